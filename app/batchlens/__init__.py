@@ -1,0 +1,1 @@
+"""See what a sequence model is fed, and what is wrong with it."""

@@ -1,0 +1,1 @@
+"""The data types and the pipeline: no Qt, no torch, no files."""

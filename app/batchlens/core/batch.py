@@ -1,0 +1,97 @@
+"""The one batch type, for built, opened and recorded data alike."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from batchlens.core.arrays import Array, Ints
+
+
+class Role(StrEnum):
+    IDS = "ids"
+    MASK = "mask"  # true or 1 on real steps
+    PADDING_MASK = "padding-mask"  # true on padding, as nn.Transformer wants it
+    ATTENTION = "attention"  # a mask with query and key axes
+    LABELS = "labels"  # one per step
+    LOSS_MASK = "loss-mask"
+    POSITIONS = "positions"
+    SEGMENTS = "segments"
+    BOUNDARIES = "boundaries"  # cu_seqlens
+    LENGTHS = "lengths"
+    DECODER_IDS = "decoder-ids"
+    DECODER_MASK = "decoder-mask"
+    VALUES = "values"  # float inputs
+    TARGETS = "targets"  # float targets
+    CLASSES = "classes"  # one per row
+    OTHER = "other"
+
+
+class Axis(StrEnum):
+    BATCH = "batch"
+    STEP = "length"
+    FEATURE = "features"
+    HEAD = "heads"
+    QUERY = "query"
+    KEY = "key"
+    OTHER = "other"
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """One named array, in the layout and with the values that the model gets."""
+
+    name: str
+    values: Array
+    role: Role = Role.OTHER
+    axes: tuple[Axis, ...] = ()
+    # Set where NumPy lacks the user's dtype: bfloat16 is held as float32.
+    source_dtype: str | None = None
+    # Set for ragged rows, which `values` holds filled out to the longest.
+    ragged_lengths: Ints | None = None
+    feature_names: tuple[str, ...] = ()
+
+    @property
+    def dtype(self) -> str:
+        return self.source_dtype or self.values.dtype.name
+
+    @property
+    def batch_first(self) -> Array:
+        """A view of the values with the batch axis in front."""
+        if Axis.BATCH not in self.axes:
+            return self.values
+        return np.moveaxis(self.values, self.axes.index(Axis.BATCH), 0)
+
+    def signature(self) -> str:
+        """Such as "int64 (batch 32, length 57)"."""
+        names = [f"{axis} " if axis is not Axis.OTHER else "" for axis in self.axes]
+        names += [""] * (self.values.ndim - len(names))
+        sizes = [f"{name}{size}" for name, size in zip(names, self.values.shape, strict=True)]
+        return f"{self.dtype} ({', '.join(sizes)})"
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    fields: tuple[Field, ...]
+    # For built batches, the number of each row's example or window within its part.
+    items: Ints | None = None
+    # For built batches, how many steps each row lost to cutting.
+    cut: Ints | None = None
+
+    def field(self, role: Role) -> Field | None:
+        """The first field with this role."""
+        return next((field for field in self.fields if field.role is role), None)
+
+    def named(self, name: str) -> Field | None:
+        return next((field for field in self.fields if field.name == name), None)
+
+    @property
+    def size(self) -> int:
+        """The number of rows."""
+        for field in self.fields:
+            if Axis.BATCH in field.axes:
+                return len(field.batch_first)
+        return 0
+
+    def arrays(self) -> dict[str, Array]:
+        return {field.name: field.values for field in self.fields}

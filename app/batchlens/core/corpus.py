@@ -1,0 +1,30 @@
+"""Text as it was read, before any tokenizing."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from batchlens.core.arrays import Ints
+from batchlens.core.reading_notes import ReadingNotes
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    # One string per example; none is null or blank.
+    texts: pl.Series
+    # The source line on which each example starts, from 1.
+    lines: Ints
+    labels: pl.Series | None = None
+    # For a folder, the file of each example.
+    files: pl.Series | None = None
+    # The texts are pieces of one stream, line ends included, to be cut into blocks.
+    is_stream: bool = False
+    notes: ReadingNotes = field(default_factory=ReadingNotes)
+
+    @classmethod
+    def of(cls, texts: list[str]) -> "Corpus":
+        return cls(pl.Series(texts, dtype=pl.String), np.arange(1, len(texts) + 1))
+
+    def __len__(self) -> int:
+        return len(self.texts)

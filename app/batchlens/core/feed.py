@@ -1,0 +1,107 @@
+"""A feed is what a model will be fed: the end of the pipeline, and all that views ask about."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from batchlens.core.arrays import Array, Ints
+from batchlens.core.batch import Batch
+from batchlens.core.lexicon import Lexicon, SpecialIds
+from batchlens.core.order import Epoch
+from batchlens.core.reading_notes import ReadingNotes
+from batchlens.core.recipe import Recipe
+from batchlens.core.settings.declaration import Kind
+
+
+class Feed(ABC):
+    kind: ClassVar[Kind]
+    recipe: Recipe
+
+    @property
+    @abstractmethod
+    def batch_count(self) -> int: ...
+
+    @abstractmethod
+    def batch(self, index: int) -> Batch: ...
+
+    @abstractmethod
+    def describe(self) -> dict[str, Any]:
+        """What `batchlens describe --json` prints."""
+
+    @abstractmethod
+    def trail(self) -> list[str]:
+        """The pipeline in a few words, such as ["829 lines", "4,349 ids"]."""
+
+    @property
+    def lexicon(self) -> Lexicon | None:
+        return None
+
+    @property
+    def specials(self) -> SpecialIds:
+        return SpecialIds() if self.lexicon is None else self.lexicon.specials
+
+    def resolved(self) -> Mapping[str, str]:
+        """What each setting that was left unset came to, for the form to show."""
+        return {}
+
+    def choices(self) -> Mapping[str, Sequence[str]]:
+        """The values that the form offers for a setting, such as the column names."""
+        return {}
+
+
+class BuiltFeed(Feed):
+    """Batches that Batchlens builds itself. An item is an example or a window of the part."""
+
+    epoch: Epoch
+
+    @property
+    @abstractmethod
+    def notes(self) -> ReadingNotes: ...
+
+    @property
+    @abstractmethod
+    def item_count(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def item_lengths(self) -> Ints | None:
+        """Each item's real steps, after cutting; None if all are equally long."""
+
+    @property
+    def item_classes(self) -> Ints | None:
+        """Each item's index into `class_names`."""
+        return None
+
+    @property
+    def class_names(self) -> Sequence[str]:
+        return ()
+
+    @abstractmethod
+    def gather(self, items: Ints) -> Batch:
+        """Copy and pad these items into one batch."""
+
+    def gather_arrays(self, items: Ints) -> dict[str, Array]:
+        """The same values alone, for loaders."""
+        return self.gather(items).arrays()
+
+    def extra_arrays(self) -> dict[str, Array]:
+        """What an export holds beside the batch's fields, such as a scaler's numbers."""
+        return {}
+
+    @property
+    def batch_count(self) -> int:
+        return len(self.epoch)
+
+    def batch(self, index: int) -> Batch:
+        return self.gather(self.epoch.items(index))
+
+    def describe(self) -> dict[str, Any]:
+        last = len(self.epoch.items(self.batch_count - 1)) if self.batch_count else 0
+        return {
+            "kind": self.kind,
+            "batches": self.batch_count,
+            "last_batch_size": last,
+            "reading": {"format": self.notes.format, **self.notes.decisions},
+            "skipped_lines": {entry.reason: len(entry.lines) for entry in self.notes.skipped},
+            "unreadable_cells": {entry.column: len(entry.lines) for entry in self.notes.unreadable},
+        }

@@ -1,0 +1,24 @@
+"""Refusing, before it starts, work that cannot fit in memory."""
+
+from collections.abc import Sequence
+
+import psutil
+
+from batchlens.core.errors import InputError, Remedy
+
+# Asking the system costs more than building anything smaller than this.
+_ALWAYS_FITS = 64 * 2**20
+_USABLE_SHARE = 0.8
+
+
+def require_memory(needed: int, what: str, advice: str, remedies: Sequence[Remedy] = ()) -> None:
+    """Raise unless `needed` bytes fit in the memory that is free now."""
+    if needed <= _ALWAYS_FITS:
+        return
+    usable = psutil.virtual_memory().available * _USABLE_SHARE
+    if needed > usable:
+        raise InputError(
+            f"{what} needs about {needed / 1e9:,.1f} GB of memory, "
+            f"and {usable / 1e9:,.1f} GB can be used. {advice}",
+            remedies,
+        )

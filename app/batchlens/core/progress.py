@@ -1,0 +1,28 @@
+"""How slow work tells its progress and learns that it was cancelled."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+Watcher = Callable[[str, float | None], None]
+
+_watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+
+
+class Cancelled(BaseException):
+    """Raised out of `report_progress`. Not an `Exception`, so no error handler swallows it."""
+
+
+def report_progress(activity: str, share_done: float | None = None) -> None:
+    """Call a few times a second in slow work; does nothing unless someone is watching."""
+    if watcher := _watcher.get():
+        watcher(activity, share_done)
+
+
+@contextmanager
+def watching_progress(watcher: Watcher) -> Iterator[None]:
+    token = _watcher.set(watcher)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)

@@ -1,0 +1,33 @@
+"""Numbers and tokens as people read them."""
+
+import unicodedata
+
+_SYMBOLS = {" ": "␣", "\t": "⇥", "\n": "↵", "\r": "␍"}
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """`counted(1200, "row")` is "1,200 rows"."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def percent(share: float) -> str:
+    """A share that is not zero never reads as 0%, nor one short of all as 100%."""
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.999 < share < 1:
+        return ">99.9%"
+    return f"{share:.1%}".replace(".0%", "%")
+
+
+def visible(token: str) -> str:
+    """The token with a symbol or a code point in place of each character that draws nothing."""
+    if not token:
+        return "∅"
+    if unicodedata.category(token[0]).startswith("M"):
+        token = "◌" + token
+    if token.isprintable() and " " not in token:
+        return token
+    return "".join(
+        _SYMBOLS.get(letter) or (letter if letter.isprintable() else f"‹U+{ord(letter):04X}›")
+        for letter in token
+    )

@@ -1,0 +1,1 @@
+"""What users take away: tensors, scripts and reports."""
