@@ -1,0 +1,1 @@
+"""The calls that `batchlens` itself offers, one module each."""
