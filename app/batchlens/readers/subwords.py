@@ -1,0 +1,153 @@
+"""Finding a subword tokenizer: in a file or folder, on the Hugging Face Hub, or in an object."""
+
+import contextlib
+import difflib
+import functools
+import json
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from batchlens.core.errors import InputError
+from batchlens.core.limits import require_memory
+from batchlens.core.progress import report_progress
+from batchlens.core.settings.text import BUILT_IN_TOKENIZERS
+from batchlens.readers.subword_tokenizer import SubwordTokenizer
+from batchlens.saving import save_text
+
+_DEFINITION = "tokenizer.json"
+_TOKEN_CONFIG = "tokenizer_config.json"
+# Later files overrule earlier ones.
+_CONFIGS = ("config.json", "generation_config.json", "special_tokens_map.json", _TOKEN_CONFIG)
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+# The Hub's oldest models have no owner in their names.
+_OWNERLESS_HUB_NAME = re.compile(
+    r"(distil)?gpt2(-\w+)?|(t5|(distil|al|camem)?bert|(distil)?roberta|xlm|xlnet)-[\w-]+", re.ASCII
+)
+_FILE_ENDINGS = (".json", ".model", ".txt")
+_MEMORY_PER_BYTE = 20
+
+
+def load_subwords(source: object) -> SubwordTokenizer:
+    """`source` is a path, a Hub name, or a `transformers` or `tokenizers` tokenizer."""
+    if isinstance(source, SubwordTokenizer):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        return _from_object(source)
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path.expanduser raises on "~typo")
+    if os.path.exists(path):  # noqa: PTH110 (Path.exists raises on an overlong name)
+        return _from_path(path, str(source))
+    if isinstance(source, str) and _is_hub_name(source):
+        return _from_path(_download(source), source)
+    close = difflib.get_close_matches(str(source).lower(), BUILT_IN_TOKENIZERS, n=1)
+    raise InputError(
+        f"There is no tokenizer {str(source)!r:.200}. "
+        + (f"Did you mean {close[0]!r}? " if close else "")
+        + f"Use {', '.join(BUILT_IN_TOKENIZERS)}, the path of a tokenizer.json, "
+        "or a Hugging Face name such as openai-community/gpt2."
+    )
+
+
+def save_subwords(subwords: SubwordTokenizer, folder: Path) -> None:
+    """Save so that `load_subwords(folder)` gives the same tokens and special ids."""
+    folder.mkdir()
+    save_text(folder / _DEFINITION, subwords.definition)
+    save_text(folder / _TOKEN_CONFIG, json.dumps(subwords.config))
+
+
+def _is_hub_name(name: str) -> bool:
+    if _OWNERLESS_HUB_NAME.fullmatch(name):
+        return True
+    owner = name.partition("/")[0]
+    is_path = name.endswith(_FILE_ENDINGS) or os.path.isdir(owner)  # noqa: PTH112
+    return bool(_HUB_NAME.fullmatch(name)) and not is_path
+
+
+def _download(name: str) -> Path:
+    import huggingface_hub
+    from huggingface_hub.errors import EntryNotFoundError
+
+    def fetch(file: str) -> object:
+        report_progress(f"Fetching {name}")
+        cached = huggingface_hub.try_to_load_from_cache(name, file)
+        return cached or huggingface_hub.hf_hub_download(name, file)
+
+    try:
+        definition = fetch(_DEFINITION)
+        if not isinstance(definition, str):
+            raise FileNotFoundError(f"it has no {_DEFINITION}")
+        for file in _CONFIGS:
+            with contextlib.suppress(EntryNotFoundError):
+                fetch(file)
+    except Exception as error:  # the Hub's client raises its HTTP library's errors too
+        raise InputError(
+            f"{name} is not a file here, and fetching it from Hugging Face failed "
+            f"({str(error).strip().partition(chr(10))[0]:.200}). "
+            f"Check the name and the connection, or give the path of a {_DEFINITION}."
+        ) from error
+    return Path(definition)
+
+
+def _from_path(path: Path, name: str) -> SubwordTokenizer:
+    file = path / _DEFINITION if path.is_dir() else path
+    if not file.is_file():
+        raise InputError(
+            f"{path} holds no {_DEFINITION}. Write one with tokenizer.save_pretrained(folder)."
+        )
+    files = (file, *(file.with_name(config) for config in _CONFIGS))
+    stamps = tuple((one.absolute(), one.stat().st_mtime_ns) for one in files if one.is_file())
+    return _read(name, stamps)
+
+
+@functools.lru_cache(maxsize=2)
+def _read(name: str, stamps: tuple[tuple[Path, int], ...]) -> SubwordTokenizer:
+    definition, *configs = (path for path, _ in stamps)
+    needed = definition.stat().st_size * _MEMORY_PER_BYTE
+    require_memory(needed, f"The tokenizer {name}", f"Is it really a {_DEFINITION}?")
+    try:
+        config: dict[str, Any] = {}
+        for path in configs:
+            config |= _token_settings(path)
+        return SubwordTokenizer(name, definition.read_text(encoding="utf-8-sig"), config)
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(f"Cannot read {definition} as a {_DEFINITION}: {error}.") from error
+
+
+def _token_settings(path: Path) -> Mapping[str, Any]:
+    try:
+        settings = dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError, RecursionError) as error:
+        raise InputError(
+            f"{path}, which names the tokenizer's special tokens, is damaged ({error}). "
+            "Mend it or move it away."
+        ) from error
+    return {key: value for key, value in settings.items() if "token" in key or key == "encodes"}
+
+
+def _from_object(tokenizer: Any) -> SubwordTokenizer:
+    """A copy, so that nothing done here reaches the user's tokenizer."""
+    tokenizer = getattr(tokenizer, "tokenizer", tokenizer)  # a processor holds one
+    name = getattr(tokenizer, "name_or_path", "") or type(tokenizer).__name__
+    config: dict[str, Any] = {}
+    for key in ("pad_token", "unk_token", "bos_token", "eos_token"):
+        if hasattr(tokenizer, key):
+            token = getattr(tokenizer, key)
+            config[key] = None if token is None else str(token)
+    config["additional_special_tokens"] = list(getattr(tokenizer, "all_special_tokens", ()))
+    backend = getattr(tokenizer, "backend_tokenizer", tokenizer)
+    if hasattr(backend, "to_str"):
+        return SubwordTokenizer(name, backend.to_str(), config)
+    if type(backend).__name__ == "CompiledTokenizer":
+        # From tokenizers 1.0, this is its only way to hand over its JSON.
+        return SubwordTokenizer(name, backend.__reduce__()[1][0].decode(), config)
+    if hasattr(tokenizer, "get_vocab"):
+        unknown = config.get("unk_token") or ""
+        model = {"type": "WordLevel", "vocab": tokenizer.get_vocab(), "unk_token": unknown}
+        definition = json.dumps({"version": "1.0", "added_tokens": [], "model": model})
+        return SubwordTokenizer(name, definition, config | {"encodes": False})
+    raise InputError(
+        f"A {type(tokenizer).__name__} is not a tokenizer that Batchlens can read. Pass one from "
+        f"transformers or tokenizers, the path of a {_DEFINITION}, or a Hugging Face name."
+    )
