@@ -5,6 +5,14 @@ from typing import Literal
 
 from batchlens.core.settings.declaration import Kind, setting
 
+Fill = Literal["drop", "forward", "mask"]
+Scale = Literal["none", "standard", "minmax"]
+Repeats = Literal["drop", "allow", "first", "last"]
+
+
+def _slides(windowing: "Windowing") -> bool:
+    return not windowing.whole_series
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -16,12 +24,10 @@ class Columns:
     missing: tuple[float, ...] = setting(
         (), "Missing codes", "a number that stands for 'no reading'", unset="none"
     )
-    fill: Literal["drop", "forward", "mask"] = setting(
+    fill: Fill = setting(
         "drop", "Missing values", "drop the window, fill forward, or keep it with a mask"
     )
-    scale: Literal["none", "standard", "minmax"] = setting(
-        "none", "Scale", "scaling, fitted on the training rows"
-    )
+    scale: Scale = setting("none", "Scale", "scaling, fitted on the training rows")
 
 
 @dataclass(frozen=True)
@@ -29,9 +35,19 @@ class Windowing:
     TITLE = "Windows"
     KINDS = (Kind.SERIES,)
 
-    window: int | None = setting(None, "Window", "input steps", minimum=1)
-    horizon: int = setting(1, "Horizon", "target steps after the inputs; 0 for none", minimum=0)
-    stride: int = setting(1, "Stride", "the step between windows", minimum=1)
+    window: int | None = setting(None, "Window", "input steps", minimum=1, shown_if=_slides)
+    horizon: int = setting(
+        1, "Horizon", "target steps after the inputs; 0 for none", minimum=0, shown_if=_slides
+    )
+    stride: int = setting(1, "Stride", "the step between windows", minimum=1, shown_if=_slides)
+    gaps: Literal["drop", "allow"] = setting(
+        "drop", "Time gaps", "drop or allow windows that cross a time gap", shown_if=_slides
+    )
+    repeats: Repeats = setting(
+        "drop",
+        "Repeated times",
+        "drop or allow windows that hold a time twice, or use only its first or last row",
+    )
     whole_series: bool = setting(
         False, "Whole series", "batch whole series, padded and masked, in place of windows"
     )

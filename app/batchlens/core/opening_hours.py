@@ -1,0 +1,108 @@
+"""Pauses that belong to the calendar of the data: weekends, holidays and nightly closes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from batchlens.core.arrays import Bools, Ints
+from batchlens.core.clock import DAY, HOUR, WEEK
+
+# More working days than this in a row are lost data, not a holiday.
+LONGEST_HOLIDAY = 4
+# A close is part of the timetable when it comes on this share of the days or weeks.
+_USUAL_SHARE = 0.3
+_SATURDAY, _SUNDAY = 5, 6
+
+
+@dataclass(frozen=True, eq=False)
+class Pauses:
+    """Steps that are longer than usual, by the wall clock, and the data around them."""
+
+    before: Ints
+    after: Ints
+    step: float
+    # Wall-clock times from all over the data.
+    sample: Ints
+    # The first and last time of each series.
+    openings: Ints
+    endings: Ints
+
+    @property
+    def duration(self) -> float:
+        return float((self.endings - self.openings).sum(dtype=np.float64))
+
+
+def is_closing_time(pauses: Pauses) -> Bools:
+    if pauses.step > 1.25 * DAY:
+        return np.zeros(len(pauses.before), np.bool_)
+    is_open = _open_weekdays(pauses)
+    first_day, last_day = (
+        (time // DAY).astype("datetime64[D]") for time in (pauses.before, pauses.after)
+    )
+    days_missed = np.busday_count(first_day + 1, last_day, weekmask=is_open.tolist())
+    only_days_off = days_missed <= (0 if is_open.all() else LONGEST_HOLIDAY)
+    if pauses.step > 0.75 * DAY:
+        return only_days_off & ~is_open.all()
+    whole_days = (pauses.before % DAY >= DAY - 1.5 * pauses.step) & (
+        pauses.after % DAY < pauses.step
+    )
+    closes = _keeps_timetable(pauses, DAY) | _is_only_night(pauses)
+    if not is_open.all():
+        closes |= whole_days | _is_half_day(pauses, closes, days_missed > 0)
+    over_a_weekend = np.busday_count(first_day, last_day, weekmask="Sat") == 1
+    weekly = over_a_weekend & (pauses.after - pauses.before > DAY) & _keeps_timetable(pauses, WEEK)
+    return np.asarray(only_days_off & (closes | weekly))
+
+
+def _open_weekdays(pauses: Pauses) -> Bools:
+    """From Monday. An odd Saturday session does not make Saturday a working day."""
+    counts = np.bincount((pauses.sample // DAY + 3) % 7, minlength=7)
+    is_open = counts > counts.max() * 0.05
+    if (pauses.endings - pauses.openings).max() >= 3 * WEEK - 3 * DAY and is_open.sum() >= 3:
+        return np.asarray(is_open)
+    # Too short to show a habit, so only the commonest weekend is believed.
+    rests = not is_open[_SATURDAY] and not is_open[_SUNDAY]
+    return np.arange(7) < (5 if rests else 7)
+
+
+def _keeps_timetable(pauses: Pauses, period: int) -> Bools:
+    """Which pauses begin and end at the same times as on most other days or weeks."""
+    slots = round(period / pauses.step) + 1
+
+    def timetable(close_shift: int, open_shift: int) -> Ints:
+        closes = np.rint((pauses.before + close_shift) % period / pauses.step).astype(np.int64)
+        opens = np.rint((pauses.after + open_shift) % period / pauses.step).astype(np.int64)
+        return np.asarray(closes * slots + opens)
+
+    as_written = timetable(0, 0)
+    kinds, counts = np.unique(as_written, return_counts=True)
+    usual = kinds[counts >= max(2, _USUAL_SHARE * pauses.duration / period)]
+    keeps = np.isin(as_written, usual)
+    if len(usual):
+        # Times in UTC move by an hour for the summer, and the move comes at a weekend.
+        length = pauses.after - pauses.before
+        for shift in (-HOUR, HOUR):
+            keeps |= (length > 4 * HOUR) & np.isin(timetable(shift, shift), usual)
+            moved = np.isin(timetable(shift, 0), usual) | np.isin(timetable(0, shift), usual)
+            keeps |= (length > 1.5 * DAY) & moved & _is_changing_season(pauses.after)
+    return keeps
+
+
+def _is_changing_season(time: Ints) -> Bools:
+    month = time.astype("datetime64[us]").astype("datetime64[M]").astype(np.int64) % 12 + 1
+    return np.isin(month, (3, 4, 9, 10, 11))
+
+
+def _is_only_night(pauses: Pauses) -> Bools:
+    """Two daytime sessions show their hours by where the data itself begins and ends."""
+    opens, closes = pauses.openings[0] % DAY, pauses.endings[0] % DAY
+    same_hours = (pauses.after % DAY == opens) & (pauses.before % DAY == closes)
+    return np.asarray(same_hours & (6 * HOUR <= opens < 12 * HOUR < closes <= 22 * HOUR))
+
+
+def _is_half_day(pauses: Pauses, closes: Bools, has_holiday: Bools) -> Bools:
+    """An early close on the day before or after a holiday, with the usual opening after it."""
+    opens_as_usual = np.isin(pauses.after % DAY, pauses.after[closes] % DAY)
+    follows_holiday = np.isin(pauses.before // DAY, pauses.after[has_holiday] // DAY)
+    overnight = pauses.after // DAY > pauses.before // DAY
+    return np.asarray(opens_as_usual & overnight & (has_holiday | follows_holiday))
