@@ -45,4 +45,4 @@ def _stands_apart(code: float, values: Floats, rest: Floats, low: float, high: f
         return bool(distance > spread or (repeated and distance > spread / 100))
     # A handful of prices such as 199, 499 and 999 are not readings around a code.
     varied = len(np.unique(rest[:: max(len(rest) // 1000, 1)])) > 4 or abs(code) > 50 * high
-    return bool(varied and distance > spread * (1 if repeated else 3))
+    return bool(varied and distance > spread * (0.5 if repeated else 1))

@@ -14,7 +14,7 @@ from batchlens.core.series import Series
 from batchlens.core.timeline import Timeline
 
 # Work on this many rows at a time stays in the processor's cache.
-_CHUNK = 2**15
+CACHED_ROWS = 2**15
 _COUNTER_NAME = re.compile(
     r"(unnamed\W*\d*|(row|record|entry)?[ _]?(id|no|nr|num|number|index|idx|#|№)?)\.?", re.I
 )
@@ -50,8 +50,8 @@ def survey(series: Series, codes: tuple[float, ...]) -> Table:
 def _surveyed(name: str, values: Floats, codes: tuple[float, ...]) -> Column:
     holes = np.zeros(len(values), np.bool_)
     total, disguised = 0.0, False
-    for first in range(0, len(values), _CHUNK):
-        chunk, absent = values[first : first + _CHUNK], holes[first : first + _CHUNK]
+    for first in range(0, len(values), CACHED_ROWS):
+        chunk, absent = values[first : first + CACHED_ROWS], holes[first : first + CACHED_ROWS]
         if codes or not np.isfinite(subtotal := chunk.sum()):
             np.logical_not(np.isfinite(chunk), out=absent)
             for code in codes:

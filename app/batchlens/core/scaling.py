@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from batchlens.core.arrays import Floats
+from batchlens.core.columns import CACHED_ROWS
 from batchlens.core.settings.series import Scale
 
 
@@ -26,11 +27,14 @@ def fit_scaler(training_values: Floats, method: Scale) -> Scaler:
         return Scaler(0.0 if np.isnan(low) else low)
     if method == "minmax":
         return Scaler(low, high - low)
-    holes = np.flatnonzero(np.isnan(training_values))
-    count = len(training_values) - len(holes)
-    centred = training_values - low
-    centred[holes] = 0
-    mean = float(centred.sum()) / count
-    centred -= mean
-    centred[holes] = 0
-    return Scaler(low + mean, float(np.sqrt(np.einsum("i,i", centred, centred) / count)) or 1.0)
+    # Measured from the lowest value, so that large readings keep their small differences.
+    count, total, squares = 0, 0.0, 0.0
+    for first in range(0, len(training_values), CACHED_ROWS):
+        above = training_values[first : first + CACHED_ROWS] - low
+        holes = np.flatnonzero(np.isnan(above))
+        above[holes] = 0
+        count += len(above) - len(holes)
+        total += float(above.sum())
+        squares += float(np.einsum("i,i", above, above))
+    mean = total / count
+    return Scaler(low + mean, max(squares / count - mean * mean, 0.0) ** 0.5 or 1.0)

@@ -123,7 +123,7 @@ def put_in_order(series: Series) -> Timeline:
     back = _rows_that_fall(clock, edges)
     if not len(back):
         return Timeline(series, order, edges, clock)
-    newest_first = len(back) > np.count_nonzero(steps_within(clock, edges) > 0)
+    newest_first = len(back) > 4 * np.count_nonzero(steps_within(clock, edges) > 0)
     steps_back = back if order is None else order[back]
     if newest_first:
         order, _ = _by_series(series, np.arange(len(series))[::-1])

@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+
+from batchlens.checks.series import series_findings
+from batchlens.core.finding import Place
+from batchlens.core.reading_notes import ReadingNotes, UnreadableCells
+from tests.series_tables import feed_of, hours, table
+
+
+def only_finding(series, **options):
+    """The one finding, after making sure that its remedy silences it."""
+    (finding,) = series_findings(feed_of(series, **options))
+    if finding.remedy:
+        after = series_findings(feed_of(series, **{**options, **finding.remedy.changes}))
+        assert all(other.severity == "note" for other in after)
+    return finding
+
+
+def test_a_tidy_series_has_no_findings():
+    assert series_findings(feed_of(table(hours(range(30))))) == []
+
+
+def test_a_gap_has_its_lines_and_its_cost():
+    finding = only_finding(table(hours([*range(10), *range(16, 26)])), window=4)
+    assert finding.code == "time-gap"
+    assert all(words in finding.message for words in ("7 hours", "lines 11 and 12", "4 of 16"))
+    assert finding.places == (Place(line=12, series_rows=(9, 11)),)
+
+
+def test_a_stretch_logged_twice_is_one_finding():
+    finding = only_finding(table(hours([*range(12), *range(10, 20)])), window=2)
+    assert finding.code == "duplicate-time"
+    assert "lines 12 and 14" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("order", "words"), [([4, 3, 2, 1, 0], "newest to oldest"), ([0, 1, 3, 2, 4], "line 5")]
+)
+def test_reordering_is_a_note(order, words):
+    finding = only_finding(table(hours(order)))
+    assert (finding.code, finding.severity) == ("time-reordered", "note")
+    assert words in finding.message
+
+
+@pytest.mark.parametrize("codes", [(-200,), (-9999,), (-99.9,), (9999, 8888), (65535,), (1e20,)])
+def test_missing_codes_are_suspected(codes):
+    values = np.random.default_rng(0).normal(15, 8, 300)
+    values[40 : 40 + len(codes)] = codes
+    finding = only_finding(table(v=values))
+    assert (finding.code, finding.places[0].line) == ("missing-code", 42)
+    assert finding.remedy.changes == {"missing": codes}
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.linspace(-200, 150, 50),
+        np.linspace(400, 999, 50),
+        [*np.linspace(1, 20, 50), 4321.5],
+        [199, 299, 999] * 10,
+        [*np.linspace(97, 99.9, 20), 99.9, 99.9],
+        [-1, 0, 1] * 10,
+    ],
+)
+def test_real_readings_that_resemble_codes_are_spared(values):
+    assert series_findings(feed_of(table(v=values))) == []
+
+
+def test_a_constant_column():
+    finding = only_finding(table(v=[1.5, 3, 2, 5], flat=[7] * 4))
+    assert (finding.code, finding.remedy.changes) == ("constant-feature", {"features": ("v",)})
+
+
+def test_a_column_of_nothing_but_the_code_is_one_cause():
+    series = table(v=[*np.linspace(3, 9, 20), -200], dead=[-200] * 21)
+    assert only_finding(series).code == "missing-code"
+
+
+def test_unreadable_cells():
+    notes = ReadingNotes(unreadable=(UnreadableCells("v", np.array([4]), ("broken",)),))
+    finding = only_finding(table(v=[1.5, 3, np.nan, 5, 2, 6], notes=notes))
+    assert (finding.code, finding.places[0].series_rows) == ("unreadable-cells", (2, 3))
+    assert "'broken' on line 4" in finding.message
+
+
+def test_losing_every_window_is_an_error():
+    finding = only_finding(table(v=[1.5, 2, np.nan] * 6), window=4)
+    assert (finding.code, finding.severity) == ("no-windows", "error")
