@@ -34,3 +34,6 @@ class Facts:
         None, "Held out", "the validation or test batches", unset="none", is_path=True
     )
     roles: tuple[str, ...] = setting((), "Roles", "corrections to guessed roles: FIELD=ROLE")
+    axes: tuple[str, ...] = setting(
+        (), "Axes", "corrections to guessed axes: FIELD=length:batch:features"
+    )
