@@ -1,7 +1,7 @@
 """A feed is what a model will be fed: the end of the pipeline, and all that views ask about."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 from batchlens.core.arrays import Array, Ints
@@ -48,6 +48,10 @@ class Feed(ABC):
         """The values that the form offers for a setting, such as the column names."""
         return {}
 
+    def unused_settings(self) -> frozenset[str]:
+        """The settings that would change nothing here, which the form leaves out."""
+        return frozenset()
+
 
 class BuiltFeed(Feed):
     """Batches that Batchlens builds itself. An item is an example or a window of the part."""
@@ -83,6 +87,10 @@ class BuiltFeed(Feed):
     def gather_arrays(self, items: Ints) -> dict[str, Array]:
         """The same values alone, for loaders."""
         return self.gather(items).arrays()
+
+    def arrays_of_batches(self, epoch: Epoch, batches: range) -> Iterator[dict[str, Array]]:
+        """Consecutive batches of an epoch, which a feed may build faster together than apart."""
+        return (self.gather_arrays(epoch.items(batch)) for batch in batches)
 
     def extra_arrays(self) -> dict[str, Array]:
         """What an export holds beside the batch's fields, such as a scaler's numbers."""

@@ -1,0 +1,5 @@
+import sys
+
+from batchlens.cli import main
+
+sys.exit(main())

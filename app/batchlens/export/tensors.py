@@ -1,0 +1,38 @@
+"""A whole part as .npz or .pt tensors."""
+
+from pathlib import Path
+
+import numpy as np
+
+from batchlens.core.arrays import Array
+from batchlens.core.errors import InputError
+from batchlens.core.feed import BuiltFeed, Feed
+from batchlens.core.progress import report_progress
+from batchlens.saving import saving
+
+
+def part_arrays(feed: Feed) -> dict[str, Array]:
+    """Every row of the part in epoch order, padded as one batch."""
+    if not isinstance(feed, BuiltFeed):
+        raise InputError("These are tensors already. Export a report of them: -o report.html.")
+    if not len(feed.epoch.order):
+        raise InputError(
+            f"There is nothing to export ({', '.join(feed.trail())}). "
+            "`batchlens describe` and `batchlens check` say what was left out, and why."
+        )
+    report_progress("Building the tensors")
+    return {**feed.gather_arrays(feed.epoch.order), **feed.extra_arrays()}
+
+
+def save_npz(feed: Feed, path: Path) -> None:
+    arrays = part_arrays(feed)
+    with saving(path) as file:
+        np.savez(file, allow_pickle=False, **arrays)
+
+
+def save_pt(feed: Feed, path: Path) -> None:
+    from batchlens.pytorch.tensor_files import write_tensors
+
+    arrays = part_arrays(feed)
+    with saving(path) as file:
+        write_tensors(file, arrays)

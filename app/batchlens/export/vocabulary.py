@@ -1,0 +1,36 @@
+"""The vocabulary as JSON that Batchlens loads again, or as CSV for a spreadsheet."""
+
+from pathlib import Path
+
+import polars as pl
+
+from batchlens.core.errors import InputError
+from batchlens.core.feed import Feed
+from batchlens.core.text_feed import TextFeed
+from batchlens.readers.vocabularies import save_vocabulary
+from batchlens.saving import saving
+
+
+def _text_feed(feed: Feed) -> TextFeed:
+    if not isinstance(feed, TextFeed):
+        raise InputError("Only text has a vocabulary to export. Try .npz, .pt, .py or .html.")
+    return feed
+
+
+def save_json(feed: Feed, path: Path) -> None:
+    save_vocabulary(path, _text_feed(feed).tokens_by_id, feed.recipe.tokenizing)
+
+
+def save_csv(feed: Feed, path: Path) -> None:
+    text = _text_feed(feed)
+    counts = text.counts_by_id
+    table = pl.DataFrame(
+        {
+            # A leading apostrophe keeps a spreadsheet from running "=1+1" as a formula.
+            "token": text.tokens_by_id.str.replace(r"^[=+\-@\t\r']", "'$0"),
+            "count": counts,
+            "share": counts / max(counts.sum(), 1),
+        }
+    )
+    with saving(path) as file:
+        table.with_row_index("id").write_csv(file, include_bom=True)

@@ -1,0 +1,15 @@
+"""What the command line asks the window to show."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Request:
+    path: Path | None = None
+    options: Mapping[str, object] = field(default_factory=dict)
+    view: str | None = None
+    batch: int = 0
+    lesson: str | None = None
+    theme: str | None = None

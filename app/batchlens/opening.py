@@ -1,0 +1,143 @@
+"""From a path and a recipe to a feed.
+
+Readers are imported where they are used, so that each kind of file pays only for its own libraries.
+"""
+
+import dataclasses
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from batchlens.core.errors import InputError
+from batchlens.core.feed import BuiltFeed, Feed
+from batchlens.core.lexicon import Subwords
+from batchlens.core.recipe import Recipe
+from batchlens.core.settings.reading import Reading
+from batchlens.core.stages import Stages
+from batchlens.readers.batches import holds_batches, open_batches
+from batchlens.readers.documents import document_format
+from batchlens.readers.recipes import is_recipe, read_recipe
+
+if TYPE_CHECKING:
+    from batchlens.core.corpus import Corpus
+    from batchlens.core.series import Series
+    from batchlens.core.text_feed import TextFeed
+    from batchlens.readers.vocabularies import SavedVocabulary
+
+FileStamp = tuple[int, int] | None
+
+
+def file_stamp(path: Path) -> FileStamp:
+    """Changes whenever the file does."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
+
+
+def source_and_recipe(path: Path, options: Mapping[str, object]) -> tuple[Path, Recipe]:
+    """`path` is data, or a recipe file whose settings the options then override."""
+    source, recipe = read_recipe(path) if is_recipe(path) else (path, Recipe())
+    return source, recipe.changed(**options)
+
+
+def open_feed(path: Path, recipe: Recipe, subwords: Subwords | None = None) -> Feed:
+    source, recipe = source_and_recipe(path, recipe.options())
+    return Opener(source, subwords).open(recipe)
+
+
+class Opener:
+    """Opens one source again and again, redoing only what a change of recipe touches."""
+
+    def __init__(self, path: Path, subwords: Subwords | None = None) -> None:
+        self.path = path
+        self._subwords = subwords
+        self._stages = Stages()
+        self._vocabulary_stages = Stages()
+
+    def open(self, recipe: Recipe) -> Feed:
+        if (format := document_format(self.path)) in ("vocabulary", "lesson"):
+            use = (
+                "Open a corpus with --vocabulary-from"
+                if format == "vocabulary"
+                else "Open it in the window"
+            )
+            raise InputError(f"{self.path.name} is a saved {format}, not data. {use}.")
+        if recipe.reading.kind is None and holds_batches(self.path):
+            return open_batches(self.path, recipe, self._load_subwords(recipe))
+        feed = self._build(recipe)
+        if recipe.exercise.exercise is None:
+            return feed
+        from batchlens.core.exercises import apply_exercise
+
+        return apply_exercise(feed)
+
+    def _build(self, recipe: Recipe) -> BuiltFeed:
+        from batchlens.core.series import Series
+
+        data = self._stages.run(_read, self.path, recipe.reading)
+        if isinstance(data, Series):
+            from batchlens.core.series_feed import build_series_feed
+
+            return build_series_feed(data, recipe, self._stages)
+        return self._build_text(data, recipe)
+
+    def _build_text(self, corpus: "Corpus", recipe: Recipe) -> "TextFeed":
+        from batchlens.core.text_feed import build_text_feed
+
+        subwords = self._load_subwords(recipe)
+        other = recipe.vocabulary.vocabulary_from
+        if other is None:
+            return build_text_feed(corpus, recipe, self._stages, subwords)
+        if subwords is not None:
+            raise InputError("A subword tokenizer has its own vocabulary: drop --vocabulary-from.")
+        path = Path(other)
+        if document_format(path) != "vocabulary":
+            return build_text_feed(
+                corpus, recipe, self._stages, self._text_of(path, recipe).vocabulary
+            )
+        saved = self._vocabulary_stages.run(_read_vocabulary, path, file_stamp(path))
+        # The ids only mean anything for text split as the saved vocabulary's was.
+        tokenizer = recipe.tokenizing.tokenizer
+        if tokenizer not in (None, saved.tokenizing.tokenizer):
+            raise InputError(
+                f"{path.name} was built with the {saved.tokenizing.tokenizer} tokenizer, "
+                f"not {tokenizer}. Leave --tokenizer unset to use the same."
+            )
+        lowercase = saved.tokenizing.lowercase or recipe.tokenizing.lowercase
+        recipe = recipe.changed(tokenizer=saved.tokenizing.tokenizer, lowercase=lowercase)
+        return build_text_feed(corpus, recipe, self._stages, saved.vocabulary)
+
+    def _text_of(self, path: Path, recipe: Recipe) -> "TextFeed":
+        """The whole of another corpus, split and counted by the same rules."""
+        from batchlens.core.corpus import Corpus
+        from batchlens.core.text_feed import build_text_feed
+
+        reading = recipe.reading
+        if path.suffix != self.path.suffix:
+            reading = Reading(examples=reading.examples)
+        reading = dataclasses.replace(reading, kind="text", first_rows=None)
+        corpus = self._vocabulary_stages.run(_read, path, reading)
+        assert isinstance(corpus, Corpus)
+        rules = Recipe(tokenizing=recipe.tokenizing, vocabulary=recipe.vocabulary)
+        return build_text_feed(corpus, rules, self._vocabulary_stages)
+
+    def _load_subwords(self, recipe: Recipe) -> Subwords | None:
+        if self._subwords is not None or not recipe.tokenizing.is_subword:
+            return self._subwords
+        from batchlens.readers.subwords import load_subwords
+
+        return self._stages.run(load_subwords, recipe.tokenizing.tokenizer)
+
+
+def _read(path: Path, reading: Reading) -> "Corpus | Series":
+    from batchlens.readers.source import read_source
+
+    return read_source(path, reading)
+
+
+def _read_vocabulary(path: Path, _stamp: FileStamp) -> "SavedVocabulary":
+    from batchlens.readers.vocabularies import read_vocabulary
+
+    return read_vocabulary(path)
