@@ -46,7 +46,7 @@ class SubwordTokenizer:
             if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
                 raise
             raise InputError(
-                f"{name} is not a usable tokenizer.json ({str(error):.200}). "
+                f"{name} is not a usable tokenizer.json ({error!s:.200}). "
                 "Write one with tokenizer.save_pretrained(folder)."
             ) from error
         self._size = max(self._ids.values(), default=-1) + 1

@@ -1,0 +1,178 @@
+"""`batchlens.record`: keep what a training loop was fed, without changing it."""
+
+import contextlib
+import logging
+import os
+import sys
+import weakref
+from collections.abc import Iterable, Iterator, Sized
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from batchlens.api.takes import Companions, companions_of
+from batchlens.core.errors import InputError
+from batchlens.core.intake import to_batch
+from batchlens.core.sources import Sampling
+from batchlens.export.recorder import Recorder, new_take
+
+UserBatch = TypeVar("UserBatch")
+
+# Not `warnings`: a filter can turn those into errors, and these must never stop training.
+_log = logging.getLogger("batchlens")
+
+
+def record(
+    loader: Iterable[UserBatch],
+    path: str | os.PathLike[str],
+    *,
+    first: int = 500,
+    latest: int = 500,
+    max_bytes: int = 1_000_000_000,
+    **facts: object,
+) -> "RecordedLoader[UserBatch]":
+    """Pass on the loader's batches unchanged, saving each under `path` before it is handed over.
+
+        for batch in batchlens.record(loader, "run1", tokenizer=tokenizer):
+            ...
+
+    The `first` and the `latest` batches are kept, within `max_bytes` for each rank. The facts are
+    those of `check`, and are stored with the batches. Open the result with `batchlens run1`.
+    """
+    limits = {"first": first, "latest": latest, "max_bytes": max_bytes}
+    for name, limit in limits.items():
+        if not isinstance(limit, int | float) or not limit >= 0:
+            raise InputError(f"{name} must be a number that is not negative, not {limit!r}.")
+    if not (isinstance(loader, Iterable) or hasattr(loader, "__getitem__")):
+        raise InputError(f"record wants a DataLoader or another iterable, not {loader!r:.60}.")
+    folder = Path(path).expanduser().absolute()
+    tape = _tape_for(loader, _Tape(folder, limits, facts))
+    if isinstance(loader, Iterator):
+        return _recorded(loader, tape)
+    return (SizedRecordedLoader if isinstance(loader, Sized) else RecordedLoader)(loader, tape)
+
+
+class _Tape:
+    """Counts steps and epochs, and keeps every failure to record away from the training loop."""
+
+    def __init__(self, folder: Path, limits: dict[str, int], facts: dict[str, object]) -> None:
+        self._folder, self._limits = folder, limits
+        self._companions: Companions = companions_of(facts)
+        tokenizer = self._companions.subwords
+        self._purpose = (folder, limits, self._companions.facts, tokenizer and tokenizer.config)
+        self._recorder: Recorder | None = None
+        self._take: Path | None = None
+        self._steps = self._epochs = 0
+        self._warned: set[type] = set()
+
+    def can_stand_for(self, other: "_Tape") -> bool:
+        return self._purpose == other._purpose and (self._take is None or self._take.is_dir())
+
+    def next_epoch(self) -> int:
+        self._epochs += 1
+        return self._epochs - 1
+
+    def save(self, batch: object, epoch: int) -> None:
+        step, self._steps = self._steps, self._steps + 1
+        try:
+            # Begun only now, when a distributed run has its ranks.
+            self._recorder = self._recorder or self._begin()
+            if self._recorder.wants_more:
+                self._recorder.add(to_batch(batch), step, epoch)
+        except Exception as error:
+            if (kind := type(error.__cause__ or error)) not in self._warned:
+                self._warned.add(kind)
+                _log.warning(
+                    "batchlens: batch %d was not recorded, and training goes on. %s", step, error
+                )
+
+    def _begin(self) -> Recorder:
+        self._take = self._take or new_take(self._folder, *_rank_and_ranks())
+        try:
+            self._companions.save(self._take, Sampling())
+        except Exception as error:
+            # The batches matter more than what explains them.
+            self._companions = Companions(self._companions.facts, None, None)
+            self._companions.save(self._take, Sampling())
+            _log.warning("batchlens: the tokenizer or held-out data was not recorded. %s", error)
+        return Recorder(self._take, **self._limits)
+
+
+_tapes: weakref.WeakKeyDictionary[object, _Tape] = weakref.WeakKeyDictionary()
+
+
+def _tape_for(loader: object, fresh: _Tape) -> _Tape:
+    """Calling `record` inside the epoch loop continues one recording, within one size cap."""
+    with contextlib.suppress(TypeError):  # a list cannot be remembered in this way
+        earlier = _tapes.get(loader)
+        if earlier is not None and earlier.can_stand_for(fresh):
+            return earlier
+        _tapes[loader] = fresh
+    return fresh
+
+
+def _rank_and_ranks() -> tuple[int, int]:
+    distributed = sys.modules.get("torch.distributed")
+    if distributed and distributed.is_available() and distributed.is_initialized():
+        return distributed.get_rank(), distributed.get_world_size()
+    for names in (("RANK", "WORLD_SIZE"), ("SLURM_PROCID", "SLURM_NTASKS")):
+        rank, ranks = (os.environ.get(name, "") for name in names)
+        if rank.isdecimal():
+            return int(rank), max(int(ranks) if ranks.isdecimal() else 0, int(rank) + 1)
+    return 0, 1
+
+
+class RecordedLoader(Generic[UserBatch]):
+    """Stands in for the loader: its attributes, such as `sampler`, are the loader's own."""
+
+    _loader: Any
+    _tape: _Tape
+
+    def __init__(self, loader: Iterable[UserBatch], tape: _Tape) -> None:
+        vars(self).update(_loader=loader, _tape=tape)
+
+    def __iter__(self) -> Iterator[UserBatch]:
+        # A DataLoader draws its seed in `iter`, so that must happen now, as it would without us.
+        return _recorded(iter(self._loader), self._tape)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "_loader" or name.startswith("__"):  # asked of a half-made copy
+            raise AttributeError(name)
+        return getattr(self._loader, name)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        setattr(self._loader, name, value)
+
+    def __repr__(self) -> str:
+        return f"batchlens.record({self._loader!r:.200})"
+
+
+class SizedRecordedLoader(RecordedLoader[UserBatch]):
+    def __len__(self) -> int:
+        return len(self._loader)
+
+
+class RecordedIterator(RecordedLoader[UserBatch]):
+    """One pass. Unlike a generator, it carries on after the loader has raised an error."""
+
+    _epoch: int
+
+    def __init__(self, batches: Iterator[UserBatch], tape: _Tape) -> None:
+        super().__init__(batches, tape)
+        vars(self).update(_epoch=tape.next_epoch())
+
+    def __iter__(self) -> Iterator[UserBatch]:
+        return self
+
+    def __next__(self) -> UserBatch:
+        batch: UserBatch = next(self._loader)
+        self._tape.save(batch, self._epoch)
+        return batch
+
+
+class SizedRecordedIterator(RecordedIterator[UserBatch], SizedRecordedLoader[UserBatch]):
+    pass
+
+
+def _recorded(batches: Iterator[UserBatch], tape: _Tape) -> RecordedIterator[UserBatch]:
+    kind = SizedRecordedIterator if isinstance(batches, Sized) else RecordedIterator
+    return kind(batches, tape)

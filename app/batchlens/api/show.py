@@ -1,0 +1,169 @@
+"""`batchlens.show`: open a batch, a dataset, a loader or a file in the window."""
+
+import contextlib
+import dataclasses
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Generator, Iterable
+from pathlib import Path
+
+from batchlens.api.takes import companions_of, save_held_out, save_sample
+from batchlens.api.window_process import has_display, start_window
+from batchlens.core.batch import Batch
+from batchlens.core.errors import InputError
+from batchlens.core.recipe import SETTINGS, Recipe
+from batchlens.core.sources import Form, Sampling, Source, source_of
+from batchlens.export.recorder import new_take
+from batchlens.readers import recording
+
+# In the working directory, for when there is no display.
+KEPT_FOLDER = "batchlens-shown"
+# A slow loader gives what it can in this time, unless the user has set a limit.
+_SECONDS_TO_TAKE = 10
+
+
+def show(
+    source: object, *, limit: int | None = None, items: Iterable[int] | None = None, **facts: object
+) -> Path | None:
+    """Open the window, in a process of its own, and carry on.
+
+    `source` is a batch, a list of batches, a Dataset, a DataLoader or a path. `limit` is how many
+    batches or items to take from its beginning (by default 200 batches or 2,000 items), and `items`
+    names a Dataset's items instead. The facts are those of `check`.
+
+    Without a display this saves a recording, says how to open it, and returns its path.
+    """
+    if limit is not None and not (isinstance(limit, int) and limit > 0):
+        raise InputError(f"limit must be a whole number above 0, not {limit!r}.")
+    temporary = Path(tempfile.mkdtemp(prefix="batchlens-"))
+    try:
+        if isinstance(source, str | os.PathLike):
+            path = Path(source).expanduser().absolute()
+            if not path.exists():
+                raise InputError(f"There is no file or folder {path}.")
+            options, taken = _options(facts, temporary), path.name
+        else:
+            # The window's title shows the folder's name.
+            path, options = temporary / type(source).__name__, []
+            taken = _save(source_of(source), path, limit, items, facts)
+    except BaseException:
+        shutil.rmtree(temporary, ignore_errors=True)
+        raise
+    failure = start_window([str(path), *options], temporary) if has_display() else "no display"
+    if failure is None:
+        _say(f"showing {taken}.")
+        return None
+    path, options = _kept(path, options, temporary)
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    _say(
+        f"cannot open a window here ({failure}). To see {taken}, run this where there is a "
+        f"display:\n    {join(['batchlens', str(path), *options])}\n"
+        "Or put `check` after `batchlens` to read the findings here."
+    )
+    return path
+
+
+def _say(message: str) -> None:
+    print(f"batchlens: {message}", flush=True)
+
+
+def _save(
+    source: Source,
+    take: Path,
+    limit: int | None,
+    items: Iterable[int] | None,
+    facts: dict[str, object],
+) -> str:
+    """Returns what was taken, in words."""
+    companions = companions_of(facts)
+    take.mkdir()
+    if items is not None:
+        indices = _indices(source, items)
+        count = save_sample(take, ((index, source.item(index)) for index in indices))
+        sampling = Sampling(True, False, source.length, source.lacks_length)
+    else:
+        taking = _Taking(source, limit)
+        with contextlib.closing(taking.numbered()) as numbered:
+            count = save_sample(take, numbered)
+        sampling = source.sampling(count, limit)
+        if not taking.ran_out and count != source.length:
+            sampling = dataclasses.replace(sampling, is_partial=True)
+    if not count:
+        raise InputError("There is nothing to show: it gave no batch or item. Is it used up?")
+    companions.save(take, sampling)
+    return sampling.phrase(count)
+
+
+class _Taking:
+    """Takes until time is up or the source fails. What came before a failure is worth seeing."""
+
+    def __init__(self, source: Source, limit: int | None) -> None:
+        self._source, self._limit = source, limit
+        self.ran_out = False
+
+    def numbered(self) -> Generator[tuple[int, Batch], None, None]:
+        deadline = time.monotonic() + _SECONDS_TO_TAKE
+        number = -1
+        try:
+            for number, batch in enumerate(self._source.take(self._limit)):
+                yield number, batch
+                if self._limit is None and time.monotonic() > deadline:
+                    return
+            self.ran_out = True
+        except InputError as error:
+            if number < 0:
+                raise
+            _say(str(error))
+
+
+def _indices(source: Source, items: Iterable[int]) -> list[int]:
+    if source.form is not Form.DATASET:
+        raise InputError(f"items= needs a Dataset with indices, and this is a {source.form}.")
+    try:
+        known = range(sys.maxsize if source.length is None else source.length)
+        return sorted({known[index] for index in items})
+    except (IndexError, TypeError):
+        span = "" if source.length is None else f" below {source.length:,}"
+        raise InputError(f"items must be a list or range of indices{span}.") from None
+
+
+def _options(facts: dict[str, object], temporary: Path) -> list[str]:
+    """The command line for these facts. Objects are saved, and named by their paths."""
+    facts = dict(facts)
+    if not isinstance(facts.get("tokenizer"), str | os.PathLike | None):
+        from batchlens.readers.subwords import load_subwords, save_subwords
+
+        save_subwords(load_subwords(facts["tokenizer"]), temporary / recording.TOKENIZER_FOLDER)
+        facts["tokenizer"] = temporary / recording.TOKENIZER_FOLDER
+    if not isinstance(facts.get("held_out"), str | os.PathLike | None):
+        save_held_out(facts["held_out"], temporary / recording.HELD_OUT_FOLDER)
+        facts["held_out"] = temporary / recording.HELD_OUT_FOLDER
+    recipe, words = Recipe().changed(**facts), []
+    for name in facts:
+        option, value = SETTINGS[name].option, recipe.value(name)
+        if isinstance(value, bool):
+            words.append(option if value else f"--no-{option[2:]}")
+        elif value is not None:
+            words += [f"{option}={one}" for one in (value if SETTINGS[name].many else [value])]
+    return words
+
+
+def _kept(path: Path, options: list[str], temporary: Path) -> tuple[Path, list[str]]:
+    """Move what was saved to where the user will find it, if the working directory allows."""
+    saved = path if path.parent == temporary else temporary
+    if saved == temporary and not any(part.is_dir() for part in temporary.iterdir()):
+        shutil.rmtree(temporary)
+        return path, options
+    try:
+        take = new_take(Path(KEPT_FOLDER).absolute())
+        shutil.copytree(saved, take, dirs_exist_ok=True)
+    except OSError:
+        return path, options
+    shutil.rmtree(temporary)
+    moved = [option.replace(str(temporary), str(take)) for option in options]
+    return (take if saved == path else path), moved

@@ -1,0 +1,92 @@
+"""One batch as a .safetensors file. What that format cannot say goes in its metadata."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from batchlens.core.arrays import Array
+from batchlens.core.batch import Axis, Batch, Field, Role
+from batchlens.core.errors import InputError
+
+_METADATA_KEY = "batchlens"
+_DTYPES = {
+    "BOOL": np.dtype(bool),
+    "C64": np.dtype("<c8"),
+    **{f"F{bits}": np.dtype(f"<f{bits // 8}") for bits in (16, 32, 64)},
+    **{f"I{bits}": np.dtype(f"<i{bits // 8}") for bits in (8, 16, 32, 64)},
+    **{f"U{bits}": np.dtype(f"<u{bits // 8}") for bits in (8, 16, 32, 64)},
+}
+# Older versions of the library cannot write complex numbers.
+_WRITABLE = frozenset(dtype for dtype in _DTYPES.values() if dtype.kind != "c")
+
+
+def encode_batch(batch: Batch) -> bytes:
+    tensors: dict[str, Array] = {}
+    notes = []
+    for field in batch.fields:
+        key = field.name
+        while key in tensors or key == "__metadata__":
+            key += "'"
+        note: dict[str, Any] = {"name": field.name, "tensor": key}
+        values = np.asarray(field.values, order="C")
+        if values.dtype not in _WRITABLE:
+            values = values.astype(str) if values.dtype.kind in "OT" else values
+            note["bytes_of"] = [values.dtype.str, values.shape]
+            values = np.frombuffer(values.tobytes(), np.uint8)
+        tensors[key] = values
+        if field.source_dtype:
+            note["source_dtype"] = field.source_dtype
+        if field.ragged_lengths is not None:
+            note["ragged_lengths"] = field.ragged_lengths.tolist()
+        if field.role is not Role.OTHER or field.axes:
+            note |= {"role": field.role, "axes": field.axes}
+        notes.append(note)
+    return safetensors.numpy.save(tensors, {_METADATA_KEY: json.dumps(notes)})
+
+
+def read_batch_file(path: Path) -> Batch:
+    """Any .safetensors file, whoever wrote it."""
+    content = path.read_bytes()
+    tensors = {name: _plain_field(name, entry) for name, entry in safetensors.deserialize(content)}
+    # The library has checked the header, but gives neither its order nor its metadata.
+    header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+    notes = (header.pop("__metadata__", None) or {}).get(_METADATA_KEY)
+    if notes is None:
+        return Batch(tuple(tensors[name] for name in header))
+    return Batch(tuple(_noted_field(tensors[note["tensor"]], note) for note in json.loads(notes)))
+
+
+def _plain_field(name: str, entry: dict[str, Any]) -> Field:
+    if entry["dtype"] == "BF16":
+        # A bfloat16 is the upper half of a float32.
+        bits = np.frombuffer(entry["data"], "<u2").astype(np.uint32) << 16
+        return Field(name, bits.view(np.float32).reshape(entry["shape"]), source_dtype="bfloat16")
+    if entry["dtype"] not in _DTYPES:
+        raise InputError(
+            f"{name!r} is stored as {entry['dtype']}, which Batchlens cannot read. "
+            "Save it as float32, float16 or bfloat16."
+        )
+    values = np.frombuffer(entry["data"], _DTYPES[entry["dtype"]])
+    return Field(name, values.reshape(entry["shape"]))
+
+
+def _noted_field(plain: Field, note: dict[str, Any]) -> Field:
+    values = plain.values
+    if "bytes_of" in note:
+        dtype, shape = note["bytes_of"]
+        values = np.frombuffer(values, np.dtype(dtype)).reshape(shape)
+    axes = tuple(map(Axis, note.get("axes", ())))
+    if axes and len(axes) != values.ndim:
+        raise ValueError("a field's axes do not fit its shape")
+    lengths = None
+    if "ragged_lengths" in note:
+        lengths = np.array(note["ragged_lengths"], np.int64)
+        if lengths.ndim != 1 or (lengths < 0).any() or (lengths > max(values.shape)).any():
+            raise ValueError("a field's row lengths do not fit its shape")
+    source_dtype = str(note["source_dtype"]) if "source_dtype" in note else None
+    role = Role(note.get("role", Role.OTHER))
+    return Field(str(note["name"]), values, role, axes, source_dtype, lengths)

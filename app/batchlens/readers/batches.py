@@ -1,0 +1,167 @@
+"""Opening batches that someone else built: recordings, array files and JSON."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from batchlens.core.batch import Batch
+from batchlens.core.errors import InputError
+from batchlens.core.intake import to_batch
+from batchlens.core.lexicon import Subwords
+from batchlens.core.opened_feed import OpenedFeed
+from batchlens.core.recipe import Recipe
+from batchlens.core.settings.facts import Facts
+from batchlens.core.sources import Form, Sampling, source_of
+from batchlens.core.wording import counted
+from batchlens.readers import recording
+from batchlens.readers.array_files import ARRAY_SUFFIXES, read_arrays, reading, require_plausible
+from batchlens.readers.json_batches import JsonRecords, holds_json_batches
+
+Element = TypeVar("Element")
+
+# A recording cannot point Batchlens at another file.
+_STORED_FACTS = {fact.name for fact in dataclasses.fields(Facts)} - {"held_out"}
+
+
+class Lazy(Sequence[Element]):
+    """Makes each element when it is asked for, and keeps none."""
+
+    def __init__(self, count: int, make: Callable[[int], Element]) -> None:
+        self._indices, self._make = range(count), make
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self._make(one) for one in self._indices[index]]
+        return self._make(self._indices[index])
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What a path holds, before any role is guessed."""
+
+    batches: Sequence[Batch]
+    sampling: Sampling
+    passes: Sequence[int] | None = None
+    titles: Sequence[str] | None = None
+    notes: Sequence[str] = ()
+    facts: Mapping[str, object] | None = None
+    # The take whose tokenizer and held-out batches go with these.
+    take: Path | None = None
+
+
+def holds_batches(path: Path) -> bool:
+    if path.is_dir():
+        return recording.is_recording(path)
+    return path.suffix.lower() in ARRAY_SUFFIXES or holds_json_batches(path)
+
+
+def open_batches(path: Path, recipe: Recipe, subwords: Subwords | None = None) -> OpenedFeed:
+    stored = read_stored(path)
+    held_out = None if recipe.facts.held_out is None else Path(recipe.facts.held_out)
+    if stored.take is not None:
+        if subwords is None and (stored.take / recording.TOKENIZER_FOLDER).is_dir():
+            from batchlens.readers.subwords import load_subwords
+
+            subwords = load_subwords(stored.take / recording.TOKENIZER_FOLDER)
+        if held_out is None and (stored.take / recording.HELD_OUT_FOLDER).is_dir():
+            held_out = stored.take / recording.HELD_OUT_FOLDER
+    return OpenedFeed(
+        stored.batches,
+        recipe,
+        subwords,
+        None if held_out is None else read_stored(held_out).batches,
+        sampling=stored.sampling,
+        passes=stored.passes,
+        titles=stored.titles,
+        notes=stored.notes,
+        defaults=stored.facts,
+    )
+
+
+def read_stored(path: Path) -> Stored:
+    with reading(path):
+        status = path.stat()
+        if not holds_batches(path):
+            raise InputError(
+                f"{path.name} holds no batches. Give a recording, or a "
+                f"{', '.join(ARRAY_SUFFIXES)} or JSON file of batches."
+            )
+        if path.is_dir():
+            return _read_recording(path)
+        return _read_file(path.absolute(), (status.st_mtime_ns, status.st_size, status.st_ino))
+
+
+# Two, so that a change of facts reads neither the batches nor the held-out ones again.
+@functools.lru_cache(maxsize=2)
+def _read_file(path: Path, _stamp: object) -> Stored:
+    parts: Sequence[object]
+    if path.suffix.lower() in ARRAY_SUFFIXES:
+        parts = [read_arrays(path)]
+    else:
+        records = JsonRecords(path)
+        parts = Lazy(len(records), records.__getitem__)
+    try:
+        source = source_of(parts[0] if len(parts) == 1 else list(parts[:2]))
+    except InputError as error:
+        raise InputError(f"Cannot use {path.name}. {error}") from error
+    if source.form is Form.LOADER:
+        raise ValueError("it holds neither a batch nor a list of batches")
+    if len(parts) == 1:
+        parts = source.origin
+
+    def batch(index: int) -> Batch:
+        with reading(path):
+            return require_plausible(to_batch(parts[index]), path)
+
+    return Stored(Lazy(len(parts), batch), Sampling(source.holds_items, total=len(parts)))
+
+
+def _read_recording(folder: Path) -> Stored:
+    takes = recording.newest_takes(folder)
+    manifest = recording.read_manifest(takes[0])
+    entries = recording.list_entries(takes)
+    if not entries:
+        raise InputError(
+            f"{takes[0]} holds no batch yet. Open it once the loop has taken its first batch."
+        )
+    ranks = len(takes)
+    passes: dict[tuple[int, int], int] = {}
+
+    def title(index: int) -> str:
+        entry = entries[index]
+        if manifest.sampling.of_items:
+            return f"item {entry.step:,}"
+        rank = f", rank {entry.rank}" if ranks > 1 else ""
+        return f"step {entry.step:,}, epoch {entry.epoch}{rank}"
+
+    notes = [takes[0].name.partition("-rank")[0]] if takes[0] != folder else []
+    notes += [counted(ranks, "rank")] if ranks > 1 else []
+    if not manifest.sampling.of_items and (steps := entries[-1].step + 1) * ranks > len(entries):
+        notes.append(f"kept from {counted(steps, 'step')}")
+    return Stored(
+        Lazy(len(entries), lambda index: _recorded_batch(entries[index])),
+        manifest.sampling,
+        passes=[passes.setdefault((entry.rank, entry.epoch), len(passes)) for entry in entries],
+        titles=Lazy(len(entries), title),
+        notes=notes,
+        facts={name: value for name, value in manifest.facts.items() if name in _STORED_FACTS},
+        take=takes[0],
+    )
+
+
+def _recorded_batch(entry: recording.Entry) -> Batch:
+    from batchlens.readers.batch_file import read_batch_file
+
+    path = entry.folder / entry.name
+    with reading(path):
+        try:
+            return require_plausible(read_batch_file(path), path)
+        except FileNotFoundError:
+            # The run is still going, and has dropped this batch for a later one.
+            return Batch(())

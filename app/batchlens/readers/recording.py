@@ -1,0 +1,119 @@
+"""The layout of a recording, and finding what one holds.
+
+    run1/                              the path given to `record`
+      take-001/                        one call of `record`; "take-001-rank-2-of-4" with ranks
+        recording.json                 format, version, facts
+        tokenizer/  held-out/          if they were given
+        batch-00000812-epoch-001.safetensors
+
+Each file appears whole or not at all, and no file is ever changed, so a recording can be read at
+any moment. The names alone give the order: opening reads no batch.
+"""
+
+import os
+import re
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from batchlens.core.errors import InputError
+from batchlens.core.sources import Sampling
+from batchlens.readers.documents import damaged, read_document, save_document
+
+_FORMAT = "recording"
+_VERSION = 1
+MANIFEST = "recording.json"
+TOKENIZER_FOLDER = "tokenizer"
+HELD_OUT_FOLDER = "held-out"
+TAKE_NAME = re.compile(r"take-(\d+)(?:-rank-(\d+)-of-(\d+))?")
+_BATCH_NAME = re.compile(r"batch-(\d+)-epoch-(\d+)\.safetensors")
+
+
+def take_name(number: int, rank: int, ranks: int) -> str:
+    return f"take-{number:03}" + (f"-rank-{rank}-of-{ranks}" if ranks > 1 else "")
+
+
+def batch_name(step: int, epoch: int) -> str:
+    return f"batch-{step:08}-epoch-{epoch:03}.safetensors"
+
+
+@dataclass(frozen=True)
+class Manifest:
+    # Seconds since 1970.
+    started: float
+    facts: dict[str, Any]
+    # Set by `show`, which takes only the beginning of a source, and may take a Dataset's items.
+    sampling: Sampling = field(default_factory=Sampling)
+
+
+class Entry(NamedTuple):
+    """One recorded batch. The step counts on across epochs; for an item it is the index."""
+
+    step: int
+    rank: int
+    epoch: int
+    folder: Path
+    name: str
+
+
+def is_recording(folder: Path) -> bool:
+    return (folder / MANIFEST).is_file() or bool(_takes(folder))
+
+
+def newest_takes(folder: Path) -> list[Path]:
+    """The folder of each rank of the run that began last, or `folder` if it is itself a take."""
+    if (folder / MANIFEST).is_file():
+        return [folder]
+    # Ranks number their takes without asking one another, so compare within a rank only.
+    newest = {(ranks, rank): take for _, rank, ranks, take in sorted(_takes(folder))}
+    world_sizes = {ranks for ranks, _ in newest}
+    if len(world_sizes) > 1:
+        world_sizes = {max(newest, key=lambda key: read_manifest(newest[key]).started)[0]}
+    return [take for (ranks, _), take in sorted(newest.items()) if ranks in world_sizes]
+
+
+def list_entries(takes: list[Path]) -> list[Entry]:
+    entries = []
+    for take in takes:
+        named = TAKE_NAME.fullmatch(take.name)
+        rank = int(named[2] or 0) if named else 0
+        matches = map(_BATCH_NAME.fullmatch, os.listdir(take))  # noqa: PTH208 (4x quicker)
+        entries += [Entry(int(m[1]), rank, int(m[2]), take, m[0]) for m in matches if m]
+    return sorted(entries)
+
+
+def recording_state(folder: Path) -> object:
+    """A value that changes when the recording grows. It is cheap enough to poll."""
+    try:
+        return [(take.name, take.stat().st_mtime_ns) for take in newest_takes(folder)]
+    except (OSError, InputError):
+        return None
+
+
+def write_manifest(take: Path, manifest: Manifest) -> None:
+    """Readers take no notice of a folder until this is in it."""
+    save_document(take / MANIFEST, _FORMAT, _VERSION, asdict(manifest))
+
+
+def read_manifest(take: Path) -> Manifest:
+    stored = read_document(take / MANIFEST, _FORMAT, _VERSION)
+    try:
+        taken = stored["sampling"]
+        sampling = Sampling(
+            of_items=bool(taken["of_items"]),
+            is_partial=bool(taken["is_partial"]),
+            total=None if taken["total"] is None else int(taken["total"]),
+            lacks_length=bool(taken["lacks_length"]),
+        )
+        return Manifest(float(stored["started"]), dict(stored["facts"]), sampling)
+    except (ValueError, LookupError, TypeError, OverflowError) as error:
+        raise damaged(take / MANIFEST, _FORMAT, f"{error!r:.200}") from error
+
+
+def _takes(folder: Path) -> list[tuple[int, int, int, Path]]:
+    """(number, rank, ranks, folder) of each take."""
+    return [
+        (int(named[1]), int(named[2] or 0), int(named[3] or 1), take)
+        for take in folder.glob("take-*")
+        if (named := TAKE_NAME.fullmatch(take.name)) and (take / MANIFEST).is_file()
+    ]
