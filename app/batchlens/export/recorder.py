@@ -77,7 +77,8 @@ class Recorder:
                 save_batch(path, content)
             except InputError as error:
                 disk_is_full = getattr(error.__cause__, "errno", None) in _NO_SPACE
-                if not disk_is_full or len(self._latest) <= 1:
+                # The very first batch stays, to show how the run began.
+                if not disk_is_full or not (self._latest or len(self._first) > 1):
                     raise
                 self._drop_one()
             else:

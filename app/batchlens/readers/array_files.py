@@ -78,7 +78,7 @@ def _read_numpy(path: Path) -> object:
             loaded = np.load(file, allow_pickle=False)
             if isinstance(loaded, np.ndarray):
                 return loaded
-            arrays = {}
+            arrays: dict[str, object] = {}
             for name in loaded.files:
                 report_progress(f"Reading {path.name}", len(arrays) / len(loaded.files))
                 arrays[name] = loaded[name]

@@ -51,7 +51,8 @@ def encode_batch(batch: Batch) -> bytes:
 def read_batch_file(path: Path) -> Batch:
     """Any .safetensors file, whoever wrote it."""
     content = path.read_bytes()
-    tensors = {name: _plain_field(name, entry) for name, entry in safetensors.deserialize(content)}
+    entries = safetensors.deserialize(content)  # type: ignore[no-untyped-call]
+    tensors = {name: _plain_field(name, entry) for name, entry in entries}
     # The library has checked the header, but gives neither its order nor its metadata.
     header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
     notes = (header.pop("__metadata__", None) or {}).get(_METADATA_KEY)

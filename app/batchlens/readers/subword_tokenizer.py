@@ -39,7 +39,7 @@ class SubwordTokenizer:
         try:
             self._engine, stored_pad = _compile(definition)
             self._ids: dict[str, int] = self._engine.get_vocab()
-            self._added = self._engine.get_added_tokens_decoder()
+            self._added = _added_tokens(self._engine)
             self.prefix, self.suffix = self._wrapping()
         except BaseException as error:
             # The library raises bare Exceptions, and its panics are not even that.
@@ -190,6 +190,11 @@ def _compile(definition: str) -> tuple[Any, int | None]:
     tokenizer.no_padding()
     tokenizer.no_truncation()
     return tokenizer, padding and padding["pad_id"]
+
+
+def _added_tokens(engine: Any) -> dict[int, Any]:
+    is_compiled = hasattr(engine, "added_tokens")
+    return dict(engine.added_tokens if is_compiled else engine.get_added_tokens_decoder())
 
 
 def _bytes_of(spelled: str) -> bytes:

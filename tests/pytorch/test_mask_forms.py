@@ -1,0 +1,86 @@
+"""Each form of a mask goes through the real torch call, which must then ignore the right keys."""
+
+import numpy as np
+import pytest
+import torch
+from torch.nn.functional import scaled_dot_product_attention
+
+from batchlens.core.intake import to_batch
+from batchlens.core.masks import MASK_FORMS, Reason, RowAttention, row_attention
+from batchlens.core.roles import with_roles
+from batchlens.core.settings.facts import Facts
+
+LENGTH, HEADS = 7, 2
+STEPS = np.arange(LENGTH)
+SDPA, MULTIHEAD, ADDITIVE, KEY_PADDING, HUGGING_FACE = MASK_FORMS
+PACKED = {
+    "input_ids": np.array([[5, 6, 7, 8, 9, 0, 0]]),
+    "attention_mask": np.array([[1, 1, 1, 1, 1, 0, 0]]),
+    "position_ids": np.array([[0, 1, 2, 0, 1, 2, 3]]),
+}
+
+
+def attention_of(batch, row=0, causal=True):
+    return row_attention(with_roles(to_batch(batch), Facts()), Facts(), row, causal=causal)
+
+
+def tensor(form, attention):
+    return torch.from_numpy(form.values(attention, STEPS, STEPS))
+
+
+@pytest.mark.parametrize("form", [SDPA, ADDITIVE])
+def test_packed_documents_come_out_as_if_each_ran_alone(form):
+    x = torch.randn(1, HEADS, LENGTH, 4, generator=torch.Generator().manual_seed(0))
+    packed = scaled_dot_product_attention(x, x, x, attn_mask=tensor(form, attention_of(PACKED)))
+    for steps in (slice(0, 3), slice(3, 5)):
+        alone = x[:, :, steps]
+        expected = scaled_dot_product_attention(alone, alone, alone, is_causal=True)
+        torch.testing.assert_close(packed[:, :, steps], expected)
+
+
+@pytest.mark.parametrize("form", [MULTIHEAD, ADDITIVE, KEY_PADDING])
+def test_multihead_attention_gives_weight_to_the_allowed_keys_alone(form):
+    attention = attention_of(PACKED)
+    if form.keys_only:
+        attention = RowAttention(LENGTH, attention.real)
+    x = torch.randn(1, LENGTH, 4)
+    layer = torch.nn.MultiheadAttention(4, HEADS, batch_first=True)
+    _, weights = layer(x, x, x, **{form.argument: tensor(form, attention)})
+    assert (weights[0] > 0).tolist() == attention.allowed(STEPS, STEPS).tolist()
+
+
+def test_the_hugging_face_form_is_the_batchs_own_mask():
+    assert tensor(HUGGING_FACE, attention_of(PACKED)).tolist() == PACKED["attention_mask"].tolist()
+
+
+@pytest.mark.parametrize("form", MASK_FORMS, ids=lambda form: form.code)
+@pytest.mark.parametrize("seed", range(4))
+def test_the_code_on_show_builds_the_values_on_show(form, seed):
+    random = np.random.default_rng(seed)
+    real, documents = random.random(LENGTH) < 0.7, np.cumsum(random.random(LENGTH) < 0.3)
+    attention = RowAttention(LENGTH, real, bool(seed % 2), documents)
+    names = {"torch": torch, "batch": 1, "length": LENGTH, "heads": HEADS}
+    names |= {"real": torch.tensor(real)[None], "document": torch.tensor(documents)[None]}
+    exec(attention.code(), names)
+    built, shown = eval(form.code, names), tensor(form, attention)
+    assert built.dtype == shown.dtype
+    assert form.shape.startswith(str(built.dtype).removeprefix("torch."))
+    assert torch.equal(built, shown.expand_as(built))
+
+
+@pytest.mark.parametrize("form", [SDPA, MULTIHEAD, ADDITIVE])
+def test_a_users_own_mask_is_read_in_any_polarity(form):
+    sliding = np.triu(np.tri(LENGTH, dtype=bool), -2)
+    masks = np.stack([np.tri(LENGTH, dtype=bool), sliding])[:, None]
+    ids = np.arange(2 * LENGTH).reshape(2, LENGTH) + 5
+    attention = attention_of({"input_ids": ids, "attention_mask": form.convert(masks)}, row=1)
+    assert attention.allowed(STEPS, STEPS).tolist() == sliding.tolist()
+
+
+def test_a_long_row_costs_only_the_cells_asked_for():
+    steps = np.arange(2**20)
+    attention = RowAttention(len(steps), steps < 900_000, True, steps // 1000)
+    reasons = attention.reasons(np.array([500_500]), np.array([0, 500_000, 500_501, 950_000]))
+    assert reasons.tolist() == [
+        [Reason.OTHER_DOCUMENT, Reason.ALLOWED, Reason.FUTURE, Reason.PADDING]
+    ]

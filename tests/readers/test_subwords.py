@@ -1,0 +1,136 @@
+import json
+
+import huggingface_hub
+import pytest
+import tokenizers
+
+from batchlens.core.errors import InputError
+from batchlens.readers.subwords import load_subwords, save_subwords
+from tests.tiny_tokenizer import END, byte_pairs, word_pieces
+
+
+def saved(folder, definition, **configs):
+    (folder / "tokenizer.json").write_text(definition, encoding="utf-8")
+    for name, config in configs.items():
+        (folder / f"{name}.json").write_text(json.dumps(config))
+    return folder / "tokenizer.json"
+
+
+def test_a_file_brings_its_vocabulary_and_special_tokens(tmp_path):
+    subwords = load_subwords(saved(tmp_path, word_pieces()))
+    assert subwords.encode(["Green teapot", "", "milk"]) == [[8, 6, 7], [], [1]]
+    assert (len(subwords), subwords.prefix, subwords.suffix) == (10, (2,), (3,))
+    specials = subwords.specials
+    assert (specials.pad, specials.unknown, specials.start, specials.end) == (0, 1, 2, (3,))
+    assert [subwords.token(i) for i in (7, 10, -100, 2**40)] == ["##pot", None, None, None]
+    assert subwords.decode([2, 6, 7, -100]) == "[CLS] teapot"
+
+
+def test_the_configs_beside_it_name_the_special_tokens(tmp_path):
+    saved(
+        tmp_path,
+        byte_pairs(),
+        tokenizer_config={"pad_token": {"content": "!"}, "eos_token": "<|endoftext|>"},
+        generation_config={"eos_token_id": [5, END]},
+    )
+    specials = load_subwords(str(tmp_path)).specials
+    assert (specials.pad, specials.end, specials.start) == (0, (END, 5), None)
+
+
+def test_byte_level_tokens_read_as_text(tmp_path):
+    subwords = load_subwords(saved(tmp_path, byte_pairs()))
+    (ids,) = subwords.encode(["a tea é"])
+    assert [subwords.token(i) for i in ids] == ["a", " tea", " ", "<0xC3>", "<0xA9>"]
+    assert subwords.decode(ids) == "a tea é"
+    assert len(set(subwords.tokens())) == len(subwords)
+
+
+@pytest.mark.parametrize(
+    ("definition", "text", "pieces"),
+    [
+        (word_pieces(), "Café,  milk TEApot", ["Café", ",", "milk", "TEA", "pot"]),
+        (byte_pairs(), "é tea<|endoftext|>", ["é", "é", " tea", "<|endoftext|>"]),
+    ],
+    ids=["word pieces", "byte pairs"],
+)
+def test_spans_are_the_same_with_and_without_the_librarys_offsets(
+    tmp_path, definition, text, pieces
+):
+    subwords = load_subwords(saved(tmp_path, definition))
+    assert [text[start:end] for start, end in subwords.spans(text)] == pieces
+    assert subwords.aligned_spans(text, subwords.encode([text])[0]) == subwords.spans(text)
+
+
+def test_stored_padding_and_cutting_are_ignored_and_the_object_keeps_them():
+    cutting = {"direction": "Right", "max_length": 3, "strategy": "LongestFirst", "stride": 0}
+    padding = {"strategy": {"Fixed": 8}, "direction": "Right", "pad_to_multiple_of": None}
+    padding |= {"pad_id": 0, "pad_type_id": 0, "pad_token": "[PAD]"}
+    own = tokenizers.Tokenizer.from_str(word_pieces(truncation=cutting, padding=padding))
+    before = own.to_str()
+    assert load_subwords(own).encode(["a a a a a", "a"]) == [[4] * 5, [4]]
+    assert own.to_str() == before
+
+
+def test_a_transformers_tokenizer_is_taken_as_it_stands_and_can_be_saved(tmp_path):
+    transformers = pytest.importorskip("transformers")
+    own = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizers.Tokenizer.from_str(byte_pairs()), eos_token="<|endoftext|>"
+    )
+    assert load_subwords(own).specials.pad is None
+    own.pad_token = own.eos_token
+    save_subwords(load_subwords(own), tmp_path / "saved")
+    again = load_subwords(tmp_path / "saved")
+    assert (again.specials.pad, again.specials.end) == (END, (END,))
+    assert again.encode(["green tea"]) == [own("green tea")["input_ids"]]
+
+
+def test_a_tokenizer_written_in_python_names_ids_but_does_not_split_text():
+    own = pytest.importorskip("transformers").ByT5Tokenizer()
+    subwords = load_subwords(own)
+    assert [subwords.token(i) for i in own("hi")["input_ids"]] == ["h", "i", "</s>"]
+    with pytest.raises(InputError, match="not split text"):
+        subwords.encode(["hi"])
+
+
+@pytest.fixture
+def downloads(monkeypatch, tmp_path):
+    """The names asked of the Hub, which here answers from a folder."""
+    asked = []
+
+    def download(name, file):
+        asked.append(name)
+        if name == "nobody/nothing":
+            raise OSError("404")
+        return str(saved(tmp_path, word_pieces()))
+
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda name, file: None)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "runs").mkdir()
+    return asked
+
+
+@pytest.mark.parametrize(
+    "name", ["word", "white-space", "tokenizer2", "runs/gone", "gone/tokenizer.json", "./gpt2", ""]
+)
+def test_a_slip_of_the_hand_downloads_nothing(downloads, name):
+    with pytest.raises(InputError, match="tokenizer"):
+        load_subwords(name)
+    assert not downloads
+
+
+@pytest.mark.parametrize("name", ["someone/some-model", "gpt2"])
+def test_a_hub_name_is_fetched(downloads, name):
+    assert len(load_subwords(name)) == 10
+    assert set(downloads) == {name}
+
+
+def test_a_hub_name_that_fails_gets_a_message(downloads):
+    with pytest.raises(InputError, match="fetching it from Hugging Face failed"):
+        load_subwords("nobody/nothing")
+
+
+@pytest.mark.parametrize("content", ["", "{}", "[1]", word_pieces()[:300]], ids=len)
+def test_a_damaged_file_gets_a_message(tmp_path, content):
+    with pytest.raises(InputError, match="not a usable tokenizer"):
+        load_subwords(saved(tmp_path, content))
