@@ -137,7 +137,7 @@ def test_split_by_date():
         "validation": 36,
         "test": 12,
     }
-    assert feed.origin(0, 0, "y").time == "2025-06-03 00:00:00"
+    assert feed.origin(0, 0, "y").time == "2025-06-03 00:00"
     for bad, message in [("2030", "without rows"), ("soon", "cannot read")]:
         with pytest.raises(InputError, match=message):
             feed_of(series, split_at=bad)
@@ -211,7 +211,7 @@ def test_losing_every_window_is_explained():
 def test_steps_lead_to_source_lines_and_back():
     feed = feed_of(table(hours(range(9, -1, -1))), window=3, stride=2)
     origin = feed.origin(1, 2)
-    assert (origin.line, origin.time) == (7, "2025-06-02 04:00:00")
+    assert (origin.line, origin.time) == (7, "2025-06-02 04:00")
     assert feed.item_holding(feed.timeline.row_at_line(6)) == (2, 1)
 
 

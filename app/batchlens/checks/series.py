@@ -214,7 +214,7 @@ def _cost(feed: SeriesFeed, reason: Reason) -> str:
 
 
 def _both_lines(timeline: Timeline, row: int) -> str:
-    name = timeline.group_name(int(timeline.groups_of(np.array([row]))[0]))
+    name = timeline.group_name(timeline.group_of(row))
     lines = f"lines {timeline.line(row - 1):,} and {timeline.line(row):,}"
     return f"series {name!r}, {lines}" if name else lines
 

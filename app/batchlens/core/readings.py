@@ -60,8 +60,19 @@ class Readings:
             values[missing] = self._last_readings(column, rows[missing])
         return values, missing
 
+    def finished(
+        self, column: Column, rows: Ints, scalers: Mapping[str, Scaler]
+    ) -> tuple[Floats, Bools]:
+        """The same, scaled and as float32, with 0 for what is still missing."""
+        values, missing = self.column_at(column, rows)
+        if scalers:
+            values = scalers[column.name].apply(values)
+        if column.missing:
+            values[np.isnan(values)] = 0
+        return values.astype(np.float32), missing
+
     def at(self, rows: Ints, scalers: Mapping[str, Scaler]) -> tuple[Floats, Bools]:
-        """(*rows.shape, columns) values, 0 where none is known, and which were really read."""
+        """(*rows.shape, columns) finished values, and which were really read."""
         flat = rows.ravel()
         values = np.empty((len(flat), len(self.columns)), np.float32)
         observed = np.ones(values.shape, np.bool_)
@@ -71,13 +82,9 @@ class Readings:
                 report_progress("Copying values", first / len(flat))
             some = slice(first, first + chunk)
             for index, column in enumerate(self.columns):
-                numbers, missing = self.column_at(column, flat[some])
-                if scalers:
-                    numbers = scalers[column.name].apply(numbers)
+                values[some, index], missing = self.finished(column, flat[some], scalers)
                 if column.missing:
-                    numbers[np.isnan(numbers)] = 0
                     observed[some, index] = ~missing
-                values[some, index] = numbers
         shape = (*rows.shape, len(self.columns))
         return values.reshape(shape), observed.reshape(shape)
 

@@ -88,24 +88,34 @@ class SeriesFeed(BuiltFeed):
         """The features, then any other targets."""
         return _used(self.inputs, self.targets) if self.has_targets else self.inputs.columns
 
+    def readings_of(self, field: str) -> Readings:
+        return self.targets if field.startswith("y") else self.inputs
+
+    def rows_of(self, item: int) -> range:
+        """The inputs, then the targets."""
+        start = self.starts[item : item + 1]
+        return range(start[0], self.items.stops(start)[0])
+
     def origin(self, item: int, step: int, field: str = "x") -> Origin | None:
         """The source of a step of a batch's field; None on padding."""
-        start = self.starts[item : item + 1]
-        row = int(start[0]) + step
         if self.items.shape and field.startswith("y"):
-            row += self.items.shape.window
-        if row >= self.items.stops(start)[0]:
+            step += self.items.shape.window
+        rows, timeline = self.rows_of(item), self.timeline
+        if step >= len(rows):
             return None
-        timeline = self.timeline
-        name = timeline.group_name(int(timeline.groups_of(start)[0]))
+        row = rows[step]
+        name = timeline.group_name(timeline.group_of(row))
         return Origin(row, timeline.line(row), timeline.row_label(row), name)
 
     def item_holding(self, row: int) -> tuple[int, int] | None:
         """The last item that holds a row, and the row's step counted from its first input."""
         item = int(np.searchsorted(self.starts, row, side="right")) - 1
-        if item < 0 or row >= self.items.stops(self.starts[item : item + 1])[0]:
-            return None
-        return item, row - int(self.starts[item])
+        rows = self.rows_of(item) if item >= 0 else range(0)
+        return (item, row - rows.start) if rows.start <= row < rows.stop else None
+
+    def model_values(self, column: Column, rows: Ints) -> tuple[Floats, Bools]:
+        """One column as the model gets it, and which of its values were missing."""
+        return self.inputs.finished(column, rows, self.scalers)
 
     def why_empty(self) -> InputError | None:
         """The explanation, with remedies, if the chosen part has no item."""
@@ -116,8 +126,7 @@ class SeriesFeed(BuiltFeed):
         fields = []
         for name, values in self._copy(items, from_tables=False).items():
             axes = (Axis.BATCH,) if values.ndim == 1 else (*steps, Axis.FEATURE)[: values.ndim]
-            readings = self.targets if name.startswith("y") else self.inputs
-            names = readings.names if Axis.FEATURE in axes else ()
+            names = self.readings_of(name).names if Axis.FEATURE in axes else ()
             role = _ROLES.get(name, Role.OTHER)
             fields.append(Field(name, values, role, axes, feature_names=names))
         return Batch(tuple(fields), items)

@@ -23,6 +23,9 @@ class TimeSplit:
         index = self.names.index(part)
         return self.bounds[:, index], self.bounds[:, index + 1]
 
+    def part_of(self, group: int, row: int) -> Part:
+        return self.names[int(np.searchsorted(self.bounds[group, 1:-1], row, side="right"))]
+
     def row_count(self, part: Part) -> int:
         firsts, stops = self.stretches(part)
         return int((stops - firsts).sum())

@@ -1,6 +1,7 @@
 """The rows in time order, one series after another. From here on, "row" means this order."""
 
 import dataclasses
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -55,6 +56,9 @@ class Timeline:
     def groups_of(self, rows: Ints) -> Ints:
         return np.searchsorted(self.edges, rows, side="right") - 1
 
+    def group_of(self, row: int) -> int:
+        return int(self.groups_of(np.array([row]))[0])
+
     def first_and_last_rows(self) -> tuple[int, int]:
         """The earliest and the latest row of all the series."""
         firsts, lasts = self.edges[:-1], self.edges[1:] - 1
@@ -77,8 +81,14 @@ class Timeline:
     def wall_time(self, rows: Ints) -> Ints:
         """Microseconds by the clock on the wall, as the file wrote them."""
         assert self.series.time is not None
-        rows = self.file_rows(rows)
-        return np.asarray(self.series.time.view(np.int64)[rows] + self._offsets(rows) * MINUTE)
+        time = self.series.time.view(np.int64)[self.file_rows(rows)]
+        return np.asarray(time + self.utc_offsets(rows) * MINUTE)
+
+    def utc_offsets(self, rows: Ints) -> Ints:
+        """In minutes; 0 where the file gives none."""
+        if self.series.utc_offsets is None:
+            return np.zeros(len(rows), np.int64)
+        return self.series.utc_offsets[self.file_rows(rows)].astype(np.int64)
 
     def time_text(self, row: int) -> str | None:
         """ISO 8601 or the step number; None without a time column."""
@@ -90,15 +100,17 @@ class Timeline:
         text = str(np.datetime64(wall, "us").astype(f"datetime64[{unit}]"))
         if self.series.utc_offsets is None:
             return text[: text.index("T")] if self._dates_only and not wall % DAY else text
-        offset = int(self._offsets(self.file_rows(rows))[0])
+        offset = int(self.utc_offsets(rows)[0])
         return f"{text}{'-' if offset < 0 else '+'}{abs(offset) // 60:02}:{abs(offset) % 60:02}"
 
     def row_label(self, row: int) -> str:
         """The row's time as people write it, or else its number within its series."""
         text = self.time_text(row)
         if text is None:
-            return f"row {row - self.edges[self.groups_of(np.array([row]))[0]]:,}"
-        return text.replace("T", " ") if self.has_calendar else f"step {text}"
+            return f"row {row - self.edges[self.group_of(row)]:,}"
+        if not self.has_calendar:
+            return f"step {text}"
+        return re.sub(r"( \d\d:\d\d):00(?!\.)", r"\1", text.replace("T", " "))
 
     def duration_text(self, amount: float) -> str:
         return duration_text(amount) if self.has_calendar else f"{amount:.6g}"
@@ -106,11 +118,6 @@ class Timeline:
     @cached_property
     def _dates_only(self) -> bool:
         return not (self.wall_time(np.arange(min(len(self), 1000))) % DAY).any()
-
-    def _offsets(self, file_rows: Ints) -> Ints:
-        if self.series.utc_offsets is None:
-            return np.zeros(len(file_rows), np.int64)
-        return self.series.utc_offsets[file_rows].astype(np.int64)
 
 
 def put_in_order(series: Series) -> Timeline:

@@ -1,0 +1,250 @@
+"""The Windows tab: the series with one window on it, its neighbours, its values and the ledger."""
+
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QModelIndex, Qt
+from PySide6.QtGui import QColor, QKeyEvent
+from PySide6.QtWidgets import QSplitter, QWidget
+
+from batchlens.core.arrays import Ints
+from batchlens.core.finding import Place
+from batchlens.core.series_feed import Origin, SeriesFeed
+from batchlens.core.timeline import Timeline
+from batchlens.gui.document import Document
+from batchlens.gui.selection import Selection
+from batchlens.gui.theme import theme
+from batchlens.gui.views import window_plot
+from batchlens.gui.views.view import View
+from batchlens.gui.views.window_controls import WindowControls
+from batchlens.gui.views.window_ledger import LedgerBar
+from batchlens.gui.views.window_stack import WindowStack
+from batchlens.gui.views.window_values import ValuesTable
+from batchlens.gui.widgets.basics import button, clear, column, holder, label, row
+from batchlens.gui.widgets.plot import SeriesPlot
+
+# Below this many values, a thread would only make the plot flicker.
+_PLOTTED_AT_ONCE = 300_000
+_ROWS_AROUND_A_PLACE = 20
+
+
+class WindowsView(View):
+    _feed: SeriesFeed
+
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        # Ahead of the selection while its batch is built, and apart from it if it is in none.
+        self.item = 0
+        self._curves: window_plot.Curves = {}
+        self._group = 0
+        # The timeline and series on the plot: while they stay, so does the zoom.
+        self._plotted: tuple[Timeline, int] | None = None
+        self._dropped: tuple[Ints, Ints] | None = None
+        self._followed: Selection | None = None
+        self._followed_place: Place | None = None
+        # A row in another part, to go to once that part is on show.
+        self._wanted_row: int | None = None
+        self.controls, self.plot = WindowControls(), SeriesPlot()
+        self.stack, self.table, self.ledger = WindowStack(), ValuesTable(), LedgerBar()
+        self.controls.item_asked.connect(self.go_to)
+        self.controls.zoom_asked.connect(self._zoom_to_window)
+        self.controls.all_asked.connect(self.plot.show_all)
+        self.controls.chooser.activated.connect(self._choose_series)
+        self.plot.row_clicked.connect(self._go_to_click)
+        self.plot.grip_dragged.connect(self._go_to_start)
+        self.stack.item_clicked.connect(self.go_to)
+        self.table.clicked.connect(self._select_cell)
+        self.table.activated.connect(self._select_cell)
+        self.ledger.reason_changed.connect(self._shade_reason)
+        self._details = _split(Qt.Orientation.Horizontal, (self.stack, 1), (self.table, 1))
+        self.explanation, self._remedies = label(wrap=True), row()
+        self._empty = holder(column(self.explanation, row(self._remedies, 1), margin=6))
+        panes = _split(Qt.Orientation.Vertical, (self.plot, 3), (self._details, 2))
+        layout = column(self.controls, panes, self._empty, self.ledger, margin=6)
+        layout.setStretchFactor(panes, 1)
+        self.setLayout(layout)
+        self.setFocusProxy(self.plot)
+
+    def show_feed(self) -> None:
+        feed = self.document.feed
+        assert isinstance(feed, SeriesFeed)
+        self._feed, self._followed, self.item = feed, None, 0
+        self.controls.show_feed(feed)
+        self.ledger.show_feed(feed)
+        self._find_dropped()
+        self._explain_if_empty()
+        self.plot.missing_colour = QColor(theme().error)
+        build = partial(window_plot.build_curves, feed, self._curves)
+        if len(feed.timeline) * len(feed.used_columns) <= _PLOTTED_AT_ONCE:
+            self._curves = build()
+        elif not window_plot.lanes_of(feed, self._curves):
+            self.run(build, self._show_curves, "Preparing the plot")
+        self._show_series(min(self._group, feed.timeline.group_count - 1))
+        if feed.item_count:
+            self._show_item(self._selected_item() or 0)
+
+    def show_selection(self) -> None:
+        document = self.document
+        if document.selection != self._followed and (item := self._selected_item()) is not None:
+            self._show_item(item)
+        if document.place is not self._followed_place:
+            self._show_place()
+        self._followed, self._followed_place = document.selection, document.place
+        wanted_row, self._wanted_row = self._wanted_row, None
+        if wanted_row is not None:
+            self._go_to_start(wanted_row)
+
+    def go_to(self, item: int) -> None:
+        if self._feed.item_count:
+            self._show_item(min(max(item, 0), self._feed.item_count - 1))
+            selection = self.document.selection
+            cell = {name: getattr(selection, name) for name in ("field", "step", "feature")}
+            self.document.select_item(self.item, **cell)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        key, far = Qt.Key, self._feed.item_count
+        moves: dict[int, int] = {
+            key.Key_Left: -1,
+            key.Key_Right: 1,
+            key.Key_Home: -far,
+            key.Key_End: far,
+        }
+        if event.key() in moves:
+            self.go_to(self.item + moves[event.key()])
+        elif event.key() == key.Key_Space:
+            self.controls.toggle_play()
+        else:
+            super().keyPressEvent(event)
+
+    def _selected_item(self) -> int | None:
+        batch = self.document.batch
+        if batch is None or batch.items is None:
+            return None
+        return int(batch.items[self.document.selection.row or 0])
+
+    def _selected_step(self) -> Origin | None:
+        selection = self.document.selection
+        if selection.step is None:
+            return None
+        return self._feed.origin(self.item, selection.step, selection.field or "x")
+
+    def _explain_if_empty(self) -> None:
+        empty = self._feed.why_empty()
+        self._empty.setVisible(empty is not None)
+        self._details.setVisible(empty is None)
+        clear(self._remedies)
+        if empty:
+            self.stack.show_item(None)
+            self.table.show_item(None)
+            self.explanation.setText(str(empty))
+            for remedy in empty.remedies:
+                change = partial(self.document.change, **remedy.changes)
+                self._remedies.addWidget(button(remedy.label, change))
+
+    def _show_curves(self, curves: window_plot.Curves) -> None:
+        self._curves = curves
+        self._show_series(self._group)
+        self._show_place()
+
+    def _show_series(self, group: int) -> None:
+        timeline = self._feed.timeline
+        lanes = window_plot.lanes_of(self._feed, self._curves)
+        keep_range = self._plotted == (timeline, group)
+        self._group, self._plotted = group, (timeline, group) if lanes else None
+        self.controls.chooser.setCurrentIndex(group)
+        self.plot.show_lanes(window_plot.axis_of(timeline, group), lanes, keep_range)
+        self._shade()
+
+    def _show_rows(self, first: int, stop: int) -> None:
+        group = self._feed.timeline.group_of(first)
+        if group != self._group:
+            self._show_series(group)
+        self.plot.keep_in_sight(first, stop)
+
+    def _show_item(self, item: int) -> None:
+        feed, selection, self.item = self._feed, self.document.selection, item
+        rows = feed.rows_of(item)
+        chosen = feed.readings_of(selection.field or "x").columns[selection.feature or 0]
+        self.controls.show_item(feed, item)
+        self.stack.show_item(feed, item, None if selection.feature is None else chosen)
+        self.table.show_item(feed, item)
+        if origin := self._selected_step():
+            self.table.mark(origin.row - rows.start, chosen)
+        self._show_rows(rows.start, rows.stop)
+        self._shade()
+
+    def _show_place(self) -> None:
+        place = self.document.place
+        if place and place.series_rows:
+            first, stop = place.series_rows
+            self._show_rows(first, stop)
+            self.plot.zoom_to(first - _ROWS_AROUND_A_PLACE, stop + _ROWS_AROUND_A_PLACE, 0)
+        self._shade()
+
+    def _shade(self) -> None:
+        feed, finding = self._feed, self.document.finding
+        bands, grip = window_plot.split_bands(feed, self._group), None
+        if self._dropped:
+            bands.append(window_plot.fault_band(*self._dropped))
+        places = sorted(p.series_rows for p in finding.places if p.series_rows) if finding else []
+        if places:
+            bands.append(window_plot.fault_band(*np.array(places).T))
+        rows = feed.rows_of(self.item) if feed.item_count else None
+        if rows and feed.timeline.group_of(rows.start) == self._group:
+            bands += window_plot.window_bands(feed, rows.start, rows.stop)
+            bands += window_plot.cursor_bands(self._selected_step())
+            grip = (rows.start, rows.stop) if feed.items.shape else None
+        self.plot.show_bands(bands, grip)
+
+    def _find_dropped(self) -> None:
+        reason = self.ledger.reason
+        self._dropped = self._feed.items.dropped_rows(reason) if reason else None
+
+    def _shade_reason(self) -> None:
+        self._find_dropped()
+        if self._dropped and not self.plot.canvas.view().spans(*self._dropped):
+            firsts, stops = self._dropped
+            nearest = min(int(np.searchsorted(firsts, self.plot.axis.first)), len(firsts) - 1)
+            self._show_rows(int(firsts[nearest]), int(stops[nearest]))
+        self._shade()
+
+    def _go_to_click(self, clicked: int) -> None:
+        """Centre a window on the row, in whichever part the row lies."""
+        items = self._feed.items
+        part = items.split.part_of(self._group, clicked)
+        start = clicked - (items.shape.window // 2 if items.shape else 0)
+        if part == self._feed.recipe.splitting.part or not items.counts[part]:
+            self._go_to_start(start)
+        else:
+            self._wanted_row = start
+            self.document.change(part=part)
+
+    def _go_to_start(self, start: int) -> None:
+        """The window of the plotted series that starts nearest to a row."""
+        starts = self._feed.starts
+        low, high = np.searchsorted(starts, [self.plot.axis.first, self.plot.axis.stop])
+        if low < high:
+            after = np.searchsorted(starts, start)
+            near = np.clip([after - 1, after], low, high - 1)
+            self.go_to(int(near[np.abs(starts[near] - start).argmin()]))
+
+    def _choose_series(self, group: int) -> None:
+        self._show_series(group)
+        self._go_to_start(self.plot.axis.first)
+
+    def _select_cell(self, index: QModelIndex) -> None:
+        field, step, feature = self.table.values.cell_at(index)
+        self.document.select_item(self.item, field=field, step=step, feature=feature)
+
+    def _zoom_to_window(self) -> None:
+        rows = self._feed.rows_of(self.item)
+        self._show_rows(rows.start, rows.stop)
+        self.plot.zoom_to(rows.start, rows.stop)
+
+
+def _split(orientation: Qt.Orientation, *panes: tuple[QWidget, int]) -> QSplitter:
+    splitter = QSplitter(orientation, childrenCollapsible=False)
+    for widget, _ in panes:
+        splitter.addWidget(widget)
+    splitter.setSizes([10_000 * share for _, share in panes])
+    return splitter

@@ -1,0 +1,236 @@
+"""Drawing one frame of the plot, in pixels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from pyqtgraph.Qt.internals import PrimitiveArray
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QBrush, QColor, QPainter, QPalette, QPen
+
+from batchlens.core.arrays import Bools, Floats, Ints
+from batchlens.core.curves import Curve, StandIns
+from batchlens.gui.widgets.plot_geometry import Trace, Viewport
+
+_PADDING = 4
+# Smooth, thick lines are slow to draw, and so are kept for frames with few points.
+_MOST_SMOOTH_POINTS = 700
+
+
+@dataclass(frozen=True, eq=False)
+class Lane:
+    """One column, with a value axis of its own so that no other column's scale flattens it."""
+
+    curve: Curve
+    colour: QColor
+    # Such as "x, y": what the column is used for.
+    caption: str = ""
+    stand_ins: StandIns | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """Ascending stretches of rows to shade."""
+
+    firsts: Ints
+    stops: Ints
+    colour: QColor
+    label: str = ""
+    hatched: bool = False
+    # Only in the strip above the lanes, with a line down from its first row.
+    in_header: bool = False
+
+    @classmethod
+    def one(cls, first: int, stop: int, colour: QColor, label: str = "") -> "Band":
+        return cls(np.array([first]), np.array([stop]), colour, label)
+
+
+def translucent(colour: QColor, alpha: float) -> QColor:
+    faint = QColor(colour)
+    faint.setAlphaF(alpha)
+    return faint
+
+
+def number_text(value: float, digits: int = 4) -> str:
+    """Short, and without an exponent for the sizes that people read more easily in full."""
+    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e7 else f"{value:.{digits}g}"
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    painter: QPainter
+    viewport: Viewport
+    height: float
+    # The room for the lanes' names, to the left of x = 0.
+    gutter: float
+    palette: QPalette
+    missing_colour: QColor
+
+    @property
+    def line_height(self) -> int:
+        return self.painter.fontMetrics().height()
+
+    def draw(self, lanes: Sequence[Lane], bands: Sequence[Band]) -> None:
+        header = self.line_height + 2
+        lane_height = (self.height - header) / max(len(lanes), 1)
+        boxes = [
+            QRectF(0, header + index * lane_height, self.viewport.width, lane_height)
+            for index in range(len(lanes))
+        ]
+        traces = [self.viewport.trace(lane.curve) for lane in lanes]
+        for lane, trace, box in zip(lanes, traces, boxes, strict=True):
+            self._draw_name(lane, trace, box)
+        self._draw_date()
+        self.painter.setClipRect(QRectF(0, 0, self.viewport.width, self.height))
+        for band in bands:
+            self._draw_band(band, header)
+        smooth = sum(len(trace.xs) for trace in traces) <= _MOST_SMOOTH_POINTS
+        for lane, trace, box in zip(lanes, traces, boxes, strict=True):
+            self._draw_lane(lane, trace, box, smooth and self.viewport.shows_every_row)
+        labels_placed: list[QRectF] = []
+        for band in reversed(bands):
+            self._draw_label(band, header, labels_placed)
+
+    def _draw_date(self) -> None:
+        """The ruler's labels leave out what they share, such as the month and the year."""
+        viewport, axis = self.viewport, self.viewport.axis
+        if axis.is_calendar:
+            second = int(viewport.left + axis.step / 2) + axis.utc_offset
+            room = QRectF(-self.gutter, self.height, self.gutter - _PADDING, 1.5 * self.line_height)
+            self.painter.setPen(translucent(self.palette.text().color(), 0.65))
+            self._draw_small(
+                room.adjusted(0, 0, -3 * _PADDING, 0), str(np.datetime64(second, "s"))[:10]
+            )
+
+    def _draw_name(self, lane: Lane, trace: Trace, box: QRectF) -> None:
+        painter, line = self.painter, self.line_height
+        room = QRectF(-self.gutter + _PADDING, box.top(), self.gutter - 3 * _PADDING, box.height())
+        painter.setPen(translucent(self.palette.text().color(), 0.18))
+        painter.drawLine(QPointF(-self.gutter, box.top()), box.topRight())
+        right, quiet = Qt.AlignmentFlag.AlignRight, translucent(self.palette.text().color(), 0.65)
+        painter.setPen(quiet)
+        name_room = room
+        if trace.range and box.height() >= 3 * line:
+            painter.drawText(room, right | Qt.AlignmentFlag.AlignTop, number_text(trace.range[1]))
+            painter.drawText(
+                room, right | Qt.AlignmentFlag.AlignBottom, number_text(trace.range[0])
+            )
+        elif trace.range and box.height() >= 1.7 * line:
+            name_room = room.adjusted(0, 0, 0, -0.85 * line)
+            extent = " … ".join(number_text(value, 3) for value in trace.range)
+            self._draw_small(room.adjusted(0, 0.9 * line, 0, 0), extent)
+        painter.setPen(lane.colour)
+        caption = f" {lane.caption}" if lane.caption else ""
+        metrics = painter.fontMetrics()
+        width = int(room.width()) - metrics.horizontalAdvance(caption)
+        name = metrics.elidedText(lane.curve.name, Qt.TextElideMode.ElideMiddle, width)
+        painter.drawText(name_room, right | Qt.AlignmentFlag.AlignVCenter, name + caption)
+
+    def _draw_small(self, room: QRectF, text: str) -> None:
+        self.painter.save()
+        font = self.painter.font()
+        font.setPixelSize(round(self.line_height * 0.68))
+        self.painter.setFont(font)
+        flags = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+        self.painter.drawText(room, flags, text)
+        self.painter.restore()
+
+    def _draw_lane(self, lane: Lane, trace: Trace, box: QRectF, smooth: bool) -> None:
+        painter, size = self.painter, self.line_height / 16
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+        for left, right in self.viewport.spans(*lane.curve.holes):
+            tick = QRectF(left, box.bottom() - 3 * size, max(right - left, 2), 3 * size)
+            painter.fillRect(tick, self.missing_colour)
+        if trace.range is None:
+            return
+        low, high = trace.range
+        margin = min(box.height() * 0.12, 8 * size)
+
+        room = box.height() - 2 * margin
+        scale, bottom = room / (high - low or 1), box.bottom() - margin - room / 2 * (high == low)
+
+        def heights(values: Floats) -> Floats:
+            return bottom - (values - low) * scale
+
+        painter.setPen(QPen(lane.colour, 1.7 * size if smooth else 0))
+        if not self.viewport.shows_every_row:
+            self._draw_envelope(trace, heights(trace.highs), heights(trace.lows))
+            return
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        xs, ys, known = trace.xs, heights(trace.lows), ~np.isnan(trace.lows)
+        joins = trace.joins_next[:-1] & known[:-1] & known[1:]
+        self._draw_lines(joins, xs[:-1], ys[:-1], xs[1:], ys[1:])
+        roomy = smooth and len(xs) * 9 * size <= self.viewport.width
+        # A reading with no neighbour on either side has no line to show it.
+        dots = known if roomy else known & ~np.append(joins, False) & ~np.append(False, joins)
+        self._draw_dots(xs[dots], ys[dots], lane.colour, (5.5 if roomy else 2.5) * size)
+        if lane.stand_ins:
+            values = lane.stand_ins(self.viewport.first + np.flatnonzero(~known))
+            xs, values = xs[~known][~np.isnan(values)], values[~np.isnan(values)]
+            ys = heights(values.clip(low, high))
+            self._draw_dots(xs, ys, self.missing_colour, (8 if roomy else 3) * size)
+            if roomy:
+                self._draw_dots(xs, ys, self.palette.base().color(), 4.5 * size)
+
+    def _draw_envelope(self, trace: Trace, tops: Floats, bottoms: Floats) -> None:
+        """An upright line in each pixel column, stretched to meet the next."""
+        xs, joins = trace.xs, trace.joins_next[:-1]
+        touches = joins & (xs[1:] - xs[:-1] <= 1)
+        if (apart := joins & ~touches).any():
+            middles = (tops + bottoms) / 2
+            apart &= ~np.isnan(middles[:-1] + middles[1:])
+            self._draw_lines(apart, xs[:-1], middles[:-1], xs[1:], middles[1:])
+        known, next_tops = ~np.isnan(tops), tops[1:].copy()
+        np.fmin(tops[:-1], bottoms[1:], out=tops[:-1], where=touches)
+        np.fmax(bottoms[:-1], next_tops, out=bottoms[:-1], where=touches)
+        self._draw_lines(known, xs, tops, xs, bottoms + 1)
+
+    def _draw_lines(self, wanted: Bools, *ends: Floats) -> None:
+        lines = PrimitiveArray(QLineF, 4)
+        lines.resize(int(np.count_nonzero(wanted)))
+        for index, coordinates in enumerate(ends):
+            lines.ndarray()[:, index] = coordinates[wanted]
+        self.painter.drawLines(*lines.drawargs())
+
+    def _draw_dots(self, xs: Floats, ys: Floats, colour: QColor, diameter: float) -> None:
+        if len(xs):
+            cap = Qt.PenCapStyle.RoundCap if diameter > 3 else Qt.PenCapStyle.SquareCap
+            self.painter.setPen(QPen(QBrush(colour), diameter, Qt.PenStyle.SolidLine, cap))
+            self.painter.drawPointsNp(xs, ys)  # type: ignore[arg-type]  # the stubs omit arrays
+
+    def _draw_band(self, band: Band, header: int) -> None:
+        painter = self.painter
+        spans = self.viewport.spans(band.firsts, band.stops)
+        for left, right in spans:
+            if band.in_header:
+                painter.fillRect(
+                    QRectF(left, 0, right - left, header), translucent(band.colour, 0.25)
+                )
+                if left > 0 and band.firsts[0] > self.viewport.axis.first:
+                    painter.setPen(QPen(band.colour, 1, Qt.PenStyle.DashLine))
+                    painter.drawLine(QPointF(left, 0), QPointF(left, self.height))
+                continue
+            box = QRectF(left, header, max(right - left, 2), self.height - header)
+            painter.fillRect(box, translucent(band.colour, 0.2 if box.width() > 6 else 0.7))
+            if band.hatched and box.width() > 6:
+                hatch = QBrush(translucent(band.colour, 0.45), Qt.BrushStyle.BDiagPattern)
+                painter.fillRect(box, hatch)
+            if band.label:
+                painter.fillRect(QRectF(left, 0, box.width(), header), band.colour)
+
+    def _draw_label(self, band: Band, header: int, placed: list[QRectF]) -> None:
+        """In the header, wherever it fits inside its band and clear of the labels above it."""
+        spans = self.viewport.spans(band.firsts, band.stops) if band.label else []
+        width = self.painter.fontMetrics().horizontalAdvance(band.label) + _PADDING
+        for left, right in spans[:1]:
+            left, right = max(left, 0), min(right, self.viewport.width)
+            for centre in ((left + right) / 2, right - width, left + width):
+                box = QRectF(centre - width / 2, 0, width, header)
+                inside = left <= box.left() and box.right() <= right
+                if inside and not any(box.intersects(other) for other in placed):
+                    ink = self.palette.text() if band.in_header else self.palette.base()
+                    self.painter.setPen(ink.color())
+                    self.painter.drawText(box, Qt.AlignmentFlag.AlignCenter, band.label)
+                    break
+            if not band.in_header:
+                placed.append(QRectF(left, 0, right - left, header))
