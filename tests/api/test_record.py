@@ -112,7 +112,7 @@ def fill_disk_at(monkeypatch, path, capacity):
     save = recorder.save_batch
 
     def save_if_room(file, content):
-        if bytes_in(path) + len(content) > capacity:
+        if bytes_in(path) + sum(map(len, content)) > capacity:
             raise batchlens.InputError("No space") from OSError(errno.ENOSPC, "No space")
         save(file, content)
 

@@ -22,7 +22,7 @@ SAVERS = {
     "zipped.npz": lambda path: np.savez_compressed(path, **ARRAYS),
     "b.pt": lambda path: torch.save({k: torch.tensor(v) for k, v in LISTS.items()}, path),
     "b.safetensors": lambda path: safetensors.numpy.save_file(ARRAYS, path),
-    "own.safetensors": lambda path: path.write_bytes(encode_batch(to_batch(ARRAYS))),
+    "own.safetensors": lambda path: path.write_bytes(b"".join(encode_batch(to_batch(ARRAYS)))),
     "b.json": lambda path: path.write_text(json.dumps(LISTS, indent=2)),
     "bom.json": lambda path: path.write_text(json.dumps(LISTS), encoding="utf-8-sig"),
     "wide.json": lambda path: path.write_text(json.dumps(LISTS), encoding="utf-16"),
@@ -107,7 +107,7 @@ def test_a_batch_file_gives_back_every_kind_of_field(tmp_path):
             "__metadata__": np.zeros((0, 4)),
         }
     )
-    (tmp_path / "b").write_bytes(encode_batch(batch))
+    (tmp_path / "b").write_bytes(b"".join(encode_batch(batch)))
     for before, after in zip(batch.fields, read_batch_file(tmp_path / "b").fields, strict=True):
         assert (after.name, after.signature()) == (before.name, before.signature())
         np.testing.assert_array_equal(after.values, before.values)

@@ -74,7 +74,7 @@ def save_sample(take: Path, numbered: Iterable[tuple[int, Batch]]) -> int:
     for number, batch in numbered:
         content = encode_batch(batch)
         save_batch(take / recording.batch_name(number, 0), content)
-        count, size = count + 1, size + len(content)
+        count, size = count + 1, size + sum(map(len, content))
         if size >= LARGEST_SAMPLE_BYTES:
             break
     return count

@@ -29,11 +29,11 @@ def new_take(folder: Path, rank: int = 0, ranks: int = 1) -> Path:
         return take
 
 
-def save_batch(path: Path, content: bytes) -> None:
+def save_batch(path: Path, content: list[memoryview]) -> None:
     # A dying process loses nothing that it has written, so waiting for the disk would only
     # slow training.
     with saving(path, sync=False) as file:
-        file.write(content)
+        file.writelines(content)
 
 
 class Recorder:
@@ -52,7 +52,7 @@ class Recorder:
 
     def add(self, batch: Batch, step: int, epoch: int) -> None:
         content = encode_batch(batch)
-        size = len(content)
+        size = sum(map(len, content))
         if size > self._max_bytes:
             raise InputError(f"It takes {size:,} bytes, and max_bytes is {self._max_bytes:,}.")
         first_share = self._max_bytes // 2 if self._latest_wanted else self._max_bytes
@@ -71,7 +71,7 @@ class Recorder:
         if len(self._latest) > self._latest_wanted:
             self._drop_one()
 
-    def _write(self, path: Path, content: bytes) -> None:
+    def _write(self, path: Path, content: list[memoryview]) -> None:
         while True:
             try:
                 save_batch(path, content)

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import safetensors
-import safetensors.numpy
 
 from batchlens.core.arrays import Array
 from batchlens.core.batch import Axis, Batch, Field, Role
@@ -20,11 +19,12 @@ _DTYPES = {
     **{f"I{bits}": np.dtype(f"<i{bits // 8}") for bits in (8, 16, 32, 64)},
     **{f"U{bits}": np.dtype(f"<u{bits // 8}") for bits in (8, 16, 32, 64)},
 }
-# Older versions of the library cannot write complex numbers.
-_WRITABLE = frozenset(dtype for dtype in _DTYPES.values() if dtype.kind != "c")
+# Older versions of the library do not know complex numbers.
+_DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items() if dtype.kind != "c"}
 
 
-def encode_batch(batch: Batch) -> bytes:
+def encode_batch(batch: Batch) -> list[memoryview]:
+    """The file's bytes, in pieces that share the batch's memory."""
     tensors: dict[str, Array] = {}
     notes = []
     for field in batch.fields:
@@ -33,7 +33,7 @@ def encode_batch(batch: Batch) -> bytes:
             key += "'"
         note: dict[str, Any] = {"name": field.name, "tensor": key}
         values = np.asarray(field.values, order="C")
-        if values.dtype not in _WRITABLE:
+        if values.dtype not in _DTYPE_NAMES:
             values = values.astype(str) if values.dtype.kind in "OT" else values
             note["bytes_of"] = [values.dtype.str, values.shape]
             values = np.frombuffer(values.tobytes(), np.uint8)
@@ -45,7 +45,22 @@ def encode_batch(batch: Batch) -> bytes:
         if field.role is not Role.OTHER or field.axes:
             note |= {"role": field.role, "axes": field.axes}
         notes.append(note)
-    return safetensors.numpy.save(tensors, {_METADATA_KEY: json.dumps(notes)})
+    return _laid_out(tensors, json.dumps(notes))
+
+
+def _laid_out(tensors: dict[str, Array], notes: str) -> list[memoryview]:
+    """The library's writer copies every value twice, which triples the cost of a large batch."""
+    header: dict[str, object] = {"__metadata__": {_METADATA_KEY: notes}}
+    pieces, end = [], 0
+    # Widest first, so that every tensor is aligned.
+    for key, values in sorted(tensors.items(), key=lambda named: -named[1].itemsize):
+        start, end = end, end + values.nbytes
+        dtype = _DTYPE_NAMES[values.dtype]
+        header[key] = {"dtype": dtype, "shape": values.shape, "data_offsets": (start, end)}
+        pieces.append(values.reshape(-1).view(np.uint8).data)
+    text = json.dumps(header).encode()
+    text += b" " * (-len(text) % 8)
+    return [memoryview(len(text).to_bytes(8, "little") + text), *pieces]
 
 
 def read_batch_file(path: Path) -> Batch:
