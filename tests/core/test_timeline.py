@@ -93,6 +93,10 @@ def test_trading_hours_in_utc_move_with_the_summer():
     assert breaks(wall(local.tz_localize("America/New_York").tz_convert("UTC"))) == ([], [])
 
 
+def test_outages_that_happen_to_share_their_hour_are_gaps():
+    assert breaks(hours(np.delete(np.arange(96), [10, 11, 58, 59]))) == ([10, 56], [])
+
+
 def test_two_sessions_are_enough_to_show_the_night():
     assert breaks(wall(sessions(pd.bdate_range("2024-06-18", periods=2)))) == ([], [])
 

@@ -11,6 +11,7 @@ from batchlens.core.clock import DAY, HOUR, WEEK
 LONGEST_HOLIDAY = 4
 # A close is part of the timetable when it comes on this share of the days or weeks.
 _USUAL_SHARE = 0.3
+_RARE_SHARE = 0.05
 _SATURDAY, _SUNDAY = 5, 6
 
 
@@ -57,7 +58,7 @@ def is_closing_time(pauses: Pauses) -> Bools:
 def _open_weekdays(pauses: Pauses) -> Bools:
     """From Monday. An odd Saturday session does not make Saturday a working day."""
     counts = np.bincount((pauses.sample // DAY + 3) % 7, minlength=7)
-    is_open = counts > counts.max() * 0.05
+    is_open = counts > counts.max() * _RARE_SHARE
     if (pauses.endings - pauses.openings).max() >= 3 * WEEK - 3 * DAY and is_open.sum() >= 3:
         return np.asarray(is_open)
     # Too short to show a habit, so only the commonest weekend is believed.
@@ -85,7 +86,18 @@ def _keeps_timetable(pauses: Pauses, period: int) -> Bools:
             keeps |= (length > 4 * HOUR) & np.isin(timetable(shift, shift), usual)
             moved = np.isin(timetable(shift, 0), usual) | np.isin(timetable(0, shift), usual)
             keeps |= (length > 1.5 * DAY) & moved & _is_changing_season(pauses.after)
-    return keeps
+    return keeps & _is_always_quiet(pauses, period) if keeps.any() else keeps
+
+
+def _is_always_quiet(pauses: Pauses, period: int) -> Bools:
+    """Which pauses lie at a time of the day or week for which other days have no rows either."""
+    times = np.sort(pauses.sample % period)
+    times = np.concatenate([times, times + period])
+    # Only the middle half counts, which leaves room for the hour of summer time.
+    half = (pauses.after - pauses.before) % period // 2
+    begins = (pauses.before + half // 2) % period
+    inside = np.searchsorted(times, begins + half) - np.searchsorted(times, begins)
+    return np.asarray(inside <= _RARE_SHARE * len(pauses.sample) * half / period)
 
 
 def _is_changing_season(time: Ints) -> Bools:

@@ -66,7 +66,7 @@ class WindowStack(QWidget):
     def box_of(self, item: int) -> QRectF:
         """The whole line of one of `items`."""
         height = min(self._room / len(self.items), 2.2 * self._line)
-        top = 1.4 * self._line + (item - self.items.start) * height
+        top = 1.35 * self._line + (item - self.items.start) * height
         return QRectF(0, top, self.width(), height)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

@@ -131,7 +131,7 @@ class ValuesTable(QTableView):
         """Whole columns only, since a number cut off at the edge reads as another number."""
         line, room = self.fontMetrics().height(), self.viewport().width()
         fitting = min(int(room / (self._lines_per_column * line)), len(self.values.columns))
-        sizes = {self.horizontalHeader(): room // max(fitting, 1), self.verticalHeader(): line + 2}
+        sizes = {self.horizontalHeader(): room // max(fitting, 1), self.verticalHeader(): line + 1}
         for header, size in sizes.items():
             if header.defaultSectionSize() != size:
                 header.setMinimumSectionSize(line)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from pyqtgraph.Qt.internals import PrimitiveArray
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QBrush, QColor, QPainter, QPalette, QPen
+from PySide6.QtGui import QBrush, QColor, QFontMetrics, QPainter, QPalette, QPen
 
 from batchlens.core.arrays import Bools, Floats, Ints
 from batchlens.core.curves import Curve, StandIns
@@ -130,6 +130,8 @@ class Frame:
         self.painter.save()
         font = self.painter.font()
         font.setPixelSize(round(self.line_height * 0.68))
+        needed = QFontMetrics(font).horizontalAdvance(text)
+        font.setPixelSize(max(int(font.pixelSize() * min(room.width() / needed, 1)), 1))
         self.painter.setFont(font)
         flags = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
         self.painter.drawText(room, flags, text)
@@ -221,16 +223,20 @@ class Frame:
     def _draw_label(self, band: Band, header: int, placed: list[QRectF]) -> None:
         """In the header, wherever it fits inside its band and clear of the labels above it."""
         spans = self.viewport.spans(band.firsts, band.stops) if band.label else []
-        width = self.painter.fontMetrics().horizontalAdvance(band.label) + _PADDING
+        metrics = self.painter.fontMetrics()
         for left, right in spans[:1]:
             left, right = max(left, 0), min(right, self.viewport.width)
+            text = metrics.elidedText(band.label, Qt.TextElideMode.ElideRight, right - left - 2)
+            width = metrics.horizontalAdvance(text) + 2
             for centre in ((left + right) / 2, right - width, left + width):
                 box = QRectF(centre - width / 2, 0, width, header)
                 inside = left <= box.left() and box.right() <= right
                 if inside and not any(box.intersects(other) for other in placed):
                     ink = self.palette.text() if band.in_header else self.palette.base()
                     self.painter.setPen(ink.color())
-                    self.painter.drawText(box, Qt.AlignmentFlag.AlignCenter, band.label)
+                    self.painter.drawText(
+                        box, Qt.AlignmentFlag.AlignCenter, "" if text == "…" else text
+                    )
                     break
             if not band.in_header:
                 placed.append(QRectF(left, 0, right - left, header))
