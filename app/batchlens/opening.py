@@ -26,6 +26,9 @@ if TYPE_CHECKING:
 
 FileStamp = tuple[int, int] | None
 
+_SLOW_BYTES = 30_000_000
+_PREVIEW_ROWS = 5_000
+
 
 def file_stamp(path: Path) -> FileStamp:
     """Changes whenever the file does."""
@@ -72,6 +75,18 @@ class Opener:
         from batchlens.core.exercises import apply_exercise
 
         return apply_exercise(feed)
+
+    def preview(self, recipe: Recipe) -> Feed | None:
+        """The first rows of a file that is slow to read whole; None for any other."""
+        stamp = file_stamp(self.path)
+        if stamp is None or stamp[1] < _SLOW_BYTES or recipe.reading.first_rows is not None:
+            return None
+        try:
+            first_rows = recipe.changed(first_rows=_PREVIEW_ROWS)
+            return None if holds_batches(self.path) else Opener(self.path).open(first_rows)
+        except InputError:
+            # The whole file may settle what its start cannot, or else gives the right message.
+            return None
 
     def _build(self, recipe: Recipe) -> BuiltFeed:
         from batchlens.core.series import Series

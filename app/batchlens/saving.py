@@ -10,7 +10,6 @@ from typing import BinaryIO
 
 from batchlens.core.errors import InputError
 
-
 _drafts: set[Path] = set()
 
 

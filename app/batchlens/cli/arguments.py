@@ -74,6 +74,9 @@ def _parser(command: str) -> _Parser:
             "--batch", type=int, default=1, metavar="N", help="the batch to show, from 1"
         )
         parser.add_argument("--lesson", metavar="NAME", help="a name from `batchlens lessons`")
+        parser.add_argument(
+            "--step", type=int, default=1, metavar="N", help="the lesson's step, from 1"
+        )
         parser.add_argument("--theme", choices=("light", "dark"), help="in place of the system's")
     if command == "window":
         parser.add_argument(

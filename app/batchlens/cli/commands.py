@@ -81,6 +81,9 @@ def lessons(arguments: Namespace) -> int:
 
 
 def render(arguments: Namespace) -> int:
+    from batchlens.gui.display import require_qt_libraries
+
+    require_qt_libraries()
     from batchlens.gui.render import render_picture
 
     render_picture(_request(arguments), arguments.output, arguments.size)
@@ -110,6 +113,7 @@ def _request(arguments: Namespace) -> Request:
         arguments.view,
         arguments.batch - 1,
         arguments.lesson,
+        arguments.step - 1,
         arguments.theme,
     )
 

@@ -11,6 +11,7 @@ from batchlens.core.order import Epoch
 from batchlens.core.reading_notes import ReadingNotes
 from batchlens.core.recipe import Recipe
 from batchlens.core.settings.declaration import Kind
+from batchlens.core.settings.facts import Facts
 
 
 class Feed(ABC):
@@ -39,6 +40,14 @@ class Feed(ABC):
     @property
     def specials(self) -> SpecialIds:
         return SpecialIds() if self.lexicon is None else self.lexicon.specials
+
+    @property
+    def facts(self) -> Facts:
+        return self.recipe.facts
+
+    def setting_kinds(self) -> tuple[Kind, ...]:
+        """The kinds of data whose settings shape this feed."""
+        return (self.kind,)
 
     def resolved(self) -> Mapping[str, str]:
         """What each setting that was left unset came to, for the form to show."""

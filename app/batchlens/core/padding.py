@@ -40,6 +40,7 @@ class Frame:
     def widths(self, kept: Ints, edges: Ints) -> Ints:
         """The padded length of each batch, where batch i is rows edges[i] to edges[i + 1]."""
         rules = self.rules
+        widths: Ints
         if rules.max_length is not None and rules.pad_to == "max-length":
             widths = np.full(len(edges) - 1, rules.max_length)
         else:

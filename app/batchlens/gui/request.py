@@ -12,4 +12,5 @@ class Request:
     view: str | None = None
     batch: int = 0
     lesson: str | None = None
+    step: int = 0
     theme: str | None = None

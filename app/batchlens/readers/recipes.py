@@ -20,10 +20,10 @@ def save_recipe(path: Path, source: Path, recipe: Recipe) -> None:
     """Paths are stored relative to the recipe, so a folder that holds both can be moved."""
     folder = path.resolve().parent
     settings = recipe.options()
-    for name in _path_settings(settings):
+    for name in path_settings(settings):
         if Path(settings[name]).exists():
-            settings[name] = _relative(Path(settings[name]), folder)
-    content = {"source": _relative(source, folder), "settings": settings}
+            settings[name] = relative_path(Path(settings[name]), folder)
+    content = {"source": relative_path(source, folder), "settings": settings}
     save_document(path, "recipe", _VERSION, content)
 
 
@@ -34,7 +34,7 @@ def read_recipe(path: Path) -> tuple[Path, Recipe]:
     if not isinstance(source, str) or "\0" in source or not isinstance(settings, dict):
         raise damaged(path, "recipe", "it lacks its source or its settings")
     folder = path.resolve().parent
-    for name in _path_settings(settings):
+    for name in path_settings(settings):
         if settings[name].startswith(("./", "../")):
             settings[name] = os.path.normpath(folder / settings[name])
     try:
@@ -43,7 +43,7 @@ def read_recipe(path: Path) -> tuple[Path, Recipe]:
         raise damaged(path, "recipe", str(error).rstrip(".")) from error
 
 
-def _path_settings(settings: dict[str, Any]) -> list[str]:
+def path_settings(settings: dict[str, Any]) -> list[str]:
     return [
         name
         for name, declared in SETTINGS.items()
@@ -51,7 +51,7 @@ def _path_settings(settings: dict[str, Any]) -> list[str]:
     ]
 
 
-def _relative(path: Path, folder: Path) -> str:
+def relative_path(path: Path, folder: Path) -> str:
     path = path.resolve()
     if path.anchor != folder.anchor:
         return path.as_posix()

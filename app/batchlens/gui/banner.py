@@ -1,0 +1,47 @@
+"""A problem, in place and in plain words, with its remedies as buttons."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtWidgets import QPushButton, QWidget
+
+from batchlens.gui.document import Document
+from batchlens.gui.theme import theme
+from batchlens.gui.widgets.basics import button, clear, label, row, tool_button
+
+
+class Banner(QWidget):
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self._document = document
+        self.message = label(wrap=True)
+        self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.buttons: list[QPushButton] = []
+        self._actions = row()
+        dismiss = tool_button("✕", "Dismiss", lambda: document.set_problem(None))
+        dismiss.setAutoRaise(True)
+        layout = row(self.message, self._actions, dismiss)
+        layout.setContentsMargins(14, 6, 6, 6)
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
+        self.hide()
+        document.problem_changed.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        problem = self._document.problem
+        self.setVisible(problem is not None)
+        clear(self._actions)
+        self.message.setText(problem.message if problem else "")
+        self.buttons = [
+            button(text, action) for text, action in (problem.actions if problem else ())
+        ]
+        for each in self.buttons:
+            self._actions.addWidget(each)
+        self.update()
+
+    def paintEvent(self, _event: QPaintEvent) -> None:
+        problem = self._document.problem
+        colour = QColor(theme().error if problem and problem.is_error else theme().accent)
+        with QPainter(self) as painter:
+            painter.fillRect(0, 0, 5, self.height(), colour)
+            colour.setAlpha(36)
+            painter.fillRect(self.rect(), colour)

@@ -1,0 +1,129 @@
+"""The findings, each with a way to its place and, where there is one, its remedy."""
+
+from functools import partial
+from html import escape
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtWidgets import QFrame, QLabel, QScrollArea, QWidget
+
+from batchlens.core.finding import Finding, Severity, Skipped
+from batchlens.core.wording import counted
+from batchlens.gui.document import Document
+from batchlens.gui.theme import theme
+from batchlens.gui.widgets.basics import (
+    button,
+    clear,
+    column,
+    heading,
+    holder,
+    label,
+    named,
+    row,
+    shrinkable,
+)
+
+_GLYPHS = {Severity.ERROR: "✖", Severity.WARNING: "▲", Severity.NOTE: "●"}
+
+
+class FindingRow(QWidget):
+    def __init__(self, document: Document, finding: Finding, is_brief: bool) -> None:
+        super().__init__()
+        self._document, self.finding = document, finding
+        self._next_place = 0
+        look = theme()
+        colour = {Severity.ERROR: look.error, Severity.WARNING: look.warning}.get(
+            finding.severity, look.accent
+        )
+        advice = "" if is_brief else escape(f"{finding.effect} {finding.fix}")
+        self.text = QLabel(wordWrap=True, textFormat=Qt.TextFormat.RichText)
+        self.text.setText(
+            f'<b style="color:{colour}">{_GLYPHS[finding.severity]} {finding.code}</b>&nbsp; '
+            f'{escape(finding.message)} <span style="color:{look.muted}">{advice}</span>'
+        )
+        self.text.setAccessibleName(f"{finding.severity}: {finding.message}")
+        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        layout = row(self.text)
+        layout.setStretch(0, 1)
+        self.show_button = button("Show", self.show_next_place) if finding.places else None
+        remedy = finding.remedy
+        self.remedy_button = (
+            button(remedy.label, partial(document.change, **remedy.changes)) if remedy else None
+        )
+        for each in filter(None, (self.show_button, self.remedy_button)):
+            layout.addWidget(each, alignment=Qt.AlignmentFlag.AlignTop)
+        self.setLayout(layout)
+
+    def show_next_place(self) -> None:
+        places = self.finding.places
+        self._document.show_place(self.finding, places[self._next_place])
+        self._next_place = (self._next_place + 1) % len(places)
+        if self.show_button and len(places) > 1:
+            self.show_button.setText("Next")
+
+
+class FindingsPanel(QWidget):
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self._document = document
+        self.rows: list[FindingRow] = []
+        # Leaves out the advice and the skipped checks, for a projector.
+        self.is_brief = False
+        self.summary = shrinkable(label(muted=True))
+        self._list = column()
+        self._scroll = named(QScrollArea(widgetResizable=True), "Findings")
+        self._scroll.setFrameShape(QFrame.Shape.NoFrame)
+        self._scroll.setWidget(holder(column(self._list, 1)))
+        self._scroll.setMinimumHeight(1)
+        title = row(heading("Findings"), self.summary)
+        title.setStretch(1, 1)
+        layout = column(title, self._scroll, margin=6)
+        layout.setSpacing(2)
+        self.setLayout(layout)
+        document.report_changed.connect(self.refresh)
+
+    def sizeHint(self) -> QSize:
+        return QSize(400, self.fontMetrics().height() * 7)
+
+    def height_for_all(self) -> int:
+        """Enough to show every finding without scrolling."""
+        listed = self._list.heightForWidth(self.width() - 30) if self.rows else 0
+        return self.fontMetrics().height() + 18 + listed
+
+    def show_next(self) -> None:
+        """Go to the place of the finding after the one on show."""
+        rows = [each for each in self.rows if each.finding.places]
+        findings = [each.finding for each in rows]
+        shown = self._document.finding
+        if rows:
+            following = rows[(findings.index(shown) + 1) % len(rows) if shown in findings else 0]
+            following.show_next_place()
+            self._scroll.ensureWidgetVisible(following, 0, 0)
+
+    def refresh(self) -> None:
+        document, report = self._document, self._document.report
+        clear(self._list)
+        self.rows = [
+            FindingRow(document, each, self.is_brief)
+            for each in (report.findings if report else ())
+        ]
+        for each in self.rows:
+            self._list.addWidget(each)
+            each.show()
+        if report is None:
+            is_coming = document.is_provisional or not document.jobs.is_idle
+            self.summary.setText("checking…" if is_coming else "not checked")
+            return
+        counts = [(sum(f.severity is kind for f in report.findings), kind) for kind in Severity]
+        self.summary.setText(
+            ", ".join(counted(n, kind) for n, kind in counts if n) or "nothing found"
+        )
+        if report.skipped and not self.is_brief:
+            self._list.addWidget(label(_skipped_text(list(report.skipped)), muted=True, wrap=True))
+
+
+def _skipped_text(skipped: list[Skipped]) -> str:
+    by_need: dict[str, list[str]] = {}
+    for each in skipped:
+        by_need.setdefault(each.needs, []).append(each.code)
+    listed = "; ".join(f"{', '.join(codes)} (needs {needs})" for needs, codes in by_need.items())
+    return f"Not checked: {listed}."

@@ -1,0 +1,95 @@
+"""The settings form, made from the declarations. It shows only what fits the open data."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from PySide6.QtWidgets import QFormLayout, QWidget
+
+from batchlens.core.feed import Feed
+from batchlens.core.recipe import SECTIONS, SETTINGS, Recipe
+from batchlens.core.settings.declaration import Setting
+from batchlens.gui.document import Document
+from batchlens.gui.widgets.basics import heading, label
+from batchlens.gui.widgets.editors import Editor, Switch, editor_type
+
+
+class SettingsForm(QWidget):
+    def __init__(
+        self,
+        document: Document,
+        sections: Sequence[str],
+        *,
+        headings: bool = True,
+        without: Sequence[str] = (),
+    ) -> None:
+        super().__init__()
+        self._document, self._has_headings = document, headings
+        self._settings = [
+            declared
+            for section in sections
+            for declared in SETTINGS.values()
+            if declared.section == section and declared.name not in without
+        ]
+        self.editors: dict[str, Editor] = {}
+        self._form = QFormLayout(self)
+        self._form.setContentsMargins(0, 0, 0, 0)
+        self._form.setVerticalSpacing(4)
+        self._form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        self._built_for: object = None
+        document.recipe_changed.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        feed, recipe = self._document.feed, self._document.recipe
+        if feed is None:
+            return
+        choices, resolved, unused = feed.choices(), feed.resolved(), feed.unused_settings()
+        wanted = {
+            declared.name: editor_type(declared, bool(choices.get(declared.name)))
+            for declared in self._settings
+            if _fits(declared, feed) and declared.name not in unused
+        }
+        if wanted != self._built_for:
+            self._built_for = wanted
+            self._build([kind(SETTINGS[name]) for name, kind in wanted.items()])
+        for name, editor in self.editors.items():
+            value = recipe.value(name)
+            automatic = resolved.get(name) if value in (None, ()) else None
+            editor.show_value(value, automatic, choices.get(name, ()))
+            self._form.setRowVisible(editor, _is_in_use(editor.declared, recipe))
+
+    def _build(self, editors: list[Editor]) -> None:
+        while self._form.rowCount():
+            taken = self._form.takeRow(0)
+            for item in (taken.labelItem, taken.fieldItem):
+                if item and (widget := item.widget()):
+                    widget.blockSignals(True)
+                    widget.hide()
+                    widget.deleteLater()
+        self.editors = {editor.declared.name: editor for editor in editors}
+        section = None
+        for editor in editors:
+            declared = editor.declared
+            if self._has_headings and declared.section != section:
+                title = heading(SECTIONS[declared.section].TITLE)
+                title.setContentsMargins(0, 8 if section else 0, 0, 0)
+                self._form.addRow(title)
+                section = declared.section
+            editor.edited.connect(partial(self._apply, declared.name))
+            if isinstance(editor, Switch):
+                self._form.addRow(editor)
+            else:
+                self._form.addRow(label(declared.about.label), editor)
+
+    def _apply(self, name: str, value: object) -> None:
+        self._document.change(**{name: value})
+
+
+def _fits(declared: Setting, feed: Feed) -> bool:
+    return any(kind in declared.about.kinds for kind in feed.setting_kinds())
+
+
+def _is_in_use(declared: Setting, recipe: Recipe) -> bool:
+    shown_if = declared.about.shown_if
+    is_set = recipe.value(declared.name) != declared.default
+    return is_set or shown_if is None or shown_if(getattr(recipe, declared.section))

@@ -1,0 +1,128 @@
+"""Slow work, off the GUI thread. On each channel the newest request wins."""
+
+import threading
+import time
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import shiboken6
+from PySide6.QtCore import QObject, Qt, Signal
+
+from batchlens.core.errors import InputError
+from batchlens.core.progress import Cancelled, watching_progress
+
+Result = TypeVar("Result")
+
+
+@dataclass(eq=False)
+class Job:
+    channel: Hashable
+    work: Callable[[], Any]
+    on_done: Callable[[Any], object]
+    on_error: Callable[[InputError], object] | None
+    owner: QObject
+    activity: str
+    share_done: float | None = None
+    is_cancelled: bool = False
+    thread: threading.Thread | None = None
+
+    def watch(self, activity: str, share_done: float | None) -> None:
+        if self.is_cancelled:
+            raise Cancelled
+        self.activity, self.share_done = activity, share_done
+
+
+class Jobs(QObject):
+    """Every job ends in exactly one `_ended` signal; a cancelled job's result is dropped there."""
+
+    busy_changed = Signal()
+    # An InputError from a job that brought no handler of its own.
+    refused = Signal(object)
+    _ended = Signal(object, object, object)
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self._running: dict[Hashable, Job] = {}
+        self._waiting: dict[Hashable, Job] = {}
+        self._ended.connect(self._finish, Qt.ConnectionType.QueuedConnection)
+
+    def run(
+        self,
+        channel: Hashable,
+        work: Callable[[], Result],
+        on_done: Callable[[Result], object],
+        *,
+        on_error: Callable[[InputError], object] | None = None,
+        owner: QObject | None = None,
+        activity: str = "Working",
+    ) -> None:
+        """`work` runs on a thread and must touch no widget; the callbacks run on the GUI thread."""
+        self.cancel(channel)
+        self._waiting[channel] = Job(channel, work, on_done, on_error, owner or self, activity)
+        self._start_next(channel)
+
+    def cancel(self, channel: Hashable) -> None:
+        self._waiting.pop(channel, None)
+        if channel in self._running:
+            self._running[channel].is_cancelled = True
+
+    def cancel_all(self) -> None:
+        for channel in list(self._running):
+            self.cancel(channel)
+        self.busy_changed.emit()
+
+    def is_working_on(self, channel: Hashable) -> bool:
+        return any(job.channel == channel for job in self.live())
+
+    def live(self) -> list[Job]:
+        jobs = (*self._running.values(), *self._waiting.values())
+        return [job for job in jobs if not job.is_cancelled]
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._running
+
+    def stop(self, patience: float) -> bool:
+        """Cancel everything; say whether all threads ended within `patience` seconds."""
+        self.cancel_all()
+        deadline = time.monotonic() + patience
+        threads = [job.thread for job in self._running.values() if job.thread]
+        for thread in threads:
+            thread.join(max(deadline - time.monotonic(), 0))
+        return not any(thread.is_alive() for thread in threads)
+
+    def _start_next(self, channel: Hashable) -> None:
+        # One thread per channel at a time, so a channel's caches need no locks.
+        if channel not in self._running and channel in self._waiting:
+            job = self._running[channel] = self._waiting.pop(channel)
+            job.thread = threading.Thread(target=self._work, args=(job,), daemon=True)
+            job.thread.start()
+        self.busy_changed.emit()
+
+    def _work(self, job: Job) -> None:
+        result = None
+        failure: BaseException | None = None
+        try:
+            with watching_progress(job.watch):
+                result = job.work()
+        except MemoryError:
+            failure = InputError("There is not enough memory for this. Try fewer rows.")
+        except BaseException as error:  # Polars panics are not `Exception`s
+            failure = error
+        if shiboken6.isValid(self):
+            self._ended.emit(job, result, failure)
+
+    def _finish(self, job: Job, result: object, failure: BaseException | None) -> None:
+        del self._running[job.channel]
+        try:
+            if job.is_cancelled or not shiboken6.isValid(job.owner):
+                return
+            if failure is None:
+                job.on_done(result)
+            elif isinstance(failure, InputError):
+                (job.on_error or self.refused.emit)(failure)
+            else:
+                raise failure
+        finally:
+            self._start_next(job.channel)

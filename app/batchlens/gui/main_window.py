@@ -1,0 +1,202 @@
+"""The window: it puts the parts together, and remembers how it was left."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
+from PySide6.QtWidgets import QMainWindow, QStackedWidget
+
+from batchlens.core.errors import InputError
+from batchlens.core.lesson import Lesson
+from batchlens.gui.activity import Activity
+from batchlens.gui.banner import Banner
+from batchlens.gui.document import Document
+from batchlens.gui.files import Files
+from batchlens.gui.lesson_panel import LessonPanel
+from batchlens.gui.pictures import picture_of
+from batchlens.gui.preferences import Preferences
+from batchlens.gui.request import Request
+from batchlens.gui.theme import apply_theme
+from batchlens.gui.welcome import Entries, Welcome
+from batchlens.gui.widgets.basics import column, holder
+from batchlens.gui.workspace import Workspace
+from batchlens.readers.lessons import bundled_lessons, find_lesson
+from batchlens_resources import SAMPLES
+
+_MESSAGE_MS = 6000
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, preferences: Preferences, theme: str | None = None) -> None:
+        self.theme_choice = theme or preferences.theme
+        apply_theme(self.theme_choice)
+        super().__init__()
+        self.preferences = preferences
+        self.is_presenting = False
+        self.document = document = Document(self)
+        self.banner = Banner(document)
+        self.lessons = LessonPanel(document)
+        self.files = Files(self, document, self.lessons, preferences)
+        self.workspace = Workspace(document)
+        self.welcome = Welcome(self.files.choose_file)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.welcome)
+        self._pages.addWidget(self.workspace)
+        layout = column(self.lessons, self.banner, self._pages)
+        layout.setSpacing(0)
+        layout.setStretch(2, 1)
+        self.setCentralWidget(holder(layout))
+        self.activity = Activity(document)
+        self.statusBar().addPermanentWidget(self.activity)
+        self.statusBar().setSizeGripEnabled(False)
+        self.setAcceptDrops(True)
+        self.setWindowTitle("Batchlens")
+
+        self.resize(self.screen().availableSize().boundedTo(QSize(1440, 860)))
+        self.restoreGeometry(preferences.state("geometry"))
+        self.workspace.restoreState(preferences.state("columns"))
+        self.workspace.middle.restoreState(preferences.state("rows"))
+        self.files.told.connect(self.tell)
+        document.source_changed.connect(self._show_page)
+        document.recipe_changed.connect(self._show_title)
+        document.problem_changed.connect(self._fill_welcome)
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._restyle)
+
+    def fulfil(self, request: Request) -> None:
+        if request.lesson is not None:
+            self.lessons.start(find_lesson(request.lesson), request.step)
+        elif request.path is not None:
+            self.files.open(request.path, request.options)
+            self.document.select(batch=request.batch)
+        if request.view is not None:
+            self.workspace.tabs.show_view(request.view)
+        self._fill_welcome()
+
+    def recent_entries(self) -> Entries:
+        return [
+            (f"{path.name}  —  {path.parent}", partial(self.files.open, path))
+            for path in self.preferences.recent
+        ]
+
+    def sample_entries(self) -> Entries:
+        samples = sorted(path for path in SAMPLES.iterdir() if path.name != "tokenizer.json")
+        return [(path.name, partial(self.files.open, path)) for path in samples]
+
+    def lesson_entries(self) -> Entries:
+        return [
+            (f"{number}. {lesson.title}", partial(self._start_lesson, lesson))
+            for number, lesson in enumerate(bundled_lessons(), 1)
+        ]
+
+    def tell(self, message: str) -> None:
+        self.statusBar().showMessage(message, _MESSAGE_MS)
+
+    def copy(self) -> None:
+        view = self.workspace.tabs.current
+        try:
+            text = view.copy_text() if view else None
+        except InputError as error:
+            self.document.refuse(error)
+            return
+        if text is not None:
+            QGuiApplication.clipboard().setText(text)
+            self.tell("Copied")
+
+    def copy_picture(self) -> None:
+        if view := self.workspace.tabs.current:
+            QGuiApplication.clipboard().setPixmap(picture_of(view))
+            self.tell("Copied the picture")
+
+    def save_picture(self) -> None:
+        if view := self.workspace.tabs.current:
+            self.files.save_picture(view)
+
+    def set_theme(self, choice: str | None) -> None:
+        self.theme_choice = choice
+        self.preferences.store("theme", choice or "system")
+        self._restyle()
+
+    def set_presenting(self, is_presenting: bool) -> None:
+        if is_presenting != self.is_presenting:
+            if is_presenting:
+                self._store_layout()
+            self.is_presenting = is_presenting
+            self.menuBar().setVisible(not is_presenting)
+            self.statusBar().setVisible(not is_presenting)
+            self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
+            self._restyle()
+
+    def escape(self) -> None:
+        """Back out of whatever is most recent: work, a message, the presentation, a selection."""
+        if self.activity.isVisible() or self.document.is_building:
+            self.document.cancel()
+        elif self.document.problem is not None:
+            self.document.set_problem(None)
+        elif self.is_presenting:
+            self.set_presenting(False)
+        else:
+            self.document.finding = self.document.place = None
+            self.document.select(row=None, step=None, token=None)
+
+    def turn_page(self, by: int) -> None:
+        """What a clicker does: a lesson's next step, or else the next batch."""
+        if self.lessons.is_active:
+            self.lessons.turn(by)
+        else:
+            self.document.step_batch(by)
+
+    def _start_lesson(self, lesson: Lesson) -> None:
+        if self.files.may_discard():
+            self.lessons.start(lesson)
+
+    def _restyle(self) -> None:
+        apply_theme(self.theme_choice, self.is_presenting)
+        # Qt hands the new font to the widgets from the event loop.
+        QTimer.singleShot(0, self, lambda: self.workspace.restyle(self.is_presenting))
+
+    def _show_page(self) -> None:
+        self._pages.setCurrentWidget(self.workspace if self.document.feed else self.welcome)
+        self._fill_welcome()
+        QTimer.singleShot(0, self, self._focus_view)
+
+    def _focus_view(self) -> None:
+        (self.workspace.tabs.current or self.welcome.open_button).setFocus()
+
+    def _fill_welcome(self) -> None:
+        if self.document.feed is None and not self.document.is_building:
+            self.welcome.recent.show_entries(self.recent_entries())
+            self.welcome.samples.show_entries(self.sample_entries())
+            self.welcome.lessons.show_entries(self.lesson_entries())
+
+    def _show_title(self) -> None:
+        document = self.document
+        shown = document.source and (document.history.saved_as or document.source)
+        is_unsaved = document.history.is_unsaved and not self.lessons.is_active
+        self.setWindowTitle(
+            f"{shown.name}{' •' * is_unsaved} — Batchlens" if shown else "Batchlens"
+        )
+
+    def _store_layout(self) -> None:
+        self.preferences.store("geometry", self.saveGeometry())
+        self.preferences.store("columns", self.workspace.saveState())
+        self.preferences.store("rows", self.workspace.middle.saveState())
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        for url in [url for url in event.mimeData().urls() if url.isLocalFile()][:1]:
+            # A prompt inside the drop would keep the other program waiting.
+            QTimer.singleShot(0, self, partial(self.files.open, Path(url.toLocalFile())))
+            event.acceptProposedAction()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not self.files.may_discard():
+            event.ignore()
+            return
+        if not self.is_presenting:
+            self._store_layout()
+        self.preferences.flush()
+        self.document.jobs.cancel_all()
+        event.accept()

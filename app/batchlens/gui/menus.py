@@ -1,0 +1,202 @@
+"""The menus and their shortcuts."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QObject
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QMenu, QWidget
+
+from batchlens.core.recipe import Recipe
+from batchlens.core.settings.declaration import Kind
+from batchlens.gui import help
+from batchlens.gui.main_window import MainWindow
+from batchlens.gui.welcome import Entries
+from batchlens.gui.widgets.basics import without_mnemonic
+
+_Key = QKeySequence.StandardKey
+_Shortcut = QKeySequence.StandardKey | str
+_BUILT = (Kind.TEXT, Kind.SERIES)
+
+
+class Menus(QObject):
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self._window = window
+        self._conditions: dict[QAction, Callable[[], bool]] = {}
+        self._checks: dict[QAction, Callable[[], bool]] = {}
+        bar = window.menuBar()
+        for title, fill in (
+            ("&File", self._file),
+            ("&Edit", self._edit),
+            ("&View", self._view),
+            ("&Lessons", self._lessons),
+            ("&Help", self._help),
+        ):
+            menu = bar.addMenu(title)
+            menu.aboutToShow.connect(self._refresh)
+            fill(menu)
+        window.document.recipe_changed.connect(self._refresh)
+        self._refresh()
+
+    def _file(self, menu: QMenu) -> None:
+        window, files = self._window, self._window.files
+        self._add(menu, "&Open…", files.choose_file, _Key.Open)
+        self._add(menu, "Open &Folder…", files.choose_folder, "Ctrl+Shift+O")
+        _listing(menu.addMenu("Open &Recent"), window.recent_entries)
+        _listing(menu.addMenu("Open Sa&mple"), window.sample_entries)
+        self._add(menu, "Re&load", files.reload, "Ctrl+R", self._is_open)
+        menu.addSeparator()
+        self._add(menu, "&Save Recipe", files.save_recipe, _Key.Save, self._is_open)
+        self._add(
+            menu,
+            "Save Recipe &As…",
+            partial(files.save_recipe, True),
+            "Ctrl+Shift+S",
+            self._is_open,
+        )
+        menu.addSeparator()
+        for text, suffixes, kinds, key in (
+            ("Export &Tensors…", (".npz", ".pt"), _BUILT, "Ctrl+E"),
+            ("Export P&yTorch Script…", (".py",), _BUILT, ""),
+            ("Export &Vocabulary…", (".json", ".csv"), (Kind.TEXT,), ""),
+            ("Export R&eport…", (".html",), tuple(Kind), ""),
+        ):
+            self._add(
+                menu, text, partial(files.export, *suffixes), key, partial(self._is_open, kinds)
+            )
+        self._add(menu, "Save &Picture…", window.save_picture, "Ctrl+P", self._is_open)
+        menu.addSeparator()
+        self._add(menu, "&Close", files.close, "Ctrl+W", self._is_open)
+        self._add(menu, "&Quit", window.close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
+
+    def _edit(self, menu: QMenu) -> None:
+        window, document = self._window, self._window.document
+        self._add(menu, "&Undo", document.undo, _Key.Undo, lambda: document.history.can_undo)
+        self._add(menu, "&Redo", document.redo, _Key.Redo, lambda: document.history.can_redo)
+        self._add(
+            menu,
+            "Reset &Settings",
+            lambda: document.set_recipe(Recipe(document.recipe.reading)),
+            "",
+            self._is_open,
+        )
+        menu.addSeparator()
+        self._add(menu, "&Copy as Tensor", window.copy, _Key.Copy, self._is_open)
+        self._add(menu, "Copy &Picture", window.copy_picture, "Ctrl+Shift+C", self._is_open)
+        menu.addSeparator()
+        step, is_text = window.workspace.selection.step, partial(self._is_open, (Kind.TEXT,))
+        self._add(menu, "&Next Occurrence", partial(step, False), "F3", is_text)
+        self._add(menu, "Pre&vious Occurrence", partial(step, True), "Shift+F3", is_text)
+        self._add(menu, "Cance&l or Deselect", window.escape, "Esc")
+
+    def _view(self, menu: QMenu) -> None:
+        window, workspace = self._window, self._window.workspace
+        for text, by, key in (
+            ("&Next Tab", 1, "Ctrl+Tab"),
+            ("Pre&vious Tab", -1, "Ctrl+Shift+Tab"),
+        ):
+            self._add(menu, text, partial(workspace.tabs.turn, by), key, self._is_open)
+        for text, by, key in (("Next &Batch", 1, "Ctrl+]"), ("Previous B&atch", -1, "Ctrl+[")):
+            self._add(menu, text, partial(window.document.step_batch, by), key, self._is_open)
+        self._add(menu, "Show Next Findin&g", workspace.findings.show_next, "F8", self._is_open)
+        menu.addSeparator()
+        for text, panel, key in (
+            ("&Settings Panel", workspace.settings, "Ctrl+1"),
+            ("Selected &Cell Panel", workspace.selection, "Ctrl+2"),
+            ("&Findings Panel", workspace.findings, "Ctrl+3"),
+        ):
+            self._add_switch(menu, text, partial(_toggle, panel), panel.isVisible, key)
+        self._add(menu, "&Reset Layout", workspace.reset_layout)
+        menu.addSeparator()
+        themes, group = menu.addMenu("&Theme"), QActionGroup(self)
+        for text, choice in (("&System", None), ("&Light", "light"), ("&Dark", "dark")):
+            is_chosen = partial(lambda choice: window.theme_choice == choice, choice)
+            group.addAction(
+                self._add_switch(themes, text, partial(window.set_theme, choice), is_chosen)
+            )
+        self._add_switch(
+            menu,
+            "&Presentation",
+            lambda: window.set_presenting(not window.is_presenting),
+            lambda: window.is_presenting,
+            "F5",
+        )
+
+    def _lessons(self, menu: QMenu) -> None:
+        window, lessons = self._window, self._window.lessons
+        _listing(menu.addMenu("&Start"), window.lesson_entries)
+        self._add(
+            menu, "&Next Step (or Batch)", partial(window.turn_page, 1), "PgDown", self._is_open
+        )
+        self._add(
+            menu, "&Previous Step (or Batch)", partial(window.turn_page, -1), "PgUp", self._is_open
+        )
+        menu.addSeparator()
+        self._add(menu, "&Add This View as a Step", lessons.add_step, "Ctrl+L", self._is_open)
+        self._add(menu, "Save &Lesson…", lessons.save, "", lambda: lessons.is_active)
+
+    def _help(self, menu: QMenu) -> None:
+        window = self._window
+        self._add(menu, "&Manual", partial(help.show_manual, window), "F1")
+        self._add(menu, "&Keyboard Shortcuts", partial(help.show_shortcuts, window), "Ctrl+/")
+        self._add(menu, "&About Batchlens", partial(help.show_about, window)).setMenuRole(
+            QAction.MenuRole.AboutRole
+        )
+
+    def _add(
+        self,
+        menu: QMenu,
+        text: str,
+        act: Callable[[], object],
+        key: _Shortcut = "",
+        when: Callable[[], bool] | None = None,
+    ) -> QAction:
+        action = menu.addAction(text)
+        action.setShortcut(QKeySequence(key))
+        action.triggered.connect(lambda: act())
+        # The window holds it too, so that its key works while the menu bar is hidden.
+        self._window.addAction(action)
+        if when:
+            self._conditions[action] = when
+        return action
+
+    def _add_switch(
+        self,
+        menu: QMenu,
+        text: str,
+        act: Callable[[], object],
+        is_on: Callable[[], bool],
+        key: str = "",
+    ) -> QAction:
+        action = self._add(menu, text, act, key)
+        action.setCheckable(True)
+        self._checks[action] = is_on
+        return action
+
+    def _is_open(self, kinds: tuple[Kind, ...] = tuple(Kind)) -> bool:
+        feed = self._window.document.feed
+        return feed is not None and feed.kind in kinds
+
+    def _refresh(self) -> None:
+        for action, when in self._conditions.items():
+            action.setEnabled(when())
+        for action, is_on in self._checks.items():
+            action.setChecked(is_on())
+
+
+def _toggle(panel: QWidget) -> None:
+    panel.setVisible(not panel.isVisible())
+
+
+def _listing(menu: QMenu, entries: Callable[[], Entries]) -> None:
+    def fill() -> None:
+        menu.clear()
+        for text, choose in entries():
+            menu.addAction(without_mnemonic(text)).triggered.connect(
+                lambda _=False, choose=choose: choose()
+            )
+        if menu.isEmpty():
+            menu.addAction("None yet").setEnabled(False)
+
+    menu.aboutToShow.connect(fill)

@@ -1,0 +1,29 @@
+"""Stepping the selection through a token's occurrences."""
+
+from functools import partial
+
+from batchlens.core.occurrences import Cell, next_occurrence
+from batchlens.core.text_feed import TextFeed
+from batchlens.core.wording import visible
+from batchlens.gui.document import Document, Problem
+
+
+def step_to_occurrence(document: Document, token_id: int, backwards: bool = False) -> None:
+    feed, selection = document.feed, document.selection
+    if not isinstance(feed, TextFeed):
+        return
+
+    def show(cell: Cell | None) -> None:
+        if document.feed is not feed:
+            return
+        if cell is None:
+            token = visible(feed.lexicon.token(token_id) or "")[:60]
+            document.set_problem(Problem(f"{token} is in no batch of this part.", is_error=False))
+            return
+        document.select(batch=cell[0], row=cell[1], step=cell[2], field=None, token=token_id)
+        document.view_requested.emit("batch")
+
+    after = (selection.batch, selection.row or 0, -1 if selection.step is None else selection.step)
+    document.jobs.run(
+        "occurrence", partial(next_occurrence, feed, token_id, after, backwards), show
+    )

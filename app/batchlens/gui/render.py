@@ -1,0 +1,97 @@
+"""`batchlens render`: the real views, drawn with no display."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+from PySide6.QtCore import QEventLoop, Qt
+from PySide6.QtWidgets import QApplication, QWidget
+
+from batchlens.core.errors import InputError
+from batchlens.gui.application import collect_garbage_on_this_thread, start_application
+from batchlens.gui.document import Document
+from batchlens.gui.lesson_panel import LessonPanel
+from batchlens.gui.pictures import require_picture_format, save_picture
+from batchlens.gui.request import Request
+from batchlens.gui.tabs import ViewTabs, require_view
+from batchlens.gui.theme import apply_theme
+from batchlens.gui.widgets.basics import column, holder
+from batchlens.gui.workspace import Workspace
+from batchlens.opening import source_and_recipe
+from batchlens.readers.lessons import find_lesson
+
+_SIDES = range(200, 8193)
+
+
+def render_picture(request: Request, output: Path, size: str) -> None:
+    require_picture_format(output)
+    sides = [int(side) for side in re.findall(r"\d{1,9}", size)]
+    if len(sides) != 2 or not all(side in _SIDES for side in sides):
+        raise InputError(
+            f"--size must be like 1280x720, each side from {_SIDES[0]} to {_SIDES[-1]}."
+        )
+    if sys.platform == "linux":
+        os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    collect_garbage_on_this_thread(start_application())
+    apply_theme(request.theme or "light", presenting=request.lesson is not None)
+    document = Document()
+    faults: list[BaseException] = []
+    sys.excepthook = lambda _kind, error, _trace: faults.append(error)
+    try:
+        draw = _view if request.lesson is None else _lesson
+        page, shown = draw(document, request, sides)
+    finally:
+        sys.excepthook = sys.__excepthook__
+    if faults:
+        raise faults[0]
+    save_picture(shown, output)
+    page.close()
+
+
+def _view(document: Document, request: Request, sides: list[int]) -> tuple[QWidget, QWidget]:
+    if request.path is None:
+        raise InputError("Name a FILE or a --lesson to render.")
+    tabs = ViewTabs(document)
+    tabs.bar.hide()
+    document.open(*source_and_recipe(request.path, request.options))
+    document.select(batch=request.batch)
+    if request.view:
+        tabs.show_view(request.view)
+    _show_until_done(tabs, document, sides)
+    assert document.feed is not None
+    assert tabs.current is not None
+    if request.view:
+        require_view(request.view, document.feed)
+    if request.batch != document.selection.batch:
+        raise InputError(
+            f"There is no batch {request.batch + 1}: "
+            f"--batch goes from 1 to {document.feed.batch_count}."
+        )
+    return tabs, tabs.current
+
+
+def _lesson(document: Document, request: Request, sides: list[int]) -> tuple[QWidget, QWidget]:
+    lesson = find_lesson(request.lesson or "")
+    if request.step not in range(len(lesson.steps)):
+        raise InputError(f"--step goes from 1 to {len(lesson.steps)} in this lesson.")
+    panel, workspace = LessonPanel(document), Workspace(document)
+    layout = column(panel, workspace)
+    layout.setStretch(1, 1)
+    page = holder(layout)
+    workspace.restyle(is_presenting=True)
+    panel.start(lesson, request.step)
+    _show_until_done(page, document, sides)
+    return page, page
+
+
+def _show_until_done(page: QWidget, document: Document, sides: list[int]) -> None:
+    page.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
+    page.setFixedSize(*sides)
+    page.show()
+    QApplication.processEvents()
+    while not document.jobs.is_idle:
+        QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+        QApplication.processEvents()
+    if document.problem is not None and document.problem.is_error:
+        raise InputError(document.problem.message)

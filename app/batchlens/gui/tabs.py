@@ -1,0 +1,170 @@
+"""The tabs. A view is built when first shown, and only the top one is kept up to date."""
+
+import importlib
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
+
+from batchlens.core.errors import InputError
+from batchlens.core.feed import Feed
+from batchlens.core.opened_feed import OpenedFeed
+from batchlens.core.settings.declaration import Kind
+from batchlens.gui.document import Document
+from batchlens.gui.views.view import View
+from batchlens.gui.widgets.basics import column, named
+
+_BUILT = (Kind.TEXT, Kind.SERIES)
+_ALIASES = {"tokens": "batch/tokens", "mask": "batch/mask", "lengths": "encoding"}
+_FIRST_VIEW = {Kind.TEXT: "batch", Kind.SERIES: "windows", Kind.BATCHES: "batch"}
+
+
+@dataclass(frozen=True)
+class Tab:
+    """The tab "order" is the class `OrderView` in views/order.py."""
+
+    name: str
+    kinds: tuple[Kind, ...]
+    applies: Callable[[Feed], bool] = lambda _feed: True
+
+    def build(self, document: Document) -> View:
+        module = importlib.import_module(f"batchlens.gui.views.{self.name}")
+        view: View = getattr(module, f"{self.name.title()}View")(document)
+        view.setAccessibleName(f"{self.name.title()} view")
+        return view
+
+
+TABS = (
+    Tab("source", _BUILT),
+    Tab("data", _BUILT),
+    Tab("vocabulary", (Kind.TEXT,)),
+    Tab("encoding", (Kind.TEXT,)),
+    Tab("windows", (Kind.SERIES,)),
+    Tab("items", (Kind.BATCHES,), lambda f: isinstance(f, OpenedFeed) and f.sampling.of_items),
+    Tab("fields", (Kind.BATCHES,)),
+    Tab("batch", tuple(Kind)),
+    Tab("reading", (Kind.TEXT, Kind.BATCHES)),
+    Tab("attention", (Kind.TEXT, Kind.BATCHES)),
+    Tab("compare", (Kind.BATCHES,)),
+    Tab("order", _BUILT),
+    Tab("probe", tuple(Kind)),
+)
+
+
+def tabs_for(feed: Feed | None) -> list[Tab]:
+    return [tab for tab in TABS if feed and feed.kind in tab.kinds and tab.applies(feed)]
+
+
+def require_view(name: str, feed: Feed) -> None:
+    names = [tab.name for tab in tabs_for(feed)]
+    names += [alias for alias, meant in _ALIASES.items() if meant.partition("/")[0] in names]
+    if name.partition("/")[0] not in names:
+        raise InputError(
+            f"There is no view {name!r} for {feed.kind}. Use one of {', '.join(names)}."
+        )
+
+
+class ViewTabs(QWidget):
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self._document = document
+        self.bar = named(QTabBar(expanding=False, documentMode=True), "Views")
+        self._stack = QStackedWidget()
+        layout = column(self.bar, self._stack)
+        layout.setSpacing(0)
+        self.setLayout(layout)
+        self._tabs: list[Tab] = []
+        self._views: dict[str, View] = {}
+        self._up_to_date: set[str] = set()
+        # A view that was asked for while its data was still on the way.
+        self._asked: str | None = None
+        self._is_new_source = True
+        self.bar.currentChanged.connect(self._show_current)
+        document.source_changed.connect(self._forget_views)
+        document.feed_changed.connect(self._follow_feed)
+        document.selection_changed.connect(self._follow_selection)
+        document.view_requested.connect(self.show_view)
+
+    @property
+    def current(self) -> View | None:
+        return self._views.get(self._tabs[self.bar.currentIndex()].name) if self._tabs else None
+
+    def show_view(self, name: str) -> None:
+        self._asked = _ALIASES.get(name, name)
+        if not self._document.is_building:
+            self._turn_to_asked(None)
+
+    def turn(self, by: int) -> None:
+        self.bar.setCurrentIndex((self.bar.currentIndex() + by) % self.bar.count())
+
+    def _forget_views(self) -> None:
+        # A view holds on to its feed, and with it all of the previous file.
+        self._is_new_source = True
+        for name in list(self._views):
+            self._drop(name)
+
+    def _drop(self, name: str) -> None:
+        view = self._views.pop(name)
+        view.cancel_work()
+        self._stack.removeWidget(view)
+        view.deleteLater()
+
+    def _follow_feed(self) -> None:
+        feed, previous = self._document.feed, self._document.view_name.partition("/")[0]
+        self._up_to_date.clear()
+        for view in self._views.values():
+            view.cancel_work()
+        tabs = tabs_for(feed)
+        names = [tab.name for tab in tabs]
+        if tabs != self._tabs:
+            self._tabs = tabs
+            for name in self._views.keys() - set(names):
+                self._drop(name)
+            self.bar.blockSignals(True)
+            while self.bar.count():
+                self.bar.removeTab(0)
+            for name in names:
+                self.bar.addTab(name.title())
+            self.bar.blockSignals(False)
+        if feed is not None:
+            stays = previous in names and not self._is_new_source
+            self._is_new_source = False
+            self._turn_to_asked(
+                previous if stays else "items" if "items" in names else _FIRST_VIEW[feed.kind]
+            )
+
+    def _turn_to_asked(self, otherwise: str | None) -> None:
+        names = [tab.name for tab in self._tabs]
+        asked, _, page = (self._asked or "").partition("/")
+        self._asked = None
+        name = asked if asked in names else otherwise
+        if name is not None:
+            self.bar.blockSignals(True)
+            self.bar.setCurrentIndex(names.index(name))
+            self.bar.blockSignals(False)
+            self._show_current(page=page if name == asked else None)
+
+    def _show_current(self, _index: int = 0, page: str | None = None) -> None:
+        tab = self._tabs[self.bar.currentIndex()]
+        if tab.name not in self._views:
+            view = self._views[tab.name] = tab.build(self._document)
+            self._stack.addWidget(view)
+        view = self._views[tab.name]
+        self._stack.setCurrentWidget(view)
+        if page is not None or self._document.view_name.partition("/")[0] != tab.name:
+            self._document.view_name = f"{tab.name}/{page}" if page else tab.name
+        if tab.name not in self._up_to_date:
+            self._up_to_date.add(tab.name)
+            view.show_feed()
+        if page is not None:
+            view.show_page(page)
+        view.show_selection()
+
+    def redraw(self) -> None:
+        self._up_to_date.clear()
+        if self._tabs:
+            self._show_current()
+
+    def _follow_selection(self) -> None:
+        if view := self.current:
+            view.show_selection()

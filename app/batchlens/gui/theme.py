@@ -1,0 +1,103 @@
+"""Light, dark and presentation looks. Widgets that paint themselves ask `theme()` as they paint."""
+
+from dataclasses import dataclass, replace
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QFont, QGuiApplication, QPalette
+from PySide6.QtWidgets import QApplication
+
+_PRESENTATION_POINTS = 14
+
+
+@dataclass(frozen=True)
+class Theme:
+    is_dark: bool
+    window: str
+    canvas: str
+    text: str
+    muted: str
+    line: str
+    accent: str
+    padding: str
+    error: str
+    warning: str
+    good: str
+
+
+_LIGHT = Theme(
+    is_dark=False,
+    window="#f2f3f6",
+    canvas="#ffffff",
+    text="#1b2030",
+    muted="#5c6478",
+    line="#cfd3dd",
+    accent="#2457d6",
+    padding="#e9ebf0",
+    error="#c4232f",
+    warning="#a35a00",
+    good="#17743f",
+)
+_DARK = Theme(
+    is_dark=True,
+    window="#23262e",
+    canvas="#181a20",
+    text="#e8eaf0",
+    muted="#a0a7b8",
+    line="#424756",
+    accent="#7aa5ff",
+    padding="#2a2d37",
+    error="#ff7b84",
+    warning="#f2b24e",
+    good="#62d195",
+)
+
+_current = _LIGHT
+_system_font: QFont | None = None
+
+
+def theme() -> Theme:
+    return _current
+
+
+def apply_theme(choice: str | None = None, presenting: bool = False) -> None:
+    """`choice` is "light" or "dark"; anything else follows the system."""
+    global _current, _system_font
+    system_is_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
+    _current = {"light": _LIGHT, "dark": _DARK}.get(
+        choice or "", _DARK if system_is_dark else _LIGHT
+    )
+    if _system_font is None:
+        QApplication.setStyle("Fusion")
+        _system_font = QApplication.font()
+        _system_font.setPointSizeF(max(_system_font.pointSizeF(), 9.5))
+    font = QFont(_system_font)
+    if presenting:
+        ink, paper = ("#ffffff", "#000000") if _current.is_dark else ("#000000", "#ffffff")
+        muted = "#d5d9e3" if _current.is_dark else "#2f3545"
+        _current = replace(
+            _current, window=paper, canvas=paper, text=ink, muted=muted, line="#808696"
+        )
+        font.setPointSizeF(max(_PRESENTATION_POINTS, font.pointSizeF()))
+    QApplication.setFont(font)
+    QApplication.setPalette(_palette(_current))
+
+
+def _palette(look: Theme) -> QPalette:
+    role = QPalette.ColorRole
+    button = QColor(look.padding).lighter(125) if look.is_dark else QColor(look.canvas)
+    palette = QPalette(button, QColor(look.window))
+    colours = {
+        look.text: (role.WindowText, role.Text, role.ButtonText, role.ToolTipText),
+        look.muted: (role.PlaceholderText,),
+        look.accent: (role.Highlight, role.Link, role.Accent),
+        look.line: (role.Mid,),
+    }
+    for colour, roles in colours.items():
+        for each in roles:
+            palette.setColor(each, QColor(colour))
+    for each in (role.Base, role.HighlightedText, role.ToolTipBase):
+        palette.setColor(each, QColor(look.canvas))
+    palette.setColor(role.AlternateBase, QColor(look.window))
+    for each in (role.WindowText, role.Text, role.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor("#8b91a1"))
+    return palette

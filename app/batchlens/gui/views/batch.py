@@ -1,0 +1,205 @@
+"""The batch on screen: one grid per field, aligned under one selection."""
+
+from functools import partial
+from typing import cast
+
+from PySide6.QtWidgets import QComboBox, QMenu, QToolButton
+
+from batchlens.core.batch import Axis, Batch, Field, Role
+from batchlens.core.feed import Feed
+from batchlens.core.finding import Place
+from batchlens.core.series_feed import SeriesFeed
+from batchlens.export.literal import tensor_literal
+from batchlens.gui.batch_stepper import BatchStepper
+from batchlens.gui.document import Document
+from batchlens.gui.field_cells import FieldPanel, field_panel, is_drawable
+from batchlens.gui.views.view import View
+from batchlens.gui.widgets.basics import column, holder, named, row, tool_button, without_mnemonic
+from batchlens.gui.widgets.cells import Mark, Showing
+from batchlens.gui.widgets.grid import ZOOM_STEP, Flag, Grid, Spot
+from batchlens.gui.widgets.grid_key import Legend, Overview, Swatch
+
+_MOST_PANELS = 4
+# The order in which fields are worth the room.
+_FIRST_SHOWN = (Role.IDS, Role.VALUES, Role.MASK, Role.PADDING_MASK, Role.LABELS, Role.TARGETS)
+_PAGES = {"tokens": (Role.IDS, Role.VALUES), "mask": (Role.MASK, Role.PADDING_MASK)}
+
+
+class BatchView(View):
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self.stepper = BatchStepper(document)
+        self.grid = Grid("Batch grid")
+        self.legend = Legend()
+        self.showing = named(QComboBox(), "Cell labels")
+        for text, value in (("tokens and ids", "both"), ("ids", "ids"), ("tokens", "tokens")):
+            self.showing.addItem(text, value)
+        self.fields_menu = QMenu(self)
+        fields = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
+        fields.setText("Fields ")
+        fields.setMenu(self.fields_menu)
+        zooming = (
+            tool_button("−", "Zoom out (-)", lambda: self.grid.zoom_by(1 / ZOOM_STEP)),
+            tool_button("+", "Zoom in (+)", lambda: self.grid.zoom_by(ZOOM_STEP)),
+            tool_button("Whole", "Show the whole batch (0)", lambda: self.grid.set_zoom(0)),
+            tool_button("Read", "Zoom to readable labels (1)", lambda: self.grid.set_zoom(None)),
+        )
+        self.controls = holder(row(self.stepper, 1, self.showing, fields, *zooming))
+        self.setLayout(
+            column(self.controls, self.grid, row(self.legend, Overview(self.grid)), margin=6)
+        )
+        self.setFocusProxy(self.grid)
+
+        self.panels: list[FieldPanel] = []
+        self._drawn: Batch | None = None
+        self._page = ""
+        # The fields that the user switched on or off.
+        self._switched: dict[str, bool] = {}
+        self.showing.activated.connect(self._redraw)
+        self.fields_menu.aboutToShow.connect(self._list_fields)
+        self.grid.chosen.connect(self._select)
+
+    def show_page(self, page: str) -> None:
+        if page != self._page:
+            self._page, self._switched = page, {}
+            self.show_feed()
+
+    def show_feed(self) -> None:
+        self._drawn = None
+
+    def show_selection(self) -> None:
+        feed, batch, selection = self.document.feed, self.document.batch, self.document.selection
+        assert feed is not None
+        shown = self._shown_fields(batch) if batch else []
+        if batch is None or batch is not self._drawn or shown != [p.field for p in self.panels]:
+            self._draw(feed, batch, shown)
+        flags = self._flags()
+        self.grid.show_marks(selection.token, flags)
+        self.grid.show_spot(self._spot())
+        self.legend.show_entries(self._legend(feed, bool(flags)))
+
+    def copy_text(self) -> str | None:
+        if not self.panels:
+            return None
+        index, down, across = self.grid.selected_block() or (0, slice(None), slice(None))
+        panel = self.panels[index]
+        return tensor_literal(panel.block(down, across), panel.field.dtype)
+
+    def _redraw(self) -> None:
+        self.show_feed()
+        self.show_selection()
+
+    def _draw(self, feed: Feed, batch: Batch | None, fields: list[Field]) -> None:
+        self._drawn = batch
+        showing = cast(Showing, self.showing.currentData())
+        self.panels = (
+            [field_panel(field, batch, feed, showing) for field in fields] if batch else []
+        )
+        self.showing.setVisible(feed.lexicon is not None)
+        self.grid.show_cells([panel.cells for panel in self.panels], _why_empty(feed, batch))
+
+    def _shown_fields(self, batch: Batch) -> list[Field]:
+        drawable = [field for field in batch.fields if is_drawable(field)]
+        ranks = {role: rank for rank, role in enumerate(_FIRST_SHOWN)}
+        drawable.sort(key=lambda field: ranks.get(field.role, len(ranks)))
+        usual = [field for field in drawable if field.role in _PAGES.get(self._page, ())]
+        is_built = batch.items is not None
+        usual = usual or [
+            field
+            for field in drawable
+            if field.role in ranks or (Axis.STEP in field.axes and not is_built)
+        ]
+        usual = (usual or drawable)[:_MOST_PANELS]
+        pointed_at = self.document.place.field if self.document.place else None
+        return [
+            f for f in drawable if self._switched.get(f.name, f in usual or f.name == pointed_at)
+        ]
+
+    def _list_fields(self) -> None:
+        self.fields_menu.clear()
+        shown = [panel.field for panel in self.panels]
+        for field in filter(is_drawable, self.document.batch.fields if self.document.batch else ()):
+            action = self.fields_menu.addAction(
+                without_mnemonic(f"{field.name}\t{field.signature()}")
+            )
+            action.setCheckable(True)
+            action.setChecked(field in shown)
+            action.toggled.connect(partial(self._switch, field.name))
+
+    def _switch(self, name: str, is_on: bool) -> None:
+        self._switched[name] = is_on
+        self.show_selection()
+
+    def _select(self, spot: Spot) -> None:
+        panel = self.panels[spot.panel]
+        batch_row, step = panel.grid_order(spot.row, spot.column)
+        self.document.select(row=batch_row, step=step, feature=spot.lane, field=panel.field.name)
+
+    def _spot(self) -> Spot | None:
+        selection, spot = self.document.selection, self.grid.spot
+        index = self._panel_of(selection.field)
+        if not self.panels or selection.row is None:
+            is_column = (
+                spot is not None
+                and self.panels[spot.panel].grid_order(spot.row, spot.column)[0] is None
+            )
+            return spot if is_column else None
+        panel = self.panels[index]
+        has_steps = Axis.STEP in panel.field.axes
+        if not has_steps and spot is not None and (spot.panel, spot.row) == (index, selection.row):
+            return spot
+        down, across = panel.grid_order(selection.row, selection.step if has_steps else None)
+        rows, lanes, columns = panel.cells.shape
+        if (down or 0) >= rows or (across or 0) >= columns:
+            return None
+        lane = selection.feature if lanes > max(selection.feature or 0, 1) else None
+        return Spot(index, down, across, lane)
+
+    def _panel_of(self, name: str | None) -> int:
+        return next((i for i, panel in enumerate(self.panels) if panel.field.name == name), 0)
+
+    def _flags(self) -> list[Flag]:
+        finding, here = self.document.finding, self.document.selection.batch
+        places = finding.places if finding and self.panels else ()
+        return [self._flag(place) for place in places if place.batch == here]
+
+    def _flag(self, place: Place) -> Flag:
+        index = self._panel_of(place.field)
+        panel = self.panels[index]
+        rows, steps = panel.grid_order(*panel.cells.shape[::2])
+        down = range(rows) if place.row is None else range(place.row, place.row + 1)
+        return Flag(index, *panel.grid_order(down, range(*place.steps or (0, steps))))
+
+    def _legend(self, feed: Feed, has_flags: bool) -> list[tuple[Swatch, str]]:
+        roles = {panel.field.role for panel in self.panels}
+        has_tokens = any(panel.cells.holds_tokens for panel in self.panels)
+        has_floats = any(panel.field.values.dtype.kind == "f" for panel in self.panels)
+        has_cuts = any(p.cells.cut is not None and p.cells.cut.any() for p in self.panels)
+        is_filled = self._drawn is not None and self._drawn.named("x_mask") is not None
+        has_padding = has_tokens or is_filled or bool(roles & set(_PAGES["mask"]))
+        entries: list[tuple[bool, Swatch, str]] = [
+            (has_flags, "fault", "finding"),
+            (has_tokens, "tokens", "token"),
+            (has_floats, "heat", "low to high, per feature"),
+            (has_tokens and bool(feed.specials.all), Mark.SPECIAL, "special"),
+            (has_tokens and feed.specials.unknown is not None, Mark.UNKNOWN, "unknown"),
+            (has_padding, Mark.PADDING, "no reading" if is_filled else "padding"),
+            (Role.LABELS in roles, Mark.IGNORED, "ignored by the loss"),
+            (
+                has_floats and self._drawn is not None and self._drawn.items is None,
+                Mark.NON_FINITE,
+                "NaN or inf",
+            ),
+            (has_cuts, "cut", "✂ cut"),
+        ]
+        return [(swatch, text) for applies, swatch, text in entries if applies]
+
+
+def _why_empty(feed: Feed, batch: Batch | None) -> str:
+    if batch is not None:
+        return "No field is shown. Choose some under Fields."
+    if isinstance(feed, SeriesFeed) and (reason := feed.why_empty()):
+        return str(reason)
+    if feed.recipe.ordering.drop_last:
+        return "There are fewer examples than the batch size, and the last batch is dropped."
+    return "There are no batches yet."

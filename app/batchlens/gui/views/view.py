@@ -1,0 +1,49 @@
+"""What every tab has in common."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from PySide6.QtWidgets import QWidget
+
+from batchlens.gui.document import Document
+
+Result = TypeVar("Result")
+
+
+class View(QWidget):
+    """The tabs call `show_feed` and `show_selection`, and only on the view that is on top."""
+
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self.document = document
+        # Buttons and the like, which a saved picture of the view leaves out.
+        self.controls: QWidget | None = None
+        self._channels: set[tuple[int, str]] = set()
+
+    def show_feed(self) -> None:
+        """Draw `document.feed`, which is of a kind that this view is listed for.
+
+        Also called when the theme or the font has changed.
+        """
+        raise NotImplementedError
+
+    def show_selection(self) -> None:
+        """Follow `document.selection`, `.batch` and `.place`. Also called after `show_feed`."""
+
+    def show_page(self, page: str) -> None:
+        """Turn to a part of the view, named after the slash in "order/buffer"; "" by default."""
+
+    def copy_text(self) -> str | None:
+        """What Edit > Copy puts on the clipboard."""
+        return None
+
+    def run(
+        self, work: Callable[[], Result], on_done: Callable[[Result], object], name: str = "Working"
+    ) -> None:
+        """Work in the background. A newer call with this name, or a new feed, cancels it."""
+        self._channels.add((id(self), name))
+        self.document.jobs.run((id(self), name), work, on_done, owner=self, activity=name)
+
+    def cancel_work(self) -> None:
+        while self._channels:
+            self.document.jobs.cancel(self._channels.pop())

@@ -1,0 +1,228 @@
+"""The vocabulary: its table, the tokens that it loses, and what a given K keeps."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QModelIndex, Qt
+from PySide6.QtWidgets import QComboBox, QHeaderView, QLineEdit, QSplitter, QTableView
+
+from batchlens.core.arrays import Floats, Ints
+from batchlens.core.text_feed import TextFeed
+from batchlens.core.wording import counted, percent
+from batchlens.gui.document import Document
+from batchlens.gui.occurrences import step_to_occurrence
+from batchlens.gui.theme import theme
+from batchlens.gui.views.view import View
+from batchlens.gui.views.vocabulary_table import (
+    COUNT,
+    ID,
+    TOKEN,
+    Listing,
+    VocabularyModel,
+    list_tokens,
+)
+from batchlens.gui.widgets.basics import button, column, holder, label, named, row
+from batchlens.gui.widgets.chart import Chart, Marker
+
+_PLOTTED_POINTS = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Coverage:
+    """Per part, the share of its tokens that the K commonest training tokens cover, from K = 0."""
+
+    shares: dict[str, Floats]
+    plotted: Ints
+
+
+def coverage_of(feed: TextFeed) -> Coverage:
+    ranked, always_kept = feed.census.by_frequency, list(feed.census.special_ids)
+    shares: dict[str, Floats] = {
+        part: np.cumsum(np.append(counts[always_kept].sum(), counts[ranked])) / max(counts.sum(), 1)
+        for part, counts in feed.parts.counts.items()
+    }
+    sizes = np.geomspace(1, max(len(ranked), 1), _PLOTTED_POINTS).round().astype(int)
+    return Coverage(shares, np.unique(sizes.clip(max=len(ranked))))
+
+
+class VocabularyView(View):
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self.search = QLineEdit(placeholderText="Search tokens or ids", clearButtonEnabled=True)
+        self.search.setAccessibleName("Search the vocabulary")
+        self.which = named(QComboBox(), "Which tokens")
+        self.which.addItems(["In the vocabulary", "Fell to <unk>"])
+        self.model = VocabularyModel()
+        self.table = _table(self.model)
+        self.summary = label(muted=True)
+        self.show_in_batch = button("Show in batch", self._show_in_batch)
+        self.chart = Chart("Coverage", "K, the number of tokens kept", "% of the text covered")
+        self.chart.setLogMode(x=True)
+        self.coverage_text = label(wrap=True)
+        self._coverage: Coverage | None = None
+
+        self.controls = holder(row(self.search, self.which))
+        listing = holder(
+            column(self.controls, self.table, row(self.summary, 1, self.show_in_batch))
+        )
+        splitter = QSplitter(childrenCollapsible=False, handleWidth=10)
+        splitter.addWidget(listing)
+        splitter.addWidget(
+            holder(column(label("Coverage", bold=True), self.coverage_text, self.chart))
+        )
+        splitter.setSizes([5400, 4600])
+        self.setLayout(column(splitter, margin=6))
+        self.setFocusProxy(self.table)
+
+        self.search.textChanged.connect(self._list)
+        self.which.activated.connect(self._switch_listing)
+        self.table.horizontalHeader().sortIndicatorChanged.connect(self._list)
+        self.table.selectionModel().currentRowChanged.connect(self._choose)
+        self.table.activated.connect(self._show_in_batch)
+        self._is_following = False
+
+    @property
+    def _feed(self) -> TextFeed:
+        assert isinstance(self.document.feed, TextFeed)
+        return self.document.feed
+
+    def show_page(self, page: str) -> None:
+        if (page == "lost") != bool(self.which.currentIndex()):
+            self.which.setCurrentIndex(int(page == "lost"))
+            self._switch_listing()
+
+    def show_feed(self) -> None:
+        self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
+        for section, digits in enumerate((8, 0, 10, 9)):
+            if digits:
+                self.table.setColumnWidth(
+                    section, self.fontMetrics().horizontalAdvance("0" * digits)
+                )
+        self._list()
+        self.run(partial(coverage_of, self._feed), self._plot, "Ranking the tokens")
+
+    def show_selection(self) -> None:
+        selection, batch = self.document.selection, self.document.batch
+        self.show_in_batch.setEnabled(selection.token is not None)
+        token = selection.token
+        if token is None and batch and selection.row is not None and selection.step is not None:
+            token = int(batch.fields[0].values[selection.row, selection.step])
+        listed = None if token is None or self.which.currentIndex() else self.model.row_of(token)
+        if listed is not None and listed != self.table.currentIndex().row():
+            self._is_following = True
+            self.table.setCurrentIndex(self.model.index(listed, ID))
+            self._is_following = False
+
+    def copy_text(self) -> str | None:
+        listing, current = self.model.listing, self.table.currentIndex()
+        return (
+            listing.tokens[int(listing.order[current.row()])]
+            if listing and current.isValid()
+            else None
+        )
+
+    def _switch_listing(self) -> None:
+        order = (
+            (COUNT, Qt.SortOrder.DescendingOrder)
+            if self.which.currentIndex()
+            else (ID, Qt.SortOrder.AscendingOrder)
+        )
+        self.table.horizontalHeader().setSortIndicator(*order)
+        self._list()
+
+    def _list(self) -> None:
+        header = self.table.horizontalHeader()
+        descending = header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
+        asked = bool(self.which.currentIndex()), self.search.text(), header.sortIndicatorSection()
+        self.run(
+            partial(list_tokens, self._feed, *asked, descending),
+            self._show_listing,
+            "Listing the tokens",
+        )
+
+    def _show_listing(self, listing: Listing) -> None:
+        self.model.show(listing)
+        total = counted(len(listing.tokens), "lost token" if self.which.currentIndex() else "id")
+        self.summary.setText(f"{len(listing.order):,} of {total}" if self.search.text() else total)
+        self.show_selection()
+
+    def _choose(self, current: QModelIndex) -> None:
+        if current.isValid() and not self._is_following:
+            self.document.select(token=self.model.id_at(current.row()))
+
+    def _show_in_batch(self) -> None:
+        if (token := self.document.selection.token) is not None:
+            step_to_occurrence(self.document, token)
+
+    def _plot(self, coverage: Coverage) -> None:
+        self._coverage, look = coverage, theme()
+        self.chart.clear()
+        legend = self.chart.legend_at(offset=(-8, -8))
+        colours = {"train": look.accent, "validation": look.good, "test": look.warning}
+        sizes = coverage.plotted.clip(min=1)
+        for part, shares in coverage.shares.items():
+            pen = pg.mkPen(colours[part], width=2)
+            curve = self.chart.plot(sizes, 100 * shares[coverage.plotted], pen=pen, antialias=True)
+            if len(coverage.shares) > 1:
+                legend.addItem(curve, part)
+        largest = int(sizes[-1])
+        self.chart.getAxis("bottom").setTicks(
+            [[(power, _short(10**power)) for power in range(len(str(largest)))]]
+        )
+        self.chart.setRange(xRange=(0, max(np.log10(largest), 0.1)), yRange=(0, 100))
+        kept = min(self._feed.recipe.vocabulary.top_k or largest, largest)
+        is_own = (
+            self._feed.subwords is None and self._feed.recipe.vocabulary.vocabulary_from is None
+        )
+        self.marker = Marker(np.log10(kept), (0, np.log10(largest)), movable=is_own)
+        self.marker.sigDragged.connect(lambda: self._tell_coverage(self._marked_size()))
+        self.marker.sigPositionChangeFinished.connect(self._apply_marker)
+        self.chart.addItem(self.marker)
+        self._tell_coverage(kept)
+
+    def _marked_size(self) -> int:
+        return round(10 ** float(self.marker.value()))
+
+    def _apply_marker(self) -> None:
+        assert self._coverage is not None
+        size = self._marked_size()
+        self.document.change(top_k=None if size >= self._coverage.plotted[-1] else size)
+
+    def _tell_coverage(self, size: int) -> None:
+        assert self._coverage is not None
+        parts = self._coverage.shares
+        covered = ", ".join(
+            f"{percent(shares[min(size, len(shares) - 1)])} of "
+            + (part if len(parts) > 1 else "the text")
+            for part, shares in parts.items()
+        )
+        hint = " Drag the line to set K." if self.marker.movable else ""
+        self.coverage_text.setText(f"The commonest {counted(size, 'token')}: {covered}.{hint}")
+
+
+def _short(number: int) -> str:
+    return (
+        f"{number // 10**6}M"
+        if number >= 10**6
+        else f"{number // 1000}k"
+        if number >= 1000
+        else str(number)
+    )
+
+
+def _table(model: VocabularyModel) -> QTableView:
+    table = named(QTableView(showGrid=False, wordWrap=False), "Vocabulary")
+    table.setTabKeyNavigation(False)
+    table.setModel(model)
+    table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+    table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+    table.verticalHeader().hide()
+    header = table.horizontalHeader()
+    header.setSectionResizeMode(TOKEN, QHeaderView.ResizeMode.Stretch)
+    # Highlighting a header asks whether each of a million rows is selected.
+    header.setHighlightSections(False)
+    header.setSortIndicatorShown(True)
+    header.setSortIndicator(ID, Qt.SortOrder.AscendingOrder)
+    return table

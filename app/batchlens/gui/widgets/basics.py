@@ -1,0 +1,108 @@
+"""Small pieces that every panel uses. Labels are plain text, so `<pad>` is never markup."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QFont, QPalette
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QSizePolicy,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+Widget = TypeVar("Widget", bound=QWidget)
+# An int stands for a stretchable space.
+Item = QWidget | QLayout | int
+
+
+def named(widget: Widget, name: str) -> Widget:
+    """Give a widget the name that screen readers announce."""
+    widget.setAccessibleName(name)
+    return widget
+
+
+def label(text: str = "", *, bold: bool = False, muted: bool = False, wrap: bool = False) -> QLabel:
+    widget = QLabel()
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setText(text)
+    widget.setWordWrap(wrap)
+    if bold:
+        font = QFont()
+        font.setBold(True)
+        widget.setFont(font)
+    if muted:
+        widget.setForegroundRole(QPalette.ColorRole.PlaceholderText)
+    return widget
+
+
+def shrinkable(widget: QLabel) -> QLabel:
+    """A label that is clipped when long, and never widens the window."""
+    widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+    return widget
+
+
+def heading(text: str) -> QLabel:
+    return label(text.upper(), bold=True, muted=True)
+
+
+def without_mnemonic(text: str) -> str:
+    """For users' text on a button, tab or menu item, where & would mark a shortcut."""
+    return text.replace("&", "&&")
+
+
+def button(text: str, on_click: Callable[[], object]) -> QPushButton:
+    widget = QPushButton(without_mnemonic(text))
+    widget.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+    widget.clicked.connect(lambda: on_click())
+    return widget
+
+
+def tool_button(glyph: str, name: str, on_click: Callable[[], object]) -> QToolButton:
+    """A button that shows a glyph, and has `name` for screen readers and as its tooltip."""
+    widget = QToolButton()
+    widget.setText(glyph)
+    widget.setAccessibleName(name)
+    widget.setToolTip(name)
+    widget.clicked.connect(lambda: on_click())
+    return widget
+
+
+def row(*items: Item, margin: int = 0) -> QBoxLayout:
+    return _filled(QHBoxLayout(), items, margin)
+
+
+def column(*items: Item, margin: int = 0) -> QBoxLayout:
+    return _filled(QVBoxLayout(), items, margin)
+
+
+def holder(layout: QLayout) -> QWidget:
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
+
+
+def clear(layout: QLayout) -> None:
+    while item := layout.takeAt(0):
+        if widget := item.widget():
+            widget.hide()
+            widget.deleteLater()
+
+
+def _filled(layout: QBoxLayout, items: tuple[Item, ...], margin: int) -> QBoxLayout:
+    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setSpacing(6)
+    for item in items:
+        if isinstance(item, int):
+            layout.addStretch(item)
+        elif isinstance(item, QLayout):
+            layout.addLayout(item)
+        else:
+            layout.addWidget(item)
+    return layout

@@ -1,0 +1,222 @@
+"""What a grid shows: values, and pure functions from a block of them to colours and labels."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any, Literal
+
+import numpy as np
+from PySide6.QtGui import QColor
+
+from batchlens.core.arrays import Array, Bools, Ints
+from batchlens.core.colours import Colours, heat_colours, token_colours
+from batchlens.core.lexicon import Lexicon, SpecialIds
+from batchlens.core.wording import visible
+from batchlens.gui.theme import theme
+
+Showing = Literal["both", "ids", "tokens"]
+
+_SAMPLED_CELLS = 200_000
+
+
+class Mark(IntEnum):
+    """Kinds of cell that differ by pattern or glyph as well as by colour."""
+
+    NONE = 0
+    PADDING = 1
+    UNKNOWN = 2
+    SPECIAL = 3
+    IGNORED = 4
+    NON_FINITE = 5
+    ABSENT = 6
+
+
+def rgb(colour: str) -> tuple[int, int, int]:
+    parsed = QColor(colour)
+    return parsed.red(), parsed.green(), parsed.blue()
+
+
+def mark_colour(mark: Mark) -> str:
+    look = theme()
+    return {
+        Mark.PADDING: look.padding,
+        Mark.UNKNOWN: "#ffb04a",
+        Mark.SPECIAL: "#5b657f" if look.is_dark else "#3d465e",
+        Mark.IGNORED: look.padding,
+        Mark.NON_FINITE: "#e0457b",
+    }.get(mark, look.canvas)
+
+
+def token_look(token_id: int, specials: SpecialIds) -> tuple[QColor, QColor]:
+    """A token's background and text colours, as its cells have them."""
+    if token_id == specials.unknown:
+        paper = QColor(mark_colour(Mark.UNKNOWN))
+    elif token_id in specials.all:
+        paper = QColor(mark_colour(Mark.PADDING if token_id == specials.pad else Mark.SPECIAL))
+    else:
+        paper = QColor(*token_colours(np.array(token_id)).tolist())
+    return paper, QColor("#12151f" if paper.lightness() > 135 else "#ffffff")
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """One panel of a grid. A row may have several lanes, such as the features of a window."""
+
+    # (rows, lanes, columns). Anything with `shape` and NumPy's indexing by three index arrays.
+    values: Any
+    # Takes a (lines, columns) block and the lane of each line; gives colours and marks.
+    paint: Callable[[Array, Ints], tuple[Colours, Array]]
+    # One or two lines of text for a value.
+    label: Callable[[Any], tuple[str, ...]]
+    title: str = ""
+    subtitle: str = ""
+    # The labels' usual width in characters, and their number of lines.
+    characters: int = 4
+    lines: int = 1
+    # (rows, lanes or 1, columns): False on padding, and on cells that ragged rows lack.
+    real: Bools | None = None
+    present: Bools | None = None
+    lane_names: Sequence[str] = ()
+    # Per row: its header, in place of its number, and how many steps it lost to cutting.
+    row_label: Callable[[int], str] = str
+    cut: Ints | None = None
+    cut_side: str = "right"
+    holds_tokens: bool = False
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        rows, lanes, columns = self.values.shape
+        return rows, lanes, columns
+
+    def block(self, lines: Ints, columns: Ints) -> tuple[Array, Colours, Array]:
+        """Values, colours and marks. Line i is lane i % lanes of row i // lanes."""
+        rows, lanes = np.divmod(lines, self.shape[1])
+
+        def part(of: Array) -> Array:
+            lane = lanes if of.shape[1] > 1 else np.zeros_like(lanes)
+            return np.asarray(of[rows[:, None], lane[:, None], columns[None, :]])
+
+        values = part(self.values)
+        colours, marks = self.paint(values, lanes)
+        for flags, mark in ((self.real, Mark.PADDING), (self.present, Mark.ABSENT)):
+            if flags is not None:
+                marks[~part(flags)] = mark
+        for mark in map(Mark, np.flatnonzero(np.bincount(marks.ravel())).tolist()):
+            if mark is not Mark.NONE:
+                colours[marks == mark] = rgb(mark_colour(mark))
+        return values, colours, marks
+
+
+def in_lanes(values: Array) -> Array:
+    """(columns,) or (rows, columns) as (rows, 1, columns); three axes stay as they are."""
+    return values if values.ndim == 3 else np.atleast_2d(values)[:, None, :]
+
+
+def number_text(value: Any) -> str:
+    if isinstance(value, bool):
+        return "T" if value else "F"
+    if not isinstance(value, float):
+        return visible(str(value)) if isinstance(value, str) else str(value)
+    if math.isnan(value):
+        return "NaN"
+    if 1e4 <= abs(value) < 1e6:
+        return f"{value:.0f}"
+    if 1e-3 <= abs(value) < 1:
+        return f"{value:.3f}".rstrip("0").rstrip(".")
+    return (
+        f"{value:.{4 if 1 <= abs(value) < 1e4 else 2}g}".replace("e+0", "e")
+        .replace("e+", "e")
+        .replace("e-0", "e-")
+    )
+
+
+def token_cells(
+    ids: Array,
+    lexicon: Lexicon | None,
+    specials: SpecialIds,
+    showing: Showing = "both",
+    ignore_id: int | None = None,
+    **details: Any,
+) -> Cells:
+    """Ids in their colours. `details` are further fields of `Cells`."""
+    special_ids = np.array(sorted(specials.all), np.int64)
+    showing = "ids" if lexicon is None else showing
+
+    def paint(block: Array, _lanes: Ints) -> tuple[Colours, Array]:
+        marks = np.isin(block, special_ids) * np.uint8(Mark.SPECIAL)
+        marks[block == specials.unknown] = Mark.UNKNOWN
+        marks[block == ignore_id] = Mark.IGNORED
+        return token_colours(block), marks
+
+    def label(token_id: int) -> tuple[str, ...]:
+        if lexicon is None or showing == "ids" or token_id == ignore_id:
+            return (str(token_id),)
+        token = lexicon.token(token_id)
+        text = "?" if token is None else visible(token[:40])
+        return (text,) if showing == "tokens" else (text, str(token_id))
+
+    sample = np.unique(_sample(ids, 300)).tolist()
+    widths = [max(map(len, label(token_id))) for token_id in sample] or [1]
+    characters = int(
+        np.clip(max(np.percentile(widths, 85), len(str(max(sample, default=0)))), 2, 10)
+    )
+    lines = 2 if showing == "both" else 1
+    return Cells(
+        in_lanes(ids),
+        paint,
+        label,
+        characters=characters,
+        lines=lines,
+        holds_tokens=True,
+        **details,
+    )
+
+
+def mask_cells(mask: Any, is_kept: Callable[[Array], Bools] | None = None, **details: Any) -> Cells:
+    """A mask with its own values as labels. By default whatever is not zero is kept."""
+
+    def paint(block: Array, _lanes: Ints) -> tuple[Colours, Array]:
+        kept = is_kept(block) if is_kept else block != 0
+        colours = np.empty((*block.shape, 3), np.uint8)
+        colours[:] = rgb("#2f6f5e" if theme().is_dark else "#a9dfc8")
+        return colours, ~kept * np.uint8(Mark.PADDING)
+
+    values = mask if len(mask.shape) == 3 else in_lanes(mask)
+    details = {"characters": 2, **details}
+    return Cells(values, paint, lambda value: (number_text(value),), **details)
+
+
+def heat_cells(values: Array, span: tuple[float, float] | None = None, **details: Any) -> Cells:
+    """Numbers from dark to light over `span`, or by default over each lane's own range."""
+    values = in_lanes(values)
+    if span is None:
+        low, high = _lane_ranges(values, details.get("real"))
+    else:
+        low, high = (np.full(values.shape[1], end) for end in span)
+
+    def paint(block: Array, lanes: Ints) -> tuple[Colours, Array]:
+        colours = heat_colours(block, low[lanes, None], high[lanes, None])
+        return colours, ~np.isfinite(block) * np.uint8(Mark.NON_FINITE)
+
+    widths = [len(number_text(value)) for value in _sample(values, 200).tolist()]
+    details = {"characters": max([2, *widths]), **details}
+    return Cells(values, paint, lambda value: (number_text(value),), **details)
+
+
+def _sample(values: Array, size: int) -> Array:
+    if values.size <= size:
+        return values.ravel()
+    positions = np.random.default_rng(0).integers(values.size, size=size)
+    return np.asarray(values[np.unravel_index(positions, values.shape)])
+
+
+def _lane_ranges(values: Array, real: Bools | None) -> tuple[Array, Array]:
+    # A huge batch is sampled: the range only sets colours, and must not stall the window.
+    stride = max(math.isqrt(values.size // _SAMPLED_CELLS), 1)
+    sample = values[::stride, :, ::stride].astype(np.float64)
+    counts = np.isfinite(sample) & (True if real is None else real[::stride, :, ::stride])
+    return (
+        sample.min(axis=(0, 2), where=counts, initial=np.inf),
+        sample.max(axis=(0, 2), where=counts, initial=-np.inf),
+    )

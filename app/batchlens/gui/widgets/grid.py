@@ -1,0 +1,346 @@
+"""A stack of colour-coded panels that scroll, zoom and select together."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import (
+    QColor,
+    QFontMetricsF,
+    QKeyEvent,
+    QKeySequence,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QResizeEvent,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QWidget
+
+from batchlens.gui.theme import theme
+from batchlens.gui.widgets.cells import Cells
+from batchlens.gui.widgets.grid_layout import GridLayout, ScrolledPanel
+from batchlens.gui.widgets.grid_painter import PanelPainter
+
+ZOOM_STEP = 1.3
+_Key = Qt.Key
+
+
+@dataclass(frozen=True)
+class Spot:
+    """A cell of a panel. With no column it is a whole row, and with no row a whole column."""
+
+    panel: int
+    row: int | None
+    column: int | None
+    lane: int | None = None
+
+
+@dataclass(frozen=True)
+class Flag:
+    """Cells to outline as faulty."""
+
+    panel: int
+    rows: range
+    columns: range
+
+
+class Grid(QAbstractScrollArea):
+    # The user chose a `Spot`.
+    chosen = Signal(object)
+    # What is in view changed.
+    moved = Signal()
+
+    def __init__(self, name: str = "Grid", parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.setAccessibleName(name)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.panels: Sequence[Cells] = ()
+        self.spot: Spot | None = None
+        # The other corner of a selected block.
+        self.anchor: Spot | None = None
+        self._flags: Sequence[Flag] = ()
+        self._marked_token: int | None = None
+        self._empty_text = ""
+        self._zoom: float | None = None
+        self._layout: GridLayout | None = None
+        self._painters: list[PanelPainter] = []
+
+    def show_cells(self, panels: Sequence[Cells], empty_text: str = "") -> None:
+        self.panels = [cells for cells in panels if all(cells.shape)]
+        self._empty_text = empty_text
+        self.spot = self.anchor = None
+        self._flags = ()
+        self._lay_out()
+
+    def show_spot(self, spot: Spot | None) -> None:
+        """Move the cursor and bring it into view, without `chosen`."""
+        if spot != self.spot:
+            self.spot = self.anchor = spot
+            self._reveal()
+        self.viewport().update()
+
+    def show_marks(self, token: int | None, flags: Sequence[Flag] = ()) -> None:
+        self._marked_token, self._flags = token, flags
+        self.viewport().update()
+
+    def set_zoom(self, zoom: float | None, around: QPointF | None = None) -> None:
+        """None fills the view with readable labels, and 0 shows the whole."""
+        if self._layout is None:
+            return
+        before = self.scrolled()[0]
+        point = before.area.topLeft() if around is None else around
+        column = (point.x() - before.left) / before.cell_width
+        row = (min(point.y(), before.area.bottom()) - before.top) / before.row_height
+        self._zoom = zoom
+        self._lay_out()
+        after = self.scrolled()[0]
+        self.scroll_to(
+            row - (min(point.y(), after.area.bottom()) - after.area.top()) / after.row_height,
+            column - (point.x() - after.area.left()) / after.cell_width,
+        )
+        if around is None:
+            self._reveal()
+
+    def zoom_by(self, factor: float, around: QPointF | None = None) -> None:
+        if self._layout is not None:
+            # Far out, where nothing is labelled, bigger steps reach the overview sooner.
+            self.set_zoom(
+                self._layout.zoom * factor ** (2 if self._layout.zoom < 0.5 else 1), around
+            )
+
+    def scroll_to(self, row: float, column: float) -> None:
+        if self._layout is not None:
+            first = self._layout.panels[0]
+            self.horizontalScrollBar().setValue(round(column * first.cell_width))
+            self.verticalScrollBar().setValue(round(row * first.row_height))
+
+    def scrolled(self) -> list[ScrolledPanel]:
+        if self._layout is None:
+            return []
+        rows_down = self.verticalScrollBar().value() / self._layout.panels[0].row_height
+        across = self.horizontalScrollBar().value()
+        return [ScrolledPanel.of(panel, across, rows_down) for panel in self._layout.panels]
+
+    def selected_block(self) -> tuple[int, slice, slice] | None:
+        """The panel, rows and columns between the anchor and the cursor."""
+        if self.spot is None or self.anchor is None:
+            return None
+        rows, _, columns = self.panels[self.spot.panel].shape
+        return (
+            self.spot.panel,
+            _between(self.anchor.row, self.spot.row, rows),
+            _between(self.anchor.column, self.spot.column, columns),
+        )
+
+    def _lay_out(self) -> None:
+        self._layout = None
+        hidden_across = hidden_down = 0.0
+        if self.panels:
+            metrics, size = QFontMetricsF(self.font()), self.size()
+            layout = GridLayout(self.panels, size, metrics, self._zoom)
+            bar = self.verticalScrollBar().sizeHint().width()
+            # Making room for one scroll bar can bring on the other.
+            for _ in range(2):
+                down = any(panel.hidden_height >= 1 for panel in layout.panels)
+                across = any(panel.hidden_width >= 1 for panel in layout.panels)
+                left = size.boundedTo(self.size() - QSize(bar * down, bar * across))
+                if left != size:
+                    size, layout = left, GridLayout(self.panels, left, metrics, self._zoom)
+            self._layout, first = layout, layout.panels[0]
+            self._painters = [PanelPainter(cells, layout, self.font()) for cells in self.panels]
+            hidden_across = max(panel.hidden_width for panel in layout.panels)
+            hidden_down = first.row_height * max(
+                p.hidden_height / p.row_height for p in layout.panels
+            )
+            self.horizontalScrollBar().setSingleStep(max(round(first.cell_width), 12))
+            self.verticalScrollBar().setSingleStep(max(round(first.cell_height), 12))
+            self.horizontalScrollBar().setPageStep(round(first.area.width()))
+            self.verticalScrollBar().setPageStep(round(first.area.height()))
+        on, off = Qt.ScrollBarPolicy.ScrollBarAlwaysOn, Qt.ScrollBarPolicy.ScrollBarAlwaysOff
+        self.horizontalScrollBar().setRange(0, min(math.floor(hidden_across), 2**31 - 1))
+        self.verticalScrollBar().setRange(0, min(math.floor(hidden_down), 2**31 - 1))
+        self.setHorizontalScrollBarPolicy(on if hidden_across >= 1 else off)
+        self.setVerticalScrollBarPolicy(on if hidden_down >= 1 else off)
+        self.scrollContentsBy(0, 0)
+
+    def _reveal(self) -> None:
+        if self.spot is None or self._layout is None:
+            return
+        spot, panel = self.spot, self.scrolled()[self.spot.panel]
+        cell = panel.rect(
+            (spot.row or 0) * panel.cells.shape[1] + (spot.lane or 0), spot.column or 0
+        )
+        if spot.column is not None and (
+            shift := _overhang(cell.left(), cell.right(), panel.area.left(), panel.area.right())
+        ):
+            self.horizontalScrollBar().setValue(round(panel.area.left() - panel.left + shift))
+        if spot.row is not None and (
+            shift := _overhang(cell.top(), cell.bottom(), panel.area.top(), panel.area.bottom())
+        ):
+            rows_down = (panel.area.top() - panel.top + shift) / panel.row_height
+            self.verticalScrollBar().setValue(round(rows_down * self._layout.panels[0].row_height))
+
+    def _choose(self, spot: Spot, extends: bool) -> None:
+        if not extends or self.anchor is None or self.anchor.panel != spot.panel:
+            self.anchor = spot
+        self.spot = spot
+        self._reveal()
+        self.viewport().update()
+        self.chosen.emit(spot)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self.viewport()) as painter:
+            painter.fillRect(event.rect(), QColor(theme().canvas))
+            if self._layout is None:
+                painter.setPen(QColor(theme().muted))
+                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+                painter.drawText(self.viewport().rect(), flags, self._empty_text)
+            for index, panel in enumerate(self.scrolled()):
+                self._painters[index].draw(painter, panel, self._marked_token)
+                painter.save()
+                painter.setClipRect(panel.area.adjusted(-3, -3, 3, 3))
+                self._draw_outlines(painter, index, panel)
+                painter.restore()
+
+    def _draw_outlines(self, painter: QPainter, index: int, panel: ScrolledPanel) -> None:
+        rows, lanes, columns = panel.cells.shape
+        for flag in self._flags:
+            if flag.panel == index:
+                block = panel.rect(
+                    flag.rows.start * lanes,
+                    flag.columns.start,
+                    len(flag.rows) * lanes,
+                    len(flag.columns),
+                )
+                _outline(painter, block, theme().error)
+        if self.spot is None or (selected := self.selected_block()) is None:
+            return
+        _, down, across = selected
+        own_rows, own_lanes, own_columns = self.panels[self.spot.panel].shape
+        if (own_rows, own_columns) != (rows, columns):
+            return
+        line, lines = down.start * lanes, (down.stop - down.start) * lanes
+        if self.spot == self.anchor and self.spot.lane is not None and lanes == own_lanes:
+            line, lines = line + self.spot.lane, 1
+        block = panel.rect(line, across.start, lines, across.stop - across.start)
+        is_flagged = any(
+            flag.panel == index and down.start in flag.rows and across.start in flag.columns
+            for flag in self._flags
+        )
+        _outline(painter, block, theme().error if is_flagged else theme().accent)
+
+    def scrollContentsBy(self, _dx: int, _dy: int) -> None:
+        self.viewport().update()
+        self.moved.emit()
+
+    def resizeEvent(self, _event: QResizeEvent) -> None:
+        self._lay_out()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() in (QEvent.Type.FontChange, QEvent.Type.PaletteChange):
+            self._lay_out()
+        super().changeEvent(event)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            self.zoom_by(ZOOM_STEP ** (event.angleDelta().y() / 120), event.position())
+        elif (
+            event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+            or not self.verticalScrollBar().maximum()
+        ):
+            bar, turned = (
+                self.horizontalScrollBar(),
+                event.angleDelta().y() or event.angleDelta().x(),
+            )
+            bar.setValue(bar.value() - round(turned / 40 * bar.singleStep()))
+        else:
+            super().wheelEvent(event)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        point = event.position()
+        for index, panel in enumerate(self.scrolled()):
+            if (
+                panel.area.top() <= point.y() < panel.area.bottom()
+                and point.x() < panel.area.right()
+            ):
+                extends = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
+                spot = _spot_at(index, panel, point)
+                on_header = point.x() < panel.area.left()
+                self._choose(replace(spot, column=None, lane=None) if on_header else spot, extends)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self.spot is not None and self.spot.column is not None and event.buttons():
+            spot = _spot_at(self.spot.panel, self.scrolled()[self.spot.panel], event.position())
+            if spot != self.spot:
+                self._choose(spot, extends=True)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        zooms = {_Key.Key_Plus: ZOOM_STEP, _Key.Key_Equal: ZOOM_STEP, _Key.Key_Minus: 1 / ZOOM_STEP}
+        key = _Key(event.key())
+        if not self.panels:
+            event.ignore()
+        elif key in zooms:
+            self.zoom_by(zooms[key])
+        elif key in (_Key.Key_0, _Key.Key_1):
+            self.set_zoom(0 if key == _Key.Key_0 else None)
+        elif event.matches(QKeySequence.StandardKey.SelectAll):
+            self._choose(Spot(self.spot.panel if self.spot else 0, None, None), extends=False)
+        elif spot := self._spot_after(
+            key, bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier)
+        ):
+            self._choose(spot, bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier))
+        else:
+            event.ignore()
+
+    def _spot_after(self, key: Qt.Key, changes_panel: bool) -> Spot | None:
+        far = 2**62
+        moves = {
+            _Key.Key_Left: (0, -1),
+            _Key.Key_Right: (0, 1),
+            _Key.Key_Up: (-1, 0),
+            _Key.Key_Down: (1, 0),
+            _Key.Key_Home: (0, -far),
+            _Key.Key_End: (0, far),
+        }
+        if key not in moves:
+            return None
+        spot = self.spot or Spot(0, 0, 0)
+        down, across = moves[key] if self.spot else (0, 0)
+        panel = (spot.panel + down * changes_panel) % len(self.panels)
+        rows, lanes, columns = self.panels[panel].shape
+        line = (spot.row or 0) * lanes + min(spot.lane or 0, lanes - 1) + down * (not changes_panel)
+        row, lane = divmod(min(max(line, 0), rows * lanes - 1), lanes)
+        column = min(max((spot.column or 0) + across, 0), columns - 1)
+        return Spot(panel, row, column, lane if lanes > 1 else None)
+
+
+def _spot_at(index: int, panel: ScrolledPanel, point: QPointF) -> Spot:
+    line, column = panel.cell_at(point.x(), point.y())
+    lanes = panel.cells.shape[1]
+    return Spot(index, line // lanes, column, line % lanes if lanes > 1 else None)
+
+
+def _between(one: int | None, other: int | None, count: int) -> slice:
+    if one is None or other is None:
+        return slice(0, count)
+    return slice(min(one, other), max(one, other) + 1)
+
+
+def _overhang(start: float, end: float, low: float, high: float) -> float:
+    """How far to scroll to see a cell. A distant one goes to the middle, to show its neighbours."""
+    shift = start - low if start < low else max(end - high, 0)
+    return (start + end - low - high) / 2 if abs(shift) > 2 * (end - start) else shift
+
+
+def _outline(painter: QPainter, block: QRectF, colour: str) -> None:
+    # Even in an overview, where a cell is under a pixel, the outline must be seen.
+    grow_across, grow_down = max(6 - block.width(), 0) / 2, max(6 - block.height(), 0) / 2
+    block = block.adjusted(-grow_across, -grow_down, grow_across, grow_down)
+    block = block.intersected(painter.clipBoundingRect().adjusted(-9, -9, 9, 9))
+    for ink, width in ((theme().canvas, 5), (colour, 3)):
+        painter.setPen(QPen(QColor(ink), width, j=Qt.PenJoinStyle.MiterJoin))
+        painter.drawRect(block)

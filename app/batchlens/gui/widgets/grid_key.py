@@ -1,0 +1,117 @@
+"""What goes under a grid: its legend, and an overview that shows which part is in view."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QFontMetricsF, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from batchlens.core.colours import heat_colours, token_colours
+from batchlens.gui.theme import Theme, theme
+from batchlens.gui.widgets.cells import Cells, Mark, mark_colour
+from batchlens.gui.widgets.grid import Grid
+from batchlens.gui.widgets.grid_painter import colour_image, draw_mark
+
+# A mark, or one of "tokens", "heat", "cut" and "fault".
+Swatch = Mark | str
+
+
+class Legend(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.entries: Sequence[tuple[Swatch, str]] = ()
+
+    def show_entries(self, entries: Sequence[tuple[Swatch, str]]) -> None:
+        self.entries = entries
+        self.setAccessibleName("Legend: " + ", ".join(text for _, text in entries))
+        self.update()
+
+    def sizeHint(self) -> QSize:
+        return QSize(100, self.fontMetrics().height() + 6)
+
+    def paintEvent(self, _event: QPaintEvent) -> None:
+        metrics = QFontMetricsF(self.font())
+        size = metrics.height()
+        swatch = QRectF(0, (self.height() - size) // 2, size * 1.4, size)
+        with QPainter(self) as painter:
+            for kind, text in self.entries:
+                if swatch.right() + 5 + metrics.horizontalAdvance(text) > self.width():
+                    break
+                _draw_swatch(painter, kind, swatch)
+                painter.setPen(QColor(theme().muted))
+                painter.drawText(QPointF(swatch.right() + 5, swatch.top() + metrics.ascent()), text)
+                swatch.translate(swatch.width() + metrics.horizontalAdvance(text) + size, 0)
+
+
+def _draw_swatch(painter: QPainter, kind: Swatch, rect: QRectF) -> None:
+    if isinstance(kind, Mark):
+        painter.fillRect(rect, QColor(mark_colour(kind)))
+        draw_mark(painter, kind, rect, rect.width())
+    elif kind == "tokens":
+        painter.drawImage(rect, colour_image(token_colours(np.array([[6, 7, 8]]))))
+    elif kind == "heat":
+        painter.drawImage(rect, colour_image(heat_colours(np.arange(16)[None], 0, 15)))
+    elif kind == "cut":
+        painter.fillRect(rect.adjusted(rect.width() - 5, 0, 0, 0), QColor(theme().error))
+    painter.setPen(
+        QPen(QColor(theme().error), 2) if kind == "fault" else QPen(QColor(theme().line))
+    )
+    painter.drawRect(rect)
+
+
+class Overview(QWidget):
+    """The grid's whole first panel. Click or drag to go there."""
+
+    def __init__(self, grid: Grid) -> None:
+        super().__init__()
+        self.setAccessibleName("Overview of the whole batch")
+        self.setFixedSize(150, 34)
+        self._grid = grid
+        self._image = QImage()
+        self._drawn: tuple[Cells, Theme] | None = None
+        grid.moved.connect(self.update)
+
+    def paintEvent(self, _event: QPaintEvent) -> None:
+        if not self._grid.panels:
+            return
+        panel = self._grid.scrolled()[0]
+        if panel.hidden_width < 1 and panel.hidden_height < 1:
+            return
+        rows, lanes, columns = panel.cells.shape
+        if self._drawn != (panel.cells, theme()):
+            self._drawn = (panel.cells, theme())
+            down = np.linspace(0, rows * lanes - 1, min(rows * lanes, self.height())).astype(int)
+            across = np.linspace(0, columns - 1, min(columns, self.width())).astype(int)
+            self._image = colour_image(panel.cells.block(down, across)[1])
+        whole = QRectF(self.rect()).adjusted(1, 1, -1, -1)
+        across_scale = whole.width() / (columns * panel.cell_width)
+        down_scale = whole.height() / (rows * panel.row_height)
+        with QPainter(self) as painter:
+            painter.drawImage(whole, self._image)
+            painter.setPen(QColor(theme().line))
+            painter.drawRect(whole)
+            painter.setPen(QPen(QColor(theme().accent), 2))
+            painter.drawRect(
+                QRectF(
+                    1 + (panel.area.left() - panel.left) * across_scale,
+                    1 + (panel.area.top() - panel.top) * down_scale,
+                    max(panel.area.width() * across_scale, 2),
+                    max(panel.area.height() * down_scale, 2),
+                )
+            )
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.mouseMoveEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._grid.panels and event.buttons() & Qt.MouseButton.LeftButton:
+            panel = self._grid.scrolled()[0]
+            rows, _, columns = panel.cells.shape
+            self._grid.scroll_to(
+                event.position().y() / self.height() * rows
+                - panel.area.height() / panel.row_height / 2,
+                event.position().x() / self.width() * columns
+                - panel.area.width() / panel.cell_width / 2,
+            )

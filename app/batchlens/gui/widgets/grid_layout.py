@@ -1,0 +1,172 @@
+"""Where a grid's panels and cells go, for a size and a zoom."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PySide6.QtCore import QRectF, QSize
+from PySide6.QtGui import QFontMetricsF
+
+from batchlens.core.arrays import Ints
+from batchlens.gui.widgets.cells import Cells
+
+# Below this zoom, labels would be too small to read.
+LABELLED_ZOOM = 0.72
+LARGEST_ZOOM = 4.0
+_LARGEST_FIT = 2.6
+_SMALLEST_FIT = 0.85
+_MARGIN = 6
+_GAP = 8
+
+
+@dataclass(frozen=True)
+class PanelLayout:
+    cells: Cells
+    # The area that shows cells; headers and the title lie to its left and above it.
+    area: QRectF
+    cell_width: float
+    cell_height: float
+
+    @property
+    def row_height(self) -> float:
+        return self.cell_height * self.cells.shape[1]
+
+    @property
+    def hidden_width(self) -> float:
+        return max(self.cells.shape[2] * self.cell_width - self.area.width(), 0)
+
+    @property
+    def hidden_height(self) -> float:
+        return max(self.cells.shape[0] * self.row_height - self.area.height(), 0)
+
+
+@dataclass(frozen=True)
+class ScrolledPanel(PanelLayout):
+    # Where the first cell would be.
+    left: float
+    top: float
+
+    @classmethod
+    def of(cls, panel: PanelLayout, pixels_across: float, rows_down: float) -> "ScrolledPanel":
+        left = panel.area.left() - round(min(pixels_across, panel.hidden_width))
+        top = panel.area.top() - round(min(rows_down * panel.row_height, panel.hidden_height))
+        return cls(panel.cells, panel.area, panel.cell_width, panel.cell_height, left, top)
+
+    def visible(self) -> tuple[Ints, Ints]:
+        """The lines and columns in view; of cells smaller than a pixel, one per pixel."""
+        rows, lanes, columns = self.cells.shape
+        return (
+            _in_view(
+                self.area.top() - self.top, self.area.height(), self.cell_height, rows * lanes
+            ),
+            _in_view(self.area.left() - self.left, self.area.width(), self.cell_width, columns),
+        )
+
+    def rect(self, line: float, column: float, lines: float = 1, columns: float = 1) -> QRectF:
+        width, height = self.cell_width, self.cell_height
+        return QRectF(
+            self.left + column * width, self.top + line * height, columns * width, lines * height
+        )
+
+    def cell_at(self, x: float, y: float) -> tuple[int, int]:
+        """The nearest line and column."""
+        rows, lanes, columns = self.cells.shape
+        line, column = (y - self.top) // self.cell_height, (x - self.left) // self.cell_width
+        return int(min(max(line, 0), rows * lanes - 1)), int(min(max(column, 0), columns - 1))
+
+
+def _in_view(start: float, extent: float, size: float, count: int) -> Ints:
+    first, last = int(start / size), min(math.ceil((start + extent) / size - 1e-6), count)
+    if size >= 1:
+        return np.arange(first, last)
+    return np.linspace(first, last - 1, max(int(extent), 1)).astype(np.int64)
+
+
+class GridLayout:
+    """Panels are stacked and share a cell width, so that their steps line up."""
+
+    def __init__(
+        self, panels: Sequence[Cells], size: QSize, metrics: QFontMetricsF, zoom: float | None
+    ) -> None:
+        """A zoom of None fills the view, but keeps the labels readable."""
+        text_height = math.ceil(metrics.height())
+        self.header_height = text_height
+        self.header_width = max(_header_width(cells, metrics) for cells in panels)
+        above = [text_height + (text_height + 2) * bool(cells.title) for cells in panels]
+        width = max(size.width() - self.header_width - _MARGIN, 1)
+        height = max(size.height() - sum(above) - _GAP * (len(panels) - 1) - _MARGIN, len(panels))
+
+        letter = metrics.horizontalAdvance("0")
+        natural_width = max(cells.characters for cells in panels) * letter * 0.95 + letter * 1.4
+        natural_heights = np.array([text_height * (cells.lines * 0.9 + 0.35) for cells in panels])
+        lines = np.array([cells.shape[0] * cells.shape[1] for cells in panels])
+        columns = max(cells.shape[2] for cells in panels)
+        fit_across, fit_down = width / (columns * natural_width), height / (lines @ natural_heights)
+
+        self.whole_zoom = float(min(fit_across, fit_down, _LARGEST_FIT))
+        if zoom is None:
+            zoom = (
+                self.whole_zoom
+                if self.whole_zoom >= _SMALLEST_FIT
+                else max(min(fit_across, 1), _SMALLEST_FIT)
+            )
+            if fit_across < _SMALLEST_FIT / 2:
+                zoom = 1
+        self.zoom = zoom = float(np.clip(zoom, min(self.whole_zoom, 1), LARGEST_ZOOM))
+        # Cells stretch into room that is left over: a little while labelled, fully in an overview.
+        cell_width = _snapped(natural_width * max(zoom, min(fit_across, max(zoom * 1.5, 1))))
+        heights = [
+            _snapped(each * max(zoom, min(fit_down, max(zoom * 1.25, 1))))
+            for each in natural_heights
+        ]
+
+        shares = _shared_out(
+            height, lines * heights, np.array([min(c.shape[1], 6) for c in panels]) * heights
+        )
+        self.panels = []
+        top = 2.0
+        for cells, cell_height, share, gap in zip(panels, heights, shares, above, strict=True):
+            area = QRectF(
+                self.header_width,
+                top + gap,
+                min(width, cells.shape[2] * cell_width),
+                math.ceil(share),
+            )
+            self.panels.append(PanelLayout(cells, area, cell_width, cell_height))
+            top = area.bottom() + _GAP
+
+
+def _snapped(size: float) -> float:
+    """Whole pixels keep the lines between cells sharp and even."""
+    return float(math.floor(size + 1e-6) if size >= 8 else size)
+
+
+def _shared_out(room: float, wanted: Ints, weights: Ints) -> list[float]:
+    """Divide by weight, passing on what a panel does not need."""
+    shares = [0.0] * len(wanted)
+    weight_left = float(weights.sum())
+    for index in np.argsort(wanted / weights):
+        shares[index] = min(float(wanted[index]), room * weights[index] / weight_left)
+        room -= shares[index]
+        weight_left -= weights[index]
+    return shares
+
+
+def header_text(cells: Cells, row: int, lane: int, is_first_in_view: bool = False) -> str:
+    name = cells.lane_names[lane][:14] if lane < len(cells.lane_names) else ""
+    cut = " ✂" if cells.cut is not None and cells.cut[row] else ""
+    start = cells.row_label(row) + cut if lane == 0 or is_first_in_view else ""
+    return f"{start}  {name}".strip() if cells.shape[1] > 1 else start
+
+
+def _header_width(cells: Cells, metrics: QFontMetricsF) -> int:
+    rows, lanes, _ = cells.shape
+    sample = {*range(min(rows, 40)), rows - 1}
+    longest = max(
+        range(min(lanes, len(cells.lane_names))), key=lambda i: len(cells.lane_names[i]), default=0
+    )
+    texts = [header_text(cells, row, longest, True) for row in sample]
+    if cells.cut is not None and cells.cut.any():
+        texts.append(f"{cells.row_label(rows - 1)} ✂")
+    return math.ceil(max(map(metrics.horizontalAdvance, texts))) + 2 * _MARGIN + 2

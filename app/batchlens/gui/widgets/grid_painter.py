@@ -1,0 +1,265 @@
+"""Drawing one panel of a grid. Only cells in view are ever looked at."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import (
+    QBrush,
+    QColor,
+    QFont,
+    QFontMetricsF,
+    QImage,
+    QPaintEngine,
+    QPainter,
+    QPen,
+    QStaticText,
+)
+
+from batchlens.core.arrays import Array, Bools, Ints
+from batchlens.core.colours import Colours
+from batchlens.gui.theme import theme
+from batchlens.gui.widgets.cells import Cells, Mark
+from batchlens.gui.widgets.grid_layout import LABELLED_ZOOM, GridLayout, ScrolledPanel, header_text
+
+_PATTERNED_SIZE = 7
+_MOST_VECTOR_CELLS = 20_000
+_MOST_CACHED_LABELS = 20_000
+_DARK_INK, _LIGHT_INK = "#12151f", "#ffffff"
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+
+# A laid-out line of text, and its offset within its cell.
+Line = tuple[QStaticText, int, int]
+
+
+def colour_image(colours: Colours) -> QImage:
+    """(height, width, 3) as an image that owns its pixels."""
+    height, width, _ = colours.shape
+    pixels = np.ascontiguousarray(colours)
+    image = QImage(pixels.data, width, height, 3 * width, QImage.Format.Format_RGB888)
+    return image.convertToFormat(QImage.Format.Format_RGB32)
+
+
+def runs(flags: Bools) -> Iterator[tuple[int, int, int]]:
+    """The line, first column and length of each unbroken run of true cells."""
+    lines, edges = np.nonzero(np.diff(flags, axis=1, prepend=False, append=False))
+    return zip(
+        lines[::2].tolist(), edges[::2].tolist(), (edges[1::2] - edges[::2]).tolist(), strict=True
+    )
+
+
+def draw_mark(painter: QPainter, mark: Mark, rect: QRectF, cell_width: float) -> None:
+    """The pattern or glyph of a run of cells."""
+    if mark in (Mark.PADDING, Mark.NON_FINITE):
+        is_padding = mark is Mark.PADDING
+        pattern = Qt.BrushStyle.BDiagPattern if is_padding else Qt.BrushStyle.DiagCrossPattern
+        ink = QColor(128, 134, 150, 95) if is_padding else QColor(255, 255, 255, 90)
+        painter.fillRect(rect, QBrush(ink, pattern))
+    elif mark is Mark.IGNORED:
+        painter.fillRect(rect, QBrush(QColor(128, 134, 150, 90), Qt.BrushStyle.Dense7Pattern))
+    elif mark is Mark.UNKNOWN:
+        painter.fillRect(rect, QBrush(QColor(110, 50, 0, 110), Qt.BrushStyle.Dense7Pattern))
+        painter.fillRect(rect.adjusted(0, rect.height() * 0.9 - 1, 0, 0), QColor("#8a3c00"))
+    elif mark is Mark.SPECIAL:
+        size = min(cell_width, rect.height()) * 0.26
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(_LIGHT_INK))
+        for cell in range(round(rect.width() / cell_width)):
+            corner = rect.bottomLeft() + QPointF(cell * cell_width, 0)
+            painter.drawPolygon([corner, corner + QPointF(size, 0), corner - QPointF(0, size)])
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+
+
+class PanelPainter:
+    """Keeps one panel's laid-out labels between frames, so scrolling lays out only new ones."""
+
+    def __init__(self, cells: Cells, layout: GridLayout, font: QFont) -> None:
+        self._cells, self._layout, self._font = cells, layout, font
+        self._label_font = _scaled(font, min(layout.zoom, 2.2) * 0.95)
+        self._header_font = _scaled(font, 0.88)
+        self._metrics = QFontMetricsF(self._label_font)
+        self._labels: dict[Any, list[Line]] = {}
+
+    def draw(self, painter: QPainter, panel: ScrolledPanel, marked_token: int | None) -> None:
+        lines, columns = panel.visible()
+        if not len(lines) or not len(columns):
+            return
+        self._draw_title(painter, panel)
+        self._draw_headers(painter, panel, lines, columns)
+        values, colours, marks = self._cells.block(lines, columns)
+        first = int(lines[0]), int(columns[0])
+        whole = panel.rect(*first, int(lines[-1]) + 1 - first[0], int(columns[-1]) + 1 - first[1])
+        is_detailed = min(panel.cell_width, panel.cell_height) >= _PATTERNED_SIZE
+        found = (
+            values == marked_token
+            if self._cells.holds_tokens and marked_token is not None
+            else None
+        )
+        if found is not None and not is_detailed:
+            colours[found] = QColor(theme().text).red()
+
+        painter.save()
+        painter.setClipRect(panel.area)
+        _fill(painter, whole, colours)
+        if is_detailed:
+            for mark in map(Mark, np.unique(marks[marks > 0]).tolist()):
+                for line, column, length in runs(marks == mark):
+                    rect = panel.rect(first[0] + line, first[1] + column, 1, length)
+                    draw_mark(painter, mark, rect, panel.cell_width)
+            self._draw_gaps(painter, panel, whole, lines, len(columns))
+            if self._layout.zoom >= LABELLED_ZOOM:
+                self._draw_labels(painter, panel, whole, values, colours, marks)
+            if found is not None:
+                painter.setPen(QPen(QColor(theme().text), 2))
+                for line, column in np.argwhere(found).tolist():
+                    painter.drawRect(
+                        panel.rect(first[0] + line, first[1] + column).adjusted(2, 2, -2, -2)
+                    )
+        self._draw_cuts(painter, panel, lines)
+        painter.restore()
+
+    def _draw_title(self, painter: QPainter, panel: ScrolledPanel) -> None:
+        if not self._cells.title:
+            return
+        bold = QFont(self._font)
+        bold.setBold(True)
+        baseline = panel.area.top() - self._layout.header_height - QFontMetricsF(bold).descent() - 1
+        left = 6.0
+        for font, colour, text in (
+            (bold, theme().text, self._cells.title),
+            (self._font, theme().muted, self._cells.subtitle),
+        ):
+            painter.setFont(font)
+            painter.setPen(QColor(colour))
+            painter.drawText(QPointF(left, baseline), text)
+            left += QFontMetricsF(font).horizontalAdvance(text) + 10
+
+    def _draw_headers(
+        self, painter: QPainter, panel: ScrolledPanel, lines: Ints, columns: Ints
+    ) -> None:
+        painter.setFont(self._header_font)
+        painter.setPen(QColor(theme().muted))
+        metrics, area = QFontMetricsF(self._header_font), panel.area
+        height, width = metrics.height(), metrics.horizontalAdvance(str(columns[-1])) + 8
+        for column in _every(int(columns[0]), int(columns[-1]), width / panel.cell_width):
+            middle = panel.rect(0, column).center().x()
+            if area.left() <= middle <= area.right():
+                box = QRectF(middle - width, area.top() - height - 1, 2 * width, height)
+                painter.drawText(box, Qt.AlignmentFlag.AlignCenter, str(column))
+        lanes = self._cells.shape[1]
+        if panel.cell_height >= height - 2:
+            headed = lines.tolist()
+        else:
+            rows = _every(
+                int(lines[0]) // lanes, int(lines[-1]) // lanes, height / panel.row_height
+            )
+            headed = [row * lanes for row in rows]
+        is_first = True
+        for line in headed:
+            middle = panel.rect(line, 0).center().y()
+            if area.top() <= middle <= area.bottom():
+                box = QRectF(0, middle - height / 2, area.left() - 6, height)
+                painter.drawText(
+                    box, _RIGHT, header_text(self._cells, line // lanes, line % lanes, is_first)
+                )
+                is_first = False
+
+    def _draw_gaps(
+        self, painter: QPainter, panel: ScrolledPanel, whole: QRectF, lines: Ints, columns: int
+    ) -> None:
+        gap = 2 if min(panel.cell_width, panel.cell_height) >= 24 else 1
+        paper, lanes = QColor(theme().canvas), self._cells.shape[1]
+        for column in range(columns + 1):
+            x = whole.left() + column * panel.cell_width - gap // 2
+            painter.fillRect(QRectF(x, whole.top(), gap, whole.height()), paper)
+        for index, line in enumerate([*lines.tolist(), int(lines[-1]) + 1]):
+            thickness = 4 if lanes > 1 and line % lanes == 0 else gap
+            y = whole.top() + index * panel.cell_height - thickness // 2
+            painter.fillRect(QRectF(whole.left(), y, whole.width(), thickness), paper)
+
+    def _draw_labels(
+        self,
+        painter: QPainter,
+        panel: ScrolledPanel,
+        whole: QRectF,
+        values: Array,
+        colours: Colours,
+        marks: Array,
+    ) -> None:
+        if len(self._labels) > _MOST_CACHED_LABELS:
+            self._labels.clear()
+        painter.setFont(self._label_font)
+        is_faint = (marks == Mark.PADDING) | (marks == Mark.IGNORED)
+        is_plain = ~is_faint & (marks != Mark.ABSENT)
+        is_light = colours @ np.array([0.299, 0.587, 0.114]) > 135
+        draw, labels = painter.drawStaticText, self._labels
+        for ink, chosen in (
+            (_DARK_INK, is_plain & is_light),
+            (_LIGHT_INK, is_plain & ~is_light),
+            (theme().muted, is_faint),
+        ):
+            painter.setPen(QColor(ink))
+            lines, columns = np.nonzero(chosen)
+            lefts = (whole.left() + columns * panel.cell_width).astype(int).tolist()
+            tops = (whole.top() + lines * panel.cell_height).astype(int).tolist()
+            for value, left, top in zip(values[chosen].tolist(), lefts, tops, strict=True):
+                for text, across, down in labels.get(value) or self._lay_out(value, panel):
+                    draw(left + across, top + down, text)
+
+    def _lay_out(self, value: Any, panel: ScrolledPanel) -> list[Line]:
+        texts = self._cells.label(value)
+        metrics, room = self._metrics, panel.cell_width - 4
+        pitch = metrics.height() * 0.9
+        top = (panel.cell_height - pitch * (len(texts) - 1) - metrics.height()) / 2
+        lines = []
+        for index, text in enumerate(texts):
+            width = metrics.horizontalAdvance(text)
+            if width > room:
+                text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, room)
+                width = metrics.horizontalAdvance(text)
+            static = QStaticText(text)
+            static.setTextFormat(Qt.TextFormat.PlainText)
+            lines.append(
+                (static, round((panel.cell_width - width) / 2), round(top + index * pitch))
+            )
+        self._labels[value] = lines
+        return lines
+
+    def _draw_cuts(self, painter: QPainter, panel: ScrolledPanel, lines: Ints) -> None:
+        cut, (_, lanes, columns) = self._cells.cut, self._cells.shape
+        if cut is None:
+            return
+        x = panel.left + (columns * panel.cell_width - 3 if self._cells.cut_side == "right" else 3)
+        if panel.area.left() <= x <= panel.area.right():
+            painter.setPen(QPen(QColor(theme().error), 4, c=Qt.PenCapStyle.FlatCap))
+            for line in lines[cut[lines // lanes] > 0].tolist():
+                top = panel.rect(line, 0).top()
+                painter.drawLine(QLineF(x, top + 1, x, top + max(panel.cell_height - 1, 2)))
+
+
+def _scaled(font: QFont, factor: float) -> QFont:
+    scaled = QFont(font)
+    scaled.setPointSizeF(max(font.pointSizeF() * factor, 1))
+    return scaled
+
+
+def _every(first: int, last: int, at_least: float) -> range:
+    """Round numbers from `first` to `last` that are `at_least` apart."""
+    decade = 10 ** max(math.floor(math.log10(at_least)), 0)
+    step = next(decade * factor for factor in (1, 2, 5, 10) if decade * factor >= at_least)
+    return range(first + -first % step, last + 1, step)
+
+
+def _fill(painter: QPainter, whole: QRectF, colours: Colours) -> None:
+    lines, columns, _ = colours.shape
+    is_vector = painter.paintEngine().type() == QPaintEngine.Type.SVG
+    if not is_vector or lines * columns > _MOST_VECTOR_CELLS:
+        painter.drawImage(whole, colour_image(colours))
+        return
+    # An SVG viewer would blur a stretched image.
+    width, height = whole.width() / columns, whole.height() / lines
+    for line, column in np.ndindex(lines, columns):
+        cell = QRectF(whole.left() + column * width, whole.top() + line * height, width, height)
+        painter.fillRect(cell, QColor(*colours[line, column].tolist()))
