@@ -56,15 +56,9 @@ class Interpretation:
 
     def apply(self, batch: Batch) -> Batch:
         """The batch with roles and axes. A dataset's item becomes a batch of one row."""
-        if self.of_items and not _holds_rows_of_ids(batch):
-            batch = Batch(
-                tuple(
-                    [
-                        Field(f.name, f.values[None], source_dtype=f.source_dtype)
-                        for f in batch.fields
-                    ]
-                )
-            )
+        return self.with_roles(as_one_row(batch) if self.of_items else batch)
+
+    def with_roles(self, batch: Batch) -> Batch:
         fields = [
             Field(f.name, f.values, role, axes, f.source_dtype, f.ragged_lengths, f.feature_names)
             for f, (role, axes) in zip(batch.fields, self._layout(batch), strict=True)
@@ -79,14 +73,18 @@ class Interpretation:
         return self._layouts[structure]
 
 
-def _holds_rows_of_ids(item: Batch) -> bool:
-    return any(field.name.endswith("input_ids") and field.values.ndim > 1 for field in item.fields)
+def as_one_row(item: Batch) -> Batch:
+    """A dataset's item as a batch of one, unless it already holds rows of token ids."""
+    if any(field.name.endswith("input_ids") and field.values.ndim > 1 for field in item.fields):
+        return item
+    fields = [Field(f.name, f.values[None], source_dtype=f.source_dtype) for f in item.fields]
+    return Batch(tuple(fields))
 
 
 def _is_square(batch: Batch) -> bool:
     """Such a batch hides which axis is which, so another is the better one to guess from."""
     shape = next((field.values.shape for field in batch.fields if field.values.ndim > 1), (0, 0))
-    return shape[0] == shape[1] or min(shape[:2]) == 0
+    return bool(shape[0] == shape[1] or min(shape[:2]) == 0)
 
 
 def _tokenizer_facts(facts: Facts, lexicon: Lexicon | None) -> dict[str, Any]:

@@ -39,18 +39,27 @@ class Labels:
         return comparable, comparable & (self.values != moved(self.tokens, offset))
 
     @cached_property
-    def offset(self) -> int | None:
-        """k where `labels[t]` is `tokens[t + k]`; None for tags, masked-LM and translations."""
-        if self.tokens is None or self.facts.task in ("masked-lm", "classification"):
-            return None
+    def _best_match(self) -> tuple[int | None, float]:
         best, best_share = None, _COPIED_SHARE
+        if self.tokens is None or self.facts.task in ("masked-lm", "classification"):
+            return best, best_share
         for offset in OFFSETS:
-            comparable, differing = map(np.count_nonzero, self.compare(offset))
-            if comparable and not differing:
-                return offset
+            comparable, differing = (int(np.count_nonzero(c)) for c in self.compare(offset))
             if comparable and 1 - differing / comparable > best_share:
                 best, best_share = offset, 1 - differing / comparable
-        return best
+            if best_share == 1:
+                break
+        return best, best_share
+
+    @property
+    def offset(self) -> int | None:
+        """k where `labels[t]` is `tokens[t + k]`; None for tags, masked-LM and translations."""
+        return self._best_match[0]
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the offset holds for every label, not just for nearly all."""
+        return self._best_match[1] == 1
 
     @property
     def shift(self) -> int:

@@ -10,7 +10,7 @@ from batchlens.core.interpretation import Interpretation, take_sample
 from batchlens.core.lexicon import Lexicon, SpecialIds
 from batchlens.core.recipe import Recipe
 from batchlens.core.settings.declaration import Kind
-from batchlens.core.settings.facts import Facts
+from batchlens.core.settings.facts import Facts, fact_text
 from batchlens.core.sources import Sampling
 
 
@@ -77,7 +77,7 @@ class OpenedFeed(Feed):
 
     def resolved(self) -> Mapping[str, str]:
         return {
-            name: f"{_written(value)} ({origin})"
+            name: f"{fact_text(value)} ({origin})"
             for origin, found in (
                 ("recorded", self._defaults),
                 ("tokenizer", self.interpretation.from_tokenizer),
@@ -106,9 +106,3 @@ class OpenedFeed(Feed):
 
     def trail(self) -> list[str]:
         return [self.sampling.phrase(self.batch_count), *self.notes]
-
-
-def _written(value: object) -> str:
-    if isinstance(value, tuple | list):
-        return ", ".join(map(str, value))
-    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import random
 import sys
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Generator, Iterable, Iterator, Sized
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
@@ -90,7 +90,7 @@ class Source:
         with _random_state_kept(self.origin), _blaming(f"Item {index}"):
             return _copied(to_batch(self.origin[index]))
 
-    def take(self, limit: int | None = None) -> Iterator[Batch]:
+    def take(self, limit: int | None = None) -> Generator[Batch, None, None]:
         """The first batches or items. The random state is put back when the iterator ends."""
         limit = self.default_limit if limit is None else limit
         if isinstance(self.origin, list):

@@ -89,6 +89,11 @@ def equals_in_every_feature(values: Array, number: float) -> Bools:
     return np.asarray(equal.all(axis=tuple(range(2, values.ndim))))
 
 
+def any_within(cells: Array, kept_axes: int) -> Bools:
+    """`any_within(cells, 1)` has one answer for each row, and 2 one for each step."""
+    return np.asarray(cells.any(tuple(range(kept_axes, cells.ndim))))
+
+
 def is_uniform(cells: Array) -> bool:
     """Whether all are the same, as padding is. NaN counts as equal to itself."""
     if not cells.size:

@@ -37,3 +37,9 @@ class Facts:
     axes: tuple[str, ...] = setting(
         (), "Axes", "corrections to guessed axes: FIELD=length:batch:features"
     )
+
+
+def fact_text(value: object) -> str:
+    if isinstance(value, tuple | list):
+        return ", ".join(map(str, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,0 +1,93 @@
+"""`batchlens.check`: what is wrong with what a model is fed."""
+
+import itertools
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from batchlens.checks.batches import Checker
+from batchlens.checks.report import Report
+from batchlens.checks.run import check_feed
+from batchlens.core.batch import Batch
+from batchlens.core.errors import InputError
+from batchlens.core.feed import Feed
+from batchlens.core.interpretation import Interpretation, as_one_row, take_sample
+from batchlens.core.lexicon import Subwords
+from batchlens.core.opened_feed import OpenedFeed
+from batchlens.core.recipe import Recipe
+from batchlens.core.sources import source_of
+
+
+def check(source: object, *, limit: int | None = None, **facts: Any) -> Report:
+    """Check a batch, a list of batches, a Dataset, a DataLoader or a file.
+
+    `limit` is how many batches or items to take: by default all of a list, 200 batches of a
+    loader and 2,000 items of a dataset. `facts` say what the batches cannot show, such as
+    `task="causal-lm"`; for a file they may be any of the command's options. The random state is
+    left as it was.
+    """
+    if limit is not None and (not isinstance(limit, int) or limit < 1):
+        raise InputError(f"limit must be a whole number of at least 1, not {limit!r}.")
+    for name in ("roles", "axes"):
+        if isinstance(facts.get(name), Mapping):
+            facts[name] = [f"{field}={value}" for field, value in facts[name].items()]
+    tokenizer = None if _is_path(facts.get("tokenizer")) else facts.pop("tokenizer", None)
+    held_out = None if _is_path(facts.get("held_out")) else facts.pop("held_out", None)
+    recipe = Recipe().changed(**facts)
+    if isinstance(source, str | os.PathLike):
+        feed = _open(Path(source), recipe, _subwords(tokenizer))
+        if held_out is not None and isinstance(feed, OpenedFeed):
+            feed.held_out = _held_out(held_out, limit)
+        return check_feed(feed)
+    if recipe.tokenizing.is_subword:
+        tokenizer = recipe.tokenizing.tokenizer
+    return _check_object(source, limit, recipe, _subwords(tokenizer), held_out)
+
+
+def _check_object(
+    origin: object, limit: int | None, recipe: Recipe, subwords: Subwords | None, held_out: object
+) -> Report:
+    source = source_of(origin)
+    held_out = recipe.facts.held_out if held_out is None else held_out
+    others = None if held_out is None else _held_out(held_out, limit)
+    with closing(source.take(limit)) as batches:
+        sample = take_sample(batches)
+        reading = Interpretation(sample, recipe.facts, subwords, of_items=source.holds_items)
+        checker = Checker(reading, others)
+        taken = checker.check(itertools.chain(sample, batches))
+    if not taken and not source.lacks_length:
+        raise InputError(
+            f"The {source.form} gave nothing to check. Is it empty, used up, or smaller than "
+            "one batch with drop_last=True?"
+        )
+    return checker.report(source.sampling(taken, limit))
+
+
+def _held_out(origin: object, limit: int | None) -> Sequence[Batch]:
+    if not isinstance(origin, str | os.PathLike):
+        source = source_of(origin)
+        return [as_one_row(part) if source.holds_items else part for part in source.take(limit)]
+    feed = _open(Path(origin), Recipe(), None)
+    if not isinstance(feed, OpenedFeed):
+        raise InputError(f"held_out must hold batches, and {origin} is a {feed.kind} file.")
+    return list(map(as_one_row, feed.batches)) if feed.sampling.of_items else feed.batches
+
+
+def _open(path: Path, recipe: Recipe, subwords: Subwords | None) -> Feed:
+    from batchlens.opening import open_feed
+
+    return open_feed(path, recipe, subwords)
+
+
+def _subwords(tokenizer: object) -> Subwords | None:
+    if tokenizer is None:
+        return None
+    from batchlens.readers.subwords import load_subwords
+
+    return load_subwords(tokenizer)
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)

@@ -1,0 +1,190 @@
+"""Running every check over a stream of batches."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from batchlens.checks import masks, packing, shapes, targets, tokens, values
+from batchlens.checks.blocks import blocks_of
+from batchlens.checks.catalogue import CATALOGUE
+from batchlens.checks.endings import Endings
+from batchlens.checks.forecasts import TargetInInput
+from batchlens.checks.leaks import SplitLeak
+from batchlens.checks.order import DuplicateRows, PoorlyShuffled
+from batchlens.checks.report import Report
+from batchlens.checks.rows import Hit, Outcome, Rows
+from batchlens.checks.scaling import ScalerLeak
+from batchlens.checks.tally import Diagnosis, Tally, diagnosis_of, rows_of
+from batchlens.checks.tracker import Run, Verdict
+from batchlens.core.arrays import Bools
+from batchlens.core.batch import Batch
+from batchlens.core.field_names import streams_of
+from batchlens.core.finding import Severity, Skipped
+from batchlens.core.inference import infer_from_padding
+from batchlens.core.interpretation import Interpretation
+from batchlens.core.progress import report_progress
+from batchlens.core.sources import Sampling
+from batchlens.core.steps import Evidence
+from batchlens.core.wording import counted
+
+# In the catalogue's order, so that a cause is found before what it explains.
+_CHECKS: tuple[Callable[[Rows], Outcome | Sequence[Hit]], ...] = (
+    shapes.ragged,
+    shapes.axes_swapped,
+    shapes.missing_feature_axis,
+    tokens.ids_not_integer,
+    tokens.id_out_of_range,
+    masks.float_mask_added,
+    masks.mask_inverted,
+    masks.empty_row,
+    masks.pad_id_in_text,
+    masks.padding_attended,
+    masks.length_mismatch,
+    tokens.double_bos,
+    targets.labels_misaligned,
+    targets.label_shift,
+    targets.no_targets,
+    targets.padding_in_loss,
+    targets.eos_not_trained,
+    tokens.right_padded_generation,
+    tokens.positions_count_padding,
+    packing.bad_boundaries,
+    packing.packing_mismatch,
+    values.non_finite,
+    values.mask_value_collision,
+    values.float32_collapse,
+)
+_TRACKERS = (Endings, TargetInInput, DuplicateRows, PoorlyShuffled, SplitLeak, ScalerLeak)
+
+
+class Checker:
+    """Takes batches as `to_batch` makes them, once and in order, and keeps none."""
+
+    def __init__(
+        self,
+        interpretation: Interpretation,
+        held_out: Sequence[Batch] | None = None,
+        passes: Sequence[int] | None = None,
+    ) -> None:
+        self._interpretation = interpretation
+        self._facts = interpretation.facts
+        self._inferred = dict(interpretation.inferred)
+        self._run = Run(
+            Sampling(interpretation.of_items),
+            self._inferred,
+            passes,
+            None if held_out is None else lambda: self._held_out_rows(held_out),
+        )
+        self._trackers = [tracker(self._run) for tracker in _TRACKERS]
+        self._structures = shapes.ItemStructures()
+        self._tallies: dict[str, Tally] = defaultdict(Tally)
+        self._skipped: dict[str, Skipped] = {}
+
+    def check(self, batches: Iterable[Batch], total: int | None = None) -> int:
+        """Returns how many there were."""
+        with np.errstate(all="ignore"):
+            for streams in self._rows(self._interpreted(batches, total)):
+                self._run.rows += streams[0].count
+                self._check_block(streams)
+                for tracker in self._trackers:
+                    tracker.add(streams[0])
+        return self._run.batches
+
+    def _interpreted(self, batches: Iterable[Batch], total: int | None) -> Iterator[Batch]:
+        for number, batch in enumerate(batches):
+            report_progress("Checking", number / total if total else None)
+            self._run.batches += 1
+            if self._interpretation.of_items:
+                self._structures.add(number, batch)
+            yield self._interpretation.apply(batch)
+
+    def _held_out_rows(self, batches: Sequence[Batch]) -> Iterator[Rows]:
+        for streams in self._rows(map(self._interpretation.with_roles, batches)):
+            report_progress("Checking the held-out data")
+            yield streams[0]
+
+    def _rows(self, batches: Iterable[Batch]) -> Iterator[list[Rows]]:
+        """For each block, the rows of each of its inputs."""
+        lexicon = self._interpretation.lexicon
+        for block in blocks_of(batches):
+            whole = block.stacked()
+            parts = [
+                Batch(tuple(whole.fields[index] for index in stream))
+                for stream in streams_of([field.name for field in whole.fields])
+            ]
+            streams = [Rows(block, whole, part, self._facts, lexicon) for part in parts]
+            if self._learn_from(streams[0]):
+                streams = [Rows(block, whole, part, self._facts, lexicon) for part in parts]
+            yield streams
+
+    def _learn_from(self, rows: Rows) -> bool:
+        """The first batches may have had no padding, or no end token, to infer from."""
+        if rows.ids is None or rows.evidence is not Evidence.MASK:
+            return False
+        if found := infer_from_padding(rows.ids, rows.attended, self._facts):
+            self._inferred.update(found)
+            self._facts = replace(self._facts, **found)
+            self._skipped = {c: s for c, s in self._skipped.items() if s.needs not in found}
+        return bool(found)
+
+    def _check_block(self, streams: list[Rows]) -> None:
+        struck: dict[str, Bools] = {}
+        for rows in streams:
+            if rows.count != streams[0].count:
+                struck = {}
+            for check in _CHECKS:
+                outcome = check(rows)
+                if isinstance(outcome, Hit):
+                    self._count(rows, outcome, struck)
+                elif isinstance(outcome, Skipped):
+                    self._skipped.setdefault(outcome.code, outcome)
+                else:
+                    for hit in outcome or ():
+                        self._count(rows, hit, struck)
+
+    def _count(self, rows: Rows, hit: Hit, struck: dict[str, Bools]) -> None:
+        if hit.cells is not None and not hit.cells.any():
+            return
+        if self._interpretation.of_items and hit.code == "axes-swapped":
+            return
+        before = struck.get(hit.code, np.zeros(rows.count, bool))
+        passed_over = before.copy()
+        for cause in CATALOGUE[hit.code].explained_by:
+            passed_over |= struck.get(cause, False)
+        self._tallies[hit.code].add(rows, hit, passed_over)
+        struck[hit.code] = before | (rows_of(hit, rows.count) & ~passed_over)
+
+    def report(self, sampling: Sampling) -> Report:
+        run = self._run
+        run.sampling = sampling
+        found = {
+            code: tally.counted_in(run.rows, run.batches, run.unit)
+            for code, tally in self._tallies.items()
+            if tally.hit
+        }
+        skipped = dict(self._skipped)
+        for verdict in self._verdicts():
+            if isinstance(verdict, Skipped):
+                skipped[verdict.code] = verdict
+            elif verdict and not found.keys() & CATALOGUE[verdict.finding.code].explained_by:
+                found[verdict.finding.code] = verdict
+        ordered: list[Diagnosis] = [found[code] for code in CATALOGUE if code in found]
+        failing = {d.finding.code for d in ordered if d.finding.severity is not Severity.NOTE}
+        rows = "" if sampling.of_items else f" ({counted(run.rows, 'row')})"
+        return Report(
+            [diagnosis.finding for diagnosis in ordered],
+            [skipped[code] for code in CATALOGUE if code in skipped and code not in failing],
+            checked=sampling.phrase(run.batches) + rows,
+            is_partial=sampling.is_partial,
+            inferred=self._inferred,
+            excerpts={d.finding.code: d.excerpt for d in ordered if d.excerpt},
+        )
+
+    def _verdicts(self) -> Iterator[Verdict]:
+        if self._run.sampling.lacks_length:
+            yield diagnosis_of("no-length", "The dataset has __getitem__ but no __len__.")
+        yield self._structures.conclude(self._run.batches)
+        with np.errstate(all="ignore"):
+            yield from [tracker.conclude() for tracker in self._trackers]

@@ -1,0 +1,115 @@
+"""How a window's targets stand to its inputs."""
+
+import numpy as np
+
+from batchlens.checks.rows import Hit, Rows
+from batchlens.checks.tally import Tally
+from batchlens.checks.tracker import Tracker, Verdict
+from batchlens.core.arrays import Array, Bools, Ints
+from batchlens.core.batch import Axis, Role
+from batchlens.core.finding import Skipped
+from batchlens.core.steps import by_step
+from batchlens.core.wording import counted
+
+_MOST_TARGETS = 16
+# An overlap this long is context for a decoder, not a slip of an index.
+_DELIBERATE_OVERLAP = 4
+_CONVINCING_WINDOWS = 20
+
+
+def windows_of(rows: Rows) -> tuple[Array, Array | None] | None:
+    """x as (rows, steps, features) and y as (rows, horizon, targets)."""
+    if rows.input is None or rows.input.role is not Role.VALUES or not rows.values.size:
+        return None
+    x = rows.values.reshape(rows.count, rows.width, -1)
+    field = rows.batch.field(Role.TARGETS)
+    if field is None or Axis.BATCH not in field.axes or not field.values.size:
+        return x, None
+    y = by_step(field) if Axis.STEP in field.axes else field.batch_first
+    if len(y) != rows.count:
+        return x, None
+    is_one_step = y.ndim == 1 or (y.ndim == 2 and y.shape[1] == x.shape[2])
+    return x, y.reshape(rows.count, 1 if is_one_step else y.shape[1], -1)
+
+
+def repeats_of(x: Array, y: Array, candidates: Ints | None = None) -> Ints:
+    """Each (target, step, feature) at which x holds y's first step in every window."""
+    first = y[:, 0, :_MOST_TARGETS]
+    if candidates is None:
+        candidates = np.argwhere(_same(first[0, :, None, None], x[0]))
+    # Most fall at once, so a few rows spare the comparison of them all.
+    for rows in (slice(1, 4), slice(4, 32), slice(32, None), slice(0, 1)):
+        target, step, feature = candidates.T
+        candidates = candidates[_same(first[rows][:, target], x[rows][:, step, feature]).all(0)]
+    return candidates
+
+
+def _same(one: Array, other: Array) -> Bools:
+    if one.dtype != other.dtype:
+        one, other = one.astype(np.float32), other.astype(np.float32)
+    return np.asarray((one == other) | ((one != one) & (other != other)))
+
+
+class TargetInInput(Tracker):
+    def start(self) -> None:
+        self._candidates: Ints | None = None
+        self._shapes: tuple[tuple[int, ...], ...] = ()
+        self._tally = Tally()
+        self._telling = 0
+        self._skipped: Skipped | None = None
+
+    def add(self, rows: Rows) -> None:
+        if self._candidates is not None and not len(self._candidates):
+            return
+        x, y = windows_of(rows) or (None, None)
+        if x is None or y is None or rows.facts.task != "forecast":
+            if y is not None and rows.facts.task is None:
+                self._skipped = Skipped("target-in-input", "task")
+            return
+        self._shapes = self._shapes or (x.shape[1:], y.shape[1:])
+        if self._shapes != (x.shape[1:], y.shape[1:]):
+            return
+        self._candidates = repeats_of(x, y, self._candidates)
+        slips = [c for c in self._candidates.tolist() if self._is_slip(x, y, *c[1:])]
+        if not slips:
+            return
+        telling = [_stands_out(x[:, :, feature], y[:, 0, c], step) for c, step, feature in slips]
+        best = int(np.argmax(telling))
+        self._telling += telling[best]
+        _, step, feature = slips[best]
+        cells = np.zeros((rows.count, rows.width), bool)
+        cells[:, step] = True
+        which = "the last step" if step == rows.width - 1 else f"step {step}"
+        of = f" (feature {feature})" if x.shape[2] > 1 else ""
+        what = f"The target repeats {which} of {rows.name}{of}"
+        self._tally.add(rows, Hit("target-in-input", rows.name, cells, what))
+
+    def _is_slip(self, x: Array, y: Array, step: int, feature: int) -> bool:
+        assert self._candidates is not None
+        width, horizon, overlap = x.shape[1], y.shape[1], x.shape[1] - step
+        is_moved = horizon == width and step > 0 and (overlap > 1 or width == 2)
+        if is_moved or _DELIBERATE_OVERLAP <= overlap < horizon:
+            return False
+        if overlap == 1:
+            return True
+        # A calendar column, or an exactly periodic series, repeats itself honestly.
+        series = x[:, :, feature]
+        is_periodic = step > 0 and np.array_equal(series[:, :step], series[:, overlap:])
+        targets = int(np.count_nonzero(self._candidates[:, 1] == step))
+        return not is_periodic and targets >= min(y.shape[2], _MOST_TARGETS)
+
+    def conclude(self) -> Verdict:
+        tally = self._tally
+        if tally.hit is None or self._candidates is None or not len(self._candidates):
+            return self._skipped
+        if self._telling < max(2, min(tally.rows / 2, _CONVINCING_WINDOWS)):
+            return None
+        often = f"{tally.rows:,} of {counted(tally.rows, 'window')}"
+        return tally.verdict(f"{tally.hit.what} in {often}", self.run.unit)
+
+
+def _stands_out(series: Array, target: Array, step: int) -> int:
+    """In how many windows the match is not just a flat stretch."""
+    if series.shape[1] == 1:
+        return len(np.unique(target)) - 1
+    return int(np.count_nonzero(series[:, step - 1 if step else 1] != series[:, step]))

@@ -1,0 +1,63 @@
+"""64-bit fingerprints of rows and of runs of steps."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from batchlens.checks.rows import Rows
+from batchlens.core.arrays import Array
+from batchlens.core.batch import Axis, Role
+from batchlens.core.steps import by_step
+
+Hashes = NDArray[np.uint64]
+
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+_HALF = np.uint64(32)
+_CONTENT = (Role.IDS, Role.VALUES, Role.DECODER_IDS, Role.LABELS, Role.TARGETS, Role.CLASSES)
+
+
+def scrambled(values: Array) -> Hashes:
+    if values.dtype.kind == "f":
+        values = np.asarray(values, np.float32, order="C").view(np.uint32)
+    mixed = values.astype(np.uint64)
+    mixed += np.uint64(1)
+    mixed *= _ODD
+    mixed ^= mixed >> _HALF
+    return mixed
+
+
+def run_hashes(series: Array, length: int) -> Hashes:
+    """One for each run of `length` steps in each row of (rows, steps)."""
+    cells, starts = scrambled(series), series.shape[1] - length + 1
+    hashes = cells[:, :starts].copy()
+    for step in range(1, length):
+        hashes *= _ODD
+        hashes += cells[:, step : step + starts]
+    return hashes
+
+
+def row_hashes(rows: Rows) -> Hashes:
+    """The same for the same example, however much padding its batch gave it."""
+    hashes = np.zeros(rows.count, np.uint64)
+    for field in rows.whole.fields:
+        is_drawn = field.role is Role.LABELS and rows.facts.task == "masked-lm"
+        if field.role not in _CONTENT or Axis.BATCH not in field.axes or is_drawn:
+            continue
+        values = by_step(field) if Axis.STEP in field.axes else field.batch_first[:, None]
+        if len(values) != rows.count or not values.size:
+            continue
+        steps = scrambled(values)
+        if steps.ndim > 2:
+            steps = steps.reshape(*steps.shape[:2], -1)
+            steps = steps @ (scrambled(np.arange(steps.shape[2])) | np.uint64(1))
+        if field.role is Role.LABELS and values.ndim == 2:
+            kept = (values != rows.facts.ignore_id) & (values != rows.facts.pad_id)
+        elif field is rows.input:
+            kept = rows.real
+        elif field.role in (Role.IDS, Role.DECODER_IDS) and values.ndim == 2:
+            kept = values != rows.facts.pad_id
+        else:
+            kept = rows.real if steps.shape == rows.real.shape else np.ones(steps.shape, bool)
+        weights = scrambled(np.arange(steps.shape[1] + 1)) | np.uint64(1)
+        steps *= weights[kept.cumsum(1)]
+        hashes = hashes * _ODD + steps.sum(1, where=kept)
+    return hashes

@@ -1,0 +1,162 @@
+"""What the training batches know about the held-out ones."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from batchlens.checks.forecasts import repeats_of, windows_of
+from batchlens.checks.hashing import Hashes, row_hashes, run_hashes
+from batchlens.checks.rows import Hit, Rows
+from batchlens.checks.tally import Tally
+from batchlens.checks.tracker import Tracker, Verdict
+from batchlens.core.arrays import Array, Bools
+from batchlens.core.finding import Skipped
+from batchlens.core.wording import counted
+
+# Runs of steps to look for: a target alone, and with the inputs that lead up to it.
+_RUNS = (8, 3, 1)
+
+
+@dataclass(frozen=True)
+class Thread:
+    """How to read one column of the series out of a window, its targets included."""
+
+    feature: int
+    # Where y starts to hold steps that x does not; None without targets.
+    first_new: int | None
+
+    @classmethod
+    def of(cls, x: Array, y: Array | None) -> "Thread":
+        if y is None:
+            return cls(int((np.diff(x, axis=1) != 0).sum((0, 1)).argmax()), None)
+        for target, step, feature in repeats_of(x, y).tolist():
+            overlap = x.shape[1] - step
+            if target == 0 and overlap < y.shape[1] and len(np.unique(x[:, :, feature])) > 2:
+                return cls(feature, overlap)
+        if y.shape[2] == x.shape[2]:
+            return cls(0, 0)
+        distance = np.nan_to_num(np.abs(x[:, -1] - y[:, 0, :1].astype(float))).sum(0)
+        return cls(int(distance.argmin()), 0)
+
+    def series(self, x: Array, y: Array | None) -> Array:
+        """(rows, steps): the inputs, then the targets."""
+        inputs = x[:, :, min(self.feature, x.shape[2] - 1)]
+        targets = inputs[:, :0] if y is None else y[:, self.first_new :, 0]
+        return np.concatenate([inputs, targets], axis=1, dtype=np.float32)
+
+
+@dataclass
+class _Search:
+    """Looks in the training rows for one run of steps from each held-out row."""
+
+    length: int
+    # Whether the run stops at the last input, short of the target.
+    inputs_only: bool = False
+    held: list[Hashes] = field(default_factory=list)
+    own: list[Hashes] = field(default_factory=list)
+    tally: Tally = field(default_factory=Tally)
+    wanted: Hashes = field(default_factory=lambda: np.zeros(0, np.uint64))
+    found: Bools = field(default_factory=lambda: np.zeros(0, bool))
+
+    def closing_runs(self, series: Array, width: int) -> Hashes:
+        """Each row's run, if it is distinctive: not flat, or alone with many digits."""
+        end = width if self.inputs_only else width + 1
+        if not self.length <= end <= series.shape[1]:
+            return np.zeros(0, np.uint64)
+        runs = series[:, end - self.length : end]
+        if self.length == 1:
+            telling = np.abs(runs - np.round(runs, 3))[:, 0] > 1e-5 * (1 + np.abs(runs[:, 0]))
+        else:
+            telling = (runs != runs[:, :1]).any(1)
+        return run_hashes(runs[telling & np.isfinite(runs).all(1)], self.length)[:, 0]
+
+    def begin(self) -> None:
+        self.wanted = np.unique(np.concatenate([self.wanted, *self.held]))
+        self.found, self.held = np.zeros(len(self.wanted), bool), []
+
+    def look(self, hashes: Hashes) -> Bools:
+        slots = np.searchsorted(self.wanted, hashes).clip(max=len(self.wanted) - 1)
+        matches: Bools = self.wanted[slots] == hashes
+        self.found[slots[matches]] = True
+        return matches
+
+    def is_leak(self, has_targets: bool) -> bool:
+        """More matches than the training rows have among themselves would explain."""
+        hits, held = int(self.found.sum()), len(self.wanted)
+        if not hits:
+            return False
+        _, counts = np.unique(np.concatenate(self.own), return_counts=True)
+        chance = float(counts[counts > 1].sum() / max(counts.sum(), 1))
+        expected, share = held * chance, hits / held
+        if hits <= min(3 * expected + 3 * math.sqrt(expected), held * (chance + 0.6)):
+            return False
+        if self.inputs_only:  # the first held-out windows may rightly look back
+            return hits >= 10 and share >= 0.9 if has_targets else hits >= 2 and share > 0.5
+        if self.length == 1:
+            return hits >= 2 and share >= 0.5
+        return hits >= 3 or share >= 0.25 or (self.length == _RUNS[0] and not chance)
+
+
+class SplitLeak(Tracker):
+    def start(self) -> None:
+        self._thread: Thread | None = None
+        self._searches: list[_Search] = []
+        self._relevant = False
+
+    def add(self, rows: Rows) -> None:
+        self._relevant |= rows.input is not None and rows.facts.task != "generation"
+        if self.run.held_out is None or rows.input is None or not rows.values.size:
+            return
+        if not self._searches:
+            self._read_held_out(rows)
+        windows = windows_of(rows)
+        if self._thread is None or windows is None:
+            search, hashes = self._searches[0], row_hashes(rows)
+            search.own.append(hashes)
+            if len(search.wanted):
+                search.tally.add(rows, Hit("split-leak", rows.name, search.look(hashes), "rows"))
+            return
+        series = self._thread.series(*windows)
+        for search in self._searches:
+            if not len(search.wanted) or search.length > series.shape[1]:
+                continue
+            search.own.append(search.closing_runs(series, rows.width))
+            matches = search.look(run_hashes(series, search.length))
+            if matches.any():
+                cells = np.zeros((rows.count, rows.width), bool)
+                row, start = np.nonzero(matches)
+                cells[row, np.minimum(start + search.length, rows.width) - 1] = True
+                noun = "windows" if search.inputs_only else "targets"
+                search.tally.add(rows, Hit("split-leak", rows.name, cells, noun))
+
+    def _read_held_out(self, training: Rows) -> None:
+        assert self.run.held_out is not None
+        self._searches = [_Search(_RUNS[0])]
+        if windows := windows_of(training):
+            self._thread = Thread.of(*windows)
+            lengths = sorted({min(run, max(training.width, 2)) for run in _RUNS}, reverse=True)
+            self._searches = [_Search(length) for length in lengths]
+            # Without targets in the run, only half a window is sure to lie in a neighbour.
+            halves = {min(length, max(3, training.width // 2)) for length in lengths if length > 2}
+            self._searches += [_Search(length, inputs_only=True) for length in halves]
+        for rows in self.run.held_out():
+            if self._thread is None:
+                self._searches[0].held.append(row_hashes(rows))
+            elif windows := windows_of(rows):
+                series = self._thread.series(*windows)
+                for search in self._searches:
+                    search.held.append(search.closing_runs(series, rows.width))
+        for search in self._searches:
+            search.begin()
+
+    def conclude(self) -> Verdict:
+        if self.run.held_out is None:
+            return Skipped("split-leak", "held_out") if self._relevant else None
+        has_targets = self._thread is not None and self._thread.first_new is not None
+        for search in self._searches:
+            if search.tally.hit and search.is_leak(has_targets):
+                noun = "held-out " + search.tally.hit.what.removesuffix("s")
+                often = f"{search.found.sum():,} of {counted(len(search.wanted), noun)}"
+                return search.tally.verdict(f"The training data holds {often}", self.run.unit)
+        return None

@@ -1,0 +1,60 @@
+"""Faults in rows that hold several documents."""
+
+import numpy as np
+
+from batchlens.checks.rows import Hit, Outcome, Rows
+from batchlens.core.batch import Role
+from batchlens.core.borders import (
+    PACKING_ROLES,
+    Borders,
+    borders_by_field,
+    boundary_fault,
+    boundary_lists,
+)
+
+
+def bad_boundaries(rows: Rows) -> Outcome:
+    for field in rows.fields(Role.BOUNDARIES):
+        if field.values.ndim > 2 or not field.values.size:
+            continue
+        lists = boundary_lists(field.values)
+        capacity = rows.attended.size // len(lists)
+        # Keys may include a cache of earlier steps.
+        if rows.input is None or (field.name.endswith("_k") and rows.facts.task == "generation"):
+            capacity = np.iinfo(np.int64).max
+        for edges in lists:
+            if fault := boundary_fault(edges, capacity) or _stops_short(rows, int(edges[-1])):
+                return Hit("bad-boundaries", field.name, None, f"{field.name} {fault},")
+    return None
+
+
+def _stops_short(rows: Rows, total: int) -> str | None:
+    """Steps after the last boundary are padding, unless they are trained on."""
+    if rows.count != 1 or total >= rows.lengths[0] or (labels := rows.causal_labels) is None:
+        return None
+    beyond = labels.values[0, total:][(labels.trained & rows.real)[0, total:]]
+    return f"ends at {total}, before the text does" if len(set(beyond.tolist())) > 1 else None
+
+
+def packing_mismatch(rows: Rows) -> Outcome:
+    if len(rows.fields(*PACKING_ROLES)) < 2:
+        return None
+    accounts = list(borders_by_field(rows.batch, rows.real))
+    others = [account for account in accounts if not _is_sentence_pair(account)]
+    if len(others) < len(accounts) and not any((a.starts & a.covered).any() for a in others):
+        return None
+    for other in accounts[1:]:
+        first = accounts[0]
+        cells = (first.starts != other.starts) & first.covered & other.covered
+        if cells.any():
+            what = f"{other.field.name} and {first.field.name} disagree on where documents begin"
+            return Hit("packing-mismatch", other.field.name, cells, what)
+    return None
+
+
+def _is_sentence_pair(account: Borders) -> bool:
+    """BERT's `segment_ids` tell two sentences apart that are meant to see each other."""
+    field = account.field
+    if field.role is not Role.SEGMENTS or "segment" not in field.name:
+        return False
+    return bool(field.values.max() <= 1 and not field.values[..., 0].any())

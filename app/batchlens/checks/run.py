@@ -1,0 +1,36 @@
+"""Checking a feed of any kind."""
+
+from typing import TYPE_CHECKING, cast
+
+from batchlens.checks.report import Report
+from batchlens.core.feed import Feed
+from batchlens.core.settings.declaration import Kind
+
+if TYPE_CHECKING:
+    from batchlens.core.opened_feed import OpenedFeed
+    from batchlens.core.series_feed import SeriesFeed
+    from batchlens.core.text_feed import TextFeed
+
+
+def check_feed(feed: Feed) -> Report:
+    if feed.kind is Kind.TEXT:
+        from batchlens.checks.corpus import corpus_findings
+
+        return Report(corpus_findings(cast("TextFeed", feed)), checked=_first_stage(feed))
+    if feed.kind is Kind.SERIES:
+        from batchlens.checks.series import series_findings
+
+        return Report(series_findings(cast("SeriesFeed", feed)), checked=_first_stage(feed))
+    return _check_opened(cast("OpenedFeed", feed))
+
+
+def _first_stage(feed: Feed) -> str:
+    return next(iter(feed.trail()), "")
+
+
+def _check_opened(feed: "OpenedFeed") -> Report:
+    from batchlens.checks.batches import Checker
+
+    checker = Checker(feed.interpretation, feed.held_out, feed.passes)
+    checker.check(feed.batches, feed.batch_count)
+    return checker.report(feed.sampling)

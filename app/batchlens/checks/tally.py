@@ -1,0 +1,133 @@
+"""Counting a fault over many blocks, and keeping only its first places."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from batchlens.checks.catalogue import CATALOGUE
+from batchlens.checks.excerpt import Excerpt, excerpt_at
+from batchlens.checks.rows import Hit, Rows
+from batchlens.core.arrays import Bools
+from batchlens.core.finding import Finding, Place, Severity
+from batchlens.core.steps import any_within
+from batchlens.core.wording import counted
+
+MOST_PLACES = 50
+
+
+class Diagnosis(NamedTuple):
+    finding: Finding
+    # The cells at its first place.
+    excerpt: Excerpt | None = None
+
+
+def rows_of(hit: Hit, count: int) -> Bools:
+    if hit.cells is None or len(hit.cells) != count:
+        return np.ones(count, bool)
+    return any_within(hit.cells, 1)
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.rows = 0
+        self.places: list[Place] = []
+        self.hit: Hit | None = None
+        self.excerpt: Excerpt | None = None
+        self._batches = 0
+        self._fields: dict[str, None] = {}
+
+    def add(self, rows: Rows, hit: Hit, counted_before: Bools | None = None) -> None:
+        """`counted_before` marks rows that another field's hit has already brought in."""
+        struck = rows_of(hit, rows.count)
+        self._fields[hit.field] = None
+        if counted_before is not None:
+            struck = struck & ~counted_before
+        indices = np.flatnonzero(struck)
+        if not len(indices):
+            return
+        self.rows += len(indices)
+        if hit.cells is None:
+            indices = indices[indices % rows.batch_size == 0]
+            self._batches += len(indices)
+        found = []
+        for index in indices[:MOST_PLACES].tolist():
+            place = _place(rows, hit, index)
+            if len(self.places) == MOST_PLACES and _order(place) >= _order(self.places[-1]):
+                break
+            found.append(place)
+        self.places = sorted(self.places + found, key=_order)[:MOST_PLACES]
+        is_graver = self.hit is None or (self.hit.severity is Severity.NOTE and not hit.severity)
+        if found and (self.places[0] is found[0] or is_graver):
+            batch = rows.block.batches[indices[0] // rows.batch_size]
+            self.hit, self.excerpt = hit, excerpt_at(batch, found[0], rows.lexicon)
+
+    def absorb(self, other: "Tally") -> None:
+        self.rows += other.rows
+        self.places = sorted(self.places + other.places, key=_order)[:MOST_PLACES]
+        if other.places and self.places[0] is other.places[0]:
+            self.hit, self.excerpt = other.hit, other.excerpt
+
+    def counted_in(self, of_rows: int, of_batches: int, unit: str) -> Diagnosis:
+        """`unit` is what the source's parts are called: "batch" or "item"."""
+        assert self.hit is not None
+        hit = self.hit
+        if hit.cells is None:
+            total = counted(of_batches, unit, "batches" if unit == "batch" else None)
+            often = f"{self._batches:,} of {total}"
+        else:
+            often = f"{self.rows:,} of {counted(of_rows, 'row')}"
+        others = [name for name in self._fields if name != hit.field]
+        also = f" (also in {', '.join(others)})" if others else ""
+        return self.verdict(f"{hit.what} in {often}{also}", unit)
+
+    def verdict(self, statement: str, unit: str, code: str | None = None) -> Diagnosis:
+        assert self.hit is not None
+        hit, code = self.hit, code or self.hit.code
+        entry = CATALOGUE[code]
+        finding = Finding(
+            code,
+            hit.severity or entry.severity,
+            f"{statement}; first at {describe_place(self.places[0], unit)}.",
+            entry.effect,
+            hit.fix or entry.fix,
+            tuple(self.places),
+            hit.remedy,
+        )
+        return Diagnosis(finding, self.excerpt)
+
+
+def diagnosis_of(code: str, message: str, places: Sequence[Place] = ()) -> Diagnosis:
+    """For a fault that no single row shows."""
+    severity, effect, fix, _ = CATALOGUE[code]
+    return Diagnosis(Finding(code, severity, message, effect, fix, tuple(places[:MOST_PLACES])))
+
+
+def describe_place(place: Place, unit: str = "batch") -> str:
+    """Such as "batch 0, row 2, step 5"."""
+    parts = [] if place.batch is None else [f"{unit} {place.batch:,}"]
+    if place.row is not None and unit == "batch":
+        parts.append(f"row {place.row:,}")
+    if place.steps is not None:
+        first, last = place.steps[0], place.steps[1] - 1
+        parts.append(f"step {first:,}" if first >= last else f"steps {first:,} to {last:,}")
+    if place.line is not None:
+        parts.append(f"line {place.line:,}")
+    return ", ".join(parts)
+
+
+def _place(rows: Rows, hit: Hit, index: int) -> Place:
+    which, row = divmod(index, rows.batch_size)
+    number = rows.block.numbers[which]
+    if hit.cells is None or len(hit.cells) != rows.count:
+        return Place(number, hit.field)
+    if hit.cells.ndim == 1:
+        return Place(number, hit.field, row)
+    cells = hit.cells[index]
+    first = int(cells.argmax())
+    run = int(cells[first:].argmin()) or len(cells) - first
+    return Place(number, hit.field, row, (first, first + run))
+
+
+def _order(place: Place) -> tuple[int, int]:
+    return place.batch or 0, place.row or 0

@@ -1,0 +1,249 @@
+"""Faults in per-step labels."""
+
+import numpy as np
+
+from batchlens.checks.rows import Hit, Outcome, Rows
+from batchlens.core.arrays import Bools, Ints
+from batchlens.core.batch import Role
+from batchlens.core.borders import document_starts
+from batchlens.core.errors import Remedy
+from batchlens.core.finding import Severity, Skipped
+from batchlens.core.labels import OFFSETS, Labels
+from batchlens.core.steps import (
+    Evidence,
+    any_within,
+    between,
+    by_step,
+    extent,
+    is_uniform,
+    moved,
+    step_field,
+)
+
+# Masked-LM draws about one token in seven, so this many tokens never go without.
+_TOKENS_WITHOUT_A_MASK = 200
+_PREDICTS = {-1: "the token before", 0: "the token it was given", 2: "the token after next"}
+
+
+def _wanted_offset(labels: Labels) -> int | None:
+    shifts = labels.facts.model_shifts
+    if shifts is None:
+        return 1 if labels.of_decoder else None
+    return 1 - shifts
+
+
+def _following(labels: Labels, offset: int, at_least: int = 1) -> Bools:
+    """The rows whose labels are their tokens, `offset` steps on."""
+    comparable, differing = labels.compare(offset)
+    enough = comparable.any(1) if at_least == 1 else comparable.sum(1) >= at_least
+    return np.asarray(enough & ~differing.any(1))
+
+
+def label_shift(rows: Rows) -> Outcome:
+    labels = rows.labels
+    if labels is None or labels.tokens is None or rows.facts.task not in ("causal-lm", "seq2seq"):
+        return None
+    wanted = _wanted_offset(labels)
+    right = (0, 1) if wanted is None else (wanted,)
+    undecided = Skipped("label-shift", "model_shifts") if wanted is None else None
+    if labels.offset in right and labels.is_exact:
+        return undecided
+    healthy = np.logical_or.reduce([_following(labels, offset) for offset in right])
+    for offset in (offset for offset in OFFSETS if offset not in right):
+        shifted = _following(labels, offset, 1 if offset == labels.offset else 2) & ~healthy
+        if shifted.any():
+            cells = labels.compare(offset)[0] & shifted[:, None]
+            return Hit("label-shift", labels.field.name, cells, _shift_wording(offset, wanted))
+    return undecided
+
+
+def _shift_wording(offset: int, wanted: int | None) -> str:
+    data = {0: "not shifted", 1: "already shifted", 2: "shifted twice", -1: "shifted backwards"}
+    if wanted is None:
+        return f"The labels are {data[offset]}"
+    total = offset + 1 - wanted
+    model = "does not shift" if wanted else "shifts"
+    predicts = _PREDICTS.get(total, f"the token {total} steps on")
+    return f"The labels are {data[offset]} and the model {model}, so a step predicts {predicts},"
+
+
+def labels_misaligned(rows: Rows) -> Outcome:
+    labels = rows.labels
+    if labels is None or labels.of_decoder or labels.real is None or labels.real.all():
+        return None
+    if labels.is_exact and not _on_padding(rows, labels).any():
+        return None
+    first, end = extent(labels.real)
+    # How far each row's labels must move to stand beside its tokens.
+    distance = first - (rows.width - end)
+    padded = (distance != 0) & (end > 0)
+    wrong = padded & _copies_from_afar(labels, distance)
+    if not wrong.any() and rows.facts.task != "causal-lm" and labels.offset is None:
+        wrong = padded & _tags_on_other_side(rows, labels, padded)
+    if not wrong.any():
+        return None
+    sides = ("left", "right") if distance[wrong][0] > 0 else ("right", "left")
+    what = "The inputs are padded on the {} and the labels on the {}".format(*sides)
+    return Hit("labels-misaligned", labels.field.name, labels.trained & wrong[:, None], what)
+
+
+def _copies_from_afar(labels: Labels, distance: Ints) -> Bools:
+    if labels.tokens is None or labels.real is None:
+        return np.zeros(len(distance), bool)
+    width = labels.values.shape[1]
+    source = (np.arange(width) - distance[:, None]) % width
+    values, trained = (np.take_along_axis(a, source, 1) for a in (labels.values, labels.trained))
+    realigned = Labels(
+        labels.field, values, trained, labels.tokens, labels.real, False, labels.facts
+    )
+    at_least = 1 if labels.facts.task == "causal-lm" else 2
+    found = np.zeros(len(distance), bool)
+    wanted = _wanted_offset(labels)
+    for offset in (0, 1) if wanted is None else (wanted,):
+        found |= _following(realigned, offset, at_least) & ~_following(labels, offset)
+    # Labels that are shifted alike in full rows too are a shift, not a side.
+    full = labels.real.all(1)
+    if labels.offset is not None and (_following(labels, labels.offset) & full).any():
+        found &= ~_following(labels, labels.offset)
+    return found
+
+
+def _tags_on_other_side(rows: Rows, labels: Labels, padded: Bools) -> Bools:
+    """Tags cannot be matched to tokens, but they fill the mirror image of the real steps."""
+    assert labels.real is not None
+    mirrored = labels.real[:, ::-1]
+    strays = (labels.trained & ~labels.real).any(1)
+    if not strays.any() or (labels.trained & ~mirrored).any():
+        return np.zeros_like(padded)
+    (first, end), (low, high) = extent(labels.trained), extent(mirrored)
+    snug = (first - low <= 1) & (high - end <= 1)
+    return np.asarray(strays & (rows.facts.task is not None or snug[padded].mean() >= 0.5))
+
+
+def _on_padding(rows: Rows, labels: Labels) -> Bools:
+    """Trained labels that neither stand on a real step nor name one."""
+    assert labels.real is not None
+    cells = labels.trained & ~labels.real
+    if not cells.any():
+        return cells
+    if labels.offset:
+        cells &= ~moved(labels.real, labels.offset)
+    facts = rows.facts
+    if labels.offset == 0 and (not facts.eos_id or facts.pad_id in facts.eos_id):
+        # The first pad id after the text is a real end token if no later one is trained.
+        just_after = cells & moved(labels.real, -1)
+        if (cells == just_after).all() and (facts.eos_id or _stops_there(rows, labels, cells)):
+            return cells & False
+    return cells
+
+
+def _stops_there(rows: Rows, labels: Labels, cells: Bools) -> bool:
+    assert labels.real is not None
+    return rows.evidence is Evidence.VALUE or bool((~labels.real & ~cells).any())
+
+
+def padding_in_loss(rows: Rows) -> Outcome:
+    code, labels = "padding-in-loss", rows.labels
+    if labels is None:
+        return None
+    if labels.of_decoder or labels.real is None:
+        cells = _padded_decoder_labels(rows, labels)
+    elif rows.evidence is Evidence.NONE:
+        return Skipped(code, "pad_id") if rows.ids is not None else None
+    else:
+        cells = _on_padding(rows, labels)
+        if cells.any() and rows.facts.task is None and not _all_filled_alike(rows, labels, cells):
+            # Translations as wide as their inputs look like this.
+            return Skipped(code, "task")
+    if cells is None or not cells.any():
+        return None
+    value, name = int(labels.values[cells][0]), labels.field.name
+    what = f"{name} holds {value} on padding, not the ignore id {rows.facts.ignore_id},"
+    remedy = Remedy(f"My loss ignores {value}", {"ignore_id": value})
+    is_proved = labels.offset is not None or labels.of_decoder
+    severity = None if is_proved else Severity.WARNING
+    return Hit(code, name, cells, what, severity, remedy=remedy)
+
+
+def _all_filled_alike(rows: Rows, labels: Labels, cells: Bools) -> bool:
+    assert labels.real is not None
+    filling = labels.values[~labels.real]
+    is_usual = len(filling) > 1 or filling[0] in (0, -1, rows.facts.pad_id)
+    return is_uniform(filling) and is_usual and np.count_nonzero(cells) == len(filling)
+
+
+def _padded_decoder_labels(rows: Rows, labels: Labels) -> Bools | None:
+    """Labels with a length of their own show their padding only by its id."""
+    pad = rows.facts.pad_id
+    if pad is None or (rows.ids is None and not labels.of_decoder):
+        return None
+    _, end = extent(labels.trained & (labels.values != pad))
+    cells = labels.trained & (np.arange(labels.values.shape[1]) >= end[:, None])
+    ends = rows.facts.eos_id
+    may_be_end = not ends or pad in ends
+    return cells if not may_be_end or (cells.sum(1) > 1).any() else None
+
+
+def no_targets(rows: Rows) -> Outcome:
+    code, labels, task = "no-targets", rows.labels, rows.facts.task
+    if labels is None:
+        mask = step_field(rows.batch, rows.attended.shape, Role.LOSS_MASK)
+        if mask is None or rows.ids is None or task not in (None, "causal-lm"):
+            return None
+        return Hit(code, mask.name, ~any_within(by_step(mask), 1), f"{mask.name} is all zero")
+    trained = labels.trained
+    if labels.real is not None and not labels.of_decoder and labels.shift:
+        trained = trained & moved(labels.real, -1)  # a label needs a step before it
+    idle = ~any_within(trained, 1)
+    if not idle.any():
+        return None
+    if task == "masked-lm":
+        idle &= idle.all() and rows.lengths.sum() >= _TOKENS_WITHOUT_A_MASK
+    elif task is None and labels.real is not None and not idle.all():
+        is_sparse = 2 * trained.sum() < labels.real[~idle].sum()
+        if is_sparse and labels.offset is None:  # a masked-LM row may draw no mask
+            return Skipped(code, "task")
+    what = "Every label is ignored"
+    if labels.trained[idle].any():
+        what = "No label is left after the model's shift"
+    return Hit(code, labels.field.name, idle, what)
+
+
+def eos_not_trained(rows: Rows) -> Outcome:
+    code, labels = "eos-not-trained", rows.causal_labels
+    if labels is None:
+        return _decoder_end_not_trained(rows)
+    if not rows.facts.eos_id:
+        return Skipped(code, "eos_id")
+    if labels.offset is None or rows.ids is None:
+        return None
+    ends = rows.is_end(rows.ids) & rows.real
+    learned = moved(labels.trained, -labels.offset)
+    cells = ends & ~learned & moved(learned & rows.real & ~ends, -1)
+    if labels.offset < 0:
+        cells[:, labels.offset :] = False
+    if not cells.any():
+        return None
+    if (starts := document_starts(rows.batch, rows.facts)) is not None:
+        cells &= ~starts
+    cells &= _following(labels, labels.offset)[:, None]
+    if not cells.any():
+        return None
+    end = int(rows.ids[cells][0])
+    also_pad = ", which is also the pad id," if end == rows.facts.pad_id else ""
+    what = f"The end token ({rows.token(end)}){also_pad} has its label ignored"
+    return Hit(code, labels.field.name, moved(cells, labels.offset), what)
+
+
+def _decoder_end_not_trained(rows: Rows) -> Outcome:
+    """The decoder's inputs keep the end token that its labels lost."""
+    labels = rows.labels
+    if labels is None or not labels.of_decoder or labels.tokens is None or labels.offset != 1:
+        return None
+    if not rows.facts.eos_id or rows.facts.pad_id in (None, *rows.facts.eos_id):
+        return None
+    _, end = extent(labels.trained)
+    next_label = between(end, end + (end > 0), labels.values.shape[1])
+    cells = next_label & moved(rows.is_end(labels.tokens), 1)
+    what = "The decoder's end token has its label ignored"
+    return Hit("eos-not-trained", labels.field.name, cells, what)

@@ -1,0 +1,92 @@
+"""The report as one page that needs no other file and runs no script."""
+
+from html import escape
+
+from batchlens.checks.excerpt import excerpt_at
+from batchlens.checks.markup import STYLE, excerpt_html, report_body
+from batchlens.checks.report import Report
+from batchlens.checks.tally import describe_place
+from batchlens.core.batch import Batch
+from batchlens.core.feed import Feed
+from batchlens.core.finding import Finding, Place
+from batchlens.core.recipe import SETTINGS
+from batchlens.core.settings.facts import fact_text
+from batchlens.version import __version__
+
+_GRIDS_PER_FINDING = 3
+_LISTED_PLACES = 12
+_COLUMNS = 14
+
+_PAGE_STYLE = """
+:root { color-scheme: light dark; }
+body { max-width: 64em; margin: 2em auto; padding: 0 1.2em; }
+h1 { margin: 0; font-size: 1.6em; overflow-wrap: anywhere; }
+h3 { margin: 1.6em 0 .3em; }
+"""
+
+
+def report_html(feed: Feed, report: Report, title: str) -> str:
+    findings = [(finding, _grids(feed, finding)) for finding in report.findings]
+    body = report_body(report.headline(), findings, report.footnotes(), report.skipped_by_need())
+    return f"""<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>{escape(title)} – Batchlens report</title>
+<style>{STYLE}{_PAGE_STYLE}</style>
+</head>
+<body class="batchlens">
+<h1>{escape(title)}</h1>
+<p class="aside">{escape(" › ".join(feed.trail()))}</p>
+{body}
+{_first_batch(feed)}
+{_settings(feed)}
+<p class="aside">Made by Batchlens {__version__}. Batches, rows and steps count from 0.</p>
+</body>
+</html>
+"""
+
+
+def _grids(feed: Feed, finding: Finding) -> str:
+    in_batches = [place for place in finding.places if place.batch is not None]
+    figures = []
+    for place in in_batches[:_GRIDS_PER_FINDING]:
+        assert place.batch is not None
+        batch = feed.batch(place.batch)
+        if place.row is None:  # the whole field is at fault, so one row of it shows enough
+            first_row = Place(place.batch, place.field, 0)
+            figures.append(_grid(feed, batch, first_row))
+            break
+        figures.append(_grid(feed, batch, place))
+    rest = finding.places[_GRIDS_PER_FINDING if in_batches else 0 :][:_LISTED_PLACES]
+    if listed := "; ".join(filter(None, map(describe_place, rest))):
+        figures.append(f'<p class="aside">{"Also at" if in_batches else "At"} {listed}.</p>')
+    return "".join(figures)
+
+
+def _grid(feed: Feed, batch: Batch, place: Place) -> str:
+    excerpt = excerpt_at(batch, place, feed.lexicon, _COLUMNS)
+    return excerpt_html(excerpt, describe_place(place).capitalize()) if excerpt else ""
+
+
+def _first_batch(feed: Feed) -> str:
+    if not feed.batch_count:
+        return ""
+    batch = feed.batch(0)
+    fields = "".join(
+        f"<li><code>{escape(field.name)}</code>: {field.role}, {escape(field.signature())}</li>"
+        for field in batch.fields
+    )
+    rows = range(min(batch.size, _GRIDS_PER_FINDING))
+    grids = "".join(_grid(feed, batch, Place(0, row=row)) for row in rows)
+    return f"<h3>The first batch</h3><ul>{fields}</ul>{grids}"
+
+
+def _settings(feed: Feed) -> str:
+    options = " ".join(
+        f"{SETTINGS[name].option} {fact_text(value)}"
+        for name, value in feed.recipe.options().items()
+    )
+    return f"<h3>Settings</h3><p><code>{escape(options)}</code></p>" if options else ""
