@@ -215,7 +215,7 @@ class TextFeed(BuiltFeed):
     def choices(self) -> Mapping[str, Sequence[str]]:
         columns = self.notes.column_names
         return {
-            "tokenizer": BUILT_IN_TOKENIZERS[1:],
+            "tokenizer": BUILT_IN_TOKENIZERS,
             "text_column": columns,
             "label_column": (*columns, "none") if columns else (),
         }

@@ -104,7 +104,7 @@ class FindingsPanel(QWidget):
         clear(self._list)
         self.rows = [
             FindingRow(document, each, self.is_brief)
-            for each in (report.findings if report else ())
+            for each in (() if report is None else report.findings)
         ]
         for each in self.rows:
             self._list.addWidget(each)

@@ -39,7 +39,7 @@ class VocabularyRules:
     top_k: int | None = setting(
         None, "Top K", "keep only the K commonest tokens", unset="all", minimum=1
     )
-    min_count: int = setting(1, "Minimum count", "drop tokens seen fewer times", minimum=1)
+    min_count: int = setting(1, "Min count", "drop tokens seen fewer times", minimum=1)
     vocabulary_from: str | None = setting(
         None,
         "From",
@@ -70,7 +70,7 @@ class Padding:
         shown_if=lambda padding: padding.max_length is not None,
     )
     pad_multiple: int = setting(
-        1, "Pad to multiple of", "round the padded length up to a multiple", minimum=1
+        1, "Multiple of", "round the padded length up to a multiple", minimum=1
     )
     pad_side: Literal["right", "left"] = setting("right", "Pad side", "where padding goes")
     cut_side: Literal["right", "left"] = setting(

@@ -70,7 +70,9 @@ class VocabularyModel(QAbstractTableModel):
 
     def row_of(self, token_id: int) -> int | None:
         """Only for the vocabulary itself, in which an entry's number is its id."""
-        rows = np.flatnonzero(self.listing.order == token_id) if self.listing else ()
+        if self.listing is None:
+            return None
+        rows = np.flatnonzero(self.listing.order == token_id)
         return int(rows[0]) if len(rows) else None
 
     def rowCount(self, parent: _Index = _NO_PARENT) -> int:

@@ -19,9 +19,10 @@ from PySide6.QtWidgets import (
 )
 
 from batchlens.core.settings.declaration import Setting
-from batchlens.gui.widgets.basics import row, tool_button, without_mnemonic
+from batchlens.gui.widgets.basics import row, without_mnemonic
 
 _TYPING_PAUSE_MS = 600
+_BROWSE = "Choose a file…"
 
 
 class Editor(QWidget):
@@ -29,7 +30,7 @@ class Editor(QWidget):
 
     edited = Signal(object)
 
-    def __init__(self, declared: Setting, control: QWidget, *beside: QWidget) -> None:
+    def __init__(self, declared: Setting, control: QWidget) -> None:
         super().__init__()
         self.declared, self.control = declared, control
         control.setAccessibleName(declared.about.label)
@@ -39,10 +40,7 @@ class Editor(QWidget):
         control.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         control.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         control.installEventFilter(self)
-        layout = row(control, *beside)
-        layout.setSpacing(2)
-        layout.setStretch(0, 1)
-        self.setLayout(layout)
+        self.setLayout(row(control))
         self.setFocusProxy(control)
 
     def sizeHint(self) -> QSize:
@@ -68,7 +66,7 @@ class Switch(Editor):
     def __init__(self, declared: Setting) -> None:
         self._box = QCheckBox(declared.about.label)
         super().__init__(declared, self._box)
-        self._box.clicked.connect(self.edited)
+        self._box.clicked.connect(lambda: self.edited.emit(self._box.isChecked()))
 
     def sizeHint(self) -> QSize:
         return self._box.sizeHint()
@@ -102,10 +100,8 @@ class Choice(Editor):
 class _Typed(Editor):
     """Applies on Enter or on leaving the field. Empty means unset."""
 
-    def __init__(
-        self, declared: Setting, line: QLineEdit, control: QWidget, *beside: QWidget
-    ) -> None:
-        super().__init__(declared, control, *beside)
+    def __init__(self, declared: Setting, line: QLineEdit, control: QWidget) -> None:
+        super().__init__(declared, control)
         self._line, self._shown = line, ""
 
     def commit(self) -> None:
@@ -138,19 +134,23 @@ class PathOrName(_Typed):
         self._box = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
         line = self._box.lineEdit()
         assert line is not None
-        browse = tool_button("…", f"{declared.about.label}: choose a file", self._browse)
-        super().__init__(declared, line, self._box, browse)
+        super().__init__(declared, line, self._box)
         line.editingFinished.connect(self.commit)
         self._box.activated.connect(self.commit)
 
     def show_value(self, value: Any, automatic: str | None, choices: Sequence[str]) -> None:
-        if [self._box.itemText(i) for i in range(self._box.count())] != list(choices):
+        entries = [*choices, _BROWSE]
+        if [self._box.itemText(i) for i in range(self._box.count())] != entries:
             self._box.clear()
-            self._box.addItems(choices)
+            self._box.addItems(entries)
             self._box.setCurrentIndex(-1)
         super().show_value(value, automatic, choices)
 
-    def _browse(self) -> None:
+    def commit(self) -> None:
+        if self._line.text() != _BROWSE:
+            super().commit()
+            return
+        self._line.setText(self._shown)
         if path := QFileDialog.getOpenFileName(self, self.declared.about.label)[0]:
             self.edited.emit(path)
 
