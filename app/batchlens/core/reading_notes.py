@@ -4,12 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from batchlens.core.arrays import Ints
+from batchlens.core.layout import Layout
 
 
 @dataclass(frozen=True, eq=False)
 class SkippedLines:
     reason: str
     lines: Ints
+    # What the first of them held.
+    texts: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,3 +33,5 @@ class ReadingNotes:
     column_names: tuple[str, ...] = ()
     skipped: tuple[SkippedLines, ...] = ()
     unreadable: tuple[UnreadableCells, ...] = ()
+    # None for plain text.
+    layout: Layout | None = None

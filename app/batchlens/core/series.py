@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from batchlens.core.arrays import Floats, Ints
@@ -25,6 +26,8 @@ class Series:
     # Each row's index into `group_names`, which are in order of first appearance.
     groups: Ints | None = None
     group_names: tuple[str, ...] = ()
+    # The columns of words, which are shown but never fed to a model.
+    labels: Mapping[str, pl.Series] = field(default_factory=dict)
     notes: ReadingNotes = field(default_factory=ReadingNotes)
 
     def __len__(self) -> int:

@@ -1,34 +1,70 @@
-"""From a path to a corpus or a series."""
+"""From a path to a corpus or a series, decided by what the file holds."""
 
 from pathlib import Path
 
-import numpy as np
-import polars as pl
-
 from batchlens.core.corpus import Corpus
 from batchlens.core.errors import InputError
-from batchlens.core.reading_notes import ReadingNotes
 from batchlens.core.series import Series
 from batchlens.core.settings.reading import Reading
+from batchlens.readers.prose import read_folder, read_prose
+from batchlens.readers.tables import parquet
+from batchlens.readers.tables.delimited import open_delimited
+from batchlens.readers.tables.json_records import open_json
+from batchlens.readers.tables.roles import Roles
+from batchlens.readers.tables.table import Table
+from batchlens.readers.tables.to_corpus import read_corpus
+from batchlens.readers.tables.to_series import read_series
+from batchlens.readers.text_file import TextFile, explaining_failures
 
 
 def read_source(path: Path, reading: Reading) -> Corpus | Series:
-    if not path.is_file():
-        raise InputError(f"{path} does not exist. Check its name and folder.")
-    if not path.stat().st_size:
-        raise InputError(f"{path.name} is empty. Choose a file that holds text or a table.")
-    if reading.kind == "series" or (reading.kind is None and path.suffix == ".csv"):
-        return _read_series(path, reading)
-    rows = pl.read_lines(
-        path, n_rows=reading.first_rows, row_index_name="number", row_index_offset=1, glob=False
-    ).filter(pl.col("line").str.contains(r"\S"))
-    lines = rows["number"].to_numpy().astype(np.int64)
-    return Corpus(rows["line"], lines, notes=ReadingNotes("text"))
+    """The result's `notes` say how the file was read; for a table, `notes.layout` says it all."""
+    with explaining_failures(path):
+        if path.is_dir():
+            return read_folder(path, reading)
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is a pipe or a device. Save its content to a file first.")
+        with path.open("rb") as stored:
+            is_parquet = stored.read(len(parquet.MAGIC) + 1) == parquet.MAGIC + b"\x15"
+    if is_parquet or path.suffix.lower() == ".parquet":
+        return _read_table(Roles(parquet.open_parquet(path, reading)), reading)
+    file = TextFile(path, reading)
+    table = None if _wants_prose(reading) else _open_table(file, reading)
+    if table is None:
+        return read_prose(file, reading)
+    roles = Roles(table)
+    if _wants_text(reading) and table.grid and not reading.text_column and not _holds_text(roles):
+        return read_prose(file, reading)
+    return _read_table(roles, reading)
 
 
-def _read_series(path: Path, reading: Reading) -> Series:
-    rows = pl.read_csv(path, n_rows=reading.first_rows, try_parse_dates=True, glob=False)
-    columns = {c.name: c.cast(pl.Float64).to_numpy() for c in rows if c.dtype.is_numeric()}
-    times = [c.cast(pl.Datetime("us")).to_numpy() for c in rows if c.dtype.is_temporal()]
-    notes = ReadingNotes("table", column_names=tuple(rows.columns))
-    return Series(columns, np.arange(2, len(rows) + 2), times[0] if times else None, notes=notes)
+def _open_table(file: TextFile, reading: Reading) -> Table | None:
+    return (None if reading.separator else open_json(file)) or open_delimited(file, reading)
+
+
+def _wants_text(reading: Reading) -> bool:
+    return reading.kind == "text" or bool(
+        reading.kind is None and (reading.examples or reading.text_column)
+    )
+
+
+def _wants_prose(reading: Reading) -> bool:
+    names_unit = reading.examples not in (None, "stream") and not reading.text_column
+    return _wants_text(reading) and names_unit
+
+
+def _holds_text(roles: Roles) -> bool:
+    return not roles.table.sample.is_empty() and bool(roles.text_columns)
+
+
+def _read_table(roles: Roles, reading: Reading) -> Corpus | Series:
+    table = roles.table
+    if table.sample.is_empty():
+        raise InputError(
+            f"{table.file_name} is empty below its header: no row fits its columns. Check "
+            "--separator and --header-line, or read it as plain text with --examples line."
+        )
+    is_open = reading.kind is None and not reading.time_column and not reading.series_column
+    if _wants_text(reading) or (is_open and roles.is_text):
+        return read_corpus(roles, reading)
+    return read_series(roles, reading)

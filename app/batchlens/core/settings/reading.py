@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from batchlens.core.layout import DateOrder, Decimal
 from batchlens.core.settings.declaration import Kind, setting
 
 _TEXT = (Kind.TEXT,)
@@ -22,25 +23,32 @@ class Reading:
         kinds=_TEXT,
     )
     encoding: str | None = setting(None, "Encoding", "the file's encoding, such as cp1252")
-    separator: str | None = setting(None, "Separator", "the character between columns, or 'tab'")
+    separator: str | None = setting(
+        None, "Separator", "the character between columns, or tab, spaces or none"
+    )
     header_line: int | None = setting(
         None, "Header line", "the line that names the columns; 0 for none", minimum=0
     )
-    decimal: Literal["point", "comma"] | None = setting(
+    decimal: Decimal | None = setting(
         None, "Decimal mark", "the decimal mark of the numbers", kinds=_SERIES
     )
-    date_order: Literal["day-first", "month-first"] | None = setting(
+    date_order: DateOrder | None = setting(
         None, "Date order", "how to read a date such as 01/02/2026", kinds=_SERIES
     )
-    text_column: str | None = setting(None, "Text column", "the column of text", kinds=_TEXT)
+    text_column: tuple[str, ...] = setting(
+        (), "Text column", "the column or columns of text", kinds=_TEXT
+    )
     label_column: str | None = setting(
         None, "Label column", "the column of class labels, or 'none'", kinds=_TEXT
     )
     time_column: tuple[str, ...] = setting(
         (), "Time column", "the column or columns that hold the time, or 'none'", kinds=_SERIES
     )
-    series_column: str | None = setting(
-        None, "Series column", "the column that tells series apart, or 'none'", kinds=_SERIES
+    series_column: tuple[str, ...] = setting(
+        (),
+        "Series column",
+        "the column or columns that tell series apart, or 'none'",
+        kinds=_SERIES,
     )
     first_rows: int | None = setting(
         None, "First rows", "read only this many rows", unset="all", minimum=1

@@ -1,0 +1,165 @@
+"""Plain text, from one file or a folder of them: an example per line, paragraph or file."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from batchlens.core.arrays import Bools, Ints
+from batchlens.core.corpus import Corpus
+from batchlens.core.errors import InputError
+from batchlens.core.progress import report_progress
+from batchlens.core.reading_notes import ReadingNotes, SkippedLines
+from batchlens.core.settings.reading import Reading
+from batchlens.core.wording import counted
+from batchlens.readers.text_file import BLOCK_BYTES, Block, TextFile, require_room
+
+_TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".rst", ".tokens", ".raw")
+_JOINED_AT_ONCE = 500_000
+
+
+def has_words(texts: pl.Series) -> Bools:
+    """False where `str.split` would give nothing."""
+    return texts.str.contains(r"[^\s\x1c-\x1f]").fill_null(False).to_numpy()
+
+
+def read_prose(file: TextFile, reading: Reading) -> Corpus:
+    corpus, _ = _read([file], reading, file.path.name)
+    return corpus
+
+
+def read_folder(folder: Path, reading: Reading) -> Corpus:
+    """Subfolders name the classes, as in reviews/good/1.txt and reviews/bad/1.txt."""
+    found = list(_files_below(folder))
+    paths = [path for path in found if _is_named_as_text(path) and path.is_file()]
+    if not paths or reading.kind == "series":
+        raise InputError(
+            f"The folder {folder.name} is {'read as text only' if paths else 'empty of text files'}"
+            ". To read a table, open its file."
+        )
+    if reading.first_rows is None:
+        size = sum(path.stat().st_size for path in paths)
+        require_room(folder.name, size, len(paths))
+    corpus, file_of = _read([TextFile(path, reading) for path in paths], reading, folder.name)
+    names = pl.Series([_printable("/".join(path.parts[len(folder.parts) :])) for path in paths])
+    classes = names.str.extract(r"^(?:.*/)?([^/]+)/[^/]+$")
+    labelled = classes.null_count() == 0 and classes.n_unique() > 1 and not corpus.is_stream
+    left_out = f", {len(found) - len(paths):,} others left out" if len(found) > len(paths) else ""
+    notes = replace(corpus.notes, format=f"folder of {counted(len(paths), 'text file')}{left_out}")
+    return replace(
+        corpus,
+        files=names.gather(file_of),
+        labels=classes.gather(file_of) if labelled and reading.label_column != "none" else None,
+        notes=notes,
+    )
+
+
+def _printable(name: str) -> str:
+    return name.encode(errors="replace").decode()
+
+
+def _files_below(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        report_progress(f"Listing {folder.name}")
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+
+
+def _is_named_as_text(path: Path) -> bool:
+    return Path(path.name.lower().removesuffix(".gz")).suffix in _TEXT_SUFFIXES
+
+
+def _read(files: Sequence[TextFile], reading: Reading, name: str) -> tuple[Corpus, Ints]:
+    """The corpus, and the index of each example's file."""
+    unit = reading.examples or "line"
+    lines, filled, file_starts, ends_open = _all_lines(files, reading.first_rows)
+    if not filled.any():
+        raise InputError(f"{name} is empty: it holds no text. Choose another file.")
+    blank = np.flatnonzero(~filled)
+    if unit == "stream":
+        ends = pl.repeat("\n", len(lines), eager=True)
+        texts = lines + (ends.scatter(len(lines) - 1, "") if ends_open else ends)
+        starts, blank = np.arange(len(lines)), blank[:0]
+    elif unit == "line":
+        texts, starts = lines.filter(filled) if len(blank) else lines, np.flatnonzero(filled)
+    else:
+        starts, stops = _spans(filled, file_starts, by_paragraph=unit == "paragraph")
+        texts = _joined(lines, starts, stops)
+        span = np.searchsorted(starts, blank) - 1
+        blank = blank[(span < 0) | (blank >= stops[span])]
+
+    def locate(indices: Ints) -> tuple[Ints, Ints]:
+        file_of = np.searchsorted(file_starts, indices, side="right") - 1
+        return indices - file_starts[file_of] + 1, file_of
+
+    notes = ReadingNotes(
+        "text",
+        files[0].preview,
+        {"kind": "text", "examples": unit, **files[0].decisions()},
+        skipped=(SkippedLines("blank", locate(blank)[0]),) if len(blank) else (),
+    )
+    numbers, file_of = locate(starts)
+    return Corpus(texts, numbers, is_stream=unit == "stream", notes=notes), file_of
+
+
+def _all_lines(files: Sequence[TextFile], limit: int | None) -> tuple[pl.Series, Bools, Ints, bool]:
+    """Every line, which hold words, where each file starts, and if the last lacks a line end."""
+    parts, filled = [pl.Series(dtype=pl.String)], [np.zeros(0, bool)]
+    file_starts: list[int] = []
+    count, ends_open = 0, False
+    for data in _gathered(files, file_starts):
+        parts.append(Block(data, 1, 1.0).lines())
+        filled.append(has_words(parts[-1]))
+        ends_open = not data.endswith(b"\n")
+        count += int(filled[-1].sum())
+        if limit is not None and count >= limit:
+            break
+    lines, worded = pl.concat(parts).alias("text"), np.concatenate(filled)
+    stop = len(lines) if limit is None or count < limit else np.flatnonzero(worded)[limit - 1] + 1
+    return lines[:stop], worded[:stop], np.array(file_starts), ends_open and stop == len(lines)
+
+
+def _gathered(files: Sequence[TextFile], file_starts: list[int]) -> Iterator[bytes]:
+    """Small files are put together, since each call to Polars costs more than reading one."""
+    waiting: list[bytes] = []
+    size = line_count = 0
+    for index, file in enumerate(files):
+        if index % 100 == 99:
+            report_progress("Reading the folder", index / len(files))
+        file_starts.append(line_count)
+        for block in file.blocks():
+            is_open = not block.data.endswith(b"\n") and file is not files[-1]
+            waiting.append(block.data + b"\n" if is_open else block.data)
+            size += len(block.data)
+            line_count += block.line_count
+            if size >= BLOCK_BYTES // 8:
+                yield b"".join(waiting)
+                waiting, size = [], 0
+    if waiting:
+        yield b"".join(waiting)
+
+
+def _spans(filled: Bools, file_starts: Ints, by_paragraph: bool) -> tuple[Ints, Ints]:
+    """The first line of each paragraph or file that holds words, and the line after its last."""
+    worded = np.flatnonzero(filled)
+    breaks = np.diff(np.searchsorted(file_starts, worded, side="right")) > 0
+    if by_paragraph:
+        breaks |= np.diff(worded) > 1
+    return worded[np.r_[True, breaks]], worded[np.r_[breaks, True]] + 1
+
+
+def _joined(lines: pl.Series, starts: Ints, stops: Ints) -> pl.Series:
+    parts = []
+    cuts = np.flatnonzero(np.diff(starts // _JOINED_AT_ONCE)) + 1
+    for first, after in zip(np.split(starts, cuts), np.split(stops, cuts), strict=True):
+        report_progress("Joining lines", first[0] / len(lines))
+        lengths = after - first
+        example = np.repeat(np.arange(len(first)), lengths)
+        taken = np.arange(len(example)) + (after - np.cumsum(lengths))[example]
+        rows = pl.DataFrame({"example": example, "text": lines.gather(taken)})
+        grouped = rows.set_sorted("example").group_by("example", maintain_order=True).agg("text")
+        parts.append(grouped["text"].list.join("\n"))
+    return pl.concat(parts)

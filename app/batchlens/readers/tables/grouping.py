@@ -1,0 +1,97 @@
+"""Which columns tell one series from another: those under which times stop repeating."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+
+from batchlens.core.arrays import Array, Floats, Ints
+from batchlens.core.progress import report_progress
+from batchlens.readers.tables import names
+
+_JUDGED_ROWS = 300_000
+_MOST_CANDIDATES = 8
+_TIME = " "
+
+
+def find_series_columns(
+    labels: Mapping[str, pl.Series], numbers: Mapping[str, Floats], times: Array | None
+) -> tuple[str, ...]:
+    hinted = [name for name in labels if names.names_series(name)]
+    if times is not None and not _is_strictly_monotonic(times):
+        whole = [
+            name
+            for name, values in numbers.items()
+            if len(numbers) > 1 and name not in labels and _is_whole(values[:1000])
+        ]
+        ranked = [n for n in dict.fromkeys([*hinted, *labels, *whole]) if not names.names_time(n)]
+        columns = {
+            name: labels[name].to_physical() if name in labels else pl.Series(numbers[name])
+            for name in ranked[:_MOST_CANDIDATES]
+        }
+        if columns and (found := _ending_repeats(columns, times, hinted, whole)):
+            return found
+    for name in hinted:
+        codes = labels[name].to_physical()
+        groups = codes.n_unique()
+        # A column "sensor" or "meter" can hold readings as well as names.
+        is_id = name not in numbers or names.names_identifier(name)
+        is_id = is_id or codes.rle_id().max() == groups - 1
+        if 1 < groups <= len(codes) / 2 and is_id and set(numbers) - {name}:
+            return (name,)
+    return ()
+
+
+def _is_strictly_monotonic(times: Array) -> bool:
+    return bool((times[1:] > times[:-1]).all() or (times[1:] < times[:-1]).all())
+
+
+def _is_whole(values: Floats) -> bool:
+    return bool((values == np.rint(values)).all())
+
+
+def _ending_repeats(
+    columns: Mapping[str, pl.Series], times: Array, hinted: Sequence[str], whole: Sequence[str]
+) -> tuple[str, ...]:
+    rows = pl.DataFrame({**columns, _TIME: times})
+    if len(rows) > _JUDGED_ROWS:
+        # All the rows of some times, so that repeats stay repeats.
+        some = rows.filter(pl.col(_TIME).hash() % (len(rows) // _JUDGED_ROWS + 1) == 0)
+        rows = some if len(some) else rows
+    per_time = rows[_TIME].unique_counts().to_numpy()
+    repeats = len(rows) - len(per_time)
+    # Where only a few times repeat, as when the clocks go back, any column would end that.
+    candidates = (
+        list(columns) if repeats >= 0.1 * len(rows) else [n for n in hinted if n in columns]
+    )
+    for size in range(1, 4 if repeats else 0):
+        fits = []
+        for key in combinations(candidates, size):
+            report_progress("Telling the series apart")
+            groups = rows.n_unique(key)
+            # A count such as sales can end the repeats too, but takes many more values.
+            limit = 1.25 * per_time.max() if set(key) & set(whole) else len(times) / 2
+            if groups <= min(limit, len(times) / 2):
+                left = len(rows) - rows.n_unique([*key, _TIME])
+                if left <= repeats / 3:
+                    fits.append((not set(key) <= set(hinted), left, groups, len(fits), key))
+        if fits:
+            return min(fits)[-1]
+    return ()
+
+
+def number_groups(columns: Sequence[pl.Series]) -> tuple[Ints, tuple[str, ...]]:
+    """Each row's group, numbered in order of first appearance, and the groups' names."""
+    keys = pl.DataFrame([c.to_physical().alias(str(index)) for index, c in enumerate(columns)])
+    rows = keys.with_row_index("row")
+    firsts = rows.unique(keys.columns, keep="first", maintain_order=True).with_row_index("group")
+    numbered = keys.join(
+        firsts.drop("row"), keys.columns, how="left", nulls_equal=True, maintain_order="left"
+    )
+    parts = [
+        column.gather(firsts["row"]).cast(pl.String).fill_null("(blank)").str.strip_suffix(".0")
+        for column in columns
+    ]
+    group_names = tuple(map(" / ".join, zip(*parts, strict=True)))
+    return numbered["group"].to_numpy().astype(np.int32), group_names

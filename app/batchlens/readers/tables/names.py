@@ -1,0 +1,98 @@
+"""What the name of a column says about it, in the languages that tables often come in."""
+
+import re
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_TIME_PARTS = {
+    "year": _set("year yr yyyy yy jahr año ano anno année annee jaar rok år tahun год 年"),
+    "quarter": _set("quarter qtr quartal trimestre kuartal квартал"),
+    "month": _set("month mon mnth mo mm monat mes mês mese mois maand bulan месяц 月"),
+    "week": _set("week wk woche kw semana semaine minggu неделя"),
+    "day": _set("day dy dd da doy tag día dia giorno jour dag hari tanggal день 日"),
+    "hour": _set("hour hr hh he stunde hora ora heure uur jam час 时 時"),
+    "minute": _set("minute minutes min mn mi mm minuto menit минута 分"),
+    "second": _set("second seconds sec ss sekunde segundo detik секунда 秒"),
+}
+_TIME = _set(
+    "time date datetime timestamp stamp ts ds dt t epoch unix unixtime period created yyyymm "
+    "yyyymmdd yearmonth datum zeit zeitstempel fecha data tiempo temps tijd waktu tanggal "
+    "дата время 日期 时间 日付 時刻"
+)
+_STEP = _set("step timestep elapsed seconds sec ms millis cycle iteration iter tick frame")
+_CLOCK = _set("time hhmm hrmn uhrzeit zeit hora heure jam время")
+_ENTITY = _set(
+    "series unique sensor device station symbol ticker stock store shop item product sku patient "
+    "subject participant machine engine unit meter user customer client site location city "
+    "country region entity host node vehicle well building sequence seq trial run episode "
+    "session group stasiun станция"
+)
+_IDENTIFIER = _set("id no nr nbr num number name code key")
+_TEXT = _set(
+    "text texts sentence sentences review reviews tweet tweets content body message messages "
+    "conversation conversations document doc utterance headline article abstract question prompt "
+    "instruction premise caption sms post lyrics teks kalimat ulasan texto texte satz текст 文本"
+)
+_LABEL = _set(
+    "label labels class target sentiment category y intent topic polarity rating stars emotion "
+    "acceptable spam tag genre sentimen kategori метка класс"
+)
+# Columns that make one example together.
+TEXT_SETS = (
+    ("instruction", "input", "output"),
+    ("instruction", "context", "response"),
+    ("instruction", "output"),
+    ("instruction", "response"),
+    ("prompt", "completion"),
+    ("prompt", "response"),
+    ("question", "answer"),
+    ("premise", "hypothesis"),
+    ("sentence1", "sentence2"),
+)
+
+
+def _words(name: str) -> list[str]:
+    """The words of "StoreID (new)" are "store" and "id"."""
+    bare = re.sub(r"[(\[].*", "", name[:100])
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare).casefold())
+
+
+def names_time_part(name: str, part: str) -> bool:
+    words = [word for word in _words(name) if word not in ("of", "ending", "utc", "number")]
+    if len(words) == 2 and words[0] in _TIME_PARTS[part] and words[1] in ("year", "month", "day"):
+        return True
+    return len(words) == 1 and words[0] in _TIME_PARTS[part]
+
+
+def names_time(name: str) -> bool:
+    return not _TIME.isdisjoint(_words(name)) or any(names_time_part(name, p) for p in _TIME_PARTS)
+
+
+def names_step(name: str) -> bool:
+    return names_time(name) or not _STEP.isdisjoint(_words(name))
+
+
+def names_clock(name: str) -> bool:
+    return not _CLOCK.isdisjoint(_words(name))
+
+
+def names_series(name: str) -> bool:
+    words = set(_words(name))
+    return words <= _ENTITY | _IDENTIFIER and not words.isdisjoint(_ENTITY | {"id"})
+
+
+def names_identifier(name: str) -> bool:
+    return not _IDENTIFIER.isdisjoint(_words(name))
+
+
+def names_text(name: str) -> bool:
+    words = _words(name)
+    return 0 < len(words) <= 2 and words[-1].rstrip("0123456789") in _TEXT
+
+
+def names_label(name: str) -> bool:
+    words = _words(name)
+    return 0 < len(words) <= 2 and not _LABEL.isdisjoint(words)

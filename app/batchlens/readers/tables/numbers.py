@@ -1,0 +1,161 @@
+"""Numbers as people write them: 1,234.5 and 1.234,5, $12, (30), 4.9%, 65K, and "n/a"."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from batchlens.core.arrays import Floats, Ints
+from batchlens.core.layout import Decimal, NumberStyle, Rewrite
+
+# Matched against a whole cell, trimmed and in lower case.
+MISSING = (
+    r"[-–—−.*?_/\s]*|#?n[./]?a\.?|-?nan|nat|<na>|null|\(null\)|none|nil|missing|undefined|unknown"
+    r"|\\n|n[./]?d\.?|k\.a\.|no ?data|not available|m|x|#[a-z/0]+[!?]|#nv|#+|н/д|нет данных"
+)
+UNIT = (
+    r"[°º]\s?[CF]?|℃|[Dd]eg(?:rees)?\s?[CF]?|[CFK]|[kMG]?Wh?|[mk]?[VA]|[mkµμ]?g|[mckµμ]?m|[hkM]?Pa"
+    r"|m?bar|psi|[mµμ]?s|min|h|[kM]?Hz|m/s|km/h|mph|[mk]?[lL]|lbs?|pp[mb]|dB|rpm|[KMG]B|W/m[2²]"
+    r"|m[23²³]|[µμum]g/m[3³]"
+)
+_CURRENCY = r"(?:US|[RACS])?\$|[€£¥₹₽₩₺₫฿₪]|Rp\.?|Rs\.?|kr\.?|zł|Kč|руб\.?|USD|EUR|GBP|CHF|IDR|JPY"
+_GAP = " \u00a0\u202f\u2009'’"
+_MARKS: dict[Decimal, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
+_OTHER: dict[Decimal, Decimal] = {"point": "comma", "comma": "point"}
+
+# What is taken off a number before its digits are read.
+UNDRESSING: tuple[Rewrite, ...] = (
+    (rf"""\s*(?:{_CURRENCY}|[%"\u200b\u200e\u200f\ufeff])\s*|^['=]""", ""),
+    (r"^[−–‐‑]\s*|^-\s+", "-"),
+    (r"^\((.+)\)$|^(.*\d)-$", "-${1}${2}"),
+    (r"\s?[Kk]$", "e3"),
+    (r"\s?M$", "e6"),
+    (r"\s?(?:B|bn)$", "e9"),
+    (r"\s?T$", "e12"),
+)
+
+
+def _digits(decimal: Decimal) -> str:
+    """Thousands marks are taken only where they group by three, or in the Indian way."""
+    mark, group = _MARKS[decimal]
+    whole = rf"[1-9]\d{{0,2}}(?:[{group}{_GAP}]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}|\d+"
+    return rf"(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
+
+
+_IS_MISSING = re.compile(MISSING)
+_NUMBER = re.compile(
+    rf"['=(]?[-+−–]?\s?(?:{_CURRENCY})?\s?[-+−–(]?(?:{_digits('point')}|{_digits('comma')}|inf)"
+    rf"\s?(?:{_CURRENCY}|[%KkMBT]|bn|(?P<unit>{UNIT}))?[-)]?"
+)
+
+
+def is_missing(cell: str) -> bool:
+    return _IS_MISSING.fullmatch(cell.lower()) is not None
+
+
+def looks_like_number(cell: str) -> bool:
+    return len(cell) < 64 and _NUMBER.fullmatch(cell) is not None
+
+
+def are_missing(cells: pl.Series) -> pl.Series:
+    return cells.str.strip_chars().str.contains(f"(?i)^(?:{MISSING})$").fill_null(True)
+
+
+def unit_of(cells: list[str]) -> str:
+    """The unit after nearly every number. "300 K" all the way down is kelvin, not thousands."""
+    units = Counter(
+        "K" if cell.endswith(" K") else match["unit"]
+        for cell in cells
+        if (match := _NUMBER.fullmatch(cell))
+    )
+    unit, count = units.most_common(1)[0] if units else (None, 0)
+    return unit if unit and count >= 0.9 * units.total() else ""
+
+
+def stacked(cells: pl.DataFrame) -> pl.Series:
+    """Column after column, so that 500 columns cost one call to Polars."""
+    return pl.concat([pl.Series(dtype=pl.String), *cells.select(pl.col(pl.String))])
+
+
+def read_numbers(
+    cells: pl.DataFrame, styles: Mapping[str, NumberStyle], either_mark: bool
+) -> tuple[Floats, Ints, Ints]:
+    """The values as (columns, rows), and the column and the row of each unreadable cell.
+
+    With `either_mark`, a cell that only the other decimal mark can explain is read by that.
+    """
+    names = list(styles)
+    cells = cells[names]
+    commas = [
+        name
+        for name, dtype in cells.schema.items()
+        if dtype == pl.String and styles[name].decimal == "comma"
+    ]
+    plain = cells.with_columns(_bare_commas(pl.col(commas))) if commas else cells
+    plain = plain.cast(pl.Float64, strict=False)
+    values = plain.to_numpy(order="fortran", writable=True).T
+    unreadable = np.zeros(values.shape, bool)
+    failed = np.flatnonzero(np.array(plain.null_count().row(0)) > cells.null_count().row(0))
+    for style in {styles[names[index]] for index in failed}:
+        columns = [index for index in failed.tolist() if styles[names[index]] == style]
+        some = values[columns].ravel()
+        failures = np.zeros(len(some), bool)
+        failures[_read_dressed(stacked(cells[:, columns]), some, style, either_mark)] = True
+        values[columns] = some.reshape(len(columns), -1)
+        unreadable[columns] = failures.reshape(len(columns), -1)
+    unreadable |= np.isinf(values)
+    column, row = np.divmod(np.flatnonzero(unreadable), max(1, len(cells)))
+    values[column, row] = np.nan
+    return values, column, row
+
+
+def _bare_commas(text: pl.Expr) -> pl.Expr:
+    without_points = pl.when(~text.str.contains(".", literal=True)).then(text)
+    return without_points.str.replace(",", ".", literal=True)
+
+
+def _read_dressed(texts: pl.Series, values: Floats, style: NumberStyle, either_mark: bool) -> Ints:
+    """Fill in the values that a plain cast missed, and return where that fails too."""
+    left = np.flatnonzero(np.isnan(values) & texts.is_not_null().to_numpy())
+    texts = texts.gather(left)
+    for index, attempt in enumerate(_attempts(style, either_mark)):
+        if not len(left):
+            break
+        query = texts.to_frame("text").lazy().select(attempt(pl.col("text")))
+        values[left] = read = query.collect(engine="streaming").to_series().to_numpy()
+        left, texts = left[np.isnan(read)], texts.filter(np.isnan(read))
+        if index == 0:
+            worded = ~are_missing(texts).to_numpy()
+            left, texts = left[worded], texts.filter(worded)
+    return left
+
+
+def _attempts(style: NumberStyle, either_mark: bool) -> Iterator[Callable[[pl.Expr], pl.Expr]]:
+    """From the cheapest and commonest to the most thorough."""
+
+    def trimmed(text: pl.Expr) -> pl.Expr:
+        return text.str.strip_chars().str.strip_suffix(style.unit).str.strip_chars(" $€£%")
+
+    def undressed(decimal: Decimal, text: pl.Expr) -> pl.Expr:
+        text = trimmed(text).str.strip_chars()
+        for pattern, replacement in UNDRESSING:
+            text = text.str.replace_all(pattern, replacement)
+        return _grouped(text, decimal, gaps=True)
+
+    yield lambda text: _grouped(trimmed(text), style.decimal, gaps=False)
+    yield partial(undressed, style.decimal)
+    if either_mark:
+        yield partial(undressed, _OTHER[style.decimal])
+
+
+def _grouped(text: pl.Expr, decimal: Decimal, gaps: bool) -> pl.Expr:
+    digits = text.str.replace_all(_MARKS[decimal][1], "", literal=True)
+    if gaps:
+        digits = digits.str.replace_all(f"[{_GAP}]", "")
+    if decimal == "comma":
+        digits = digits.str.replace(",", ".", literal=True)
+    valid = text.str.contains(f"^[-+]?{_digits(decimal)}$")
+    return pl.when(valid).then(digits.cast(pl.Float64, strict=False))

@@ -1,0 +1,120 @@
+"""What each column holds, and so whether a table is a series or a corpus."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from batchlens.readers.tables import names
+from batchlens.readers.tables.numbers import is_missing, looks_like_number
+from batchlens.readers.tables.table import Table
+from batchlens.readers.tables.time_formats import looks_like_date
+
+_JUDGED_CELLS = 12_000
+_MOST_CLASSES = 200
+_UNSPACED_SCRIPTS = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+
+
+@dataclass(frozen=True)
+class Roles:
+    table: Table
+
+    @cached_property
+    def cells(self) -> dict[str, list[str]]:
+        """Some cells of each column, from all over the sample; none that means "missing"."""
+        sample = self.table.sample
+        count = min(100, max(10, _JUDGED_CELLS // sample.width))
+        found = {}
+        for name, column in sample.to_dict(as_series=False).items():
+            filled = list(filter(None, column))
+            # An odd stride, so that it does not fall in step with rows that alternate.
+            spread = filled[:: len(filled) // count | 1]
+            found[name] = [cell for cell in spread if not is_missing(cell) and cell != name]
+        return found
+
+    @cached_property
+    def numeric(self) -> tuple[str, ...]:
+        """Columns that are empty so far count too: their numbers may come later."""
+        return tuple(
+            name
+            for name, cells in self.cells.items()
+            if 3 * sum(map(looks_like_number, cells)) >= len(cells)
+        )
+
+    @cached_property
+    def _dates(self) -> list[str]:
+        return [
+            name
+            for name, cells in self.cells.items()
+            if name not in self._numeric_set
+            and 2 * sum(map(looks_like_date, cells[:9])) > len(cells[:9])
+        ]
+
+    @cached_property
+    def _numeric_set(self) -> frozenset[str]:
+        return frozenset(self.numeric)
+
+    @cached_property
+    def wordiness(self) -> dict[str, float]:
+        """Words per row in each column of words; two characters of Chinese count as one word."""
+        found = {}
+        for name in self.cells:
+            if name not in self._numeric_set and name not in self._dates:
+                column = self.table.sample[name].head(300).str.head(1000)
+                words = (
+                    column.str.count_matches(r"\S+")
+                    + column.str.count_matches(_UNSPACED_SCRIPTS) / 2
+                )
+                found[name] = float(np.mean(words.fill_null(0).to_numpy()))
+        return found
+
+    def _variety(self, name: str) -> float:
+        return self.table.sample[name].drop_nulls().n_unique() / len(self.table.sample)
+
+    @property
+    def is_text(self) -> bool:
+        columns = self.text_columns
+        if not columns:
+            return False
+        numbers = sum(bool(self.cells[name]) for name in self.numeric)
+        words = sum(self.wordiness.get(name, 0) for name in columns)
+        is_named = any(map(names.names_text, columns)) or len(columns) > 1
+        is_varied = max(map(self._variety, columns)) > 0.5
+        if not numbers:
+            return not self._dates or words >= 2
+        if self._dates:
+            return is_varied and (words >= 2 if is_named else words >= 4 * numbers)
+        has_label = any(map(names.names_label, self.table.names))
+        return (is_named and words >= 0.9) or (is_varied and words >= max(2, numbers - has_label))
+
+    @cached_property
+    def text_columns(self) -> tuple[str, ...]:
+        known = {name.casefold(): name for name in self.table.names}
+        for wanted in names.TEXT_SETS:
+            if all(name in known for name in wanted) and known[wanted[0]] in self.wordiness:
+                return tuple(known[name] for name in wanted)
+        named = [name for name in self.wordiness if names.names_text(name)]
+        best = max(
+            named or self.wordiness,
+            key=lambda name: self.wordiness[name] * (0.1 + self._variety(name)),
+            default=None,
+        )
+        return () if best is None else (best,)
+
+    def label_column(self, text_columns: tuple[str, ...]) -> str | None:
+        others = [n for n in self.table.names if n not in text_columns and self.cells[n]]
+        named = [name for name in others if names.names_label(name)]
+        if named:
+            return min(named, key=len)
+        rows = self.table.first_rows
+        counts = rows[others].select(pl.all().n_unique()).row(0) if others else ()
+        # A file sorted by class shows only one in its first rows.
+        fitting = [
+            (count == 1, index, name)
+            for index, (name, count) in enumerate(zip(others, counts, strict=True))
+            if count <= min(_MOST_CLASSES, len(rows) * 0.7)
+            and self.wordiness.get(name, 0) < 4
+            and name not in self._dates
+        ]
+        return min(fitting)[-1] if fitting else None

@@ -1,0 +1,156 @@
+"""The one pass over a table of readings: chunks in; numbers, labels and an account out."""
+
+import numpy as np
+import polars as pl
+
+from batchlens.core.arrays import Bools, Floats, Ints
+from batchlens.core.layout import Decimal, NumberStyle
+from batchlens.readers.tables.decimal_marks import proven_marks, table_mark
+from batchlens.readers.tables.numbers import read_numbers, unit_of
+from batchlens.readers.tables.roles import Roles
+from batchlens.readers.tables.split import COMMENT
+from batchlens.readers.tables.table import KEPT_TEXTS, Chunk, Tally, row_texts
+from batchlens.readers.tables.times import TimeColumn
+
+NO_TIME_REASON = "no readable time"
+_TOTALS = (
+    r"(?i)^\W*(?:(?:grand |sub-?)?totals?|totale|totaal|sum|summe|suma|gesamt|average|avg|mean"
+    r"|mittelwert|promedio|moyenne|jumlah|rata-rata|итого|всего|среднее|合计|合計):?(?:  |$)"
+)
+
+
+class SeriesRows:
+    def __init__(
+        self,
+        roles: Roles,
+        numeric: list[str],
+        worded: list[str],
+        time: TimeColumn | None,
+        decimal: Decimal | None,
+    ) -> None:
+        self.table = roles.table
+        self.time = time
+        self.skipped, self.unreadable = Tally(), Tally()
+        self.count = 0
+        self._decimal_is_given = decimal is not None
+        self.decimal = decimal
+        self._marks = {} if decimal else proven_marks(self.table.sample[numeric].head(300))
+        self._units = {name: unit_of(roles.cells[name][:12]) for name in numeric}
+        self._categories = {name: pl.Categorical(pl.Categories.random()) for name in worded}
+        self._values = np.empty((len(numeric), 0))
+        self._lines: list[Ints] = []
+        self._labels: list[pl.DataFrame] = []
+        # Rows of words only are readings that failed, unless the table ends with them.
+        self._wordy_tail: list[tuple[Ints, pl.Series]] = []
+
+    @property
+    def styles(self) -> dict[str, NumberStyle]:
+        return {
+            name: NumberStyle(self._marks.get(name) or self.decimal or "point", unit)
+            for name, unit in self._units.items()
+        }
+
+    def add(self, chunk: Chunk) -> None:
+        self.skipped.add_skipped(chunk)
+        cells, lines = chunk.cells, chunk.lines
+        if self.time:
+            timed = self.time.read(cells)
+            if not timed.all():
+                self._skip(cells.filter(~timed), lines[~timed], NO_TIME_REASON)
+                cells, lines = cells.filter(timed), lines[timed]
+        if not len(cells):
+            return
+        self.decimal = self.decimal or table_mark(self.table, cells[list(self._units)])
+        values, columns, rows = read_numbers(cells, self.styles, not self._decimal_is_given)
+        kept = (
+            np.ones(len(cells), bool) if self.time else self._data_rows(cells, lines, values, rows)
+        )
+        self._note_unreadable(cells, lines, columns[kept[rows]], rows[kept[rows]])
+        if not kept.all():
+            cells, lines, values = cells.filter(kept), lines[kept], values[:, kept]
+        self._store(values, chunk.share_done)
+        self._lines.append(lines)
+        self._labels.append(
+            cells.select(
+                pl.col(name).cast(pl.String).str.strip_chars().cast(dtype)
+                for name, dtype in self._categories.items()
+            )
+        )
+
+    def finished(self) -> tuple[Floats, Ints, dict[str, pl.Series]]:
+        """The values as (columns, rows), the lines, and the columns of words."""
+        count = self.count
+        for lines, texts in self._wordy_tail:
+            self.skipped.add("below the table", lines, texts)
+            count -= len(lines)
+        labels = pl.concat(self._labels)[:count].to_dict()
+        return self._values[:, :count], np.concatenate(self._lines)[:count], labels
+
+    def _store(self, values: Floats, share_done: float) -> None:
+        """Into room for the whole file: pages that are never written cost no memory."""
+        end = self.count + values.shape[1]
+        if end > self._values.shape[1]:
+            room = end if share_done == 1 else int(1.3 * end / max(share_done, 1e-3))
+            grown = np.empty((len(values), min(room, max(end * 2, 2**28 // len(values)))))
+            grown[:, : self.count] = self._values[:, : self.count]
+            self._values = grown
+        self._values[:, self.count : end] = values
+        self.count = end
+
+    def _note_unreadable(self, cells: pl.DataFrame, lines: Ints, columns: Ints, rows: Ints) -> None:
+        names = list(self._units)
+        found, starts = np.unique(columns, return_index=True)
+        for column, some in zip(found, np.split(rows, starts[1:]), strict=False):
+            texts = cells[names[column]].gather(some[:KEPT_TEXTS]).cast(pl.String).str.head(200)
+            self.unreadable.add(names[column], lines[some], texts)
+
+    def _skip(self, cells: pl.DataFrame, lines: Ints, otherwise: str | None) -> Bools:
+        """Note each row that is no data under its reason, and return which those are."""
+        texts = row_texts(cells).str.strip_prefix("\ufeff")
+        names = self.table.names
+        is_header = pl.any_horizontal(
+            pl.col(name).cast(pl.String).str.strip_chars() == name for name in names[-50:]
+        )
+        text = pl.lit(texts)
+        # In a single column, "" is how a missing value is told from a blank line.
+        is_blank = (text == "") & (pl.first().cast(pl.String).ne_missing("") | (len(names) > 1))
+        reasons = cells.select(
+            pl.when(is_blank)
+            .then(pl.lit("blank"))
+            .when(text.str.contains(f"^(?:{COMMENT})"))
+            .then(pl.lit("comment"))
+            .when(is_header)
+            .then(pl.lit("repeated header"))
+            .when(text.str.contains(_TOTALS))
+            .then(pl.lit("totals"))
+            .otherwise(pl.lit(otherwise, pl.String))
+        ).to_series()
+        for reason in reasons.drop_nulls().unique(maintain_order=True):
+            chosen = reasons.eq_missing(reason).to_numpy()
+            self.skipped.add(reason, lines[chosen], texts.filter(chosen))
+        return reasons.is_not_null().to_numpy()
+
+    def _data_rows(self, cells: pl.DataFrame, lines: Ints, values: Floats, failed: Ints) -> Bools:
+        """Without a time to go by, a row is data unless it shows itself to be something else."""
+        numberless = np.isnan(values).all(axis=0)
+        doubtful = numberless.copy()
+        doubtful[failed] = True
+        first = cells.to_series()
+        if first.name not in self._units and first.dtype == pl.String:
+            doubtful |= first.str.contains(_TOTALS).fill_null(False).to_numpy()
+        kept = np.ones(len(cells), bool)
+        if doubtful.any():
+            kept[doubtful] = ~self._skip(cells.filter(doubtful), lines[doubtful], None)
+        wordy = np.zeros(len(cells), bool)
+        wordy[failed] = True
+        if first.name not in self._units and cells.width > 1:
+            notes = first.cast(pl.String).filter(numberless).str.contains(r"\S \S+ \S|:\s")
+            wordy[numberless] |= notes.fill_null(False).to_numpy()
+        data = np.flatnonzero(kept & ~(wordy & numberless))
+        tail = kept.copy()
+        if len(data):
+            self._wordy_tail.clear()
+            tail[: data[-1] + 1] = False
+        if tail.any():
+            self._wordy_tail.append((lines[tail], row_texts(cells.filter(tail))))
+        return kept

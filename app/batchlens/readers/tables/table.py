@@ -1,0 +1,149 @@
+"""What every format of table becomes: named columns, read a chunk of rows at a time."""
+
+import difflib
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import compress
+
+import numpy as np
+import polars as pl
+
+from batchlens.core.arrays import Ints
+from batchlens.core.errors import InputError
+from batchlens.core.layout import Grid, Layout
+from batchlens.core.reading_notes import ReadingNotes, SkippedLines
+from batchlens.readers.text_file import PREVIEW_LETTERS
+
+MOST_COLUMNS = 20_000
+KEPT_TEXTS = 1000
+_SAMPLE_ROWS = 2000
+_SAMPLE_CELLS = 100_000
+
+
+@dataclass(frozen=True)
+class Chunk:
+    # Strings, but for the numbers and dates of a format that stores them as such.
+    cells: pl.DataFrame
+    lines: Ints
+    share_done: float
+    skipped: Sequence[SkippedLines] = ()
+
+
+@dataclass(frozen=True)
+class Table:
+    file_name: str
+    format: str
+    names: tuple[str, ...]
+    # Takes the column, if any, in which unquoted separators belong to the text.
+    chunks: Callable[[str | None], Iterator[Chunk]]
+    preview: tuple[str, ...]
+    # Called after reading, when the encoding is known.
+    decisions: Callable[[], Mapping[str, str]] = dict
+    grid: Grid | None = None
+
+    @cached_property
+    def first_rows(self) -> pl.DataFrame:
+        for chunk in self.chunks(None):
+            if len(chunk.cells):
+                return chunk.cells
+        return pl.DataFrame(schema=dict.fromkeys(self.names, pl.String))
+
+    @cached_property
+    def sample(self) -> pl.DataFrame:
+        """The first rows as trimmed strings, null where a cell is empty."""
+        rows = self.first_rows.head(min(_SAMPLE_ROWS, max(20, _SAMPLE_CELLS // len(self.names))))
+        return rows.select(pl.all().cast(pl.String).str.strip_chars().replace("", None))
+
+    def columns_named(self, wanted: Iterable[str], option: str) -> tuple[str, ...]:
+        """The columns that an option names, in any letter case; "none" names no column."""
+        wanted = list(wanted)
+        known = {name.casefold().replace(", ", ","): name for name in reversed(self.names)}
+        # The option's value was split at commas, and a name may hold one.
+        if len(wanted) > 1 and (whole := known.get(",".join(wanted).casefold())):
+            return (whole,)
+        found = []
+        for name in wanted:
+            if match := name if name in self.names else known.get(name.strip().casefold()):
+                found.append(match)
+            elif name.casefold() != "none":
+                close = difflib.get_close_matches(name, self.names, n=1)
+                hint = f"Did you mean {close[0]!r}?" if close else f"It has {listed(self.names)}."
+                raise InputError(f"{option}: {self.file_name} has no column {name!r}. {hint}")
+        return tuple(dict.fromkeys(found))
+
+
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - 12:,} more" if len(names) > 12 else ""
+    return ", ".join(f"{name!r:.40}" for name in names[:12]) + more
+
+
+def column_names(cells: Sequence[str]) -> tuple[str, ...]:
+    """A different name for each column: "load", "load 2", and "column 3" for a blank."""
+    if len(cells) > MOST_COLUMNS:
+        raise InputError(
+            f"The table has {len(cells):,} columns, and the limit is {MOST_COLUMNS:,}. "
+            "Save it with a row for each time step, or with fewer columns."
+        )
+    names: dict[str, None] = {}
+    copies: dict[str, int] = defaultdict(lambda: 1)
+    for number, cell in enumerate(cells, 1):
+        # To Polars, "*" and "^...$" are patterns that stand for other columns.
+        base = " ".join(cell.split())
+        base = base.lstrip("^") if base.endswith("$") else base
+        name = base = base if base.strip("*") else f"column {number}"
+        while name in names:
+            copies[base] += 1
+            name = f"{base} {copies[base]}"
+        names[name] = None
+    return tuple(names)
+
+
+def row_texts(cells: pl.DataFrame) -> pl.Series:
+    """Each row's cells as one short string, to show or to match."""
+    texts = pl.all().cast(pl.String).str.strip_chars().replace("", None)
+    joined = pl.concat_str(texts, separator="  ", ignore_nulls=True)
+    return cells.select(joined.str.head(PREVIEW_LETTERS)).to_series()
+
+
+@dataclass
+class Tally:
+    """Lines noted under a key, with the text of the first of them."""
+
+    _lines: dict[str, list[Ints]] = field(default_factory=lambda: defaultdict(list))
+    _texts: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    def add(self, key: str, lines: Ints, texts: Sequence[str] | pl.Series = ()) -> None:
+        if len(lines):
+            # Texts line up with the first lines, so they end at the first line that has none.
+            if len(self._texts[key]) == self.lines(key):
+                self._texts[key].extend(texts[: KEPT_TEXTS - len(self._texts[key])])
+            self._lines[key].append(lines)
+
+    def add_skipped(self, chunk: Chunk) -> None:
+        for entry in chunk.skipped:
+            self.add(entry.reason, entry.lines, entry.texts)
+
+    def lines(self, key: str) -> int:
+        return sum(map(len, self._lines.get(key, ())))
+
+    def entries(self, last_line: float) -> Iterator[tuple[str, Ints, tuple[str, ...]]]:
+        for key, parts in self._lines.items():
+            lines = np.concatenate(parts)
+            kept = lines <= last_line
+            if kept.any():
+                yield key, lines[kept], tuple(compress(self._texts[key], kept))
+
+
+def table_notes(
+    table: Table, layout: Layout, decisions: Mapping[str, str], skipped: Tally, last_line: float
+) -> ReadingNotes:
+    return ReadingNotes(
+        table.format,
+        table.preview,
+        {"kind": "text" if layout.text_columns else "series", **table.decisions(), **decisions},
+        table.names,
+        tuple(SkippedLines(*entry) for entry in skipped.entries(last_line)),
+        layout=replace(layout, grid=table.grid),
+    )

@@ -1,0 +1,231 @@
+"""Which columns hold the time, from their content first and their names second."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from batchlens.core.arrays import Floats
+from batchlens.core.errors import InputError
+from batchlens.core.layout import TimeFormat, TimeLayout
+from batchlens.readers.tables import names
+from batchlens.readers.tables.numbers import are_missing, looks_like_number
+from batchlens.readers.tables.table import Table, listed
+from batchlens.readers.tables.time_formats import is_clock, looks_like_date
+from batchlens.readers.tables.times import NO_TIME, TimeReader
+
+_CLOCK_PARTS = {"hour": 3600, "minute": 60, "second": 1}
+_PARTS = ("year", "month", "day", *_CLOCK_PARTS)
+# Microseconds in a second, a millisecond, a microsecond and a nanosecond.
+_UNIX_UNITS = (1e6, 1e3, 1.0, 1e-3)
+_YEAR = 365.25 * 86400e6
+
+
+def find_time(table: Table, wanted: Sequence[str]) -> TimeLayout | str | None:
+    """Calendar time, or the name of a column of steps such as seconds elapsed, or neither."""
+    chosen = table.columns_named(wanted, "--time-column")
+    if wanted and not chosen:
+        return None
+    finder = _Finder(table, chosen)
+    found = finder.written() or finder.in_parts() or finder.counted() or finder.steps()
+    used = found.all_columns if isinstance(found, TimeLayout) else (found,)
+    if chosen and set(used) != set(chosen):
+        joined = TimeLayout(chosen)
+        if not finder.reads(joined):
+            example = " ".join(next(iter(finder.cells(name)), "") for name in chosen)
+            raise InputError(
+                f"--time-column: {listed(chosen)} holds {example!r:.60}, which is neither a date "
+                "with its year nor a number. Choose another column, or 'none' for file order."
+            )
+        return joined
+    return found
+
+
+def _mostly(flags: Sequence[bool]) -> bool:
+    return sum(flags) > 0.5 * len(flags)
+
+
+def _is_ordered(values: Floats) -> bool:
+    """Rising or falling nearly all the way; each new series may start again."""
+    steps = np.diff(values)
+    up, down = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    return bool(min(up, down) <= 0.25 * max(up, down))
+
+
+def _is_even(values: Floats) -> bool:
+    steps = np.diff(values)
+    steps = steps[steps != 0]
+    usual = np.median(steps) if len(steps) > 1 else np.nan
+    return _mostly(np.isclose(steps, usual, rtol=0.05).tolist())
+
+
+class _Finder:
+    def __init__(self, table: Table, chosen: tuple[str, ...]) -> None:
+        self.table = table
+        self.is_chosen = bool(chosen)
+        self.names = chosen or table.names
+        self._first_cells = table.sample.head(40).to_dict(as_series=False)
+
+    def cells(self, name: str) -> list[str]:
+        return [cell for cell in self._first_cells[name] if cell]
+
+    def numbers(self, name: str) -> Floats:
+        """Empty unless the column is one of plain numbers."""
+        column = self.table.sample[name].drop_nulls().str.replace(",", ".", literal=True)
+        values = column.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
+        values = values[np.abs(values) < 1e20]
+        return values if len(values) > 0.5 * len(column) else values[:0]
+
+    def reads(self, layout: TimeLayout, share: float = 0.5) -> bool:
+        return len(self.times(layout, share)) > 0
+
+    def times(self, layout: TimeLayout, share: float = 0.5) -> Floats:
+        """The sample's times, if some date order reads more than that share of them."""
+        rows = self.table.sample.filter(~are_missing(self.table.sample[layout.columns[0]]))
+        for order in ("day-first", "month-first", "year-first"):
+            times, _ = TimeReader(layout, order).read(rows)
+            if np.count_nonzero(times != NO_TIME) > share * len(rows):
+                return times[times != NO_TIME].astype(float)
+        return np.zeros(0)
+
+    def written(self) -> TimeLayout | None:
+        """The first column of dates that changes, such as 2026-03-13 or 13 March 2026."""
+        constant = None
+        for name in self.names:
+            cells = self.cells(name)[:12]
+            if not _mostly([not looks_like_number(c) and looks_like_date(c) for c in cells]):
+                continue
+            layout = self._with_clock(TimeLayout((name,)))
+            times = np.unique(self.times(layout))
+            # "Mar 13" and "Mar 14" are days without a year, not March of 2013 and of 2014.
+            is_short = _mostly([bool(re.fullmatch(r"\D+\d\d", cell)) for cell in cells])
+            if is_short and not (len(times) > 1 and np.median(np.diff(times)) < 0.9 * _YEAR):
+                continue
+            if len(times) > 1:
+                return layout
+            constant = constant or (layout if len(times) else None)
+        return constant
+
+    def _named(self, part: str, taken: Sequence[str] = ()) -> str | None:
+        return next(
+            (n for n in self.names if n not in taken and names.names_time_part(n, part)), None
+        )
+
+    def _with_clock(self, date: TimeLayout) -> TimeLayout:
+        """The date with the column of clock times, or the columns of hours and so on."""
+        if any(re.search(r"\d:\d\d", cell) for cell in self.cells(date.columns[-1])):
+            midnights = all("00:00:00" in cell for cell in self.cells(date.columns[-1]))
+            if not midnights:
+                return date
+        after = self.names.index(date.columns[-1]) + 1
+        for name in self.names[:40]:
+            cells = self.cells(name)
+            is_beside = name in self.names[after : after + 1] and name.startswith("column ")
+            may_be = is_beside or names.names_clock(name) or names.names_time_part(name, "hour")
+            if name in date.columns or not (may_be or self.is_chosen or self._repeats(date)):
+                continue
+            padded = may_be and all(re.fullmatch(r"[0-2]\d[0-5]\d(\d\d)?", c) for c in cells)
+            joined = TimeLayout((*date.columns, name))
+            if cells and (padded or _mostly(list(map(is_clock, cells)))) and self.reads(joined):
+                return joined
+        added: list[tuple[str, int]] = []
+        for part, seconds in _CLOCK_PARTS.items():
+            found = self._named(part, [*date.columns, *dict(added)])
+            values = self.numbers(found) if found else np.zeros(0)
+            limit = 24 if part == "hour" else 60
+            if not (found and len(values) and values.min() >= 0 and values.max() <= limit):
+                break
+            added.append((found, seconds))
+        is_wanted = added and (self.is_chosen or len(date.columns) > 1 or self._repeats(date))
+        return TimeLayout(date.columns, date.formats, added=tuple(added) if is_wanted else ())
+
+    def _repeats(self, date: TimeLayout) -> bool:
+        dates = self.table.sample[list(date.columns)].drop_nulls()
+        return dates.n_unique() < 0.75 * len(dates)
+
+    def in_parts(self) -> TimeLayout | None:
+        """A column of years with one of months, quarters, weeks or days."""
+        year = self._named("year")
+        if year is None:
+            return self._in_parts_by_position()
+        month = self._named("month")
+        day, week, quarter = (self._named(part) for part in ("day", "week", "quarter"))
+        layouts = []
+        if month and day:
+            short = TimeFormat("%y %m %d")
+            is_short = all(len(cell) <= 2 for cell in self.cells(year))
+            layouts.append(TimeLayout((year, month, day), (short,) if is_short else ()))
+        if day and not month:
+            layouts.append(TimeLayout((year, day), (TimeFormat("%Y %j"),)))
+        if week:
+            layouts.append(TimeLayout((year, week), (TimeFormat("%G %V %u", (("$", " 1"),)),)))
+        if month:
+            layouts.append(TimeLayout((year, month)))
+        if quarter:
+            months = tuple((f" [Qq]?{n + 1}$", f"-{3 * n + 1}") for n in range(4))
+            layouts.append(TimeLayout((year, quarter), (TimeFormat("%Y-%m", months),)))
+        found = next((layout for layout in layouts if self.reads(layout, 0.8)), None)
+        return self._with_clock(found) if found and day in found.columns else found
+
+    def _in_parts_by_position(self) -> TimeLayout | None:
+        if not self.is_chosen or not 1 < len(self.names) <= len(_PARTS):
+            return None
+        added = tuple(zip(self.names[3:], _CLOCK_PARTS.values(), strict=False))
+        layout = TimeLayout(self.names[:3], added=added)
+        return layout if self.reads(layout) else None
+
+    def counted(self) -> TimeLayout | None:
+        """A number that is a date: 2026, 20260313 or Unix time. It needs a name or even steps."""
+        for name in self.names:
+            is_named = self.is_chosen or names.names_time(name)
+            is_first = name == self.names[0] and len(self.names) > 1
+            if not is_named and (not is_first or names.names_identifier(name)):
+                continue
+            values = self.numbers(name)
+            if len(values) and (layout := self._as_date(name, values, is_named)):
+                return layout
+        return None
+
+    def _as_date(self, name: str, values: Floats, is_named: bool) -> TimeLayout | None:
+        low, high = np.percentile(values, [5, 95], method="nearest")
+        digits = len(str(int(low)))
+        is_year = names.names_time_part(name, "year")
+        century = (1000, 2500) if is_year else (1700, 2100)
+        if digits in (4, 6, 8, 10, 12, 14) and (values == np.rint(values)).all():
+            first, last = (value // 10 ** (digits - 4) for value in (low, high))
+            spelling = TimeFormat("%Y", ((r"\.0$", ""),))
+            layout = TimeLayout((name,), (spelling,) if digits == 4 else ())
+            times = self.times(layout, 0.85) if century[0] <= first <= last <= century[1] else []
+            if len(times) and self._is_plausible(np.asarray(times), digits, is_named, is_year):
+                return self._with_clock(layout) if digits == 8 else layout
+        for unit in _UNIX_UNITS:
+            first, last = (1970 + value * unit / _YEAR for value in (low, high))
+            if is_named and 1975 < first <= last < 2100 and (self.is_chosen or _is_ordered(values)):
+                return TimeLayout((name,), unix_unit=unit)
+            if 2001 < first < last < 2040 and _is_ordered(values) and _is_even(values):
+                return TimeLayout((name,), unix_unit=unit)
+        return None
+
+    def _is_plausible(self, times: Floats, digits: int, is_named: bool, is_year: bool) -> bool:
+        if digits > 4:
+            return is_named or (_is_ordered(times) and _is_even(times))
+        # A column "time" of 1900, 1950 and 2000 could as well be milliseconds.
+        is_yearly = _is_even(times) and np.abs(np.diff(times)).max() < 1.5 * _YEAR
+        return bool(is_yearly or (is_year and (self.is_chosen or _is_ordered(times))))
+
+    def steps(self) -> str | None:
+        for name in self.names:
+            if self.is_chosen and len(self.numbers(name)):
+                return name
+            if len(self.names) > 1 and names.names_step(name):
+                values = self.numbers(name)
+                # A temperature named "T" can rise for a while too, but seldom evenly.
+                leads = name == self.names[0] and name != "T"
+                if (
+                    len(np.unique(values)) > 2
+                    and _is_ordered(values)
+                    and (leads or _is_even(values))
+                ):
+                    return name
+        return None

@@ -1,0 +1,178 @@
+"""A table of readings, read as a series."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from batchlens.core.arrays import Bools, Floats, Ints
+from batchlens.core.errors import InputError, Remedy
+from batchlens.core.layout import Layout, TimeLayout
+from batchlens.core.reading_notes import UnreadableCells
+from batchlens.core.series import Series
+from batchlens.core.settings.reading import Reading
+from batchlens.readers.tables import names
+from batchlens.readers.tables.delimited import TOO_LONG
+from batchlens.readers.tables.grouping import find_series_columns, number_groups
+from batchlens.readers.tables.roles import Roles
+from batchlens.readers.tables.series_rows import NO_TIME_REASON, SeriesRows
+from batchlens.readers.tables.table import Table, listed, table_notes
+from batchlens.readers.tables.time_columns import find_time
+from batchlens.readers.tables.times import NO_TIME, TimeColumn
+
+_MOST_WORDED_COLUMNS = 16
+
+
+@dataclass
+class _Columns:
+    numbers: dict[str, Floats]
+    labels: dict[str, pl.Series]
+    lines: Ints
+    times: Ints | None = None
+    offsets: Ints | None = None
+
+    def keep(self, rows: Bools | slice) -> None:
+        self.numbers = {name: values[rows] for name, values in self.numbers.items()}
+        self.labels = {
+            name: cells[rows] if isinstance(rows, slice) else cells.filter(rows)
+            for name, cells in self.labels.items()
+        }
+        self.lines = self.lines[rows]
+        self.times = None if self.times is None else self.times[rows]
+        self.offsets = None if self.offsets is None else self.offsets[rows]
+
+
+def read_series(roles: Roles, reading: Reading) -> Series:
+    table = roles.table
+    time = find_time(table, reading.time_column)
+    keys = table.columns_named(reading.series_column, "--series-column")
+    rows = _read_rows(roles, reading, time, keys)
+    values, lines, labels = rows.finished()
+    columns = _Columns(dict(zip(rows.styles, values, strict=True)), labels, lines)
+    layout, decisions = Layout(), {"decimal": rows.decimal or "point"}
+    if rows.time:
+        reader, columns.times, columns.offsets = rows.time.settled(table.file_name)
+        layout = Layout(time=reader.layout)
+        decisions |= {"date_order": reader.order} if reader.order else {}
+        _drop_untimed(columns, columns.times == NO_TIME, rows)
+    columns.keep(slice(reading.first_rows))
+    last_line = columns.lines[-1] if len(columns.lines) == reading.first_rows else np.inf
+    columns.numbers = {n: v for n, v in columns.numbers.items() if _has_number(v)}
+    steps = columns.numbers.pop(time, None) if isinstance(time, str) else None
+    if not reading.series_column:
+        keys = find_series_columns(
+            columns.labels, columns.numbers, steps if columns.times is None else columns.times
+        )
+    groups, group_names = _take_groups(columns, keys)
+    if isinstance(time, str) and steps is not None:
+        if reading.time_column or _orders_rows(steps, groups):
+            layout = Layout(step_column=time)
+            counted = ~np.isnan(steps)
+            _drop_untimed(columns, ~counted, rows)
+            steps, groups = steps[counted], None if groups is None else groups[counted]
+        else:
+            numbers = columns.numbers | {time: steps}
+            columns.numbers, steps = {n: numbers[n] for n in table.names if n in numbers}, None
+    if not columns.numbers:
+        raise _no_numbers(table)
+
+    styles = rows.styles
+    layout = replace(layout, numbers={n: styles[n] for n in columns.numbers}, series_columns=keys)
+    time_names = layout.time.all_columns if layout.time else (layout.step_column or "none",)
+    decisions |= {"time_column": ", ".join(time_names), "series_column": ", ".join(keys) or "none"}
+    unreadable = tuple(
+        UnreadableCells(*entry)
+        for entry in rows.unreadable.entries(columns.lines[-1])
+        if entry[0] in columns.numbers
+    )
+    notes = table_notes(table, layout, decisions, rows.skipped, last_line)
+    return Series(
+        columns.numbers,
+        columns.lines,
+        None if columns.times is None else columns.times.view("datetime64[us]"),
+        columns.offsets,
+        steps,
+        groups,
+        group_names,
+        {name: cells for name, cells in columns.labels.items() if name not in columns.numbers},
+        replace(notes, unreadable=unreadable),
+    )
+
+
+def _read_rows(
+    roles: Roles, reading: Reading, time: TimeLayout | str | None, keys: tuple[str, ...]
+) -> SeriesRows:
+    table = roles.table
+    clock = None
+    taken = set(keys)
+    if isinstance(time, TimeLayout):
+        clock = TimeColumn(time, reading.date_order, table.first_rows)
+        taken |= set(time.all_columns)
+    numeric = [name for name in roles.numeric if name not in taken]
+    if not numeric:
+        raise _no_numbers(table)
+    taken |= set(numeric)
+    # An id is kept as written too: 007 is not 7, and a float has only 15 digits.
+    worded = [n for n in numeric if names.names_series(n) and n != time]
+    worded += [name for name in table.names if name not in taken]
+    worded = [
+        *keys,
+        *sorted(worded, key=lambda n: not names.names_series(n))[:_MOST_WORDED_COLUMNS],
+    ]
+    rows = SeriesRows(roles, numeric, worded, clock, reading.decimal)
+    for chunk in table.chunks(None):
+        rows.add(chunk if reading.first_rows is None else replace(chunk, share_done=1.0))
+        if rows.count >= (reading.first_rows or np.inf):
+            break
+    _check_enough_rows(rows)
+    return rows
+
+
+def _check_enough_rows(rows: SeriesRows) -> None:
+    """Skipping a few rows is tidying. Skipping many would hide that the layout is wrong."""
+    name = rows.table.file_name
+    long_rows = rows.skipped.lines(TOO_LONG)
+    if long_rows > max(5, 0.1 * rows.count):
+        line = next(lines[0] for why, lines, _ in rows.skipped.entries(np.inf) if why == TOO_LONG)
+        raise InputError(
+            f"{long_rows:,} rows of {name}, from line {line:,} on, have more cells than its "
+            f"{len(rows.table.names)} columns. If numbers hold commas, save the file with quotes "
+            "or with semicolons; otherwise check --separator and --header-line."
+        )
+    if not rows.count:
+        raise _no_numbers(rows.table)
+
+
+def _no_numbers(table: Table) -> InputError:
+    return InputError(
+        f"{table.file_name} has no column of numbers to make a series of; its columns are "
+        f"{listed(table.names)}. Check --separator and --header-line, or use --kind text.",
+        [Remedy("Read as text", {"kind": "text"})],
+    )
+
+
+def _has_number(values: Floats) -> bool:
+    return not (np.isnan(values[:100]).all() and np.isnan(values).all())
+
+
+def _drop_untimed(columns: _Columns, untimed: Bools, rows: SeriesRows) -> None:
+    if untimed.any():
+        rows.skipped.add(NO_TIME_REASON, columns.lines[untimed])
+        columns.keep(~untimed)
+
+
+def _take_groups(columns: _Columns, keys: tuple[str, ...]) -> tuple[Ints | None, tuple[str, ...]]:
+    if not keys:
+        return None, ()
+    cells = [
+        columns.labels.pop(key) if key in columns.labels else pl.Series(columns.numbers[key])
+        for key in keys
+    ]
+    columns.numbers = {name: v for name, v in columns.numbers.items() if name not in keys}
+    return number_groups(cells)
+
+
+def _orders_rows(steps: Floats, groups: Ints | None) -> bool:
+    """Hours of the day look like steps at first, but come round again."""
+    pairs = pl.DataFrame({"step": steps} if groups is None else {"step": steps, "group": groups})
+    return bool((steps[1:] > steps[:-1]).all()) or pairs.n_unique() >= 0.9 * len(steps)

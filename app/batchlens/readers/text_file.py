@@ -1,0 +1,208 @@
+"""A file of text, gzipped or not, as blocks of whole lines in UTF-8 that end in a line feed."""
+
+import codecs
+import gzip
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from batchlens.core.errors import InputError, Remedy
+from batchlens.core.limits import require_memory
+from batchlens.core.progress import report_progress
+from batchlens.core.settings.reading import Reading
+
+LONGEST_LINE = 256_000_000
+FIRST_BLOCK_BYTES = 2**20
+BLOCK_BYTES = 8 * 2**20
+PREVIEW_LINES = 200
+PREVIEW_LETTERS = 500
+_HEAD_LINES = 2000
+# What the whole pipeline holds for each byte of a file.
+_MEMORY_PER_BYTE = 4
+
+_UNPACK = "Unpack it first; gzip is the one compression that is read as it is."
+_OTHER_FORMATS = {
+    b"PK\x03\x04": "an Excel workbook, a Word document or a zip archive. "
+    "Save the sheet as CSV or the document as plain text, or unpack the archive.",
+    b"\xd0\xcf\x11\xe0": "an Excel or Word file. Save it as CSV or as plain text.",
+    b"%PDF-": "a PDF. Save its text as a plain text file.",
+    b"{\\rtf": "rich text. Save it as plain text.",
+    b"SQLite format 3": "a database. Export one of its tables as CSV.",
+    b"BZh91AY": f"compressed with bzip2. {_UNPACK}",
+    b"\xfd7zXZ": f"compressed with xz. {_UNPACK}",
+    b"\x28\xb5\x2f\xfd": f"compressed with zstd. {_UNPACK}",
+    b"version https://git-lfs": "a Git LFS pointer. Fetch the data with 'git lfs pull'.",
+}
+
+
+@dataclass(frozen=True)
+class Block:
+    # Only the last block of a file can lack a final line feed.
+    data: bytes
+    first_line: int
+    share_done: float
+
+    @cached_property
+    def line_count(self) -> int:
+        ends = np.count_nonzero(np.frombuffer(self.data, np.uint8) == ord("\n"))
+        return int(ends) + (not self.data.endswith(b"\n"))
+
+    @property
+    def for_polars(self) -> bytes:
+        """With one more line in front: Polars takes a leading "x^" for compressed data."""
+        return b"\n" + self.data
+
+    def lines(self) -> pl.Series:
+        return pl.read_lines(self.for_polars).to_series().slice(1)
+
+
+@contextmanager
+def explaining_failures(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist. Check its name and its folder.") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{path.name} is a damaged or cut gzip file. Copy it again.") from None
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be read: {error.strerror or error}. "
+            "Check its permissions, and that no other program has locked it."
+        ) from None
+
+
+def require_room(name: str, size: float, rows: float) -> None:
+    """Refuse `size` bytes of text that the pipeline could not hold, and offer fewer rows."""
+    offered = 10 ** max(0, int(np.log10(max(1, rows * min(0.1, 2e8 / max(size, 1))))))
+    require_memory(
+        int(size * _MEMORY_PER_BYTE),
+        f"Reading {name}",
+        f"Open its first rows with --first-rows {offered}.",
+        [Remedy(f"Open the first {offered:,} rows", {"first_rows": offered})],
+    )
+
+
+class TextFile:
+    def __init__(self, path: Path, reading: Reading) -> None:
+        self.path = path
+        # Unless it is given, None until the first byte that is not ASCII.
+        self.encoding = reading.encoding
+        self._reads_all = reading.first_rows is None
+        try:
+            "a".encode(self.encoding or "ascii")
+        except (LookupError, UnicodeError):
+            raise InputError(
+                f"--encoding {self.encoding!r} is not known. Try utf-8, cp1252 or utf-16."
+            ) from None
+
+    @cached_property
+    def head(self) -> list[str]:
+        """The first lines: the sample from which the layout is worked out."""
+        lines: list[bytes] = []
+        size = 0
+        for block in self.blocks():
+            lines += block.data.removesuffix(b"\n").split(b"\n", _HEAD_LINES)[:_HEAD_LINES]
+            size += len(block.data)
+            if len(lines) >= 50 or size > BLOCK_BYTES:
+                break
+        return [line[:BLOCK_BYTES].decode(errors="ignore") for line in lines[:_HEAD_LINES]]
+
+    @property
+    def preview(self) -> tuple[str, ...]:
+        return tuple(line[:PREVIEW_LETTERS] for line in self.head[:PREVIEW_LINES])
+
+    def decisions(self) -> dict[str, str]:
+        return {"encoding": codecs.lookup(self.encoding or "utf-8").name}
+
+    def blocks(self) -> Iterator[Block]:
+        line, size = 1, 0
+        unfinished: list[bytes] = []
+        for data, share in self._with_line_feeds():
+            size += len(data)
+            end = data.rfind(b"\n") + 1
+            if sum(map(len, unfinished)) + (data.find(b"\n") if end else len(data)) > LONGEST_LINE:
+                raise InputError(
+                    f"Line {line:,} of {self.path.name} is longer than the limit of "
+                    f"{LONGEST_LINE // 10**6} MB. Break the text into shorter lines."
+                )
+            if end:
+                block = Block(b"".join([*unfinished, data[:end]]), line, share)
+                unfinished.clear()
+                line += block.line_count
+                scale = 1 / share if self._reads_all else 1
+                # What has been read is already in memory, and no longer counts as free.
+                require_room(self.path.name, size * (scale - 1 / _MEMORY_PER_BYTE), line * scale)
+                yield block
+            if end < len(data):
+                unfinished.append(data[end:])
+        if unfinished:
+            yield Block(b"".join(unfinished), line, 1.0)
+
+    def _with_line_feeds(self) -> Iterator[tuple[bytes, float]]:
+        after_return = False
+        for index, (data, share) in enumerate(self._decoded()):
+            if index == 0:
+                data = data.removeprefix(codecs.BOM_UTF8)
+            if after_return:
+                data = data.removeprefix(b"\n")
+            after_return = data.endswith(b"\r")
+            if b"\r" in data:
+                data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            yield data, share
+
+    def _decoded(self) -> Iterator[tuple[bytes, float]]:
+        decoder = None
+        for data, share in self._raw():
+            if self.encoding is None and data.isascii() and b"\0" not in data:
+                yield data, share
+                continue
+            self.encoding = self.encoding or self._encoding_of(data)
+            decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
+            try:
+                data = decoder.decode(data).encode()
+            except UnicodeError as error:
+                start = getattr(error, "start", 0)
+                near = data[max(0, start - 20) : start + 20].decode(errors="replace")
+                raise InputError(
+                    f"{self.path.name} is not {self.encoding} text near {near!r}. "
+                    "Name its encoding with --encoding, or save it again as UTF-8."
+                ) from None
+            yield data, share
+
+    def _encoding_of(self, data: bytes) -> str:
+        import chardet
+
+        encoding = chardet.detect(
+            data,
+            max_bytes=len(data),
+            encoding_era=chardet.EncodingEra.MODERN_WEB,
+            prefer_superset=True,
+        )["encoding"]
+        if encoding is None:
+            raise InputError(
+                f"{self.path.name} is a binary file, not text. Open plain text, CSV, JSON Lines "
+                "or Parquet; if it is text after all, name its encoding with --encoding."
+            )
+        return encoding
+
+    def _raw(self) -> Iterator[tuple[bytes, float]]:
+        with explaining_failures(self.path), self.path.open("rb") as stored:
+            size = self.path.stat().st_size
+            file = gzip.GzipFile(fileobj=stored) if stored.peek(2)[:2] == b"\x1f\x8b" else stored
+            data = file.read(FIRST_BLOCK_BYTES)
+            for magic, advice in _OTHER_FORMATS.items():
+                if data.startswith(magic):
+                    raise InputError(f"{self.path.name} is not plain text: it is {advice}")
+            while data:
+                data += file.readline(FIRST_BLOCK_BYTES)
+                share = stored.tell() / max(size, stored.tell())
+                if share < 1:
+                    report_progress(f"Reading {self.path.name}", share)
+                yield data, share
+                data = file.read(BLOCK_BYTES)
