@@ -145,10 +145,10 @@ def rows_of_dropped(ledger: Ledger, reason: Reason, span: int) -> tuple[Ints, In
 
 def fitting_window(edges: Ints, obstacles: Obstacles, horizon: int) -> int:
     """A usual window size that these series and their obstacles leave room for."""
-    is_wall = np.zeros(edges[-1] + 2, np.bool_)
-    for rows in (edges, obstacles.gaps, obstacles.repeats):
+    is_wall = np.zeros(edges[-1] + 1, np.bool_)
+    holes = np.concatenate([obstacles.missing_inputs, obstacles.missing_targets])
+    for rows in (edges, obstacles.gaps, obstacles.repeats, holes, holes + 1):
         is_wall[rows] = True
-    is_wall[obstacles.missing_inputs] = is_wall[obstacles.missing_inputs + 1] = True
     clear = np.diff(np.flatnonzero(is_wall))
     clear = clear[clear > 1]
     kept = {size: Shape(size, horizon, 1).candidates(clear).sum() for size in _USUAL_WINDOWS}

@@ -11,6 +11,7 @@ from batchlens.core.arrays import Ints
 from batchlens.core.finding import Place
 from batchlens.core.series_feed import Origin, SeriesFeed
 from batchlens.core.timeline import Timeline
+from batchlens.export.literal import tensor_literal
 from batchlens.gui.document import Document
 from batchlens.gui.selection import Selection
 from batchlens.gui.theme import theme
@@ -44,12 +45,13 @@ class WindowsView(View):
         self._followed_place: Place | None = None
         # A row in another part, to go to once that part is on show.
         self._wanted_row: int | None = None
-        self.controls, self.plot = WindowControls(), SeriesPlot()
+        self.bar, self.plot = WindowControls(), SeriesPlot()
         self.stack, self.table, self.ledger = WindowStack(), ValuesTable(), LedgerBar()
-        self.controls.item_asked.connect(self.go_to)
-        self.controls.zoom_asked.connect(self._zoom_to_window)
-        self.controls.all_asked.connect(self.plot.show_all)
-        self.controls.chooser.activated.connect(self._choose_series)
+        self.controls = self.bar
+        self.bar.item_asked.connect(self.go_to)
+        self.bar.zoom_asked.connect(self._zoom_to_window)
+        self.bar.all_asked.connect(self.plot.show_all)
+        self.bar.chooser.activated.connect(self._choose_series)
         self.plot.row_clicked.connect(self._go_to_click)
         self.plot.grip_dragged.connect(self._go_to_start)
         self.stack.item_clicked.connect(self.go_to)
@@ -60,7 +62,7 @@ class WindowsView(View):
         self.explanation, self._remedies = label(wrap=True), row()
         self._empty = holder(column(self.explanation, row(self._remedies, 1), margin=6))
         panes = _split(Qt.Orientation.Vertical, (self.plot, 3), (self._details, 2))
-        layout = column(self.controls, panes, self._empty, self.ledger, margin=6)
+        layout = column(self.bar, panes, self._empty, self.ledger, margin=6)
         layout.setStretchFactor(panes, 1)
         self.setLayout(layout)
         self.setFocusProxy(self.plot)
@@ -69,7 +71,7 @@ class WindowsView(View):
         feed = self.document.feed
         assert isinstance(feed, SeriesFeed)
         self._feed, self._followed, self.item = feed, None, 0
-        self.controls.show_feed(feed)
+        self.bar.show_feed(feed)
         self.ledger.show_feed(feed)
         self._find_dropped()
         self._explain_if_empty()
@@ -94,6 +96,14 @@ class WindowsView(View):
         if wanted_row is not None:
             self._go_to_start(wanted_row)
 
+    def copy_text(self) -> str | None:
+        if not self._feed.item_count:
+            return None
+        fields = self._feed.gather(np.array([self.item])).fields
+        return "\n".join(
+            f"{one.name} = {tensor_literal(one.batch_first[0], one.dtype)}" for one in fields
+        )
+
     def go_to(self, item: int) -> None:
         if self._feed.item_count:
             self._show_item(min(max(item, 0), self._feed.item_count - 1))
@@ -112,7 +122,7 @@ class WindowsView(View):
         if event.key() in moves:
             self.go_to(self.item + moves[event.key()])
         elif event.key() == key.Key_Space:
-            self.controls.toggle_play()
+            self.bar.toggle_play()
         else:
             super().keyPressEvent(event)
 
@@ -151,7 +161,7 @@ class WindowsView(View):
         lanes = window_plot.lanes_of(self._feed, self._curves)
         keep_range = self._plotted == (timeline, group)
         self._group, self._plotted = group, (timeline, group) if lanes else None
-        self.controls.chooser.setCurrentIndex(group)
+        self.bar.chooser.setCurrentIndex(group)
         self.plot.show_lanes(window_plot.axis_of(timeline, group), lanes, keep_range)
         self._shade()
 
@@ -165,7 +175,7 @@ class WindowsView(View):
         feed, selection, self.item = self._feed, self.document.selection, item
         rows = feed.rows_of(item)
         chosen = feed.readings_of(selection.field or "x").columns[selection.feature or 0]
-        self.controls.show_item(feed, item)
+        self.bar.show_item(feed, item)
         self.stack.show_item(feed, item, None if selection.feature is None else chosen)
         self.table.show_item(feed, item)
         if origin := self._selected_step():

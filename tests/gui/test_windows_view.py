@@ -1,0 +1,161 @@
+import numpy as np
+import pytest
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QColor, QWheelEvent
+from PySide6.QtWidgets import QApplication, QPushButton
+
+from batchlens.core.curves import Curve
+from batchlens.core.windows import Reason
+from batchlens.gui.theme import theme
+from batchlens.gui.views.window_stack import input_colour, target_colour
+from batchlens.gui.widgets.plot import SeriesPlot
+from batchlens.gui.widgets.plot_geometry import TimeAxis
+from batchlens.gui.widgets.plot_painter import Lane
+from tests.series_tables import hours
+
+LEFT = Qt.MouseButton.LeftButton
+
+
+@pytest.fixture
+def readings(tmp_path):
+    """Forty hourly rows holding 0.5, 1.5, ...; row 10 is empty, and a gap comes before row 30."""
+    times = hours([*range(30), *range(40, 50)]).astype("datetime64[s]")
+    lines = [f"{time},{'' if row == 10 else row + 0.5}" for row, time in enumerate(times)]
+    path = tmp_path / "readings.csv"
+    path.write_text("\n".join(["time,load", *lines]))
+    return path
+
+
+def at_row(view, row):
+    return view.plot.point_of(row).toPoint()
+
+
+def first_value(view):
+    return view.table.values.index(0, 0).data()
+
+
+def columns_in(pixels, colour):
+    return np.flatnonzero((pixels == QColor(colour).getRgb()[:3]).all(axis=-1).any(axis=0))
+
+
+def test_the_window_and_its_target_are_drawn_over_their_rows(driver, readings):
+    view = driver.open(readings, "windows", window=4, horizon=2)
+    driver.click(view.bar.next)
+    header = driver.pixels(view.plot.canvas)[:1]
+    for colour, rows in [(input_colour(), [1, 2, 3, 4]), (target_colour(), [5, 6])]:
+        drawn = columns_in(header, colour)
+        assert [row for row in range(40) if at_row(view, row).x() in drawn] == rows
+    shown = [view.table.values.index(step, 0).data() for step in range(6)]
+    assert shown == ["1.5", "2.5", "3.5", "4.5", "5.5", "6.5"]
+    assert view.stack.caption().endswith("share 3 of 4 inputs")
+    assert view.copy_text().splitlines()[0].startswith("x = torch.tensor([[1.5]")
+
+
+def test_dragging_clicking_and_keys_move_the_window_and_the_selection(driver, qtbot, readings):
+    view = driver.open(readings, "windows", window=4, batch_size=5)
+    canvas = view.plot.canvas.viewport()
+    qtbot.mousePress(canvas, LEFT, pos=at_row(view, 1))
+    qtbot.mouseMove(canvas, at_row(view, 15))
+    qtbot.mouseRelease(canvas, LEFT, pos=at_row(view, 15))
+    driver.settle()
+    assert first_value(view) == "14.5"
+    selection = driver.document.selection
+    assert driver.document.batch.named("x").values[selection.row, 0, 0] == 14.5
+    driver.click(canvas, at_row(view, 22))
+    assert first_value(view) == "20.5"
+    driver.press(view.plot.canvas, Qt.Key.Key_Left)
+    assert first_value(view) == "19.5"
+    driver.click(view.stack, view.stack.box_of(view.item - 1).center().toPoint())
+    assert first_value(view) == "18.5"
+    driver.press(view.plot.canvas, Qt.Key.Key_End)
+    assert first_value(view) == "35.5"
+
+
+def test_play_runs_to_the_last_window_and_stops(driver, qtbot, readings):
+    view = driver.open(readings, "windows", window=4, stride=15)
+    driver.click(view.bar.play)
+    qtbot.waitUntil(lambda: view.bar.play.text() == "▶")
+    assert first_value(view) == "30.5"
+
+
+def test_a_reason_in_the_ledger_shades_the_rows_of_its_windows(driver, readings):
+    view = driver.open(readings, "windows", window=2)
+    assert view.ledger.formula.text() == (
+        "(40 rows − 2 window − 1 horizon) // 1 stride + 1 = 38 candidates"
+    )
+    button = view.ledger.buttons[Reason.MISSING]
+    assert (view.ledger.kept.text(), button.text()) == ("= 33 kept", "+ 3 missing value")
+    before = driver.pixels(view.plot.canvas)
+    driver.click(button)
+    changed = (driver.pixels(view.plot.canvas) != before).any(axis=(0, 2))
+    assert [row for row in range(40) if changed[at_row(view, row).x()]] == [8, 9, 10, 11, 12]
+
+
+def test_filled_points_and_the_scaler_are_shown(driver, readings):
+    view = driver.open(readings, "windows", window=12, fill="forward", scale="minmax")
+    values = view.table.values
+    assert values.headerData(0, Qt.Orientation.Horizontal) == "load\n(v − 0.5) / 39"
+    assert values.index(10, 0).data() == f"filled {np.float32(9 / 39):.7g}"
+    above_the_ticks = driver.pixels(view.plot.canvas)[:-30]
+    ring = columns_in(above_the_ticks, theme().error)
+    assert abs(ring.mean() - at_row(view, 10).x()) <= 1.5
+
+
+def test_a_click_in_another_part_shows_that_part(driver, readings):
+    view = driver.open(readings, "windows", window=2, split="0.5,0.5")
+    driver.click(view.plot.canvas.viewport(), at_row(view, 35))
+    assert (driver.document.recipe.splitting.part, first_value(view)) == ("test", "34.5")
+
+
+def test_a_finding_leads_to_its_place(driver, tmp_path):
+    times = hours([*range(900), *range(910, 1000)]).astype("datetime64[s]")
+    path = tmp_path / "long.csv"
+    path.write_text("time,load\n" + "".join(f"{t},{n % 7}.5\n" for n, t in enumerate(times)))
+    driver.open(path, "batch")
+    (finding,) = driver.document.report.findings
+    driver.document.show_place(finding, finding.places[0])
+    driver.settle()
+    shown = driver.view().plot.canvas.view()
+    assert 850 < shown.first < 899 < 900 < shown.stop < 950
+
+
+def test_choosing_another_series(driver, tmp_path):
+    times = hours(range(8)).astype("datetime64[s]")
+    levels = {"east": 10, "west": 70}
+    rows = [f"{t},{name},{v + n}.5" for n, t in enumerate(times) for name, v in levels.items()]
+    path = tmp_path / "sites.csv"
+    path.write_text("\n".join(["time,site,level", *rows]))
+    view = driver.open(path, "windows", window=3)
+    driver.press(view.bar.chooser, Qt.Key.Key_Down)
+    assert (view.bar.chooser.currentText(), first_value(view)) == ("west", "70.5")
+    driver.click(view.bar.previous)
+    assert (view.bar.chooser.currentText(), first_value(view)) == ("east", "14.5")
+
+
+def test_losing_every_window_offers_a_way_out(driver, readings):
+    view = driver.open(readings, "windows", window=25, horizon=6)
+    assert "time gap: 10" in view.explanation.text()
+    driver.click(view.findChildren(QPushButton)[-1])
+    assert not view.explanation.isVisible()
+    assert (view.bar.number.text(), first_value(view)) == ("window 1 of 15", "0.5")
+
+
+def test_the_plot_shows_a_spike_in_a_million_rows_at_every_zoom(driver, qtbot):
+    values = np.zeros(1_000_000)
+    values[654_321] = 1
+    plot = SeriesPlot()
+    qtbot.addWidget(plot)
+    plot.resize(700, 300)
+    plot.show()
+    plot.show_lanes(TimeAxis(0, len(values)), [Lane(Curve("v", values), QColor("#ff00ff"))])
+    for _ in range(8):
+        point = plot.point_of(654_321)
+        line = driver.pixels(plot.canvas)[120, plot.canvas.gutter :].astype(int)
+        drawn = np.flatnonzero(line[:, 0] - line[:, 1] > 60) + plot.canvas.gutter
+        assert abs(drawn.mean() - point.x()) <= 2
+        width = plot.range[1] - plot.range[0]
+        keys = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
+        phase = Qt.ScrollPhase.NoScrollPhase
+        turn = QWheelEvent(point, QPointF(), QPoint(), QPoint(0, 480), *keys, phase, False)
+        QApplication.sendEvent(plot.canvas.viewport(), turn)
+        assert plot.range[1] - plot.range[0] < width / 3
