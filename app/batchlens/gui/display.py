@@ -3,6 +3,8 @@
 import ctypes
 import os
 import sys
+from importlib.util import find_spec
+from pathlib import Path
 
 from batchlens.core.errors import InputError
 
@@ -30,6 +32,9 @@ _WITHOUT_DISPLAY = "The commands describe, check, export and render need none."
 def require_qt_libraries() -> None:
     if sys.platform == "linux":
         _require_libraries(_FOR_QT)
+    elif sys.platform == "win32" and (torch := find_spec("torch")) and torch.origin:
+        # On Windows, torch 2.9 and later can fail to load once Qt has: load its base first.
+        _loads(str(Path(torch.origin).with_name("lib") / "c10.dll"))
 
 
 def require_display() -> None:

@@ -162,7 +162,8 @@ class Files(QObject):
         source = self._document.source
         if source is not None:
             self._stamp = file_stamp(source)
-            if source.parent != SAMPLES:
+            # `show` deletes its temporary folder when the window closes.
+            if source.parent != SAMPLES and not source.parent.name.startswith("batchlens-"):
                 self._preferences.remember(self._document.history.saved_as or source)
 
     def _folder(self) -> str:

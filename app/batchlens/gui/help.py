@@ -83,5 +83,5 @@ def show_about(window: QWidget) -> None:
         f"<h3>Batchlens {__version__}</h3><p>See what a sequence model is fed.</p>"
         f"<p>Python {platform.python_version()}, Qt {qVersion()} through PySide6 (LGPL 3). "
         "The desktop app keeps the licences of all that it bundles "
-        "in its <i>licences</i> folder.</p>",
+        "in its <i>_internal/licences</i> folder.</p>",
     )

@@ -79,7 +79,12 @@ def apply_theme(choice: str | None = None, presenting: bool = False) -> None:
         )
         font.setPointSizeF(max(_PRESENTATION_POINTS, font.pointSizeF()))
     QApplication.setFont(font)
-    QApplication.setPalette(_palette(_current))
+    palette = _palette(_current)
+    QApplication.setPalette(palette)
+    if _current.is_dark:
+        # Fusion outlines a box in a darker shade of the window, which is lost on a dark one.
+        palette.setColor(QPalette.ColorRole.Base, QColor("#4a5061"))
+    QApplication.setPalette(palette, "QCheckBox")  # type: ignore[arg-type]
 
 
 def _palette(look: Theme) -> QPalette:

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont, QIcon
 from PySide6.QtWidgets import QFrame, QLabel, QListWidget, QWidget
 
-from batchlens.gui.widgets.basics import button, column, heading, label, row
+from batchlens.gui.widgets.basics import button, column, heading, holder, label, row
 from batchlens_resources import ICONS
 
 Entries = Sequence[tuple[str, Callable[[], object]]]
@@ -28,6 +28,8 @@ class _Choices(QListWidget):
         self._entries = entries
         self.clear()
         self.addItems([text for text, _ in entries])
+        if titled := self.parentWidget():
+            titled.setVisible(bool(entries))
 
     def _choose(self) -> None:
         self._entries[self.currentRow()][1]()
@@ -53,7 +55,7 @@ class Welcome(QWidget):
         lists.setSpacing(18)
         for each, share in ((self.recent, 2), (self.samples, 2), (self.lessons, 3)):
             each.setMinimumHeight(200)
-            lists.addLayout(column(heading(each.accessibleName()), each), share)
+            lists.addWidget(holder(column(heading(each.accessibleName()), each)), share)
         body = column(
             1, row(icon, column(title, pitch), 1), row(self.open_button, hint, 1), lists, 1
         )

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QFrame, QScrollArea, QSplitter, QWidget
 from batchlens.gui.document import Document
 from batchlens.gui.findings_panel import FindingsPanel
 from batchlens.gui.form import SettingsForm
+from batchlens.gui.recording_bar import RecordingBar
 from batchlens.gui.selection_panel import SelectionPanel
 from batchlens.gui.tabs import ViewTabs
 from batchlens.gui.widgets.basics import column, holder, label, named, row, shrinkable
@@ -35,7 +36,7 @@ class Workspace(QSplitter):
         self.settings.setWidget(holder(column(self.form, 1, margin=8)))
         self.name = label(bold=True)
         self.trail = shrinkable(label(muted=True))
-        trail = row(self.name, self.trail)
+        trail = row(self.name, self.trail, RecordingBar(document))
         trail.setContentsMargins(6, 6, 6, 0)
         trail.setStretch(1, 1)
         self.trail_bar = holder(trail)

@@ -31,6 +31,8 @@ def save_document(path: Path, format: str, version: int, content: Mapping[str, o
 def read_document(path: Path, format: str, newest_version: int) -> dict[str, Any]:
     try:
         document = json.loads(path.read_bytes())
+        # JSON can spell half of a character, which no path or token can hold.
+        json.dumps(document, ensure_ascii=False).encode()
     except OSError as error:
         raise InputError(f"Cannot open {path}: {error.strerror}.") from error
     except (ValueError, RecursionError) as error:

@@ -37,6 +37,11 @@ def rgb(colour: str) -> tuple[int, int, int]:
     return parsed.red(), parsed.green(), parsed.blue()
 
 
+def kept_colour() -> str:
+    """For what a mask lets through."""
+    return "#2f6f5e" if theme().is_dark else "#a9dfc8"
+
+
 def mark_colour(mark: Mark) -> str:
     look = theme()
     return {
@@ -53,7 +58,8 @@ def token_look(token_id: int, specials: SpecialIds) -> tuple[QColor, QColor]:
     if token_id == specials.unknown:
         paper = QColor(mark_colour(Mark.UNKNOWN))
     elif token_id in specials.all:
-        paper = QColor(mark_colour(Mark.PADDING if token_id == specials.pad else Mark.SPECIAL))
+        only_pads = token_id == specials.pad and token_id not in (specials.start, *specials.end)
+        paper = QColor(mark_colour(Mark.PADDING if only_pads else Mark.SPECIAL))
     else:
         paper = QColor(*token_colours(np.array(token_id)).tolist())
     return paper, QColor("#12151f" if paper.lightness() > 135 else "#ffffff")
@@ -179,7 +185,7 @@ def mask_cells(mask: Any, is_kept: Callable[[Array], Bools] | None = None, **det
     def paint(block: Array, _lanes: Ints) -> tuple[Colours, Array]:
         kept = is_kept(block) if is_kept else block != 0
         colours = np.empty((*block.shape, 3), np.uint8)
-        colours[:] = rgb("#2f6f5e" if theme().is_dark else "#a9dfc8")
+        colours[:] = rgb(kept_colour())
         return colours, ~kept * np.uint8(Mark.PADDING)
 
     values = mask if len(mask.shape) == 3 else in_lanes(mask)

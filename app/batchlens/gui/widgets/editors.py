@@ -52,7 +52,8 @@ class Editor(QWidget):
 
     def unset_text(self, automatic: str | None) -> str:
         unset = self.declared.about.unset
-        return f"{automatic} (auto)" if automatic and unset == "auto" else automatic or unset
+        needs_mark = automatic and unset == "auto" and not automatic.endswith(")")
+        return f"{automatic} (auto)" if needs_mark else automatic or unset
 
     def eventFilter(self, _watched: QObject, event: QEvent) -> bool:
         # Scrolling the form must not change whichever setting passes under the pointer.

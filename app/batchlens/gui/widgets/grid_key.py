@@ -13,7 +13,7 @@ from batchlens.gui.widgets.cells import Cells, Mark, mark_colour
 from batchlens.gui.widgets.grid import Grid
 from batchlens.gui.widgets.grid_painter import colour_image, draw_mark
 
-# A mark, or one of "tokens", "heat", "cut" and "fault".
+# A mark, a colour such as "#c4ecd5", or one of "tokens", "heat", "cut" and "fault".
 Swatch = Mark | str
 
 
@@ -53,6 +53,8 @@ def _draw_swatch(painter: QPainter, kind: Swatch, rect: QRectF) -> None:
         painter.drawImage(rect, colour_image(token_colours(np.array([[6, 7, 8]]))))
     elif kind == "heat":
         painter.drawImage(rect, colour_image(heat_colours(np.arange(16)[None], 0, 15)))
+    elif kind.startswith("#"):
+        painter.fillRect(rect, QColor(kind))
     elif kind == "cut":
         painter.fillRect(rect.adjusted(rect.width() - 5, 0, 0, 0), QColor(theme().error))
     painter.setPen(

@@ -1,0 +1,70 @@
+# The PyInstaller spec for Linux, Windows and macOS. Run it through build.py.
+import sys
+from pathlib import Path
+
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules
+
+from batchlens import __version__
+
+sys.path.insert(0, SPECPATH)
+from licences import collect_licences
+
+ROOT = Path(SPECPATH).parent
+WORK = ROOT / "build"
+ICON = next((str(path) for path in WORK.glob("batchlens.ic*")), None)
+
+# Tools and optional partners of our libraries, which PyInstaller would follow imports into.
+UNUSED_PACKAGES = [
+    "IPython", "PyInstaller", "PySide6.QtNetwork", "PySide6.QtQml", "PySide6.QtQuick",
+    "PySide6.QtUiTools", "_pytest", "hypothesis", "keras", "kernels", "matplotlib", "mypy",
+    "networkx", "pandas", "pydantic", "pygments", "pyqtgraph.examples", "pyqtgraph.opengl",
+    "pytest", "rich", "setuptools", "tensorflow", "tkinter", "transformers", "typer",
+]
+UNUSED_FILES = (
+    "torch/test/", "torch/include/", "torch/share/", "torch/bin/", "_test.so",
+    "PySide6/Qt/translations/", "egldeviceintegrations/", "platformthemes/libqgtk3",
+)
+# torch refuses to load without this one program from torch/bin.
+KEPT_FILES = ("torch_shm_manager",)
+
+
+def is_used(entry):
+    name = Path(entry[0]).as_posix()
+    return name.endswith(KEPT_FILES) or not any(part in name for part in UNUSED_FILES)
+
+
+analysis = Analysis(
+    [str(ROOT / "app" / "batchlens" / "__main__.py")],
+    pathex=[str(ROOT / "app"), str(ROOT / "resources")],
+    # Views and Python calls are imported by name.
+    hiddenimports=collect_submodules("batchlens") + collect_submodules("chardet"),
+    datas=collect_data_files("batchlens_resources") + collect_data_files("batchlens", include_py_files=True, includes=["export/**/*"]) + collect_data_files("chardet"),
+    excludes=UNUSED_PACKAGES,
+)
+binaries = list(filter(is_used, analysis.binaries))
+datas = list(filter(is_used, analysis.datas))
+collect_licences((entry[1] for entry in [*analysis.pure, *binaries, *datas]), WORK / "licences")
+datas += Tree(str(WORK / "licences"), prefix="licences")
+
+modules = PYZ(analysis.pure)
+
+
+def program(name, console):
+    return EXE(modules, analysis.scripts, exclude_binaries=True, name=name, console=console, icon=ICON)
+
+
+# `batchlens` takes every command. Windows needs a second program that opens no console.
+programs = [program("batchlens", console=sys.platform != "darwin")]
+if sys.platform == "win32":
+    programs.append(program("batchlens-window", console=False))
+folder = COLLECT(*programs, binaries, datas, name="batchlens")
+
+if sys.platform == "darwin":
+    BUNDLE(
+        folder,
+        name="Batchlens.app",
+        icon=ICON,
+        version=__version__,
+        bundle_identifier="app.batchlens.Batchlens",
+        info_plist={"NSHighResolutionCapable": True},
+    )

@@ -1,0 +1,9 @@
+"""Build the desktop app in dist/batchlens, and an archive of it, from the pinned versions."""
+
+import subprocess
+import sys
+
+from environment import ROOT, prepare
+
+if __name__ == "__main__":
+    sys.exit(subprocess.call([prepare(with_tools=True), ROOT / "build_spec" / "bundle.py"]))

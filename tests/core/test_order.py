@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from batchlens.core.errors import InputError
+from batchlens.core.order import buffer_shuffle, plan_epoch
+from batchlens.core.settings.batching import Ordering
+from batchlens.core.splits import split_by_share
+
+
+@given(st.integers(1, 300), st.integers(1, 299), st.integers(0, 99))
+def test_the_buffer_shuffle_is_the_plain_algorithm(extra, size, seed):
+    count = size + extra
+    random = np.random.default_rng(seed)
+    buffer, expected = list(range(size)), []
+    for incoming, slot in enumerate(random.integers(size, size=extra), size):
+        expected.append(buffer[slot])
+        buffer[slot] = incoming
+    order = buffer_shuffle(count, size, np.random.default_rng(seed))
+    assert order.tolist() == [*expected, *random.permutation(buffer)]
+    assert (order - np.arange(count)).max() <= size - 1
+
+
+orderings = st.builds(
+    Ordering,
+    batch_size=st.integers(1, 9),
+    drop_last=st.booleans(),
+    shuffle=st.booleans(),
+    shuffle_buffer=st.integers(0, 20),
+    shuffle_stage=st.sampled_from(["examples", "batches"]),
+    group_by_length=st.booleans(),
+)
+
+
+@given(st.integers(0, 200), orderings)
+def test_an_epoch_holds_each_example_once(count, ordering):
+    epoch = plan_epoch(count, np.arange(count) % 7 + 1, ordering)
+    full, rest = divmod(count, ordering.batch_size)
+    sizes = [rest] * (rest > 0 and not ordering.drop_last) + [ordering.batch_size] * full
+    assert sorted(np.diff(epoch.edges)) == sizes
+    assert len(set(epoch.order.tolist())) == sum(sizes)
+    for batch in range(len(epoch)):
+        assert epoch.locate(epoch.items(batch)[-1]) == (batch, len(epoch.items(batch)) - 1)
+
+
+def test_the_seed_and_the_epoch_decide_the_order():
+    def order(**settings):
+        return plan_epoch(50, None, Ordering(shuffle=True, **settings)).order.tolist()
+
+    assert order(seed=1) == order(seed=1)
+    assert len({tuple(order(**each)) for each in ({}, {"seed": 1}, {"epoch": 1})}) == 3
+
+
+def test_shares():
+    parts = {"train": range(7), "validation": range(7, 8), "test": range(8, 10)}
+    assert split_by_share(10, (0.7, 0.1, 0.2)) == split_by_share(10, (70, 10, 20)) == parts
+    with pytest.raises(InputError, match=r"add up to 1\.2"):
+        split_by_share(10, (0.8, 0.4))

@@ -1,0 +1,90 @@
+"""The package as users install it: in a new environment, outside the checkout."""
+
+import shutil
+import subprocess
+import sys
+import tomllib
+import venv
+from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
+
+from batchlens.core.colours import token_colours
+from batchlens.core.recipe import Recipe
+from batchlens.opening import open_feed
+from batchlens_resources import SAMPLES
+
+pytestmark = pytest.mark.install
+
+ROOT = Path(__file__).parents[2]
+PINNED = ("-c", ROOT / "build_spec" / "pinned.txt")
+
+
+def run(*words, cwd=None):
+    done = subprocess.run(words, cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
+    return done.stdout
+
+
+def pip(folder, *words):
+    return run(folder / "bin" / "python", "-m", "pip", *words)
+
+
+def expect_the_sample(screen, folder):
+    first_word = open_feed(SAMPLES / "reviews.txt", Recipe()).batch(0).fields[0].values[0, 1]
+    screen.expect_window(
+        [folder / "bin" / "batchlens", "--sample"], "reviews", token_colours(first_word)
+    )
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", folder, ROOT)
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture
+def environment(tmp_path):
+    venv.create(tmp_path / "environment", with_pip=True)
+    yield tmp_path / "environment"
+    shutil.rmtree(tmp_path / "environment")
+
+
+def test_a_git_url_installs_beside_transformers_and_changes_nothing(environment, screen):
+    pip(environment, "install", *PINNED, "torch", "transformers")
+    before = set(pip(environment, "freeze").splitlines())
+    pip(environment, "install", f"git+{ROOT.as_uri()}")
+    assert before <= set(pip(environment, "freeze").splitlines())
+    pip(environment, "check")
+    run(
+        environment / "bin" / "python", "-c", "import batchlens; from transformers import GPT2Model"
+    )
+    expect_the_sample(screen, environment)
+
+
+def test_the_wheel_passes_the_tests_on_the_lowest_versions(environment, wheel, screen):
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    lowest = [
+        f"{requirement.name}=={bound.version}"
+        for requirement in map(Requirement, declared)
+        for bound in requirement.specifier
+        if bound.operator == ">="
+    ]
+    assert len(lowest) == len(declared)
+    # Old torch wheels for Linux bring gigabytes of CUDA, so the pinned one stands in here.
+    lowest = [each for each in lowest if not each.startswith("torch")]
+    pip(environment, "install", *PINNED, "torch", "pytest", "pytest-qt", "hypothesis")
+    pip(environment, "install", wheel, *lowest)
+    expect_the_sample(screen, environment)
+    run(
+        environment / "bin" / "python",
+        "-m",
+        "pytest",
+        "-q",
+        "-x",
+        "-p",
+        "no:cacheprovider",
+        cwd=ROOT,
+    )

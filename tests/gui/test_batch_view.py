@@ -1,0 +1,125 @@
+import numpy as np
+import pytest
+import torch
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QGuiApplication
+
+from batchlens.core.colours import token_colours
+from batchlens_resources import SAMPLES
+
+Key, Modifier = Qt.Key, Qt.KeyboardModifier
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    path = tmp_path / "birds.txt"
+    path.write_text("wrens sing\n\n<b> owls hunt at night\nwrens hide\n")
+    return path
+
+
+def cell(view, row, step, panel=0):
+    return view.grid.scrolled()[panel].rect(row, step).toRect()
+
+
+def patch(driver, view, row, step, panel=0):
+    inner = cell(view, row, step, panel).adjusted(6, 6, -6, -6)
+    pixels = driver.pixels(view.grid.viewport())
+    return pixels[inner.top() : inner.bottom(), inner.left() : inner.right()]
+
+
+def test_a_cell_has_its_tokens_colour_and_a_label(driver, corpus):
+    view = driver.open(corpus)
+    wrens = patch(driver, view, 0, 1)
+    assert wrens[0, 0].tolist() == token_colours(np.array(11)).tolist()
+    assert wrens.min() < 60
+    assert np.array_equal(wrens, patch(driver, view, 2, 1))
+    assert view.panels[0].cells.subtitle == "int64 (batch 3, length 7)"
+
+
+def test_padding_differs_by_pattern(driver, corpus):
+    view = driver.open(corpus)
+    for panel in (0, 1):
+        assert len(np.unique(patch(driver, view, 0, 5, panel)[0], axis=0)) > 1
+        assert len(np.unique(patch(driver, view, 0, 1, panel)[0], axis=0)) == 1
+
+
+def test_a_click_shows_the_token_its_line_and_the_cut_tail(driver, corpus):
+    view = driver.open(corpus, max_length=4)
+    driver.click(view.grid.viewport(), cell(view, 1, 1, panel=1).center())
+    shown = driver.window.workspace.selection.text
+    assert shown.toPlainText().split() == [
+        "Row",
+        "1,",
+        "step",
+        "1",
+        "<b>",
+        "input_ids",
+        "4",
+        "attention_mask",
+        "1",
+        "line",
+        "3",
+        "<b>",
+        "owls",
+        "hunt",
+        "at",
+        "night",
+        "✂",
+        "2",
+        "tokens",
+        "cut",
+    ]
+    assert shown.document().find("at night").charFormat().fontStrikeOut()
+    assert not shown.document().find("hunt").charFormat().fontStrikeOut()
+
+
+def test_keys_select_a_block_that_copies_as_a_tensor(driver, corpus):
+    view = driver.open(corpus)
+    for key in (Key.Key_Down, Key.Key_Down, Key.Key_Right):
+        driver.press(view.grid, key)
+    driver.press(view.grid, Key.Key_Down, Modifier.ShiftModifier)
+    driver.press(view.grid, Key.Key_Right, Modifier.ShiftModifier)
+    driver.press(view.grid, Key.Key_C, Modifier.ControlModifier)
+    assert eval(QGuiApplication.clipboard().text(), {"torch": torch}).tolist() == [[4, 9], [11, 6]]
+
+
+def test_stepping_through_batches(driver, corpus):
+    view = driver.open(corpus, batch_size=1)
+    driver.click(view.stepper.next)
+    assert view.panels[0].field.values.tolist() == [[2, 4, 9, 7, 5, 8, 3]]
+    driver.press(view.grid, Key.Key_PageDown)
+    driver.click(view.stepper.next)
+    assert view.stepper.number.value() == 3
+    driver.click(view.stepper.first)
+    assert driver.document.selection.batch == 0
+
+
+def test_a_huge_batch_zooms_from_overview_to_labelled_cells(driver, corpus):
+    corpus.write_text("a b c\n" * 256)
+    view = driver.open(corpus, batch_size=256, max_length=4096)
+    assert len(view.grid.scrolled()[0].visible()[1]) < 30
+    driver.press(view.grid, Key.Key_0)
+    lines, columns = view.grid.scrolled()[0].visible()
+    assert (lines[0], lines[-1], columns[0], columns[-1]) == (0, 255, 0, 4095)
+    for key in (Key.Key_1, Key.Key_Down, Key.Key_End):
+        driver.press(view.grid, key)
+    assert driver.document.selection.step == view.grid.scrolled()[0].visible()[1][-1] == 4095
+
+
+def test_time_first_puts_the_steps_down_the_side(driver):
+    view = driver.open(SAMPLES / "temperature.csv", "batch", window=5, horizon=0)
+    assert view.panels[0].cells.shape == (10, 1, 5)
+    driver.click(driver.window.workspace.form.editors["time_first"].control, QPoint(8, 10))
+    assert view.panels[0].cells.subtitle == "float32 (length 5, batch 10, features 1)"
+    driver.click(view.grid.viewport(), cell(view, 2, 7).center())
+    assert (driver.document.selection.row, driver.document.selection.step) == (7, 2)
+
+
+def test_a_finding_is_outlined_at_its_cell(driver):
+    view = driver.open(SAMPLES / "never-stops.json")
+    driver.click(driver.window.workspace.findings.rows[0].show_button)
+    selection = driver.document.selection
+    assert driver.document.batch.named("labels").values[selection.row, selection.step] == -100
+    edge = cell(view, selection.row, selection.step, panel=2)
+    drawn = driver.pixels(view.grid.viewport())[edge.top(), edge.center().x()]
+    assert drawn.tolist() == [0xC4, 0x23, 0x2F]
