@@ -94,7 +94,7 @@ def test_a_reason_in_the_ledger_shades_the_rows_of_its_windows(driver, readings)
 def test_filled_points_and_the_scaler_are_shown(driver, readings):
     view = driver.open(readings, "windows", window=12, fill="forward", scale="minmax")
     values = view.table.values
-    assert values.headerData(0, Qt.Orientation.Horizontal) == "load\n(v − 0.5) / 39"
+    assert values.headerData(0, Qt.Orientation.Horizontal) == "load\n(v−0.5)/39"
     assert values.index(10, 0).data() == f"filled {np.float32(9 / 39):.7g}"
     above_the_ticks = driver.pixels(view.plot.canvas)[:-30]
     ring = columns_in(above_the_ticks, theme().error)

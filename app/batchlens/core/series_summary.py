@@ -61,7 +61,8 @@ def count_formula(timeline: Timeline, items: Items) -> str:
     """How the number of candidates comes about."""
     shape, total = items.shape, items.ledger.candidates
     if shape is None:
-        return f"{total:,} whole series" + (" (each part of one counts)" * (len(items.counts) > 1))
+        cut = ", cut at the split" if len(items.counts) > 1 else ""
+        return f"{timeline.group_count:,} whole series{cut} = {counted(total, 'candidate')}"
     lengths = np.unique(np.diff(timeline.edges))
     rows = f"{lengths[0]:,} rows" if len(lengths) == 1 else "rows"
     one = (

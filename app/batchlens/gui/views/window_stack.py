@@ -1,11 +1,13 @@
 """Neighbouring windows one above the other, so that stride and overlap can be seen."""
 
+import math
+from dataclasses import dataclass
+
 import numpy as np
 from PySide6.QtCore import QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtGui import QColor, QFontMetrics, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from batchlens.core.arrays import Floats, Ints
 from batchlens.core.columns import Column
 from batchlens.core.series_feed import SeriesFeed
 from batchlens.core.wording import counted
@@ -14,6 +16,8 @@ from batchlens.gui.widgets.plot_painter import number_text, translucent
 
 _MOST_WINDOWS = 7
 _NARROWEST_CELL = 3
+# Significant digits and the size of the font, from best to worst.
+_NUMBER_STYLES = ((4, 1.0), (4, 0.85), (3, 1.0), (3, 0.85), (2, 0.85))
 
 
 def input_colour() -> QColor:
@@ -22,6 +26,34 @@ def input_colour() -> QColor:
 
 def target_colour() -> QColor:
     return QColor("#f2a33c" if theme().is_dark else "#c96a00")
+
+
+@dataclass(frozen=True, eq=False)
+class _Piece:
+    """The inputs or the targets of one window."""
+
+    box: QRectF
+    colour: QColor
+    is_current: bool
+    column: Column
+    # Empty where cells would be too narrow to see.
+    values: list[float]
+
+    def paint(self, painter: QPainter, low: float, high: float, digits: int | None) -> None:
+        box, strength = self.box, 1.0 if self.is_current else 0.65
+        if not self.values:
+            painter.fillRect(box, translucent(self.colour, 0.4 * strength))
+        width = box.width() / max(len(self.values), 1)
+        painter.setPen(QColor(theme().text))
+        for index, value in enumerate(self.values):
+            share = (value - low) / (high - low) if 0 < high - low < math.inf else 0.5
+            cell = QRectF(box.left() + index * width, box.top(), width - (width > 6), box.height())
+            painter.fillRect(cell, translucent(self.colour, (0.2 + 0.36 * share) * strength))
+            if digits:
+                painter.drawText(cell, Qt.AlignmentFlag.AlignCenter, number_text(value, digits))
+        if self.is_current:
+            painter.setPen(QPen(self.colour, 2, j=Qt.PenJoinStyle.MiterJoin))
+            painter.drawRect(box.adjusted(0, 0, -1, 0))
 
 
 class WindowStack(QWidget):
@@ -110,65 +142,51 @@ class WindowStack(QWidget):
         offsets = np.append(0, np.cumsum(moves))
         left = metrics.horizontalAdvance(f"{self.items.stop:,}") + self._line
         cell = min((self.width() - left - 6) / (offsets + lengths).max(), 4.0 * self._line)
-        inputs = np.full_like(lengths, shape.window) if shape else lengths
-        pieces = (input_colour(), 0 * inputs, inputs), (target_colour(), inputs, lengths)
-        for column, (colour, firsts, stops) in zip(self._columns(), pieces, strict=True):
-            shown = self._values(column, starts + firsts, starts + stops, cell)
-            for index, item in enumerate(self.items):
-                line = self.box_of(item).adjusted(0, 2, 0, -2)
-                x = left + (offsets[index] + firsts[index]) * cell
-                box = QRectF(x, line.top(), (stops[index] - firsts[index]) * cell, line.height())
-                if box.width():
-                    self._paint_piece(painter, box, colour, item == self._item, *shown[index])
-        for item in self.items:
-            line = self.box_of(item)
-            line.setWidth(left - self._line / 2)
-            painter.setPen(QColor(look.text if item == self._item else look.muted))
-            flags = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-            painter.drawText(line, flags, f"{item + 1:,}")
+        pieces = []
+        columns, colours = self._columns(), (input_colour(), target_colour())
+        for item, offset in zip(self.items, offsets.tolist(), strict=True):
+            rows, line = feed.rows_of(item), self.box_of(item).adjusted(0, 2, 0, -2)
+            x = left + offset * cell
+            self._paint_margin(painter, item, QRectF(0, line.top(), x, line.height()), left)
+            halves = (rows[: shape.window], rows[shape.window :]) if shape else (rows,)
+            for half, column, colour in zip(filter(None, halves), columns, colours, strict=False):
+                shown = np.arange(half.start, half.stop if cell >= _NARROWEST_CELL else 0)
+                box = QRectF(x, line.top(), len(half) * cell, line.height())
+                values = feed.model_values(column, shown)[0].tolist()
+                pieces.append(_Piece(box, colour, item == self._item, column, values))
+                x = box.right()
+        digits = self._fit_numbers(painter, pieces, cell)
+        for piece in pieces:
+            alike = [v for other in pieces if other.column is piece.column for v in other.values]
+            piece.paint(painter, min(alike, default=0), max(alike, default=0), digits)
 
-    def _values(
-        self, column: Column, firsts: Ints, stops: Ints, cell: float
-    ) -> list[tuple[Floats, Floats]]:
-        """Each piece's values, and the same from 0 to 1; none if the cells are too narrow."""
+    def _paint_margin(self, painter: QPainter, item: int, room: QRectF, left: float) -> None:
+        """The item's number, and why it does not follow on from the one above."""
         assert self._feed is not None
-        stops = stops if cell >= _NARROWEST_CELL else firsts
-        pieces = [
-            self._feed.model_values(column, np.arange(first, stop))[0]
-            for first, stop in zip(firsts.tolist(), stops.tolist(), strict=True)
-        ]
-        every = np.concatenate(pieces).astype(np.float64)
-        low, spread = (every.min(), np.ptp(every)) if len(every) else (0, 0)
-        return [(piece, np.nan_to_num((piece - low) / (spread or 1))) for piece in pieces]
+        look, feed = theme(), self._feed
+        flags = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+        painter.setPen(QColor(look.text if item == self._item else look.muted))
+        number_room = QRectF(0, room.top(), left - self._line / 2, room.height())
+        painter.drawText(number_room, flags, f"{item + 1:,}")
+        if feed.items.shape and item > self.items.start:
+            before, start = feed.starts[item - 1 : item + 1].tolist()
+            dropped = (start - before) // feed.items.shape.stride - 1
+            note = f"{dropped:,} dropped" if dropped else ""
+            if feed.timeline.group_of(before) != feed.timeline.group_of(start):
+                note = "next series"
+            room = room.adjusted(left, 0, -6, 0)
+            if self.fontMetrics().horizontalAdvance(note) <= room.width():
+                painter.setPen(QColor(look.muted))
+                painter.drawText(room, flags, note)
 
-    def _paint_piece(
-        self,
-        painter: QPainter,
-        box: QRectF,
-        colour: QColor,
-        is_current: bool,
-        values: Floats,
-        shares: Floats,
-    ) -> None:
-        strength = 1.0 if is_current else 0.6
-        if not len(values):
-            painter.fillRect(box, translucent(colour, 0.4 * strength))
-        width = box.width() / max(len(values), 1)
-        texts = self._texts(values, width)
-        painter.setPen(QColor(theme().text))
-        for index, share in enumerate(shares.tolist()):
-            cell = QRectF(box.left() + index * width, box.top(), width - (width > 6), box.height())
-            painter.fillRect(cell, translucent(colour, (0.16 + 0.4 * share) * strength))
-            if texts:
-                painter.drawText(cell, Qt.AlignmentFlag.AlignCenter, texts[index])
-        if is_current:
-            painter.setPen(QPen(colour, 2, j=Qt.PenJoinStyle.MiterJoin))
-            painter.drawRect(box.adjusted(0, 0, -1, 0))
-
-    def _texts(self, values: Floats, width: float) -> list[str]:
-        """With as many digits as fit; none if even two do not."""
-        for digits in (4, 3, 2) if width > self._line else ():
-            texts = [number_text(value, digits) for value in values.tolist()]
-            if all(self.fontMetrics().horizontalAdvance(text) <= width - 3 for text in texts):
-                return texts
-        return []
+    def _fit_numbers(self, painter: QPainter, pieces: list[_Piece], cell: float) -> int | None:
+        """Choose a font and say how many digits fit in every cell; None if too few do."""
+        values = {value for piece in pieces for value in piece.values} if cell > self._line else ()
+        for digits, size in _NUMBER_STYLES if values else ():
+            font = self.font()
+            font.setPointSizeF(font.pointSizeF() * size)
+            width = QFontMetrics(font).horizontalAdvance
+            if all(width(number_text(value, digits)) <= cell - 3 for value in values):
+                painter.setFont(font)
+                return digits
+        return None

@@ -15,7 +15,10 @@ from batchlens.gui.widgets.plot_painter import number_text, translucent
 
 Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
-_Role = Qt.ItemDataRole
+# Looked up once: Qt asks for seven roles of every cell at every step of a drag.
+_TEXT, _ALIGNMENT = Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.TextAlignmentRole
+_PAPER, _INK = Qt.ItemDataRole.BackgroundRole, Qt.ItemDataRole.ForegroundRole
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 class WindowValues(QAbstractTableModel):
@@ -59,16 +62,15 @@ class WindowValues(QAbstractTableModel):
     def columnCount(self, parent: Index = _ROOT) -> int:
         return len(self.columns)
 
-    def data(self, index: Index, role: int = _Role.DisplayRole) -> Any:
-        if role == _Role.TextAlignmentRole:
-            return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-        roles = (_Role.DisplayRole, _Role.BackgroundRole, _Role.ForegroundRole)
-        if self._feed is None or role not in roles:
+    def data(self, index: Index, role: int = _TEXT) -> Any:
+        if role == _ALIGNMENT:
+            return _RIGHT
+        if self._feed is None or role not in (_TEXT, _PAPER, _INK):
             return None
         field, _, feature = self.cell_at(index)
         if feature is None:
             return None
-        if role == _Role.BackgroundRole:
+        if role == _PAPER:
             return (
                 translucent(input_colour(), 0.07)
                 if field == "x"
@@ -76,15 +78,13 @@ class WindowValues(QAbstractTableModel):
             )
         rows = np.array([self._start + index.row()])
         values, missing = self._feed.model_values(self.columns[index.column()], rows)
-        if role == _Role.ForegroundRole:
+        if role == _INK:
             return QColor(theme().error) if missing[0] else None
         mark = {"forward": "filled ", "mask": "masked "}.get(self._feed.inputs.fill, "")
         return f"{mark if missing[0] else ''}{values[0]:.7g}"
 
-    def headerData(
-        self, section: int, orientation: Qt.Orientation, role: int = _Role.DisplayRole
-    ) -> Any:
-        if self._feed is None or role != _Role.DisplayRole:
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _TEXT) -> Any:
+        if self._feed is None or role != _TEXT:
             return None
         if orientation == Qt.Orientation.Vertical:
             step = f"x {section}" if section < self._inputs else f"y {section - self._inputs}"
@@ -93,7 +93,7 @@ class WindowValues(QAbstractTableModel):
         if scaler := self._feed.scalers.get(name):
             sign = "−" if scaler.offset >= 0 else "+"
             offset, scale = number_text(abs(scaler.offset)), number_text(scaler.scale)
-            return f"{name}\n(v {sign} {offset}) / {scale}"
+            return f"{name}\n(v{sign}{offset})/{scale}"
         return name
 
 
@@ -101,7 +101,6 @@ class ValuesTable(QTableView):
     def __init__(self) -> None:
         super().__init__()
         self.values = WindowValues()
-        self._lines_per_column = 4.5
         self.setModel(self.values)
         self.setAccessibleName("Values of the window")
         self.setWordWrap(False)
@@ -114,7 +113,6 @@ class ValuesTable(QTableView):
         self.horizontalHeader().setTextElideMode(Qt.TextElideMode.ElideRight)
 
     def show_item(self, feed: SeriesFeed | None, item: int = 0) -> None:
-        self._lines_per_column = 7.0 if feed and feed.scalers else 4.5
         self.values.show_item(feed, item)
         self.clearSelection()
         self._fit()
@@ -130,7 +128,11 @@ class ValuesTable(QTableView):
     def _fit(self) -> None:
         """Whole columns only, since a number cut off at the edge reads as another number."""
         line, room = self.fontMetrics().height(), self.viewport().width()
-        fitting = min(int(room / (self._lines_per_column * line)), len(self.values.columns))
+        count = len(self.values.columns)
+        headers = [self.values.headerData(i, Qt.Orientation.Horizontal) for i in range(count)[:50]]
+        # A name may be cut short, but not the scaler's numbers beneath it.
+        widths = [self.fontMetrics().horizontalAdvance(h.partition("\n")[2]) for h in headers]
+        fitting = min(int(room / max(max(widths, default=0) + line, 4.5 * line)), count)
         sizes = {self.horizontalHeader(): room // max(fitting, 1), self.verticalHeader(): line + 1}
         for header, size in sizes.items():
             if header.defaultSectionSize() != size:

@@ -212,7 +212,7 @@ class WindowsView(View):
 
     def _shade_reason(self) -> None:
         self._find_dropped()
-        if self._dropped and not self.plot.canvas.view().spans(*self._dropped):
+        if self._dropped and not self.plot.canvas.view().spans(*self._dropped)[0].size:
             firsts, stops = self._dropped
             nearest = min(int(np.searchsorted(firsts, self.plot.axis.first)), len(firsts) - 1)
             self._show_rows(int(firsts[nearest]), int(stops[nearest]))

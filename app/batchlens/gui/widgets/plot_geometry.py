@@ -10,6 +10,8 @@ from batchlens.core.clock import SECOND
 from batchlens.core.curves import Curve
 from batchlens.core.stretches import NO_ROWS
 
+_NARROWEST_SPAN = 2
+
 
 @dataclass(frozen=True, eq=False)
 class TimeAxis:
@@ -94,8 +96,8 @@ class Viewport:
             return Trace(xs, values, values, joins)
         return Trace(xs, *curve.envelope(edges), joins)
 
-    def spans(self, firsts: Ints, stops: Ints) -> list[tuple[int, int]]:
-        """The pixels of those ascending stretches that are in sight, joined where they touch."""
+    def spans(self, firsts: Ints, stops: Ints) -> tuple[Ints, Ints]:
+        """The left and right pixels of the ascending stretches in sight, joined if they touch."""
         seen = slice(
             np.searchsorted(stops, self.first, side="right"), np.searchsorted(firsts, self.stop)
         )
@@ -106,14 +108,13 @@ class Viewport:
             leads = np.unique(np.concatenate([[0, len(firsts)], leads]))
             firsts, stops = firsts[leads[:-1]], stops[leads[1:] - 1]
         if not len(firsts):
-            return []
+            return NO_ROWS, NO_ROWS
         lefts, rights = (
             np.rint(self.pixels(ends)).astype(int) for ends in self.axis.extents(firsts, stops)
         )
-        rights = np.maximum(rights, lefts + 1)
+        rights = np.maximum(rights, lefts + _NARROWEST_SPAN)
         apart = lefts[1:] > rights[:-1]
-        lefts, rights = lefts[np.append(True, apart)], rights[np.append(apart, True)]
-        return list(zip(lefts.tolist(), rights.tolist(), strict=True))
+        return lefts[np.append(True, apart)], rights[np.append(apart, True)]
 
     @cached_property
     def _buckets(self) -> tuple[Ints, Floats, Bools]:

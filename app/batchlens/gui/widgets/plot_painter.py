@@ -15,6 +15,8 @@ from batchlens.gui.widgets.plot_geometry import Trace, Viewport
 _PADDING = 4
 # Smooth, thick lines are slow to draw, and so are kept for frames with few points.
 _MOST_SMOOTH_POINTS = 700
+# Slivers need a stronger colour to be seen, but a crowd of them would hide the curves.
+_MOST_STRESSED_SPANS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +91,8 @@ class Frame:
             self._draw_lane(lane, trace, box, smooth and self.viewport.shows_every_row)
         labels_placed: list[QRectF] = []
         for band in reversed(bands):
-            self._draw_label(band, header, labels_placed)
+            if band.label:
+                self._draw_label(band, header, labels_placed)
 
     def _draw_date(self) -> None:
         """The ruler's labels leave out what they share, such as the month and the year."""
@@ -140,9 +143,8 @@ class Frame:
     def _draw_lane(self, lane: Lane, trace: Trace, box: QRectF, smooth: bool) -> None:
         painter, size = self.painter, self.line_height / 16
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        for left, right in self.viewport.spans(*lane.curve.holes):
-            tick = QRectF(left, box.bottom() - 3 * size, max(right - left, 2), 3 * size)
-            painter.fillRect(tick, self.missing_colour)
+        holes = self.viewport.spans(*lane.curve.holes)
+        self._fill(*holes, box.bottom() - 3 * size, box.bottom(), self.missing_colour)
         if trace.range is None:
             return
         low, high = trace.range
@@ -200,43 +202,54 @@ class Frame:
             self.painter.setPen(QPen(QBrush(colour), diameter, Qt.PenStyle.SolidLine, cap))
             self.painter.drawPointsNp(xs, ys)  # type: ignore[arg-type]  # the stubs omit arrays
 
+    def _fill(
+        self, lefts: Ints, rights: Ints, top: float, bottom: float, brush: QBrush | QColor
+    ) -> None:
+        if len(lefts):
+            boxes = PrimitiveArray(QRectF, 4)
+            boxes.resize(len(lefts))
+            for index, side in enumerate((lefts, round(top), rights - lefts, round(bottom - top))):
+                boxes.ndarray()[:, index] = side
+            self.painter.setPen(Qt.PenStyle.NoPen)
+            self.painter.setBrush(brush)
+            self.painter.drawRects(*boxes.drawargs())
+
     def _draw_band(self, band: Band, header: int) -> None:
-        painter = self.painter
-        spans = self.viewport.spans(band.firsts, band.stops)
-        for left, right in spans:
-            if band.in_header:
-                painter.fillRect(
-                    QRectF(left, 0, right - left, header), translucent(band.colour, 0.25)
-                )
-                if left > 0 and band.firsts[0] > self.viewport.axis.first:
-                    painter.setPen(QPen(band.colour, 1, Qt.PenStyle.DashLine))
-                    painter.drawLine(QPointF(left, 0), QPointF(left, self.height))
-                continue
-            box = QRectF(left, header, max(right - left, 2), self.height - header)
-            painter.fillRect(box, translucent(band.colour, 0.2 if box.width() > 6 else 0.7))
-            if band.hatched and box.width() > 6:
+        lefts, rights = self.viewport.spans(band.firsts, band.stops)
+        if band.in_header:
+            self._fill(lefts, rights, 0, header, translucent(band.colour, 0.25))
+            if len(lefts) and band.firsts[0] > self.viewport.axis.first:
+                self.painter.setPen(QPen(band.colour, 1, Qt.PenStyle.DashLine))
+                self.painter.drawLine(int(lefts[0]), 0, int(lefts[0]), int(self.height))
+            return
+        self._fill(lefts, rights, header, self.height, translucent(band.colour, 0.2))
+        if len(lefts) <= _MOST_STRESSED_SPANS:
+            wide = rights - lefts > 6
+            self._fill(
+                lefts[~wide], rights[~wide], header, self.height, translucent(band.colour, 0.6)
+            )
+            if band.hatched:
                 hatch = QBrush(translucent(band.colour, 0.45), Qt.BrushStyle.BDiagPattern)
-                painter.fillRect(box, hatch)
-            if band.label:
-                painter.fillRect(QRectF(left, 0, box.width(), header), band.colour)
+                self._fill(lefts[wide], rights[wide], header, self.height, hatch)
+        if band.label:
+            self._fill(lefts, rights, 0, header, band.colour)
 
     def _draw_label(self, band: Band, header: int, placed: list[QRectF]) -> None:
-        """In the header, wherever it fits inside its band and clear of the labels above it."""
-        spans = self.viewport.spans(band.firsts, band.stops) if band.label else []
+        """In the header, wherever it fits inside its band and clear of the bands above it."""
+        lefts, rights = self.viewport.spans(band.firsts, band.stops)
+        if not len(lefts):
+            return
+        left, right = max(int(lefts[0]), 0), min(int(rights[0]), self.viewport.width)
         metrics = self.painter.fontMetrics()
-        for left, right in spans[:1]:
-            left, right = max(left, 0), min(right, self.viewport.width)
-            text = metrics.elidedText(band.label, Qt.TextElideMode.ElideRight, right - left - 2)
-            width = metrics.horizontalAdvance(text) + 2
-            for centre in ((left + right) / 2, right - width, left + width):
-                box = QRectF(centre - width / 2, 0, width, header)
-                inside = left <= box.left() and box.right() <= right
-                if inside and not any(box.intersects(other) for other in placed):
-                    ink = self.palette.text() if band.in_header else self.palette.base()
-                    self.painter.setPen(ink.color())
-                    self.painter.drawText(
-                        box, Qt.AlignmentFlag.AlignCenter, "" if text == "…" else text
-                    )
-                    break
-            if not band.in_header:
-                placed.append(QRectF(left, 0, right - left, header))
+        text = metrics.elidedText(band.label, Qt.TextElideMode.ElideRight, right - left - 2)
+        width = metrics.horizontalAdvance(text) + 2
+        for centre in ((left + right) / 2, right - width, left + width) if text != "…" else ():
+            box = QRectF(centre - width / 2, 0, width, header)
+            inside = left <= box.left() and box.right() <= right
+            if inside and not any(box.intersects(other) for other in placed):
+                ink = self.palette.text() if band.in_header else self.palette.base()
+                self.painter.setPen(ink.color())
+                self.painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
+                break
+        if not band.in_header:
+            placed.append(QRectF(left, 0, right - left, header))
