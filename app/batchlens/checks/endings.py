@@ -10,7 +10,7 @@ from batchlens.checks.tracker import Tracker, Verdict
 from batchlens.core.arrays import Bools
 from batchlens.core.borders import document_starts
 from batchlens.core.finding import Skipped
-from batchlens.core.steps import extent, moved
+from batchlens.core.steps import any_within, extent, moved
 from batchlens.core.wording import counted
 
 # This many full rows beside one short last row are a stream cut into chunks.
@@ -41,13 +41,13 @@ class Endings(Tracker):
         self._is_causal |= labels is not None
         _, end = extent(rows.real)
         if labels is None:
-            judged, has_end = end > 0, (rows.is_end(rows.ids) & rows.real).any(1)
+            judged, has_end = end > 0, any_within(rows.is_end(rows.ids) & rows.real, 1)
         else:
             judged = labels.trained.any(1) & (end > 0)
             targets = rows.is_end(labels.values) & labels.trained
             if rows.facts.bos_id in rows.facts.eos_id and not labels.offset:
                 targets &= moved(rows.real, -1)  # as a row's first token it is a start
-            has_end = targets.any(1)
+            has_end = any_within(targets, 1)
         uncut = ~rows.real.all(1)
         if not has_end.all() and (starts := document_starts(rows.batch, rows.facts)) is not None:
             uncut |= starts.any(1)

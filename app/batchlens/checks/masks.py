@@ -4,24 +4,23 @@ import numpy as np
 
 from batchlens.checks.rows import Hit, Outcome, Rows, attended_pad_runs
 from batchlens.core.arrays import Bools
-from batchlens.core.batch import Field, Role
+from batchlens.core.batch import Axis, Field, Role
 from batchlens.core.borders import spread_over_rows
 from batchlens.core.field_names import names_padding
 from batchlens.core.finding import Severity, Skipped
-from batchlens.core.polarity import blocks_where_true, is_additive, is_binary
-from batchlens.core.roles import filler_of
+from batchlens.core.polarity import blocks_where_true, is_additive, is_binary, marks_padding
 from batchlens.core.steps import (
     Evidence,
     any_within,
     between,
     by_step,
     extent,
+    filler_of,
     is_uniform,
     moved,
     step_field,
 )
 
-_MASKS = (Role.MASK, Role.PADDING_MASK, Role.ATTENTION)
 _CONSUMERS = {
     "huggingface": "Hugging Face",
     "sdpa": "scaled_dot_product_attention",
@@ -31,11 +30,24 @@ _CONSUMERS = {
 
 def _consumed_masks(rows: Rows) -> list[Field]:
     """A batch may carry one padding mask for each API; only the consumer's own is judged."""
-    masks = rows.fields(*_MASKS)
     wants_padding = rows.facts.consumer == "torch-transformer"
-    flat = [mask for mask in masks if mask.role is not Role.ATTENTION]
+    flat = rows.fields(Role.MASK, Role.PADDING_MASK)
     own = [mask for mask in flat if names_padding(mask.name) == wants_padding] or flat
-    return own[:1] + [mask for mask in masks if mask.role is Role.ATTENTION]
+    return own[:1] + rows.fields(Role.ATTENTION, Role.DECODER_MASK)
+
+
+def _hides_where_true(rows: Rows, mask: Field) -> bool | None:
+    if not mask.values.size:
+        return None
+    if Axis.KEY in mask.axes:
+        filler = filler_of(rows.input, rows.facts) if rows.input else None
+        return blocks_where_true(mask, rows.values, filler)
+    if mask.role is not Role.DECODER_MASK:
+        return mask.role is Role.PADDING_MASK
+    on = by_step(mask) != 0 if Axis.STEP in mask.axes else None
+    if on is None or (ids := step_field(rows.batch, on.shape, Role.DECODER_IDS)) is None:
+        return None
+    return marks_padding(on, by_step(ids), rows.facts.pad_id) if on.ndim == 2 else None
 
 
 def _is_float_switch(mask: Field) -> bool:
@@ -61,7 +73,7 @@ def float_mask_added(rows: Rows) -> Outcome:
 def mask_inverted(rows: Rows) -> Outcome:
     code, consumer = "mask-inverted", rows.facts.consumer
     masks = _consumed_masks(rows)
-    if not masks or rows.input is None or consumer == "rnn" or not rows.attended.size:
+    if not masks or consumer == "rnn":
         return None
     if consumer is None:
         mask = masks[0]
@@ -71,14 +83,9 @@ def mask_inverted(rows: Rows) -> Outcome:
             return None if additive else Hit(code, mask.name, None, what, Severity.NOTE)
         return Skipped(code, "consumer")
     for mask in masks:
-        if _is_float_switch(mask) and _is_added(mask, consumer):
+        hides = _hides_where_true(rows, mask)
+        if hides is None or (_is_float_switch(mask) and _is_added(mask, consumer)):
             continue
-        hides = mask.role is Role.PADDING_MASK
-        if mask.role is Role.ATTENTION:
-            found = blocks_where_true(mask, rows.values, filler_of(rows.input, rows.facts))
-            if found is None:
-                continue
-            hides = found
         if mask.values.dtype.kind == "f" and _is_added(mask, consumer):
             if not hides and is_additive(mask.values):
                 return Hit(code, mask.name, None, f"{mask.name} puts -inf on the steps to keep")
@@ -108,10 +115,14 @@ def padding_attended(rows: Rows) -> Outcome:
     if pad is None:
         return Skipped(code, "pad_id")
     cells = rows.attended_padding
-    if cells is None and (decoder := rows.batch.field(Role.DECODER_IDS)) and decoder.axes[1:]:
+    if (
+        cells is None
+        and (decoder := rows.batch.field(Role.DECODER_IDS))
+        and Axis.STEP in decoder.axes
+    ):
         ids = by_step(decoder)
         mask = step_field(rows.batch, ids.shape, Role.DECODER_MASK)
-        if mask is not None and ids.ndim == 2 and not names_padding(mask.name):
+        if mask is not None and ids.ndim == 2 and _hides_where_true(rows, mask) is False:
             cells = attended_pad_runs(ids, by_step(mask) != 0, rows.facts)
     if cells is None or mask is None:
         return None
@@ -173,9 +184,10 @@ def length_mismatch(rows: Rows) -> Outcome:
         wrong = stated != seen
     elif not wrong.any() and rows.ids is not None and rows.facts.pad_id is not None:
         first, end = extent(rows.ids != rows.facts.pad_id)
-        seen, of_what = np.where(end == rows.width, end - first, end), "the text has"
-        # One step may be an end token that is also the pad id, or be left out for the shift.
-        wrong = (np.abs(stated - seen) > 1) & (np.abs(stated - end) > 1)
+        seen, of_what = end - first, "the text has"
+        # The start and end tokens may share the pad id, and a step may be left out for the shift.
+        spare = 1 if rows.facts.eos_id and rows.facts.pad_id != rows.facts.bos_id else 2
+        wrong = ((stated < seen - 1) | (stated > seen + spare)) & (np.abs(stated - end) > 1)
     if not wrong.any():
         return None
     row = int(wrong.argmax())

@@ -78,7 +78,7 @@ def labels_misaligned(rows: Rows) -> Outcome:
     distance = first - (rows.width - end)
     padded = (distance != 0) & (end > 0)
     wrong = padded & _copies_from_afar(labels, distance)
-    if not wrong.any() and rows.facts.task != "causal-lm" and labels.offset is None:
+    if rows.facts.task != "causal-lm" and 2 * wrong.sum() <= labels.trained[padded].any(1).sum():
         wrong = padded & _tags_on_other_side(rows, labels, padded)
     if not wrong.any():
         return None
@@ -88,7 +88,7 @@ def labels_misaligned(rows: Rows) -> Outcome:
 
 
 def _copies_from_afar(labels: Labels, distance: Ints) -> Bools:
-    if labels.tokens is None or labels.real is None:
+    if labels.tokens is None or labels.real is None or labels.facts.task == "masked-lm":
         return np.zeros(len(distance), bool)
     width = labels.values.shape[1]
     source = (np.arange(width) - distance[:, None]) % width
@@ -128,18 +128,24 @@ def _on_padding(rows: Rows, labels: Labels) -> Bools:
         return cells
     if labels.offset:
         cells &= ~moved(labels.real, labels.offset)
-    facts = rows.facts
-    if labels.offset == 0 and (not facts.eos_id or facts.pad_id in facts.eos_id):
-        # The first pad id after the text is a real end token if no later one is trained.
-        just_after = cells & moved(labels.real, -1)
-        if (cells == just_after).all() and (facts.eos_id or _stops_there(rows, labels, cells)):
-            return cells & False
-    return cells
+    return cells if (cells & ~_perhaps_text(rows, labels, cells)).any() else cells & False
 
 
-def _stops_there(rows: Rows, labels: Labels, cells: Bools) -> bool:
+def _perhaps_text(rows: Rows, labels: Labels, cells: Bools) -> Bools:
+    """The pad id next to the text, where it may be the end or the start token."""
     assert labels.real is not None
-    return rows.evidence is Evidence.VALUE or bool((~labels.real & ~cells).any())
+    facts, offset = rows.facts, labels.offset or 0
+    is_guessed = rows.evidence is Evidence.VALUE or rows.attended_padding is not None
+    perhaps = np.zeros(cells.shape, bool)
+    if labels.offset is None and not is_guessed:
+        return perhaps
+    # A mask that hides the end token is harmless, as long as the padding after it is ignored.
+    stops = is_guessed or (~labels.real & ~labels.trained).any()
+    if facts.pad_id in facts.eos_id or (stops and not facts.eos_id):
+        perhaps |= moved(labels.real, offset - 1)
+    if is_guessed and facts.bos_id is None:
+        perhaps |= moved(labels.real, offset + 1)
+    return perhaps
 
 
 def padding_in_loss(rows: Rows) -> Outcome:
@@ -168,7 +174,7 @@ def padding_in_loss(rows: Rows) -> Outcome:
 def _all_filled_alike(rows: Rows, labels: Labels, cells: Bools) -> bool:
     assert labels.real is not None
     filling = labels.values[~labels.real]
-    is_usual = len(filling) > 1 or filling[0] in (0, -1, rows.facts.pad_id)
+    is_usual = len(filling) > 1 or filling[0] in {0, -1, rows.facts.pad_id} - {*rows.facts.eos_id}
     return is_uniform(filling) and is_usual and np.count_nonzero(cells) == len(filling)
 
 
@@ -177,11 +183,12 @@ def _padded_decoder_labels(rows: Rows, labels: Labels) -> Bools | None:
     pad = rows.facts.pad_id
     if pad is None or (rows.ids is None and not labels.of_decoder):
         return None
-    _, end = extent(labels.trained & (labels.values != pad))
-    cells = labels.trained & (np.arange(labels.values.shape[1]) >= end[:, None])
+    text = extent(labels.trained & (labels.values != pad))
+    cells = labels.trained & ~between(*text, labels.values.shape[1])
     ends = rows.facts.eos_id
-    may_be_end = not ends or pad in ends
-    return cells if not may_be_end or (cells.sum(1) > 1).any() else None
+    # One pad id may be a decoder's start token, or the end token.
+    is_plain = bool(ends) and pad not in ends and cells[:, -1:].any()
+    return cells if is_plain or (cells & moved(cells, 1)).any() else None
 
 
 def no_targets(rows: Rows) -> Outcome:
@@ -201,7 +208,9 @@ def no_targets(rows: Rows) -> Outcome:
         idle &= idle.all() and rows.lengths.sum() >= _TOKENS_WITHOUT_A_MASK
     elif task is None and labels.real is not None and not idle.all():
         is_sparse = 2 * trained.sum() < labels.real[~idle].sum()
-        if is_sparse and labels.offset is None:  # a masked-LM row may draw no mask
+        if is_sparse and (
+            labels.offset != 0 or trained.sum() < 2
+        ):  # a masked-LM row may draw no mask
             return Skipped(code, "task")
     what = "Every label is ignored"
     if labels.trained[idle].any():

@@ -3,6 +3,7 @@
 import numpy as np
 
 from batchlens.checks.rows import Hit, Outcome, Rows
+from batchlens.core.arrays import Array, Bools
 from batchlens.core.batch import Axis, Role
 from batchlens.core.borders import spread_over_rows
 from batchlens.core.finding import Severity, Skipped
@@ -51,10 +52,17 @@ def double_bos(rows: Rows) -> Outcome:
     if start in rows.facts.eos_id:
         # An empty text, or a chunk that begins between two documents, looks the same.
         doubled &= (end - first > 2) & (doubled.mean() > 0.5)
-    if rows.evidence is Evidence.NONE and rows.facts.pad_id is None and not doubled.all():
+    if rows.evidence is Evidence.NONE and _may_be_left_padding(rows, rows.ids, doubled):
         return Skipped("double-bos", "pad_id")
     cells = between(first, first + 2, rows.width) & doubled[:, None]
     return Hit("double-bos", rows.name, cells, f"The start token ({rows.token(start)}) comes twice")
+
+
+def _may_be_left_padding(rows: Rows, ids: Array, doubled: Bools) -> bool:
+    labels = rows.labels
+    if labels and labels.real is not None and (labels.trained[:, 1] > labels.trained[:, 0]).any():
+        return True
+    return not doubled.all() or bool((ids[:, 2:3] == ids[:, :1]).any())
 
 
 def right_padded_generation(rows: Rows) -> Outcome:

@@ -7,7 +7,7 @@ import numpy as np
 from batchlens.core.arrays import Array
 from batchlens.core.batch import Axis, Field, Role
 from batchlens.core.field_names import role_by_name, words_of
-from batchlens.core.polarity import is_edge_shaped
+from batchlens.core.polarity import is_edge_shaped, is_square
 from batchlens.core.settings.facts import Facts
 
 Axes = tuple[Axis, ...]
@@ -42,6 +42,8 @@ def _by_sizes(values: Array, others: Sequence[Field]) -> bool | None:
             votes.add(shape == (second, first))  # always (batch, length) in torch
         elif not telling or not shape or shape[:2] in ((first, second), (second, second)):
             continue
+        elif values.ndim == 2 and shape == (second, first):
+            continue  # one of the two is turned, but which?
         elif shape[0] == first:
             votes.add(False)
         elif second in shape[:2] and (second > 1 or len(shape) == 1):
@@ -79,7 +81,7 @@ def companion_axes(field: Field, main: Field) -> Axes:
         return (Axis.OTHER,) * rank
     sizes = dict(zip(main.axes, main.values.shape, strict=True))
     rows, width = sizes.get(Axis.BATCH), sizes.get(Axis.STEP)
-    if field.role is Role.ATTENTION:
+    if field.role is Role.ATTENTION or _is_decoder_matrix(field, rows):
         front = (Axis.BATCH,) if rank > 2 and shape[0] == rows else ()
         return (*filled(front, rank - 2, Axis.HEAD), Axis.QUERY, Axis.KEY)[-rank:]
     if rows is None:
@@ -88,6 +90,13 @@ def companion_axes(field: Field, main: Field) -> Axes:
     if width is None:
         return filled((Axis.BATCH,) if shape[0] == rows else (), rank, Axis.OTHER)
     return _sequence_axes(field, rows, width, time_first=main.axes[0] is Axis.STEP)
+
+
+def _is_decoder_matrix(field: Field, rows: int | None) -> bool:
+    values = field.values
+    if field.role is not Role.DECODER_MASK or not is_square(values):
+        return False
+    return values.ndim > 2 or len(values) != rows or words_of(field.name) == {"tgt", "mask"}
 
 
 def _sequence_axes(field: Field, rows: int, width: int, *, time_first: bool) -> Axes:

@@ -34,7 +34,8 @@ def infer_facts(sample: Sequence[Batch], facts: Facts) -> dict[str, Any]:
         real, evidence = find_real_steps(batch, field, facts)
         labels = read_labels(batch, facts, real)
         labelled += [labels] if labels else []
-        if evidence in (Evidence.MASK, Evidence.LENGTHS):
+        # Lengths leave the side open, and one step alone does not show which it is.
+        if evidence is Evidence.MASK or (evidence is Evidence.LENGTHS and (~real).sum(1).max() > 1):
             found = infer_from_padding(ids, real, facts) | found
         if batch is sample[0]:
             found = _from_patterns(ids, real, evidence, labels, facts) | found
@@ -43,6 +44,8 @@ def infer_facts(sample: Sequence[Batch], facts: Facts) -> dict[str, Any]:
     is_causal = found.get("task", facts.task) == "causal-lm"
     if is_causal and facts.model_shifts is None and facts.consumer == "huggingface":
         found["model_shifts"] = True
+    if facts.batch_first is None and facts.consumer == "huggingface":
+        found["batch_first"] = True
     return found
 
 
@@ -69,8 +72,12 @@ def _from_patterns(
 ) -> dict[str, Any]:
     """Ids that give themselves away only by a fault that every row shares."""
     is_all_attended = evidence is Evidence.MASK and real.all()
-    if facts.pad_id is None and is_all_attended and repeated_tail(ids) is not None:
-        return {"pad_id": int(ids[ids[:, -1] == ids[:, -2], -1][0])}
+    if facts.pad_id is None and is_all_attended:
+        for turned in (ids, ids[:, ::-1]):
+            tail = repeated_tail(turned)
+            # What every row begins with may be a start token or an image's placeholders.
+            if tail is not None and (turned is ids or not tail[:, -1].all()):
+                return {"pad_id": int(turned[tail][0])}
     first, end = extent(real)
     if len(ids) < 2 or (end - first).min() < 3 or is_uniform(ids):
         return {}
@@ -96,7 +103,9 @@ def _task(labelled: Sequence[Labels]) -> str | None:
         return None
     counts = [np.count_nonzero(labels.trained) for labels in labelled]
     copied = sum(n for n, labels in zip(counts, labelled, strict=True) if labels.offset is not None)
-    if copied > 1 and copied >= 0.5 * sum(counts):
+    # A few labels match by chance, and the more easily the more offsets are tried.
+    least = 3 if any(labels.offset in (0, 1) for labels in labelled) else 6
+    if copied >= max(least, sum(counts) / 2):
         return "causal-lm"
     return "masked-lm" if _hides_tokens(labelled) else None
 

@@ -29,6 +29,10 @@ def is_edge_shaped(on: Bools) -> bool:
     return bool(((on[:, 1:] != on[:, :-1]).sum(1) <= 1).all())
 
 
+def is_square(values: Array) -> bool:
+    return values.ndim > 1 and values.shape[-1] == values.shape[-2] > 1
+
+
 def is_binary(values: Array) -> bool:
     return values.dtype.kind == "b" or bool(((values == 0) | (values == 1)).all())
 

@@ -11,9 +11,9 @@ from batchlens.core.axes import companion_axes, filled, input_axes
 from batchlens.core.batch import Axis, Batch, Field, Role
 from batchlens.core.corrections import Corrections, corrections_of
 from batchlens.core.field_names import names_padding, role_by_name, streams_of, words_of
-from batchlens.core.polarity import is_additive, is_binary, is_edge_shaped, marks_padding
+from batchlens.core.polarity import is_additive, is_binary, is_edge_shaped, is_square, marks_padding
 from batchlens.core.settings.facts import Facts
-from batchlens.core.steps import by_step, equals_in_every_feature, extent
+from batchlens.core.steps import by_step, equals_in_every_feature, extent, filler_of
 
 _LANGUAGE_TASKS = ("causal-lm", "masked-lm", "generation")
 _INPUTS = (Role.IDS, Role.VALUES)
@@ -29,26 +29,12 @@ def with_roles(batch: Batch, facts: Facts) -> Batch:
     return replace(batch, fields=tuple(guessed[index] for index in sorted(guessed)))
 
 
-def filler_of(field: Field, facts: Facts) -> float | None:
-    """The value that pads these inputs."""
-    return facts.pad_id if field.role is Role.IDS else facts.mask_value
-
-
 def _guess_stream(fields: Sequence[Field], facts: Facts, corrections: Corrections) -> list[Field]:
     numeric = [field for field in fields if field.values.dtype.kind in "biuf"]
     named = _named_roles(numeric, corrections)
     chosen = _main_input(numeric, named)
     if chosen is None:
-        return [
-            corrections.with_axes(
-                replace(
-                    field,
-                    role=corrections.roles.get(field.name, Role.OTHER),
-                    axes=filled((Axis.BATCH,), field.values.ndim, Axis.OTHER)[: field.values.ndim],
-                )
-            )
-            for field in fields
-        ]
+        return [_without_inputs(field, named.get(field.name), corrections) for field in fields]
     others = [field for field in numeric if field is not chosen]
     role = corrections.roles.get(chosen.name) or _input_role(chosen, named[chosen.name], facts)
     main = replace(chosen, role=role)
@@ -64,6 +50,15 @@ def _guess_stream(fields: Sequence[Field], facts: Facts, corrections: Correction
             )
             guesser.taken[field.role] = done[field.name]
     return [done[field.name] for field in fields]
+
+
+def _without_inputs(field: Field, named: Role | None, corrections: Corrections) -> Field:
+    rank = field.values.ndim
+    role, axes = Role.OTHER, filled((Axis.BATCH,), rank, Axis.OTHER)[:rank]
+    if named is Role.MASK and is_square(field.values):
+        role, axes = Role.ATTENTION, (*axes[:-2], Axis.QUERY, Axis.KEY)
+    role = corrections.roles.get(field.name, role)
+    return corrections.with_axes(replace(field, role=role, axes=axes))
 
 
 def _named_roles(fields: Sequence[Field], corrections: Corrections) -> dict[str, Role | None]:
@@ -154,8 +149,7 @@ class _Guesser:
 
     def _mask_role(self, field: Field) -> Role:
         values, steps = field.values, self._steps(field)
-        is_square = values.ndim == 2 and values.shape == (self.width, self.width)
-        if steps is not None and not (is_square and self._is_causal(field, steps)):
+        if steps is not None and not (is_square(values) and self._is_causal(field, steps)):
             hides = self._marks_padding(steps)
             if hides is None:
                 by_consumer = self.facts.consumer == "torch-transformer"
@@ -164,8 +158,8 @@ class _Guesser:
         if field.ragged_lengths is not None:
             return Role.MASK
         per_feature = values.shape == self.main.values.shape and "att" not in field.name
-        over_keys = values.ndim > 1 and values.shape[-1] == self.width and not per_feature
-        return Role.ATTENTION if over_keys and values.shape[-2] in (1, self.width) else Role.OTHER
+        over_keys = values.shape[-2:] == (1, self.width) or is_square(values)
+        return Role.ATTENTION if over_keys and not per_feature else Role.OTHER
 
     def _marks_padding(self, steps: Array) -> bool | None:
         return marks_padding(steps != 0, self.inputs, filler_of(self.main, self.facts))
@@ -229,16 +223,18 @@ class _Guesser:
         return counts_up and bool((np.diff(steps) == 1).mean() > 0.6)
 
     def _are_lengths(self, values: Array) -> bool:
-        if values.shape != (self.rows,) or values.dtype.kind not in "iu" or not self.rows:
+        if values.shape != (self.rows,) or values.dtype.kind not in "iu" or not self.inputs.size:
             return False
         if mask := self.taken.get(Role.MASK):
             seen = (by_step(mask) != 0).sum(1)
         else:
-            filler = filler_of(self.main, self.facts) or 0
+            filler = filler_of(self.main, self.facts)
+            if filler is None:
+                filler = float(self.inputs[values.argmin()].flat[-1])
             seen = extent(~equals_in_every_feature(self.inputs, filler))[1]
         agree = values == seen
         too_long = (values > self.width) & (seen == self.width)
-        on_a_padded_row = bool((agree & (seen < self.width)).any())
+        on_a_padded_row = bool((agree & (seen < self.width)).any() and values.max() > 1)
         if agree.all():
-            return on_a_padded_row or self.width > 2
+            return on_a_padded_row or bool(self.width > 2)
         return on_a_padded_row and ((agree | too_long).all() or agree.mean() > 0.6)

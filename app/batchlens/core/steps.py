@@ -64,13 +64,24 @@ def find_real_steps(batch: Batch, field: Field, facts: Facts) -> tuple[Bools, Ev
     if lengths is not None and len(lengths) == rows:
         at_front = np.arange(width) < lengths[:, None]
         at_back = at_front[:, ::-1]
-        pads_left = is_uniform(values[~at_back]) and not is_uniform(values[~at_front])
+        filler = filler_of(field, facts)
+        pads_left = _is_filled(values[~at_back], filler) > _is_filled(values[~at_front], filler)
         return (at_back if pads_left else at_front), Evidence.LENGTHS
     if field.role is Role.IDS and facts.pad_id is not None and values.ndim == 2 and width:
         return without_edge_padding(values, facts), Evidence.VALUE
     if field.role is Role.VALUES and facts.mask_value is not None:
         return ~equals_in_every_feature(values, facts.mask_value), Evidence.VALUE
     return np.ones((rows, width), bool), Evidence.NONE
+
+
+def filler_of(field: Field, facts: Facts) -> float | None:
+    """The value that pads these inputs."""
+    return facts.pad_id if field.role is Role.IDS else facts.mask_value
+
+
+def _is_filled(cells: Array, filler: float | None) -> int:
+    """How much the cells look like padding: 0 if they differ, 2 if all are the filler."""
+    return is_uniform(cells) + bool((cells == filler).all())
 
 
 def without_edge_padding(ids: Array, facts: Facts) -> Bools:
