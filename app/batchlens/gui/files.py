@@ -5,11 +5,12 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer, Signal
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QFileDialog, QWidget
 
 from batchlens.core.errors import InputError
 from batchlens.core.recipe import Recipe
 from batchlens.export.files import FORMATS, export_file
+from batchlens.gui.dialogs import ask_where, may_discard
 from batchlens.gui.document import Document, Problem
 from batchlens.gui.lesson_panel import LessonPanel
 from batchlens.gui.pictures import save_picture
@@ -20,7 +21,6 @@ from batchlens.readers.recipes import RECIPE_SUFFIX, save_recipe
 from batchlens_resources import SAMPLES
 
 _WATCH_MS = 1500
-_Button = QMessageBox.StandardButton
 
 
 class Files(QObject):
@@ -143,11 +143,7 @@ class Files(QObject):
             what, save = "settings as a recipe", self.save_recipe
         else:
             return True
-        buttons = _Button.Save | _Button.Discard | _Button.Cancel
-        answer = QMessageBox.question(
-            self._window, "Batchlens", f"Save the {what}?", buttons, _Button.Save
-        )
-        return answer == _Button.Discard or (answer == _Button.Save and save())
+        return may_discard(self._window, what, save)
 
     def _locate(self, source: Path, recipe: Recipe, saved_as: Path) -> None:
         if path := QFileDialog.getOpenFileName(
@@ -170,14 +166,6 @@ class Files(QObject):
         return next((str(path.parent) for path in self._preferences.recent if path.exists()), "")
 
     def _ask_where(self, title: str, formats: dict[str, str]) -> Path | None:
-        filters = {f"{name} (*{suffix})": suffix for suffix, name in formats.items()}
         source = self._document.source
-        dialog = QFileDialog(self._window, title, self._folder(), ";;".join(filters))
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        # The dialog adds the suffix itself, so that it asks before the right file is replaced.
-        dialog.setDefaultSuffix(next(iter(formats)))
-        dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(filters[chosen]))
-        dialog.selectFile(source.name.partition(".")[0] if source else "")
-        is_accepted = dialog.exec()
-        dialog.deleteLater()
-        return Path(dialog.selectedFiles()[0]) if is_accepted else None
+        name = source.name.partition(".")[0] if source else ""
+        return ask_where(self._window, title, formats, name, self._folder())

@@ -46,7 +46,7 @@ TABS = (
     Tab("reading", (Kind.TEXT, Kind.BATCHES)),
     Tab("attention", (Kind.TEXT, Kind.BATCHES)),
     Tab("compare", (Kind.BATCHES,)),
-    Tab("order", _BUILT),
+    Tab("order", tuple(Kind), lambda f: Kind.BATCHES not in f.setting_kinds()),
     Tab("probe", tuple(Kind)),
 )
 
