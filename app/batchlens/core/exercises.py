@@ -56,6 +56,9 @@ class ExerciseFeed(OpenedFeed):
         super().__init__(batches, built.recipe, built.lexicon, **options)
         self.built = built
 
+    def setting_kinds(self) -> tuple[Kind, ...]:
+        return (self.built.kind,)
+
     def resolved(self) -> Mapping[str, str]:
         return {**self.built.resolved(), **super().resolved()}
 

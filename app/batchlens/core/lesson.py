@@ -19,6 +19,9 @@ class Mistake:
     # The code of the finding that it raises on the sample, if a check can see it.
     finding: str | None = None
 
+    def is_made_in(self, recipe: Recipe) -> bool:
+        return all(recipe.value(name) == value for name, value in self.changes.items())
+
 
 @dataclass(frozen=True)
 class Step:

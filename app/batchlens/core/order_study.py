@@ -16,7 +16,7 @@ from batchlens.core.wording import counted
 
 MOST_POINTS = 2000
 MOST_BATCHES = 100
-_MOST_ROWS = 64
+_MOST_CLASSES = 16
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,8 @@ class Study:
     # Evenly spaced batches, the last included, with their sizes as shares of a full batch.
     batches: Ints
     fullness: Floats
-    # The sorted classes of evenly spaced rows of each of those batches.
-    classes: list[Ints] | None
+    # The commonest classes of each of those batches, each with its share.
+    classes: list[list[tuple[int, float]]] | None
     one_class_batches: int
     # The share of padded cells in each of those batches, and in the whole epoch.
     padding: Floats | None
@@ -139,10 +139,7 @@ def _study(title: str, feed: BuiltFeed, ordering: Ordering, epoch: Epoch) -> Stu
         drawn = feed.item_classes[epoch.order]
         pure = np.minimum.reduceat(drawn, starts) == np.maximum.reduceat(drawn, starts)
         one_class = int(pure.sum())
-        classes = [
-            np.sort(drawn[starts[one] : starts[one] + sizes[one]])[_spaced(sizes[one], _MOST_ROWS)]
-            for one in batches
-        ]
+        classes = [_mix(feed.item_classes[epoch.items(one)]) for one in batches.tolist()]
     padding, share = None, 0.0
     if feed.item_lengths is not None:
         real = np.add.reduceat(feed.item_lengths[epoch.order], starts, dtype=np.int64)
@@ -163,6 +160,12 @@ def _study(title: str, feed: BuiltFeed, ordering: Ordering, epoch: Epoch) -> Stu
         padding,
         share,
     )
+
+
+def _mix(classes: Ints) -> list[tuple[int, float]]:
+    numbers, counts = np.unique(classes, return_counts=True)
+    kept = np.sort(np.argsort(-counts, kind="stable")[:_MOST_CLASSES])
+    return list(zip(numbers[kept].tolist(), (counts[kept] / len(classes)).tolist(), strict=True))
 
 
 def _spaced(count: int, most: int) -> Ints:

@@ -8,7 +8,6 @@ from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.batch import Field, Role
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.feed import Feed
-from batchlens.core.opened_feed import OpenedFeed
 from batchlens.core.settings.teaching import Probing
 from batchlens.core.steps import by_step, equals_in_every_feature, find_real_steps, input_field
 from batchlens.core.wording import counted
@@ -42,7 +41,6 @@ def probe_input(feed: Feed, batch_index: int) -> ProbeInput:
             f"{counted(feed.batch_count, 'batch', 'batches')}, numbered from 0."
         )
     batch, probing = feed.batch(batch_index), feed.recipe.probing
-    facts = feed.facts if isinstance(feed, OpenedFeed) else feed.recipe.facts
     field = input_field(batch)
     if field is None or not field.values.size:
         raise InputError(
@@ -52,7 +50,7 @@ def probe_input(feed: Feed, batch_index: int) -> ProbeInput:
     values = by_step(field)[:MOST_ROWS]
     if field.role is not Role.IDS or values.dtype.kind == "f" or values.ndim > 2:
         values = values.reshape(*values.shape[:2], -1)
-    real = find_real_steps(batch, field, facts)[0][:MOST_ROWS]
+    real = find_real_steps(batch, field, feed.facts)[0][:MOST_ROWS]
     if feed.recipe.columns.fill == "mask" and (observed := batch.named("x_mask")):
         real = real & by_step(observed)[:MOST_ROWS].any(axis=2)
     steps = _kept_steps(real, probing)

@@ -64,8 +64,8 @@ class Probe:
             "shapes": self.shapes(),
             "masked_error": _finite(self.masked.error),
             "unmasked_error": _finite(self.unmasked.error),
-            "masked_gradient_on_padding": _finite(self._gradient_on_padding(self.masked)),
-            "unmasked_gradient_on_padding": _finite(self._gradient_on_padding(self.unmasked)),
+            "masked_gradient_on_padding": _finite(self.gradient_on_padding(self.masked)),
+            "unmasked_gradient_on_padding": _finite(self.gradient_on_padding(self.unmasked)),
             "rows": [
                 {"length": length, "unmasked_error": _finite(without), "masked_error": _finite(of)}
                 for length, without, of in self._rows()
@@ -82,7 +82,7 @@ class Probe:
         for row, (length, without, masked) in enumerate(self._rows()):
             lines.append(line(f"  row {row}, length {length}", without, masked))
         lines.append(line("Largest difference", self.unmasked.error, self.masked.error))
-        gradients = map(self._gradient_on_padding, (self.unmasked, self.masked))
+        gradients = map(self.gradient_on_padding, (self.unmasked, self.masked))
         lines.append(line("Largest gradient on padding", *gradients))
         return "\n".join([*lines, "", *self.axis_trials, *self.notes]).rstrip()
 
@@ -90,7 +90,7 @@ class Probe:
         columns = self.source.real.sum(axis=1), self.unmasked.errors, self.masked.errors
         return list(zip(*(column.tolist() for column in columns), strict=True))
 
-    def _gradient_on_padding(self, run: Run) -> float:
+    def gradient_on_padding(self, run: Run) -> float:
         return float(run.gradients[~self.source.real].max(initial=0))
 
 

@@ -11,8 +11,7 @@ from batchlens.core.finding import Place
 from batchlens.core.lesson import Lesson, Mistake, Step
 from batchlens.core.recipe import Recipe
 from batchlens.readers.documents import damaged, document_format, read_document, save_document
-from batchlens.readers.recipes import path_settings
-from batchlens.readers.recipes import relative_path
+from batchlens.readers.recipes import path_settings, relative_path
 from batchlens_resources import LESSONS, SAMPLES
 
 LESSON_SUFFIX = ".lesson"

@@ -70,5 +70,10 @@ class Exercise:
         False,
         "Make the mistake",
         "switch the exercise's mistake on",
-        shown_if=lambda exercise: exercise.exercise not in (None, "classify"),
+        shown_if=lambda exercise: exercise.has_mistake,
     )
+
+    @property
+    def has_mistake(self) -> bool:
+        """The mistake of "classify" lies in the order settings."""
+        return self.exercise not in (None, "classify")

@@ -1,0 +1,199 @@
+"""What a mask does: the batch on screen, run through a layer in three ways."""
+
+from functools import partial
+
+import numpy as np
+from PySide6.QtGui import QPalette
+from PySide6.QtWidgets import QWidget
+
+from batchlens.core.batch import Batch
+from batchlens.core.errors import InputError
+from batchlens.core.feed import Feed
+from batchlens.core.probe_result import TOLERANCE, Probe, Run
+from batchlens.gui.batch_stepper import BatchStepper
+from batchlens.gui.document import Document
+from batchlens.gui.form import SettingsForm
+from batchlens.gui.theme import theme
+from batchlens.gui.views import probe_cells
+from batchlens.gui.views.view import View
+from batchlens.gui.widgets.basics import column, holder, label, row, shrinkable
+from batchlens.gui.widgets.cells import Cells
+from batchlens.gui.widgets.grid import Grid, Spot
+from batchlens.gui.widgets.paging import PageButtons, settings_button
+
+_CAPTIONS = {
+    "states": "Row {row}: the state after each step (down), by unit (across).",
+    "outputs": "What the next layer gets for each row, by unit.",
+    "gradients": "The size of the output's gradient at each step (across) of each row.",
+    "lookup": "Each step becomes a vector.",
+}
+_RUNS = ("Alone", "No mask", "With mask")
+_OPTIONS = ("bidirectional", "probe_padding", "mask_from", "masking_value", "custom_layer")
+
+
+class Pane(QWidget):
+    """A grid under a title and a verdict."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.title, self.verdict = label(bold=True), shrinkable(label())
+        self.grid = Grid(name)
+        self.grid.setMinimumSize(1, 1)
+        heading = row(self.title, self.verdict)
+        heading.setStretch(1, 1)
+        layout = column(heading, self.grid)
+        layout.setSpacing(2)
+        self.setLayout(layout)
+
+    def display(self, title: str, cells: list[Cells], verdict: str = "", ink: str = "") -> None:
+        self.title.setText(title)
+        self.verdict.setText(verdict)
+        palette = QPalette()
+        palette.setColor(QPalette.ColorRole.WindowText, ink or theme().muted)
+        self.verdict.setPalette(palette)
+        self.grid.show_cells(cells)
+
+
+class ProbeView(View):
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self.pages = PageButtons(document, "probe", tuple(_CAPTIONS))
+        self.layer = SettingsForm(document, ("probing",), headings=False, without=_OPTIONS)
+        self.options = SettingsForm(document, ("probing",), headings=False, without=("layer",))
+        more = settings_button("Options", self.options)
+        self.controls = holder(row(self.pages, self.layer, more, 1, BatchStepper(document)))
+        self.panes = [Pane(name) for name in _RUNS]
+        self.errors = Pane("Error of each row, with no mask and with the mask")
+        self.shapes, self.caption = label(wrap=True), label(muted=True, wrap=True)
+        self.notes = label(bold=True, wrap=True)
+        self._grids = row()
+        for index, pane in enumerate(self.panes):
+            self._grids.addWidget(pane, 2)
+            pane.grid.chosen.connect(partial(self._select, index))
+        self._grids.addWidget(self.errors, 1)
+        self.errors.grid.chosen.connect(lambda spot: document.select(row=spot.row, step=None))
+        layout = column(self.controls, self.shapes, self.notes, self._grids, self.caption, margin=6)
+        layout.setStretch(3, 1)
+        self.setLayout(layout)
+        self.setFocusProxy(self.errors.grid)
+
+        self.probe: Probe | None = None
+        self._probed: Batch | None = None
+        self._drawn: object = None
+        self._explain("Loading torch…")
+
+    def show_feed(self) -> None:
+        self.probe = self._probed = None
+
+    def show_page(self, page: str) -> None:
+        self.pages.turn_to(page)
+
+    def show_selection(self) -> None:
+        feed, batch = self.document.feed, self.document.batch
+        assert feed is not None
+        if batch is None or batch is not self._probed:
+            self.probe, self._probed = None, batch
+            work = partial(_probe, feed, self.document.selection.batch)
+            self.run(work, self._receive, "Running the layer")
+        elif self.probe is not None:
+            self._draw(self.probe, feed)
+
+    def copy_text(self) -> str | None:
+        return str(self.probe) if self.probe else None
+
+    def _receive(self, result: Probe | InputError) -> None:
+        if isinstance(result, InputError):
+            self._explain(str(result))
+            return
+        self.probe = result
+        self.shapes.setText(result.shapes().replace(">", "›"))
+        self.notes.setText("\n".join([*result.axis_trials, " ".join(result.notes)]).strip())
+        self.notes.setVisible(bool(self.notes.text()))
+        self.show_selection()
+
+    def _explain(self, message: str) -> None:
+        self.shapes.setText(message)
+        self.caption.clear()
+        self.notes.hide()
+        for pane in (*self.panes, self.errors):
+            pane.display("", [])
+
+    def _row(self, probe: Probe) -> int:
+        """The selected row, or else the one with the most padding."""
+        lengths, chosen = probe.source.real.sum(axis=1), self.document.selection.row
+        if chosen is not None and chosen < len(lengths):
+            return chosen
+        return int(np.where(lengths > 0, lengths, np.inf).argmin())
+
+    def _draw(self, probe: Probe, feed: Feed) -> None:
+        page, row = self.pages.page, self._row(probe)
+        wanted = (probe, page, row if page in ("states", "lookup") else None)
+        if wanted != self._drawn:
+            self._drawn = wanted
+            self._fill(probe, page, row, feed)
+        self.errors.grid.show_spot(Spot(0, row, None))
+        at = np.flatnonzero(probe.source.steps[row] == self.document.selection.step)
+        step = int(at[0]) if len(at) and row == self.document.selection.row else None
+        for index, pane in enumerate(self.panes):
+            spot = None if step is None or page == "outputs" else Spot(0, row, step)
+            if spot and self._has_steps_down(index):
+                spot = Spot(0, step, None)
+            pane.grid.show_spot(spot if pane.grid.panels else None)
+
+    def _fill(self, probe: Probe, page: str, row: int, feed: Feed) -> None:
+        caption = _CAPTIONS[page].format(row=row)
+        has_errors = page in ("states", "outputs")
+        self.caption.setText(caption + " Error: the difference from running alone." * has_errors)
+        self.errors.setVisible(has_errors)
+        self.errors.display("Error by row", probe_cells.error_cells(probe))
+        self.panes[2].setVisible(page != "lookup")
+        if page == "lookup":
+            source, vectors = probe.source, [probe_cells.vector_cells(probe, row, feed)]
+            inputs = [probe_cells.input_cells(probe, feed)]
+            self.panes[0].display(source.field.name, inputs, str(source.values.shape))
+            self.panes[1].display("vectors", vectors, f"{probe.vectors.shape}, of row {row}")
+            self.panes[0].grid.set_zoom(None)
+            return
+        runs = probe.alone, probe.unmasked, probe.masked
+        for pane, title, run in zip(self.panes, _RUNS, runs, strict=True):
+            if page == "states":
+                cells = probe_cells.state_cells(probe, run, row, feed)
+            elif page == "outputs":
+                cells = [probe_cells.output_cells(probe, run)]
+            else:
+                cells = [probe_cells.gradient_cells(probe, run)]
+            pane.display(title, cells, *_verdict(probe, run, page, row))
+            pane.grid.set_zoom(0)
+
+    def _has_steps_down(self, pane: int) -> bool:
+        return self.pages.page == "states" or (self.pages.page == "lookup" and pane == 1)
+
+    def _select(self, pane: int, spot: Spot) -> None:
+        if self.probe is None or spot.panel or spot.row is None:
+            return
+        row, step = spot.row, None if self.pages.page == "outputs" else spot.column
+        if self._has_steps_down(pane):
+            row, step = self._row(self.probe), spot.row
+        step = None if step is None else int(self.probe.source.steps[row, step])
+        self.document.select(row=row, step=step, field=None, feature=None)
+
+
+def _verdict(probe: Probe, run: Run, page: str, row: int) -> tuple[str, str]:
+    if run is probe.alone:
+        return "the right answer", theme().muted
+    if page == "gradients":
+        size = probe.gradient_on_padding(run)
+        text, is_right = f"{probe_cells.error_text(size)} on padding", size == 0
+    else:
+        size = float(run.errors[row]) if page == "states" else run.error
+        text, is_right = f"error {probe_cells.error_text(size)}", size < TOLERANCE
+    return (f"✓ {text}", theme().good) if is_right else (f"✗ {text}", theme().error)
+
+
+def _probe(feed: Feed, batch_index: int) -> Probe | InputError:
+    from batchlens.pytorch.probe import probe_feed
+
+    try:
+        return probe_feed(feed, batch_index)
+    except InputError as error:
+        return error

@@ -1,0 +1,55 @@
+"""Controls for a view that has pages, and settings of its own."""
+
+from collections.abc import Sequence
+
+from PySide6.QtWidgets import QButtonGroup, QMenu, QToolButton, QWidget, QWidgetAction
+
+from batchlens.gui.document import Document
+from batchlens.gui.form import SettingsForm
+from batchlens.gui.widgets.basics import column, holder, row, tool_button
+
+
+class PageButtons(QWidget):
+    """They ask through the document, so that a saved lesson step knows the page."""
+
+    def __init__(self, document: Document, view: str, pages: Sequence[str]) -> None:
+        super().__init__()
+        self.buttons: dict[str, QToolButton] = {}
+        group = QButtonGroup(self)
+        for page in pages:
+            button = self.buttons[page] = tool_button(
+                page.title(),
+                f"{page.title()} page",
+                lambda page=page: document.view_requested.emit(f"{view}/{page}"),  # type: ignore[misc]
+            )
+            button.setCheckable(True)
+            group.addButton(button)
+        layout = row(*self.buttons.values())
+        layout.setSpacing(0)
+        self.setLayout(layout)
+        self.turn_to("")
+
+    def turn_to(self, page: str) -> None:
+        """An unknown page means the first."""
+        self.page = page if page in self.buttons else next(iter(self.buttons))
+        self.buttons[self.page].setChecked(True)
+
+
+def settings_button(text: str, form: SettingsForm) -> QToolButton:
+    """Keeps a few settings at hand where there is no room for them, as at a projector."""
+    button = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
+    button.setText(f"{text} ")
+    menu = QMenu(button)
+    action, panel = QWidgetAction(menu), holder(column(form, 1, margin=8))
+    action.setDefaultWidget(panel)
+    menu.addAction(action)
+
+    def make_room() -> None:
+        # A menu keeps its size while open, and a setting may bring up others.
+        digit, line = form.fontMetrics().horizontalAdvance("0"), form.fontMetrics().height()
+        panel.setFixedSize(34 * digit, len(form.editors) * (line + 13) + 16)
+        action.changed.emit()
+
+    menu.aboutToShow.connect(make_room)
+    button.setMenu(menu)
+    return button
