@@ -93,6 +93,11 @@ def test_trading_hours_in_utc_move_with_the_summer():
     assert breaks(wall(local.tz_localize("America/New_York").tz_convert("UTC"))) == ([], [])
 
 
+def test_a_lost_day_is_no_holiday_until_a_weekend_has_been_seen():
+    assert breaks(hours([*range(24), *range(48, 96)])) == ([24], [])
+    assert breaks(wall(pd.bdate_range("2024-01-01", periods=9).delete(2))) == ([], [])
+
+
 def test_outages_that_happen_to_share_their_hour_are_gaps():
     assert breaks(hours(np.delete(np.arange(96), [10, 11, 58, 59]))) == ([10, 56], [])
 

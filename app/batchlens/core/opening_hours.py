@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from batchlens.core.arrays import Bools, Ints
+from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.clock import DAY, HOUR, WEEK
 
 # More working days than this in a row are lost data, not a holiday.
@@ -12,7 +12,7 @@ LONGEST_HOLIDAY = 4
 # A close is part of the timetable when it comes on this share of the days or weeks.
 _USUAL_SHARE = 0.3
 _RARE_SHARE = 0.05
-_SATURDAY, _SUNDAY = 5, 6
+_SATURDAY = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +29,12 @@ class Pauses:
     endings: Ints
 
     @property
+    def days(self) -> tuple[Array, Array]:
+        """The dates on which the pauses begin and end."""
+        first, last = ((time // DAY).astype("datetime64[D]") for time in (self.before, self.after))
+        return first, last
+
+    @property
     def duration(self) -> float:
         return float((self.endings - self.openings).sum(dtype=np.float64))
 
@@ -37,9 +43,7 @@ def is_closing_time(pauses: Pauses) -> Bools:
     if pauses.step > 1.25 * DAY:
         return np.zeros(len(pauses.before), np.bool_)
     is_open = _open_weekdays(pauses)
-    first_day, last_day = (
-        (time // DAY).astype("datetime64[D]") for time in (pauses.before, pauses.after)
-    )
+    first_day, last_day = pauses.days
     days_missed = np.busday_count(first_day + 1, last_day, weekmask=is_open.tolist())
     only_days_off = days_missed <= (0 if is_open.all() else LONGEST_HOLIDAY)
     if pauses.step > 0.75 * DAY:
@@ -59,11 +63,15 @@ def _open_weekdays(pauses: Pauses) -> Bools:
     """From Monday. An odd Saturday session does not make Saturday a working day."""
     counts = np.bincount((pauses.sample // DAY + 3) % 7, minlength=7)
     is_open = counts > counts.max() * _RARE_SHARE
-    if (pauses.endings - pauses.openings).max() >= 3 * WEEK - 3 * DAY and is_open.sum() >= 3:
+    shows_habit = (pauses.endings - pauses.openings).max() >= 18 * DAY and len(pauses.before) > 1
+    if shows_habit and is_open.sum() >= 3:
         return np.asarray(is_open)
-    # Too short to show a habit, so only the commonest weekend is believed.
-    rests = not is_open[_SATURDAY] and not is_open[_SUNDAY]
-    return np.arange(7) < (5 if rests else 7)
+    # In less than three weeks only the commonest weekend is believed, and only if one was seen.
+    first_day, last_day = pauses.days
+    skipped = np.busday_count(first_day + 1, last_day, weekmask="Sat Sun")
+    was_seen = ((skipped == 2) & ((last_day - first_day).astype(np.int64) <= 4)).any()
+    rests = was_seen and not is_open[_SATURDAY:].any()
+    return np.arange(7) < (_SATURDAY if rests else 7)
 
 
 def _keeps_timetable(pauses: Pauses, period: int) -> Bools:
