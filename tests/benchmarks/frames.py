@@ -1,0 +1,131 @@
+"""One frame of scrolling or panning at 1600 x 900. Every frame is painted whole."""
+
+import itertools
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QAbstractTableModel, Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QApplication, QTableView
+
+from batchlens.core.colours import token_colours
+from batchlens.core.curves import Curve
+from batchlens.core.lexicon import SpecialIds
+from batchlens.gui.application import start_application
+from batchlens.gui.widgets.cells import token_cells
+from batchlens.gui.widgets.grid import Grid
+from batchlens.gui.widgets.plot import SeriesPlot
+from batchlens.gui.widgets.plot_geometry import TimeAxis
+from batchlens.gui.widgets.plot_painter import Lane
+from measuring import race
+
+APPLICATION = start_application()
+DISPLAY, BACKGROUND = Qt.ItemDataRole.DisplayRole.value, Qt.ItemDataRole.BackgroundRole.value
+
+
+class LazyIds(QAbstractTableModel):
+    def __init__(self, ids):
+        super().__init__()
+        self.ids = ids
+        self.colours = [QColor(*rgb) for rgb in token_colours(np.arange(ids.max() + 1)).tolist()]
+
+    def rowCount(self, parent=None):
+        return self.ids.shape[0]
+
+    def columnCount(self, parent=None):
+        return self.ids.shape[1]
+
+    def data(self, index, role=DISPLAY):
+        if role == DISPLAY:
+            return str(self.ids[index.row(), index.column()])
+        if role == BACKGROUND:
+            return self.colours[self.ids[index.row(), index.column()]]
+        return None
+
+
+def shown(widget):
+    widget.resize(1600, 900)
+    widget.show()
+    QApplication.processEvents()
+    return widget
+
+
+def frames(move, canvas):
+    numbers = itertools.count(1)
+
+    def frame():
+        move(next(numbers))
+        canvas.update()
+        QApplication.processEvents()
+
+    return frame
+
+
+def grid_frame(_bench):
+    ids = np.random.default_rng(3).integers(4, 50_000, (256, 4096))
+    grid = shown(Grid())
+    grid.show_cells([token_cells(ids, None, SpecialIds())])
+    panel = grid.scrolled()[0]
+    table = QTableView()
+    table.setModel(model := LazyIds(ids))
+    for header, size in (
+        (table.horizontalHeader(), panel.cell_width),
+        (table.verticalHeader(), panel.cell_height),
+    ):
+        header.setMinimumSectionSize(1)
+        header.setDefaultSectionSize(int(size))
+    shown(table)
+
+    def scroll_table(number):
+        table.verticalScrollBar().setValue(number)
+        table.horizontalScrollBar().setValue(3 * number)
+
+    ours = frames(lambda number: grid.scroll_to(number, 3 * number), grid.viewport())
+    row, _, _ = race(ours, frames(scroll_table, table.viewport()), "QTableView", rounds=60)
+    lines, columns = grid.scrolled()[0].visible()
+    values, colours, _ = panel.cells.block(lines, columns)
+    corner = table.indexAt(table.viewport().rect().topLeft())
+    assert model.data(corner) == str(values[0, 0])
+    assert model.data(corner, BACKGROUND) == QColor(*colours[0, 0].tolist())
+    assert abs(table.columnAt(table.viewport().width() - 1) - columns[-1]) <= 1
+    grid.close()
+    table.close()
+    return row
+
+
+def plot_frame(bench):
+    count = bench.sized(5_000_000)
+    random = np.random.default_rng(4)
+    curves = [random.normal(size=count).cumsum() for _ in range(7)]
+    plot = shown(SeriesPlot())
+    plot.show_lanes(
+        TimeAxis(0, count), [Lane(Curve("", values), QColor("blue")) for values in curves]
+    )
+    peer = shown(pg.PlotWidget())
+    peer.disableAutoRange()
+    peer.setDownsampling(auto=True, mode="peak")
+    peer.setClipToView(True)
+    peer.setYRange(min(map(np.min, curves)), max(map(np.max, curves)))
+    steps = np.arange(count, dtype=float)
+    for values in curves:
+        peer.plot(steps, values, skipFiniteCheck=True)
+
+    def span(number):
+        return count * number / 200, count * (0.8 + number / 200)
+
+    row, _, _ = race(
+        frames(lambda number: plot.set_range(*span(number)), plot.canvas.viewport()),
+        frames(lambda number: peer.setXRange(*span(number), padding=0), peer.viewport()),
+        "pyqtgraph's peak downsampling",
+        rounds=30,
+    )
+    assert np.allclose(plot.range, peer.viewRange()[0])
+    for lane, item in zip(plot.lanes, peer.listDataItems(), strict=True):
+        lows, highs = lane.curve.envelope(np.linspace(*plot.range, 1600).astype(int))
+        drawn = item.getData()[1]
+        assert np.allclose(
+            [lows.min(), highs.max()], [drawn.min(), drawn.max()], atol=0.02 * np.ptp(drawn)
+        )
+    plot.close()
+    peer.close()
+    return row

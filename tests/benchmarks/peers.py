@@ -1,0 +1,78 @@
+"""The usual ways to do each whole job, as programs: python peers.py NAME FILE."""
+
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+
+
+def counter(path):
+    with path.open(encoding="utf-8") as file:
+        rows = [row for row in map(str.split, file) if row]
+    counts = Counter()
+    for row in rows:
+        counts.update(row)
+    vocabulary = {word: number for number, word in enumerate(sorted(counts), 4)}
+    ids = [[vocabulary[word] for word in row] for row in rows]
+    return {"examples": len(ids), "tokens": sum(map(len, ids)), "distinct_tokens": len(counts)}
+
+
+def keras(path):
+    import tensorflow as tf
+    from keras.layers import TextVectorization
+
+    lines = tf.data.Dataset.from_tensor_slices(path.read_bytes().splitlines()).batch(16384)
+    layer = TextVectorization(standardize=None, ragged=True)
+    layer.adapt(lines)
+    ids = [layer(batch) for batch in lines]
+    return {
+        "examples": sum(int(batch.nrows()) for batch in ids),
+        "tokens": sum(len(batch.flat_values) for batch in ids),
+        "distinct_tokens": layer.vocabulary_size() - 2,
+    }
+
+
+def pandas(path, span=25):
+    import numpy as np
+    import pandas as pd
+
+    table = pd.read_csv(
+        path, parse_dates=["time"], date_format="%Y-%m-%d %H:%M:%S", index_col="time"
+    )
+    if not table.index.is_monotonic_increasing:
+        table = table.sort_index()
+    steps = np.diff(table.index.to_numpy())
+    breaks = np.append(0, np.cumsum(steps != np.median(steps)))
+    holes = np.append(0, np.cumsum(table.isna().any(axis=1).to_numpy()))
+    kept = (breaks[span - 1 :] == breaks[: 1 - span]) & (holes[span:] == holes[:-span])
+    return {
+        "rows": len(table),
+        "windows": {"candidates": len(kept), "kept": int(kept.sum())},
+        "columns": {
+            name: {"missing": int(c.isna().sum()), "mean": c.mean()} for name, c in table.items()
+        },
+    }
+
+
+def first_picture(path):
+    """Not a peer: the real command, which exits as soon as its grid has been drawn."""
+    import os
+
+    from batchlens.cli import main
+    from batchlens.gui.widgets.grid import Grid
+
+    paint = Grid.paintEvent
+
+    def paint_and_exit(grid, event):
+        paint(grid, event)
+        if grid.panels:
+            print(json.dumps(grid.panels[0].shape), flush=True)
+            os._exit(0)
+
+    Grid.paintEvent = paint_and_exit
+    os.environ["XDG_CONFIG_HOME"] = str(path.parent)
+    main([str(path)])
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](Path(sys.argv[2]))))
