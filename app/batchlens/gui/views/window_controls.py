@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QComboBox, QSpinBox, QWidget
 from batchlens.core.series_feed import SeriesFeed
 from batchlens.core.timeline import Timeline
 from batchlens.gui.views.window_values import Index
-from batchlens.gui.widgets.basics import label, row, shrinkable, tool_button
+from batchlens.gui.widgets.basics import holder, label, row, shrinkable, tool_button
 
 _PLAY_MILLISECONDS = 200
 _ROOT = QModelIndex()
@@ -41,9 +41,11 @@ class WindowControls(QWidget):
         self.shapes = shrinkable(label(muted=True))
         self.zoom = tool_button("Zoom in", "Zoom to the window (+)", self.zoom_asked.emit)
         self.all = tool_button("All", "Show the whole series (0)", self.all_asked.emit)
-        layout = row(self.previous, self.number, self.next, self.play, self.chooser)
+        buttons = self.previous, self.number, self.next, self.play, self.zoom, self.all
+        self.buttons = holder(row(*buttons))
+        layout = row(self.chooser)
         layout.addWidget(self.shapes, 1)
-        layout.addLayout(row(self.zoom, self.all))
+        layout.addWidget(self.buttons)
         self.setLayout(layout)
 
     def show_feed(self, feed: SeriesFeed) -> None:
@@ -65,7 +67,7 @@ class WindowControls(QWidget):
         shapes = f"x ({length}, {len(feed.inputs.columns)})"
         if shape and shape.horizon:
             shapes += f" → y ({shape.horizon}, {len(feed.targets.columns)})"
-        self.shapes.setText(f" {shapes}  float32 (length, features)")
+        self.shapes.setText(f"{shapes}  float32 (length, features)")
 
     def toggle_play(self) -> None:
         self._set_playing(not self._player.isActive())

@@ -47,7 +47,7 @@ class WindowsView(View):
         self._wanted_row: int | None = None
         self.bar, self.plot = WindowControls(), SeriesPlot()
         self.stack, self.table, self.ledger = WindowStack(), ValuesTable(), LedgerBar()
-        self.controls = self.bar
+        self.controls = self.bar.buttons
         self.bar.item_asked.connect(self.go_to)
         self.bar.zoom_asked.connect(self._zoom_to_window)
         self.bar.all_asked.connect(self.plot.show_all)
