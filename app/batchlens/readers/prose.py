@@ -15,6 +15,7 @@ from batchlens.core.progress import report_progress
 from batchlens.core.reading_notes import ReadingNotes, SkippedLines
 from batchlens.core.settings.reading import Reading
 from batchlens.core.wording import counted
+from batchlens.readers.ahead import one_ahead
 from batchlens.readers.text_file import BLOCK_BYTES, Block, TextFile, require_room
 
 _TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".rst", ".tokens", ".raw")
@@ -79,6 +80,7 @@ def _read(files: Sequence[TextFile], reading: Reading, name: str) -> tuple[Corpu
     if not filled.any():
         raise InputError(f"{name} is empty: it holds no text. Choose another file.")
     blank = np.flatnonzero(~filled)
+    starts: Ints
     if unit == "stream":
         ends = pl.repeat("\n", len(lines), eager=True)
         texts = lines + (ends.scatter(len(lines) - 1, "") if ends_open else ends)
@@ -110,7 +112,7 @@ def _all_lines(files: Sequence[TextFile], limit: int | None) -> tuple[pl.Series,
     parts, filled = [pl.Series(dtype=pl.String)], [np.zeros(0, bool)]
     file_starts: list[int] = []
     count, ends_open = 0, False
-    for data in _gathered(files, file_starts):
+    for data in one_ahead(_gathered(files, file_starts)):
         parts.append(Block(data, 1, 1.0).lines())
         filled.append(has_words(parts[-1]))
         ends_open = not data.endswith(b"\n")

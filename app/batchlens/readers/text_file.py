@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import filterfalse
 from pathlib import Path
 
 import numpy as np
@@ -55,11 +56,15 @@ class Block:
 
     @property
     def for_polars(self) -> bytes:
-        """With one more line in front: Polars takes a leading "x^" for compressed data."""
-        return b"\n" + self.data
+        """Polars takes "x^" for the start of compressed data, so that gets a line in front."""
+        return b"\n" + self.data if self.lines_in_front else self.data
+
+    @property
+    def lines_in_front(self) -> int:
+        return int(self.data.startswith(b"x"))
 
     def lines(self) -> pl.Series:
-        return pl.read_lines(self.for_polars).to_series().slice(1)
+        return pl.read_lines(self.for_polars).to_series().slice(self.lines_in_front)
 
 
 @contextmanager
@@ -86,6 +91,17 @@ def require_room(name: str, size: float, rows: float) -> None:
         f"Open its first rows with --first-rows {offered}.",
         [Remedy(f"Open the first {offered:,} rows", {"first_rows": offered})],
     )
+
+
+def _without_returns(data: bytes) -> bytes:
+    codes = np.frombuffer(data, np.uint8)
+    if (
+        not data.endswith(b"\r")
+        and (codes[np.flatnonzero(codes == ord("\r")) + 1] == ord("\n")).all()
+    ):
+        # Dropping one byte is several times faster than replacing two.
+        return data.replace(b"\r", b"")
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
 class TextFile:
@@ -125,8 +141,9 @@ class TextFile:
         unfinished: list[bytes] = []
         for data, share in self._with_line_feeds():
             size += len(data)
-            end = data.rfind(b"\n") + 1
-            if sum(map(len, unfinished)) + (data.find(b"\n") if end else len(data)) > LONGEST_LINE:
+            first_end = data.find(b"\n") + 1 or len(data)
+            end = data.rfind(b"\n") + 1 if share < 1 else len(data)
+            if sum(map(len, unfinished)) + first_end > LONGEST_LINE:
                 raise InputError(
                     f"Line {line:,} of {self.path.name} is longer than the limit of "
                     f"{LONGEST_LINE // 10**6} MB. Break the text into shorter lines."
@@ -135,9 +152,12 @@ class TextFile:
                 block = Block(b"".join([*unfinished, data[:end]]), line, share)
                 unfinished.clear()
                 line += block.line_count
-                scale = 1 / share if self._reads_all else 1
-                # What has been read is already in memory, and no longer counts as free.
-                require_room(self.path.name, size * (scale - 1 / _MEMORY_PER_BYTE), line * scale)
+                if share < 1:
+                    scale = 1 / share if self._reads_all else 1
+                    # What has been read is already in memory, and no longer counts as free.
+                    require_room(
+                        self.path.name, size * (scale - 1 / _MEMORY_PER_BYTE), line * scale
+                    )
                 yield block
             if end < len(data):
                 unfinished.append(data[end:])
@@ -152,9 +172,7 @@ class TextFile:
             if after_return:
                 data = data.removeprefix(b"\n")
             after_return = data.endswith(b"\r")
-            if b"\r" in data:
-                data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-            yield data, share
+            yield _without_returns(data) if b"\r" in data else data, share
 
     def _decoded(self) -> Iterator[tuple[bytes, float]]:
         decoder = None
@@ -178,9 +196,13 @@ class TextFile:
     def _encoding_of(self, data: bytes) -> str:
         import chardet
 
+        # Rows of digits would outvote the few letters that tell. UTF-16 has to stay whole.
+        telling = (
+            data if b"\0" in data else b"\n".join(filterfalse(bytes.isascii, data.split(b"\n")))
+        )
         encoding = chardet.detect(
-            data,
-            max_bytes=len(data),
+            telling,
+            max_bytes=len(telling),
             encoding_era=chardet.EncodingEra.MODERN_WEB,
             prefer_superset=True,
         )["encoding"]
@@ -201,7 +223,7 @@ class TextFile:
                     raise InputError(f"{self.path.name} is not plain text: it is {advice}")
             while data:
                 data += file.readline(FIRST_BLOCK_BYTES)
-                share = stored.tell() / max(size, stored.tell())
+                share = stored.tell() / (max(size, stored.tell()) + 1) if file.peek(1) else 1.0
                 if share < 1:
                     report_progress(f"Reading {self.path.name}", share)
                 yield data, share

@@ -7,7 +7,7 @@ import polars as pl
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.layout import Decimal
 from batchlens.readers.tables.numbers import stacked
-from batchlens.readers.tables.table import Table
+from batchlens.readers.tables.table import Hints, Table
 
 _EITHER = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
 _PROOF: dict[Decimal, str] = {
@@ -70,7 +70,7 @@ def table_mark(table: Table, cells: pl.DataFrame) -> Decimal | None:
 
 
 def _all_cells(table: Table, names: Sequence[str]) -> Iterator[pl.DataFrame]:
-    return (chunk.cells[list(names)] for chunk in table.chunks(None))
+    return (chunk.cells[list(names)] for chunk in table.chunks(Hints()))
 
 
 def _commonest(cells: pl.DataFrame) -> Decimal | None:

@@ -1,6 +1,6 @@
 """CSV and its kin: a grid from the sample, then each block split by Polars."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -15,7 +15,7 @@ from batchlens.core.settings.reading import Reading
 from batchlens.readers.tables.header import find_header
 from batchlens.readers.tables.records import is_well_quoted, split_records
 from batchlens.readers.tables.separators import find_split, separator_name
-from batchlens.readers.tables.table import KEPT_TEXTS, Chunk, Table, column_names
+from batchlens.readers.tables.table import KEPT_TEXTS, Chunk, Hints, Table, column_names
 from batchlens.readers.text_file import FIRST_BLOCK_BYTES, PREVIEW_LETTERS, Block, TextFile
 
 TOO_LONG = "more cells than columns"
@@ -53,12 +53,16 @@ def open_delimited(file: TextFile, reading: Reading) -> Table | None:
     )
 
 
-def _chunks(file: TextFile, grid: Grid, spill: str | None) -> Iterator[Chunk]:
+def _chunks(file: TextFile, grid: Grid, hints: Hints) -> Iterator[Chunk]:
     above = _lines_above(file, grid)
+    surprises = 0
     for block in _whole_records(file, grid):
-        split = _split_fast(block, grid)
-        if split is None or (spill and split[0][_OVERFLOW].str.len_bytes().sum()):
-            split = _split_slowly(block, grid, spill)
+        # Parsing numbers while splitting is fastest, but one word among them wastes the attempt.
+        split = _split_fast(block, grid, hints.floats) if hints.floats and surprises < 3 else None
+        surprises = 0 if split else surprises + 1
+        split = split or _split_fast(block, grid, {})
+        if split is None or (hints.spill and split[0][_OVERFLOW].str.len_bytes().sum()):
+            split = _split_slowly(block, grid, hints.spill)
         chunk = _without_ragged(Chunk(*split, block.share_done, above), block, grid)
         yield replace(chunk, cells=chunk.cells.drop(_OVERFLOW))
         above = []
@@ -112,8 +116,10 @@ def _last_even_end(data: bytes) -> int:
     return cut
 
 
-def _split_fast(block: Block, grid: Grid) -> tuple[pl.DataFrame, Ints] | None:
-    """None where the quotes are beyond Polars."""
+def _split_fast(
+    block: Block, grid: Grid, floats: Mapping[str, str]
+) -> tuple[pl.DataFrame, Ints] | None:
+    """None where the quotes are beyond Polars, or a cell of `floats` is no plain number."""
     names = [*grid.names, _OVERFLOW]
     lines = np.arange(block.first_line, block.first_line + block.line_count)
     if len(grid.separator) > 1:
@@ -130,16 +136,17 @@ def _split_fast(block: Block, grid: Grid) -> tuple[pl.DataFrame, Ints] | None:
             has_header=False,
             separator=_NO_SEPARATOR if grid.separator == ONE_COLUMN else grid.separator,
             quote_char='"' if quoted else None,
-            schema=dict.fromkeys(names, pl.String),
+            schema={name: pl.Float64 if name in floats else pl.String for name in names},
+            null_values={name: word for name, word in floats.items() if word} or None,
             truncate_ragged_lines=True,
             missing_columns="insert",
             extra_columns="ignore",
-        ).slice(1)
+        ).slice(block.lines_in_front)
     except pl.exceptions.PolarsError:
         return None
     if len(rows) == len(lines):
         return rows, lines
-    inner_ends = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
+    inner_ends = pl.sum_horizontal(pl.col(pl.String).str.count_matches("\n", literal=True))
     spans = rows.select(inner_ends).to_series().to_numpy().astype(np.int64) + 1
     return (rows, block.first_line + spans.cumsum() - spans) if spans.sum() == len(lines) else None
 

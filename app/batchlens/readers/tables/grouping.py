@@ -66,7 +66,7 @@ def _ending_repeats(
         list(columns) if repeats >= 0.1 * len(rows) else [n for n in hinted if n in columns]
     )
     for size in range(1, 4 if repeats else 0):
-        fits = []
+        fits: list[tuple[bool, int, int, int, tuple[str, ...]]] = []
         for key in combinations(candidates, size):
             report_progress("Telling the series apart")
             groups = rows.n_unique(key)

@@ -14,7 +14,7 @@ from batchlens.core.errors import InputError
 from batchlens.core.progress import report_progress
 from batchlens.core.reading_notes import SkippedLines
 from batchlens.readers.prose import has_words
-from batchlens.readers.tables.table import KEPT_TEXTS, Chunk, Table, column_names
+from batchlens.readers.tables.table import KEPT_TEXTS, Chunk, Hints, Table, column_names
 from batchlens.readers.text_file import PREVIEW_LETTERS, Block, TextFile
 
 Record = dict[str, str | None]
@@ -116,7 +116,7 @@ def _parsed(line: str) -> Any:
         return None
 
 
-def _line_chunks(file: TextFile, keys: list[str], is_flat: bool, _: str | None) -> Iterator[Chunk]:
+def _line_chunks(file: TextFile, keys: list[str], is_flat: bool, _: Hints) -> Iterator[Chunk]:
     for block in file.blocks():
         texts = block.lines()
         filled = has_words(texts)
@@ -162,7 +162,7 @@ def _array_items(text: str, file: TextFile) -> Iterator[tuple[int, Record, int]]
         counted, start = start, between.end() if between else end
 
 
-def _array_chunks(text: str, file: TextFile, keys: list[str], _: str | None) -> Iterator[Chunk]:
+def _array_chunks(text: str, file: TextFile, keys: list[str], _: Hints) -> Iterator[Chunk]:
     items = _array_items(text, file)
     while some := list(islice(items, _ARRAY_CHUNK)):
         lines, records, ends = zip(*some, strict=True)

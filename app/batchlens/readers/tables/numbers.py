@@ -157,5 +157,5 @@ def _grouped(text: pl.Expr, decimal: Decimal, gaps: bool) -> pl.Expr:
         digits = digits.str.replace_all(f"[{_GAP}]", "")
     if decimal == "comma":
         digits = digits.str.replace(",", ".", literal=True)
-    valid = text.str.contains(f"^[-+]?{_digits(decimal)}$")
+    valid = text.str.contains(f"^[-+]?{_digits(decimal)}$".replace(r"\d", "[0-9]"))
     return pl.when(valid).then(digits.cast(pl.Float64, strict=False))

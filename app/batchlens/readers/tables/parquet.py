@@ -12,7 +12,7 @@ from batchlens.core.errors import InputError
 from batchlens.core.progress import report_progress
 from batchlens.core.settings.reading import Reading
 from batchlens.readers.tables.json_records import flattened, frame_of
-from batchlens.readers.tables.table import Chunk, Table, column_names, row_texts
+from batchlens.readers.tables.table import Chunk, Hints, Table, column_names, row_texts
 from batchlens.readers.text_file import PREVIEW_LINES, require_room
 
 MAGIC = b"PAR1"
@@ -30,7 +30,8 @@ def open_parquet(path: Path, reading: Reading) -> Table:
             raise InputError(f"{path.name} is empty: it has no column of text or numbers.")
         names = column_names([schema.names()[index] for index in kept])
         scan = scan.select(pl.nth(i).alias(name) for i, name in zip(kept, names, strict=True))
-        row_count = min(scan.select(pl.len()).collect().item(), reading.first_rows or np.inf)
+        row_count: int = scan.select(pl.len()).collect().item()
+        row_count = min(row_count, reading.first_rows or row_count)
         head = _plain(scan.head(PREVIEW_LINES).collect())
     require_room(path.name, head.estimated_size() / max(1, len(head)) * row_count, row_count)
     chunks = partial(_chunks, path, scan.head(row_count), row_count, len(names))
@@ -49,7 +50,7 @@ def _explaining_damage(path: Path) -> Iterator[None]:
 
 
 def _chunks(
-    path: Path, scan: pl.LazyFrame, row_count: int, width: int, _: str | None
+    path: Path, scan: pl.LazyFrame, row_count: int, width: int, _: Hints
 ) -> Iterator[Chunk]:
     size = min(_CHUNK_ROWS, _CHUNK_CELLS // width)
     done = 0

@@ -96,8 +96,9 @@ def _is_table(split: Split, lines: list[str], named_so: bool) -> bool:
     words = split.columns.count(Holds.WORDS)
     covers = split.coverage >= 0.3 and split.data_start is not None
     if split.separator in (*_BLANKS, ONE_COLUMN):
-        is_numeric = Holds.NUMBER in split.columns and split.value_share >= 0.6
-        return is_numeric and covers and split.evenness >= 0.8 and values >= 2 * words
+        is_numeric = Holds.NUMBER in split.columns and values >= 2 * words
+        is_even = split.evenness >= 0.8 and (len(split.body) > 1 or named_so)
+        return is_numeric and is_even and covers and (not words or split.value_share >= 0.6)
     if split.text_header and split.text_header.filled_width > 1:
         is_tight = not re.search(r"[,;] ", lines[split.text_header.line - 1])
         if named_so or is_tight:

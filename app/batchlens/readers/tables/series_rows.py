@@ -6,7 +6,7 @@ import polars as pl
 from batchlens.core.arrays import Bools, Floats, Ints
 from batchlens.core.layout import Decimal, NumberStyle
 from batchlens.readers.tables.decimal_marks import proven_marks, table_mark
-from batchlens.readers.tables.numbers import read_numbers, unit_of
+from batchlens.readers.tables.numbers import is_missing, read_numbers, unit_of
 from batchlens.readers.tables.roles import Roles
 from batchlens.readers.tables.split import COMMENT
 from batchlens.readers.tables.table import KEPT_TEXTS, Chunk, Tally, row_texts
@@ -50,6 +50,28 @@ class SeriesRows:
             for name, unit in self._units.items()
         }
 
+    def plain_columns(self) -> dict[str, str]:
+        """The columns that Polars can parse as it splits, each with its word for "missing"."""
+        grid, sample = self.table.grid, self.table.sample
+        # Without a time, a row of missing values has to be told from a blank line by its text.
+        if self.time is None or grid is None:
+            return {}
+        self._settle_decimal(self.table.first_rows)
+        styles = self.styles
+        if (self.decimal or ("point" if grid.separator == "," else None)) != "point":
+            return {}
+        names = [n for n in styles if styles[n] == NumberStyle() and n not in self._categories]
+        failed = sample[names].cast(pl.Float64, strict=False).null_count().row(0) if names else ()
+        plain = {}
+        for name, count in zip(names, failed, strict=True):
+            words = {""}
+            if count > sample[name].null_count():
+                words = set(sample[name].filter(sample[name].cast(float, strict=False).is_null()))
+                words.discard(None)
+            if len(words) == 1 and is_missing(word := words.pop()):
+                plain[name] = word
+        return plain
+
     def add(self, chunk: Chunk) -> None:
         self.skipped.add_skipped(chunk)
         cells, lines = chunk.cells, chunk.lines
@@ -60,7 +82,7 @@ class SeriesRows:
                 cells, lines = cells.filter(timed), lines[timed]
         if not len(cells):
             return
-        self.decimal = self.decimal or table_mark(self.table, cells[list(self._units)])
+        self._settle_decimal(cells)
         values, columns, rows = read_numbers(cells, self.styles, not self._decimal_is_given)
         kept = (
             np.ones(len(cells), bool) if self.time else self._data_rows(cells, lines, values, rows)
@@ -85,6 +107,9 @@ class SeriesRows:
             count -= len(lines)
         labels = pl.concat(self._labels)[:count].to_dict()
         return self._values[:, :count], np.concatenate(self._lines)[:count], labels
+
+    def _settle_decimal(self, cells: pl.DataFrame) -> None:
+        self.decimal = self.decimal or table_mark(self.table, cells[list(self._units)])
 
     def _store(self, values: Floats, share_done: float) -> None:
         """Into room for the whole file: pages that are never written cost no memory."""
@@ -132,7 +157,7 @@ class SeriesRows:
 
     def _data_rows(self, cells: pl.DataFrame, lines: Ints, values: Floats, failed: Ints) -> Bools:
         """Without a time to go by, a row is data unless it shows itself to be something else."""
-        numberless = np.isnan(values).all(axis=0)
+        numberless = np.asarray(np.isnan(values).all(axis=0))
         doubtful = numberless.copy()
         doubtful[failed] = True
         first = cells.to_series()

@@ -148,6 +148,10 @@ class Split:
         return sum(len(row.cells) == self.width for row in self._inside) / len(self._inside)
 
     @property
+    def data_share(self) -> float:
+        return sum(map(self.is_data, self._inside)) / len(self._inside)
+
+    @property
     def coverage(self) -> float:
         return len(self._inside) / len(self.rows)
 
@@ -184,9 +188,9 @@ class Split:
 
     @property
     def score(self) -> float:
-        if not self.rows or (self.separator == ONE_COLUMN and self.value_share < 0.6):
+        if not self.rows or (self.separator == ONE_COLUMN and self.data_share < 0.75):
             return 0.0
         if self.separator != ONE_COLUMN and self.width < 2:
             return 0.0
-        share = self.value_share * self.coverage**0.25
+        share = self.value_share * float(self.coverage**0.25)
         return round(self.evenness * (0.5 + share) + 0.3 * self.header_fits, 1)

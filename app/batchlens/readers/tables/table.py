@@ -24,7 +24,7 @@ _SAMPLE_CELLS = 100_000
 
 @dataclass(frozen=True)
 class Chunk:
-    # Strings, but for the numbers and dates of a format that stores them as such.
+    # Strings, but for columns that are stored as numbers or dates, or were hinted to be numbers.
     cells: pl.DataFrame
     lines: Ints
     share_done: float
@@ -32,12 +32,21 @@ class Chunk:
 
 
 @dataclass(frozen=True)
+class Hints:
+    """What the reader of a chunk knows about the columns."""
+
+    # The column in which unquoted separators belong to the text.
+    spill: str | None = None
+    # Columns of plain numbers, each with the word that it uses for "missing", or "".
+    floats: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Table:
     file_name: str
     format: str
     names: tuple[str, ...]
-    # Takes the column, if any, in which unquoted separators belong to the text.
-    chunks: Callable[[str | None], Iterator[Chunk]]
+    chunks: Callable[[Hints], Iterator[Chunk]]
     preview: tuple[str, ...]
     # Called after reading, when the encoding is known.
     decisions: Callable[[], Mapping[str, str]] = dict
@@ -45,7 +54,7 @@ class Table:
 
     @cached_property
     def first_rows(self) -> pl.DataFrame:
-        for chunk in self.chunks(None):
+        for chunk in self.chunks(Hints()):
             if len(chunk.cells):
                 return chunk.cells
         return pl.DataFrame(schema=dict.fromkeys(self.names, pl.String))

@@ -73,7 +73,7 @@ class _Finder:
     def numbers(self, name: str) -> Floats:
         """Empty unless the column is one of plain numbers."""
         column = self.table.sample[name].drop_nulls().str.replace(",", ".", literal=True)
-        values = column.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
+        values: Floats = column.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
         values = values[np.abs(values) < 1e20]
         return values if len(values) > 0.5 * len(column) else values[:0]
 
@@ -86,7 +86,7 @@ class _Finder:
         for order in ("day-first", "month-first", "year-first"):
             times, _ = TimeReader(layout, order).read(rows)
             if np.count_nonzero(times != NO_TIME) > share * len(rows):
-                return times[times != NO_TIME].astype(float)
+                return np.asarray(times[times != NO_TIME], float)
         return np.zeros(0)
 
     def written(self) -> TimeLayout | None:
@@ -163,7 +163,7 @@ class _Finder:
         if month:
             layouts.append(TimeLayout((year, month)))
         if quarter:
-            months = tuple((f" [Qq]?{n + 1}$", f"-{3 * n + 1}") for n in range(4))
+            months = tuple((f" [Qq]?{n + 1}$", f"-{3 * n + 1:02}") for n in range(4))
             layouts.append(TimeLayout((year, quarter), (TimeFormat("%Y-%m", months),)))
         found = next((layout for layout in layouts if self.reads(layout, 0.8)), None)
         return self._with_clock(found) if found and day in found.columns else found
@@ -196,8 +196,8 @@ class _Finder:
             first, last = (value // 10 ** (digits - 4) for value in (low, high))
             spelling = TimeFormat("%Y", ((r"\.0$", ""),))
             layout = TimeLayout((name,), (spelling,) if digits == 4 else ())
-            times = self.times(layout, 0.85) if century[0] <= first <= last <= century[1] else []
-            if len(times) and self._is_plausible(np.asarray(times), digits, is_named, is_year):
+            times = self.times(layout, 0.85) if century[0] <= first <= last <= century[1] else None
+            if times is not None and self._is_plausible(times, digits, is_named, is_year):
                 return self._with_clock(layout) if digits == 8 else layout
         for unit in _UNIX_UNITS:
             first, last = (1970 + value * unit / _YEAR for value in (low, high))
@@ -208,6 +208,8 @@ class _Finder:
         return None
 
     def _is_plausible(self, times: Floats, digits: int, is_named: bool, is_year: bool) -> bool:
+        if len(np.unique(times)) < (2 if digits == 4 and not self.is_chosen else 1):
+            return False
         if digits > 4:
             return is_named or (_is_ordered(times) and _is_even(times))
         # A column "time" of 1900, 1950 and 2000 could as well be milliseconds.

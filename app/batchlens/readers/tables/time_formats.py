@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from batchlens.core.layout import DateOrder, Rewrite, TimeFormat
 
@@ -38,7 +39,7 @@ _ZONE_HOURS = {
 
 # Each is applied only to a spelling that it matches. Python and Polars agree on this syntax.
 _REWRITES: tuple[Rewrite, ...] = (
-    (r"""^['"\ufeff]+|['"]+$""", ""),
+    (r"""^[\s'"\ufeff]+|[\s'"]+$""", ""),
     (r"[\u00a0\u202f]", " "),
     (r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +", ""),
     (r"(\d)(?:st|nd|rd|th|er)\b", "${1}"),
@@ -65,6 +66,7 @@ _ZONE = re.compile(
 _COMPACT = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _ORDERS = {"day-first": "dmY", "month-first": "mdY", "year-first": "Ymd"}
 _SLOT = "\0"
+_DIGITS_AS_ONES = str.maketrans("0123456789", "1" * 10)
 
 
 @dataclass
@@ -73,10 +75,8 @@ class _Spelling:
     rewrites: list[Rewrite] = field(default_factory=list)
 
     def rewrite(self, pattern: str, replacement: str) -> None:
-        self.text, count = re.subn(
-            pattern, re.sub(r"\$\{(\d)}", r"\\g<\1>", replacement), self.text
-        )
-        if count:
+        if re.search(pattern, self.text):
+            self.text = re.sub(pattern, re.sub(r"\$\{(\d)}", r"\\g<\1>", replacement), self.text)
             self.rewrites.append((pattern, replacement))
 
 
@@ -87,7 +87,12 @@ def is_clock(text: str) -> bool:
 
 
 def looks_like_date(text: str) -> bool:
-    return re.search(r"\d\d", text[:60]) is not None and format_of(text, "day-first") is not None
+    return len(text) <= 60 and _is_date_shape(text.translate(_DIGITS_AS_ONES))
+
+
+@lru_cache(maxsize=1000)
+def _is_date_shape(shape: str) -> bool:
+    return "11" in shape and format_of(shape, "day-first") is not None
 
 
 def format_of(text: str, order: DateOrder | None) -> TimeFormat | None:
@@ -105,6 +110,9 @@ def format_of(text: str, order: DateOrder | None) -> TimeFormat | None:
     pattern = _date_pattern(date, order)
     if pattern is None or (clock and "%d" not in pattern):
         return None
+    if "%m" in pattern and "%d" not in pattern:
+        # Without a day, Polars reads only a month of two digits.
+        spelling.rewrite(r"(^|\D)(\d)(\D|$)", "${1}0${2}${3}")
     return TimeFormat(pattern.replace(_SLOT, clock), tuple(spelling.rewrites), offset)
 
 

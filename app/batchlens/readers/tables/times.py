@@ -40,7 +40,8 @@ class TimeReader:
         for name, seconds in self.layout.added:
             added = _whole(_numbers(cells[name]) * seconds * 1e6)
             times = np.where((times == NO_TIME) | (added == NO_TIME), NO_TIME, times + added)
-        return np.where((times < _EARLIEST) | (times > _LATEST), NO_TIME, times), offsets
+        outside = (times < _EARLIEST) | (times > _LATEST)
+        return np.where(outside, NO_TIME, times) if outside.any() else times, offsets
 
     def _read_texts(self, texts: pl.Series) -> tuple[Ints, Ints | None]:
         times = np.full(len(texts), NO_TIME)
@@ -51,6 +52,8 @@ class TimeReader:
             spelling = self.layout.formats[index]
             read = _strptime(texts, spelling)
             fits = read >= _EARLIEST
+            if index == 0 and spelling.utc_offset is None and fits.all():
+                return read, None
             done = left[fits]
             times[done] = read[fits] - (spelling.utc_offset or 0) * _MINUTE
             if spelling.utc_offset is not None:
@@ -80,11 +83,11 @@ class TimeReader:
 
 
 def time_texts(cells: pl.DataFrame, layout: TimeLayout) -> pl.Series:
-    parts = [pl.col(name).cast(pl.String).str.strip_chars() for name in layout.columns]
-    if len(parts) > 1:
-        # A table with one empty cell often holds its years as 2026.0.
-        parts = [pl.concat_str([part.str.strip_suffix(".0") for part in parts], separator=" ")]
-    return cells.select(parts).to_series()
+    if len(layout.columns) == 1:
+        return cells[layout.columns[0]].cast(pl.String)
+    # A table with one empty cell often holds its years as 2026.0.
+    parts = pl.col(layout.columns).cast(pl.String).str.strip_chars().str.strip_suffix(".0")
+    return cells.select(pl.concat_str(parts, separator=" ")).to_series()
 
 
 def _precision(spelling: TimeFormat) -> int:
@@ -153,7 +156,7 @@ class TimeColumn:
         timed = np.logical_or.reduce([times != NO_TIME for times, _ in results])
         for candidate, (times, offsets) in zip(self._candidates, results, strict=True):
             candidate.parts.append((times[timed], None if offsets is None else offsets[timed]))
-            candidate.misses += np.count_nonzero(candidate.parts[-1][0] == NO_TIME)
+            candidate.misses += int(np.count_nonzero(candidate.parts[-1][0] == NO_TIME))
         if any(not candidate.misses for candidate in self._candidates):
             self._candidates = [c for c in self._candidates if c.misses < 1000]
         return np.asarray(timed)
@@ -178,14 +181,16 @@ class TimeColumn:
             fewest, steps = min(spacing)
             if fewest <= 0.4 * steps and steps > 1:
                 best = [c for c, (uneven, _) in zip(best, spacing, strict=True) if uneven == fewest]
-        # Hardly anyone writes 26/03/13 for 13 March, so that order must be the only one to fit.
-        usual = [c for c in best if c.reader.order != "year-first"] or best
+        # Few write 26/03/13 for 13 March, so that order stays only if it gives the finest steps.
+        finest = min(best, key=_span)
+        usual = [c for c in best if c.reader.order != "year-first" or c is finest]
         if not all(np.array_equal(_all_times(usual[0]), _all_times(c)) for c in usual[1:]):
             raise self._question(file_name, "neither the dates nor their spacing tell which")
         return usual[0]
 
     def _question(self, file_name: str, why: str) -> InputError:
         remedies = []
+        options = " or ".join(f"--date-order {c.reader.order}" for c in self._candidates)
         for candidate in self._candidates:
             order = candidate.reader.order
             spelling = format_of(self._example, order)
@@ -197,13 +202,18 @@ class TimeColumn:
             remedies.append(Remedy(label, {"date_order": order}))
         return InputError(
             f"In {file_name}, a date such as {self._example} could have the day or the month "
-            f"first, and {why}. Say so with --date-order day-first or --date-order month-first.",
+            f"first, and {why}. Say so with {options}.",
             remedies,
         )
 
 
 def _all_times(candidate: _Candidate) -> Ints:
     return np.concatenate([times for times, _ in candidate.parts])
+
+
+def _span(candidate: _Candidate) -> int:
+    times = _all_times(candidate)
+    return int(np.ptp(times[times != NO_TIME]))
 
 
 def _uneven_steps(times: Ints) -> tuple[int, int]:

@@ -7,9 +7,10 @@ from batchlens.core.corpus import Corpus
 from batchlens.core.errors import InputError
 from batchlens.core.layout import Layout
 from batchlens.core.settings.reading import Reading
+from batchlens.readers.ahead import one_ahead
 from batchlens.readers.prose import has_words
 from batchlens.readers.tables.roles import Roles
-from batchlens.readers.tables.table import KEPT_TEXTS, Tally, listed, row_texts, table_notes
+from batchlens.readers.tables.table import KEPT_TEXTS, Hints, Tally, listed, row_texts, table_notes
 
 
 def read_corpus(roles: Roles, reading: Reading) -> Corpus:
@@ -33,7 +34,7 @@ def read_corpus(roles: Roles, reading: Reading) -> Corpus:
     has_header = table.grid is not None and table.grid.header_line > 0 and len(table.names) > 1
 
     skipped, parts, line_parts = Tally(), [], []
-    for chunk in table.chunks(columns[-1]):
+    for chunk in one_ahead(table.chunks(Hints(spill=columns[-1]))):
         skipped.add_skipped(chunk)
         rows = chunk.cells.select(**wanted)
         kept = has_words(rows["text"])

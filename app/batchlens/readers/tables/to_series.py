@@ -11,12 +11,13 @@ from batchlens.core.layout import Layout, TimeLayout
 from batchlens.core.reading_notes import UnreadableCells
 from batchlens.core.series import Series
 from batchlens.core.settings.reading import Reading
+from batchlens.readers.ahead import one_ahead
 from batchlens.readers.tables import names
 from batchlens.readers.tables.delimited import TOO_LONG
 from batchlens.readers.tables.grouping import find_series_columns, number_groups
 from batchlens.readers.tables.roles import Roles
 from batchlens.readers.tables.series_rows import NO_TIME_REASON, SeriesRows
-from batchlens.readers.tables.table import Table, listed, table_notes
+from batchlens.readers.tables.table import Hints, Table, listed, table_notes
 from batchlens.readers.tables.time_columns import find_time
 from batchlens.readers.tables.times import NO_TIME, TimeColumn
 
@@ -49,7 +50,8 @@ def read_series(roles: Roles, reading: Reading) -> Series:
     rows = _read_rows(roles, reading, time, keys)
     values, lines, labels = rows.finished()
     columns = _Columns(dict(zip(rows.styles, values, strict=True)), labels, lines)
-    layout, decisions = Layout(), {"decimal": rows.decimal or "point"}
+    layout = Layout()
+    decisions: dict[str, str] = {"decimal": rows.decimal or "point"}
     if rows.time:
         reader, columns.times, columns.offsets = rows.time.settled(table.file_name)
         layout = Layout(time=reader.layout)
@@ -120,7 +122,7 @@ def _read_rows(
         *sorted(worded, key=lambda n: not names.names_series(n))[:_MOST_WORDED_COLUMNS],
     ]
     rows = SeriesRows(roles, numeric, worded, clock, reading.decimal)
-    for chunk in table.chunks(None):
+    for chunk in one_ahead(table.chunks(Hints(floats=rows.plain_columns()))):
         rows.add(chunk if reading.first_rows is None else replace(chunk, share_done=1.0))
         if rows.count >= (reading.first_rows or np.inf):
             break
