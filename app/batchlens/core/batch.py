@@ -53,6 +53,8 @@ class Field:
 
     @property
     def dtype(self) -> str:
+        if self.values.dtype.kind == "U":
+            return "str"
         return self.source_dtype or self.values.dtype.name
 
     @property

@@ -84,6 +84,7 @@ class Cells:
     real: Bools | None = None
     present: Bools | None = None
     lane_names: Sequence[str] = ()
+    column_label: Callable[[int], str] = str
     # Per row: its header, in place of its number, and how many steps it lost to cutting.
     row_label: Callable[[int], str] = str
     cut: Ints | None = None
