@@ -1,5 +1,7 @@
 """Each form of a mask goes through the real torch call, which must then ignore the right keys."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -20,8 +22,9 @@ PACKED = {
 }
 
 
-def attention_of(batch, row=0, causal=True):
-    return row_attention(with_roles(to_batch(batch), Facts()), Facts(), row, causal=causal)
+def attention_of(batch, row=0):
+    found = row_attention(with_roles(to_batch(batch), Facts()), Facts(), row)
+    return replace(found, causal=found.own is None)
 
 
 def tensor(form, attention):
@@ -61,8 +64,8 @@ def test_the_code_on_show_builds_the_values_on_show(form, seed):
     attention = RowAttention(LENGTH, real, bool(seed % 2), documents)
     names = {"torch": torch, "batch": 1, "length": LENGTH, "heads": HEADS}
     names |= {"real": torch.tensor(real)[None], "document": torch.tensor(documents)[None]}
-    exec(attention.code(), names)
-    built, shown = eval(form.code, names), tensor(form, attention)
+    exec(form.code_for(attention), names)
+    built, shown = names[form.argument], tensor(form, attention)
     assert built.dtype == shown.dtype
     assert form.shape.startswith(str(built.dtype).removeprefix("torch."))
     assert torch.equal(built, shown.expand_as(built))

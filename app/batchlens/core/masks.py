@@ -92,8 +92,8 @@ class RowAttention:
         return "\n".join(lines)
 
 
-def row_attention(batch: Batch, facts: Facts, row: int, *, causal: bool) -> RowAttention | None:
-    """Every mask that the batch gives grounds for; None if it holds no sequences."""
+def row_attention(batch: Batch, facts: Facts, row: int) -> RowAttention | None:
+    """The masks that the batch holds, which leaves out the causal one. None without sequences."""
     inputs, real = input_field(batch), real_steps(batch, facts)
     if inputs is None or real is None or not real.size:
         return None
@@ -104,7 +104,7 @@ def row_attention(batch: Batch, facts: Facts, row: int, *, causal: bool) -> RowA
         return RowAttention(real.shape[1], real[row] if has_padding_mask else None, own=own)
     starts = document_starts(batch, facts)
     documents = np.cumsum(starts[row]) if starts is not None and starts[row].any() else None
-    return RowAttention(real.shape[1], real[row], causal, documents)
+    return RowAttention(real.shape[1], real[row], documents=documents)
 
 
 def _own_mask(batch: Batch, inputs: Field, row: int) -> OwnMask | None:
@@ -137,9 +137,16 @@ class MaskForm:
 
     def values(self, attention: RowAttention, queries: Ints, keys: Ints) -> Array:
         """(query, key), or (1, key) for a mask that can only say where the padding is."""
-        if not self.keys_only:
-            return self.convert(attention.allowed(queries, keys))
-        return self.convert(RowAttention(attention.length, attention.real).allowed(keys[:1], keys))
+        return self.convert(
+            self.part_of(attention).allowed(queries[:1] if self.keys_only else queries, keys)
+        )
+
+    def part_of(self, attention: RowAttention) -> RowAttention:
+        return RowAttention(attention.length, attention.real) if self.keys_only else attention
+
+    def code_for(self, attention: RowAttention) -> str:
+        last = f"{self.argument} = {self.code}"
+        return last if self.keys_only else f"{attention.code()}\n{last}"
 
 
 MASK_FORMS = (

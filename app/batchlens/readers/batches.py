@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 from batchlens.core.batch import Batch
 from batchlens.core.errors import InputError
 from batchlens.core.intake import to_batch
-from batchlens.core.lexicon import Subwords
+from batchlens.core.interpretation import as_one_row
+from batchlens.core.lexicon import Lexicon
 from batchlens.core.opened_feed import OpenedFeed
 from batchlens.core.recipe import Recipe
 from batchlens.core.settings.facts import Facts
@@ -53,6 +54,18 @@ class Stored:
     facts: Mapping[str, object] | None = None
     # The take whose tokenizer and held-out batches go with these.
     take: Path | None = None
+    state: object = None
+
+    def with_batch_axis(self) -> Sequence[Batch]:
+        if not self.sampling.of_items:
+            return self.batches
+        return Lazy(len(self.batches), lambda index: as_one_row(self.batches[index]))
+
+
+class RecordedFeed(OpenedFeed):
+    take: Path
+    # The `recording_state` from just before its batches were listed.
+    state: object
 
 
 def holds_batches(path: Path) -> bool:
@@ -61,7 +74,7 @@ def holds_batches(path: Path) -> bool:
     return path.suffix.lower() in ARRAY_SUFFIXES or holds_json_batches(path)
 
 
-def open_batches(path: Path, recipe: Recipe, subwords: Subwords | None = None) -> OpenedFeed:
+def open_batches(path: Path, recipe: Recipe, subwords: Lexicon | None = None) -> OpenedFeed:
     stored = read_stored(path)
     held_out = None if recipe.facts.held_out is None else Path(recipe.facts.held_out)
     if stored.take is not None:
@@ -71,17 +84,20 @@ def open_batches(path: Path, recipe: Recipe, subwords: Subwords | None = None) -
             subwords = load_subwords(stored.take / recording.TOKENIZER_FOLDER)
         if held_out is None and (stored.take / recording.HELD_OUT_FOLDER).is_dir():
             held_out = stored.take / recording.HELD_OUT_FOLDER
-    return OpenedFeed(
+    feed = (OpenedFeed if stored.take is None else RecordedFeed)(
         stored.batches,
         recipe,
         subwords,
-        None if held_out is None else read_stored(held_out).batches,
+        None if held_out is None else read_stored(held_out).with_batch_axis(),
         sampling=stored.sampling,
         passes=stored.passes,
         titles=stored.titles,
         notes=stored.notes,
         defaults=stored.facts,
     )
+    if isinstance(feed, RecordedFeed) and stored.take is not None:
+        feed.take, feed.state = stored.take, stored.state
+    return feed
 
 
 def read_stored(path: Path) -> Stored:
@@ -123,6 +139,7 @@ def _read_file(path: Path, _stamp: object) -> Stored:
 
 
 def _read_recording(folder: Path) -> Stored:
+    state = recording.recording_state(folder)
     takes = recording.newest_takes(folder)
     manifest = recording.read_manifest(takes[0])
     entries = recording.list_entries(takes)
@@ -152,6 +169,7 @@ def _read_recording(folder: Path) -> Stored:
         notes=notes,
         facts={name: value for name, value in manifest.facts.items() if name in _STORED_FACTS},
         take=takes[0],
+        state=state,
     )
 
 

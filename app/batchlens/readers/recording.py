@@ -72,6 +72,13 @@ def newest_takes(folder: Path) -> list[Path]:
     return [take for (ranks, _), take in sorted(newest.items()) if ranks in world_sizes]
 
 
+def previous_take(folder: Path) -> Path | None:
+    """The take before the one that opening `folder` shows, unless the run had ranks."""
+    takes = sorted(_takes(folder))
+    has_ranks = any(ranks > 1 for _, _, ranks, _ in takes)
+    return None if has_ranks or len(takes) < 2 else takes[-2][-1]
+
+
 def list_entries(takes: list[Path]) -> list[Entry]:
     entries = []
     for take in takes:

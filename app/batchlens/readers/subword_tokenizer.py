@@ -148,7 +148,8 @@ class SubwordTokenizer:
         marked += self._ids_of(self.config.get("additional_special_tokens"))
         return SpecialIds(
             pad=next(iter(pad), None),
-            unknown=next(iter(unknown), None),
+            # GPT-2 names its end token as unknown too, though no text is unknown to it.
+            unknown=next((token_id for token_id in unknown if token_id not in end), None),
             start=next(iter(start), None),
             end=tuple(dict.fromkeys(end)),
             all=frozenset([*marked, *pad, *unknown, *start, *end, *self.prefix, *self.suffix]),

@@ -1,0 +1,252 @@
+"""Who may attend to whom in one row, and that mask as each API wants it."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QFontDatabase
+from PySide6.QtWidgets import QCheckBox, QComboBox
+
+from batchlens.core.arrays import Array, Ints
+from batchlens.core.batch import Batch, Field, Role
+from batchlens.core.colours import Colours
+from batchlens.core.feed import Feed
+from batchlens.core.masks import MASK_FORMS, MaskForm, Reason, RowAttention, row_attention
+from batchlens.core.passage import holds_tokens
+from batchlens.core.passage_script import token_text
+from batchlens.core.steps import by_step, input_field
+from batchlens.core.wording import counted
+from batchlens.gui.document import Document
+from batchlens.gui.theme import theme
+from batchlens.gui.views.row_view import RowView
+from batchlens.gui.widgets.basics import column, holder, label, named, row, shrinkable, tool_button
+from batchlens.gui.widgets.cells import Cells, Mark, kept_colour, number_text, rgb
+from batchlens.gui.widgets.grid import Grid, Spot
+from batchlens.gui.widgets.grid_key import Legend, Swatch
+
+_NOTHING = "This batch has no sequence. If it should, correct the roles in the Fields view."
+_MEANINGS = {
+    Reason.ALLOWED: "may attend",
+    Reason.PADDING: "padding",
+    Reason.FUTURE: "the future",
+    Reason.OTHER_DOCUMENT: "another document",
+    Reason.OWN_MASK: "hidden by the batch's own mask",
+}
+_MARKS = {Reason.PADDING: Mark.PADDING, Reason.OWN_MASK: Mark.IGNORED}
+
+
+def _colour(reason: Reason) -> str:
+    look = theme()
+    other_document = "#57452a" if look.is_dark else "#f7dfb8"
+    return {Reason.ALLOWED: kept_colour(), Reason.OTHER_DOCUMENT: other_document}.get(
+        reason, look.window
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Reasons:
+    """The matrix as the grid indexes it, worked out only where it looks."""
+
+    attention: RowAttention
+    shape: tuple[int, int, int]
+
+    def __getitem__(self, index: tuple[Ints, Ints, Ints]) -> Array:
+        return self.attention.reasons(index[0].ravel(), index[2].ravel())
+
+
+class AttentionView(RowView):
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self.padding, self.causal, self.documents = switches = [
+            QCheckBox(text) for text in ("Padding", "Causal", "Documents")
+        ]
+        self.form = named(QComboBox(), "The API that takes the mask")
+        self.form.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.form.setMinimumContentsLength(24)
+        self.form.addItems([f"{form.api}: {form.argument}" for form in MASK_FORMS])
+        self.grid = Grid("Attention matrix")
+        zooming = (
+            tool_button("Whole", "Show the whole matrix (0)", lambda: self.grid.set_zoom(0)),
+            tool_button("Read", "Zoom to readable labels (1)", lambda: self.grid.set_zoom(None)),
+        )
+        self.whole_code = tool_button("Code", "Show how to build this mask", self._show_code)
+        self.whole_code.setCheckable(True)
+        choices = row(*switches, self.form, self.whole_code)
+        choices.setStretchFactor(self.form, 1)
+        self.controls = holder(column(row(self.stepper, 1, self.rows, *zooming), choices))
+        self.reading = shrinkable(label(bold=True))
+        self.code = shrinkable(label())
+        self.code.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.code.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.legend = Legend()
+        parts = self.controls, self.grid, self.legend, self.code, self.reading
+        self.setLayout(column(*parts, margin=6))
+        self.setFocusProxy(self.grid)
+
+        self.attention: RowAttention | None = None
+        self._found: RowAttention | None = None
+        self._asked: tuple[Batch | None, int] | None = None
+        self._drawn: tuple[Field, int] | None = None
+        self._causal_was_chosen = self._has_fitted = False
+        for switch in switches:
+            switch.setChecked(True)
+            switch.clicked.connect(self._draw)
+        self.causal.clicked.connect(lambda: setattr(self, "_causal_was_chosen", True))
+        self.form.activated.connect(self._draw)
+        self.grid.chosen.connect(self._select)
+
+    def show_page(self, page: str) -> None:
+        if page.isdecimal() and int(page) < len(MASK_FORMS):
+            self.form.setCurrentIndex(int(page))
+            self._asked = None
+
+    def show_feed(self) -> None:
+        self._asked = None
+        font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+        font.setPointSizeF(self.font().pointSizeF() * 0.9)
+        self.code.setFont(font)
+
+    def show_selection(self) -> None:
+        feed, batch = self.document.feed, self.document.batch
+        assert feed is not None
+        inputs = input_field(batch) if batch else None
+        shown_row = self.follow_row(0 if inputs is None else len(by_step(inputs)))
+        if (batch, shown_row) == self._asked:
+            self._show_query()
+            return
+        self._asked = (batch, shown_row)
+        if batch is None or inputs is None:
+            self.cancel_work()
+            self._show_found(None, None)
+            return
+        if not self._causal_was_chosen:
+            self.causal.setChecked(_is_causal(feed, batch))
+        work = partial(row_attention, batch, feed.facts, shown_row)
+        self.run(work, partial(self._show_found, (inputs, shown_row)), "Reading the masks")
+
+    def copy_text(self) -> str | None:
+        return self._code() if self.attention else None
+
+    def _show_found(self, drawn: tuple[Field, int] | None, found: RowAttention | None) -> None:
+        if found is not None and found.own is not None and not self._causal_was_chosen:
+            self.causal.setChecked(False)
+        self._drawn, self._found = drawn, found
+        self.padding.setEnabled(found is not None and found.real is not None)
+        self.documents.setVisible(found is not None and found.documents is not None)
+        self._draw()
+
+    def _draw(self) -> None:
+        found, form = self._found, MASK_FORMS[self.form.currentIndex()]
+        self.attention = found and replace(
+            found,
+            real=found.real if self.padding.isChecked() else None,
+            causal=self.causal.isChecked(),
+            documents=found.documents if self.documents.isChecked() else None,
+        )
+        if self.attention is None:
+            self.grid.show_cells([], _NOTHING)
+            self.legend.show_entries([])
+        else:
+            self.grid.show_cells([self._cells(self.attention, form)])
+            self.legend.show_entries(_legend(form.part_of(self.attention)))
+            if not self._has_fitted and self.grid.verticalScrollBar().maximum():
+                # The pattern says more than a corner of the values does.
+                self._has_fitted = True
+                self.grid.set_zoom(0)
+        self._show_code()
+        self._show_query()
+
+    def _show_code(self) -> None:
+        code = self._code() if self.attention else ""
+        self.code.setText(code if self.whole_code.isChecked() else code.rpartition("\n")[2])
+
+    def _code(self) -> str:
+        assert self.attention is not None
+        return MASK_FORMS[self.form.currentIndex()].code_for(self.attention)
+
+    def _cells(self, attention: RowAttention, form: MaskForm) -> Cells:
+        palette = np.array([rgb(_colour(reason)) for reason in Reason], np.uint8)
+        marks = np.array([_MARKS.get(reason, Mark.NONE) for reason in Reason], np.uint8)
+        labels = [number_text(form.convert(np.array(r is Reason.ALLOWED)).item()) for r in Reason]
+
+        def paint(block: Array, _lanes: Any) -> tuple[Colours, Array]:
+            return palette.take(block, axis=0), marks.take(block)
+
+        shape = (1 if form.keys_only else attention.length, 1, attention.length)
+        return Cells(
+            _Reasons(form.part_of(attention), shape),
+            paint,
+            lambda reason: (labels[reason],),
+            title=form.meaning,
+            subtitle=f"{form.shape}: "
+            + ("keys across" if form.keys_only else "queries down, keys across"),
+            characters=max(2, *map(len, labels)),
+            row_label=(lambda _: "") if form.keys_only else lambda q: f"{self._token(q)[:12]}  {q}",
+        )
+
+    def _token(self, step: int) -> str:
+        feed = self.document.feed
+        if feed is None or self._drawn is None or not holds_tokens(self._drawn[0]):
+            return ""
+        field, shown_row = self._drawn
+        return token_text(int(by_step(field)[shown_row, step]), feed.lexicon).strip()
+
+    def _select(self, spot: Spot) -> None:
+        if self._drawn is not None:
+            keys_only = MASK_FORMS[self.form.currentIndex()].keys_only
+            step = spot.column if keys_only else spot.row
+            self.document.select(row=self._drawn[1], step=step, field=self._drawn[0].name)
+
+    def _show_query(self) -> None:
+        attention, step, spot = self.attention, self.document.selection.step, self.grid.spot
+        keys_only = MASK_FORMS[self.form.currentIndex()].keys_only
+        if attention is None or step is None or step >= attention.length:
+            self.grid.show_spot(None)
+            self.reading.setText("Choose a cell to see why it is allowed or not." * bool(attention))
+        elif keys_only:
+            self.grid.show_spot(Spot(0, 0, step))
+            self.reading.setText("This form marks padding alone; the model adds any other mask.")
+        else:
+            key = spot.column if spot and spot.row == step and spot.column is not None else step
+            self.grid.show_spot(Spot(0, step, key))
+            self.reading.setText(self._explained(attention, step, key))
+
+    def _explained(self, attention: RowAttention, query: int, key: int) -> str:
+        def called(step: int) -> str:
+            return f"{step:,} “{self._token(step)}”" if self._token(step) else f"{step:,}"
+
+        reasons = attention.reasons(np.array([query]), np.arange(attention.length))[0]
+        seen = int(np.count_nonzero(reasons == Reason.ALLOWED))
+        if not seen:
+            return f"Query {called(query)} may attend to nothing, which some layers turn into NaN."
+        reason = Reason(reasons[key])
+        verdict = (
+            f"not to key {called(key)}: {_MEANINGS[reason]}"
+            if reason
+            else f"key {called(key)} among them"
+        )
+        return f"Query {called(query)} may attend to {counted(seen, 'key')}, {verdict}."
+
+
+def _is_causal(feed: Feed, batch: Batch) -> bool:
+    if feed.facts.task is not None:
+        return feed.facts.task in ("causal-lm", "generation")
+    # A corpus cut into blocks has next-token targets.
+    return batch.items is not None and batch.field(Role.LABELS) is not None
+
+
+def _legend(attention: RowAttention) -> list[tuple[Swatch, str]]:
+    applies = {
+        Reason.ALLOWED: True,
+        Reason.PADDING: attention.real is not None,
+        Reason.FUTURE: attention.causal,
+        Reason.OTHER_DOCUMENT: attention.documents is not None,
+    }
+    entries = [(_MARKS.get(r) or _colour(r), _MEANINGS[r]) for r, shown in applies.items() if shown]
+    if attention.own is not None:
+        entries.append((Mark.IGNORED, f"hidden by {attention.own.name} (first head)"))
+    return entries

@@ -1,0 +1,152 @@
+"""Each field's shape and dtype, with the role and axes that were guessed, to be corrected."""
+
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox
+
+from batchlens.core.batch import Axis, Batch, Field, Role
+from batchlens.core.corrections import corrections_of
+from batchlens.core.settings.facts import fact_text
+from batchlens.gui.batch_stepper import BatchStepper
+from batchlens.gui.document import Document
+from batchlens.gui.views.field_table import MOST_FIELDS, FieldTable
+from batchlens.gui.views.view import View
+from batchlens.gui.widgets.basics import button, column, holder, label, row
+from batchlens.gui.widgets.cells import number_text
+
+_ROLE, _AXES = 3, 4
+_B, _L, _F = Axis.BATCH, Axis.STEP, Axis.FEATURE
+_USUAL_AXES = (
+    (_B,),
+    (_L,),
+    (Axis.OTHER,),
+    (_B, _L),
+    (_L, _B),
+    (_B, _F),
+    (_L, _F),
+    (Axis.QUERY, Axis.KEY),
+    (_B, _L, _F),
+    (_L, _B, _F),
+    (_B, _F, _L),
+    (_B, Axis.QUERY, Axis.KEY),
+    (_B, _L, _F, _F),
+    (_B, Axis.HEAD, Axis.QUERY, Axis.KEY),
+)
+_FACTS = (
+    "task",
+    "consumer",
+    "pad_id",
+    "bos_id",
+    "eos_id",
+    "vocab_size",
+    "ignore_id",
+    "model_shifts",
+)
+
+
+class FieldsView(View):
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self.reset = button("Guess again", lambda: document.change(roles=(), axes=()))
+        self.controls = holder(row(BatchStepper(document), 1, self.reset))
+        self.table = FieldTable("Fields", ("Field", "dtype", "Shape", "Role", "Axes", "Values"))
+        self.note = label(muted=True, wrap=True)
+        self.setLayout(column(self.controls, self.table, self.note, margin=6))
+        self._asked: Batch | None = None
+
+    def show_feed(self) -> None:
+        self._asked = None
+
+    def show_selection(self) -> None:
+        batch = self.document.batch
+        if batch is None:
+            self.table.show_lines([])
+        elif batch is not self._asked:
+            self._asked = batch
+            fields = batch.fields[:MOST_FIELDS]
+            self.run(lambda: list(map(_values_text, fields)), partial(self._draw, batch), "Reading")
+
+    def role_box(self, line: int) -> QComboBox:
+        return self._box(line, _ROLE, "roles")
+
+    def axes_box(self, line: int) -> QComboBox:
+        return self._box(line, _AXES, "axes")
+
+    def _draw(self, batch: Batch, ranges: list[str]) -> None:
+        feed, fields = self.document.feed, batch.fields[:MOST_FIELDS]
+        assert feed is not None
+        corrections = corrections_of(feed.facts)
+        self.table.setRowCount(len(fields))
+        for line, field in enumerate(fields):
+            layouts = [field.axes, *(a for a in _USUAL_AXES if len(a) == field.values.ndim)]
+            axes = [", ".join(layout) for layout in dict.fromkeys(layouts)]
+            _fill(self.role_box(line), list(Role), field.role, field.name in corrections.roles)
+            _fill(self.axes_box(line), axes, axes[0], field.name in corrections.axes)
+            self.role_box(line).setAccessibleName(f"Role of {field.name}")
+            self.axes_box(line).setAccessibleName(f"Axes of {field.name}")
+        self.table.show_lines(
+            [
+                (field.name, field.dtype, str(field.values.shape), "", "", values)
+                for field, values in zip(fields, ranges, strict=True)
+            ]
+        )
+        self.reset.setEnabled(bool(feed.recipe.facts.roles or feed.recipe.facts.axes))
+        stated = {name: fact_text(getattr(feed.facts, name)) for name in _FACTS}
+        known = {n: text for n, text in stated.items() if text not in ("None", "")} | dict(
+            feed.resolved()
+        )
+        more = len(batch.fields) - len(fields)
+        self.note.setText(
+            (f"{more:,} more fields are not listed. " if more else "")
+            + "Roles and axes are guessed from names and values; your corrections are bold.\n"
+            + f"Facts: {'; '.join(f'{name} {text}' for name, text in known.items())}."
+        )
+
+    def _box(self, line: int, index: int, setting: str) -> QComboBox:
+        """Boxes are kept from one drawing to the next, so that the focus stays in them."""
+        box = self.table.cellWidget(line, index)
+        if not isinstance(box, QComboBox):
+            box = QComboBox()
+            box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+            box.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+            box.textActivated.connect(partial(self._correct, setting, line))
+            self.table.setCellWidget(line, index, box)
+        return box
+
+    def _correct(self, setting: str, line: int, choice: str) -> None:
+        feed, item = self.document.feed, self.table.item(line, 0)
+        assert feed is not None
+        assert item is not None
+        # Corrections stored in a recording hold until the recipe has any of its own.
+        entries = self.document.recipe.value(setting) or getattr(feed.facts, setting)
+        others = [entry for entry in entries if entry.rpartition("=")[0].strip() != item.text()]
+        self.document.change(**{setting: [*others, f"{item.text()}={choice.replace(', ', ':')}"]})
+
+
+def _fill(box: QComboBox, choices: list[str], current: str, is_corrected: bool) -> None:
+    box.clear()
+    box.addItems([str(choice) for choice in choices])
+    box.setCurrentText(str(current))
+    box.setEnabled(len(choices) > 1)
+    font = box.font()
+    font.setBold(is_corrected)
+    box.setFont(font)
+
+
+def _values_text(field: Field) -> str:
+    values = field.values
+    if not values.size:
+        return "none"
+    if values.dtype.kind not in "biuf" or values.size == 1:
+        return repr(values.item(0))[:80] + (", …" if values.size > 1 else "")
+    finite = values[np.isfinite(values)] if values.dtype.kind == "f" else values
+    ends = [finite.min().item(), finite.max().item()] if finite.size else []
+    words = [" to ".join(map(number_text, dict.fromkeys(ends)))] if ends else []
+    if finite.size < values.size:
+        words.append(f"{values.size - finite.size:,} NaN or inf")
+    if field.ragged_lengths is not None:
+        lengths = field.ragged_lengths
+        words = [f"ragged: rows of {lengths.min():,} to {lengths.max():,}"]
+    return ", ".join(words)

@@ -1,0 +1,110 @@
+"""A Dataset as its two methods show it: `len(dataset)` and `dataset[i]`."""
+
+from functools import partial
+
+from batchlens.core.batch import Batch, Field, Role
+from batchlens.core.opened_feed import OpenedFeed
+from batchlens.core.passage import holds_tokens, readable_fields
+from batchlens.gui.document import Document
+from batchlens.gui.field_cells import field_panel, is_drawable
+from batchlens.gui.views.field_table import MOST_FIELDS, FieldTable
+from batchlens.gui.views.view import View
+from batchlens.gui.widgets.basics import column, holder, label, row, shrinkable
+from batchlens.gui.widgets.cells import number_text
+from batchlens.gui.widgets.counter import Counter
+from batchlens.gui.widgets.grid import Grid, Spot
+
+_SHOWN_VALUES = 40
+_DECODED_TOKENS = 80
+_MOST_PANELS = 3
+_MOST_LINES = 6
+
+
+class ItemsView(View):
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self.counter = Counter("item")
+        self.counter.chosen.connect(lambda index: document.select(batch=index))
+        self.bound = shrinkable(label(muted=True))
+        controls = row(self.counter, self.bound)
+        controls.setStretchFactor(self.bound, 1)
+        self.controls = holder(controls)
+        self.length, self.call = label(bold=True), label(bold=True)
+        self.table = FieldTable("The item's fields", ("Field", "dtype", "Shape", "Values"))
+        self.decoded = shrinkable(label())
+        self.grid = Grid("The item's values")
+        self.grid.chosen.connect(self._select)
+        heading = row(self.call, 1, self.length)
+        self.setLayout(
+            column(self.controls, heading, self.table, self.decoded, self.grid, margin=6)
+        )
+        self._asked: Batch | None = None
+        self._gridded: list[str] = []
+
+    def show_feed(self) -> None:
+        feed = self._feed
+        sampling, self._asked = feed.sampling, None
+        total = (
+            feed.batch_count
+            if sampling.total is None and not sampling.is_partial
+            else sampling.total
+        )
+        if sampling.lacks_length:
+            self.length.setText("len(dataset) fails: it has no __len__")
+        elif total is None:
+            self.length.setText("An iterable dataset, with no length")
+        else:
+            self.length.setText(f"len(dataset) = {total:,}")
+        is_whole = total == feed.batch_count and not sampling.is_partial
+        taken = f"Only {sampling.phrase(feed.batch_count)} were taken."
+        self.bound.setText("" if is_whole else f"{taken} For others: show(dataset, items=[…])")
+
+    def show_selection(self) -> None:
+        feed, batch, index = self._feed, self.document.batch, self.document.selection.batch
+        self.counter.show_number(index, range(feed.batch_count))
+        if batch is not None and batch is not self._asked:
+            self._asked = batch
+            # The document's batch has been given a batch axis, which the item does not have.
+            self.run(lambda: feed.batches[index], partial(self._draw, batch, index), "Reading")
+
+    @property
+    def _feed(self) -> OpenedFeed:
+        assert isinstance(self.document.feed, OpenedFeed)
+        return self.document.feed
+
+    def _draw(self, batch: Batch, index: int, item: Batch) -> None:
+        feed = self._feed
+        number = feed.titles[index].removeprefix("item ") if feed.titles else f"{index:,}"
+        self.counter.number.setPrefix("item " if number == f"{index:,}" else "choice ")
+        self.call.setText(f"dataset[{number.replace(',', '_')}]")
+        self.table.show_lines(
+            [
+                (f.name, f.dtype, str(f.values.shape), _first_values(f))
+                for f in item.fields[:MOST_FIELDS]
+            ]
+        )
+        hidden = max(self.table.rowCount() - _MOST_LINES, 0) * self.table.rowHeight(0)
+        self.table.setFixedHeight(self.table.height_for_all() - hidden)
+        sequences = readable_fields(batch, feed.facts)
+        text = next(filter(holds_tokens, sequences), None) if feed.lexicon else None
+        self.decoded.setVisible(text is not None)
+        if text is not None and feed.lexicon is not None:
+            self.decoded.setText(
+                repr(feed.lexicon.decode(text.values.flat[:_DECODED_TOKENS].tolist()))
+            )
+        labels = [f for f in batch.fields if f.role is Role.LABELS and f not in sequences]
+        fields = [field for field in sequences + labels if is_drawable(field)][:_MOST_PANELS]
+        self._gridded = [field.name for field in fields]
+        self.grid.show_cells([field_panel(field, batch, feed).cells for field in fields])
+
+    def _select(self, spot: Spot) -> None:
+        field = self._gridded[spot.panel]
+        self.document.select(row=spot.row, step=spot.column, feature=spot.lane, field=field)
+
+
+def _first_values(field: Field) -> str:
+    values = field.values.flat[:_SHOWN_VALUES].tolist()
+    words = [
+        number_text(value) if isinstance(value, float) else repr(value)[:200] for value in values
+    ]
+    return ", ".join(words) + (", …" if field.values.size > _SHOWN_VALUES else "")

@@ -1,0 +1,30 @@
+"""Previous, a number to type, next."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QSpinBox, QWidget
+
+from batchlens.gui.widgets.basics import named, row, tool_button
+
+
+class Counter(QWidget):
+    # The user chose this number.
+    chosen = Signal(int)
+
+    def __init__(self, noun: str) -> None:
+        super().__init__()
+        self.number = named(QSpinBox(prefix=f"{noun} "), noun)
+        self.number.setKeyboardTracking(False)
+        self.number.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
+        self.number.valueChanged.connect(self.chosen)
+        self.previous = tool_button("◀", f"Previous {noun}", self.number.stepDown)
+        self.next = tool_button("▶", f"Next {noun}", self.number.stepUp)
+        layout = row(self.previous, self.number, self.next)
+        layout.setSpacing(3)
+        self.setLayout(layout)
+
+    def show_number(self, number: int, numbers: range) -> None:
+        self.number.blockSignals(True)
+        self.number.setRange(numbers.start, max(numbers.stop - 1, numbers.start))
+        self.number.setValue(number)
+        self.number.blockSignals(False)
+        self.setEnabled(len(numbers) > 1)

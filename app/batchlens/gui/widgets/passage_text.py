@@ -1,0 +1,250 @@
+"""A row of tokens wrapped as text. Only the lines in view are drawn."""
+
+import bisect
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt, Signal
+from PySide6.QtGui import (
+    QColor,
+    QFont,
+    QFontMetricsF,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QResizeEvent,
+    QStaticText,
+)
+from PySide6.QtWidgets import QAbstractScrollArea, QFrame
+
+from batchlens.core.arrays import Array
+from batchlens.core.passage import Use
+from batchlens.core.passage_script import Script
+from batchlens.gui.theme import theme
+from batchlens.gui.widgets.cells import Mark, mark_colour, token_look
+from batchlens.gui.widgets.grid_painter import draw_mark
+
+_MOST_CACHED_CHIPS = 20_000
+# A passage of fewer pieces than each of these is set in larger type.
+_TYPE_SIZES = ((60, 1.7), (250, 1.3), (math.inf, 1.05))
+_Key = Qt.Key
+
+
+def trained_colour() -> str:
+    return "#24523f" if theme().is_dark else "#c4ecd5"
+
+
+class PassageText(QAbstractScrollArea):
+    # The user chose this step.
+    chosen = Signal(int)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setAccessibleName("The row as text")
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.script: Script | None = None
+        self._step: int | None = None
+        self._faults: Sequence[range] = ()
+        self._font = self.font()
+        self._line_height = self._gutter = 1
+        # Where each piece would begin on one endless line, and the piece that begins each line.
+        self._edges: Array = np.zeros(1, int)
+        self._lines = [0]
+        self._chips: dict[tuple[int, int], tuple[QStaticText, QColor, QColor, int]] = {}
+
+    def show_script(self, script: Script | None) -> None:
+        self.script, self._step = script, None
+        self._chips.clear()
+        if script is not None:
+            self._measure(script)
+            self._wrap(script)
+        self.verticalScrollBar().setValue(0)
+        self.viewport().update()
+
+    def show_step(self, step: int | None, faults: Sequence[range] = ()) -> None:
+        if step is not None and step != self._step:
+            top, bar = self.rect_of(step).top(), self.verticalScrollBar()
+            if not 0 <= top <= self.viewport().height() - self._line_height:
+                bar.setValue(bar.value() + top - self.viewport().height() // 2)
+        self._step, self._faults = step, faults
+        self.viewport().update()
+
+    def rect_of(self, step: int) -> QRect:
+        piece = self._piece_of(step)
+        return self._rect(piece, bisect.bisect(self._lines, piece) - 1)
+
+    def _piece_of(self, step: int) -> int:
+        assert self.script is not None
+        return int(np.searchsorted(self.script.steps[:-1], step, "right")) - 1
+
+    def _rect(self, piece: int, line: int) -> QRect:
+        left, right = (self._edges[piece : piece + 2] - self._edges[self._lines[line]]).tolist()
+        top = self._top_of(line)
+        return QRect(self._gutter + left, top, right - left - 2, self._line_height - 6)
+
+    def _top_of(self, line: int) -> int:
+        return line * self._line_height - self.verticalScrollBar().value() + 8
+
+    def _measure(self, script: Script) -> None:
+        """By adding up letters, which is close enough and costs the same for any row."""
+        scale = next(size for most, size in _TYPE_SIZES if len(script.steps) < most)
+        self._font = QFont(self.font())
+        self._font.setPointSizeF(self.font().pointSizeF() * scale)
+        metrics = QFontMetricsF(self._font)
+        advances = np.array([metrics.horizontalAdvance(letter) for letter in script.alphabet])
+        widths = np.add.reduceat(advances[script.letters], script.text_starts)
+        widths = np.ceil(widths + metrics.height() * 0.3).astype(int) + 2
+        self._edges = np.append(0, np.cumsum(widths[script.text_of_piece]))
+        self._line_height = round(metrics.height() * 1.15) + 8
+        self._gutter = self.fontMetrics().horizontalAdvance(f"{script.steps[-1]:,}") + 18
+
+    def _wrap(self, script: Script) -> None:
+        count, room = len(script.text_of_piece), self.viewport().width() - self._gutter - 6
+        breaks = np.append(np.flatnonzero(script.begins_line), count)
+        pieces = np.arange(count)
+        following = np.searchsorted(self._edges, self._edges[:-1] + room, "right") - 1
+        following = following.clip(pieces + 1, breaks[np.searchsorted(breaks, pieces, "right")])
+        self._lines = [0]
+        while self._lines[-1] < count:
+            self._lines.append(following.item(self._lines[-1]))
+        height, bar = self.viewport().height(), self.verticalScrollBar()
+        bar.setRange(0, max((len(self._lines) - 1) * self._line_height + 12 - height, 0))
+        bar.setSingleStep(self._line_height)
+        bar.setPageStep(height)
+
+    def _line_at(self, y: float) -> int:
+        line = int(y + self.verticalScrollBar().value() - 5) // self._line_height
+        return min(max(line, 0), len(self._lines) - 2)
+
+    def _step_at(self, line: int, x: float) -> int:
+        assert self.script is not None
+        first, stop = self._lines[line : line + 2]
+        piece = (
+            np.searchsorted(self._edges, self._edges[first] + int(x) - self._gutter, "right") - 1
+        )
+        return int(self.script.steps[min(max(piece, first), stop - 1)])
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self.viewport()) as painter:
+            painter.fillRect(event.rect(), QColor(theme().canvas))
+            if self.script is None:
+                return
+            if len(self._chips) > _MOST_CACHED_CHIPS:
+                self._chips.clear()
+            lines = range(self._line_at(0), self._line_at(self.viewport().height()) + 1)
+            for line in lines:
+                self._draw_margin(painter, self.script, line)
+            painter.setFont(self._font)
+            for line in lines:
+                self._draw_line(painter, self.script, line)
+            self._draw_outlines(painter, lines)
+
+    def _draw_margin(self, painter: QPainter, script: Script, line: int) -> None:
+        step, top = int(script.steps[self._lines[line]]), self._top_of(line)
+        painter.setPen(QColor(theme().muted))
+        box = QRect(0, top, self._gutter - 10, self._line_height - 6)
+        painter.drawText(
+            box, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, f"{step:,}"
+        )
+        if script.passage.begins_document[step]:
+            painter.fillRect(4, top - 4, self.viewport().width() - 8, 2, QColor(theme().accent))
+
+    def _draw_line(self, painter: QPainter, script: Script, line: int) -> None:
+        first, stop = self._lines[line : line + 2]
+        steps, edges = script.steps[first:stop], self._edges[first : stop + 1]
+        top, height = self._top_of(line), self._line_height - 6
+        text_top = top + round((height - QFontMetricsF(self._font).height()) / 2) - 1
+        underline, pen = QColor(theme().good), None
+        for text, use, step, left, width in zip(
+            script.text_of_piece[first:stop].tolist(),
+            script.passage.uses[steps].tolist(),
+            steps.tolist(),
+            (edges[:-1] - edges[0] + self._gutter).tolist(),
+            (np.diff(edges) - 2).tolist(),
+            strict=True,
+        ):
+            chip = self._chips.get((text, use)) or self._chip(script, text, use, step)
+            words, paper, ink, text_width = chip
+            painter.fillRect(left, top, width, height, paper)
+            if use >= Use.PADDING:
+                draw_mark(painter, Mark.PADDING, QRectF(left, top, width, height), width)
+            if use in (Use.TRAINED, Use.TRAINED_PADDING):
+                painter.fillRect(left, top + height - 2, width + 2, 2, underline)
+            if ink != pen:
+                painter.setPen(pen := ink)
+            painter.drawStaticText(left + (width - text_width) // 2, text_top, words)
+
+    def _chip(
+        self, script: Script, text: int, use: int, step: int
+    ) -> tuple[QStaticText, QColor, QColor, int]:
+        token_id, look = int(script.passage.ids[step]), theme()
+        if use >= Use.PADDING:
+            paper, ink = QColor(mark_colour(Mark.PADDING)), QColor(look.muted)
+        elif use == Use.UNLABELLED:
+            paper, ink = token_look(token_id, script.specials)
+        elif token_id in script.specials.all and use == Use.TRAINED:
+            paper, ink = QColor(look.good), QColor(look.canvas)
+        elif use == Use.TRAINED:
+            paper, ink = QColor(trained_colour()), QColor(look.text)
+        else:
+            paper, ink = QColor(look.padding), QColor(look.muted)
+        words = QStaticText(script.texts[text].replace(" ", "\N{NO-BREAK SPACE}"))
+        words.setTextFormat(Qt.TextFormat.PlainText)
+        words.prepare(font=self._font)
+        chip = self._chips[text, use] = (words, paper, ink, round(words.size().width()))
+        return chip
+
+    def _draw_outlines(self, painter: QPainter, lines: range) -> None:
+        painter.setPen(QPen(QColor(theme().error), 3, j=Qt.PenJoinStyle.MiterJoin))
+        for fault in self._faults:
+            first, last = self._piece_of(fault.start), self._piece_of(fault.stop - 1)
+            for line in lines:
+                ends = max(first, self._lines[line]), min(last, self._lines[line + 1] - 1)
+                if ends[0] <= ends[1]:
+                    painter.drawRect(self._rect(ends[0], line).united(self._rect(ends[1], line)))
+        if self._step is not None and not any(
+            f == range(self._step, self._step + 1) for f in self._faults
+        ):
+            painter.setPen(QPen(QColor(theme().accent), 3, j=Qt.PenJoinStyle.MiterJoin))
+            painter.drawRect(self.rect_of(self._step))
+
+    def resizeEvent(self, _event: QResizeEvent) -> None:
+        if self.script is not None:
+            first = self._lines[self._line_at(0)]
+            self._wrap(self.script)
+            line = bisect.bisect(self._lines, first) - 1
+            self.verticalScrollBar().setValue(line * self._line_height)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if self.script is not None:
+            point: QPointF = event.position()
+            self.chosen.emit(self._step_at(self._line_at(point.y()), point.x()))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if self.script is None or (step := self._step_after(self.script, event.key())) is None:
+            event.ignore()
+        else:
+            self.chosen.emit(step)
+
+    def _step_after(self, script: Script, key: int) -> int | None:
+        piece, last = self._piece_of(self._step or 0), len(script.text_of_piece) - 1
+        moves = self._step is not None
+        if key in (_Key.Key_Up, _Key.Key_Down):
+            line = (
+                bisect.bisect(self._lines, piece) - 1 + (1 if key == _Key.Key_Down else -1) * moves
+            )
+            x = self.rect_of(self._step or 0).center().x()
+            return self._step_at(min(max(line, 0), len(self._lines) - 2), x)
+        pieces: dict[int, int] = {
+            _Key.Key_Left: piece - moves,
+            _Key.Key_Right: piece + moves,
+            _Key.Key_Home: 0,
+            _Key.Key_End: last,
+        }
+        return int(script.steps[min(max(pieces[key], 0), last)]) if key in pieces else None
