@@ -22,7 +22,11 @@ from batchlens.gui.widgets.grid_key import Legend, Overview, Swatch
 _MOST_PANELS = 4
 # The order in which fields are worth the room.
 _FIRST_SHOWN = (Role.IDS, Role.VALUES, Role.MASK, Role.PADDING_MASK, Role.LABELS, Role.TARGETS)
-_PAGES = {"tokens": (Role.IDS, Role.VALUES), "mask": (Role.MASK, Role.PADDING_MASK)}
+_PAGES = {
+    "tokens": (Role.IDS, Role.VALUES),
+    "mask": (Role.MASK, Role.PADDING_MASK),
+    "labels": (Role.LABELS,),
+}
 
 
 class BatchView(View):

@@ -142,12 +142,13 @@ class PanelPainter:
         painter.setFont(self._header_font)
         painter.setPen(QColor(theme().muted))
         metrics, area = QFontMetricsF(self._header_font), panel.area
-        height, width = metrics.height(), metrics.horizontalAdvance(str(columns[-1])) + 8
+        name = self._cells.column_label
+        height, width = metrics.height(), metrics.horizontalAdvance(name(int(columns[-1]))) + 8
         for column in _every(int(columns[0]), int(columns[-1]), width / panel.cell_width):
             middle = panel.rect(0, column).center().x()
             if area.left() <= middle <= area.right():
                 box = QRectF(middle - width, area.top() - height - 1, 2 * width, height)
-                painter.drawText(box, Qt.AlignmentFlag.AlignCenter, str(column))
+                painter.drawText(box, Qt.AlignmentFlag.AlignCenter, name(column))
         lanes = self._cells.shape[1]
         if panel.cell_height >= height - 2:
             headed = lines.tolist()
