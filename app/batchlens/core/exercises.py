@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from batchlens.core import training_code as code
-from batchlens.core.arrays import Array, Ints
+from batchlens.core.arrays import Ints
 from batchlens.core.batch import Batch
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.feed import BuiltFeed, Feed
@@ -60,7 +60,10 @@ class ExerciseFeed(OpenedFeed):
         return (self.built.kind,)
 
     def resolved(self) -> Mapping[str, str]:
-        return {**self.built.resolved(), **super().resolved()}
+        return self.built.resolved()
+
+    def trail(self) -> list[str]:
+        return [self.built.trail()[0], "training code", *super().trail()]
 
     def choices(self) -> Mapping[str, Sequence[str]]:
         return self.built.choices()
@@ -137,16 +140,19 @@ def _train_and_test(feed: SeriesFeed, name: str, mistake: bool) -> tuple[SeriesF
 
 
 class _Indexed:
-    """Like a `TensorDataset`, it gives a tuple; but it makes each item only when asked."""
+    """Makes each item when it is asked for: a tuple, as `TensorDataset` gives, or a mapping."""
 
-    def __init__(self, feed: BuiltFeed, breaks_last: bool) -> None:
-        self._feed, self._breaks_last = feed, breaks_last
+    def __init__(self, feed: BuiltFeed, of_tuples: bool, breaks_last: bool = False) -> None:
+        self._feed, self._of_tuples = feed, of_tuples
+        self._broken = min(feed.item_count, DEFAULT_ITEMS) - 1 if breaks_last else None
 
-    def __getitem__(self, index: int) -> tuple[Array, ...]:
+    def __getitem__(self, index: int) -> object:
         item = range(self._feed.item_count)[index]
-        parts = tuple(rows[0] for rows in self._feed.gather(np.array([item])).arrays().values())
-        is_last = item == min(self._feed.item_count, DEFAULT_ITEMS) - 1
-        return parts[:1] if self._breaks_last and is_last else parts
+        arrays = self._feed.gather(np.array([item])).arrays()
+        parts = {name: rows[0] for name, rows in arrays.items()}
+        if item == self._broken:
+            parts.popitem()
+        return tuple(parts.values()) if self._of_tuples else parts
 
 
 class _Sized(_Indexed):
@@ -155,5 +161,6 @@ class _Sized(_Indexed):
 
 
 def _dataset(feed: BuiltFeed, name: str, mistake: bool) -> _Indexed:
-    kind = _Indexed if mistake and name == "dataset-length" else _Sized
-    return kind(feed, breaks_last=mistake and name == "dataset-items")
+    if name == "dataset-items":
+        return _Sized(feed, of_tuples=False, breaks_last=mistake)
+    return (_Indexed if mistake else _Sized)(feed, of_tuples=True)

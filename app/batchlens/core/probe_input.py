@@ -101,7 +101,9 @@ def _notes(field: Field, real: Bools, mask: Bools) -> tuple[str, ...]:
             f"Rows are shortened from {steps:,} to {MOST_STEPS} steps: "
             "their first real steps and some of their padding."
         )
-    if real.all():
+    if field.values.ndim == 2 and field.role is Role.VALUES:
+        notes.append("The probe adds the missing feature axis.")
+    elif real.all():
         notes.append("No step of this batch is padding, so a mask has nothing to hide.")
     if hidden := int((real & ~mask).sum()):
         notes.append(f"This mask hides {counted(hidden, 'real step')}.")

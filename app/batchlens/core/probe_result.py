@@ -47,7 +47,7 @@ class Probe:
         return self.source.notes + ("The custom layer did not hand the mask on.",) * lost
 
     def shapes(self) -> str:
-        """Such as "ids (4, 8) > embedding (4, 8, 8) > LSTM (4, 8, 8) > output (4, 8)"."""
+        """Such as "ids (4, 8) > embedding (4, 8, 6) > LSTM (4, 8, 6) > output (4, 6)"."""
         first, second = ("ids", "embedding") if self.source.has_ids else ("values", "linear")
         stages = [f"{first} {self.source.values.shape}", f"{second} {self.vectors.shape}"]
         if self.probing.custom_layer != "none":

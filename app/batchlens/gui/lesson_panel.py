@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QCheckBox, QFileDialog, QFrame
 
 from batchlens.core.errors import InputError
@@ -49,7 +50,8 @@ class LessonPanel(QFrame):
         for widget in (self.previous, self.counter, self.next, self.leave):
             heading.addWidget(widget)
         heading.setStretch(0, 1)
-        self.setLayout(column(heading, self.text, self.editor, margin=8))
+        self.setLayout(column(heading, self.text, self.editor, margin=6))
+        self._size_text()
         self.hide()
 
         self.mistake.clicked.connect(self._switch_mistake)
@@ -122,6 +124,20 @@ class LessonPanel(QFrame):
         self._refresh()
         return True
 
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.FontChange:
+            self._size_text()
+        super().changeEvent(event)
+
+    def _size_text(self) -> None:
+        font = self.font()
+        font.setPointSizeF(font.pointSizeF() + 1.5)
+        self.text.setFont(font)
+        line = self.text.fontMetrics().lineSpacing()
+        # Two lines at least, so that the views do not jump from step to step.
+        self.text.setMinimumHeight(2 * line)
+        self.text.setMaximumHeight(6 * line)
+
     @property
     def _shows_own_file(self) -> bool:
         return self._own is not None and self._own[0] == self._document.source
@@ -162,11 +178,8 @@ class LessonPanel(QFrame):
         self.counter.setText(f"{self.index + 1} of {len(lesson.steps)}")
         self.previous.setEnabled(self.index > 0)
         self.next.setEnabled(self.index + 1 < len(lesson.steps))
-        aside = " (These numbers are the sample's, not your file's.)" * self._shows_own_file
+        aside = " (Any numbers here are the sample's, not your file's.)" * self._shows_own_file
         self.text.setText(step.text + aside)
-        # Two lines at least, so that the views do not jump from step to step.
-        self.text.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
-        self.text.setMaximumHeight(6 * self.fontMetrics().lineSpacing())
         self.text.setVisible(not is_editing)
         self.editor.setVisible(is_editing)
         self.editor.show_step(lesson, step)

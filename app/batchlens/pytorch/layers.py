@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from batchlens.core.progress import report_progress
 from batchlens.core.settings.teaching import Probing
 
-DIM = 8
-UNITS = 8
+DIM = 6
+UNITS = 6
 _HEADS = 2
 _WEIGHT_RANGE = 0.6
 

@@ -1,21 +1,18 @@
 """The shuffle buffer, one move at a time."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 
-import numpy as np
 from PySide6.QtCore import QRectF, Qt, QTimer
 from PySide6.QtGui import QColor, QHideEvent, QPainter, QPen
 from PySide6.QtWidgets import QSlider, QWidget
 
-from batchlens.core.buffer_replay import BufferReplay
-from batchlens.core.colours import heat_colours
+from batchlens.core.buffer_replay import MOST_SLOTS, BufferReplay
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.basics import named, row, tool_button
 from batchlens.gui.widgets.figure import Figure, frame, ink_on, write
 
 _TICK_MS = 300
-_MOST_TILES = 150
+_MOST_TILES = 100
 
 
 class BufferFigure(Figure):
@@ -34,73 +31,61 @@ class BufferFigure(Figure):
         moved = None if now == before else now.entered - 1
         if now.drawn > before.drawn:
             moved = int(replay.order[before.drawn])
-        width = (area.width() - 2 * line) / 3
-        boxes = [
-            QRectF(area.left() + i * (width + line), area.top(), width, area.height())
-            for i in range(3)
+        width, height = (area.width() - 2 * line) / 3, area.height()
+        room = QRectF(6, line + 8, width - 9, height - line - 11)
+        queue = self._tiles(room, line, replay.count)
+        slots = self._tiles(room, line, replay.size)[: len(now.slots)]
+        # The drawn tiles keep their places until a whole page is full.
+        page = max(now.drawn - 1, 0) // len(queue) * len(queue)
+        held = f"Buffer: {now.entered - now.drawn:,} of {replay.size:,}"
+        held += f" ({len(slots)} shown)" * (len(slots) < replay.size)
+        parts: list[tuple[str, list[QRectF], Iterable[int | None]]] = [
+            (f"Waiting: {replay.count - now.entered:,}", queue, range(now.entered, replay.count)),
+            (held, slots, now.slots),
+            (f"Drawn: {now.drawn:,}", queue, replay.order[page : now.drawn].tolist()),
         ]
-        tiles = self._tiles(boxes[0].adjusted(5, line + 8, -5, -5), line, replay.count)
-        room = len(tiles)
-        # Tiles keep their places until a whole page has gone by.
-        first = min(now.entered, replay.count - 1) // room * room
-        waiting = [
-            n if n >= now.entered else None for n in range(first, min(first + room, replay.count))
-        ]
-        out = replay.order[max(now.drawn - 1, 0) // room * room : now.drawn].tolist()
-        shown = f", {min(room, len(now.slots))} slots shown" * (
-            replay.size > min(room, len(now.slots))
-        )
-        parts = (
-            (f"Waiting: {replay.count - now.entered:,}", waiting),
-            (f"Buffer: {now.entered - now.drawn:,} of {replay.size:,}{shown}", now.slots),
-            (f"Drawn: {now.drawn:,}", out),
-        )
-        for box, (title, things) in zip(boxes, parts, strict=True):
-            frame(painter, box, is_marked=box is boxes[1])
-            write(painter, QRectF(box.left() + 4, box.top() + 4, width - 8, line), title, bold=True)
-            if box is not boxes[0]:
-                write(painter, QRectF(box.left() - line, box.top(), line, box.height()), "→")
-            painter.save()
-            painter.translate(box.left() - area.left(), 0)
-            self._draw_tiles(painter, tiles, things, moved, replay.count)
-            painter.restore()
+        painter.translate(area.topLeft())
+        for index, (title, tiles, things) in enumerate(parts):
+            frame(painter, QRectF(0, 0, width, height), is_marked=index == 1)
+            write(painter, QRectF(4, 4, width - 8, line), title, bold=True)
+            write(painter, QRectF(width, 0, line, height), "→")
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            for tile, thing in zip(tiles, things, strict=False):
+                _draw_tile(painter, tile, thing, replay, is_moved=thing == moved)
+            painter.translate(width + line, 0)
 
-    def _tiles(self, box: QRectF, line: float, count: int) -> list[QRectF]:
-        width = self.fontMetrics().horizontalAdvance(f"{count}") + 0.5 * line
-        height = 1.3 * line
-        spare = box.width() * box.height() / (width * height * min(count, _MOST_TILES))
-        scale = min(max(math.sqrt(max(spare, 0)), 1), 2)
-        across, down = (
-            max(int(box.width() / width / scale), 1),
-            max(int(box.height() / height / scale), 1),
-        )
-        width, height = box.width() / across, box.height() / down
+    def _tiles(self, box: QRectF, line: float, wanted: int) -> list[QRectF]:
+        """As many as fit, made larger where few are wanted."""
+        assert self.replay is not None
+        width = self.fontMetrics().horizontalAdvance(str(self.replay.count)) + 0.5 * line
+        for scale in (2.5, 2, 1.5, 1.2, 1):
+            across = max(int(box.width() / (width * scale)), 1)
+            down = max(int(box.height() / (1.3 * line * scale)), 1)
+            if across * down >= min(wanted, _MOST_TILES):
+                break
+        width, height = box.width() // across, box.height() // down
         return [
-            QRectF(box.left() + column * width, box.top() + line * height, width - 3, height - 3)
-            for line in range(down)
+            QRectF(box.left() + column * width, box.top() + level * height, width - 3, height - 3)
+            for level in range(down)
             for column in range(across)
-        ]
+        ][:MOST_SLOTS]
 
-    def _draw_tiles(
-        self,
-        painter: QPainter,
-        tiles: list[QRectF],
-        things: Sequence[int | None],
-        moved: int | None,
-        count: int,
-    ) -> None:
-        colours = heat_colours(np.array([thing or 0 for thing in things]), 0, count - 1).tolist()
-        painter.setBrush(Qt.BrushStyle.NoBrush)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        for tile, thing, colour in zip(tiles, things, colours, strict=False):
-            paper = QColor(theme().padding) if thing is None else QColor(*colour)
-            painter.fillRect(tile, paper)
-            if thing is not None:
-                painter.setPen(ink_on(paper))
-                painter.drawText(tile, Qt.AlignmentFlag.AlignCenter, str(thing))
-                if thing == moved:
-                    painter.setPen(QPen(QColor(theme().error), 3))
-                    painter.drawRect(tile)
+
+def _draw_tile(
+    painter: QPainter, tile: QRectF, thing: int | None, replay: BufferReplay, is_moved: bool
+) -> None:
+    if thing is None:
+        painter.fillRect(tile, QColor(theme().padding))
+        return
+    # The hue goes round in a few bufferfuls, so that one left behind stands out.
+    period = min(max(6 * replay.size, 40), 1.2 * replay.count)
+    paper = QColor.fromHslF(thing / period % 1, 0.7, 0.78)
+    painter.fillRect(tile, paper)
+    painter.setPen(ink_on(paper))
+    painter.drawText(tile, Qt.AlignmentFlag.AlignCenter, str(thing))
+    if is_moved:
+        painter.setPen(QPen(QColor(theme().text), 3))
+        painter.drawRect(tile)
 
 
 class BufferPlayer(QWidget):

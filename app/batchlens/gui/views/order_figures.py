@@ -62,7 +62,8 @@ class StudyCard(Figure):
 
     def captions(self) -> list[str]:
         study = self.study
-        captions = [f"up to {study.earlier:,} earlier, {study.later:,} later"]
+        moves = f"up to {study.earlier:,} earlier, {study.later:,} later"
+        captions = [moves if study.earlier or study.later else "nothing moves"]
         if study.classes is not None:
             captions.append(f"{study.one_class_batches:,} of {study.batch_count:,} hold one class")
         if study.padding is not None:

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QSpinBox, QWidget
 
 from batchlens.core.colours import token_colours
 from batchlens.core.prefetch import Timeline, timeline
+from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.basics import named, row
 from batchlens.gui.widgets.figure import LEFT, Figure, frame, ink_on, write
@@ -45,7 +46,8 @@ class PrefetchFigure(Figure):
             times = timeline(batches, load, step, ahead)
             title = f"Prefetch {ahead}" if ahead else "No prefetch"
             idle = 1 - batches * step / times.end
-            title += f": {batches} in {times.end:,.0f} ms, and the model waits {idle:.0%} of it"
+            title += f": {times.end:,.0f} ms for {counted(batches, 'batch', 'batches')}"
+            title += f", and the model is idle for {idle:.0%} of it"
             titled.append((title, times))
         return titled
 

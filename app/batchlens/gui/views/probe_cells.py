@@ -79,7 +79,8 @@ def error_cells(probe: Probe) -> list[Cells]:
         return colours.astype(np.uint8), np.zeros(block.shape, np.uint8)
 
     errors = np.stack([probe.unmasked.errors, probe.masked.errors], axis=1)
-    return [Cells(in_lanes(errors), paint, lambda error: (error_text(error),))]
+    names = ("none", "mask").__getitem__
+    return [Cells(in_lanes(errors), paint, lambda e: (error_text(e),), column_label=names)]
 
 
 def _numbers(values: Array, span: tuple[float, float], **details: Any) -> Cells:

@@ -1,0 +1,176 @@
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication
+
+from batchlens.core.colours import heat_colours
+from batchlens.gui import lesson_panel
+from batchlens.gui.views.order_figures import CLASS_COLOURS
+from batchlens.gui.widgets.cells import rgb
+from batchlens.readers.lessons import bundled_lessons, find_lesson
+from batchlens_resources import SAMPLES
+
+
+def start(driver, name, step=0):
+    driver.window.lessons.start(find_lesson(name), step)
+    driver.settle()
+    return driver.window.lessons
+
+
+def cell(grid, row, column):
+    """A point inside the cell, clear of its label."""
+    box = grid.scrolled()[0].rect(row, column)
+    return (box.topLeft() * 0.85 + box.bottomRight() * 0.15).toPoint()
+
+
+def test_the_probe_draws_the_carried_state_and_follows_a_click(driver):
+    view = driver.open(SAMPLES / "cafe.txt", "probe")
+    _, unmasked, masked = view.panes
+
+    def colours(pane, step):
+        pixels = driver.pixels(pane.grid.viewport())
+        points = [cell(pane.grid, step, unit) for unit in range(6)]
+        return [pixels[point.y(), point.x()].tolist() for point in points]
+
+    states = view.probe.alone.states[1]
+    reach = np.abs(states).max()
+    assert colours(masked, 7) == heat_colours(states[3], -reach, reach).tolist()
+    assert colours(unmasked, 7) != colours(masked, 7)
+    assert (unmasked.verdict.text()[0], masked.verdict.text()[0]) == ("✗", "✓")
+
+    driver.click(view.errors.grid.viewport(), cell(view.errors.grid, 2, 0))
+    assert unmasked.verdict.text()[0] == "✓"
+    driver.click(masked.grid.viewport(), cell(masked.grid, 5, 0))
+    assert (driver.document.selection.row, driver.document.selection.step) == (2, 5)
+
+
+def test_the_probe_pages_and_its_refusal(driver):
+    view = driver.open(SAMPLES / "cafe.txt", "probe")
+    driver.click(view.pages.buttons["gradients"])
+    assert driver.document.view_name == "probe/gradients"
+    assert view.panes[2].verdict.text() == "✓ 0 on padding"
+    driver.click(view.pages.buttons["lookup"])
+    assert view.panes[1].verdict.text() == "(4, 8, 6), of row 1"
+    view = driver.open(SAMPLES / "temperature.csv", "probe", mask_from="id-zero")
+    assert "needs token ids" in view.shapes.text()
+    assert not view.panes[0].grid.panels
+
+
+def test_choosing_a_card_applies_its_order(driver):
+    view = driver.open(SAMPLES / "sorted-reviews.csv", "order")
+    assert [card.is_current for card in view.cards] == [True, False, False, False]
+    assert view.cards[0].captions()[:2] == ["nothing moves", "6 of 7 hold one class"]
+    pixels = driver.pixels(view.cards[0])
+    bad, good = ((pixels == rgb(colour)).all(axis=2).nonzero()[1] for colour in CLASS_COLOURS[:2])
+    assert bad.mean() < pixels.shape[1] / 2 < good.mean()
+
+    promised = view.cards[2].study.source_positions.tolist()
+    driver.click(view.cards[2])
+    assert driver.document.feed.epoch.order.tolist() == promised
+    driver.click(view.next_epoch)
+    assert view.cards[2].study.source_positions.tolist() != promised
+    driver.press(view.cards[0], Qt.Key.Key_Space)
+    assert not driver.document.recipe.ordering.shuffles
+
+
+def test_the_buffer_steps_and_plays_to_the_end(driver, qtbot):
+    view = driver.open(SAMPLES / "cafe.txt", "order/buffer", shuffle_buffer=2)
+    empty = driver.pixels(view.buffer)
+    driver.click(view.player.step)
+    assert view.buffer.replay.at(view.buffer.tick).slots == [0, None]
+    assert (driver.pixels(view.buffer) != empty).any()
+    view.player.slider.setValue(7)
+    driver.click(view.player.play)
+    qtbot.waitUntil(lambda: view.buffer.tick == 8)
+    assert view.buffer.replay.order.tolist() == driver.document.batch.items.tolist()
+
+
+def test_prefetch_and_the_code_follow_their_controls(driver):
+    view = driver.open(SAMPLES / "sorted-reviews.csv", "order/prefetch", drop_last=True)
+    assert "not a measurement" in view.caption.text()
+    driver.press(view.times.ahead, Qt.Key.Key_Up)
+    assert [times.end for _, times in view.prefetch.timelines()] == [6 * 80, 30 + 6 * 50]
+    driver.click(view.pages.buttons["code"])
+    driver.window.copy()
+    assert "prefetch_factor=3" in QApplication.clipboard().text()
+    assert "drop_remainder=True" in view.calls[1].toPlainText()
+
+
+@pytest.mark.parametrize("page", ["compare", "buffer", "prefetch", "code"])
+def test_the_order_of_no_batches(driver, page):
+    view = driver.open(SAMPLES / "cafe.txt", f"order/{page}", drop_last=True)
+    assert "no batches" in view.caption.text()
+
+
+@pytest.mark.parametrize("lesson", bundled_lessons(), ids=lambda lesson: lesson.name)
+def test_a_clicker_goes_through_the_lesson(driver, lesson):
+    panel, document = start(driver, lesson.name), driver.document
+    for step in lesson.steps:
+        assert (panel.text.text(), document.problem) == (step.text, None)
+        assert (str(document.source), document.feed.recipe) == (step.source, step.recipe)
+        assert document.view_name in (step.view, f"batch/{step.view}")
+        if step.mistake and step.mistake.finding:
+            driver.click(panel.mistake)
+            assert document.finding.code == step.mistake.finding
+            driver.click(panel.mistake)
+            assert (document.finding, document.feed.recipe) == (None, step.recipe)
+        assert driver.window.minimumSizeHint().width() <= 1280
+        driver.press(driver.window, Qt.Key.Key_PageDown)
+    driver.press(driver.window, Qt.Key.Key_PageUp)
+    assert panel.text.text() == lesson.steps[-2].text
+    assert not panel.has_unsaved_work
+
+
+def test_an_own_file_stands_in_for_the_sample(driver):
+    panel, document = start(driver, "windows"), driver.document
+    panel.use_file(SAMPLES / "sensors.csv")
+    document.change(missing=[-9999])
+    driver.settle()
+    driver.click(panel.next)
+    assert document.source.name == "sensors.csv"
+    assert (document.recipe.value("stride"), document.recipe.value("missing")) == (3, (-9999,))
+    assert "the sample's" in panel.text.text()
+    driver.click(panel.own_file)
+    assert (document.source.name, panel.text.text()) == ("temperature.csv", panel.step.text)
+
+
+def test_an_own_file_that_does_not_fit_is_explained(driver, tmp_path):
+    panel, document = start(driver, "windows"), driver.document
+    panel.use_file(SAMPLES / "cafe.txt")
+    driver.settle()
+    assert "about series" in document.problem.message
+    panel.use_file(None)
+    driver.settle()
+    panel.use_file(tmp_path / "gone.csv")
+    driver.settle()
+    assert "gone.csv" in document.problem.message
+    driver.click(panel.next)
+    assert (document.source.name, document.problem) == ("temperature.csv", None)
+
+
+def test_a_lecturer_writes_saves_and_reopens_a_lesson(driver, qtbot, tmp_path, monkeypatch):
+    panel, document, path = driver.window.lessons, driver.document, tmp_path / "mine.lesson"
+    monkeypatch.setattr(lesson_panel, "ask_where", lambda *_: path)
+    driver.open(SAMPLES / "cafe.txt", "mask", pad_side="left")
+    document.select(row=1, step=2)
+    driver.press(driver.window, Qt.Key.Key_L, Qt.KeyboardModifier.ControlModifier)
+    qtbot.keyClicks(panel.editor.text, "<b>pad</b> & mask")
+    document.change(exercise="mask", mistake=True)
+    driver.click(driver.view("probe").pages.buttons["gradients"])
+    driver.click(panel.editor.add)
+    driver.click(panel.editor.add)
+    driver.click(panel.editor.remove)
+    assert panel.has_unsaved_work
+    driver.click(panel.editor.save)
+    assert not panel.has_unsaved_work
+
+    driver.window.files.close()
+    driver.window.files.open(path)
+    driver.settle()
+    assert (panel.text.text(), panel.counter.text()) == ("<b>pad</b> & mask", "1 of 2")
+    assert panel.text.textFormat() == Qt.TextFormat.PlainText
+    assert (document.view_name, document.selection.step) == ("batch/mask", 2)
+    assert document.recipe.options() == {"pad_side": "left"}
+    driver.click(panel.next)
+    driver.click(panel.mistake)
+    assert (document.view_name, document.report.codes) == ("probe/gradients", ["padding-attended"])
