@@ -13,6 +13,17 @@ Rewrite = tuple[str, str]
 ONE_COLUMN = ""
 SPACES = r"[ \t]+"
 WIDE_SPACES = r"[ \t]{2,}"
+# By the names that --separator takes.
+SEPARATORS = {
+    "tab": "\t",
+    "semicolon": ";",
+    "comma": ",",
+    "pipe": "|",
+    "spaces": SPACES,
+    "wide-spaces": WIDE_SPACES,
+    "space": " ",
+    "none": ONE_COLUMN,
+}
 
 
 @dataclass(frozen=True)
@@ -53,6 +64,8 @@ class TimeLayout:
     formats: tuple[TimeFormat, ...] = ()
     # In place of formats: the column counts from 1970, in units of this many microseconds.
     unix_unit: float | None = None
+    # What it holds at the start of 1970: 25569 for the days of a spreadsheet, read to the second.
+    unix_zero: int = 0
     # Columns of hours, minutes or seconds, each with the seconds that one of them adds.
     added: tuple[tuple[str, int], ...] = ()
 

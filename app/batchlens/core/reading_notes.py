@@ -1,10 +1,15 @@
 """The account of how a file was read."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from batchlens.core.arrays import Ints
-from batchlens.core.layout import Layout
+from batchlens.core.layout import SEPARATORS, Layout
+
+# Only some files have a use for these.
+_OCCASIONAL_SETTINGS = frozenset(
+    {"encoding", "separator", "header_line", "decimal", "date_order", "text_column", "label_column"}
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,3 +40,17 @@ class ReadingNotes:
     unreadable: tuple[UnreadableCells, ...] = ()
     # None for plain text.
     layout: Layout | None = None
+
+    def reason_for_skipping(self, line: int) -> str | None:
+        return next((entry.reason for entry in self.skipped if line in entry.lines), None)
+
+    def unused_settings(self) -> frozenset[str]:
+        return _OCCASIONAL_SETTINGS - self.decisions.keys()
+
+    def choices(self) -> Mapping[str, Sequence[str]]:
+        columns = ("none", *self.column_names)
+        return {
+            "separator": (*SEPARATORS, ":"),
+            "text_column": self.column_names,
+            **dict.fromkeys(("label_column", "time_column", "series_column"), columns),
+        }

@@ -176,16 +176,11 @@ class SeriesFeed(BuiltFeed):
             "split_at": self.timeline.clock is None and not self.recipe.splitting.split_at,
             "group_by_length": not windowing.whole_series,
         }
-        return frozenset(name for name, is_unused in unused.items() if is_unused)
+        return self.notes.unused_settings() | {name for name in unused if unused[name]}
 
     def choices(self) -> Mapping[str, Sequence[str]]:
-        numeric, every = tuple(self.table.columns), ("none", *self.notes.column_names)
-        return {
-            "features": numeric,
-            "target": numeric,
-            "time_column": every,
-            "series_column": every,
-        }
+        numeric = tuple(self.table.columns)
+        return {**self.notes.choices(), "features": numeric, "target": numeric}
 
     @cached_property
     def _tables(self) -> dict[Readings, tuple[Floats, Bools]]:

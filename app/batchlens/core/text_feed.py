@@ -213,15 +213,10 @@ class TextFeed(BuiltFeed):
         return {**self.notes.decisions, "tokenizer": "whitespace", **block}
 
     def choices(self) -> Mapping[str, Sequence[str]]:
-        columns = self.notes.column_names
-        return {
-            "tokenizer": BUILT_IN_TOKENIZERS,
-            "text_column": columns,
-            "label_column": (*columns, "none") if columns else (),
-        }
+        return {**self.notes.choices(), "tokenizer": BUILT_IN_TOKENIZERS}
 
     def unused_settings(self) -> frozenset[str]:
-        unused = set() if self.notes.column_names else {"text_column", "label_column"}
+        unused = set(self.notes.unused_settings())
         if self.subwords is not None:
             unused |= {"vocabulary_order", "top_k", "min_count", "vocabulary_from"}
         if self.corpus.is_stream:

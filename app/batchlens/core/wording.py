@@ -31,3 +31,9 @@ def visible(token: str) -> str:
         _SYMBOLS.get(letter) or (letter if letter.isprintable() else f"‹U+{ord(letter):04X}›")
         for letter in token
     )
+
+
+def is_right_to_left(text: str) -> bool:
+    """Whether the first letter is of a script such as Arabic or Hebrew."""
+    letter = "a" if text.isascii() else next(filter(str.isalpha, text), "a")
+    return unicodedata.bidirectional(letter) in ("R", "AL")

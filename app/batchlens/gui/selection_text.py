@@ -1,7 +1,6 @@
 """The selected cell in words, as HTML in which all of the user's text is escaped."""
 
 import itertools
-import unicodedata
 from collections.abc import Iterator
 from html import escape
 
@@ -15,7 +14,7 @@ from batchlens.core.series_feed import SeriesFeed
 from batchlens.core.steps import by_step, input_field
 from batchlens.core.text_feed import TextFeed
 from batchlens.core.tokenizers import token_spans
-from batchlens.core.wording import counted, visible
+from batchlens.core.wording import counted, is_right_to_left, visible
 from batchlens.gui.field_cells import is_drawable, value_at
 from batchlens.gui.selection import Selection
 from batchlens.gui.theme import theme
@@ -172,6 +171,5 @@ def _styled(text: str, styles: Array, shown: slice) -> str:
         for start, stop in itertools.pairwise(edges)
     )
     before, after = "… " * (shown.start > 0), " …" * (shown.stop < len(text))
-    letter = next((letter for letter in excerpt if letter.isalpha()), "a")
-    direction = "rtl" if unicodedata.bidirectional(letter) in ("R", "AL") else "ltr"
+    direction = "rtl" if is_right_to_left(excerpt) else "ltr"
     return f'<p dir="{direction}" style="white-space:pre-wrap">{before}{runs}{after}</p>'

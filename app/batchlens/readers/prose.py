@@ -49,7 +49,14 @@ def read_folder(folder: Path, reading: Reading) -> Corpus:
     classes = names.str.extract(r"^(?:.*/)?([^/]+)/[^/]+$")
     labelled = classes.null_count() == 0 and classes.n_unique() > 1 and not corpus.is_stream
     left_out = f", {len(found) - len(paths):,} others left out" if len(found) > len(paths) else ""
-    notes = replace(corpus.notes, format=f"folder of {counted(len(paths), 'text file')}{left_out}")
+    decisions = {name: v for name, v in corpus.notes.decisions.items() if name != "separator"}
+    if labelled:
+        decisions["label_column"] = reading.label_column or "subfolder"
+    notes = replace(
+        corpus.notes,
+        format=f"folder of {counted(len(paths), 'text file')}{left_out}",
+        decisions=decisions,
+    )
     return replace(
         corpus,
         files=names.gather(file_of),
@@ -100,7 +107,7 @@ def _read(files: Sequence[TextFile], reading: Reading, name: str) -> tuple[Corpu
     notes = ReadingNotes(
         "text",
         files[0].preview,
-        {"kind": "text", "examples": unit, **files[0].decisions()},
+        {"kind": "text", "examples": unit, **files[0].decisions(), "separator": "none"},
         skipped=(SkippedLines("blank", locate(blank)[0]),) if len(blank) else (),
     )
     numbers, file_of = locate(starts)

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import filterfalse
 from pathlib import Path
 
 import numpy as np
@@ -197,9 +196,8 @@ class TextFile:
         import chardet
 
         # Rows of digits would outvote the few letters that tell. UTF-16 has to stay whole.
-        telling = (
-            data if b"\0" in data else b"\n".join(filterfalse(bytes.isascii, data.split(b"\n")))
-        )
+        lines = [data] if b"\0" in data else data.split(b"\n")
+        telling = b"\n".join(line for line in lines if not line.isascii()) or data
         encoding = chardet.detect(
             telling,
             max_bytes=len(telling),

@@ -17,10 +17,10 @@ _TIME_PARTS = {
     "minute": _set("minute minutes min mn mi mm minuto menit минута 分"),
     "second": _set("second seconds sec ss sekunde segundo detik секунда 秒"),
 }
-_TIME = _set(
-    "time date datetime timestamp stamp ts ds dt t epoch unix unixtime period created yyyymm "
-    "yyyymmdd yearmonth datum zeit zeitstempel fecha data tiempo temps tijd waktu tanggal "
-    "дата время 日期 时间 日付 時刻"
+_DATE = _set("date datetime datum fecha tanggal дата 日期 日付")
+_TIME = _DATE | _set(
+    "time timestamp stamp ts ds dt t epoch unix unixtime period created yyyymm yyyymmdd yearmonth "
+    "zeit zeitstempel data tiempo temps tijd waktu время 时间 時刻"
 )
 _STEP = _set("step timestep elapsed seconds sec ms millis cycle iteration iter tick frame")
 _CLOCK = _set("time hhmm hrmn uhrzeit zeit hora heure jam время")
@@ -69,6 +69,10 @@ def names_time_part(name: str, part: str) -> bool:
 
 def names_time(name: str) -> bool:
     return not _TIME.isdisjoint(_words(name)) or any(names_time_part(name, p) for p in _TIME_PARTS)
+
+
+def names_date(name: str) -> bool:
+    return not _DATE.isdisjoint(_words(name))
 
 
 def names_step(name: str) -> bool:

@@ -26,6 +26,10 @@ _GAP = " \u00a0\u202f\u2009'’"
 _MARKS: dict[Decimal, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
 _OTHER: dict[Decimal, Decimal] = {"point": "comma", "comma": "point"}
 
+# Full-width, Arabic and Persian digits and marks.
+OTHER_DIGITS = {chr(zero + n): str(n) for zero in (0xFF10, 0x660, 0x6F0) for n in range(10)}
+OTHER_DIGITS |= {"．": ".", "，": ",", "－": "-", "٫": ".", "٬": ","}
+_AS_ASCII = str.maketrans(OTHER_DIGITS)
 # What is taken off a number before its digits are read.
 UNDRESSING: tuple[Rewrite, ...] = (
     (rf"""\s*(?:{_CURRENCY}|[%"\u200b\u200e\u200f\ufeff])\s*|^['=]""", ""),
@@ -57,7 +61,10 @@ def is_missing(cell: str) -> bool:
 
 
 def looks_like_number(cell: str) -> bool:
-    return len(cell) < 64 and _NUMBER.fullmatch(cell) is not None
+    return (
+        len(cell) < 64
+        and _NUMBER.fullmatch(cell if cell.isascii() else cell.translate(_AS_ASCII)) is not None
+    )
 
 
 def are_missing(cells: pl.Series) -> pl.Series:
@@ -140,7 +147,7 @@ def _attempts(style: NumberStyle, either_mark: bool) -> Iterator[Callable[[pl.Ex
         return text.str.strip_chars().str.strip_suffix(style.unit).str.strip_chars(" $€£%")
 
     def undressed(decimal: Decimal, text: pl.Expr) -> pl.Expr:
-        text = trimmed(text).str.strip_chars()
+        text = trimmed(text).str.strip_chars().str.replace_many(OTHER_DIGITS)
         for pattern, replacement in UNDRESSING:
             text = text.str.replace_all(pattern, replacement)
         return _grouped(text, decimal, gaps=True)

@@ -40,6 +40,7 @@ class Roles:
             name
             for name, cells in self.cells.items()
             if 3 * sum(map(looks_like_number, cells)) >= len(cells)
+            and (cells or name.casefold() != "text")
         )
 
     @cached_property
@@ -86,7 +87,9 @@ class Roles:
         if self._dates:
             return is_varied and (words >= 2 if is_named else words >= 4 * numbers)
         has_label = any(map(names.names_label, self.table.names))
-        return (is_named and words >= 0.5) or (is_varied and words >= max(2, numbers - has_label))
+        return (is_named and (words >= 0.5 or has_label)) or (
+            is_varied and words >= max(2, numbers - has_label)
+        )
 
     @cached_property
     def text_columns(self) -> tuple[str, ...]:

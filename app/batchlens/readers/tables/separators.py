@@ -4,23 +4,12 @@ import re
 from itertools import pairwise
 
 from batchlens.core.errors import InputError, Remedy
-from batchlens.core.layout import ONE_COLUMN, SPACES, WIDE_SPACES
+from batchlens.core.layout import ONE_COLUMN, SEPARATORS, SPACES, WIDE_SPACES
 from batchlens.core.settings.reading import Reading
 from batchlens.readers.tables.records import is_well_quoted
 from batchlens.readers.tables.split import VALUES, Holds, Split
 from batchlens.readers.text_file import TextFile
 
-# In the order that breaks a tie.
-SEPARATORS = {
-    "tab": "\t",
-    "semicolon": ";",
-    "comma": ",",
-    "pipe": "|",
-    "spaces": SPACES,
-    "wide-spaces": WIDE_SPACES,
-    "space": " ",
-    "none": ONE_COLUMN,
-}
 _BLANKS = (SPACES, WIDE_SPACES, " ")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
 _LONGEST_SAMPLE = 4_000_000

@@ -20,6 +20,7 @@ _PARTS = ("year", "month", "day", *_CLOCK_PARTS)
 # Microseconds in a second, a millisecond, a microsecond and a nanosecond.
 _UNIX_UNITS = (1e6, 1e3, 1.0, 1e-3)
 _YEAR = 365.25 * 86400e6
+_SPREADSHEET_1970 = 25569
 
 
 def find_time(table: Table, wanted: Sequence[str]) -> TimeLayout | str | None:
@@ -58,6 +59,16 @@ def _is_even(values: Floats) -> bool:
     steps = steps[steps != 0]
     usual = np.median(steps) if len(steps) > 1 else np.nan
     return _mostly(np.isclose(steps, usual, rtol=0.05).tolist())
+
+
+def _is_spreadsheet_date(name: str, values: Floats) -> bool:
+    """46094 is 13 March 2026, in a column named as dates or one that steps by 1/24 of a day."""
+    if not 15_000 < values.min() <= values.max() < 60_000 or not names.names_time(name):
+        return False
+    step = abs(float(np.median(np.diff(values)))) if len(values) > 1 else 0
+    minutes, thousandths = step * 1440, step * 1000
+    by_the_clock = abs(minutes - round(minutes)) < 0.02 < abs(thousandths - round(thousandths))
+    return names.names_date(name) or (by_the_clock and step < 1)
 
 
 class _Finder:
@@ -205,6 +216,8 @@ class _Finder:
                 return TimeLayout((name,), unix_unit=unit)
             if 2001 < first < last < 2040 and _is_ordered(values) and _is_even(values):
                 return TimeLayout((name,), unix_unit=unit)
+        if _is_spreadsheet_date(name, values):
+            return TimeLayout((name,), unix_unit=86400e6, unix_zero=_SPREADSHEET_1970)
         return None
 
     def _is_plausible(self, times: Floats, digits: int, is_named: bool, is_year: bool) -> bool:

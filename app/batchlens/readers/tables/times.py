@@ -32,7 +32,8 @@ class TimeReader:
         first = cells[self.layout.columns[0]]
         offsets = None
         if self.layout.unix_unit:
-            times = _whole(_numbers(first) * self.layout.unix_unit)
+            micros = (_numbers(first) - self.layout.unix_zero) * self.layout.unix_unit
+            times = _whole(micros.round(-6) if self.layout.unix_zero else micros)
         elif first.dtype.is_temporal() and len(self.layout.columns) == 1:
             times, offsets = _stored_times(first)
         else:
@@ -177,6 +178,7 @@ class TimeColumn:
         if ranked[0].misses * 5 > ranked[1].misses:
             raise self._question(file_name, "some dates fit only one order and some only the other")
         if len(best) > 1:
+            self._candidates = best
             spacing = [_uneven_steps(_all_times(candidate)) for candidate in best]
             fewest, steps = min(spacing)
             if fewest <= 0.4 * steps and steps > 1:

@@ -37,7 +37,8 @@ def read_corpus(roles: Roles, reading: Reading) -> Corpus:
     for chunk in one_ahead(table.chunks(Hints(spill=columns[-1]))):
         skipped.add_skipped(chunk)
         rows = chunk.cells.select(**wanted)
-        kept = has_words(rows["text"])
+        # A table pasted from a web page can end with the fence of its code block.
+        kept = has_words(rows["text"]) & rows["text"].ne_missing("```").to_numpy()
         empty = row_texts(chunk.cells.filter(~kept).head(KEPT_TEXTS))
         skipped.add("no text", chunk.lines[~kept], empty)
         if has_header:

@@ -1,0 +1,118 @@
+"""The source rows as they were read, linked both ways with the selection."""
+
+import numpy as np
+from PySide6.QtWidgets import QLineEdit
+
+from batchlens.core.feed import BuiltFeed
+from batchlens.core.series_feed import SeriesFeed
+from batchlens.core.settings.declaration import Kind
+from batchlens.core.text_feed import TextFeed
+from batchlens.core.wording import counted
+from batchlens.gui.document import Document
+from batchlens.gui.views.data_rows import DataRows, SeriesRows, TextRows
+from batchlens.gui.views.view import View
+from batchlens.gui.widgets.basics import button, column, holder, label, named, row, shrinkable
+from batchlens.gui.widgets.row_list import RowList
+
+
+class DataView(View):
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self.table = RowList("Source rows")
+        self.status = shrinkable(label())
+        self.line_box = named(QLineEdit(placeholderText="Go to line"), "Go to line")
+        self.show_button = button("Show in batch", self._show_elsewhere)
+        self.controls = holder(row(self.line_box, self.show_button))
+        footer = row(self.status, self.controls)
+        footer.setStretch(0, 1)
+        self.setLayout(column(self.table, footer, margin=6))
+        self.setFocusProxy(self.table)
+        self.table.chosen.connect(self._choose)
+        self.table.activated.connect(self._show_elsewhere)
+        self.line_box.returnPressed.connect(self._go_to_typed_line)
+        self._rows: DataRows
+
+    @property
+    def _feed(self) -> BuiltFeed:
+        assert isinstance(self.document.feed, BuiltFeed)
+        return self.document.feed
+
+    @property
+    def _item(self) -> int | None:
+        batch, selected = self.document.batch, self.document.selection.row
+        if batch is None or batch.items is None or selected is None:
+            return None
+        return int(batch.items[selected])
+
+    def show_feed(self) -> None:
+        feed = self._feed
+        assert isinstance(feed, TextFeed | SeriesFeed)
+        self._rows = TextRows(feed) if isinstance(feed, TextFeed) else SeriesRows(feed)
+        self.table.show_rows(self._rows.columns, len(self._rows.lines))
+        self.line_box.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 12)
+        self.show_button.setText("Show in batch" if feed.kind == Kind.TEXT else "Show on plot")
+
+    def show_selection(self) -> None:
+        selection, batch, item = self.document.selection, self.document.batch, self._item
+        rows, table = self._rows, self.table
+        table.shades = lambda shown: {} if item is None else rows.shades(item, shown)
+        self.show_button.setEnabled(item is not None)
+        if item is not None and batch is not None:
+            # A block holds several lines: the one that was clicked stays.
+            is_held = table.current is not None and selection.step is None
+            if is_held and table.current is not None:
+                is_held = rows.place_of(table.current, 0, item) == (item, {})
+            table.go_to(*((table.current,) if is_held else rows.cell_of(item, selection, batch)))
+            place = f"row {selection.row:,} of batch {selection.batch + 1:,}"
+            self.status.setText(f"Line {rows.lines[table.current]:,} is in {place}.")
+        elif selection.line is not None:
+            self._show_line(selection.line)
+        else:
+            table.go_to(None)
+            self.status.setText(f"{counted(table.count, 'row')}, in file order.")
+
+    def copy_text(self) -> str | None:
+        current = self.table.current
+        return None if current is None else "\t".join(self.table.texts(current))
+
+    def _row_from(self, line: int) -> int:
+        """The first row on or after the line. In a folder, lines start again with each file."""
+        later = self._rows.lines >= line
+        return int(np.argmax(later)) if later.any() else len(later) - 1
+
+    def _show_line(self, line: int) -> None:
+        lines, current = self._rows.lines, self.table.current
+        found = current if current is not None and lines[current] == line else self._row_from(line)
+        self.table.go_to(found)
+        place = self._rows.place_of(found, 0, None)
+        if lines[found] != line:
+            reason = self._feed.notes.reason_for_skipping(line)
+            state = f"was skipped: {reason}" if reason else "starts no row"
+        elif place and (located := self._feed.epoch.locate(place[0])):
+            state = f"is in row {located[1]:,} of batch {located[0] + 1:,}"
+        else:
+            state = f"is in no batch of the {self._feed.recipe.splitting.part} part"
+        self.status.setText(f"Line {line:,} {state}.")
+
+    def _choose(self, chosen: int, in_column: int) -> None:
+        place = self._rows.place_of(chosen, in_column, self._item)
+        if place is None or not self.document.select_item(place[0], **place[1]):
+            self.document.select(row=None, step=None, line=int(self._rows.lines[chosen]))
+
+    def _go_to_typed_line(self) -> None:
+        digits = "".join(filter(str.isdecimal, self.line_box.text()))[:12]
+        if not digits:
+            return
+        found = self._row_from(int(digits))
+        self.table.go_to(found)
+        self.table.setFocus()
+        if self._rows.lines[found] == int(digits):
+            self._choose(found, 0)
+        else:
+            self.document.select(row=None, step=None, line=int(digits))
+
+    def _show_elsewhere(self) -> None:
+        if self._item is not None:
+            self.document.view_requested.emit(
+                "batch" if self._feed.kind == Kind.TEXT else "windows"
+            )

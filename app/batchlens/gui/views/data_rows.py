@@ -1,0 +1,187 @@
+"""The source rows of a corpus or a series, in file order, and their places in the batches."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from batchlens.core.arrays import Ints
+from batchlens.core.batch import Batch
+from batchlens.core.reading_notes import UnreadableCells
+from batchlens.gui.selection import Selection
+from batchlens.gui.theme import theme
+from batchlens.gui.widgets.row_list import Column, Tinted
+
+if TYPE_CHECKING:
+    from batchlens.core.series_feed import SeriesFeed
+    from batchlens.core.text_feed import TextFeed
+
+_SHOWN_LETTERS = 1000
+
+
+class DataRows(ABC):
+    lines: Ints
+    columns: list[Column]
+
+    @abstractmethod
+    def place_of(
+        self, row: int, column: int, item: int | None
+    ) -> tuple[int, dict[str, Any]] | None:
+        """The item that holds a cell, `item` if that does, and the rest of the selection."""
+
+    @abstractmethod
+    def cell_of(self, item: int, selection: Selection, batch: Batch) -> tuple[int, int | None]:
+        """The row, and if it is known the column, behind a selection in an item."""
+
+    def shades(self, item: int, rows: range) -> Mapping[int, str]:
+        """The colour of each of these rows that the item holds."""
+        return {}
+
+    def _line_column(self) -> Column:
+        return Column(
+            "line", lambda rows: [f"{n:,}" for n in self.lines[_cut(rows)].tolist()], True
+        )
+
+
+def _cut(rows: range) -> slice:
+    return slice(rows.start, rows.stop)
+
+
+def _words(cells: pl.Series, rows: range) -> list[str]:
+    shown = cells[_cut(rows)].cast(pl.String).str.head(_SHOWN_LETTERS)
+    return [(cell or "").removesuffix("\n") for cell in shown.to_list()]
+
+
+class TextRows(DataRows):
+    def __init__(self, feed: "TextFeed") -> None:
+        self._feed, corpus = feed, feed.corpus
+        self.lines = corpus.lines
+        layout = corpus.notes.layout
+        beside = {"file": corpus.files, (layout and layout.label_column) or "label": corpus.labels}
+        self.columns = [
+            self._line_column(),
+            *(
+                Column(n, partial(_words, cells))
+                for n, cells in beside.items()
+                if cells is not None
+            ),
+            Column("tokens", self._token_counts, is_number=True),
+            Column(
+                ", ".join(layout.text_columns) if layout else "text",
+                partial(_words, corpus.texts),
+                stretch=20,
+            ),
+        ]
+
+    def _token_counts(self, rows: range) -> list[str]:
+        offsets = self._feed.tokenized.offsets[rows.start : rows.stop + 1]
+        return [f"{count:,}" for count in np.diff(offsets).tolist()]
+
+    def place_of(
+        self, row: int, column: int, item: int | None
+    ) -> tuple[int, dict[str, Any]] | None:
+        found = self._feed.item_of(row)
+        return None if found is None else (found, {})
+
+    def cell_of(self, item: int, selection: Selection, batch: Batch) -> tuple[int, int | None]:
+        width = batch.fields[0].values.shape[-1]
+        return self._feed.source_of(item, selection.step, width)[0], None
+
+    def shades(self, item: int, rows: range) -> Mapping[int, str]:
+        start, length = self._feed.rows.starts[item], self._feed.rows.lengths[item]
+        offsets = self._feed.tokenized.offsets[rows.start : rows.stop + 1]
+        held = np.flatnonzero((offsets[1:] > start) & (offsets[:-1] < start + length))
+        return dict.fromkeys((held + rows.start).tolist(), theme().accent)
+
+
+class SeriesRows(DataRows):
+    def __init__(self, feed: "SeriesFeed") -> None:
+        self._feed, self._series = feed, feed.timeline.series
+        series, layout = self._series, feed.notes.layout
+        self.lines = series.lines
+        self._in_file_order = replace(feed.timeline, order=None)
+        self._unreadable = {entry.column: entry for entry in feed.notes.unreadable}
+        self.columns = [self._line_column()]
+        if series.time is not None:
+            title = ", ".join(layout.time.all_columns) if layout and layout.time else "time"
+            self.columns.append(Column(title, self._times))
+        elif series.steps is not None:
+            title = (layout and layout.step_column) or "step"
+            self.columns.append(Column(title, partial(self._numbers, title), is_number=True))
+        if series.groups is not None:
+            title = " / ".join(layout.series_columns) if layout else "series"
+            self.columns.append(Column(title, self._groups))
+        others = {n: Column(n, partial(self._numbers, n), is_number=True) for n in series.columns}
+        others |= {n: Column(n, partial(_words, cells)) for n, cells in series.labels.items()}
+        in_file = dict.fromkeys([*feed.notes.column_names, *others])
+        self.columns += [others[name] for name in in_file if name in others]
+
+    def _times(self, rows: range) -> list[str]:
+        return [self._in_file_order.row_label(row) for row in rows]
+
+    def _groups(self, rows: range) -> list[str]:
+        assert self._series.groups is not None
+        return [self._series.group_names[group] for group in self._series.groups[_cut(rows)]]
+
+    def _numbers(self, name: str, rows: range) -> list[str | Tinted]:
+        values = self._series.columns.get(name, self._series.steps)
+        assert values is not None
+        codes = self._feed.recipe.columns.missing
+        return [
+            _hole(self._unreadable.get(name), self.lines[row])
+            if value != value
+            else Tinted(f"{value:.10g}", theme().muted)
+            if value in codes
+            else f"{value:.10g}"
+            for row, value in zip(rows, values[_cut(rows)].tolist(), strict=True)
+        ]
+
+    def place_of(
+        self, row: int, column: int, item: int | None
+    ) -> tuple[int, dict[str, Any]] | None:
+        feed = self._feed
+        in_time = feed.timeline.row_at_line(int(self.lines[row]))
+        if in_time is None:
+            return None
+        if item is not None and in_time in feed.rows_of(item):
+            step = in_time - feed.rows_of(item).start
+        elif holding := feed.item_holding(in_time):
+            item, step = holding
+        else:
+            return None
+        shape, field = feed.items.shape, "x"
+        if shape and step >= shape.window:
+            step, field = step - shape.window, "y"
+        names, title = feed.readings_of(field).names, self.columns[column].title
+        feature = names.index(title) if column and title in names else None
+        return item, {"step": step, "field": field, "feature": feature}
+
+    def cell_of(self, item: int, selection: Selection, batch: Batch) -> tuple[int, int | None]:
+        field = selection.field or "x"
+        origin = self._feed.origin(item, selection.step or 0, field)
+        in_time = origin.row if origin else self._feed.rows_of(item)[-1]
+        names = self._feed.readings_of(field).names
+        name = None if selection.feature is None else names[selection.feature]
+        column = next((i for i, c in enumerate(self.columns) if i and c.title == name), None)
+        return int(self._feed.timeline.file_rows(np.array(in_time))), column
+
+    def shades(self, item: int, rows: range) -> Mapping[int, str]:
+        held, shape = self._feed.rows_of(item), self._feed.items.shape
+        in_file = self._feed.timeline.file_rows(np.arange(held.start, held.stop))
+        inputs = shape.window if shape else len(held)
+        return {
+            int(in_file[step]): theme().accent if step < inputs else theme().warning
+            for step in np.flatnonzero((in_file >= rows.start) & (in_file < rows.stop))
+        }
+
+
+def _hole(unreadable: UnreadableCells | None, line: int) -> Tinted:
+    index = int(np.searchsorted(unreadable.lines, line)) if unreadable else 0
+    if unreadable is None or line not in unreadable.lines[index : index + 1]:
+        return Tinted("missing", theme().muted)
+    text = unreadable.texts[index] if index < len(unreadable.texts) else "unreadable"
+    return Tinted(f"⚠ {text}", theme().error)

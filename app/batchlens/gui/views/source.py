@@ -1,0 +1,163 @@
+"""How the file was read: each decision, its first lines as they are, and what was left out."""
+
+from bisect import bisect_right
+from itertools import accumulate
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QFrame, QScrollArea, QSplitter
+
+from batchlens.core.feed import BuiltFeed
+from batchlens.core.reading_notes import ReadingNotes, SkippedLines, UnreadableCells
+from batchlens.core.wording import counted
+from batchlens.gui.document import Document
+from batchlens.gui.form import SettingsForm
+from batchlens.gui.theme import theme
+from batchlens.gui.views.view import View
+from batchlens.gui.widgets.basics import button, column, holder, label, named, row, shrinkable
+from batchlens.gui.widgets.row_list import Column, RowList, Tinted
+
+_Entry = SkippedLines | UnreadableCells
+
+
+class SourceView(View):
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self.summary = label(bold=True, wrap=True)
+        self.form = SettingsForm(document, ("reading",), headings=False)
+        self.preview = RowList("First lines of the file")
+        self.header_button = button("Use as header", self._use_as_header)
+        self.which = named(QComboBox(), "Which lines and cells to list")
+        self.which.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.left_out = RowList("Skipped lines and unreadable cells")
+        self._entries: list[_Entry] = []
+        self._starts = [0]
+
+        self._decisions = QScrollArea(widgetResizable=True)
+        self._decisions.setFrameShape(QFrame.Shape.NoFrame)
+        self._decisions.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        reload = button("Reload", document.reload)
+        self._decisions.setWidget(holder(column(self.form, reload, 1)))
+        title = row(shrinkable(label("First lines, as they are", muted=True)), self.header_button)
+        self._lower = holder(column(self.which, self.left_out))
+        lists = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
+        lists.addWidget(holder(column(title, self.preview)))
+        lists.addWidget(self._lower)
+        lists.setSizes([6000, 4000])
+        self._sides = QSplitter(childrenCollapsible=False, handleWidth=10)
+        self._sides.addWidget(self._decisions)
+        self._sides.addWidget(lists)
+        self._sides.setStretchFactor(1, 1)
+        layout = column(self.summary, self._sides, margin=6)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+
+        self.preview.chosen.connect(self._choose_in_preview)
+        self.which.activated.connect(self._list_left_out)
+        self.left_out.chosen.connect(
+            lambda index, _column: self._select(self._left_out_at(index)[0])
+        )
+        for table in (self.preview, self.left_out):
+            table.activated.connect(lambda: document.view_requested.emit("data"))
+
+    @property
+    def _notes(self) -> ReadingNotes:
+        assert isinstance(self.document.feed, BuiltFeed)
+        return self.document.feed.notes
+
+    def show_feed(self) -> None:
+        notes = self._notes
+        skipped = sum(len(entry.lines) for entry in notes.skipped)
+        cells = sum(len(entry.lines) for entry in notes.unreadable)
+        losses = [f"{counted(skipped, 'line')} skipped" if skipped else "No line skipped"]
+        losses += [f"{counted(cells, 'cell')} unreadable"] * bool(cells)
+        columns = f" with {counted(len(notes.column_names), 'column')}" * bool(notes.column_names)
+        self.summary.setText(f"Read as {notes.format}{columns}. {', '.join(losses)}.")
+        self._decisions.setMinimumWidth(min(300, self.fontMetrics().horizontalAdvance("0") * 33))
+        marks = _marks(notes)
+        self.preview.shades = lambda rows: {i: marks[i].colour for i in rows if i in marks}
+        longest = max(map(len, notes.preview), default=0)
+        self.preview.show_rows(
+            [
+                Column("line", lambda rows: [str(index + 1) for index in rows], is_number=True),
+                *[Column("read as", lambda rows: [marks.get(i, "") for i in rows])] * bool(marks),
+                Column(
+                    "text",
+                    lambda rows: notes.preview[rows.start : rows.stop],
+                    # Prose is cut at the edge, where right-to-left lines begin.
+                    stretch=longest + 8 if notes.layout else 10,
+                ),
+            ],
+            len(notes.preview),
+        )
+        self.header_button.setVisible("header_line" in notes.decisions)
+        self.which.clear()
+        self.which.addItem(f"All that was left out ({skipped + cells:,})")
+        self.which.addItems([f"{_why(e)} ({len(e.lines):,})" for e in _entries_of(notes)])
+        self._lower.setVisible(bool(skipped + cells))
+        self._list_left_out()
+
+    def show_selection(self) -> None:
+        line = self.document.selection.line
+        is_shown = line is not None and 0 < line <= self.preview.count
+        self.preview.go_to(line - 1 if line and is_shown else None)
+        self.header_button.setEnabled(is_shown)
+
+    def copy_text(self) -> str | None:
+        table = self.left_out if self.left_out.hasFocus() else self.preview
+        return None if table.current is None else table.texts(table.current)[-1]
+
+    def _list_left_out(self) -> None:
+        chosen = self.which.currentIndex()
+        self._entries = _entries_of(self._notes)[
+            slice(chosen - 1, chosen) if chosen else slice(None)
+        ]
+        self._starts = [0, *accumulate(len(entry.lines) for entry in self._entries)]
+        at = self._left_out_at
+        self.left_out.show_rows(
+            [
+                Column("line", lambda rows: [f"{at(i)[0]:,}" for i in rows], is_number=True),
+                Column("why", lambda rows: [at(i)[1] for i in rows]),
+                Column("text", lambda rows: [at(i)[2] for i in rows], stretch=10),
+            ],
+            self._starts[-1],
+        )
+
+    def _left_out_at(self, index: int) -> tuple[int, str, str]:
+        """The line, the reason and the text."""
+        group = bisect_right(self._starts, index) - 1
+        entry, within = self._entries[group], index - self._starts[group]
+        text = entry.texts[within] if within < len(entry.texts) else ""
+        return int(entry.lines[within]), _why(entry), text
+
+    def _choose_in_preview(self, index: int, _column: int) -> None:
+        self._select(index + 1)
+
+    def _select(self, line: int) -> None:
+        self.document.select(row=None, step=None, line=line)
+
+    def _use_as_header(self) -> None:
+        self.document.change(header_line=self.document.selection.line)
+
+
+def _entries_of(notes: ReadingNotes) -> list[_Entry]:
+    return [*notes.unreadable, *notes.skipped]
+
+
+def _why(entry: _Entry) -> str:
+    return entry.reason if isinstance(entry, SkippedLines) else f"no number in {entry.column}"
+
+
+def _marks(notes: ReadingNotes) -> dict[int, Tinted]:
+    """What sets a row of a table's preview apart. In prose, a blank line speaks for itself."""
+    look = theme()
+    marks: dict[int, Tinted] = {}
+    for entry in _entries_of(notes) if notes.layout else ():
+        mark = Tinted("unreadable cell", look.error)
+        if isinstance(entry, SkippedLines):
+            mark = Tinted("skipped", look.warning)
+        marks |= dict.fromkeys((entry.lines[: len(notes.preview)] - 1).tolist(), mark)
+    if notes.layout and notes.layout.grid and notes.layout.grid.header_line:
+        marks[notes.layout.grid.header_line - 1] = Tinted("header", look.accent)
+    return {index: mark for index, mark in marks.items() if index < len(notes.preview)}
