@@ -49,7 +49,8 @@ class Passage:
 def readable_fields(batch: Batch, facts: Facts) -> list[Field]:
     """The sequences of a batch, inputs first. Labels are one only where they are another text."""
     roles = [Role.IDS, Role.DECODER_IDS, Role.VALUES, Role.TARGETS]
-    if facts.task == "seq2seq" or batch.field(Role.DECODER_IDS):
+    labels = read_labels(batch, facts)
+    if labels is not None and _are_another_text(labels):
         roles.insert(2, Role.LABELS)
     fields = [
         field
@@ -86,7 +87,7 @@ def read_passage(batch: Batch, field: Field, facts: Facts, row: int) -> Passage:
     begins = starts[row] if starts is not None and starts.shape == ids.shape else real & False
     labels = read_labels(stream, facts)
     is_input = field.role is Role.IDS
-    if labels is None or labels.values.shape != ids.shape or labels.of_decoder == is_input:
+    if labels is None or labels.values.shape != ids.shape or _are_another_text(labels) == is_input:
         uses = np.where(real, Use.UNLABELLED, Use.PADDING)
         return Passage(field, ids[row], uses, begins, None, None, True)
     targets, predicts = (array[row] for array in labels.predictions())
@@ -96,9 +97,14 @@ def read_passage(batch: Batch, field: Field, facts: Facts, row: int) -> Passage:
         np.where(learned, Use.TRAINED, Use.IGNORED),
         np.where(learned, Use.TRAINED_PADDING, Use.PADDING),
     )
-    are_tokens = labels.of_decoder or labels.offset is not None
+    are_tokens = _are_another_text(labels) or labels.offset is not None
     are_tokens |= facts.task in ("masked-lm", "causal-lm")
     return Passage(field, ids[row], uses, begins, targets, predicts, are_tokens)
+
+
+def _are_another_text(labels: Labels) -> bool:
+    """They are the decoder's, or do not line up with the inputs."""
+    return labels.of_decoder or labels.real is None
 
 
 def _learned(labels: Labels, predicts: Bools) -> Bools:

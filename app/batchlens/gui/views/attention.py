@@ -39,7 +39,7 @@ _MARKS = {Reason.PADDING: Mark.PADDING, Reason.OWN_MASK: Mark.IGNORED}
 
 def _colour(reason: Reason) -> str:
     look = theme()
-    other_document = "#57452a" if look.is_dark else "#f7dfb8"
+    other_document = "#453a28" if look.is_dark else "#fbecd3"
     return {Reason.ALLOWED: kept_colour(), Reason.OTHER_DOCUMENT: other_document}.get(
         reason, look.window
     )

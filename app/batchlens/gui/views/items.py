@@ -1,5 +1,6 @@
 """A Dataset as its two methods show it: `len(dataset)` and `dataset[i]`."""
 
+from dataclasses import replace
 from functools import partial
 
 from batchlens.core.batch import Batch, Field, Role
@@ -95,7 +96,9 @@ class ItemsView(View):
         labels = [f for f in batch.fields if f.role is Role.LABELS and f not in sequences]
         fields = [field for field in sequences + labels if is_drawable(field)][:_MOST_PANELS]
         self._gridded = [field.name for field in fields]
-        self.grid.show_cells([field_panel(field, batch, feed).cells for field in fields])
+        shapes = {field.name: f"{field.dtype} {field.values.shape}" for field in item.fields}
+        panels = [field_panel(field, batch, feed).cells for field in fields]
+        self.grid.show_cells([replace(cells, subtitle=shapes[cells.title]) for cells in panels])
 
     def _select(self, spot: Spot) -> None:
         field = self._gridded[spot.panel]

@@ -1,0 +1,213 @@
+"""The views of a user's own batches, in the real window."""
+
+import numpy as np
+import pytest
+import tokenizers
+from PySide6.QtCore import Qt
+
+import batchlens
+from batchlens.core.batch import Axis, Role
+from batchlens.gui.recording_bar import RecordingBar
+from batchlens.gui.theme import theme
+from batchlens.gui.widgets.cells import kept_colour, rgb
+from batchlens.gui.widgets.passage_text import trained_colour
+from tests.tiny_tokenizer import word_pieces
+
+Key = Qt.Key
+END = 3
+IDS = np.array([[8, 6, 7, END, END, END], [4, 8, 5, 9, 6, END], [5, 9, 4, 6, END, END]])
+MASK = np.array([[1, 1, 1, 1, 0, 0], [1] * 6, [1, 1, 1, 1, 1, 0]])
+FAULTY = {"input_ids": IDS, "attention_mask": MASK, "labels": np.where(IDS == END, -100, IDS)}
+FIXED = FAULTY | {"labels": np.where(MASK, IDS, -100)}
+
+
+def recorded(path, *batches):
+    tokenizer = tokenizers.Tokenizer.from_str(word_pieces())
+    list(batchlens.record(batches, path, tokenizer=tokenizer))
+    return path
+
+
+def saved(path, **arrays):
+    np.savez(path / "batch.npz", **arrays)
+    return path / "batch.npz"
+
+
+def paper_at(driver, text, step):
+    corner = text.rect_of(step).topLeft()
+    return tuple(driver.pixels(text.viewport())[corner.y() + 3, corner.x() + 3])
+
+
+def cell_centre(grid, row, column, panel=0):
+    return grid.scrolled()[panel].rect(row, column).center().toPoint()
+
+
+def cell_colour(driver, grid, row, column, panel=0):
+    corner = grid.scrolled()[panel].rect(row, column).topLeft().toPoint()
+    return tuple(driver.pixels(grid.viewport())[corner.y() + 4, corner.x() + 4])
+
+
+def test_reading_shows_the_untrained_end_token_and_what_each_step_predicts(driver, tmp_path):
+    view = driver.open(recorded(tmp_path, FAULTY), "reading")
+    text = view.text
+    assert view.summary.text().endswith("row 0: 4 tokens, 2 trained, 2 padding")
+    assert paper_at(driver, text, 2) == rgb(trained_colour())
+    assert paper_at(driver, text, 3) == rgb(theme().padding)
+    assert text.rect_of(4) == text.rect_of(5)
+    driver.click(text.viewport(), text.rect_of(1).center())
+    assert view.prediction.text() == "Step 1, “tea”, is trained to predict “##pot”."
+    driver.press(text, Key.Key_Right)
+    assert view.prediction.text() == "Step 2, “##pot”, is not trained to predict anything."
+    assert (driver.document.selection.row, driver.document.selection.step) == (0, 2)
+    driver.click(view.rows.next)
+    assert view.copy_text() == "a green cafe, tea [SEP]"
+
+
+def test_reading_goes_to_the_end_of_a_very_long_row(driver, tmp_path):
+    steps = np.arange(2**17)[None]
+    path = saved(tmp_path, input_ids=steps % 997 + 5, position_ids=steps % 2**16)
+    view = driver.open(path, "reading")
+    assert "131,072 tokens, 2 documents" in view.summary.text()
+    driver.press(view.text, Key.Key_End)
+    assert driver.document.selection.step == 2**17 - 1
+    assert view.text.viewport().rect().contains(view.text.rect_of(2**17 - 1))
+    assert view.text.rect_of(2**16).left() == view.text.rect_of(0).left()
+
+
+def test_reading_a_translation_offers_its_labels(driver, tmp_path):
+    batch = {"input_ids": IDS, "attention_mask": MASK, "labels": np.array([[6, 7, END, -100]] * 3)}
+    view = driver.open(recorded(tmp_path, batch), "reading")
+    driver.press(view.fields, Key.Key_Down)
+    driver.click(view.text.viewport(), view.text.rect_of(1).center())
+    assert view.prediction.text() == "The decoder's step 1 is trained to predict “##pot”."
+
+
+def test_reading_plots_float_rows(driver, tmp_path):
+    x = np.random.default_rng(0).normal(size=(4, 30, 2)).astype(np.float32)
+    view = driver.open(saved(tmp_path, x=x), "reading")
+    driver.click(view.rows.next)
+    assert view.plot.lanes[1].curve.values(0, 30).tolist() == x[1, :, 1].tolist()
+    assert (driver.pixels(view.plot) == rgb(theme().accent)).all(-1).sum() > 100
+    driver.click(view.plot.canvas.viewport(), view.plot.point_of(12).toPoint())
+    assert (driver.document.selection.row, driver.document.selection.step) == (1, 12)
+
+
+def test_reading_and_attention_work_on_a_corpus(driver, tmp_path):
+    (tmp_path / "lines.txt").write_text("one <b>\none two three four\n")
+    view = driver.open(tmp_path / "lines.txt", "reading")
+    assert view.copy_text() == "<sos> one <b> <eos>"
+    view = driver.view("attention")
+    assert view.attention.allowed(np.array([0]), np.arange(6)).tolist() == [[1, 1, 1, 1, 0, 0]]
+
+
+def test_attention_combines_the_masks_and_speaks_each_api(driver, tmp_path):
+    view = driver.open(recorded(tmp_path, FIXED), "attention")
+    grid = view.grid
+    assert cell_colour(driver, grid, 2, 1) == rgb(kept_colour())
+    assert cell_colour(driver, grid, 1, 2) != rgb(kept_colour())
+    driver.click(grid.viewport(), cell_centre(grid, 1, 2))
+    assert view.reading.text() == (
+        "Query 1 “tea” may attend to 2 keys, not to key 2 “##pot”: the future."
+    )
+    driver.press(view.causal, Key.Key_Space)
+    assert cell_colour(driver, grid, 1, 2) == rgb(kept_colour())
+    lines = []
+    for _ in range(view.form.count()):
+        cells = grid.panels[0]
+        values = cells.block(np.array([0]), np.arange(6))[0]
+        lines.append(" ".join(cells.label(value)[0] for value in values[0]))
+        driver.press(view.form, Key.Key_Down)
+    assert lines == [
+        "T T T T F F",
+        "F F F F T T",
+        "0 0 0 0 -inf -inf",
+        "F F F F T T",
+        "1 1 1 1 0 0",
+    ]
+
+
+def test_attention_draws_a_very_long_row_whole(driver, tmp_path):
+    ids = np.arange(2**17)[None] % 997 + 5
+    view = driver.open(saved(tmp_path, input_ids=ids, labels=ids), "attention")
+    allowed = (driver.pixels(view.grid.viewport()) == rgb(kept_colour())).all(-1).sum()
+    area = view.grid.scrolled()[0].area
+    assert allowed / (area.width() * area.height()) == pytest.approx(0.5, abs=0.02)
+
+
+def test_a_role_and_axes_can_be_corrected_and_the_correction_undone(driver, tmp_path):
+    view = driver.open(saved(tmp_path, **FIXED), "fields")
+    assert [view.table.item(2, i).text() for i in (0, 1, 2, 5)] == [
+        "labels",
+        "int64",
+        "(3, 6)",
+        "-100 to 9",
+    ]
+    driver.press(view.role_box(2), Key.Key_End)
+    assert driver.document.batch.named("labels").role is Role.OTHER
+    driver.document.undo()
+    driver.settle()
+    assert view.role_box(2).currentText() == "labels"
+    driver.press(view.axes_box(0), Key.Key_Down)
+    assert driver.document.batch.named("input_ids").axes == (Axis.STEP, Axis.BATCH)
+    driver.click(view.reset)
+    assert view.axes_box(0).currentText() == "batch, length"
+
+
+def test_a_second_take_is_compared_with_the_first(driver, tmp_path):
+    view = driver.open(recorded(recorded(tmp_path, FAULTY), FIXED), "compare")
+    assert view.fields.currentText() == "labels: 3 cells changed"
+    assert "gone: eos-not-trained" in view.findings.text()
+    for expected in ((0, 3), (1, 5), (2, 4), (0, 3)):
+        driver.click(view.next_change)
+        assert (driver.document.selection.row, driver.document.selection.step) == expected
+    assert view.cell.text() == "labels, row 0, step 3:  -100  →  [SEP] 3"
+    assert min(cell_colour(driver, view.grid, 0, 1, panel=1)) > 220  # the same, so faded
+    driver.click(view.swap)
+    assert "new: eos-not-trained" in view.findings.text()
+
+
+def test_any_file_can_be_compared_and_a_bad_one_gets_a_message(driver, tmp_path):
+    view = driver.open(recorded(tmp_path / "run", FIXED, FAULTY), "compare")
+    view.compare_with(saved(tmp_path, **{name: rows[:, :5] for name, rows in FIXED.items()}))
+    driver.settle()
+    assert view.fields.currentText() == "input_ids: (3, 6) → (3, 5)"
+    view.menu.actions()[-1].trigger()
+    driver.settle()
+    assert view.cell.text() == "labels: 3 cells changed"
+    view.compare_with(tmp_path / "gone.npz")
+    driver.settle()
+    assert "gone.npz" in driver.document.problem.message
+
+
+def test_items_are_shown_without_a_batch_axis(driver, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    dataset = [{"x": np.full((5, 2), index, np.float32), "label": index} for index in range(50)]
+    view = driver.open(batchlens.show(dataset, limit=3))
+    assert view.length.text() == "len(dataset) = 50"
+    assert "the first 3 of 50 items" in view.bound.text()
+    driver.click(view.counter.next)
+    assert view.call.text() == "dataset[1]"
+    cells = [[view.table.item(line, i).text()[:7] for i in range(4)] for line in range(2)]
+    assert cells == [["x", "float32", "(5, 2)", "1, 1, 1"], ["label", "int64", "()", "1"]]
+    assert view.grid.panels[0].subtitle == "float32 (5, 2)"
+
+
+def test_the_window_follows_a_recording_until_a_cell_is_chosen(driver, tmp_path):
+    training = iter(batchlens.record([FIXED] * 9, tmp_path / "run"))
+    next(training)
+    view, document = driver.open(tmp_path / "run", "batch"), driver.document
+    bar = driver.window.findChild(RecordingBar)
+
+    def train_and_look():
+        next(training), next(training)
+        bar.look_for_growth()
+        driver.settle()
+        return bar.title.text(), document.feed.batch_count
+
+    assert not bar.follow.isVisible()
+    assert train_and_look() == ("step 2, epoch 0", 3)
+    assert train_and_look() == ("step 4, epoch 0", 5)
+    driver.click(view.grid.viewport(), cell_centre(view.grid, 0, 0))
+    assert train_and_look() == ("step 4, epoch 0", 5)
+    driver.press(bar.follow, Key.Key_Space)
+    assert bar.title.text() == "step 6, epoch 0"
+    assert train_and_look() == ("step 8, epoch 0", 9)
