@@ -78,6 +78,7 @@ def test_masked_gaps_may_be_nan():
     assert alarms({"x": x, "mask": real}) == alarms({"x": x, "lengths": lengths}) == []
     assert alarms({"x": x, "padding_mask": ~real}) == alarms((x, lengths, np.ones(4))) == []
     assert alarms(x, mask_value=np.nan) == []
+    assert alarms({"x": x, "mask": real[..., None]}) == []
     x[0, 3, 1] = np.nan
     assert alarms({"x": x, "mask": real}) == ["non-finite"]
     assert alarms({"past_values": x, "past_observed_mask": ~np.isnan(x)}) == []
@@ -97,7 +98,7 @@ def test_mask_value(filler):
 
 
 @pytest.mark.parametrize(
-    ("start", "step"), [(1.6e9, 1), (1.6e9, 60), (1.6e12, 1000), (2**24 + 500, 1)]
+    ("start", "step"), [(1.6e9, 1), (1.6e9, 60), (1.6e12, 1000), (1.7e12, 10), (2**24 + 500, 1)]
 )
 def test_counters_too_large_for_float32(start, step):
     series = np.column_stack([walk(400)[:, 0], start + step * np.arange(400)])

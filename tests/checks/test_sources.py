@@ -12,7 +12,17 @@ from batchlens.checks.run import check_feed
 from batchlens.core.intake import to_batch
 from batchlens.core.opened_feed import OpenedFeed
 from batchlens.core.recipe import Recipe
-from tests.checks.making import CAUSAL, START, alarms, causal, only_finding, texts, walk, windows
+from tests.checks.making import (
+    CAUSAL,
+    START,
+    alarms,
+    causal,
+    only_finding,
+    packed,
+    texts,
+    walk,
+    windows,
+)
 
 
 class Unsized(Dataset):
@@ -117,6 +127,12 @@ def test_checking_leaves_every_random_state_alone():
     assert torch.equal(first_epoch(checked=True), first_epoch(checked=False))
 
 
+def test_workers_that_each_replay_the_whole_stream():
+    stream = Stream(list(torch.arange(5, 125).reshape(20, 6)))
+    assert alarms(DataLoader(stream, 4, num_workers=2), training=True) == ["duplicate-rows"]
+    assert alarms(DataLoader(stream, 4), training=True) == []
+
+
 def test_a_loader_may_reuse_its_buffer():
     def refilling():
         buffer = np.zeros((4, 6), int)
@@ -132,6 +148,28 @@ def test_repeats_count_within_one_pass_only():
     recipe = Recipe().changed(training=True)
     assert check_feed(OpenedFeed(batches, recipe)).codes == ["duplicate-rows"]
     assert check_feed(OpenedFeed(batches, recipe, passes=[0, 0, 0, 1, 1, 1])).codes == []
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_stacking_batches_of_different_widths_changes_no_finding(seed, monkeypatch):
+    random = np.random.default_rng(seed)
+    if seed % 3:
+        side = ["left", "right"][seed % 2]
+        batches = [causal(texts(n, random.integers(2, 9, 4)), side=side) for n in range(12)]
+    else:
+        batches = [packed(random.integers(1, 9, random.integers(1, 5))) for _ in range(12)]
+        batches = [{k: v for k, v in b.items() if k != "attention_mask"} for b in batches]
+    spoiled = batches[10]
+    name = random.choice(list(spoiled))
+    tail = spoiled[name][..., -random.integers(1, 4) :]
+    tail[:] = random.choice([0, 1, 3, -100, tail.max() + 1])
+    facts = CAUSAL if seed % 4 else {}
+    stacked = batchlens.check(batches, **facts)
+    monkeypatch.setattr("batchlens.checks.blocks._BLOCK_CELLS", 0)
+    apart = batchlens.check(batches, **facts)
+    assert [(f.code, f.places) for f in stacked.findings] == [
+        (f.code, f.places) for f in apart.findings
+    ]
 
 
 def test_memory_does_not_grow_with_the_number_of_batches():

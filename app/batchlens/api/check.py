@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from batchlens.api.borrowed_tokenizer import BorrowedTokenizer
 from batchlens.checks.batches import Checker
 from batchlens.checks.report import Report
 from batchlens.checks.run import check_feed
@@ -14,7 +15,7 @@ from batchlens.core.batch import Batch
 from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
 from batchlens.core.interpretation import Interpretation, as_one_row, take_sample
-from batchlens.core.lexicon import Subwords
+from batchlens.core.lexicon import Lexicon, Subwords
 from batchlens.core.opened_feed import OpenedFeed
 from batchlens.core.recipe import Recipe
 from batchlens.core.sources import source_of
@@ -43,18 +44,20 @@ def check(source: object, *, limit: int | None = None, **facts: Any) -> Report:
         return check_feed(feed)
     if recipe.tokenizing.is_subword:
         tokenizer = recipe.tokenizing.tokenizer
-    return _check_object(source, limit, recipe, _subwords(tokenizer), held_out)
+    can_borrow = hasattr(tokenizer, "added_tokens_decoder")
+    lexicon = BorrowedTokenizer(tokenizer) if can_borrow else _subwords(tokenizer)
+    return _check_object(source, limit, recipe, lexicon, held_out)
 
 
 def _check_object(
-    origin: object, limit: int | None, recipe: Recipe, subwords: Subwords | None, held_out: object
+    origin: object, limit: int | None, recipe: Recipe, lexicon: Lexicon | None, held_out: object
 ) -> Report:
     source = source_of(origin)
     held_out = recipe.facts.held_out if held_out is None else held_out
     others = None if held_out is None else _held_out(held_out, limit)
     with closing(source.take(limit)) as batches:
         sample = take_sample(batches)
-        reading = Interpretation(sample, recipe.facts, subwords, of_items=source.holds_items)
+        reading = Interpretation(sample, recipe.facts, lexicon, of_items=source.holds_items)
         checker = Checker(reading, others)
         taken = checker.check(itertools.chain(sample, batches))
     if not taken and not source.lacks_length:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from batchlens.checks import masks, packing, shapes, targets, tokens, values
-from batchlens.checks.blocks import blocks_of
+from batchlens.checks.blocks import Block, blocks_of
 from batchlens.checks.catalogue import CATALOGUE
 from batchlens.checks.endings import Endings
 from batchlens.checks.forecasts import TargetInInput
@@ -85,11 +85,8 @@ class Checker:
     def check(self, batches: Iterable[Batch], total: int | None = None) -> int:
         """Returns how many there were."""
         with np.errstate(all="ignore"):
-            for streams in self._rows(self._interpreted(batches, total)):
-                self._run.rows += streams[0].count
-                self._check_block(streams)
-                for tracker in self._trackers:
-                    tracker.add(streams[0])
+            for block in blocks_of(enumerate(self._interpreted(batches, total)), self._facts):
+                self._check_block(block)
         return self._run.batches
 
     def _interpreted(self, batches: Iterable[Batch], total: int | None) -> Iterator[Batch]:
@@ -101,23 +98,17 @@ class Checker:
             yield self._interpretation.apply(batch)
 
     def _held_out_rows(self, batches: Sequence[Batch]) -> Iterator[Rows]:
-        for streams in self._rows(map(self._interpretation.with_roles, batches)):
+        for block in blocks_of(enumerate(map(self._interpretation.with_roles, batches)), None):
             report_progress("Checking the held-out data")
-            yield streams[0]
+            yield self._streams(block)[0]
 
-    def _rows(self, batches: Iterable[Batch]) -> Iterator[list[Rows]]:
-        """For each block, the rows of each of its inputs."""
-        lexicon = self._interpretation.lexicon
-        for block in blocks_of(batches):
-            whole = block.stacked()
-            parts = [
-                Batch(tuple(whole.fields[index] for index in stream))
-                for stream in streams_of([field.name for field in whole.fields])
-            ]
-            streams = [Rows(block, whole, part, self._facts, lexicon) for part in parts]
-            if self._learn_from(streams[0]):
-                streams = [Rows(block, whole, part, self._facts, lexicon) for part in parts]
-            yield streams
+    def _streams(self, block: Block) -> list[Rows]:
+        """The rows of each of the block's inputs."""
+        whole, lexicon = block.stacked(self._facts), self._interpretation.lexicon
+        return [
+            Rows(block, whole, Batch(tuple(whole.fields[i] for i in stream)), self._facts, lexicon)
+            for stream in streams_of([field.name for field in whole.fields])
+        ]
 
     def _learn_from(self, rows: Rows) -> bool:
         """The first batches may have had no padding, or no end token, to infer from."""
@@ -129,24 +120,27 @@ class Checker:
             self._skipped = {c: s for c, s in self._skipped.items() if s.needs not in found}
         return bool(found)
 
-    def _check_block(self, streams: list[Rows]) -> None:
-        struck: dict[str, Bools] = {}
-        for rows in streams:
-            if rows.count != streams[0].count:
-                struck = {}
-            for check in _CHECKS:
-                outcome = check(rows)
-                if isinstance(outcome, Hit):
-                    self._count(rows, outcome, struck)
-                elif isinstance(outcome, Skipped):
-                    self._skipped.setdefault(outcome.code, outcome)
-                else:
-                    for hit in outcome or ():
-                        self._count(rows, hit, struck)
+    def _check_block(self, block: Block) -> None:
+        streams = self._streams(block)
+        if self._learn_from(streams[0]):
+            streams = self._streams(block)
+        outcomes = [(rows, outcome) for rows in streams for outcome in _outcomes(rows)]
+        if block.widths is not None and any(_is_suspect(outcome) for _, outcome in outcomes):
+            # Widened rows can be cleared, but only the rows as they came can be accused.
+            for part in block.as_they_are():
+                self._check_block(part)
+            return
+        self._run.rows += streams[0].count
+        struck: dict[int, dict[str, Bools]] = defaultdict(dict)
+        for rows, outcome in outcomes:
+            if isinstance(outcome, Skipped):
+                self._skipped.setdefault(outcome.code, outcome)
+            else:
+                self._count(rows, outcome, struck[rows.count])
+        for tracker in self._trackers:
+            tracker.add(streams[0])
 
     def _count(self, rows: Rows, hit: Hit, struck: dict[str, Bools]) -> None:
-        if hit.cells is not None and not hit.cells.any():
-            return
         if self._interpretation.of_items and hit.code == "axes-swapped":
             return
         before = struck.get(hit.code, np.zeros(rows.count, bool))
@@ -188,3 +182,15 @@ class Checker:
         yield self._structures.conclude(self._run.batches)
         with np.errstate(all="ignore"):
             yield from [tracker.conclude() for tracker in self._trackers]
+
+
+def _outcomes(rows: Rows) -> Iterator[Hit | Skipped]:
+    for check in _CHECKS:
+        result = check(rows)
+        for outcome in [result] if isinstance(result, Hit | Skipped) else result or ():
+            if isinstance(outcome, Skipped) or outcome.cells is None or outcome.cells.any():
+                yield outcome
+
+
+def _is_suspect(outcome: Hit | Skipped) -> bool:
+    return isinstance(outcome, Hit) or outcome == targets.LABELS_ON_PADDING

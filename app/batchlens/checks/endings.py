@@ -1,6 +1,6 @@
 """Whether texts end in an end token, which only all the rows together can tell."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 
@@ -25,7 +25,8 @@ class Endings(Tracker):
     def start(self) -> None:
         self._uncut_with_end = 0
         self._uncut_without = Tally()
-        self._full_with_end: dict[int, int] = defaultdict(int)
+        self._widths: set[int] = set()
+        self._full_with_end: Counter[int] = Counter()
         self._full_without: dict[int, Tally] = defaultdict(Tally)
         self._last_row = (-1, -1)
         self._is_causal = False
@@ -48,18 +49,20 @@ class Endings(Tracker):
             if rows.facts.bos_id in rows.facts.eos_id and not labels.offset:
                 targets &= moved(rows.real, -1)  # as a row's first token it is a start
             has_end = any_within(targets, 1)
-        uncut = ~rows.real.all(1)
+        uncut = rows.real.sum(1) < rows.widths
         if not has_end.all() and (starts := document_starts(rows.batch, rows.facts)) is not None:
             uncut |= starts.any(1)
         self._uncut_with_end += int(has_end[uncut].sum())
-        self._full_with_end[rows.width] += int(has_end[~uncut].sum())
+        self._widths.update(np.unique(rows.widths).tolist())
+        self._full_with_end.update(rows.widths[has_end & ~uncut].tolist())
         self._last_row = max(self._last_row, (rows.block.numbers[-1], rows.batch_size - 1))
         lacking = judged & ~has_end
         if lacking.any():
             last_steps = np.arange(rows.width) == end[:, None] - 1
             self._count(rows, self._uncut_without, "eos-missing", last_steps, lacking & uncut)
-            full = self._full_without[rows.width]
-            self._count(rows, full, "eos-truncated", last_steps, lacking & ~uncut)
+            for width in np.unique(rows.widths[lacking & ~uncut]).tolist():
+                full = lacking & ~uncut & (rows.widths == width)
+                self._count(rows, self._full_without[width], "eos-truncated", last_steps, full)
 
     def _count(self, rows: Rows, tally: Tally, code: str, cells: Bools, struck: Bools) -> None:
         token = rows.token(rows.facts.eos_id[0])
@@ -69,7 +72,7 @@ class Endings(Tracker):
         if self._needs:
             return Skipped("eos-missing", self._needs)
         missing, cut, with_end = self._uncut_without, Tally(), self._uncut_with_end
-        widths = set(self._full_with_end)
+        widths = self._widths
         for width in widths:
             is_uncut = len(widths) >= _FREE_WIDTHS and width < max(widths)
             with_end += self._full_with_end[width] * is_uncut
@@ -77,7 +80,7 @@ class Endings(Tracker):
         if missing.hit and self._is_causal and not with_end:
             place = missing.places[0]
             is_last_chunk = missing.rows == 1 and (place.batch, place.row) == self._last_row
-            if is_last_chunk and cut.rows + sum(self._full_with_end.values()) >= _CHUNKS:
+            if is_last_chunk and cut.rows + self._full_with_end.total() >= _CHUNKS:
                 return None
             uncut = counted(missing.rows, "uncut row")
             statement = f"No target is {missing.hit.what} in {missing.rows:,} of {uncut}"

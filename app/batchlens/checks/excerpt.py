@@ -80,8 +80,10 @@ def _lines(
     if not values.size:
         return []
     features = values.reshape(len(values), -1).T
-    # Features that hold a NaN are the likeliest reason to be looking.
-    shown = sorted(range(len(features)), key=lambda i: bool((features[i] == features[i]).all()))
+    # A NaN or a huge value is the likeliest reason to be looking.
+    shown = sorted(
+        range(len(features)), key=lambda i: bool((abs(features[i].astype(float)) < 1e7).all())
+    )
     lines = []
     for index in sorted(shown[:_MOST_FEATURES]):
         title = visible(field.name)

@@ -11,6 +11,7 @@ from batchlens.core.steps import by_step
 Hashes = NDArray[np.uint64]
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
+_ODD_INVERSE = np.uint64(pow(int(_ODD), -1, 2**64))
 _HALF = np.uint64(32)
 _CONTENT = (Role.IDS, Role.VALUES, Role.DECODER_IDS, Role.LABELS, Role.TARGETS, Role.CLASSES)
 
@@ -27,12 +28,19 @@ def scrambled(values: Array) -> Hashes:
 
 def run_hashes(series: Array, length: int) -> Hashes:
     """One for each run of `length` steps in each row of (rows, steps)."""
-    cells, starts = scrambled(series), series.shape[1] - length + 1
-    hashes = cells[:, :starts].copy()
-    for step in range(1, length):
-        hashes *= _ODD
-        hashes += cells[:, step : step + starts]
-    return hashes
+    # A polynomial hash from running sums, which wrap around, so any length costs the same.
+    steps = series.shape[1]
+    sums = np.zeros((len(series), steps + 1), np.uint64)
+    np.cumsum(scrambled(series) * np.full(steps, _ODD).cumprod(), axis=1, out=sums[:, 1:])
+    runs = sums[:, length:] - sums[:, :-length]
+    runs *= np.full(runs.shape[1], _ODD_INVERSE).cumprod()
+    return runs
+
+
+def distinct(hashes: Hashes) -> Hashes:
+    """Sorted. Several times faster than `np.unique` on values as scattered as these."""
+    ordered = np.sort(hashes, axis=None)
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
 
 
 def row_hashes(rows: Rows) -> Hashes:

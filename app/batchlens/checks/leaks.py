@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from batchlens.checks.forecasts import repeats_of, windows_of
-from batchlens.checks.hashing import Hashes, row_hashes, run_hashes
+from batchlens.checks.hashing import Hashes, distinct, row_hashes, run_hashes
 from batchlens.checks.rows import Hit, Rows
 from batchlens.checks.tally import Tally
 from batchlens.checks.tracker import Tracker, Verdict
@@ -15,7 +15,9 @@ from batchlens.core.finding import Skipped
 from batchlens.core.wording import counted
 
 # Runs of steps to look for: a target alone, and with the inputs that lead up to it.
-_RUNS = (8, 3, 1)
+_RUNS = (32, 8, 3, 1)
+# A hash's top bits index a table that rules out nearly all runs before any search.
+_SIEVE_BITS = 20
 
 
 @dataclass(frozen=True)
@@ -23,26 +25,34 @@ class Thread:
     """How to read one column of the series out of a window, its targets included."""
 
     feature: int
+    target: int
     # Where y starts to hold steps that x does not; None without targets.
     first_new: int | None
 
     @classmethod
     def of(cls, x: Array, y: Array | None) -> "Thread":
+        changes = (x[:, 1:] != x[:, :-1]).sum((0, 1))
+        # Near ties go to the earlier column, so that the choice hardly depends on the batch.
+        liveliest = int((changes >= 0.9 * changes.max()).argmax())
         if y is None:
-            return cls(int((np.diff(x, axis=1) != 0).sum((0, 1)).argmax()), None)
+            return cls(liveliest, 0, None)
+        has_all = y.shape[2] == x.shape[2]
+        chosen = liveliest if has_all else 0
         for target, step, feature in repeats_of(x, y).tolist():
             overlap = x.shape[1] - step
-            if target == 0 and overlap < y.shape[1] and len(np.unique(x[:, :, feature])) > 2:
-                return cls(feature, overlap)
-        if y.shape[2] == x.shape[2]:
-            return cls(0, 0)
+            if target == chosen and overlap < y.shape[1] and len(np.unique(x[:, :, feature])) > 2:
+                return cls(feature, chosen, overlap)
+        if has_all:
+            return cls(chosen, chosen, 0)
         distance = np.nan_to_num(np.abs(x[:, -1] - y[:, 0, :1].astype(float))).sum(0)
-        return cls(int(distance.argmin()), 0)
+        return cls(int(distance.argmin()), chosen, 0)
 
     def series(self, x: Array, y: Array | None) -> Array:
         """(rows, steps): the inputs, then the targets."""
         inputs = x[:, :, min(self.feature, x.shape[2] - 1)]
-        targets = inputs[:, :0] if y is None else y[:, self.first_new :, 0]
+        targets = (
+            inputs[:, :0] if y is None else y[:, self.first_new :, min(self.target, y.shape[2] - 1)]
+        )
         return np.concatenate([inputs, targets], axis=1, dtype=np.float32)
 
 
@@ -58,6 +68,7 @@ class _Search:
     tally: Tally = field(default_factory=Tally)
     wanted: Hashes = field(default_factory=lambda: np.zeros(0, np.uint64))
     found: Bools = field(default_factory=lambda: np.zeros(0, bool))
+    sieve: Bools = field(default_factory=lambda: np.zeros(2**_SIEVE_BITS, bool))
 
     def closing_runs(self, series: Array, width: int) -> Hashes:
         """Each row's run, if it is distinctive: not flat, or alone with many digits."""
@@ -72,13 +83,17 @@ class _Search:
         return run_hashes(runs[telling & np.isfinite(runs).all(1)], self.length)[:, 0]
 
     def begin(self) -> None:
-        self.wanted = np.unique(np.concatenate([self.wanted, *self.held]))
+        self.wanted = distinct(np.concatenate([self.wanted, *self.held]))
+        self.sieve[self.wanted >> (64 - _SIEVE_BITS)] = True
         self.found, self.held = np.zeros(len(self.wanted), bool), []
 
     def look(self, hashes: Hashes) -> Bools:
-        slots = np.searchsorted(self.wanted, hashes).clip(max=len(self.wanted) - 1)
-        matches: Bools = self.wanted[slots] == hashes
-        self.found[slots[matches]] = True
+        matches: Bools = self.sieve[(hashes >> (64 - _SIEVE_BITS)).view(np.int64)]
+        likely = hashes[matches]
+        slots = np.searchsorted(self.wanted, likely).clip(max=len(self.wanted) - 1)
+        exact = self.wanted[slots] == likely
+        self.found[slots[exact]] = True
+        matches[matches.copy()] = exact
         return matches
 
     def is_leak(self, has_targets: bool) -> bool:
@@ -95,7 +110,7 @@ class _Search:
             return hits >= 10 and share >= 0.9 if has_targets else hits >= 2 and share > 0.5
         if self.length == 1:
             return hits >= 2 and share >= 0.5
-        return hits >= 3 or share >= 0.25 or (self.length == _RUNS[0] and not chance)
+        return hits >= 3 or share >= 0.25 or (not chance and hits * self.length >= 4)
 
 
 class SplitLeak(Tracker):

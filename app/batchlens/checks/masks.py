@@ -186,8 +186,7 @@ def length_mismatch(rows: Rows) -> Outcome:
         first, end = extent(rows.ids != rows.facts.pad_id)
         seen, of_what = end - first, "the text has"
         # The start and end tokens may share the pad id, and a step may be left out for the shift.
-        spare = 1 if rows.facts.eos_id and rows.facts.pad_id != rows.facts.bos_id else 2
-        wrong = ((stated < seen - 1) | (stated > seen + spare)) & (np.abs(stated - end) > 1)
+        wrong = ((stated < seen - 1) | (stated > seen + 2)) & (np.abs(stated - end) > 1)
     if not wrong.any():
         return None
     row = int(wrong.argmax())

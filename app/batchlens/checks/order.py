@@ -7,7 +7,7 @@ import numpy as np
 
 from batchlens.checks.hashing import Hashes, row_hashes, scrambled
 from batchlens.checks.rows import Hit, Rows
-from batchlens.checks.tally import MOST_PLACES, Tally, diagnosis_of
+from batchlens.checks.tally import MOST_PLACES, Tally, describe_place, diagnosis_of
 from batchlens.checks.tracker import Tracker, Verdict
 from batchlens.core.arrays import Array
 from batchlens.core.batch import Role
@@ -110,7 +110,7 @@ class DuplicateRows(Tracker):
         first = hashes[np.isin(hashes, distinct[counts == times])][0]
         twins = np.flatnonzero(hashes == first)[:MOST_PLACES]
         places = sorted(map(self._place, twins.tolist()), key=lambda p: (p.batch, p.row))
-        one, other = (f"{self.run.unit} {p.batch:,}, row {p.row:,}" for p in places[:2])
+        one, other = (describe_place(place, self.run.unit) for place in places[:2])
         message = (
             f"Nearly every row comes {times} times in one pass: {repeated:,} of "
             f"{counted(len(hashes), 'row')} have a twin, such as {one} and {other}."

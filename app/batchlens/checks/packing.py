@@ -3,6 +3,7 @@
 import numpy as np
 
 from batchlens.checks.rows import Hit, Outcome, Rows
+from batchlens.core.arrays import Ints
 from batchlens.core.batch import Role
 from batchlens.core.borders import (
     PACKING_ROLES,
@@ -11,6 +12,7 @@ from batchlens.core.borders import (
     boundary_fault,
     boundary_lists,
 )
+from batchlens.core.steps import is_uniform
 
 
 def bad_boundaries(rows: Rows) -> Outcome:
@@ -18,22 +20,26 @@ def bad_boundaries(rows: Rows) -> Outcome:
         if field.values.ndim > 2 or not field.values.size:
             continue
         lists = boundary_lists(field.values)
-        capacity = rows.attended.size // len(lists)
+        is_per_row = len(lists) == rows.count
+        capacity = rows.widths if is_per_row else rows.attended.size
         # Keys may include a cache of earlier steps.
         if rows.input is None or (field.name.endswith("_k") and rows.facts.task == "generation"):
-            capacity = np.iinfo(np.int64).max
-        for edges in lists:
-            if fault := boundary_fault(edges, capacity) or _stops_short(rows, int(edges[-1])):
-                return Hit("bad-boundaries", field.name, None, f"{field.name} {fault},")
+            capacity = lists[:, -1]
+        fault = boundary_fault(lists, capacity)
+        if fault := fault or (_stops_short(rows, lists[:, -1]) if is_per_row else None):
+            return Hit("bad-boundaries", field.name, None, f"{field.name} {fault},")
     return None
 
 
-def _stops_short(rows: Rows, total: int) -> str | None:
-    """Steps after the last boundary are padding, unless they are trained on."""
-    if rows.count != 1 or total >= rows.lengths[0] or (labels := rows.causal_labels) is None:
+def _stops_short(rows: Rows, totals: Ints) -> str | None:
+    """Steps after the last boundary are padding, unless they are trained on and differ."""
+    if (labels := rows.causal_labels) is None:
         return None
-    beyond = labels.values[0, total:][(labels.trained & rows.real)[0, total:]]
-    return f"ends at {total}, before the text does" if len(set(beyond.tolist())) > 1 else None
+    for row in np.flatnonzero(totals < rows.lengths):
+        beyond = labels.trained[row] & rows.real[row] & (np.arange(rows.width) >= totals[row])
+        if not is_uniform(labels.values[row, beyond]):
+            return f"ends at {totals[row]}, before the text does"
+    return None
 
 
 def packing_mismatch(rows: Rows) -> Outcome:

@@ -55,8 +55,8 @@ class Rows:
         self.facts, self.lexicon = facts, lexicon
         self.input = input_field(batch)
         # (rows, steps, ...), and the steps that the model takes for real.
-        self.values: Array = np.zeros((batch.size, 0))
-        self.attended: Bools = np.zeros((batch.size, 0), bool)
+        self.values: Array = np.zeros((max(batch.size, 1), 0))
+        self.attended: Bools = self.values.astype(bool)
         self.evidence = Evidence.NONE
         self.ids: Array | None = None
         if self.input is not None:
@@ -67,6 +67,13 @@ class Rows:
                 self.ids = self.values
         self.count, self.width = self.attended.shape
         self.batch_size = max(self.count // len(block.batches), 1)
+        # Each row's own width, and its own cells, which are fewer where stacking widened it.
+        self.widths: Ints = np.full(self.count, self.width)
+        self.present: Bools = np.broadcast_to(True, self.attended.shape)
+        if block.widths is not None:
+            self.widths = block.widths.repeat(self.batch_size)
+            self.present = np.arange(self.width) < self.widths[:, None]
+            self.attended = self.attended & self.present
 
     @property
     def name(self) -> str:
@@ -143,7 +150,7 @@ def attended_pad_runs(ids: Array, attended: Bools, facts: Facts) -> Bools | None
     trails = (trailing > 1) & ~is_empty_text
     if facts.eos_id and not is_end:
         after_end = np.isin(ids[np.arange(len(ids)), text_end - 1], facts.eos_id)
-        trails |= (trailing == 1) & after_end & (end == ids.shape[1])
+        trails |= (trailing == 1) & after_end
     if not (leads.any() or trails.any()):
         return None
     keep_from = np.where(leads, text_first - is_start, first)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from batchlens.checks.forecasts import windows_of
-from batchlens.checks.hashing import Hashes, run_hashes
+from batchlens.checks.hashing import Hashes, distinct, run_hashes
 from batchlens.checks.leaks import Thread
 from batchlens.checks.rows import Rows
 from batchlens.checks.tally import diagnosis_of
@@ -17,53 +17,50 @@ _MOST_STEPS = 2_000_000
 # Standardised values never come near this.
 _UNSCALED = 1000
 _WAITING_CELLS = 2**20
+_UPPER_HALF = np.uint64(0xFFFFFFFF << 32)
 
 
 class _Steps:
     """The steps of a series, each once, though overlapping windows hold them many times.
 
-    A step is known by the run of `length` values that ends in it.
+    A step is known by the run of `length` values that ends in it. Its key holds the run's hash
+    in the upper half and the value itself in the lower, so one sort serves for both.
     """
 
     def __init__(self, length: int) -> None:
         self.length = length
         self.is_whole = True
-        self._runs: list[Hashes] = []
-        self._values: list[Array] = []
-        self._later: list[Hashes] = []
-        self._first_runs: list[Hashes] = []
-        self._heads: list[Array] = []
+        self._later: list[Hashes] = [np.zeros(0, np.uint64)]
+        self._firsts: list[Hashes] = [np.zeros(0, np.uint64)]
+        self._heads: list[Array] = [np.zeros((0, length - 1), np.float32)]
         self._waiting = 0
 
     def add(self, series: Array) -> None:
         if not self.is_whole or series.shape[1] < self.length:
             return
-        runs = run_hashes(series, self.length)
-        self._runs.append(runs.ravel())
-        self._values.append(series[:, self.length - 1 :].ravel())
-        self._later.append(runs[:, 1:].ravel())
-        self._first_runs.append(runs[:, 0].copy())
+        keys = run_hashes(series, self.length) & _UPPER_HALF
+        keys |= series[:, self.length - 1 :].view(np.uint32)
+        self._later.append(keys[:, 1:].ravel())
+        self._firsts.append(keys[:, 0].copy())
         self._heads.append(series[:, : self.length - 1].copy())
-        self._waiting += runs.size
-        if self._waiting > max(_WAITING_CELLS, len(self._runs[0])):
+        self._waiting += keys.size
+        if self._waiting > max(_WAITING_CELLS, len(self._later[0])):
             self._merge()
 
     def _merge(self) -> None:
-        runs, where = np.unique(np.concatenate(self._runs), return_index=True)
-        self._runs, self._values = [runs], [np.concatenate(self._values)[where]]
-        self._later = [np.unique(np.concatenate(self._later))]
-        # The steps before a window's first run are new only if no window comes before it.
-        firsts, where = np.unique(np.concatenate(self._first_runs), return_index=True)
-        opens = ~np.isin(firsts, self._later[0])
-        self._first_runs, self._heads = [firsts[opens]], [np.concatenate(self._heads)[where[opens]]]
+        later = distinct(np.concatenate(self._later))
+        # A window's opening steps are new only if no other window comes before it.
+        firsts, where = np.unique(np.concatenate(self._firsts), return_index=True)
+        opens = np.searchsorted(later, firsts) == np.searchsorted(later, firsts, "right")
+        self._later, self._firsts = [later], [firsts[opens]]
+        self._heads = [np.concatenate(self._heads)[where[opens]]]
         self._waiting = 0
-        self.is_whole = len(runs) <= _MOST_STEPS
+        self.is_whole = len(later) <= _MOST_STEPS
 
     def values(self) -> Array:
-        if not self._runs:
-            return np.zeros(0)
         self._merge()
-        return np.concatenate([self._values[0], self._heads[0].ravel()])
+        keys = np.concatenate([self._later[0], self._firsts[0]])
+        return np.concatenate([keys.astype(np.uint32).view(np.float32), self._heads[0].ravel()])
 
 
 class _Moments:
@@ -75,7 +72,7 @@ class _Moments:
         values = values[np.isfinite(values)].astype(np.float64)
         self.count += len(values)
         self.total += float(values.sum())
-        self.squares += float(values @ values)
+        self.squares += float(np.square(values).sum())
         self.low, self.high = values.min(initial=self.low), values.max(initial=self.high)
         return self
 
@@ -110,7 +107,7 @@ class ScalerLeak(Tracker):
         if self._thread is None:
             self._thread = Thread.of(*windows)
             width = self._thread.series(*windows).shape[1]
-            lengths = {1, min(width // 2, 6), min(width - 1, 16)} - {0}
+            lengths = {1, min(width // 2, 6), min(width - 1, rows.width, 32)} - {0}
             self._steps = [_Steps(length) for length in sorted(lengths, reverse=True)]
         self._take(rows, windows)
 

@@ -104,8 +104,8 @@ def diagnosis_of(code: str, message: str, places: Sequence[Place] = ()) -> Diagn
 
 
 def describe_place(place: Place, unit: str = "batch") -> str:
-    """Such as "batch 0, row 2, step 5"."""
-    parts = [] if place.batch is None else [f"{unit} {place.batch:,}"]
+    """Such as "batch 1, row 2, step 5". Batches count from 1; the rest are indices."""
+    parts = [] if place.batch is None else [f"{unit} {place.batch + (unit == 'batch'):,}"]
     if place.row is not None and unit == "batch":
         parts.append(f"row {place.row:,}")
     if place.steps is not None:

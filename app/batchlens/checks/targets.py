@@ -22,6 +22,8 @@ from batchlens.core.steps import (
 
 # Masked-LM draws about one token in seven, so this many tokens never go without.
 _TOKENS_WITHOUT_A_MASK = 200
+# Translations as wide as their inputs have them too.
+LABELS_ON_PADDING = Skipped("padding-in-loss", "task")
 _PREDICTS = {-1: "the token before", 0: "the token it was given", 2: "the token after next"}
 
 
@@ -140,10 +142,10 @@ def _perhaps_text(rows: Rows, labels: Labels, cells: Bools) -> Bools:
     if labels.offset is None and not is_guessed:
         return perhaps
     # A mask that hides the end token is harmless, as long as the padding after it is ignored.
-    stops = is_guessed or (~labels.real & ~labels.trained).any()
+    stops = is_guessed or (rows.present & ~labels.real & ~labels.trained).any()
     if facts.pad_id in facts.eos_id or (stops and not facts.eos_id):
         perhaps |= moved(labels.real, offset - 1)
-    if is_guessed and facts.bos_id is None:
+    if is_guessed and (facts.bos_id is None or facts.bos_id in facts.eos_id):
         perhaps |= moved(labels.real, offset + 1)
     return perhaps
 
@@ -159,8 +161,7 @@ def padding_in_loss(rows: Rows) -> Outcome:
     else:
         cells = _on_padding(rows, labels)
         if cells.any() and rows.facts.task is None and not _all_filled_alike(rows, labels, cells):
-            # Translations as wide as their inputs look like this.
-            return Skipped(code, "task")
+            return LABELS_ON_PADDING
     if cells is None or not cells.any():
         return None
     value, name = int(labels.values[cells][0]), labels.field.name
@@ -174,7 +175,7 @@ def padding_in_loss(rows: Rows) -> Outcome:
 def _all_filled_alike(rows: Rows, labels: Labels, cells: Bools) -> bool:
     assert labels.real is not None
     filling = labels.values[~labels.real]
-    is_usual = len(filling) > 1 or filling[0] in {0, -1, rows.facts.pad_id} - {*rows.facts.eos_id}
+    is_usual = len(filling) > 1 or filling[0] in {-1, rows.facts.pad_id} - {*rows.facts.eos_id}
     return is_uniform(filling) and is_usual and np.count_nonzero(cells) == len(filling)
 
 

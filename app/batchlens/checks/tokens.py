@@ -69,15 +69,15 @@ def right_padded_generation(rows: Rows) -> Outcome:
     code, task = "right-padded-generation", rows.facts.task
     if rows.ids is None or task not in (None, "generation") or rows.batch.field(Role.DECODER_IDS):
         return None
+    _, end = rows.extent
     if task is None:
         has_targets = rows.fields(Role.LABELS, Role.CLASSES, Role.TARGETS)
-        return None if has_targets or rows.attended[:, -1].all() else Skipped(code, "task")
+        return None if has_targets or (end == rows.widths).all() else Skipped(code, "task")
     if rows.evidence is Evidence.NONE:
         return Skipped(code, "pad_id")
     if rows.input is not None and rows.input.ragged_lengths is not None:
         return None
-    _, end = rows.extent
-    cells = (np.arange(rows.width) >= end[:, None]) & (end > 0)[:, None]
+    cells = between(end, rows.widths, rows.width) & (end > 0)[:, None]
     return Hit(code, rows.name, cells, "The prompt ends in padding")
 
 
@@ -100,7 +100,7 @@ def positions_count_padding(rows: Rows) -> Outcome:
     positions = spread_over_rows(field, rows.attended)
     if positions is None:
         return None
-    at_start = positions[np.arange(rows.count), first]
+    at_start = positions[np.arange(rows.count), first].astype(np.int64)
     counts_padding = (first > 0) & (at_start - positions[:, 0] == first)
     # A model may start every row at 1 or 2, so only a start that is not shared is wrong.
     is_late = (at_start > at_start[end > 0].min()) | ((at_start == first) & (first > 2))

@@ -59,10 +59,11 @@ def _covered(rows: Rows, field: Field, bad: Bools) -> Bools:
         is_mask = other.role in (Role.OTHER, Role.LOSS_MASK, Role.DECODER_MASK) and (
             other.values.dtype.kind == "b" or words_of(other.name) & _MASK_WORDS
         )
-        rank = other.values.ndim
-        fits = rank and other.values.shape == bad.shape[:rank] and other is not field
+        shape = other.values.shape
+        rank = len(shape) - (len(shape) > 2 and shape[-1] == 1)
+        fits = rank and shape[:rank] == bad.shape[:rank] and other is not field
         if is_mask and fits and other.values.dtype.kind in "biuf":
-            on = (other.values != 0).reshape(other.values.shape + (1,) * (bad.ndim - rank))
+            on = (other.values != 0).reshape(shape[:rank] + (1,) * (bad.ndim - rank))
             marks_missing = np.array_equal(on, bad.any(tuple(range(rank, bad.ndim)), keepdims=True))
             covered |= on if marks_missing else ~on
     return covered
@@ -127,11 +128,18 @@ def _lost_steps(series: Array, bits: int) -> Bools | None:
     if not len(jumps):  # every window is flat, so look from one window to the next
         levels = np.unique(series[large])
         jumps = np.diff(levels) / _least_step(levels[1:], bits)
+        if len(levels) == 1 and _looks_like_now(levels[0]):
+            jumps = np.ones(1)
     if not len(jumps) or (jumps <= _COARSE).mean() < 0.25 or rises.min() == rises.max() > 0:
         return None
     cells = np.zeros(large.shape, bool)
     cells[:, 1:][pairs] = rises <= (0 if rises.min() == 0 else _COARSE)
     return cells
+
+
+def _looks_like_now(value: float) -> bool:
+    """A Unix time of 2017 to 2033, in seconds, milliseconds or finer."""
+    return any(1.5e9 <= value / unit <= 2e9 for unit in (1, 1e3, 1e6, 1e9))
 
 
 def _least_step(values: Array, bits: int) -> Array:

@@ -24,8 +24,8 @@ def input_axes(main: Field, others: Sequence[Field], facts: Facts) -> Axes:
     time_first = None
     if values.shape[0] != values.shape[1] and main.ragged_lengths is None:
         time_first = _by_sizes(values, others)
-        if time_first is None and main.role is Role.IDS and values.ndim == 2:
-            time_first = _by_tokens(values, others, facts)
+        if time_first is None and min(values.shape[:2]) > 1:
+            time_first = _by_values(main, others, facts)
     if time_first is None:
         time_first = facts.batch_first is False and main.ragged_lengths is None
     return filled(_TIME_FIRST if time_first else _BATCH_FIRST, values.ndim)
@@ -51,20 +51,22 @@ def _by_sizes(values: Array, others: Sequence[Field]) -> bool | None:
     return votes.pop() if len(votes) == 1 else None
 
 
-def _by_tokens(ids: Array, others: Sequence[Field], facts: Facts) -> bool | None:
+def _by_values(main: Field, others: Sequence[Field], facts: Facts) -> bool | None:
     """Padding runs along the steps, and next-token targets are moved along them."""
-    if min(ids.shape) < 2:
-        return None
-    alike = [other for other in others if other.values.shape == ids.shape]
-    for other in alike:
-        down = np.array_equal(other.values[:-1], ids[1:])
-        if down != np.array_equal(other.values[:, :-1], ids[:, 1:]):
-            return down
-    masks = [other.values != 0 for other in alike if role_by_name(other.name) is Role.MASK]
-    if masks or facts.pad_id is not None:
-        on = masks[0] if masks else ids != facts.pad_id
+    ids = main.values if main.role is Role.IDS and main.values.ndim == 2 else None
+    alike = [other for other in others if other.values.shape == main.values.shape[:2]]
+    marks = [other.values != 0 for other in alike if role_by_name(other.name) is Role.MASK]
+    if ids is not None:
+        for other in (other for other in alike if not np.array_equal(other.values, ids)):
+            down = np.array_equal(other.values[:-1], ids[1:])
+            if down != np.array_equal(other.values[:, :-1], ids[:, 1:]):
+                return down
+        marks += [] if facts.pad_id is None else [ids != facts.pad_id]
+    for on in marks[:1]:
         down, across = _pads_one_side(on.T), _pads_one_side(on)
-        if down != across and (across or min(on.sum(), (~on).sum()) > 2):
+        # Wholly empty rows, seen sideways, look like padding of one length.
+        is_ragged = len(np.unique(on.sum(0))) > 1 and min(on.sum(), (~on).sum()) > 2
+        if down != across and (across or is_ragged):
             return down
     return None
 

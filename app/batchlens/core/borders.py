@@ -65,39 +65,36 @@ def spread_over_rows(field: Field, real: Bools) -> Array | None:
     return by_step(field) if fits else None
 
 
-def boundary_lists(values: Array) -> list[Array]:
-    """One list for the batch, or one for each row, less the filler that squares them off."""
-    lists = []
-    for row in np.atleast_2d(values).astype(np.int64):
-        kept = np.flatnonzero(row > 0 if values.ndim > 1 else row >= 0)
-        lists.append(row[: kept[-1] + 1] if len(kept) else row[:1])
-    return lists
+def boundary_lists(values: Array) -> Array:
+    """One list for the batch or one for each row. Filler at its end repeats the last boundary."""
+    lists = np.atleast_2d(values).astype(np.int64)
+    _, end = extent(lists > 0 if values.ndim > 1 else lists >= 0)
+    last = np.maximum(end - 1, 0)[:, None]
+    return np.take_along_axis(lists, np.minimum(np.arange(lists.shape[1]), last), 1)
 
 
-def boundary_fault(edges: Array, capacity: int) -> str | None:
-    if not len(edges) or edges[0] != 0:
-        return f"starts at {edges[0]}, not 0" if len(edges) else "is empty"
-    if len(falls := np.flatnonzero(edges[1:] < edges[:-1])):
-        return f"falls from {edges[falls[0]]} to {edges[falls[0] + 1]}"
-    if edges[-1] > capacity:
-        return f"ends at {edges[-1]}, beyond the {capacity:,} steps that there are"
+def boundary_fault(lists: Array, capacity: Array | int) -> str | None:
+    """`capacity` is the number of steps that each list may cover."""
+    if (starts := lists[:, 0]).any():
+        return f"starts at {starts[starts != 0][0]}, not 0"
+    if (falls := lists[:, 1:] < lists[:, :-1]).any():
+        return f"falls from {lists[:, :-1][falls][0]} to {lists[:, 1:][falls][0]}"
+    if (overruns := lists[:, -1] > capacity).any():
+        steps = np.broadcast_to(capacity, overruns.shape)[overruns][0]
+        return f"ends at {lists[overruns, -1][0]}, beyond the {steps:,} steps that there are"
     return None
 
 
 def _from_boundaries(values: Array, real: Bools) -> tuple[Bools, Bools] | None:
-    if values.ndim > 2:
+    if values.ndim > 2 or not values.size:
         return None
     lists = boundary_lists(values)
-    if len(lists) not in (1, len(real)):
-        return None
     capacity = real.size // len(lists)
-    if any(boundary_fault(edges, capacity) for edges in lists):
+    if len(lists) not in (1, len(real)) or boundary_fault(lists, capacity):
         return None
-    starts, covered = np.zeros((2, len(lists), capacity + 1), bool)
-    for row, edges in enumerate(lists):
-        starts[row, edges] = True
-        covered[row, : edges[-1]] = True
-    total = lists[0][-1]
+    starts = np.zeros((len(lists), capacity + 1), bool)
+    np.put_along_axis(starts, lists, True, 1)
+    total = lists[0, -1]
     if len(lists) == 1 and total == np.count_nonzero(real) < capacity:
         # The boundaries count the real steps alone, as after unpadding.
         spread = np.zeros_like(real)
@@ -105,7 +102,8 @@ def _from_boundaries(values: Array, real: Bools) -> tuple[Bools, Bools] | None:
         return spread, real
     if len(lists) == 1 and total == real.shape[1]:
         return np.broadcast_to(starts[0, :total], real.shape), real
-    return starts[:, :-1].reshape(real.shape), covered[:, :-1].reshape(real.shape)
+    covered = between(lists[:, 0], lists[:, -1], capacity)
+    return starts[:, :-1].reshape(real.shape), covered.reshape(real.shape)
 
 
 def _from_positions(positions: Array) -> tuple[Bools, Bools]:

@@ -65,7 +65,12 @@ def _fields(name: str, value: Any, depth: int) -> Iterator[Field]:
         yield rows
     elif (parts := _parts(value, depth)) is not None:
         for key, part in parts.items():
-            yield from _fields(f"{name}.{key}" if name else str(key), part, depth + 1)
+            path = f"{name}.{key}" if name else str(key)
+            # Nearly every part is a plain tensor, and `record` pays for each test on the way.
+            if type(part).__name__ == "Tensor" and getattr(part, "is_nested", None) is False:
+                yield _from_tensor(path, part)
+            else:
+                yield from _fields(path, part, depth + 1)
     elif value is not None and name:
         yield Field(name, np.array(f"<{type(value).__name__}>"))
 
@@ -83,15 +88,19 @@ def _parts(value: Any, depth: int) -> Mapping[Any, object] | None:
 def _from_array(name: str, value: Any) -> Field:
     if isinstance(value, np.ndarray) and value.dtype.kind != "V":
         return Field(name, np.asarray(value))
-    if not hasattr(value, "detach"):
-        values = np.asarray(value)
-        if values.dtype.kind == "V" and values.dtype.names is None:  # JAX's bfloat16
-            return Field(name, values.astype(np.float32), source_dtype=values.dtype.name)
-        return Field(name, _storable(values))
+    if hasattr(value, "detach"):
+        return _from_tensor(name, value)
+    values = np.asarray(value)
+    if values.dtype.kind == "V" and "float" in values.dtype.name:  # JAX's bfloat16
+        return Field(name, values.astype(np.float32), source_dtype=values.dtype.name)
+    return Field(name, _storable(values))
+
+
+def _from_tensor(name: str, tensor: Any) -> Field:
     try:
-        return Field(name, value.numpy())
+        return Field(name, tensor.numpy())
     except (TypeError, RuntimeError):
-        return _from_unusual_tensor(name, value)
+        return _from_unusual_tensor(name, tensor)
 
 
 def _from_unusual_tensor(name: str, tensor: Any) -> Field:

@@ -94,7 +94,7 @@ def read_labels(batch: Batch, facts: Facts, real: Bools | None = None) -> Labels
         decoder = step_field(batch, values.shape, Role.DECODER_IDS)
         if decoder is None:
             return Labels(field, values, trained, None, None, True, facts)
-        return Labels(field, values, trained, by_step(decoder), np.ones_like(trained), True, facts)
+        return Labels(field, values, trained, by_step(decoder), trained, True, facts)
     real = real_steps(batch, facts) if real is None else real
     if real is None or real.shape != values.shape:
         return Labels(field, values, trained, None, None, False, facts)

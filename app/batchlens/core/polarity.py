@@ -47,7 +47,7 @@ def by_query(field: Field) -> Array:
     values = field.batch_first
     if Axis.BATCH not in field.axes:
         values = values[None]
-    while values.ndim > 3:
+    while values.ndim > 3 and values.size:
         values = values[:, 0]
     return values if values.ndim == 3 else values[:, None]
 

@@ -100,8 +100,8 @@ def _input_role(field: Field, named: Role | None, facts: Facts) -> Role:
     if values.dtype.kind == "f":
         if re.search("value|feature|embed", field.name):
             return Role.VALUES
-        whole = of_tokens and bool((values == np.round(values)).all())
-        return Role.IDS if is_language or whole else Role.VALUES
+        # A waveform, whose labels have a vocabulary, swings below zero.
+        return Role.IDS if is_language or (of_tokens and (values >= 0).all()) else Role.VALUES
     measured = facts.mask_value is not None or ((values < 0) & (values != facts.ignore_id)).any()
     return Role.VALUES if measured and not of_tokens else Role.IDS
 
@@ -196,17 +196,9 @@ class _Guesser:
         """For a tuple's parts, and for names that say nothing."""
         values, steps = field.values, self._steps(field)
         unnamed = not words_of(field.name)
-        has_mask = Role.MASK in self.taken or Role.PADDING_MASK in self.taken
         has_target = bool({Role.LABELS, Role.TARGETS, Role.CLASSES} & set(self.taken))
-        if steps is not None and is_binary(steps):
-            hides = self._marks_padding(steps)
-            is_mask = hides is False or (hides and (steps.any() or values.dtype.kind == "b"))
-            if is_mask and not has_mask and (unnamed or is_edge_shaped(steps != 0)):
-                return Role.PADDING_MASK if hides else Role.MASK
-            if unnamed and Role.LABELS in self.taken and steps.any():
-                return Role.LOSS_MASK
-            if has_mask or values.dtype.kind == "b" or not steps.any():
-                return Role.OTHER
+        if steps is not None and is_binary(steps) and (role := self._switch_role(steps, unnamed)):
+            return role
         if Role.LENGTHS not in self.taken and self._are_lengths(values):
             return Role.LENGTHS
         if steps is not None and unnamed and self._are_positions(steps):
@@ -218,12 +210,29 @@ class _Guesser:
         # A second sequence under a name of its own, such as `hypothesis`, is another input.
         return Role.OTHER if role is Role.LABELS and not (unnamed or ignores) else role
 
+    def _switch_role(self, steps: Array, unnamed: bool) -> Role | None:
+        """For zeros and ones at every step. None where they may be binary tags."""
+        has_mask = Role.MASK in self.taken or Role.PADDING_MASK in self.taken
+        is_bool, at_edges = steps.dtype.kind == "b", is_edge_shaped(steps != 0)
+        if not has_mask and (unnamed or at_edges) and (is_bool or steps.any()):
+            hides = self._marks_padding(steps)
+            if hides is not None or (unnamed and at_edges and self.width > 3):
+                return Role.PADDING_MASK if hides else Role.MASK
+        if unnamed and Role.LABELS in self.taken and steps.any():
+            return Role.LOSS_MASK
+        return Role.OTHER if has_mask or is_bool or not steps.any() else None
+
     def _are_positions(self, steps: Array) -> bool:
         counts_up = steps.dtype.kind == "i" and self.width > 2 and bool((steps[:, 0] == 0).all())
         return counts_up and bool((np.diff(steps) == 1).mean() > 0.6)
 
     def _are_lengths(self, values: Array) -> bool:
-        if values.shape != (self.rows,) or values.dtype.kind not in "iu" or not self.inputs.size:
+        if (
+            values.shape != (self.rows,)
+            or values.dtype.kind not in "iu"
+            or self.rows < 2
+            or not self.width
+        ):
             return False
         if mask := self.taken.get(Role.MASK):
             seen = (by_step(mask) != 0).sum(1)

@@ -9,17 +9,18 @@ from batchlens.checks.tally import describe_place
 from batchlens.core.batch import Batch
 from batchlens.core.feed import Feed
 from batchlens.core.finding import Finding, Place
+from batchlens.core.opened_feed import OpenedFeed
 from batchlens.core.recipe import SETTINGS
 from batchlens.core.settings.facts import fact_text
 from batchlens.version import __version__
 
 _GRIDS_PER_FINDING = 3
-_LISTED_PLACES = 12
-_COLUMNS = 14
+_LISTED_PLACES = 6
+_COLUMNS = 11
 
 _PAGE_STYLE = """
 :root { color-scheme: light dark; }
-body { max-width: 64em; margin: 2em auto; padding: 0 1.2em; }
+body { max-width: 72em; margin: 2em auto; padding: 0 1.2em; }
 h1 { margin: 0; font-size: 1.6em; overflow-wrap: anywhere; }
 h3 { margin: 1.6em 0 .3em; }
 """
@@ -43,7 +44,7 @@ def report_html(feed: Feed, report: Report, title: str) -> str:
 {body}
 {_first_batch(feed)}
 {_settings(feed)}
-<p class="aside">Made by Batchlens {__version__}. Batches, rows and steps count from 0.</p>
+<p class="aside">Made by Batchlens {__version__}. Batches count from 1, rows and steps from 0.</p>
 </body>
 </html>
 """
@@ -61,14 +62,19 @@ def _grids(feed: Feed, finding: Finding) -> str:
             break
         figures.append(_grid(feed, batch, place))
     rest = finding.places[_GRIDS_PER_FINDING if in_batches else 0 :][:_LISTED_PLACES]
-    if listed := "; ".join(filter(None, map(describe_place, rest))):
+    if listed := "; ".join(filter(None, (_described(feed, place) for place in rest))):
         figures.append(f'<p class="aside">{"Also at" if in_batches else "At"} {listed}.</p>')
     return "".join(figures)
 
 
 def _grid(feed: Feed, batch: Batch, place: Place) -> str:
     excerpt = excerpt_at(batch, place, feed.lexicon, _COLUMNS)
-    return excerpt_html(excerpt, describe_place(place).capitalize()) if excerpt else ""
+    return excerpt_html(excerpt, _described(feed, place).capitalize()) if excerpt else ""
+
+
+def _described(feed: Feed, place: Place) -> str:
+    of_items = isinstance(feed, OpenedFeed) and feed.sampling.of_items
+    return describe_place(place, "item" if of_items else "batch")
 
 
 def _first_batch(feed: Feed) -> str:

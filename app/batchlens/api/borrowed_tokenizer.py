@@ -1,0 +1,32 @@
+"""A `transformers` tokenizer read in place, since copying one takes longer than a whole check."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from batchlens.core.lexicon import SpecialIds
+
+
+class BorrowedTokenizer:
+    """Implements `Lexicon`, and never changes the tokenizer."""
+
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+        self._size = max(tokenizer.vocab_size, max(tokenizer.added_tokens_decoder, default=0) + 1)
+        start, end = tokenizer.bos_token_id, tokenizer.eos_token_id
+        end = tokenizer.sep_token_id if end is None else end
+        self.specials = SpecialIds(
+            pad=tokenizer.pad_token_id,
+            unknown=tokenizer.unk_token_id,
+            start=tokenizer.cls_token_id if start is None else start,
+            end=() if end is None else (end,),
+            all=frozenset(tokenizer.all_special_ids),
+        )
+
+    def __len__(self) -> int:
+        return int(self._size)
+
+    def token(self, token_id: int) -> str | None:
+        return self.decode([token_id]) if 0 <= token_id < self._size else None
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return str(self._tokenizer.decode(list(ids)))
