@@ -130,10 +130,10 @@ def test_a_huge_batch_with_huge_ids_is_bounded_and_stays_padded(probe_arrays):
     ids = np.random.default_rng(0).integers(2**40, 2**40 + 50, mask.shape) * mask
     result = probe_arrays({"input_ids": ids, "attention_mask": mask}, layer="gru")
     assert result.vectors.shape == (MOST_ROWS, MOST_STEPS, DIM)
-    assert result.source.real.sum(axis=1)[[0, -1]].tolist() == [2, 384]
+    assert result.source.real.sum(axis=1)[[0, -1]].tolist() == [2, 192]
     assert result.masked.error < 1e-5 < result.unmasked.error
     assert "first 64 of 70 rows" in str(result)
-    assert "3,000 to 512 steps" in str(result)
+    assert "3,000 to 256 steps" in str(result)
 
 
 def test_equal_ids_look_up_equal_vectors_in_any_batch():

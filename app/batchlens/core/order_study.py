@@ -14,7 +14,7 @@ from batchlens.core.settings.declaration import Kind
 from batchlens.core.text_feed import TextFeed
 from batchlens.core.wording import counted
 
-MOST_POINTS = 2000
+MOST_POINTS = 1000
 MOST_BATCHES = 100
 _MOST_CLASSES = 16
 
@@ -75,7 +75,7 @@ def pipeline_stages(feed: BuiltFeed, ahead: int) -> list[Stage]:
     )
     middle = [shuffle, Stage(f"batch({ordering.batch_size:,})", batches, batch)]
     return [
-        Stage("source", items, "text" if is_text else "rows of the table"),
+        Stage("source", feed.trail()[0], "text" if is_text else "a table of readings"),
         Stage("map", items, element),
         *middle[:: -1 if late else 1],
         Stage(f"prefetch({ahead})" if ahead else "no prefetch", batches, batch, ahead > 0),

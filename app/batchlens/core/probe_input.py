@@ -13,7 +13,7 @@ from batchlens.core.steps import by_step, equals_in_every_feature, find_real_ste
 from batchlens.core.wording import counted
 
 MOST_ROWS = 64
-MOST_STEPS = 512
+MOST_STEPS = 256
 
 
 @dataclass(frozen=True, eq=False)

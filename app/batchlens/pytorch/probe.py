@@ -1,5 +1,7 @@
 """The layer probe: each sequence alone, padded without a mask, and padded with one."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -27,15 +29,10 @@ def probe_feed(feed: Feed, batch_index: int = 0) -> Probe:
     else:
         vectors = project(torch.tensor(source.values.astype(np.float64)), real)
     layer = build_layer(feed.recipe.probing)
-    unmasked = _run(layer, vectors, None)
-    masked = _run(layer, vectors, torch.tensor(source.mask))
-    alone = _Pass(*map(torch.zeros_like, masked))
-    for row, steps in enumerate(real):
-        if steps.any():
-            one = _run(layer, vectors[row, steps][None], None)
-            alone.states[row, steps] = one.states[0]
-            alone.outputs[row] = one.outputs[0]
-            alone.gradients[row, steps] = one.gradients[0]
+    with _one_thread():
+        unmasked = _run(layer, vectors, None)
+        masked = _run(layer, vectors, torch.tensor(source.mask))
+        alone = _run_alone(layer, vectors, real, like=masked)
     return Probe(
         feed.recipe.probing,
         source,
@@ -54,6 +51,31 @@ def _run(layer: Layer, vectors: Tensor, mask: Tensor | None) -> _Pass:
         states, outputs = layer(vectors, mask)
         (gradients,) = torch.autograd.grad(outputs.sum(), vectors)
     return _Pass(states.detach(), outputs.detach(), gradients.norm(dim=2))
+
+
+def _run_alone(layer: Layer, vectors: Tensor, real: Tensor, like: _Pass) -> _Pass:
+    """Only the real steps. Rows of one length need no padding, so they go in together."""
+    alone = _Pass(*map(torch.zeros_like, like))
+    lengths = real.sum(dim=1)
+    for length in set(lengths.tolist()) - {0}:
+        rows = lengths == length
+        cells = real & rows[:, None]
+        run = _run(layer, vectors[cells].unflatten(0, (-1, length)), None)  # type: ignore[no-untyped-call]
+        alone.states[cells] = run.states.flatten(0, 1)
+        alone.outputs[rows] = run.outputs
+        alone.gradients[cells] = run.gradients.flatten()
+    return alone
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """On layers this small, more threads only wait for each other."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def _compared(one: _Pass, alone: _Pass, real: Tensor) -> Run:

@@ -109,7 +109,7 @@ class OrderView(View):
             ]
             caption += f" Classes: {' '.join(keys)}{' …' * (len(names) > len(keys))}"
         if feed.batch_count > MOST_BATCHES:
-            caption += " The plots show an even sample; the figures count everything."
+            caption = f"Plots show an even sample; figures count everything. {caption}"
         self.caption.setText(caption)
         self.run(partial(compare_orderings, feed), self._show_cards, "Comparing orders")
 

@@ -14,7 +14,9 @@ from batchlens.core.wording import visible
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.cells import Cells, Mark, heat_cells, in_lanes, rgb, token_cells
 
-_LONGEST_HEADER = 7
+_LONGEST_HEADER = 9
+# Under more steps than this, the output would be too thin to see.
+_MOST_STEPS_WITH_OUTPUT = 24
 
 
 def error_text(error: float) -> str:
@@ -34,7 +36,8 @@ def state_cells(probe: Probe, run: Run, row: int, feed: Feed) -> list[Cells]:
         present=np.broadcast_to(present[:, None, None], in_lanes(run.states[row]).shape),
         row_label=lambda step: names(step) if present[step] else "",
     )
-    return [states, _numbers(run.outputs[row], reach, row_label=lambda _: "output")]
+    output = _numbers(run.outputs[row], reach, row_label=lambda _: "output")
+    return [states, output] if len(present) <= _MOST_STEPS_WITH_OUTPUT else [states]
 
 
 def output_cells(probe: Probe, run: Run) -> Cells:
@@ -80,7 +83,9 @@ def error_cells(probe: Probe) -> list[Cells]:
 
     errors = np.stack([probe.unmasked.errors, probe.masked.errors], axis=1)
     names = ("none", "mask").__getitem__
-    return [Cells(in_lanes(errors), paint, lambda e: (error_text(e),), column_label=names)]
+    return [
+        Cells(in_lanes(errors), paint, lambda e: (error_text(e),), characters=5, column_label=names)
+    ]
 
 
 def _numbers(values: Array, span: tuple[float, float], **details: Any) -> Cells:

@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QButtonGroup, QMenu, QToolButton, QWidget, QWidgetAction
 
 from batchlens.gui.document import Document
 from batchlens.gui.form import SettingsForm
+from batchlens.gui.theme import theme
 from batchlens.gui.widgets.basics import column, holder, row, tool_button
+
+_BAR = 3
 
 
 class PageButtons(QWidget):
@@ -26,6 +30,7 @@ class PageButtons(QWidget):
             group.addButton(button)
         layout = row(*self.buttons.values())
         layout.setSpacing(0)
+        layout.setContentsMargins(0, _BAR, 0, _BAR)
         self.setLayout(layout)
         self.turn_to("")
 
@@ -33,6 +38,14 @@ class PageButtons(QWidget):
         """An unknown page means the first."""
         self.page = page if page in self.buttons else next(iter(self.buttons))
         self.buttons[self.page].setChecked(True)
+        self.update()
+
+    def paintEvent(self, _event: QPaintEvent) -> None:
+        box = self.buttons[self.page].geometry()
+        with QPainter(self) as painter:
+            painter.fillRect(
+                box.left(), box.bottom() + 1, box.width(), _BAR, QColor(theme().accent)
+            )
 
 
 def settings_button(text: str, form: SettingsForm) -> QToolButton:
