@@ -2,6 +2,7 @@
 import sys
 from pathlib import Path
 
+from PyInstaller.depend.bindepend import get_imports
 from PyInstaller.utils.hooks import collect_data_files, collect_submodules
 
 from batchlens import __version__
@@ -18,11 +19,14 @@ UNUSED_PACKAGES = [
     "IPython", "PyInstaller", "PySide6.QtNetwork", "PySide6.QtQml", "PySide6.QtQuick",
     "PySide6.QtUiTools", "_pytest", "hypothesis", "keras", "kernels", "matplotlib", "mypy",
     "networkx", "pandas", "pydantic", "pygments", "pyqtgraph.examples", "pyqtgraph.opengl",
-    "pytest", "rich", "setuptools", "tensorflow", "tkinter", "transformers", "typer",
+    "pydantic_core", "pytest", "readline", "rich", "torch._inductor", "torch.onnx",
+    "setuptools", "tensorflow", "tkinter", "transformers", "typer",
 ]
 UNUSED_FILES = (
     "torch/test/", "torch/include/", "torch/share/", "torch/bin/", "_test.so",
     "PySide6/Qt/translations/", "egldeviceintegrations/", "platformthemes/libqgtk3",
+    "plugins/generic/", "libqeglfs", "libqlinuxfb", "libqvnc", "EglFS", "EglFs", "Qt6Network",
+    "hypothesis-", "pytest-",
 )
 # torch refuses to load without this one program from torch/bin.
 KEPT_FILES = ("torch_shm_manager",)
@@ -33,15 +37,29 @@ def is_used(entry):
     return name.endswith(KEPT_FILES) or not any(part in name for part in UNUSED_FILES)
 
 
+def without_orphans(binaries):
+    """Drop the system libraries that only unused plugins needed, such as all of GTK."""
+    system = {name: path for name, path, _ in binaries if path.startswith(("/lib", "/usr/lib"))}
+    waiting = [path for name, path, _ in binaries if name not in system or "python" in path]
+    needed = set(waiting)
+    while waiting:
+        found = {system[name] for name, _ in get_imports(waiting.pop()) if name in system}
+        waiting += found - needed
+        needed |= found
+    return [entry for entry in binaries if entry[1] in needed]
+
+
 analysis = Analysis(
     [str(ROOT / "app" / "batchlens" / "__main__.py")],
     pathex=[str(ROOT / "app"), str(ROOT / "resources")],
     # Views and Python calls are imported by name.
     hiddenimports=collect_submodules("batchlens") + collect_submodules("chardet"),
-    datas=collect_data_files("batchlens_resources") + collect_data_files("batchlens", include_py_files=True, includes=["export/**/*"]) + collect_data_files("chardet"),
+    datas=collect_data_files("batchlens_resources") + collect_data_files("chardet"),
     excludes=UNUSED_PACKAGES,
 )
 binaries = list(filter(is_used, analysis.binaries))
+if sys.platform == "linux":
+    binaries = without_orphans(binaries)
 datas = list(filter(is_used, analysis.datas))
 collect_licences((entry[1] for entry in [*analysis.pure, *binaries, *datas]), WORK / "licences")
 datas += Tree(str(WORK / "licences"), prefix="licences")

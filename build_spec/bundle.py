@@ -21,7 +21,7 @@ DIST = ROOT / "dist"
 APP = DIST / "batchlens"
 LARGEST_MEGABYTES = 850
 # Only these are stripped: `strip` damages libraries that a wheel's tools have patched.
-_WITH_SYMBOLS = ("libtorch_cpu.so", "libtorch_python.so", "libpython3*.so*")
+_WITH_SYMBOLS = ("libtorch_cpu.so", "libtorch_python.so", "libpython3*.so*", "_polars_runtime*.so")
 
 
 def main() -> None:
@@ -56,7 +56,7 @@ def finish_for_linux() -> None:
     for path in [*(SPEC_FOLDER / "linux").iterdir(), ICONS / "batchlens.svg"]:
         shutil.copy(path, APP)
     if shutil.which("strip"):
-        libraries = [path for name in _WITH_SYMBOLS for path in APP.rglob(name)]
+        libraries = [path for name in _WITH_SYMBOLS for path in APP.rglob(name) if path.is_file()]
         subprocess.run(
             ["strip", *(path for path in libraries if not path.is_symlink())], check=True
         )

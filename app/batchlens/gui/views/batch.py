@@ -56,6 +56,7 @@ class BatchView(View):
 
         self.panels: list[FieldPanel] = []
         self._drawn: Batch | None = None
+        self._marks: set[Mark] = set()
         self._page = ""
         # The fields that the user switched on or off.
         self._switched: dict[str, bool] = {}
@@ -80,7 +81,7 @@ class BatchView(View):
         flags = self._flags()
         self.grid.show_marks(selection.token, flags)
         self.grid.show_spot(self._spot())
-        self.legend.show_entries(self._legend(feed, bool(flags)))
+        self.legend.show_entries(self._legend(bool(flags)))
 
     def copy_text(self) -> str | None:
         if not self.panels:
@@ -99,6 +100,7 @@ class BatchView(View):
         self.panels = (
             [field_panel(field, batch, feed, showing) for field in fields] if batch else []
         )
+        self._marks = {mark for panel in self.panels for mark in panel.cells.possible_marks()}
         self.showing.setVisible(feed.lexicon is not None)
         self.grid.show_cells([panel.cells for panel in self.panels], _why_empty(feed, batch))
 
@@ -174,27 +176,21 @@ class BatchView(View):
         down = range(rows) if place.row is None else range(place.row, place.row + 1)
         return Flag(index, *panel.grid_order(down, range(*place.steps or (0, steps))))
 
-    def _legend(self, feed: Feed, has_flags: bool) -> list[tuple[Swatch, str]]:
-        roles = {panel.field.role for panel in self.panels}
-        has_tokens = any(panel.cells.holds_tokens for panel in self.panels)
+    def _legend(self, has_flags: bool) -> list[tuple[Swatch, str]]:
+        cells = [panel.cells for panel in self.panels]
+        marks = self._marks
         has_floats = any(panel.field.values.dtype.kind == "f" for panel in self.panels)
-        has_cuts = any(p.cells.cut is not None and p.cells.cut.any() for p in self.panels)
         is_filled = self._drawn is not None and self._drawn.named("x_mask") is not None
-        has_padding = has_tokens or is_filled or bool(roles & set(_PAGES["mask"]))
         entries: list[tuple[bool, Swatch, str]] = [
             (has_flags, "fault", "finding"),
-            (has_tokens, "tokens", "token"),
+            (any(each.holds_tokens for each in cells), "tokens", "token"),
             (has_floats, "heat", "low to high, per feature"),
-            (has_tokens and bool(feed.specials.all), Mark.SPECIAL, "special"),
-            (has_tokens and feed.specials.unknown is not None, Mark.UNKNOWN, "unknown"),
-            (has_padding, Mark.PADDING, "no reading" if is_filled else "padding"),
-            (Role.LABELS in roles, Mark.IGNORED, "ignored by the loss"),
-            (
-                has_floats and self._drawn is not None and self._drawn.items is None,
-                Mark.NON_FINITE,
-                "NaN or inf",
-            ),
-            (has_cuts, "cut", "✂ cut"),
+            (Mark.SPECIAL in marks, Mark.SPECIAL, "special"),
+            (Mark.UNKNOWN in marks, Mark.UNKNOWN, "unknown"),
+            (Mark.PADDING in marks, Mark.PADDING, "no reading" if is_filled else "padding"),
+            (Mark.IGNORED in marks, Mark.IGNORED, "ignored by the loss"),
+            (Mark.NON_FINITE in marks, Mark.NON_FINITE, "NaN or inf"),
+            (any(each.cut is not None and each.cut.any() for each in cells), "cut", "✂ cut"),
         ]
         return [(swatch, text) for applies, swatch, text in entries if applies]
 

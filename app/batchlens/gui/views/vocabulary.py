@@ -168,9 +168,9 @@ class VocabularyView(View):
             if len(coverage.shares) > 1:
                 legend.addItem(curve, part)
         largest = int(sizes[-1])
-        self.chart.getAxis("bottom").setTicks(
-            [[(power, _short(10**power)) for power in range(len(str(largest)))]]
-        )
+        leading = (1, 2, 5) if largest < 300 else (1,)
+        ticks = [digit * 10**power for power in range(len(str(largest))) for digit in leading]
+        self.chart.getAxis("bottom").setTicks([[(np.log10(k), _short(k)) for k in ticks]])
         self.chart.setRange(xRange=(0, max(np.log10(largest), 0.1)), yRange=(0, 100))
         kept = min(self._feed.recipe.vocabulary.top_k or largest, largest)
         is_own = (

@@ -95,7 +95,9 @@ class VocabularyModel(QAbstractTableModel):
             if column == TOKEN:
                 return visible(listing.tokens[entry][:200])
             count = listing.counts[entry]
-            share = f"{count / listing.total:.3%}"
+            # Enough decimals for a token that is seen once, up to four.
+            decimals = min(max(len(str(listing.total)) - 2, 1), 4)
+            share = f"{count / listing.total:.{decimals}%}"
             return {ID: str(listing.ids[entry]), COUNT: f"{count:,}", SHARE: share}[column]
         if role == _Role.TextAlignmentRole:
             side = Qt.AlignmentFlag.AlignHCenter if column == TOKEN else Qt.AlignmentFlag.AlignRight

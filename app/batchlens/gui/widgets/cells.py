@@ -18,6 +18,7 @@ from batchlens.gui.theme import theme
 Showing = Literal["both", "ids", "tokens"]
 
 _SAMPLED_CELLS = 200_000
+_SEARCHED_CELLS = 20_000
 
 
 class Mark(IntEnum):
@@ -113,6 +114,16 @@ class Cells:
             if mark is not Mark.NONE:
                 colours[marks == mark] = rgb(mark_colour(mark))
         return values, colours, marks
+
+    def possible_marks(self) -> set[Mark]:
+        """The marks that occur; of a panel too large to look through at once, any that might."""
+        rows, lanes, columns = self.shape
+        if rows * lanes * columns <= _SEARCHED_CELLS:
+            marks = self.block(np.arange(rows * lanes), np.arange(columns))[2]
+            return set(map(Mark, np.unique(marks).tolist()))
+        if self.holds_tokens:
+            return {Mark.PADDING, Mark.UNKNOWN, Mark.SPECIAL, Mark.IGNORED}
+        return {Mark.PADDING, Mark.NON_FINITE} if self.values.dtype.kind == "f" else {Mark.PADDING}
 
 
 def in_lanes(values: Array) -> Array:

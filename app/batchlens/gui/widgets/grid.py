@@ -263,14 +263,13 @@ class Grid(QAbstractScrollArea):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         point = event.position()
         for index, panel in enumerate(self.scrolled()):
-            if (
-                panel.area.top() <= point.y() < panel.area.bottom()
-                and point.x() < panel.area.right()
-            ):
+            area = panel.area
+            if area.top() <= point.y() < area.bottom() and point.x() < area.right():
                 extends = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
                 spot = _spot_at(index, panel, point)
-                on_header = point.x() < panel.area.left()
+                on_header = point.x() < area.left()
                 self._choose(replace(spot, column=None, lane=None) if on_header else spot, extends)
+                return
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self.spot is not None and self.spot.column is not None and event.buttons():

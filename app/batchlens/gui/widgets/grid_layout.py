@@ -8,7 +8,7 @@ import numpy as np
 from PySide6.QtCore import QRectF, QSize
 from PySide6.QtGui import QFontMetricsF
 
-from batchlens.core.arrays import Ints
+from batchlens.core.arrays import Array, Ints
 from batchlens.gui.widgets.cells import Cells
 
 # Below this zoom, labels would be too small to read.
@@ -84,57 +84,76 @@ def _in_view(start: float, extent: float, size: float, count: int) -> Ints:
 
 
 class GridLayout:
-    """Panels are stacked and share a cell width, so that their steps line up."""
+    """Panels share a cell width and are stacked, so that their steps line up.
+
+    A narrow second panel, such as the targets of windows, stands beside the first instead.
+    """
 
     def __init__(
         self, panels: Sequence[Cells], size: QSize, metrics: QFontMetricsF, zoom: float | None
     ) -> None:
         """A zoom of None fills the view, but keeps the labels readable."""
         text_height = math.ceil(metrics.height())
+        self.view_width = size.width()
         self.header_height = text_height
         self.header_width = max(_header_width(cells, metrics) for cells in panels)
-        above = [text_height + (text_height + 2) * bool(cells.title) for cells in panels]
-        width = max(size.width() - self.header_width - _MARGIN, 1)
-        height = max(size.height() - sum(above) - _GAP * (len(panels) - 1) - _MARGIN, len(panels))
-
         letter = metrics.horizontalAdvance("0")
         natural_width = max(cells.characters for cells in panels) * letter * 0.95 + letter * 1.4
         natural_heights = np.array([text_height * (cells.lines * 0.9 + 0.35) for cells in panels])
-        lines = np.array([cells.shape[0] * cells.shape[1] for cells in panels])
-        columns = max(cells.shape[2] for cells in panels)
-        fit_across, fit_down = width / (columns * natural_width), height / (lines @ natural_heights)
+        above = [text_height + (text_height + 2) * bool(cells.title) for cells in panels]
+        rows, lanes, columns = np.array([cells.shape for cells in panels]).T
 
-        self.whole_zoom = float(min(fit_across, fit_down, _LARGEST_FIT))
-        if zoom is None:
-            zoom = (
-                self.whole_zoom
-                if self.whole_zoom >= _SMALLEST_FIT
-                else max(min(fit_across, 1), _SMALLEST_FIT)
-            )
-            if fit_across < _SMALLEST_FIT / 2:
-                zoom = 1
-        self.zoom = zoom = float(np.clip(zoom, min(self.whole_zoom, 1), LARGEST_ZOOM))
+        is_beside = _fit_side_by_side(panels, size.width() / natural_width, size.width() / letter)
+        if is_beside:
+            width = max(size.width() - 2 * self.header_width - _GAP - _MARGIN, 2)
+            height = max(size.height() - above[0] - _MARGIN, 1)
+            natural_heights = (natural_heights * lanes).max() / lanes
+            needed = columns.sum() * natural_width, rows[0] * lanes[0] * natural_heights[0]
+        else:
+            width = max(size.width() - self.header_width - _MARGIN, 1)
+            height = max(size.height() - sum(above) - _GAP * len(panels), len(panels))
+            needed = columns.max() * natural_width, (rows * lanes) @ natural_heights
+        fit_across, fit_down = width / needed[0], height / needed[1]
+        self.zoom = zoom = _settled_zoom(zoom, fit_across, fit_down)
+
         # Cells stretch into room that is left over: a little while labelled, fully in an overview.
         cell_width = _snapped(natural_width * max(zoom, min(fit_across, max(zoom * 1.5, 1))))
-        heights = [
-            _snapped(each * max(zoom, min(fit_down, max(zoom * 1.25, 1))))
-            for each in natural_heights
-        ]
+        stretch = max(zoom, min(fit_down, max(zoom * 1.25, 1)))
+        heights = np.array([_snapped(each * stretch) for each in natural_heights])
+        if is_beside:
+            heights = (heights * lanes).min() / lanes
+            widths = _shared_out(width, columns * cell_width, np.ones(2))
+            shares = np.minimum(rows * lanes * heights, height).tolist()
+        else:
+            widths = np.minimum(columns * cell_width, width).tolist()
+            shares = _shared_out(height, rows * lanes * heights, lanes.clip(max=6) * heights)
 
-        shares = _shared_out(
-            height, lines * heights, np.array([min(c.shape[1], 6) for c in panels]) * heights
-        )
-        self.panels = []
-        top = 2.0
-        for cells, cell_height, share, gap in zip(panels, heights, shares, above, strict=True):
-            area = QRectF(
-                self.header_width,
-                top + gap,
-                min(width, cells.shape[2] * cell_width),
-                math.ceil(share),
-            )
-            self.panels.append(PanelLayout(cells, area, cell_width, cell_height))
-            top = area.bottom() + _GAP
+        self.panels: list[PanelLayout] = []
+        left, top = 0.0, 2.0
+        for index, cells in enumerate(panels):
+            corner = left + self.header_width, top + above[index]
+            area = QRectF(*corner, math.ceil(widths[index]), math.ceil(shares[index]))
+            self.panels.append(PanelLayout(cells, area, cell_width, float(heights[index])))
+            left, top = (area.right() + _GAP, top) if is_beside else (left, area.bottom() + _GAP)
+
+
+def _fit_side_by_side(panels: Sequence[Cells], cells_across: float, letters_across: float) -> bool:
+    if len(panels) != 2:
+        return False
+    (rows, lanes, columns), (other_rows, other_lanes, other_columns) = (p.shape for p in panels)
+    is_narrow = other_columns < columns and other_columns <= cells_across / 3
+    titles_fit = sum(len(cells.title + cells.subtitle) for cells in panels) * 0.9 < letters_across
+    return rows == other_rows and lanes <= 8 * other_lanes and is_narrow and titles_fit
+
+
+def _settled_zoom(asked: float | None, fit_across: float, fit_down: float) -> float:
+    whole = min(fit_across, fit_down, _LARGEST_FIT)
+    if asked is not None:
+        return float(np.clip(asked, min(whole, 1), LARGEST_ZOOM))
+    if whole >= _SMALLEST_FIT:
+        return float(whole)
+    # Shrinking the labels is worth it only if that brings much of the width into view.
+    return float(np.clip(fit_across, _SMALLEST_FIT, 1)) if fit_across > _SMALLEST_FIT / 2 else 1.0
 
 
 def _snapped(size: float) -> float:
@@ -142,7 +161,7 @@ def _snapped(size: float) -> float:
     return float(math.floor(size + 1e-6) if size >= 8 else size)
 
 
-def _shared_out(room: float, wanted: Ints, weights: Ints) -> list[float]:
+def _shared_out(room: float, wanted: Array, weights: Array) -> list[float]:
     """Divide by weight, passing on what a panel does not need."""
     shares = [0.0] * len(wanted)
     weight_left = float(weights.sum())

@@ -126,7 +126,12 @@ class PanelPainter:
         bold = QFont(self._font)
         bold.setBold(True)
         baseline = panel.area.top() - self._layout.header_height - QFontMetricsF(bold).descent() - 1
-        left = 6.0
+        length = QFontMetricsF(bold).horizontalAdvance(self._cells.title) + 16
+        length += QFontMetricsF(self._font).horizontalAdvance(self._cells.subtitle)
+        left = panel.area.left() - self._layout.header_width + 6
+        if left > 6:
+            # Beside another panel, the title keeps clear of that one's and ends inside the view.
+            left = min(max(left, self._layout.view_width / 2), self._layout.view_width - length)
         for font, colour, text in (
             (bold, theme().text, self._cells.title),
             (self._font, theme().muted, self._cells.subtitle),

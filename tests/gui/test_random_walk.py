@@ -1,0 +1,185 @@
+"""A seeded random walk over the real window. WALK_ACTIONS=10000 takes the long one."""
+
+import gc
+import os
+import random
+
+import psutil
+import pytest
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractScrollArea,
+    QApplication,
+    QComboBox,
+    QFileDialog,
+    QMessageBox,
+    QWidget,
+)
+
+from batchlens.core.errors import InputError
+from batchlens.core.recipe import SETTINGS
+from batchlens.opening import open_feed
+from batchlens.readers.lessons import bundled_lessons
+from batchlens_resources import SAMPLES
+
+ACTIONS = int(os.environ.get("WALK_ACTIONS", "500"))
+SEED = int(os.environ.get("WALK_SEED", "0"))
+KEYS = [
+    getattr(Qt.Key, f"Key_{name}")
+    for name in [
+        "Left",
+        "Right",
+        "Up",
+        "Down",
+        "Home",
+        "End",
+        "Plus",
+        "Minus",
+        "0",
+        "1",
+        "PageDown",
+        "PageUp",
+        "F3",
+        "F8",
+        "Escape",
+    ]
+]
+SPECIAL_VALUES = {
+    "tokenizer": ["words", "characters", str(SAMPLES / "tokenizer.json")],
+    "vocabulary_from": [str(SAMPLES / "cafe.txt")],
+    "held_out": [str(SAMPLES / "never-stops.json")],
+    "split": ["0.8,0.2", "0.5,0.25,0.25", "1,0", "3,3"],
+}
+
+
+class Walker:
+    def __init__(self, driver, files):
+        self.driver, self.window, self.document = driver, driver.window, driver.document
+        self.files, self.lessons = files, bundled_lessons()
+        self.dice = random.Random(SEED)
+
+    def step(self):
+        weights = {
+            self.open: 5, self.change: 22, self.document.undo: 6, self.document.redo: 2,
+            self.document.cancel: 2, self.switch_view: 16, self.resize: 3, self.click: 12,
+            self.press: 12, self.use_control: 14, self.window.files.close: 1, self.start_lesson: 1,
+            self.window.files.reload: 1, self.restyle: 1, self.window.copy: 2,
+        }  # fmt: skip
+        self.dice.choices(list(weights), list(weights.values()))[0]()
+        QApplication.processEvents()
+
+    def open(self):
+        self.window.files.open(self.dice.choice(self.files))
+
+    def start_lesson(self):
+        self.window.lessons.start(self.dice.choice(self.lessons))
+
+    def change(self):
+        if feed := self.document.feed:
+            fitting = [
+                s for s in SETTINGS.values() if set(s.about.kinds) & set(feed.setting_kinds())
+            ]
+            declared = self.dice.choice(fitting)
+            plain = {
+                bool: [True, False],
+                int: [0, 1, 2, 3, 7, 40, 300],
+                float: [0, -9999],
+                str: ["<b>"],
+            }
+            offered = (
+                SPECIAL_VALUES.get(declared.name)
+                or declared.choices
+                or feed.choices().get(declared.name)
+            )
+            values = [*(offered or plain[declared.item_type]), declared.default]
+            self.document.change(**{declared.name: self.dice.choice(values)})
+
+    def switch_view(self):
+        if count := self.window.workspace.tabs.bar.count():
+            self.window.workspace.tabs.bar.setCurrentIndex(self.dice.randrange(count))
+
+    def resize(self):
+        self.window.resize(self.dice.randrange(500, 1900), self.dice.randrange(400, 1100))
+
+    def restyle(self):
+        self.window.set_theme(self.dice.choice(["light", "dark"]))
+        self.window.set_presenting(self.dice.random() < 0.3)
+
+    def any_shown(self, *kinds):
+        widgets = self.window.centralWidget().findChildren(QWidget)
+        shown = [w for w in widgets if isinstance(w, kinds) and w.isVisible() and w.isEnabled()]
+        return self.dice.choice(shown) if shown else None
+
+    def click(self):
+        if area := self.any_shown(QAbstractScrollArea):
+            where = QPoint(
+                self.dice.randrange(area.width() + 1), self.dice.randrange(area.height() + 1)
+            )
+            self.driver.qtbot.mouseClick(area.viewport(), Qt.MouseButton.LeftButton, pos=where)
+
+    def press(self):
+        if area := self.any_shown(QAbstractScrollArea):
+            self.driver.qtbot.keyClick(area, self.dice.choice(KEYS))
+
+    def use_control(self):
+        control = self.any_shown(QAbstractButton, QComboBox)
+        if isinstance(control, QComboBox):
+            self.driver.qtbot.keyClick(control, self.dice.choice([Qt.Key.Key_Down, Qt.Key.Key_Up]))
+        elif control and not (hasattr(control, "menu") and control.menu()):
+            control.click()
+
+    def expect_nothing_stale(self):
+        """Once the work is done, the window shows what a fresh start with its recipe gives."""
+        self.driver.settle()
+        document = self.document
+        if document.feed is None:
+            return
+        try:
+            fresh = open_feed(document.source, document.recipe)
+            expected = fresh.batch(document.selection.batch).arrays() if fresh.batch_count else {}
+        except InputError:
+            return
+        shown = document.batch.arrays() if document.batch else {}
+        assert {name: values.tobytes() for name, values in shown.items()} == {
+            name: values.tobytes() for name, values in expected.items()
+        }
+        for panel in getattr(self.driver.view(), "panels", ()):
+            assert panel.field in document.batch.fields
+
+
+@pytest.fixture
+def answered_dialogs(monkeypatch):
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Discard)
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(SAMPLES / "cafe.txt"), ""))
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: "")
+    monkeypatch.setattr(QFileDialog, "exec", lambda _: 0)
+
+
+def test_a_random_walk_raises_nothing_shows_nothing_stale_and_does_not_grow(
+    driver, tmp_path, answered_dialogs
+):
+    (tmp_path / "empty.txt").touch()
+    (tmp_path / "markup.txt").write_text('<b> =1+1 "it\'s" <img src=x>\n&amp; <pad> مرحبا 字\n')
+    (tmp_path / "shops.csv").write_text(
+        "day,shop,sold\n"
+        + "".join(
+            f"2026-03-{day:02},{shop},{day * 7 % 11}\n" for day in range(13, 29) for shop in "AB"
+        )
+    )
+    walker = Walker(
+        driver, [*sorted(SAMPLES.iterdir()), *sorted(tmp_path.iterdir()), tmp_path / "gone"]
+    )
+    sizes = []
+    for number in range(1, ACTIONS + 1):
+        walker.step()
+        if walker.dice.random() < 0.4:
+            walker.expect_nothing_stale()
+        if number % (ACTIONS // 2) == 0:
+            driver.window.files.close()
+            driver.open(SAMPLES / "reviews.txt", "probe")
+            gc.collect()
+            sizes.append((len(QApplication.allWidgets()), psutil.Process().memory_info().rss / 1e6))
+    print(f"widgets and megabytes, halfway and at the end: {sizes}")
+    assert sizes[1][0] <= sizes[0][0] + 30
+    assert sizes[1][1] <= sizes[0][1] + 60
