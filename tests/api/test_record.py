@@ -105,7 +105,7 @@ def test_ranks_write_apart_and_open_together(tmp_path, monkeypatch):
         monkeypatch.setenv("RANK", str(rank))
         list(batchlens.record(numbered(4)[rank::2], tmp_path))
     assert numbers_in(tmp_path) == [0, 1, 2, 3]
-    assert open_batches(tmp_path, Recipe()).titles[1] == "step 0, epoch 0, rank 1"
+    assert open_batches(tmp_path, Recipe()).titles[1] == "iteration 0, epoch 0, rank 1"
 
 
 def fill_disk_at(monkeypatch, path, capacity):

@@ -204,10 +204,10 @@ def test_the_window_follows_a_recording_until_a_cell_is_chosen(driver, tmp_path)
         return bar.title.text(), document.feed.batch_count
 
     assert not bar.follow.isVisible()
-    assert train_and_look() == ("step 2, epoch 0", 3)
-    assert train_and_look() == ("step 4, epoch 0", 5)
+    assert train_and_look() == ("iteration 2, epoch 0", 3)
+    assert train_and_look() == ("iteration 4, epoch 0", 5)
     driver.click(view.grid.viewport(), cell_centre(view.grid, 0, 0))
-    assert train_and_look() == ("step 4, epoch 0", 5)
+    assert train_and_look() == ("iteration 4, epoch 0", 5)
     driver.press(bar.follow, Key.Key_Space)
-    assert bar.title.text() == "step 6, epoch 0"
-    assert train_and_look() == ("step 8, epoch 0", 9)
+    assert bar.title.text() == "iteration 6, epoch 0"
+    assert train_and_look() == ("iteration 8, epoch 0", 9)

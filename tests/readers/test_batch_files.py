@@ -163,7 +163,7 @@ def test_a_cut_file_gets_a_message_and_a_damaged_one_never_a_traceback(tmp_path,
 
 def test_a_version_1_recording_still_opens():
     feed = open_batches(VERSION_1, Recipe())
-    assert list(feed.titles) == ["step 0, epoch 0", "step 3, epoch 1"]
+    assert list(feed.titles) == ["iteration 0, epoch 0", "iteration 3, epoch 1"]
     assert (feed.facts.task, feed.facts.eos_id) == ("classification", (3,))
     assert feed.lexicon.decode(feed.batch(0).named("input_ids").values[0]) == "[CLS] green [SEP]"
     assert as_lists(feed.batch(1)) == {

@@ -52,7 +52,8 @@ def start_window(words: list[str], temporary: Path) -> str | None:
         return None
     log = temporary / _LOG
     said = log.read_text(errors="replace").strip() if log.is_file() else ""
-    return said.rpartition("\n")[2] if "Traceback" in said else said.partition("\n")[0]
+    line = said.rpartition("\n")[2] if "Traceback" in said else said.partition("\n")[0]
+    return line.removeprefix("batchlens: ").rstrip(".") or "it ended at once"
 
 
 def _keep(temporary: Path, words: list[str]) -> int:

@@ -1,4 +1,4 @@
-"""Which step of a recording is on show, and following the recording as it grows."""
+"""Which iteration of a recording is on show, and following the recording as it grows."""
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QCheckBox, QWidget
@@ -74,4 +74,7 @@ class RecordingBar(QWidget):
     def _show_title(self) -> None:
         feed = self._document.feed
         titles = feed.titles if isinstance(feed, OpenedFeed) else None
-        self.title.setText(titles[self._document.selection.batch] if titles else "")
+        title = titles[self._document.selection.batch] if titles else ""
+        batch = self._document.batch
+        was_dropped = isinstance(feed, RecordedFeed) and batch is not None and not batch.fields
+        self.title.setText(f"{title}: no longer kept" if was_dropped else title)

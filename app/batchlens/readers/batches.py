@@ -1,7 +1,7 @@
 """Opening batches that someone else built: recordings, array files and JSON."""
 
 import dataclasses
-import functools
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,6 +67,10 @@ class RecordedFeed(OpenedFeed):
     # The `recording_state` from just before its batches were listed.
     state: object
 
+    def resolved(self) -> Mapping[str, str]:
+        is_stored = (self.take / recording.TOKENIZER_FOLDER).is_dir()
+        return {**super().resolved(), **({"tokenizer": "recorded"} if is_stored else {})}
+
 
 def holds_batches(path: Path) -> bool:
     if path.is_dir():
@@ -110,12 +114,20 @@ def read_stored(path: Path) -> Stored:
             )
         if path.is_dir():
             return _read_recording(path)
-        return _read_file(path.absolute(), (status.st_mtime_ns, status.st_size, status.st_ino))
+        key = (path.absolute(), status.st_mtime_ns, status.st_size, status.st_ino)
+        batches = _open_files[key] = _open_files.get(key) or _read_file(path)
+        return Stored(batches, batches.sampling)
 
 
-# Two, so that a change of facts reads neither the batches nor the held-out ones again.
-@functools.lru_cache(maxsize=2)
-def _read_file(path: Path, _stamp: object) -> Stored:
+class _FileBatches(Lazy[Batch]):
+    sampling: Sampling
+
+
+# While a feed uses a file, a change of facts does not read it again.
+_open_files: weakref.WeakValueDictionary[object, _FileBatches] = weakref.WeakValueDictionary()
+
+
+def _read_file(path: Path) -> _FileBatches:
     parts: Sequence[object]
     if path.suffix.lower() in ARRAY_SUFFIXES:
         parts = [read_arrays(path)]
@@ -135,7 +147,9 @@ def _read_file(path: Path, _stamp: object) -> Stored:
         with reading(path):
             return require_plausible(to_batch(parts[index]), path)
 
-    return Stored(Lazy(len(parts), batch), Sampling(source.holds_items, total=len(parts)))
+    batches = _FileBatches(len(parts), batch)
+    batches.sampling = Sampling(source.holds_items, total=len(parts))
+    return batches
 
 
 def _read_recording(folder: Path) -> Stored:
@@ -155,12 +169,12 @@ def _read_recording(folder: Path) -> Stored:
         if manifest.sampling.of_items:
             return f"item {entry.step:,}"
         rank = f", rank {entry.rank}" if ranks > 1 else ""
-        return f"step {entry.step:,}, epoch {entry.epoch}{rank}"
+        return f"iteration {entry.step:,}, epoch {entry.epoch}{rank}"
 
     notes = [takes[0].name.partition("-rank")[0]] if takes[0] != folder else []
     notes += [counted(ranks, "rank")] if ranks > 1 else []
     if not manifest.sampling.of_items and (steps := entries[-1].step + 1) * ranks > len(entries):
-        notes.append(f"kept from {counted(steps, 'step')}")
+        notes.append(f"kept from {counted(steps, 'iteration')}")
     return Stored(
         Lazy(len(entries), lambda index: _recorded_batch(entries[index])),
         manifest.sampling,

@@ -1,6 +1,7 @@
 """A row of tokens wrapped as text. Only the lines in view are drawn."""
 
 import bisect
+import functools
 import math
 from collections.abc import Sequence
 
@@ -23,18 +24,33 @@ from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 from batchlens.core.arrays import Array
 from batchlens.core.passage import Use
 from batchlens.core.passage_script import Script
-from batchlens.gui.theme import theme
-from batchlens.gui.widgets.cells import Mark, mark_colour, token_look
+from batchlens.gui.theme import Theme, theme
+from batchlens.gui.widgets.cells import Mark, token_look
 from batchlens.gui.widgets.grid_painter import draw_mark
 
 _MOST_CACHED_CHIPS = 20_000
 # A passage of fewer pieces than each of these is set in larger type.
 _TYPE_SIZES = ((60, 1.7), (250, 1.3), (math.inf, 1.05))
 _Key = Qt.Key
+_PLAIN = Qt.TextFormat.PlainText
+_UNDERLINED = frozenset((Use.TRAINED, Use.TRAINED_PADDING))
+_HATCHED = frozenset((Use.PADDING, Use.TRAINED_PADDING))
+
+# A piece's laid-out text, its background and its ink.
+_Chip = tuple[QStaticText, QColor, QColor]
 
 
 def trained_colour() -> str:
     return "#24523f" if theme().is_dark else "#c4ecd5"
+
+
+@functools.cache
+def _look(use: int, is_special: bool, look: Theme) -> tuple[QColor, QColor]:
+    if use != Use.TRAINED:
+        return QColor(look.padding), QColor(look.muted)
+    if is_special:
+        return QColor(look.good), QColor(look.canvas)
+    return QColor(trained_colour()), QColor(look.text)
 
 
 class PassageText(QAbstractScrollArea):
@@ -52,11 +68,11 @@ class PassageText(QAbstractScrollArea):
         self._step: int | None = None
         self._faults: Sequence[range] = ()
         self._font = self.font()
-        self._line_height = self._gutter = 1
+        self._line_height = self._gutter = self._inset = 1
         # Where each piece would begin on one endless line, and the piece that begins each line.
         self._edges: Array = np.zeros(1, int)
         self._lines = [0]
-        self._chips: dict[tuple[int, int], tuple[QStaticText, QColor, QColor, int]] = {}
+        self._chips: dict[tuple[int, int], _Chip] = {}
 
     def show_script(self, script: Script | None) -> None:
         self.script, self._step = script, None
@@ -99,7 +115,8 @@ class PassageText(QAbstractScrollArea):
         metrics = QFontMetricsF(self._font)
         advances = np.array([metrics.horizontalAdvance(letter) for letter in script.alphabet])
         widths = np.add.reduceat(advances[script.letters], script.text_starts)
-        widths = np.ceil(widths + metrics.height() * 0.3).astype(int) + 2
+        self._inset = round(metrics.height() * 0.15)
+        widths = np.ceil(widths).astype(int) + 2 * self._inset + 2
         self._edges = np.append(0, np.cumsum(widths[script.text_of_piece]))
         self._line_height = round(metrics.height() * 1.15) + 8
         self._gutter = self.fontMetrics().horizontalAdvance(f"{script.steps[-1]:,}") + 18
@@ -170,34 +187,25 @@ class PassageText(QAbstractScrollArea):
             strict=True,
         ):
             chip = self._chips.get((text, use)) or self._chip(script, text, use, step)
-            words, paper, ink, text_width = chip
+            words, paper, ink = chip
             painter.fillRect(left, top, width, height, paper)
-            if use >= Use.PADDING:
+            if use in _HATCHED:
                 draw_mark(painter, Mark.PADDING, QRectF(left, top, width, height), width)
-            if use in (Use.TRAINED, Use.TRAINED_PADDING):
+            if use in _UNDERLINED:
                 painter.fillRect(left, top + height - 2, width + 2, 2, underline)
-            if ink != pen:
+            if ink is not pen:
                 painter.setPen(pen := ink)
-            painter.drawStaticText(left + (width - text_width) // 2, text_top, words)
+            painter.drawStaticText(left + self._inset, text_top, words)
 
-    def _chip(
-        self, script: Script, text: int, use: int, step: int
-    ) -> tuple[QStaticText, QColor, QColor, int]:
-        token_id, look = int(script.passage.ids[step]), theme()
-        if use >= Use.PADDING:
-            paper, ink = QColor(mark_colour(Mark.PADDING)), QColor(look.muted)
-        elif use == Use.UNLABELLED:
+    def _chip(self, script: Script, text: int, use: int, step: int) -> _Chip:
+        token_id = script.passage.ids.item(step)
+        if use == Use.UNLABELLED:
             paper, ink = token_look(token_id, script.specials)
-        elif token_id in script.specials.all and use == Use.TRAINED:
-            paper, ink = QColor(look.good), QColor(look.canvas)
-        elif use == Use.TRAINED:
-            paper, ink = QColor(trained_colour()), QColor(look.text)
         else:
-            paper, ink = QColor(look.padding), QColor(look.muted)
+            paper, ink = _look(use, token_id in script.specials.all, theme())
         words = QStaticText(script.texts[text].replace(" ", "\N{NO-BREAK SPACE}"))
-        words.setTextFormat(Qt.TextFormat.PlainText)
-        words.prepare(font=self._font)
-        chip = self._chips[text, use] = (words, paper, ink, round(words.size().width()))
+        words.setTextFormat(_PLAIN)
+        chip = self._chips[text, use] = (words, paper, ink)
         return chip
 
     def _draw_outlines(self, painter: QPainter, lines: range) -> None:
