@@ -47,6 +47,7 @@ def test_the_window_and_its_target_are_drawn_over_their_rows(driver, readings):
         assert [row for row in range(40) if at_row(view, row).x() in drawn] == rows
     shown = [view.table.values.index(step, 0).data() for step in range(6)]
     assert shown == ["1.5", "2.5", "3.5", "4.5", "5.5", "6.5"]
+    assert view.bar.shapes.text().startswith("x (24, 4, 1) → y (24, 2, 1)")
     assert view.stack.caption().endswith("share 3 of 4 inputs")
     assert view.copy_text().splitlines()[0].startswith("x = torch.tensor([[1.5]")
 

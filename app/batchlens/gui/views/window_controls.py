@@ -1,4 +1,4 @@
-"""The bar above the plot: step, play, choose a series, and the shape of one item."""
+"""The bar above the plot: step, play, choose a series, and the shape of the data."""
 
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtGui import QHideEvent
@@ -62,12 +62,14 @@ class WindowControls(QWidget):
     def show_item(self, feed: SeriesFeed, item: int) -> None:
         with QSignalBlocker(self.number):
             self.number.setValue(item + 1)
-        shape = feed.items.shape
-        length = shape.window if shape else len(feed.rows_of(item))
-        shapes = f"x ({length}, {len(feed.inputs.columns)})"
-        if shape and shape.horizon:
-            shapes += f" → y ({shape.horizon}, {len(feed.targets.columns)})"
-        self.shapes.setText(f"{shapes}  float32 (length, features)")
+        shape, count, features = feed.items.shape, feed.item_count, len(feed.inputs.columns)
+        if shape is None:
+            shapes, axes = f"x ({len(feed.rows_of(item))}, {features})", "length"
+        else:
+            shapes, axes = f"x ({count}, {shape.window}, {features})", "windows, length"
+            if shape.horizon:
+                shapes += f" → y ({count}, {shape.horizon}, {len(feed.targets.columns)})"
+        self.shapes.setText(f"{shapes}  float32 ({axes}, features)")
 
     def toggle_play(self) -> None:
         self._set_playing(not self._player.isActive())

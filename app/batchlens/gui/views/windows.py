@@ -75,6 +75,9 @@ class WindowsView(View):
         self.ledger.show_feed(feed)
         self._find_dropped()
         self._explain_if_empty()
+        if len(feed.used_columns) != len(self.table.values.columns):
+            # One column of values needs little room, and the stack can use the rest.
+            self._details.setSizes([10_000, 5_500 if len(feed.used_columns) == 1 else 10_000])
         self.plot.missing_colour = QColor(theme().error)
         build = partial(window_plot.build_curves, feed, self._curves)
         if len(feed.timeline) * len(feed.used_columns) <= _PLOTTED_AT_ONCE:
