@@ -19,6 +19,7 @@ from tests.checks.making import (
     causal,
     only_finding,
     packed,
+    rows_of,
     texts,
     walk,
     windows,
@@ -170,6 +171,13 @@ def test_stacking_batches_of_different_widths_changes_no_finding(seed, monkeypat
     assert [(f.code, f.places) for f in stacked.findings] == [
         (f.code, f.places) for f in apart.findings
     ]
+
+
+def test_a_leak_is_found_in_a_recording_of_several_passes():
+    every = windows(walk())
+    train, held_out = (to_batch(rows_of(every, np.s_[start::2])) for start in (0, 1))
+    feed = OpenedFeed([train] * 3, Recipe(), held_out=[held_out], passes=[4, 5, 6])
+    assert check_feed(feed).codes == ["split-leak"]
 
 
 def test_memory_does_not_grow_with_the_number_of_batches():

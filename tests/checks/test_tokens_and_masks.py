@@ -104,6 +104,14 @@ def test_each_consumer_has_one_polarity(side, facts, name, consumer):
     assert alarms({**batch, name: ~right}, **facts) == []
 
 
+@pytest.mark.parametrize("odd", [0, 2, 11])
+def test_one_inverted_mask_among_many(odd):
+    batches = [causal(texts(seed, (3, 5 + seed % 3, 1))) for seed in range(12)]
+    batches[odd]["attention_mask"] ^= 1
+    finding = only_finding(batches, consumer="huggingface")
+    assert (finding.code, finding.places) == ("mask-inverted", (Place(odd, "attention_mask"),))
+
+
 @pytest.mark.parametrize("front", [(), (5,), (5, 1), (1, 1), (5, 4)])
 def test_attention_matrices(front):
     ids = padded(texts(), PAD)

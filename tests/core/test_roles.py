@@ -40,6 +40,7 @@ def opened(*batches, **facts):
         ),
         ({"history": X, "horizon": Y}, "values targets"),
         (packed(), "ids labels positions boundaries segments attention"),
+        (tuple(packed().values()), "ids labels positions boundaries other attention"),
     ],
 )
 def test_guessed_roles(source, roles):

@@ -25,6 +25,7 @@ from batchlens.core.finding import Severity, Skipped
 from batchlens.core.inference import infer_from_padding
 from batchlens.core.interpretation import Interpretation
 from batchlens.core.progress import report_progress
+from batchlens.core.roles import with_own_polarity
 from batchlens.core.sources import Sampling
 from batchlens.core.steps import Evidence
 from batchlens.core.wording import counted
@@ -56,6 +57,8 @@ _CHECKS: tuple[Callable[[Rows], Outcome | Sequence[Hit]], ...] = (
     values.mask_value_collision,
     values.float32_collapse,
 )
+# Roles are guessed once, so this is how one batch with its mask inverted first shows.
+_SIGNS_OF_INVERSION = {"empty-row", "padding-attended", "mask-inverted"}
 _TRACKERS = (Endings, TargetInInput, DuplicateRows, PoorlyShuffled, SplitLeak, ScalerLeak)
 
 
@@ -125,9 +128,10 @@ class Checker:
         if self._learn_from(streams[0]):
             streams = self._streams(block)
         outcomes = [(rows, outcome) for rows in streams for outcome in _outcomes(rows)]
-        if block.widths is not None and any(_is_suspect(outcome) for _, outcome in outcomes):
-            # Widened rows can be cleared, but only the rows as they came can be accused.
-            for part in block.as_they_are():
+        if (
+            batches := self._to_check_again(block, [outcome for _, outcome in outcomes])
+        ) is not None:
+            for part in blocks_of(zip(block.numbers, batches, strict=True), None):
                 self._check_block(part)
             return
         self._run.rows += streams[0].count
@@ -139,6 +143,18 @@ class Checker:
                 self._count(rows, outcome, struck[rows.count])
         for tracker in self._trackers:
             tracker.add(streams[0])
+
+    def _to_check_again(self, block: Block, outcomes: list[Hit | Skipped]) -> list[Batch] | None:
+        """The block's batches, if a shortcut that is safe for healthy ones may have misled."""
+        suspects = {
+            o.code for o in outcomes if isinstance(o, Hit) or o == targets.LABELS_ON_PADDING
+        }
+        if suspects & _SIGNS_OF_INVERSION:
+            turned = [with_own_polarity(batch, self._facts) for batch in block.batches]
+            if any(new is not old for new, old in zip(turned, block.batches, strict=True)):
+                return turned
+        # Widened rows can be cleared, but only the rows as they came can be accused.
+        return block.batches if suspects and block.widths is not None else None
 
     def _count(self, rows: Rows, hit: Hit, struck: dict[str, Bools]) -> None:
         if self._interpretation.of_items and hit.code == "axes-swapped":
@@ -190,7 +206,3 @@ def _outcomes(rows: Rows) -> Iterator[Hit | Skipped]:
         for outcome in [result] if isinstance(result, Hit | Skipped) else result or ():
             if isinstance(outcome, Skipped) or outcome.cells is None or outcome.cells.any():
                 yield outcome
-
-
-def _is_suspect(outcome: Hit | Skipped) -> bool:
-    return isinstance(outcome, Hit) or outcome == targets.LABELS_ON_PADDING

@@ -48,10 +48,6 @@ class Block:
             fields.append(first)
         return Batch(tuple(fields))
 
-    def as_they_are(self) -> Iterator["Block"]:
-        """The same batches in blocks that need no widening."""
-        return blocks_of(zip(self.numbers, self.batches, strict=True), None)
-
 
 def blocks_of(batches: Iterable[tuple[int, Batch]], facts: Facts | None) -> Iterator[Block]:
     """Every numbered batch that has fields, not in order. Only a bounded number wait at a time.
@@ -84,7 +80,7 @@ def blocks_of(batches: Iterable[tuple[int, Batch]], facts: Facts | None) -> Iter
 
 def _key(batch: Batch, widens: bool) -> object:
     if not widens:
-        return tuple([(f.name, f.values.shape, f.values.dtype) for f in batch.fields])
+        return tuple([(f.name, f.role, f.values.shape, f.values.dtype) for f in batch.fields])
     shape = batch.fields[0].values.shape
     return shape[0], *[
         (f.name, f.values.dtype, f.values.ndim, f.values.shape == shape) for f in batch.fields
@@ -95,7 +91,7 @@ def _can_stack(batch: Batch) -> bool:
     return bool(batch.fields) and all(
         f.ragged_lengths is None
         and (Axis.BATCH in f.axes or (f.role is Role.OTHER and f.values.dtype.kind != "f"))
-        and f.role is not Role.BOUNDARIES
+        and f.role not in (Role.BOUNDARIES, Role.ATTENTION)
         for f in batch.fields
     )
 

@@ -125,10 +125,12 @@ class SplitLeak(Tracker):
             return
         if not self._searches:
             self._read_held_out(rows)
+        # Later passes repeat the first, which would look like repeats by chance.
+        in_first_pass = self.run.passes_of(rows) == 0
         windows = windows_of(rows)
         if self._thread is None or windows is None:
             search, hashes = self._searches[0], row_hashes(rows)
-            search.own.append(hashes)
+            search.own.append(hashes[in_first_pass])
             if len(search.wanted):
                 search.tally.add(rows, Hit("split-leak", rows.name, search.look(hashes), "rows"))
             return
@@ -136,7 +138,7 @@ class SplitLeak(Tracker):
         for search in self._searches:
             if not len(search.wanted) or search.length > series.shape[1]:
                 continue
-            search.own.append(search.closing_runs(series, rows.width))
+            search.own.append(search.closing_runs(series[in_first_pass], rows.width))
             matches = search.look(run_hashes(series, search.length))
             if matches.any():
                 cells = np.zeros((rows.count, rows.width), bool)

@@ -88,11 +88,7 @@ class DuplicateRows(Tracker):
         if rows.facts.training is None:
             self._skipped = Skipped("duplicate-rows", "training") if self.run.batches > 1 else None
             return
-        hashes = row_hashes(rows)
-        if (passes := self.run.passes) is not None:
-            of_batches = np.array([passes[number] for number in rows.block.numbers])
-            hashes += scrambled(of_batches).repeat(rows.batch_size)[: len(hashes)]
-        self._hashes.append(hashes)
+        self._hashes.append(row_hashes(rows) + scrambled(self.run.passes_of(rows)))
         self._origins.append((rows.block.numbers, rows.batch_size))
         self._field = rows.name
 

@@ -23,8 +23,8 @@ def ragged(rows: Rows) -> list[Hit]:
         # Lists that merely ride along, such as answer spans, are never made into tensors.
         per_step = field.role is not Role.OTHER or np.array_equal(lengths, rows.lengths)
         what = (
-            f"The rows of {field.name} are {lengths.min():,} to {lengths.max():,} long, "
-            "short of the longest"
+            f"{field.name} has rows of {lengths.min():,} to {lengths.max():,} steps, "
+            "and falls short of the longest"
         )
         severity = None if per_step or rows.input is None else Severity.NOTE
         hits.append(Hit("ragged", field.name, lengths < lengths.max(), what, severity))

@@ -4,8 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from batchlens.checks.rows import Rows
 from batchlens.checks.tally import Diagnosis
+from batchlens.core.arrays import Ints
 from batchlens.core.finding import Skipped
 from batchlens.core.sources import Sampling
 
@@ -27,6 +30,13 @@ class Run:
     @property
     def unit(self) -> str:
         return "item" if self.sampling.of_items else "batch"
+
+    def passes_of(self, rows: Rows) -> Ints:
+        """For each row, the pass over the data that it belongs to, with the first as 0."""
+        if self.passes is None:
+            return np.zeros(rows.count, int)
+        of_batches = [self.passes[number] - self.passes[0] for number in rows.block.numbers]
+        return np.resize(np.repeat(of_batches, rows.batch_size), rows.count)
 
 
 class Tracker(ABC):

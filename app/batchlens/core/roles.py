@@ -13,7 +13,15 @@ from batchlens.core.corrections import Corrections, corrections_of
 from batchlens.core.field_names import names_padding, role_by_name, streams_of, words_of
 from batchlens.core.polarity import is_additive, is_binary, is_edge_shaped, is_square, marks_padding
 from batchlens.core.settings.facts import Facts
-from batchlens.core.steps import by_step, equals_in_every_feature, extent, filler_of
+from batchlens.core.steps import (
+    by_step,
+    equals_in_every_feature,
+    extent,
+    filler_of,
+    input_field,
+    is_uniform,
+    step_field,
+)
 
 _LANGUAGE_TASKS = ("causal-lm", "masked-lm", "generation")
 _INPUTS = (Role.IDS, Role.VALUES)
@@ -27,6 +35,20 @@ def with_roles(batch: Batch, facts: Facts) -> Batch:
         fields = _guess_stream([batch.fields[index] for index in stream], facts, corrections)
         guessed.update(zip(stream, fields, strict=True))
     return replace(batch, fields=tuple(guessed[index] for index in sorted(guessed)))
+
+
+def with_own_polarity(batch: Batch, facts: Facts) -> Batch:
+    """The same batch, unless its padding mask is the opposite of what its role says."""
+    main = input_field(batch)
+    mask = main and step_field(batch, by_step(main).shape, Role.MASK, Role.PADDING_MASK)
+    if main is None or mask is None or mask.name in corrections_of(facts).roles:
+        return batch
+    hides = marks_padding(by_step(mask) != 0, by_step(main), filler_of(main, facts))
+    # A mask that is the same everywhere may as well belong to empty rows.
+    if hides in (None, mask.role is Role.PADDING_MASK) or is_uniform(mask.values.ravel()):
+        return batch
+    turned = replace(mask, role=Role.PADDING_MASK if hides else Role.MASK)
+    return replace(batch, fields=tuple(turned if f is mask else f for f in batch.fields))
 
 
 def _guess_stream(fields: Sequence[Field], facts: Facts, corrections: Corrections) -> list[Field]:
@@ -201,8 +223,8 @@ class _Guesser:
             return role
         if Role.LENGTHS not in self.taken and self._are_lengths(values):
             return Role.LENGTHS
-        if steps is not None and unnamed and self._are_positions(steps):
-            return Role.POSITIONS
+        if unnamed and (role := self._packing_role(values, steps)):
+            return role
         ignores = values.dtype.kind == "i" and bool((values == self.facts.ignore_id).any())
         if has_target or not values.ndim or not (unnamed or ignores or len(self.named) == 2):
             return Role.OTHER
@@ -222,9 +244,17 @@ class _Guesser:
             return Role.LOSS_MASK
         return Role.OTHER if has_mask or is_bool or not steps.any() else None
 
-    def _are_positions(self, steps: Array) -> bool:
-        counts_up = steps.dtype.kind == "i" and self.width > 2 and bool((steps[:, 0] == 0).all())
-        return counts_up and bool((np.diff(steps) == 1).mean() > 0.6)
+    def _packing_role(self, values: Array, steps: Array | None) -> Role | None:
+        if self.main.role is not Role.IDS or self.width < 3 or not values.size:
+            return None
+        if steps is None and values.shape[-2:] == (self.width, self.width):
+            return Role.ATTENTION if is_binary(values) or is_additive(values) else None
+        if values.dtype.kind != "i" or not values.ndim or values[..., 0].any():
+            return None
+        if steps is not None:
+            return Role.POSITIONS if (np.diff(steps) == 1).mean() > 0.6 else None
+        is_list = values.ndim == 1 and len(values) != self.rows and values[-1] >= len(values)
+        return Role.BOUNDARIES if is_list else None
 
     def _are_lengths(self, values: Array) -> bool:
         if (
