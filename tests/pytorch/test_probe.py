@@ -80,7 +80,7 @@ def test_a_mask_from_id_zero_hides_a_real_zero(tmp_path):
     path.write_text("a b\na <pad> c d\n")
     result = probe(path, mask_from="id-zero")
     assert (result.masked.errors > 1e-5).tolist() == [False, True]
-    assert result.notes == ("This mask hides 1 real step.",)
+    assert result.source.notes == ("This mask hides 1 real step.",)
 
 
 def test_a_mask_from_a_value_needs_every_feature_to_equal_it(probe_arrays):

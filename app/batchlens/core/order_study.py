@@ -105,9 +105,8 @@ def _widths(feed: BuiltFeed, epoch: Epoch) -> Ints:
 def compare_orderings(feed: BuiltFeed) -> list[Study]:
     """No shuffle, a small buffer, a full shuffle and grouping. One of them is the feed's own."""
     own = feed.recipe.ordering
-    small = (
-        own.shuffle_buffer if own.shuffle_buffer > 1 else max(2, min(feed.item_count // 20, 1000))
-    )
+    things = feed.batch_count if own.shuffle_stage == "batches" else feed.item_count
+    small = own.shuffle_buffer if own.shuffle_buffer > 1 else max(2, min(things // 20, 1000))
     plain: dict[str, object] = {"shuffle": False, "shuffle_buffer": 0, "group_by_length": False}
     rivals: dict[str, dict[str, object]] = {
         "No shuffle": plain,

@@ -41,17 +41,12 @@ class Probe:
     # What torch does with values that have no feature axis, if these have none.
     axis_trials: tuple[str, ...]
 
-    @property
-    def notes(self) -> tuple[str, ...]:
-        lost = self.probing.custom_layer == "loses-mask"
-        return self.source.notes + ("The custom layer did not hand the mask on.",) * lost
-
     def shapes(self) -> str:
         """Such as "ids (4, 8) > embedding (4, 8, 6) > LSTM (4, 8, 6) > output (4, 6)"."""
         first, second = ("ids", "embedding") if self.source.has_ids else ("values", "linear")
         stages = [f"{first} {self.source.values.shape}", f"{second} {self.vectors.shape}"]
         if self.probing.custom_layer != "none":
-            stages.append("custom layer")
+            stages.append(f"custom layer ({self.probing.custom_layer.replace('-', ' the ')})")
         layer = {"mean": "running mean", "attention": "self-attention"}.get(self.probing.layer)
         layer = layer or "bidirectional " * self.probing.bidirectional + self.probing.layer.upper()
         stages += [f"{layer} {self.masked.states.shape}", f"output {self.masked.outputs.shape}"]
@@ -70,7 +65,7 @@ class Probe:
                 {"length": length, "unmasked_error": _finite(without), "masked_error": _finite(of)}
                 for length, without, of in self._rows()
             ],
-            "notes": [*self.axis_trials, *self.notes],
+            "notes": [*self.axis_trials, *self.source.notes],
         }
 
     def __str__(self) -> str:
@@ -84,7 +79,7 @@ class Probe:
         lines.append(line("Largest difference", self.unmasked.error, self.masked.error))
         gradients = map(self.gradient_on_padding, (self.unmasked, self.masked))
         lines.append(line("Largest gradient on padding", *gradients))
-        return "\n".join([*lines, "", *self.axis_trials, *self.notes]).rstrip()
+        return "\n".join([*lines, "", *self.axis_trials, *self.source.notes]).rstrip()
 
     def _rows(self) -> list[tuple[int, float, float]]:
         columns = self.source.real.sum(axis=1), self.unmasked.errors, self.masked.errors

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QSlider, QWidget
 from batchlens.core.buffer_replay import MOST_SLOTS, BufferReplay
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.basics import named, row, tool_button
-from batchlens.gui.widgets.figure import Figure, frame, ink_on, write
+from batchlens.gui.widgets.figure import Figure, frame, write
 
 _TICK_MS = 300
 _MOST_TILES = 100
@@ -79,9 +79,8 @@ def _draw_tile(
         return
     # The hue goes round in a few bufferfuls, so that one left behind stands out.
     period = min(max(6 * replay.size, 40), 1.2 * replay.count)
-    paper = QColor.fromHslF(thing / period % 1, 0.7, 0.78)
-    painter.fillRect(tile, paper)
-    painter.setPen(ink_on(paper))
+    painter.fillRect(tile, QColor.fromHslF(thing / period % 1, 0.7, 0.78))
+    painter.setPen(Qt.GlobalColor.black)
     painter.drawText(tile, Qt.AlignmentFlag.AlignCenter, str(thing))
     if is_moved:
         painter.setPen(QPen(QColor(theme().text), 3))

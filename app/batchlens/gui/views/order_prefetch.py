@@ -1,16 +1,16 @@
 """What prefetching overlaps, for times that the user sets."""
 
-import numpy as np
 from PySide6.QtCore import QRectF, Signal
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QSpinBox, QWidget
 
-from batchlens.core.colours import token_colours
+from batchlens.core.lexicon import SpecialIds
 from batchlens.core.prefetch import Timeline, timeline
 from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.basics import named, row
-from batchlens.gui.widgets.figure import LEFT, Figure, frame, ink_on, write
+from batchlens.gui.widgets.cells import token_look
+from batchlens.gui.widgets.figure import LEFT, Figure, frame, write
 
 _MOST_BATCHES = 8
 
@@ -76,7 +76,7 @@ class PrefetchFigure(Figure):
                 for batch, start in enumerate(starts):
                     left, width = lane.right() + start * scale, max(duration * scale - 1.5, 1)
                     bar = QRectF(left, lane.top() + 2, width, lane.height() - 4)
-                    paper = QColor(*token_colours(np.array(batch)).tolist())
+                    paper, ink = token_look(batch, SpecialIds())
                     painter.fillRect(bar, paper)
-                    write(painter, bar, str(batch + 1), ink_on(paper))
+                    write(painter, bar, str(batch + 1), ink.name())
                 lane.translate(0, lane.height())

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtGui import QPalette
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from batchlens.core.batch import Batch
 from batchlens.core.errors import InputError
@@ -59,6 +59,7 @@ class ProbeView(View):
         super().__init__(document)
         self.pages = PageButtons(document, "probe", tuple(_CAPTIONS))
         self.layer = SettingsForm(document, ("probing",), headings=False, without=_OPTIONS)
+        self.layer.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.options = SettingsForm(document, ("probing",), headings=False, without=("layer",))
         more = settings_button("Options", self.options)
         self.controls = holder(row(self.pages, self.layer, more, 1, BatchStepper(document)))
@@ -107,7 +108,7 @@ class ProbeView(View):
             return
         self.probe = result
         self.shapes.setText(result.shapes().replace(">", "›"))
-        self.notes.setText("\n".join([*result.axis_trials, " ".join(result.notes)]).strip())
+        self.notes.setText("\n".join([*result.axis_trials, " ".join(result.source.notes)]).strip())
         self.notes.setVisible(bool(self.notes.text()))
         self.show_selection()
 

@@ -57,7 +57,3 @@ def frame(painter: QPainter, box: QRectF, is_marked: bool = False) -> None:
     painter.setPen(QPen(QColor(look.accent if is_marked else look.line), 2.5 if is_marked else 1))
     painter.setBrush(QColor(look.canvas))
     painter.drawRoundedRect(box, 5, 5)
-
-
-def ink_on(paper: QColor) -> str:
-    return "#12151f" if paper.lightnessF() > 0.5 else "#ffffff"
