@@ -7,7 +7,7 @@ import numpy as np
 
 from batchlens.core.arrays import Array, Bools
 from batchlens.core.batch import Axis, Batch, Field, Role
-from batchlens.core.polarity import blocks_where_true, by_query
+from batchlens.core.polarity import BLOCKING_SCORE, blocks_where_true, by_query
 from batchlens.core.settings.facts import Facts
 from batchlens.core.steps import between, by_step, extent, input_field, moved, real_steps
 
@@ -133,7 +133,7 @@ def _from_attention(batch: Batch, field: Field, real: Bools) -> tuple[Bools, Boo
     inputs = input_field(batch)
     blocks = blocks_where_true(field, by_step(inputs) if inputs else None, None)
     if matrix.dtype.kind == "f" and matrix.min() < 0:
-        allowed = matrix > -1e3  # anything milder is a bias, such as ALiBi
+        allowed = matrix > BLOCKING_SCORE
     else:
         allowed = (matrix == 0) if blocks else (matrix != 0)
     starts = np.zeros_like(real)

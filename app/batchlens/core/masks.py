@@ -17,12 +17,9 @@ import numpy as np
 from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.batch import Batch, Field, Role
 from batchlens.core.borders import document_starts
-from batchlens.core.polarity import blocks_where_true, by_query
+from batchlens.core.polarity import BLOCKING_SCORE, blocks_where_true, by_query
 from batchlens.core.settings.facts import Facts
 from batchlens.core.steps import by_step, input_field, real_steps
-
-# In an additive mask anything milder is a bias, such as ALiBi.
-_BLOCKING_SCORE = -1e3
 
 
 class Reason(IntEnum):
@@ -47,7 +44,7 @@ class OwnMask:
     def blocks(self, queries: Ints, keys: Ints) -> Bools:
         values = self.values[np.minimum(queries, len(self.values) - 1)[:, None], keys]
         if self.is_additive:
-            return values < _BLOCKING_SCORE
+            return values < BLOCKING_SCORE
         return np.asarray((values != 0) == self.blocks_where_true)
 
 

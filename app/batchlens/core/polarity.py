@@ -6,6 +6,9 @@ from batchlens.core.arrays import Array, Bools
 from batchlens.core.batch import Axis, Field
 from batchlens.core.steps import equals_in_every_feature, is_uniform
 
+# In an additive mask anything milder is a bias, such as ALiBi.
+BLOCKING_SCORE = -1e3
+
 
 def marks_padding(on: Bools, values: Array, filler: float | None) -> bool | None:
     """`on` is (batch, length), and `filler` the pad id or mask value. None if nothing tells."""
