@@ -158,13 +158,10 @@ class MainWindow(QMainWindow):
     def _show_page(self) -> None:
         self._pages.setCurrentWidget(self.workspace if self.document.feed else self.welcome)
         self._fill_welcome()
-        QTimer.singleShot(0, self, self._focus_view)
-
-    def _focus_view(self) -> None:
-        (self.workspace.tabs.current or self.welcome.open_button).setFocus()
 
     def _fill_welcome(self) -> None:
         if self.document.feed is None and not self.document.is_building:
+            self.welcome.open_button.setFocus()
             self.welcome.recent.show_entries(self.recent_entries())
             self.welcome.samples.show_entries(self.sample_entries())
             self.welcome.lessons.show_entries(self.lesson_entries())

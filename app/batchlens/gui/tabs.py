@@ -3,6 +3,8 @@
 import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import cast
 
 from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
@@ -27,11 +29,10 @@ class Tab:
     kinds: tuple[Kind, ...]
     applies: Callable[[Feed], bool] = lambda _feed: True
 
-    def build(self, document: Document) -> View:
+    def view_class(self) -> type[View]:
+        """Slow the first time, when it imports the view and the libraries that it draws with."""
         module = importlib.import_module(f"batchlens.gui.views.{self.name}")
-        view: View = getattr(module, f"{self.name.title()}View")(document)
-        view.setAccessibleName(f"{self.name.title()} view")
-        return view
+        return cast(type[View], getattr(module, f"{self.name.title()}View"))
 
 
 TABS = (
@@ -49,6 +50,7 @@ TABS = (
     Tab("order", tuple(Kind), lambda f: Kind.BATCHES not in f.setting_kinds()),
     Tab("probe", tuple(Kind)),
 )
+_VIEW_CLASSES: dict[Tab, type[View]] = {}
 
 
 def tabs_for(feed: Feed | None) -> list[Tab]:
@@ -70,6 +72,8 @@ class ViewTabs(QWidget):
         self._document = document
         self.bar = named(QTabBar(expanding=False, documentMode=True), "Views")
         self._stack = QStackedWidget()
+        # Shown while a view is being imported.
+        self._stack.addWidget(QWidget())
         layout = column(self.bar, self._stack)
         layout.setSpacing(0)
         self.setLayout(layout)
@@ -78,7 +82,8 @@ class ViewTabs(QWidget):
         self._up_to_date: set[str] = set()
         # A view that was asked for while its data was still on the way.
         self._asked: str | None = None
-        self._is_new_source = True
+        self._page: str | None = None
+        self._is_new_source = self._takes_focus = True
         self.bar.currentChanged.connect(self._show_current)
         document.source_changed.connect(self._forget_views)
         document.feed_changed.connect(self._follow_feed)
@@ -99,7 +104,7 @@ class ViewTabs(QWidget):
 
     def _forget_views(self) -> None:
         # A view holds on to its feed, and with it all of the previous file.
-        self._is_new_source = True
+        self._is_new_source = self._takes_focus = True
         for name in list(self._views):
             self._drop(name)
 
@@ -146,19 +151,36 @@ class ViewTabs(QWidget):
 
     def _show_current(self, _index: int = 0, page: str | None = None) -> None:
         tab = self._tabs[self.bar.currentIndex()]
+        if page is not None or self._document.view_name.partition("/")[0] != tab.name:
+            self._document.view_name = f"{tab.name}/{page}" if page else tab.name
+            self._page = page
+        if tab not in _VIEW_CLASSES:
+            self._stack.setCurrentIndex(0)
+            self._document.jobs.run(
+                tab, tab.view_class, partial(self._show_imported, tab), owner=self
+            )
+            return
         if tab.name not in self._views:
-            view = self._views[tab.name] = tab.build(self._document)
+            view = named(_VIEW_CLASSES[tab](self._document), f"{tab.name.title()} view")
+            self._views[tab.name] = view
             self._stack.addWidget(view)
         view = self._views[tab.name]
         self._stack.setCurrentWidget(view)
-        if page is not None or self._document.view_name.partition("/")[0] != tab.name:
-            self._document.view_name = f"{tab.name}/{page}" if page else tab.name
+        if self._takes_focus:
+            self._takes_focus = False
+            view.setFocus()
         if tab.name not in self._up_to_date:
             self._up_to_date.add(tab.name)
             view.show_feed()
+        page, self._page = self._page, None
         if page is not None:
             view.show_page(page)
         view.show_selection()
+
+    def _show_imported(self, tab: Tab, view_class: type[View]) -> None:
+        _VIEW_CLASSES[tab] = view_class
+        if self._tabs:
+            self._show_current()
 
     def redraw(self) -> None:
         self._up_to_date.clear()
