@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from batchlens.core.forecasting.series_feed import build_series_feed
 from batchlens.core.recipe import Recipe
 from batchlens.core.series import Series
-from batchlens.core.series_feed import build_series_feed
 from batchlens.core.stages import Stages
 
 

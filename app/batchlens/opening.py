@@ -72,7 +72,7 @@ class Opener:
         feed = self._build(recipe)
         if recipe.exercise.exercise is None:
             return feed
-        from batchlens.core.exercises import apply_exercise
+        from batchlens.core.teaching.exercises import apply_exercise
 
         return apply_exercise(feed)
 
@@ -93,7 +93,7 @@ class Opener:
 
         data = self._stages.run(_read, self.path, recipe.reading)
         if isinstance(data, Series):
-            from batchlens.core.series_feed import build_series_feed
+            from batchlens.core.forecasting.series_feed import build_series_feed
 
             return build_series_feed(data, recipe, self._stages)
         return self._build_text(data, recipe)

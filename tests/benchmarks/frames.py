@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QApplication, QTableView
 
 from batchlens.core.colours import token_colours
-from batchlens.core.curves import Curve
+from batchlens.core.forecasting.curves import Curve
 from batchlens.core.lexicon import SpecialIds
 from batchlens.gui.application import start_application
 from batchlens.gui.widgets.cells import token_cells

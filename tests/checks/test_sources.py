@@ -9,8 +9,8 @@ from torch.utils.data import DataLoader, Dataset, IterableDataset, TensorDataset
 
 import batchlens
 from batchlens.checks.run import check_feed
-from batchlens.core.intake import to_batch
-from batchlens.core.opened_feed import OpenedFeed
+from batchlens.core.opened.intake import to_batch
+from batchlens.core.opened.opened_feed import OpenedFeed
 from batchlens.core.recipe import Recipe
 from tests.checks.making import (
     CAUSAL,

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from batchlens.core.curves import Curve
+from batchlens.core.forecasting.curves import Curve
 
 
 @pytest.mark.parametrize("seed", range(30))

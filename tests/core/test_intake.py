@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from torch.nn.utils import rnn
 
 from batchlens.core.errors import InputError
-from batchlens.core.intake import to_batch
-from batchlens.core.sources import Form, source_of
+from batchlens.core.opened.intake import to_batch
+from batchlens.core.opened.sources import Form, source_of
 
 GRID = np.arange(6).reshape(2, 3) + 4
 Pair = collections.namedtuple("Pair", "x y")

@@ -9,9 +9,9 @@ from torch.utils.data import DataLoader
 
 from batchlens.checks.run import check_feed
 from batchlens.core.errors import InputError
-from batchlens.core.exercises import _dataset
-from batchlens.core.order_study import compare_orderings
 from batchlens.core.recipe import Recipe
+from batchlens.core.teaching.exercises import _dataset
+from batchlens.core.teaching.order_study import compare_orderings
 from batchlens.opening import open_feed
 from batchlens.pytorch.probe import probe_feed
 from batchlens.readers.lessons import bundled_lessons

@@ -7,12 +7,12 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import BatchSampler, DataLoader
 
-from batchlens.core.buffer_replay import MOST_SLOTS, BufferReplay
-from batchlens.core.order_study import compare_orderings, pipeline_stages
-from batchlens.core.pipeline_calls import data_loader_call, tf_data_call
-from batchlens.core.prefetch import timeline
 from batchlens.core.recipe import Recipe
 from batchlens.core.settings.batching import Ordering
+from batchlens.core.teaching.buffer_replay import MOST_SLOTS, BufferReplay
+from batchlens.core.teaching.order_study import compare_orderings, pipeline_stages
+from batchlens.core.teaching.pipeline_calls import data_loader_call, tf_data_call
+from batchlens.core.teaching.prefetch import timeline
 from batchlens.opening import open_feed
 from batchlens_resources import SAMPLES
 

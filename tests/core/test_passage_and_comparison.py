@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from batchlens.core.comparison import Outcome, compare_batches, compare_findings
 from batchlens.core.finding import Finding, Severity, Skipped
-from batchlens.core.intake import to_batch
+from batchlens.core.opened.comparison import Outcome, compare_batches, compare_findings
+from batchlens.core.opened.intake import to_batch
+from batchlens.core.opened.roles import with_roles
 from batchlens.core.passage import Use, read_passage
-from batchlens.core.roles import with_roles
 from batchlens.core.settings.facts import Facts
 
 LETTERS = {Use.TRAINED: "T", Use.IGNORED: "-", Use.PADDING: "p", Use.TRAINED_PADDING: "!"}

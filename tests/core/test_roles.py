@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from batchlens.core.borders import document_starts
-from batchlens.core.intake import to_batch
-from batchlens.core.labels import read_labels
-from batchlens.core.opened_feed import OpenedFeed
+from batchlens.core.opened.borders import document_starts
+from batchlens.core.opened.intake import to_batch
+from batchlens.core.opened.labels import read_labels
+from batchlens.core.opened.opened_feed import OpenedFeed
+from batchlens.core.opened.steps import real_steps
 from batchlens.core.recipe import Recipe
-from batchlens.core.steps import real_steps
 from tests.checks.making import END, PAD, causal, packed, shifted, texts, walk, windows
 
 IDS, MASK, LABELS = causal().values()

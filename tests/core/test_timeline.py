@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from batchlens.core.timeline import put_in_order
+from batchlens.core.forecasting.timeline import put_in_order
 from tests.series_tables import everything, feed_of, hours, table
 
 

@@ -8,8 +8,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 from batchlens.core.batch import Axis, Role
 from batchlens.core.errors import InputError
+from batchlens.core.forecasting.series_feed import build_series_feed
 from batchlens.core.recipe import Recipe
-from batchlens.core.series_feed import build_series_feed
 from batchlens.core.stages import Stages
 from tests.series_tables import everything, feed_of, hours, table
 

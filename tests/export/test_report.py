@@ -6,8 +6,8 @@ import pytest
 import batchlens
 from batchlens.checks.catalogue import CATALOGUE
 from batchlens.checks.run import check_feed
-from batchlens.core.intake import to_batch
-from batchlens.core.opened_feed import OpenedFeed
+from batchlens.core.opened.intake import to_batch
+from batchlens.core.opened.opened_feed import OpenedFeed
 from batchlens.core.recipe import Recipe
 from batchlens.export.report import report_html
 from batchlens.opening import open_feed

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 
 import batchlens
 from batchlens.core.batch import Axis, Role
-from batchlens.gui.recording_bar import RecordingBar
+from batchlens.gui.panels.recording_bar import RecordingBar
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.cells import kept_colour, rgb
 from batchlens.gui.widgets.passage_text import trained_colour

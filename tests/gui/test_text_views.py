@@ -1,7 +1,7 @@
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 
-from batchlens.gui.views.vocabulary_table import COUNT, TOKEN
+from batchlens.gui.views.parts.vocabulary_table import COUNT, TOKEN
 
 
 @pytest.fixture

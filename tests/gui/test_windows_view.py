@@ -4,10 +4,10 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QColor, QWheelEvent
 from PySide6.QtWidgets import QApplication, QPushButton
 
-from batchlens.core.curves import Curve
+from batchlens.core.forecasting.curves import Curve
 from batchlens.core.windows import Reason
 from batchlens.gui.theme import theme
-from batchlens.gui.views.window_stack import input_colour, target_colour
+from batchlens.gui.views.parts.window_stack import input_colour, target_colour
 from batchlens.gui.widgets.plot import SeriesPlot
 from batchlens.gui.widgets.plot_geometry import TimeAxis
 from batchlens.gui.widgets.plot_painter import Lane

@@ -7,9 +7,9 @@ import pytest
 import torch
 from torch.nn.functional import scaled_dot_product_attention
 
-from batchlens.core.intake import to_batch
 from batchlens.core.masks import MASK_FORMS, Reason, RowAttention, row_attention
-from batchlens.core.roles import with_roles
+from batchlens.core.opened.intake import to_batch
+from batchlens.core.opened.roles import with_roles
 from batchlens.core.settings.facts import Facts
 
 LENGTH, HEADS = 7, 2

@@ -7,8 +7,8 @@ from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from batchlens.core.errors import InputError
-from batchlens.core.probe_input import MOST_ROWS, MOST_STEPS
 from batchlens.core.recipe import Recipe
+from batchlens.core.teaching.probe_input import MOST_ROWS, MOST_STEPS
 from batchlens.opening import open_feed
 from batchlens.pytorch.layers import DIM, UNITS, seeded
 from batchlens.pytorch.probe import probe_feed

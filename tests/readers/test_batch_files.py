@@ -10,7 +10,7 @@ import safetensors.torch
 import torch
 
 from batchlens.core.errors import InputError
-from batchlens.core.intake import to_batch
+from batchlens.core.opened.intake import to_batch
 from batchlens.core.recipe import Recipe
 from batchlens.readers.batch_file import encode_batch, read_batch_file
 from batchlens.readers.batches import holds_batches, open_batches

@@ -5,8 +5,8 @@ import pytest
 
 from batchlens.core.errors import InputError
 from batchlens.core.finding import Place
-from batchlens.core.lesson import Lesson, Step
 from batchlens.core.recipe import Recipe
+from batchlens.core.teaching.lesson import Lesson, Step
 from batchlens.readers.lessons import bundled_lessons, find_lesson, read_lesson, save_lesson
 from batchlens_resources import SAMPLES
 

@@ -14,11 +14,11 @@ from batchlens.checks.run import check_feed
 from batchlens.core.batch import Batch
 from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
-from batchlens.core.interpretation import Interpretation, as_one_row, take_sample
 from batchlens.core.lexicon import Lexicon, Subwords
-from batchlens.core.opened_feed import OpenedFeed
+from batchlens.core.opened.interpretation import Interpretation, as_one_row, take_sample
+from batchlens.core.opened.opened_feed import OpenedFeed
+from batchlens.core.opened.sources import source_of
 from batchlens.core.recipe import Recipe
-from batchlens.core.sources import source_of
 
 
 def check(source: object, *, limit: int | None = None, **facts: Any) -> Report:

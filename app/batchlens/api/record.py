@@ -11,8 +11,8 @@ from typing import Any, Generic, TypeVar
 
 from batchlens.api.takes import Companions, companions_of
 from batchlens.core.errors import InputError
-from batchlens.core.intake import to_batch
-from batchlens.core.sources import Sampling
+from batchlens.core.opened.intake import to_batch
+from batchlens.core.opened.sources import Sampling
 from batchlens.export.recorder import Recorder, new_take
 
 UserBatch = TypeVar("UserBatch")

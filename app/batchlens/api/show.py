@@ -16,8 +16,8 @@ from batchlens.api.takes import companions_of, save_held_out, save_sample
 from batchlens.api.window_process import has_display, start_window
 from batchlens.core.batch import Batch
 from batchlens.core.errors import InputError
+from batchlens.core.opened.sources import Form, Sampling, Source, source_of
 from batchlens.core.recipe import SETTINGS, Recipe
-from batchlens.core.sources import Form, Sampling, Source, source_of
 from batchlens.export.recorder import new_take
 from batchlens.readers import recording
 

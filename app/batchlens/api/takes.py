@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from batchlens.core.batch import Batch
 from batchlens.core.errors import InputError
+from batchlens.core.opened.sources import Sampling, source_of
 from batchlens.core.recipe import SETTINGS, Recipe
-from batchlens.core.sources import Sampling, source_of
 from batchlens.export.recorder import save_batch
 from batchlens.readers import recording
 from batchlens.readers.batch_file import encode_batch

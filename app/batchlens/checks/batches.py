@@ -20,14 +20,14 @@ from batchlens.checks.tally import Diagnosis, Tally, diagnosis_of, rows_of
 from batchlens.checks.tracker import Run, Verdict
 from batchlens.core.arrays import Bools
 from batchlens.core.batch import Batch
-from batchlens.core.field_names import streams_of
 from batchlens.core.finding import Severity, Skipped
-from batchlens.core.inference import infer_from_padding
-from batchlens.core.interpretation import Interpretation
+from batchlens.core.opened.field_names import streams_of
+from batchlens.core.opened.inference import infer_from_padding
+from batchlens.core.opened.interpretation import Interpretation
+from batchlens.core.opened.roles import with_own_polarity
+from batchlens.core.opened.sources import Sampling
+from batchlens.core.opened.steps import Evidence
 from batchlens.core.progress import report_progress
-from batchlens.core.roles import with_own_polarity
-from batchlens.core.sources import Sampling
-from batchlens.core.steps import Evidence
 from batchlens.core.wording import counted
 
 # In the catalogue's order, so that a cause is found before what it explains.

@@ -8,9 +8,9 @@ from batchlens.checks.rows import Hit, Rows
 from batchlens.checks.tally import Tally
 from batchlens.checks.tracker import Tracker, Verdict
 from batchlens.core.arrays import Bools
-from batchlens.core.borders import document_starts
 from batchlens.core.finding import Skipped
-from batchlens.core.steps import any_within, extent, moved
+from batchlens.core.opened.borders import document_starts
+from batchlens.core.opened.steps import any_within, extent, moved
 from batchlens.core.wording import counted
 
 # This many full rows beside one short last row are a stream cut into chunks.

@@ -8,7 +8,7 @@ from batchlens.checks.tracker import Tracker, Verdict
 from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.batch import Axis, Role
 from batchlens.core.finding import Skipped
-from batchlens.core.steps import by_step
+from batchlens.core.opened.steps import by_step
 from batchlens.core.wording import counted
 
 _MOST_TARGETS = 16

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from batchlens.checks.rows import Rows
 from batchlens.core.arrays import Array
 from batchlens.core.batch import Axis, Role
-from batchlens.core.steps import by_step
+from batchlens.core.opened.steps import by_step
 
 Hashes = NDArray[np.uint64]
 

@@ -5,11 +5,11 @@ import numpy as np
 from batchlens.checks.rows import Hit, Outcome, Rows, attended_pad_runs
 from batchlens.core.arrays import Bools
 from batchlens.core.batch import Axis, Field, Role
-from batchlens.core.borders import spread_over_rows
-from batchlens.core.field_names import names_padding
 from batchlens.core.finding import Severity, Skipped
-from batchlens.core.polarity import blocks_where_true, is_additive, is_binary, marks_padding
-from batchlens.core.steps import (
+from batchlens.core.opened.borders import spread_over_rows
+from batchlens.core.opened.field_names import names_padding
+from batchlens.core.opened.polarity import blocks_where_true, is_additive, is_binary, marks_padding
+from batchlens.core.opened.steps import (
     Evidence,
     any_within,
     between,

@@ -5,14 +5,14 @@ import numpy as np
 from batchlens.checks.rows import Hit, Outcome, Rows
 from batchlens.core.arrays import Ints
 from batchlens.core.batch import Role
-from batchlens.core.borders import (
+from batchlens.core.opened.borders import (
     PACKING_ROLES,
     Borders,
     borders_by_field,
     boundary_fault,
     boundary_lists,
 )
-from batchlens.core.steps import is_uniform
+from batchlens.core.opened.steps import is_uniform
 
 
 def bad_boundaries(rows: Rows) -> Outcome:

@@ -11,10 +11,9 @@ from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.batch import Batch, Field, Role
 from batchlens.core.errors import Remedy
 from batchlens.core.finding import Severity, Skipped
-from batchlens.core.labels import Labels, read_labels
 from batchlens.core.lexicon import Lexicon
-from batchlens.core.settings.facts import Facts
-from batchlens.core.steps import (
+from batchlens.core.opened.labels import Labels, read_labels
+from batchlens.core.opened.steps import (
     Evidence,
     between,
     by_step,
@@ -22,6 +21,7 @@ from batchlens.core.steps import (
     find_real_steps,
     input_field,
 )
+from batchlens.core.settings.facts import Facts
 from batchlens.core.wording import visible
 
 

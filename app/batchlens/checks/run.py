@@ -7,8 +7,8 @@ from batchlens.core.feed import Feed
 from batchlens.core.settings.declaration import Kind
 
 if TYPE_CHECKING:
-    from batchlens.core.opened_feed import OpenedFeed
-    from batchlens.core.series_feed import SeriesFeed
+    from batchlens.core.forecasting.series_feed import SeriesFeed
+    from batchlens.core.opened.opened_feed import OpenedFeed
     from batchlens.core.text_feed import TextFeed
 
 

@@ -8,11 +8,11 @@ from batchlens.checks.missing_codes import looks_like_code, suspected_codes
 from batchlens.core.arrays import Ints
 from batchlens.core.errors import Remedy
 from batchlens.core.finding import Finding, Place, Severity
+from batchlens.core.forecasting.series_feed import SeriesFeed
+from batchlens.core.forecasting.series_summary import ALLOW_GAPS, ALLOW_REPEATS
+from batchlens.core.forecasting.stretches import covered
+from batchlens.core.forecasting.timeline import Timeline
 from batchlens.core.progress import report_progress
-from batchlens.core.series_feed import SeriesFeed
-from batchlens.core.series_summary import ALLOW_GAPS, ALLOW_REPEATS
-from batchlens.core.stretches import covered
-from batchlens.core.timeline import Timeline
 from batchlens.core.windows import Reason
 from batchlens.core.wording import counted
 

@@ -10,7 +10,7 @@ from batchlens.checks.excerpt import Excerpt, excerpt_at
 from batchlens.checks.rows import Hit, Rows
 from batchlens.core.arrays import Bools
 from batchlens.core.finding import Finding, Place, Severity
-from batchlens.core.steps import any_within
+from batchlens.core.opened.steps import any_within
 from batchlens.core.wording import counted
 
 MOST_PLACES = 50

@@ -5,11 +5,11 @@ import numpy as np
 from batchlens.checks.rows import Hit, Outcome, Rows
 from batchlens.core.arrays import Bools, Ints
 from batchlens.core.batch import Role
-from batchlens.core.borders import document_starts
 from batchlens.core.errors import Remedy
 from batchlens.core.finding import Severity, Skipped
-from batchlens.core.labels import OFFSETS, Labels
-from batchlens.core.steps import (
+from batchlens.core.opened.borders import document_starts
+from batchlens.core.opened.labels import OFFSETS, Labels
+from batchlens.core.opened.steps import (
     Evidence,
     any_within,
     between,

@@ -5,9 +5,9 @@ import numpy as np
 from batchlens.checks.rows import Hit, Outcome, Rows
 from batchlens.core.arrays import Array, Bools
 from batchlens.core.batch import Axis, Role
-from batchlens.core.borders import spread_over_rows
 from batchlens.core.finding import Severity, Skipped
-from batchlens.core.steps import Evidence, any_within, between, by_step
+from batchlens.core.opened.borders import spread_over_rows
+from batchlens.core.opened.steps import Evidence, any_within, between, by_step
 
 
 def ids_not_integer(rows: Rows) -> Outcome:

@@ -10,7 +10,7 @@ from batchlens.checks.rows import Rows
 from batchlens.checks.tally import Diagnosis
 from batchlens.core.arrays import Ints
 from batchlens.core.finding import Skipped
-from batchlens.core.sources import Sampling
+from batchlens.core.opened.sources import Sampling
 
 Verdict = Diagnosis | Skipped | None
 

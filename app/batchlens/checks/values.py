@@ -8,9 +8,9 @@ from batchlens.checks.excerpt import number_text
 from batchlens.checks.rows import Hit, Outcome, Rows
 from batchlens.core.arrays import Array, Bools
 from batchlens.core.batch import Axis, Field, Role
-from batchlens.core.field_names import words_of
 from batchlens.core.finding import Severity, Skipped
-from batchlens.core.steps import (
+from batchlens.core.opened.field_names import words_of
+from batchlens.core.opened.steps import (
     Evidence,
     any_within,
     between,

@@ -16,10 +16,10 @@ import numpy as np
 
 from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.batch import Batch, Field, Role
-from batchlens.core.borders import document_starts
-from batchlens.core.polarity import BLOCKING_SCORE, blocks_where_true, by_query
+from batchlens.core.opened.borders import document_starts
+from batchlens.core.opened.polarity import BLOCKING_SCORE, blocks_where_true, by_query
+from batchlens.core.opened.steps import by_step, input_field, real_steps
 from batchlens.core.settings.facts import Facts
-from batchlens.core.steps import by_step, input_field, real_steps
 
 
 class Reason(IntEnum):

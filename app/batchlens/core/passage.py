@@ -7,11 +7,11 @@ import numpy as np
 
 from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.batch import Axis, Batch, Field, Role
-from batchlens.core.borders import document_starts
-from batchlens.core.field_names import streams_of
-from batchlens.core.labels import Labels, read_labels
+from batchlens.core.opened.borders import document_starts
+from batchlens.core.opened.field_names import streams_of
+from batchlens.core.opened.labels import Labels, read_labels
+from batchlens.core.opened.steps import by_step, find_real_steps, moved, step_field
 from batchlens.core.settings.facts import Facts
-from batchlens.core.steps import by_step, find_real_steps, moved, step_field
 
 
 class Use(IntEnum):

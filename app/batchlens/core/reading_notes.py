@@ -38,6 +38,8 @@ class ReadingNotes:
     column_names: tuple[str, ...] = ()
     skipped: tuple[SkippedLines, ...] = ()
     unreadable: tuple[UnreadableCells, ...] = ()
+    # Columns without a single value, which are left out.
+    empty_columns: tuple[str, ...] = ()
     # None for plain text.
     layout: Layout | None = None
 

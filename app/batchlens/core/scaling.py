@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from batchlens.core.arrays import Floats
-from batchlens.core.columns import CACHED_ROWS
+from batchlens.core.forecasting.columns import CACHED_ROWS
 from batchlens.core.settings.series import Scale
 
 

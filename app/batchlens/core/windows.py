@@ -18,7 +18,7 @@ from functools import cached_property
 import numpy as np
 
 from batchlens.core.arrays import Array, Bools, Ints
-from batchlens.core.stretches import covered, runs, spread
+from batchlens.core.forecasting.stretches import covered, runs, spread
 
 # An unset window is the first of these that keeps this share of what a window of 1 would.
 _USUAL_WINDOWS = (24, 12, 8, 5, 3, 2, 1)

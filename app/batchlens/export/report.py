@@ -9,7 +9,7 @@ from batchlens.checks.tally import describe_place
 from batchlens.core.batch import Batch
 from batchlens.core.feed import Feed
 from batchlens.core.finding import Finding, Place
-from batchlens.core.opened_feed import OpenedFeed
+from batchlens.core.opened.opened_feed import OpenedFeed
 from batchlens.core.recipe import SETTINGS
 from batchlens.core.settings.facts import fact_text
 from batchlens.version import __version__

@@ -11,7 +11,7 @@ from batchlens.core.arrays import Array, Bools
 from batchlens.core.batch import Axis, Batch, Field, Role
 from batchlens.core.feed import BuiltFeed, Feed
 from batchlens.core.lexicon import SpecialIds
-from batchlens.core.steps import real_steps
+from batchlens.core.opened.steps import real_steps
 from batchlens.gui.selection import Selection
 from batchlens.gui.widgets.cells import Cells, Showing, heat_cells, mask_cells, token_cells
 

@@ -12,7 +12,7 @@ from batchlens.core.recipe import Recipe
 from batchlens.export.files import FORMATS, export_file
 from batchlens.gui.dialogs import ask_where, may_discard
 from batchlens.gui.document import Document, Problem
-from batchlens.gui.lesson_panel import LessonPanel
+from batchlens.gui.panels.lesson_panel import LessonPanel
 from batchlens.gui.pictures import save_picture
 from batchlens.gui.preferences import Preferences
 from batchlens.opening import FileStamp, file_stamp, source_and_recipe

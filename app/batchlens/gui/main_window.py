@@ -8,17 +8,17 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplicat
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from batchlens.core.errors import InputError
-from batchlens.core.lesson import Lesson
-from batchlens.gui.activity import Activity
-from batchlens.gui.banner import Banner
+from batchlens.core.teaching.lesson import Lesson
 from batchlens.gui.document import Document
 from batchlens.gui.files import Files
-from batchlens.gui.lesson_panel import LessonPanel
+from batchlens.gui.panels.activity import Activity
+from batchlens.gui.panels.banner import Banner
+from batchlens.gui.panels.lesson_panel import LessonPanel
+from batchlens.gui.panels.welcome import Entries, Welcome
 from batchlens.gui.pictures import picture_of
 from batchlens.gui.preferences import Preferences
 from batchlens.gui.request import Request
 from batchlens.gui.theme import apply_theme
-from batchlens.gui.welcome import Entries, Welcome
 from batchlens.gui.widgets.basics import column, holder
 from batchlens.gui.workspace import Workspace
 from batchlens.readers.lessons import bundled_lessons, find_lesson

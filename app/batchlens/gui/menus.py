@@ -11,7 +11,7 @@ from batchlens.core.recipe import Recipe
 from batchlens.core.settings.declaration import Kind
 from batchlens.gui import help
 from batchlens.gui.main_window import MainWindow
-from batchlens.gui.welcome import Entries
+from batchlens.gui.panels.welcome import Entries
 from batchlens.gui.widgets.basics import without_mnemonic
 
 _Key = QKeySequence.StandardKey

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from batchlens.core.errors import InputError
 from batchlens.gui.application import collect_garbage_on_this_thread, start_application
 from batchlens.gui.document import Document
-from batchlens.gui.lesson_panel import LessonPanel
+from batchlens.gui.panels.lesson_panel import LessonPanel
 from batchlens.gui.pictures import require_picture_format, save_picture
 from batchlens.gui.request import Request
 from batchlens.gui.tabs import ViewTabs, require_view

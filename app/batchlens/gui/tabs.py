@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
 from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
-from batchlens.core.opened_feed import OpenedFeed
+from batchlens.core.opened.opened_feed import OpenedFeed
 from batchlens.core.settings.declaration import Kind
 from batchlens.gui.document import Document
 from batchlens.gui.views.view import View

@@ -4,10 +4,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QScrollArea, QSplitter, QWidget
 
 from batchlens.gui.document import Document
-from batchlens.gui.findings_panel import FindingsPanel
-from batchlens.gui.form import SettingsForm
-from batchlens.gui.recording_bar import RecordingBar
-from batchlens.gui.selection_panel import SelectionPanel
+from batchlens.gui.panels.findings_panel import FindingsPanel
+from batchlens.gui.panels.form import SettingsForm
+from batchlens.gui.panels.recording_bar import RecordingBar
+from batchlens.gui.panels.selection_panel import SelectionPanel
 from batchlens.gui.tabs import ViewTabs
 from batchlens.gui.widgets.basics import column, holder, label, named, row, shrinkable
 

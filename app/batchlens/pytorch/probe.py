@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from batchlens.core.feed import Feed
-from batchlens.core.probe_input import ProbeInput, probe_input
-from batchlens.core.probe_result import Probe, Run
 from batchlens.core.progress import report_progress
+from batchlens.core.teaching.probe_input import ProbeInput, probe_input
+from batchlens.core.teaching.probe_result import Probe, Run
 from batchlens.pytorch.layers import UNITS, Layer, build_layer, embed, project, seeded
 
 

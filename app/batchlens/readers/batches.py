@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 
 from batchlens.core.batch import Batch
 from batchlens.core.errors import InputError
-from batchlens.core.intake import to_batch
-from batchlens.core.interpretation import as_one_row
 from batchlens.core.lexicon import Lexicon
-from batchlens.core.opened_feed import OpenedFeed
+from batchlens.core.opened.intake import to_batch
+from batchlens.core.opened.interpretation import as_one_row
+from batchlens.core.opened.opened_feed import OpenedFeed
+from batchlens.core.opened.sources import Form, Sampling, source_of
 from batchlens.core.recipe import Recipe
 from batchlens.core.settings.facts import Facts
-from batchlens.core.sources import Form, Sampling, source_of
 from batchlens.core.wording import counted
 from batchlens.readers import recording
 from batchlens.readers.array_files import ARRAY_SUFFIXES, read_arrays, reading, require_plausible

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from batchlens.core.errors import InputError
 from batchlens.core.finding import Place
-from batchlens.core.lesson import Lesson, Mistake, Step
 from batchlens.core.recipe import Recipe
+from batchlens.core.teaching.lesson import Lesson, Mistake, Step
 from batchlens.readers.documents import damaged, document_format, read_document, save_document
 from batchlens.readers.recipes import path_settings, relative_path
 from batchlens_resources import LESSONS, SAMPLES

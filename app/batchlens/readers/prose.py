@@ -16,7 +16,7 @@ from batchlens.core.reading_notes import ReadingNotes, SkippedLines
 from batchlens.core.settings.reading import Reading
 from batchlens.core.wording import counted
 from batchlens.readers.ahead import one_ahead
-from batchlens.readers.text_file import BLOCK_BYTES, Block, TextFile, require_room
+from batchlens.readers.text_file import FIRST_BLOCK_BYTES, Block, TextFile, require_room
 
 _TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".rst", ".tokens", ".raw")
 _JOINED_AT_ONCE = 500_000
@@ -144,7 +144,7 @@ def _gathered(files: Sequence[TextFile], file_starts: list[int]) -> Iterator[byt
             waiting.append(block.data + b"\n" if is_open else block.data)
             size += len(block.data)
             line_count += block.line_count
-            if size >= BLOCK_BYTES // 8:
+            if size >= FIRST_BLOCK_BYTES or len(files) == 1:
                 yield b"".join(waiting)
                 waiting, size = [], 0
     if waiting:

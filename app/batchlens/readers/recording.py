@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from batchlens.core.errors import InputError
-from batchlens.core.sources import Sampling
+from batchlens.core.opened.sources import Sampling
 from batchlens.readers.documents import damaged, read_document, save_document
 
 _FORMAT = "recording"

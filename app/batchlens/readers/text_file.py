@@ -19,7 +19,7 @@ from batchlens.core.settings.reading import Reading
 
 LONGEST_LINE = 256_000_000
 FIRST_BLOCK_BYTES = 2**20
-BLOCK_BYTES = 8 * 2**20
+BLOCK_BYTES = 4 * 2**20
 PREVIEW_LINES = 200
 PREVIEW_LETTERS = 500
 _HEAD_LINES = 2000

@@ -14,13 +14,13 @@ from batchlens.core.batch import Batch, Field, Role
 from batchlens.core.colours import Colours
 from batchlens.core.feed import Feed
 from batchlens.core.masks import MASK_FORMS, MaskForm, Reason, RowAttention, row_attention
+from batchlens.core.opened.steps import by_step, input_field
 from batchlens.core.passage import holds_tokens
 from batchlens.core.passage_script import token_text
-from batchlens.core.steps import by_step, input_field
 from batchlens.core.wording import counted
 from batchlens.gui.document import Document
 from batchlens.gui.theme import theme
-from batchlens.gui.views.row_view import RowView
+from batchlens.gui.views.parts.row_view import RowView
 from batchlens.gui.widgets.basics import column, holder, label, named, row, shrinkable, tool_button
 from batchlens.gui.widgets.cells import Cells, Mark, kept_colour, number_text, rgb
 from batchlens.gui.widgets.grid import Grid, Spot

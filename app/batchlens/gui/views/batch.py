@@ -8,11 +8,11 @@ from PySide6.QtWidgets import QComboBox, QMenu, QToolButton
 from batchlens.core.batch import Axis, Batch, Field, Role
 from batchlens.core.feed import Feed
 from batchlens.core.finding import Place
-from batchlens.core.series_feed import SeriesFeed
+from batchlens.core.forecasting.series_feed import SeriesFeed
 from batchlens.export.literal import tensor_literal
-from batchlens.gui.batch_stepper import BatchStepper
 from batchlens.gui.document import Document
 from batchlens.gui.field_cells import FieldPanel, field_panel, is_drawable
+from batchlens.gui.panels.batch_stepper import BatchStepper
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import column, holder, named, row, tool_button, without_mnemonic
 from batchlens.gui.widgets.cells import Mark, Showing

@@ -10,12 +10,12 @@ from PySide6.QtWidgets import QComboBox, QFileDialog, QMenu, QToolButton
 from batchlens.checks.report import Report
 from batchlens.checks.run import check_feed
 from batchlens.core.batch import Batch
-from batchlens.core.comparison import FieldChange, Outcome, compare_batches, compare_findings
-from batchlens.core.opened_feed import OpenedFeed
-from batchlens.gui.batch_stepper import BatchStepper
+from batchlens.core.opened.comparison import FieldChange, Outcome, compare_batches, compare_findings
+from batchlens.core.opened.opened_feed import OpenedFeed
 from batchlens.gui.document import Document
 from batchlens.gui.field_cells import is_drawable
-from batchlens.gui.views.compare_cells import Side, side_of
+from batchlens.gui.panels.batch_stepper import BatchStepper
+from batchlens.gui.views.parts.compare_cells import Side, side_of
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import column, holder, label, named, row, shrinkable, tool_button
 from batchlens.gui.widgets.counter import Counter

@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtWidgets import QLineEdit
 
 from batchlens.core.feed import BuiltFeed
-from batchlens.core.series_feed import SeriesFeed
+from batchlens.core.forecasting.series_feed import SeriesFeed
 from batchlens.core.settings.declaration import Kind
 from batchlens.core.text_feed import TextFeed
 from batchlens.core.wording import counted
@@ -59,12 +59,11 @@ class DataView(View):
         self.show_button.setEnabled(item is not None)
         if item is not None and batch is not None:
             # A block holds several lines: the one that was clicked stays.
-            is_held = table.current is not None and selection.step is None
-            if is_held and table.current is not None:
-                is_held = rows.place_of(table.current, 0, item) == (item, {})
-            table.go_to(*((table.current,) if is_held else rows.cell_of(item, selection, batch)))
+            current = table.current if selection.step is None else None
+            if current is None or rows.place_of(current, 0, item) != (item, {}):
+                table.go_to(*rows.cell_of(item, selection, batch))
             place = f"row {selection.row:,} of batch {selection.batch + 1:,}"
-            self.status.setText(f"Line {rows.lines[table.current]:,} is in {place}.")
+            self.status.setText(f"Line {rows.lines[table.current]:,} is in {place}.{rows.key}")
         elif selection.line is not None:
             self._show_line(selection.line)
         else:

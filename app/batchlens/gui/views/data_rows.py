@@ -1,5 +1,6 @@
 """The source rows of a corpus or a series, in file order, and their places in the batches."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from batchlens.core.arrays import Ints
+from batchlens.core.arrays import Floats, Ints
 from batchlens.core.batch import Batch
 from batchlens.core.reading_notes import UnreadableCells
 from batchlens.gui.selection import Selection
@@ -17,7 +18,7 @@ from batchlens.gui.theme import theme
 from batchlens.gui.widgets.row_list import Column, Tinted
 
 if TYPE_CHECKING:
-    from batchlens.core.series_feed import SeriesFeed
+    from batchlens.core.forecasting.series_feed import SeriesFeed
     from batchlens.core.text_feed import TextFeed
 
 _SHOWN_LETTERS = 1000
@@ -26,6 +27,8 @@ _SHOWN_LETTERS = 1000
 class DataRows(ABC):
     lines: Ints
     columns: list[Column]
+    # What the colours of `shades` mean.
+    key = ""
 
     @abstractmethod
     def place_of(
@@ -37,9 +40,9 @@ class DataRows(ABC):
     def cell_of(self, item: int, selection: Selection, batch: Batch) -> tuple[int, int | None]:
         """The row, and if it is known the column, behind a selection in an item."""
 
+    @abstractmethod
     def shades(self, item: int, rows: range) -> Mapping[int, str]:
         """The colour of each of these rows that the item holds."""
-        return {}
 
     def _line_column(self) -> Column:
         return Column(
@@ -103,6 +106,8 @@ class SeriesRows(DataRows):
         self._feed, self._series = feed, feed.timeline.series
         series, layout = self._series, feed.notes.layout
         self.lines = series.lines
+        self.key = " Its inputs are blue, its targets amber." if feed.has_targets else ""
+        self._decimals: dict[str, int] = {}
         self._in_file_order = replace(feed.timeline, order=None)
         self._unreadable = {entry.column: entry for entry in feed.notes.unreadable}
         self.columns = [self._line_column()]
@@ -130,15 +135,18 @@ class SeriesRows(DataRows):
     def _numbers(self, name: str, rows: range) -> list[str | Tinted]:
         values = self._series.columns.get(name, self._series.steps)
         assert values is not None
-        codes = self._feed.recipe.columns.missing
-        return [
-            _hole(self._unreadable.get(name), self.lines[row])
-            if value != value
-            else Tinted(f"{value:.10g}", theme().muted)
-            if value in codes
-            else f"{value:.10g}"
-            for row, value in zip(rows, values[_cut(rows)].tolist(), strict=True)
-        ]
+        if name not in self._decimals:
+            self._decimals[name] = _usual_decimals(values[:200])
+        cells: list[str | Tinted] = []
+        for row, value in zip(rows, values[_cut(rows)].tolist(), strict=True):
+            text = f"{value:.{self._decimals[name]}f}"
+            text = text if float(text) == value and len(text) < 17 else f"{value:.8g}"
+            if math.isnan(value):
+                cells.append(_hole(self._unreadable.get(name), self.lines[row]))
+            else:
+                is_code = value in self._feed.recipe.columns.missing
+                cells.append(Tinted(text, theme().muted) if is_code else text)
+        return cells
 
     def place_of(
         self, row: int, column: int, item: int | None
@@ -185,3 +193,9 @@ def _hole(unreadable: UnreadableCells | None, line: int) -> Tinted:
         return Tinted("missing", theme().muted)
     text = unreadable.texts[index] if index < len(unreadable.texts) else "unreadable"
     return Tinted(f"⚠ {text}", theme().error)
+
+
+def _usual_decimals(values: Floats) -> int:
+    """Enough for 27.0 to line up with 26.5."""
+    known = values[np.abs(values) < 1e15]
+    return next((places for places in range(7) if (known.round(places) == known).all()), 0)

@@ -7,11 +7,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox
 
 from batchlens.core.batch import Axis, Batch, Field, Role
-from batchlens.core.corrections import corrections_of
+from batchlens.core.opened.corrections import corrections_of
 from batchlens.core.settings.facts import fact_text
-from batchlens.gui.batch_stepper import BatchStepper
 from batchlens.gui.document import Document
-from batchlens.gui.views.field_table import MOST_FIELDS, FieldTable
+from batchlens.gui.panels.batch_stepper import BatchStepper
+from batchlens.gui.views.parts.field_table import MOST_FIELDS, FieldTable
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import button, column, holder, label, row
 from batchlens.gui.widgets.cells import number_text

@@ -4,11 +4,11 @@ from dataclasses import replace
 from functools import partial
 
 from batchlens.core.batch import Batch, Field, Role
-from batchlens.core.opened_feed import OpenedFeed
+from batchlens.core.opened.opened_feed import OpenedFeed
 from batchlens.core.passage import holds_tokens, readable_fields
 from batchlens.gui.document import Document
 from batchlens.gui.field_cells import field_panel, is_drawable
-from batchlens.gui.views.field_table import MOST_FIELDS, FieldTable
+from batchlens.gui.views.parts.field_table import MOST_FIELDS, FieldTable
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import column, holder, label, row, shrinkable
 from batchlens.gui.widgets.cells import number_text

@@ -8,16 +8,21 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QPlainTextEdit, QStackedWidget
 
-from batchlens.core.buffer_replay import BufferReplay
-from batchlens.core.exercises import ExerciseFeed
 from batchlens.core.feed import BuiltFeed
-from batchlens.core.order_study import MOST_BATCHES, Study, compare_orderings, pipeline_stages
-from batchlens.core.pipeline_calls import data_loader_call, tf_data_call
+from batchlens.core.teaching.buffer_replay import BufferReplay
+from batchlens.core.teaching.exercises import ExerciseFeed
+from batchlens.core.teaching.order_study import (
+    MOST_BATCHES,
+    Study,
+    compare_orderings,
+    pipeline_stages,
+)
+from batchlens.core.teaching.pipeline_calls import data_loader_call, tf_data_call
 from batchlens.gui.document import Document
-from batchlens.gui.form import SettingsForm
-from batchlens.gui.views.order_buffer import BufferFigure, BufferPlayer
-from batchlens.gui.views.order_figures import CLASS_COLOURS, Pipeline, StudyCard
-from batchlens.gui.views.order_prefetch import PrefetchControls, PrefetchFigure
+from batchlens.gui.panels.form import SettingsForm
+from batchlens.gui.views.parts.order_buffer import BufferFigure, BufferPlayer
+from batchlens.gui.views.parts.order_figures import CLASS_COLOURS, Pipeline, StudyCard
+from batchlens.gui.views.parts.order_prefetch import PrefetchControls, PrefetchFigure
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import clear, column, holder, label, named, row, tool_button
 from batchlens.gui.widgets.paging import PageButtons, settings_button

@@ -9,12 +9,12 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from batchlens.core.batch import Batch
 from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
-from batchlens.core.probe_result import TOLERANCE, Probe, Run
-from batchlens.gui.batch_stepper import BatchStepper
+from batchlens.core.teaching.probe_result import TOLERANCE, Probe, Run
 from batchlens.gui.document import Document
-from batchlens.gui.form import SettingsForm
+from batchlens.gui.panels.batch_stepper import BatchStepper
+from batchlens.gui.panels.form import SettingsForm
 from batchlens.gui.theme import theme
-from batchlens.gui.views import probe_cells
+from batchlens.gui.views.parts import probe_cells
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import column, holder, label, row, shrinkable
 from batchlens.gui.widgets.cells import Cells

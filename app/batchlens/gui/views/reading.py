@@ -8,20 +8,20 @@ from PySide6.QtWidgets import QComboBox, QStackedWidget
 
 from batchlens.core.batch import Batch, Field, Role
 from batchlens.core.feed import Feed
+from batchlens.core.opened.steps import by_step
 from batchlens.core.passage import Passage, Use, holds_tokens, read_passage, readable_fields
 from batchlens.core.passage_script import Script, script_of, token_text
-from batchlens.core.steps import by_step
 from batchlens.core.wording import counted
 from batchlens.gui.document import Document
 from batchlens.gui.theme import theme
-from batchlens.gui.views.row_view import RowView
+from batchlens.gui.views.parts.row_view import RowView
 from batchlens.gui.widgets.basics import column, holder, label, named, row, shrinkable
 from batchlens.gui.widgets.cells import Mark
 from batchlens.gui.widgets.grid_key import Legend, Swatch
 from batchlens.gui.widgets.passage_text import PassageText, trained_colour
 
 if TYPE_CHECKING:
-    from batchlens.gui.views.row_plot import RowPlot
+    from batchlens.gui.views.parts.row_plot import RowPlot
 
 _NOTHING = "This batch has no sequence to read. If it should, correct the roles in the Fields view."
 
@@ -111,7 +111,7 @@ class ReadingView(RowView):
 
     def _ask_plot(self, feed: Feed, batch: Batch, field: Field, shown_row: int) -> None:
         # pyqtgraph takes a while to load, and text never needs it.
-        from batchlens.gui.views.row_plot import RowCurves, RowPlot, row_curves
+        from batchlens.gui.views.parts.row_plot import RowCurves, RowPlot, row_curves
 
         def show(curves: RowCurves) -> None:
             if self.plot is None:

@@ -10,7 +10,7 @@ from batchlens.core.feed import BuiltFeed
 from batchlens.core.reading_notes import ReadingNotes, SkippedLines, UnreadableCells
 from batchlens.core.wording import counted
 from batchlens.gui.document import Document
-from batchlens.gui.form import SettingsForm
+from batchlens.gui.panels.form import SettingsForm
 from batchlens.gui.theme import theme
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import button, column, holder, label, named, row, shrinkable
@@ -73,6 +73,7 @@ class SourceView(View):
         losses = [f"{counted(skipped, 'line')} skipped" if skipped else "No line skipped"]
         losses += [f"{counted(cells, 'cell')} unreadable"] * bool(cells)
         columns = f" with {counted(len(notes.column_names), 'column')}" * bool(notes.column_names)
+        columns += f", {len(notes.empty_columns):,} of them empty" * bool(notes.empty_columns)
         self.summary.setText(f"Read as {notes.format}{columns}. {', '.join(losses)}.")
         self._decisions.setMinimumWidth(min(300, self.fontMetrics().horizontalAdvance("0") * 33))
         marks = _marks(notes)
@@ -129,7 +130,10 @@ class SourceView(View):
         group = bisect_right(self._starts, index) - 1
         entry, within = self._entries[group], index - self._starts[group]
         text = entry.texts[within] if within < len(entry.texts) else ""
-        return int(entry.lines[within]), _why(entry), text
+        line, notes = int(entry.lines[within]), self._notes
+        if isinstance(entry, SkippedLines) and entry.texts and line <= len(notes.preview):
+            text = notes.preview[line - 1]
+        return line, _why(entry), text
 
     def _choose_in_preview(self, index: int, _column: int) -> None:
         self._select(index + 1)

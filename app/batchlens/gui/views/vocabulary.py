@@ -14,8 +14,7 @@ from batchlens.core.wording import counted, percent
 from batchlens.gui.document import Document
 from batchlens.gui.occurrences import step_to_occurrence
 from batchlens.gui.theme import theme
-from batchlens.gui.views.view import View
-from batchlens.gui.views.vocabulary_table import (
+from batchlens.gui.views.parts.vocabulary_table import (
     COUNT,
     ID,
     TOKEN,
@@ -23,6 +22,7 @@ from batchlens.gui.views.vocabulary_table import (
     VocabularyModel,
     list_tokens,
 )
+from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import button, column, holder, label, named, row
 from batchlens.gui.widgets.chart import Chart, Marker
 

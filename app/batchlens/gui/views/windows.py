@@ -9,18 +9,18 @@ from PySide6.QtWidgets import QSplitter, QWidget
 
 from batchlens.core.arrays import Ints
 from batchlens.core.finding import Place
-from batchlens.core.series_feed import Origin, SeriesFeed
-from batchlens.core.timeline import Timeline
+from batchlens.core.forecasting.series_feed import Origin, SeriesFeed
+from batchlens.core.forecasting.timeline import Timeline
 from batchlens.export.literal import tensor_literal
 from batchlens.gui.document import Document
 from batchlens.gui.selection import Selection
 from batchlens.gui.theme import theme
-from batchlens.gui.views import window_plot
+from batchlens.gui.views.parts import window_plot
+from batchlens.gui.views.parts.window_controls import WindowControls
+from batchlens.gui.views.parts.window_ledger import LedgerBar
+from batchlens.gui.views.parts.window_stack import WindowStack
+from batchlens.gui.views.parts.window_values import ValuesTable
 from batchlens.gui.views.view import View
-from batchlens.gui.views.window_controls import WindowControls
-from batchlens.gui.views.window_ledger import LedgerBar
-from batchlens.gui.views.window_stack import WindowStack
-from batchlens.gui.views.window_values import ValuesTable
 from batchlens.gui.widgets.basics import button, clear, column, holder, label, row
 from batchlens.gui.widgets.plot import SeriesPlot
 

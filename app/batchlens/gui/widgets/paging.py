@@ -6,7 +6,7 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QButtonGroup, QMenu, QToolButton, QWidget, QWidgetAction
 
 from batchlens.gui.document import Document
-from batchlens.gui.form import SettingsForm
+from batchlens.gui.panels.form import SettingsForm
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.basics import column, holder, row, tool_button
 

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from batchlens.core.arrays import Array, Bools, Floats, Ints
-from batchlens.core.clock import SECOND
-from batchlens.core.curves import Curve
-from batchlens.core.stretches import NO_ROWS
+from batchlens.core.forecasting.clock import SECOND
+from batchlens.core.forecasting.curves import Curve
+from batchlens.core.forecasting.stretches import NO_ROWS
 
 _NARROWEST_SPAN = 2
 

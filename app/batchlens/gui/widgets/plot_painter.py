@@ -9,7 +9,7 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QFontMetrics, QPainter, QPalette, QPen
 
 from batchlens.core.arrays import Bools, Floats, Ints
-from batchlens.core.curves import Curve, StandIns
+from batchlens.core.forecasting.curves import Curve, StandIns
 from batchlens.gui.widgets.plot_geometry import Trace, Viewport
 
 _PADDING = 4

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from batchlens.core.errors import InputError
+from batchlens.core.errors import InputError, Remedy
 from batchlens.core.layout import SPACES
 from batchlens.readers.tables import names
 from batchlens.readers.tables.numbers import UNIT
@@ -44,6 +44,7 @@ def find_header(split: Split, header_line: int | None, file_name: str) -> Header
         if _names_words(split):
             return _fitted(split, split.body[0].cells, split.body[0], file_name)
         return _headless(split, rows[0])
+    _refuse_time_across(split, rows[start], file_name)
     if _names_by_number(split, start):
         return _fitted(split, rows[start].cells, rows[start], file_name)
     if above := _wide_rows_above(split, start):
@@ -53,6 +54,19 @@ def find_header(split: Split, header_line: int | None, file_name: str) -> Header
         if len(cells := _uncommented(comment)) == split.width and all(cells):
             return _fitted(split, cells, comment, file_name)
     return _headless(split, next(row for row in rows if _is_first_data(split, row)))
+
+
+def _refuse_time_across(split: Split, first: Row, file_name: str) -> None:
+    pairs = zip(split.columns, first.holds, strict=False)
+    dates = sum(pair == (Holds.NUMBER, Holds.TIME) for pair in pairs)
+    years = [int(cell) for cell in first.cells if re.fullmatch(r"(19|20)\d\d", cell)]
+    by_year = len(years) == first.values > 2 and years == [*range(years[0], years[-1] + 1)]
+    if dates > 2 or by_year:
+        raise InputError(
+            f"In {file_name} the times run across line {first.line}, with a series in each row. "
+            f"Save it transposed, or read it as it is with --header-line {first.line}.",
+            [Remedy("Read it as it is", {"header_line": first.line})],
+        )
 
 
 def _headless(split: Split, first: Row) -> Header:
@@ -195,7 +209,8 @@ def _likeliest(split: Split, above: list[Row]) -> Row:
         )
 
     # Above two columns, an equal row is more likely "Station,Oslo" than their names.
-    return max(above if split.width > 2 else reversed(above), key=merit)
+    is_stacked = split.width > 2 or above[-1].filled_width == 1 < split.width
+    return max(above if is_stacked else reversed(above), key=merit)
 
 
 def _completed(split: Split, header: Row, above: list[Row]) -> list[str]:

@@ -35,8 +35,17 @@ def open_json(file: TextFile) -> Table | None:
     records = [v for v in values if isinstance(v, dict) or (named_so and isinstance(v, str))]
     opening = _ARRAY.match("\n".join(line[:3000] for line in lines[:100]))
     is_chat = len(records) == 1 and '"role"' in lines[0]
-    if 2 * len(records) >= len(values) and (len(values) > 1 or not opening or is_chat):
-        keys = _keys(map(flattened, records))
+    is_array = opening and lines[0].lstrip().startswith("[")
+    if (
+        2 * len(records) >= len(values)
+        and not is_array
+        and (len(values) > 1 or not opening or is_chat)
+    ):
+        keys = (
+            []
+            if len(records) == 1 and _holds_columns(records[0])
+            else _keys(map(flattened, records))
+        )
         is_flat = all(
             isinstance(record, dict)
             and not any(isinstance(v, dict | list) for v in record.values())
@@ -57,6 +66,12 @@ def open_json(file: TextFile) -> Table | None:
             "object on each line, or read it as plain text with --examples line."
         )
     return Table(file.path.name, label, column_names(keys), chunks, file.preview, file.decisions)
+
+
+def _holds_columns(record: Any) -> bool:
+    """{"day": [...], "depth": [...]} is a whole table, which must not pass for one row."""
+    values = record.values() if isinstance(record, dict) else ()
+    return len(values) > 1 and all(isinstance(value, dict | list) for value in values)
 
 
 def flattened(value: Any, prefix: str = "") -> Record:
@@ -113,7 +128,10 @@ def _parsed(line: str) -> Any:
     try:
         return json.loads(line)
     except _PARSE_ERRORS:
-        return None
+        # Typed or pasted records often have a comma too many at their end.
+        tidy = line.rstrip(" \t,")
+        tidy = tidy[:-1].rstrip(" ,") + "}" if tidy.endswith("}") else tidy
+        return None if tidy == line else _parsed(tidy)
 
 
 def _line_chunks(file: TextFile, keys: list[str], is_flat: bool, _: Hints) -> Iterator[Chunk]:

@@ -44,7 +44,7 @@ def find_split(file: TextFile, reading: Reading) -> Split | None:
     splits = [_split(lines, mark, first_line) for mark in marks]
     likely = [s for s in splits if s.score and _is_table(s, lines, named_so)]
     if best := max(likely, key=lambda split: split.score, default=None):
-        is_open = best.separator == "," and given is None
+        is_open = best.separator == "," and given is None and not reading.header_line
         return _commas_or_decimals(best, splits[-1], file, reading) if is_open else best
     if is_table:
         return max(splits, key=lambda s: s.score * (s.separator not in _BLANKS) or not s.separator)

@@ -30,7 +30,7 @@ def read_corpus(roles: Roles, reading: Reading) -> Corpus:
         cells = [pl.concat_str(filled, separator="\n", ignore_nulls=True)]
     wanted = {"text": cells[0]}
     if label:
-        wanted["label"] = pl.col(label).cast(pl.String).str.strip_chars().fill_null("")
+        wanted["label"] = pl.col(label).cast(pl.String).str.strip_chars().replace("", None)
     has_header = table.grid is not None and table.grid.header_line > 0 and len(table.names) > 1
 
     skipped, parts, line_parts = Tally(), [], []

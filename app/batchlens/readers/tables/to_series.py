@@ -22,6 +22,14 @@ from batchlens.readers.tables.time_columns import find_time
 from batchlens.readers.tables.times import NO_TIME, TimeColumn
 
 _MOST_WORDED_COLUMNS = 16
+_ADVICE = {
+    TOO_LONG: "If numbers hold commas, save the file with quotes or with semicolons; "
+    "otherwise check --separator and --header-line.",
+    NO_TIME_REASON: "Check --time-column and --date-order, or keep the rows in the file's order "
+    "with --time-column none.",
+}
+# Notes below a small table can outnumber its rows.
+_TRIFLING = {TOO_LONG: 5, NO_TIME_REASON: 30}
 
 
 @dataclass
@@ -59,7 +67,9 @@ def read_series(roles: Roles, reading: Reading) -> Series:
         _drop_untimed(columns, columns.times == NO_TIME, rows)
     columns.keep(slice(reading.first_rows))
     last_line = columns.lines[-1] if len(columns.lines) == reading.first_rows else np.inf
-    columns.numbers = {n: v for n, v in columns.numbers.items() if _has_number(v)}
+    empty = tuple(name for name, values in columns.numbers.items() if not _has_number(values))
+    for name in empty:
+        del columns.numbers[name]
     steps = columns.numbers.pop(time, None) if isinstance(time, str) else None
     if not reading.series_column:
         keys = find_series_columns(
@@ -97,7 +107,7 @@ def read_series(roles: Roles, reading: Reading) -> Series:
         groups,
         group_names,
         {name: cells for name, cells in columns.labels.items() if name not in columns.numbers},
-        replace(notes, unreadable=unreadable),
+        replace(notes, unreadable=unreadable, empty_columns=empty),
     )
 
 
@@ -133,14 +143,14 @@ def _read_rows(
 def _check_enough_rows(rows: SeriesRows) -> None:
     """Skipping a few rows is tidying. Skipping many would hide that the layout is wrong."""
     name = rows.table.file_name
-    long_rows = rows.skipped.lines(TOO_LONG)
-    if long_rows > max(5, 0.1 * rows.count):
-        line = next(lines[0] for why, lines, _ in rows.skipped.entries(np.inf) if why == TOO_LONG)
-        raise InputError(
-            f"{long_rows:,} rows of {name}, from line {line:,} on, have more cells than its "
-            f"{len(rows.table.names)} columns. If numbers hold commas, save the file with quotes "
-            "or with semicolons; otherwise check --separator and --header-line."
-        )
+    for reason, lines, texts in rows.skipped.entries(np.inf):
+        if reason in _ADVICE and len(lines) > max(_TRIFLING[reason], 0.2 * rows.count):
+            raise InputError(
+                f"{len(lines):,} rows of {name} have {reason}, such as line {lines[0]:,}: "
+                f"{texts[0]!r:.80}. {_ADVICE[reason]}",
+                [Remedy("Keep the file's order", {"time_column": ("none",)})]
+                * (reason == NO_TIME_REASON),
+            )
     if not rows.count:
         raise _no_numbers(rows.table)
 

@@ -1,0 +1,148 @@
+"""The numeric columns: what each is missing, and which of them a model gets."""
+
+import difflib
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from batchlens.core.arrays import Bools, Floats
+from batchlens.core.errors import InputError, Remedy
+from batchlens.core.forecasting.timeline import Timeline
+from batchlens.core.progress import report_progress
+from batchlens.core.series import Series
+
+# Work on this many rows at a time stays in the processor's cache.
+CACHED_ROWS = 2**15
+_COUNTER_NAME = re.compile(
+    r"(unnamed\W*\d*|(row|record|entry)?[ _]?(id|no|nr|num|number|index|idx|#|№)?)\.?", re.I
+)
+_NAMES_LISTED = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """In file order. NaN stands for every kind of missing value."""
+
+    name: str
+    values: Floats
+    # None where nothing is missing.
+    holes: Bools | None
+    missing: int
+    mean: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    columns: Mapping[str, Column]
+
+
+def survey(series: Series, codes: tuple[float, ...]) -> Table:
+    columns: dict[str, Column] = {}
+    for name, values in series.columns.items():
+        report_progress("Counting missing values", len(columns) / len(series.columns))
+        with np.errstate(over="ignore", invalid="ignore"):
+            columns[name] = _surveyed(name, values, codes)
+    return Table(columns)
+
+
+def _surveyed(name: str, values: Floats, codes: tuple[float, ...]) -> Column:
+    holes = np.zeros(len(values), np.bool_)
+    total, disguised = 0.0, False
+    for first in range(0, len(values), CACHED_ROWS):
+        chunk, absent = values[first : first + CACHED_ROWS], holes[first : first + CACHED_ROWS]
+        if codes or not np.isfinite(subtotal := chunk.sum()):
+            np.logical_not(np.isfinite(chunk), out=absent)
+            for code in codes:
+                absent |= chunk == code
+            places = np.flatnonzero(absent)
+            disguised = disguised or not np.isnan(chunk[places]).all()
+            chunk = chunk.copy()
+            chunk[places] = 0
+            subtotal = chunk.sum()
+        total += subtotal
+    missing = int(np.count_nonzero(holes))
+    mean = float(total / (len(values) - missing)) if missing < len(values) else None
+    if disguised:
+        values = np.where(holes, np.nan, values)
+    return Column(name, values, holes if missing else None, missing, mean)
+
+
+def left_out_by_default(table: Table, timeline: Timeline) -> dict[str, str]:
+    """The columns that are no use as features, each with the reason."""
+    rows = len(timeline.series)
+    counters = [name for name, column in table.columns.items() if _counts_rows(column, timeline)]
+    others = [column for column in table.columns.values() if column.name not in counters]
+    fullest = max((rows - column.missing for column in others), default=0)
+    reasons = dict.fromkeys(counters if fullest else (), "row counter")
+    for column in others:
+        if rows - column.missing <= fullest / 2:
+            reasons[column.name] = "empty" if column.missing == rows else "mostly empty"
+    return reasons
+
+
+def _counts_rows(column: Column, timeline: Timeline) -> bool:
+    values = column.values
+    if column.missing or len(values) < 3 or (values[:64] % 1).any():
+        return False
+    named_so = _COUNTER_NAME.fullmatch(column.name) is not None
+
+    def counts(numbers: Floats, seams: Sequence[int] | np.ndarray = ()) -> bool:
+        steps = np.delete(np.diff(numbers), np.asarray(seams, np.int64))
+        if len(steps) < 2:
+            return False
+        if named_so:
+            return bool((steps > 0).all() or (steps < 0).all())
+        return bool(abs(steps[0]) == 1 and (steps == steps[0]).all())
+
+    # The first rows rule out nearly every column at no cost.
+    head = np.arange(min(len(timeline), 64))
+    seams = timeline.edges[1:-1] - 1
+    may_count = counts(values[:64]) or counts(
+        values[timeline.file_rows(head)], seams[seams < len(head) - 1]
+    )
+    if not may_count or not (named_so or values.min() in (0, 1)):
+        return False
+    return counts(values) or counts(timeline.in_order(values), seams)
+
+
+def named_columns(table: Table, names: Sequence[str], setting: str) -> tuple[Column, ...]:
+    """Look names up, ignoring case where that leaves no doubt."""
+    found: dict[str, Column] = {}
+    names = list(names)
+    while names:
+        # A name with commas in it arrives from the command line in pieces.
+        for pieces in range(min(len(names), 4), 0, -1):
+            if column := _find(table, ",".join(names[:pieces])):
+                break
+        else:
+            raise _unknown(table, names[0], setting)
+        found[column.name] = column
+        del names[:pieces]
+    return tuple(found.values())
+
+
+def _find(table: Table, name: str) -> Column | None:
+    if name in table.columns:
+        return table.columns[name]
+    wanted = _folded(name)
+    alike = [column for column in table.columns.values() if _folded(column.name) == wanted]
+    return alike[0] if len(alike) == 1 else None
+
+
+def _folded(name: str) -> str:
+    return name.casefold().replace(", ", ",").strip()
+
+
+def _unknown(table: Table, name: str, setting: str) -> InputError:
+    by_folded = {_folded(known): known for known in table.columns}
+    close = difflib.get_close_matches(_folded(name), by_folded, n=1)
+    hint = f" Did you mean {by_folded[close[0]]!r}?" if close else ""
+    listed = ", ".join(list(table.columns)[:_NAMES_LISTED])
+    more = ", …" if len(table.columns) > _NAMES_LISTED else ""
+    return InputError(
+        f"--{setting} names {name!r}, which is not one of the numeric columns: "
+        f"{listed}{more}.{hint}",
+        [Remedy("Use the default columns", {setting: ()})],
+    )

@@ -1,0 +1,109 @@
+"""The values of chosen columns at given rows: filled, scaled and only then cut to float32."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from batchlens.core.arrays import Bools, Floats, Ints
+from batchlens.core.forecasting.columns import Column
+from batchlens.core.forecasting.stretches import NO_ROWS, runs, spread
+from batchlens.core.forecasting.timeline import Timeline
+from batchlens.core.progress import report_progress
+from batchlens.core.scaling import Scaler
+from batchlens.core.settings.series import Fill
+
+_CELLS_AT_A_TIME = 2**18
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    timeline: Timeline
+    columns: tuple[Column, ...]
+    fill: Fill
+    _hole_runs: dict[str, tuple[Ints, Ints]] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
+
+    @cached_property
+    def unusable_rows(self) -> Ints:
+        """The rows that lack a value which neither a fill nor a mask makes up for."""
+        holed = [column for column in self.columns if column.holes is not None]
+        if self.fill == "mask" or not holed:
+            return NO_ROWS
+        if self.fill == "forward":
+            firsts = self.timeline.edges[:-1]
+            leading = np.max([self._leading_holes(column) for column in holed], axis=0)
+            return spread(firsts, leading)
+        any_hole = np.zeros(len(self.timeline.series), np.bool_)
+        for column in self.columns:
+            if column.holes is not None:
+                any_hole |= column.holes
+        return np.flatnonzero(self.timeline.in_order(any_hole))
+
+    def hole_runs(self, column: Column) -> tuple[Ints, Ints]:
+        """The stretches of rows in which the column has no reading."""
+        if column.holes is None:
+            return NO_ROWS, NO_ROWS
+        if column.name not in self._hole_runs:
+            self._hole_runs[column.name] = runs(self.timeline.in_order(column.holes))
+        return self._hole_runs[column.name]
+
+    def column_at(self, column: Column, rows: Ints) -> tuple[Floats, Bools]:
+        """The column's unscaled values after any filling, and which of them were missing."""
+        values = column.values[self.timeline.file_rows(rows)]
+        missing = np.isnan(values)
+        if self.fill == "forward" and missing.any():
+            values[missing] = self._last_readings(column, rows[missing])
+        return values, missing
+
+    def finished(
+        self, column: Column, rows: Ints, scalers: Mapping[str, Scaler]
+    ) -> tuple[Floats, Bools]:
+        """The same, scaled and as float32, with 0 for what is still missing."""
+        values, missing = self.column_at(column, rows)
+        if scalers:
+            values = scalers[column.name].apply(values)
+        if column.missing:
+            values[np.isnan(values)] = 0
+        return values.astype(np.float32), missing
+
+    def at(self, rows: Ints, scalers: Mapping[str, Scaler]) -> tuple[Floats, Bools]:
+        """(*rows.shape, columns) finished values, and which were really read."""
+        flat = rows.ravel()
+        values = np.empty((len(flat), len(self.columns)), np.float32)
+        observed = np.ones(values.shape, np.bool_)
+        chunk = max(_CELLS_AT_A_TIME // len(self.columns), 4096)
+        for first in range(0, len(flat), chunk):
+            if first:
+                report_progress("Copying values", first / len(flat))
+            some = slice(first, first + chunk)
+            for index, column in enumerate(self.columns):
+                values[some, index], missing = self.finished(column, flat[some], scalers)
+                if column.missing:
+                    observed[some, index] = ~missing
+        shape = (*rows.shape, len(self.columns))
+        return values.reshape(shape), observed.reshape(shape)
+
+    def _leading_holes(self, column: Column) -> Ints:
+        """How many rows each series has before its first reading."""
+        assert column.holes is not None
+        edges = self.timeline.edges
+        opens_empty = column.holes[self.timeline.file_rows(edges[:-1])]
+        counts = np.zeros(len(opens_empty), np.int64)
+        if opens_empty.any():
+            firsts, series_stops = edges[:-1][opens_empty], edges[1:][opens_empty]
+            stops = self.hole_runs(column)[1]
+            stops = stops[np.searchsorted(stops, firsts, side="right")]
+            counts[opens_empty] = np.minimum(stops, series_stops) - firsts
+        return counts
+
+    def _last_readings(self, column: Column, rows: Ints) -> Floats:
+        """The latest reading before each of these holes, in the same series; else NaN."""
+        firsts = self.hole_runs(column)[0]
+        sources = firsts[np.searchsorted(firsts, rows, side="right") - 1] - 1
+        same_series = sources >= self.timeline.edges[self.timeline.groups_of(rows)]
+        return np.where(same_series, column.values[self.timeline.file_rows(sources)], np.nan)

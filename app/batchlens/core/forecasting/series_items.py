@@ -1,0 +1,116 @@
+"""Which windows, or whole series, there are to batch."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from batchlens.core.arrays import Bools, Ints
+from batchlens.core.errors import InputError, Remedy
+from batchlens.core.forecasting.readings import Readings
+from batchlens.core.forecasting.stretches import NO_ROWS
+from batchlens.core.forecasting.time_split import TimeSplit
+from batchlens.core.forecasting.timeline import Timeline
+from batchlens.core.settings.batching import Part
+from batchlens.core.splits import require_part
+from batchlens.core.windows import (
+    Ledger,
+    Obstacles,
+    Reason,
+    Shape,
+    fitting_window,
+    judge_whole,
+    rows_of_dropped,
+    slide,
+)
+from batchlens.core.wording import counted
+
+
+@dataclass(frozen=True, eq=False)
+class Items:
+    split: TimeSplit
+    ledger: Ledger
+    # None where each item is a whole series, or as much of it as lies in one part.
+    shape: Shape | None
+
+    @property
+    def noun(self) -> tuple[str, str]:
+        return ("window", "windows") if self.shape else ("series", "series")
+
+    @cached_property
+    def counts(self) -> dict[Part, int]:
+        return {part: int(np.count_nonzero(self._starts_in(part))) for part in self.split.names}
+
+    def starts(self, part: Part) -> Ints:
+        require_part(part, self.split.names)
+        return np.flatnonzero(self._starts_in(part))
+
+    def stops(self, starts: Ints) -> Ints:
+        if self.shape:
+            return starts + self.shape.span
+        bounds = self.split.bounds.ravel()
+        return bounds[np.searchsorted(bounds, starts, side="right")]
+
+    def dropped_rows(self, reason: Reason) -> tuple[Ints, Ints]:
+        if self.shape:
+            return rows_of_dropped(self.ledger, reason, self.shape.span)
+        starts = np.flatnonzero(self.ledger.dropped_starts(reason))
+        return starts, self.stops(starts)
+
+    def _starts_in(self, part: Part) -> Bools:
+        """A window belongs to the part that holds its last row."""
+        kept = self.ledger.kept_starts()
+        if len(self.split.names) > 1:
+            kept &= self.split.holds(part, self.shape.span - 1 if self.shape else 0)
+        return kept
+
+
+def find_obstacles(
+    inputs: Readings, targets: Readings, split: TimeSplit, at_gaps: bool, at_repeats: bool
+) -> Obstacles:
+    pace = inputs.timeline.pace
+    return Obstacles(
+        gaps=pace.gaps if at_gaps else NO_ROWS,
+        repeats=pace.repeats if at_repeats else NO_ROWS,
+        cuts=split.bounds[:, 1:-1].ravel(),
+        missing_inputs=inputs.unusable_rows,
+        missing_targets=targets.unusable_rows,
+    )
+
+
+def whole_series(split: TimeSplit, obstacles: Obstacles) -> Items:
+    return Items(split, judge_whole(np.unique(split.bounds), obstacles.missing_inputs), None)
+
+
+def sliding_windows(
+    timeline: Timeline,
+    split: TimeSplit,
+    obstacles: Obstacles,
+    window: int | None,
+    horizon: int,
+    stride: int,
+) -> Items:
+    shape = Shape(window or fitting_window(timeline.edges, obstacles, horizon), horizon, stride)
+    _require_room(timeline, shape)
+    return Items(split, slide(timeline.edges, shape, obstacles), shape)
+
+
+def _require_room(timeline: Timeline, shape: Shape) -> None:
+    longest = int(np.diff(timeline.edges).max())
+    if shape.span <= longest:
+        return
+    horizon = shape.horizon if shape.horizon < longest else min(1, longest - 1)
+    needs = f"A window of {shape.window:,}"
+    if shape.horizon:
+        needs += f" with a horizon of {shape.horizon:,}"
+    which = "the series" if timeline.group_count == 1 else "the longest series"
+    advice = f"--window {longest - horizon} or less"
+    label = "Fit the window to the series"
+    if horizon != shape.horizon:
+        advice += f" with --horizon {horizon}"
+        label = "Fit the window and the horizon to the series"
+    raise InputError(
+        f"{needs} needs {shape.span:,} rows, and {which} has only {counted(longest, 'row')}. "
+        f"Use {advice}.",
+        [Remedy(label, {"window": None, "horizon": horizon})],
+    )

@@ -1,0 +1,1 @@
+"""Making sense of batches that someone else built."""

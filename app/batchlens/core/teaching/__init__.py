@@ -1,0 +1,1 @@
+"""Lessons, their exercises, and the models behind the Order and Probe views."""

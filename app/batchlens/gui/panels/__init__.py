@@ -1,0 +1,1 @@
+"""What stands around the views, and like them follows the document."""

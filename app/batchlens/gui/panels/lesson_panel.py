@@ -1,0 +1,252 @@
+"""The lesson's current step, above the views that it drives."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import QEvent
+from PySide6.QtWidgets import QCheckBox, QFileDialog, QFrame
+
+from batchlens.core.errors import InputError
+from batchlens.core.finding import Place
+from batchlens.core.recipe import Recipe
+from batchlens.core.settings.declaration import Kind
+from batchlens.core.teaching.lesson import Lesson, Mistake, Step
+from batchlens.gui.dialogs import ask_where, may_discard
+from batchlens.gui.document import Document, Problem
+from batchlens.gui.panels.lesson_editor import LessonEditor
+from batchlens.gui.widgets.basics import (
+    column,
+    label,
+    row,
+    shrinkable,
+    tool_button,
+    without_mnemonic,
+)
+from batchlens.readers.lessons import LESSON_SUFFIX, save_lesson
+
+
+class LessonPanel(QFrame):
+    def __init__(self, document: Document) -> None:
+        super().__init__(frameShape=QFrame.Shape.StyledPanel)
+        self._document = document
+        self.lesson: Lesson | None = None
+        self.index = 0
+        self._saved: Lesson | None = None
+        # The source last asked for, and the user's file with the kind of data it stands in for.
+        self._opened: Path | None = None
+        self._own: tuple[Path, tuple[Kind, ...]] | None = None
+
+        self.title, self.counter = shrinkable(label(bold=True)), label(muted=True)
+        self.text = label(wrap=True)
+        self.mistake = QCheckBox()
+        self.own_file = tool_button("", "Use my own file, or the sample", self._swap_source)
+        self.edit = tool_button("Edit", "Edit this lesson", self._refresh)
+        self.edit.setCheckable(True)
+        self.previous = tool_button("◀", "Previous step (Page Up)", lambda: self.turn(-1))
+        self.next = tool_button("▶", "Next step (Page Down)", lambda: self.turn(1))
+        self.leave = tool_button("✕", "Leave the lesson", self._leave)
+        self.editor = LessonEditor(document)
+        heading = row(self.title, self.mistake, self.own_file, self.edit)
+        for widget in (self.previous, self.counter, self.next, self.leave):
+            heading.addWidget(widget)
+        heading.setStretch(0, 1)
+        self.setLayout(column(heading, self.text, self.editor, margin=6))
+        self._size_text()
+        self.hide()
+
+        self.mistake.clicked.connect(self._switch_mistake)
+        self.editor.written.connect(self._rewrite)
+        self.editor.add.clicked.connect(self.add_step)
+        self.editor.retake.clicked.connect(self._retake_step)
+        self.editor.remove.clicked.connect(self._remove_step)
+        self.editor.save.clicked.connect(self.save)
+        document.recipe_changed.connect(self._refresh)
+        document.report_changed.connect(self._follow_report)
+
+    @property
+    def is_active(self) -> bool:
+        return self.lesson is not None
+
+    @property
+    def has_unsaved_work(self) -> bool:
+        return self.lesson != self._saved
+
+    @property
+    def step(self) -> Step:
+        assert self.lesson is not None
+        return self.lesson.steps[self.index]
+
+    def start(self, lesson: Lesson, step: int = 0) -> None:
+        self.stop()
+        self.lesson = self._saved = lesson
+        self._go_to(min(max(step, 0), len(lesson.steps) - 1))
+
+    def stop(self) -> None:
+        self.lesson = self._saved = self._opened = self._own = None
+        self.edit.setChecked(False)
+        self.hide()
+
+    def turn(self, by: int) -> None:
+        if self.lesson and self.index + by in range(len(self.lesson.steps)):
+            self._go_to(self.index + by)
+
+    def use_file(self, path: Path | None) -> None:
+        """Put the user's file in place of the sample, or with None the sample back."""
+        feed = self._document.feed
+        kinds = self._own[1] if self._own else feed.setting_kinds() if feed else ()
+        self._own = None if path is None else (path.absolute(), kinds)
+        self._go_to(self.index, is_new_file=True)
+
+    def add_step(self) -> None:
+        """Add what the window shows after the current step, or begin a lesson with it."""
+        if self._document.source is None:
+            return
+        if self.lesson is None:
+            self.lesson, self.index = Lesson("lesson", "My lesson", ()), -1
+            self._opened = self._document.source
+        self.index += 1
+        self._replace_steps(0, self._capture(""))
+        self.edit.setChecked(True)
+        self._refresh()
+        self.editor.text.setFocus()
+
+    def save(self) -> bool:
+        assert self.lesson is not None
+        path = ask_where(self, "Save lesson", {LESSON_SUFFIX: "Lesson"}, self.lesson.name)
+        if path is None:
+            return False
+        try:
+            save_lesson(path, self.lesson)
+        except InputError as error:
+            self._document.refuse(error)
+            return False
+        self.lesson = self._saved = replace(self.lesson, name=path.stem)
+        self._refresh()
+        return True
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.FontChange:
+            self._size_text()
+        super().changeEvent(event)
+
+    def _size_text(self) -> None:
+        font = self.font()
+        font.setPointSizeF(font.pointSizeF() + 1.5)
+        self.text.setFont(font)
+        line = self.text.fontMetrics().lineSpacing()
+        # Two lines at least, so that the views do not jump from step to step.
+        self.text.setMinimumHeight(2 * line)
+        self.text.setMaximumHeight(6 * line)
+
+    @property
+    def _shows_own_file(self) -> bool:
+        return self._own is not None and self._own[0] == self._document.source
+
+    def _go_to(self, index: int, is_new_file: bool = False) -> None:
+        self.index = index
+        document, step = self._document, self.step
+        if not (is_new_file or self._shows_own_file or document.is_building):
+            self._own = None  # it could not be opened
+        source, recipe = Path(step.source), step.recipe
+        if self._own:
+            source = self._own[0]
+            recipe = step.recipe_for(Recipe() if is_new_file else document.recipe)
+        if source == self._opened and (source == document.source or document.is_building):
+            document.set_recipe(recipe)
+        else:
+            self._opened = source
+            document.open(source, recipe)
+        place = step.place or Place()
+        document.finding = document.place = None
+        document.select(
+            batch=place.batch or 0,
+            row=place.row,
+            step=place.steps[0] if place.steps else None,
+            field=place.field,
+            feature=None,
+            token=None,
+        )
+        document.view_requested.emit(step.view)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        lesson, is_editing = self.lesson, self.edit.isChecked()
+        if lesson is None:
+            return
+        step = self.step
+        self.title.setText(lesson.title + " •" * self.has_unsaved_work)
+        self.counter.setText(f"{self.index + 1} of {len(lesson.steps)}")
+        self.previous.setEnabled(self.index > 0)
+        self.next.setEnabled(self.index + 1 < len(lesson.steps))
+        aside = " (Any numbers here are the sample's, not your file's.)" * self._shows_own_file
+        self.text.setText(step.text + aside)
+        self.text.setVisible(not is_editing)
+        self.editor.setVisible(is_editing)
+        self.editor.show_step(lesson, step)
+        self.own_file.setText("Use the sample" if self._shows_own_file else "Use my file…")
+        self.mistake.setVisible(step.mistake is not None)
+        if step.mistake:
+            self.mistake.setText("&Mistake: " + without_mnemonic(step.mistake.label[:40]))
+            self.mistake.setChecked(step.mistake.is_made_in(self._document.recipe))
+        self.show()
+
+    def _switch_mistake(self, is_on: bool) -> None:
+        step = self.step
+        assert step.mistake is not None
+        changes = step.mistake.changes
+        self._document.change(**changes if is_on else {n: step.recipe.value(n) for n in changes})
+
+    def _follow_report(self) -> None:
+        document, feed = self._document, self._document.feed
+        if self.lesson is None or document.report is None or feed is None:
+            return
+        if self._own and self._shows_own_file and self._own[1] not in ((), feed.setting_kinds()):
+            message = f"This lesson is about {self._own[1][0]}, and your file holds {feed.kind}."
+            document.set_problem(Problem(message, (("Use the sample", self._swap_source),)))
+        promised = self.step.mistake and self.step.mistake.finding
+        for finding in document.report.findings:
+            if finding.code == promised:
+                document.finding = finding
+                document.select()
+
+    def _swap_source(self) -> None:
+        if self._shows_own_file:
+            self.use_file(None)
+        elif path := QFileDialog.getOpenFileName(self, "Use my own file")[0]:
+            self.use_file(Path(path))
+
+    def _leave(self) -> None:
+        if not self.has_unsaved_work or may_discard(self, "lesson", self.save):
+            self.stop()
+            # What the lesson set is not the user's work, so nothing asks to save it.
+            self._document.history.saved = self._document.recipe
+
+    def _capture(self, text: str) -> Step:
+        document, chosen = self._document, self._document.selection
+        steps = None if chosen.step is None else (chosen.step, chosen.step + 1)
+        place = Place(chosen.batch, chosen.field, chosen.row, steps)
+        recipe, mistake = document.recipe, None
+        if recipe.exercise.has_mistake:
+            mistake = Mistake("switch it on", {"mistake": True})
+            recipe = recipe.changed(mistake=False)
+        return Step(text, str(document.source), recipe, document.view_name, place, mistake)
+
+    def _rewrite(self, title: str, text: str) -> None:
+        assert self.lesson is not None
+        self.lesson = replace(self.lesson, title=title)
+        self._replace_steps(1, replace(self.step, text=text))
+        self._refresh()
+
+    def _retake_step(self) -> None:
+        self._replace_steps(1, self._capture(self.step.text))
+        self._refresh()
+
+    def _remove_step(self) -> None:
+        self._replace_steps(1)
+        self._go_to(max(self.index - 1, 0))
+
+    def _replace_steps(self, count: int, *new: Step) -> None:
+        assert self.lesson is not None
+        steps = self.lesson.steps
+        steps = (*steps[: self.index], *new, *steps[self.index + count :])
+        self.lesson = replace(self.lesson, steps=steps)

@@ -1,0 +1,67 @@
+"""The panel that says what the selected cell holds, and where it came from."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QFrame, QTextBrowser, QWidget
+
+from batchlens.core.settings.declaration import Kind
+from batchlens.gui.document import Document
+from batchlens.gui.theme import theme
+from batchlens.gui.widgets.basics import column, heading, holder, label, named, row, tool_button
+
+
+class SelectionPanel(QWidget):
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self._document = document
+        self.text = named(QTextBrowser(openLinks=False), "Selected cell")
+        self.text.setFrameShape(QFrame.Shape.NoFrame)
+        self.text.viewport().setAutoFillBackground(False)
+        self.text.document().setDocumentMargin(0)
+        self.previous = tool_button("◀", "Previous occurrence (Shift+F3)", lambda: self.step(True))
+        self.next = tool_button("▶", "Next occurrence (F3)", lambda: self.step(False))
+        self._unmark = tool_button("✕", "Stop marking it", lambda: document.select(token=None))
+        self._stepping = holder(
+            row(label("Occurrences"), 1, self.previous, self.next, self._unmark)
+        )
+        self.setLayout(column(heading("Selected cell"), self.text, self._stepping, margin=8))
+        document.feed_changed.connect(self._clear)
+        document.selection_changed.connect(self.refresh)
+
+    def step(self, backwards: bool) -> None:
+        from batchlens.gui.occurrences import step_to_occurrence
+
+        if (token := self._token()) is not None:
+            step_to_occurrence(self._document, token, backwards)
+
+    def refresh(self) -> None:
+        document = self._document
+        feed, batch, selection = document.feed, document.batch, document.selection
+        self._stepping.setVisible(
+            feed is not None and feed.kind is Kind.TEXT and self._token() is not None
+        )
+        self._unmark.setVisible(selection.token is not None)
+        if feed is None or batch is None or selection.row is None:
+            document.jobs.cancel(self)
+            hint = (
+                "Click a cell, or use the arrow keys, to see what it holds and where it came from."
+            )
+            self.text.setHtml(f'<p style="color:{theme().muted}">{hint}</p>')
+            return
+        from batchlens.gui.panels.selection_text import selection_html
+
+        document.jobs.run(
+            self, partial(selection_html, feed, batch, selection), self.text.setHtml, owner=self
+        )
+
+    def _clear(self) -> None:
+        self.text.clear()
+        self.refresh()
+
+    def _token(self) -> int | None:
+        batch, selection = self._document.batch, self._document.selection
+        if batch is None or selection.step is None:
+            return selection.token
+        from batchlens.gui.panels.selection_text import selected_token
+
+        return selected_token(batch, selection) if selection.token is None else selection.token

@@ -1,0 +1,111 @@
+"""The bar above the plot: step, play, choose a series, and the shape of the data."""
+
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QSignalBlocker, Qt, QTimer, Signal
+from PySide6.QtGui import QHideEvent
+from PySide6.QtWidgets import QComboBox, QSpinBox, QWidget
+
+from batchlens.core.forecasting.series_feed import SeriesFeed
+from batchlens.core.forecasting.timeline import Timeline
+from batchlens.gui.views.parts.window_values import Index
+from batchlens.gui.widgets.basics import holder, label, row, shrinkable, tool_button
+
+_PLAY_MILLISECONDS = 200
+_ROOT = QModelIndex()
+
+
+class WindowControls(QWidget):
+    item_asked = Signal(int)
+    zoom_asked = Signal()
+    all_asked = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._player = QTimer(self, interval=_PLAY_MILLISECONDS)
+        self._player.timeout.connect(self._play_one)
+        self.number = QSpinBox()
+        self.number.setKeyboardTracking(False)
+        self.number.setGroupSeparatorShown(True)
+        self.number.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
+        self.number.setAccessibleName("Window number")
+        self.number.valueChanged.connect(lambda number: self.item_asked.emit(number - 1))
+        self.previous = tool_button("‹", "Previous (Left)", self.number.stepDown)
+        self.next = tool_button("›", "Next (Right)", self.number.stepUp)
+        self.play = tool_button("▶", "Play or pause (Space)", self.toggle_play)
+        self._names = _SeriesNames()
+        self.chooser = QComboBox(minimumContentsLength=7)
+        self.chooser.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.chooser.setAccessibleName("Series")
+        self.chooser.setModel(self._names)
+        self.shapes = shrinkable(label(muted=True))
+        self.zoom = tool_button("Zoom in", "Zoom to the window (+)", self.zoom_asked.emit)
+        self.all = tool_button("All", "Show the whole series (0)", self.all_asked.emit)
+        buttons = self.previous, self.number, self.next, self.play, self.zoom, self.all
+        self.buttons = holder(row(*buttons))
+        layout = row(self.chooser)
+        layout.addWidget(self.shapes, 1)
+        layout.addWidget(self.buttons)
+        self.setLayout(layout)
+
+    def show_feed(self, feed: SeriesFeed) -> None:
+        self._names.show(feed.timeline)
+        self.chooser.setVisible(feed.timeline.group_count > 1)
+        for control in (self.previous, self.number, self.next, self.play, self.zoom):
+            control.setEnabled(feed.item_count > 0)
+        with QSignalBlocker(self.number):
+            self.number.setRange(min(feed.item_count, 1), feed.item_count)
+            self.number.setPrefix(f"{feed.items.noun[0]} ")
+            self.number.setSuffix(f" of {feed.item_count:,}")
+        self.shapes.clear()
+
+    def show_item(self, feed: SeriesFeed, item: int) -> None:
+        with QSignalBlocker(self.number):
+            self.number.setValue(item + 1)
+        shape, count, features = feed.items.shape, feed.item_count, len(feed.inputs.columns)
+        if shape is None:
+            shapes, axes = f"x ({len(feed.rows_of(item))}, {features})", "length"
+        else:
+            shapes, axes = f"x ({count}, {shape.window}, {features})", "windows, length"
+            if shape.horizon:
+                shapes += f" → y ({count}, {shape.horizon}, {len(feed.targets.columns)})"
+        self.shapes.setText(f"{shapes}  float32 ({axes}, features)")
+
+    def toggle_play(self) -> None:
+        self._set_playing(not self._player.isActive())
+        if self._player.isActive() and self.number.value() == self.number.maximum():
+            self.number.setValue(1)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._set_playing(False)
+        super().hideEvent(event)
+
+    def _set_playing(self, playing: bool) -> None:
+        if playing:
+            self._player.start()
+        else:
+            self._player.stop()
+        self.play.setText("❚❚" if playing else "▶")
+
+    def _play_one(self) -> None:
+        self.number.setValue(self.number.value() + 1)
+        if self.number.value() == self.number.maximum():
+            self._set_playing(False)
+
+
+class _SeriesNames(QAbstractListModel):
+    """Lazy, since a table may hold a million series."""
+
+    _timeline: Timeline | None = None
+
+    def show(self, timeline: Timeline) -> None:
+        self.beginResetModel()
+        self._timeline = timeline
+        self.endResetModel()
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return self._timeline.group_count if self._timeline else 0
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
+        shown = role == Qt.ItemDataRole.DisplayRole
+        return self._timeline.group_name(index.row()) if shown and self._timeline else None

@@ -1,0 +1,52 @@
+"""The count of windows with its formula, and what became of the candidates."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QToolButton, QWidget
+
+from batchlens.core.forecasting.series_feed import SeriesFeed
+from batchlens.core.forecasting.series_summary import count_formula
+from batchlens.core.windows import Reason
+from batchlens.gui.widgets.basics import column, label, row, shrinkable, tool_button
+
+
+class LedgerBar(QWidget):
+    reason_changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.reason: Reason | None = None
+        self.formula = shrinkable(label())
+        self.kept = label(bold=True)
+        self.parts = shrinkable(label(muted=True))
+        self.buttons = {reason: self._button(reason) for reason in Reason}
+        terms = row(self.kept, *self.buttons.values())
+        terms.addWidget(self.parts, 1)
+        layout = column(self.formula, terms)
+        layout.setSpacing(2)
+        self.setLayout(layout)
+
+    def show_feed(self, feed: SeriesFeed) -> None:
+        ledger, counts = feed.items.ledger, feed.items.counts
+        self.formula.setText(count_formula(feed.timeline, feed.items))
+        self.kept.setText(f"= {ledger.kept:,} kept")
+        parts = " · ".join(f"{part} {count:,}" for part, count in counts.items())
+        none_dropped = "" if ledger.dropped else "none dropped"
+        self.parts.setText(f"  kept: {parts}" if len(counts) > 1 else none_dropped)
+        if self.reason not in ledger.dropped:
+            self.reason = None
+        for reason, button in self.buttons.items():
+            button.setText(f"+ {ledger.dropped.get(reason, 0):,} {reason}")
+            button.setVisible(reason in ledger.dropped)
+            button.setChecked(reason is self.reason)
+
+    def _button(self, reason: Reason) -> QToolButton:
+        button = tool_button("", f"Shade what was dropped: {reason}", lambda: self._choose(reason))
+        button.setCheckable(True)
+        button.hide()
+        return button
+
+    def _choose(self, reason: Reason) -> None:
+        self.reason = None if reason is self.reason else reason
+        for other, button in self.buttons.items():
+            button.setChecked(other is self.reason)
+        self.reason_changed.emit()

@@ -1,0 +1,84 @@
+"""What the plot draws for a series feed: its lanes, its time axis and its shading."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from PySide6.QtGui import QColor
+
+from batchlens.core.arrays import Ints
+from batchlens.core.forecasting.columns import Column
+from batchlens.core.forecasting.curves import Curve
+from batchlens.core.forecasting.series_feed import Origin, SeriesFeed
+from batchlens.core.forecasting.timeline import Timeline
+from batchlens.core.progress import report_progress
+from batchlens.gui.theme import theme
+from batchlens.gui.views.parts.window_stack import input_colour, target_colour
+from batchlens.gui.widgets.plot_geometry import TimeAxis
+from batchlens.gui.widgets.plot_painter import Band, Lane
+
+Curves = Mapping[tuple[Timeline, Column], Curve]
+
+# Blue, orange and red are taken by inputs, targets and missing values.
+_HUES = (200, 150, 275, 178, 320, 95)
+
+
+def build_curves(feed: SeriesFeed, known: Curves) -> Curves:
+    curves: dict[tuple[Timeline, Column], Curve] = {}
+    for column in feed.used_columns:
+        report_progress("Preparing the plot", len(curves) / len(feed.used_columns))
+        key = feed.timeline, column
+        curves[key] = known.get(key) or Curve(column.name, column.values, feed.timeline.order)
+    return curves
+
+
+def lanes_of(feed: SeriesFeed, curves: Curves) -> list[Lane]:
+    """No lanes until every curve is built."""
+    if any((feed.timeline, column) not in curves for column in feed.used_columns):
+        return []
+    roles = {"x": set(feed.inputs.columns), "y": set(feed.targets.columns)}
+    differ = feed.has_targets and roles["x"] != roles["y"]
+    saturation, lightness = (150, 165) if theme().is_dark else (170, 78)
+
+    def lane(index: int, column: Column) -> Lane:
+        used_for = ", ".join(name for name, columns in roles.items() if column in columns)
+        return Lane(
+            curves[feed.timeline, column],
+            QColor.fromHsl(_HUES[index % len(_HUES)], saturation, lightness),
+            f"({used_for})" if differ else "",
+            lambda rows: feed.inputs.column_at(column, rows)[0],
+        )
+
+    lanes = [lane(index, column) for index, column in enumerate(feed.used_columns)]
+    # Targets come first, where they are seen without scrolling.
+    return sorted(lanes, key=lambda one: "y" not in one.caption)
+
+
+def axis_of(timeline: Timeline, group: int) -> TimeAxis:
+    first, stop = timeline.edges[group : group + 2].tolist()
+    offset = 60 * int(timeline.utc_offsets(np.array([first]))[0])
+    return TimeAxis(first, stop, timeline.clock, timeline.has_calendar, offset, timeline.pace.gaps)
+
+
+def split_bands(feed: SeriesFeed, group: int) -> list[Band]:
+    split, look = feed.items.split, theme()
+    colours = {"train": look.good, "validation": "#9b6fdc", "test": look.muted}
+    return [
+        Band(bounds[:1], bounds[1:], QColor(colours[part]), part, in_header=True)
+        for index, part in enumerate(split.names if len(split.names) > 1 else ())
+        if (bounds := split.bounds[group, index : index + 2])[0] < bounds[1]
+    ]
+
+
+def fault_band(firsts: Ints, stops: Ints) -> Band:
+    return Band(firsts, stops, QColor(theme().error), hatched=True)
+
+
+def window_bands(feed: SeriesFeed, first: int, stop: int) -> list[Band]:
+    middle = first + feed.items.shape.window if feed.items.shape else stop
+    bands = [Band.one(first, middle, input_colour(), "x")]
+    return [*bands, Band.one(middle, stop, target_colour(), "y")] if middle < stop else bands
+
+
+def cursor_bands(origin: Origin | None) -> list[Band]:
+    """The selected step, if it is not padding."""
+    return [Band.one(origin.row, origin.row + 1, QColor(theme().muted))] if origin else []

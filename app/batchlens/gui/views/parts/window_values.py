@@ -1,0 +1,140 @@
+"""The numbers of one window, exactly as the model gets them."""
+
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QColor, QResizeEvent
+from PySide6.QtWidgets import QFrame, QHeaderView, QTableView
+
+from batchlens.core.forecasting.columns import Column
+from batchlens.core.forecasting.series_feed import SeriesFeed
+from batchlens.gui.theme import theme
+from batchlens.gui.views.parts.window_stack import input_colour, target_colour
+from batchlens.gui.widgets.plot_painter import number_text, translucent
+
+Index = QModelIndex | QPersistentModelIndex
+_ROOT = QModelIndex()
+# Looked up once: Qt asks for seven roles of every cell at every step of a drag.
+_TEXT, _ALIGNMENT = Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.TextAlignmentRole
+_PAPER, _INK = Qt.ItemDataRole.BackgroundRole, Qt.ItemDataRole.ForegroundRole
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+
+
+class WindowValues(QAbstractTableModel):
+    """A row for each input and target step. Only the cells in sight are ever computed."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._feed: SeriesFeed | None = None
+        self.columns: tuple[Column, ...] = ()
+        self._start = self._steps = self._inputs = 0
+
+    def show_item(self, feed: SeriesFeed | None, item: int = 0) -> None:
+        rows = feed.rows_of(item) if feed else range(0)
+        start, steps = rows.start, len(rows)
+        if feed is self._feed and steps == self._steps:
+            # Without a reset, the table stays scrolled as it is while windows go by.
+            self._start = start
+            self.headerDataChanged.emit(Qt.Orientation.Vertical, 0, max(steps - 1, 0))
+            self.dataChanged.emit(self.index(0, 0), self.index(steps - 1, len(self.columns) - 1))
+            return
+        self.beginResetModel()
+        self._feed, self._start, self._steps = feed, start, steps
+        self.columns = feed.used_columns if feed else ()
+        self._inputs = feed.items.shape.window if feed and feed.items.shape else steps
+        self.endResetModel()
+
+    def cell_at(self, index: Index) -> tuple[str, int, int | None]:
+        """The batch's field, step and feature for a cell; no feature if it is not in the field."""
+        assert self._feed is not None
+        is_input = index.row() < self._inputs
+        columns = self._feed.readings_of("x" if is_input else "y").columns
+        column = self.columns[index.column()]
+        feature = columns.index(column) if column in columns else None
+        return (
+            ("x", index.row(), feature) if is_input else ("y", index.row() - self._inputs, feature)
+        )
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return self._steps
+
+    def columnCount(self, parent: Index = _ROOT) -> int:
+        return len(self.columns)
+
+    def data(self, index: Index, role: int = _TEXT) -> Any:
+        if role == _ALIGNMENT:
+            return _RIGHT
+        if self._feed is None or role not in (_TEXT, _PAPER, _INK):
+            return None
+        field, _, feature = self.cell_at(index)
+        if feature is None:
+            return None
+        if role == _PAPER:
+            return (
+                translucent(input_colour(), 0.07)
+                if field == "x"
+                else translucent(target_colour(), 0.2)
+            )
+        rows = np.array([self._start + index.row()])
+        values, missing = self._feed.model_values(self.columns[index.column()], rows)
+        if role == _INK:
+            return QColor(theme().error) if missing[0] else None
+        mark = {"forward": "filled ", "mask": "masked "}.get(self._feed.inputs.fill, "")
+        return f"{mark if missing[0] else ''}{values[0]:.7g}"
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _TEXT) -> Any:
+        if self._feed is None or role != _TEXT:
+            return None
+        if orientation == Qt.Orientation.Vertical:
+            step = f"x {section}" if section < self._inputs else f"y {section - self._inputs}"
+            return f"{step}   {self._feed.timeline.row_label(self._start + section)}"
+        name = self.columns[section].name
+        if scaler := self._feed.scalers.get(name):
+            sign = "−" if scaler.offset >= 0 else "+"
+            offset, scale = number_text(abs(scaler.offset)), number_text(scaler.scale)
+            return f"{name}\n(v{sign}{offset})/{scale}"
+        return name
+
+
+class ValuesTable(QTableView):
+    def __init__(self) -> None:
+        super().__init__()
+        self.values = WindowValues()
+        self.setModel(self.values)
+        self.setAccessibleName("Values of the window")
+        self.setWordWrap(False)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setTabKeyNavigation(False)
+        self.setCornerButtonEnabled(False)
+        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.verticalHeader().setResizeContentsPrecision(2)
+        self.horizontalHeader().setTextElideMode(Qt.TextElideMode.ElideRight)
+
+    def show_item(self, feed: SeriesFeed | None, item: int = 0) -> None:
+        self.values.show_item(feed, item)
+        self.clearSelection()
+        self._fit()
+
+    def mark(self, step: int, column: Column) -> None:
+        if column in self.values.columns:
+            self.setCurrentIndex(self.values.index(step, self.values.columns.index(column)))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit()
+
+    def _fit(self) -> None:
+        """Whole columns only, since a number cut off at the edge reads as another number."""
+        line, room = self.fontMetrics().height(), self.viewport().width()
+        count = len(self.values.columns)
+        headers = [self.values.headerData(i, Qt.Orientation.Horizontal) for i in range(count)[:50]]
+        # A name may be cut short, but not the scaler's numbers beneath it.
+        widths = [self.fontMetrics().horizontalAdvance(h.partition("\n")[2]) for h in headers]
+        fitting = min(int(room / max(max(widths, default=0) + line, 4.5 * line)), count)
+        sizes = {self.horizontalHeader(): room // max(fitting, 1), self.verticalHeader(): line + 1}
+        for header, size in sizes.items():
+            if header.defaultSectionSize() != size:
+                header.setMinimumSectionSize(line)
+                header.setDefaultSectionSize(max(size, line))
