@@ -1,0 +1,125 @@
+import csv
+import io
+import json
+
+import polars as pl
+import pytest
+
+from batchlens.core.errors import InputError
+
+TEXTS = ["null", "warm, and sweet", 'she said "more"', "NA", "two\nlines of it", "it was just fine"]
+LABELS = ["no", "yes", "yes", "no", "no", "yes"]
+RECORDS = [
+    {"id": i, "text": t, "label": c} for i, (t, c) in enumerate(zip(TEXTS, LABELS, strict=True))
+]
+
+
+def as_csv(delimiter):
+    saved = io.StringIO()
+    writer = csv.DictWriter(saved, RECORDS[0], delimiter=delimiter)
+    writer.writeheader()
+    writer.writerows(RECORDS)
+    return saved.getvalue()
+
+
+def as_parquet(records):
+    saved = io.BytesIO()
+    pl.DataFrame(records).write_parquet(saved)
+    return saved.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "last_line"),
+    [
+        ("a.csv", as_csv(","), 8),
+        ("a.txt", "Tea notes\n\n" + as_csv(";"), 10),
+        ("a.tsv", as_csv("\t"), 8),
+        ("a.jsonl", "\n".join(map(json.dumps, RECORDS)), 6),
+        ("a.json", json.dumps(RECORDS, indent=1), 27),
+        ("a.json", json.dumps({"version": 1, "data": RECORDS}), 1),
+        ("a.parquet", as_parquet(RECORDS), 6),
+    ],
+    ids=lambda value: value if str(value).startswith("a.") else "",
+)
+def test_every_format_gives_the_same_corpus(read, name, content, last_line):
+    corpus = read(content, name)
+    assert (corpus.texts.to_list(), corpus.labels.to_list()) == (TEXTS, LABELS)
+    assert corpus.lines[-1] == last_line
+
+
+def test_columns_are_found_without_names(read):
+    corpus = read(
+        '" so very good\tup\nbad " really\tdown\n"Hi" he said\tup\nnot my cup\tdown\n', "a.tsv"
+    )
+    assert corpus.texts.to_list() == [
+        '" so very good',
+        'bad " really',
+        '"Hi" he said',
+        "not my cup",
+    ]
+    assert corpus.labels.to_list() == ["up", "down", "up", "down"]
+    coded = read("v1,v2\nup,the tea was hot\ndown,it came late\nup,we will return\n")
+    assert (coded.texts[0], coded.labels[0]) == ("the tea was hot", "up")
+
+
+def test_unquoted_commas_stay_in_the_text(read):
+    corpus = read("text,label\nhot, sweet, strong,a\n,b\ncold tea,b\ntext,label\n")
+    assert (corpus.texts.to_list(), corpus.labels.to_list()) == (
+        ["hot, sweet, strong", "cold tea"],
+        ["a", "b"],
+    )
+    assert {s.reason: s.lines.tolist() for s in corpus.notes.skipped} == {
+        "no text": [3],
+        "repeated header": [5],
+    }
+
+
+def test_one_column_from_a_spreadsheet(read):
+    assert read('text\n"hello, you"\nbye now\n').texts.to_list() == ["hello, you", "bye now"]
+
+
+def test_dated_reviews_are_text_and_annotated_readings_are_a_series(read):
+    days = [f"2025-07-{day}" for day in range(20, 26)]
+    reviews = "date,stars,review\n" + "".join(f"{d},4,tea on {d} was good\n" for d in days)
+    assert read(reviews).labels.to_list() == ["4"] * 6
+    notes = ["", "", "gauge was cleaned today", "", "", ""]
+    log = "date,depth,note\n" + "".join(f"{d},4.5,{n}\n" for d, n in zip(days, notes, strict=True))
+    assert list(read(log).columns) == ["depth"]
+    assert read(log, text_column="NOTE", label_column="none").texts.to_list() == [notes[2]]
+    assert list(read(reviews, kind="series").columns) == ["stars"]
+
+
+def test_chats_and_pairs_are_one_example_each(read):
+    turns = [{"role": "user", "content": "Tea?"}, {"role": "assistant", "content": "Yes, please."}]
+    chats = [{"messages": turns}] * 2
+    for corpus in (
+        read("\n".join(map(json.dumps, chats)), "a.jsonl"),
+        read(as_parquet(chats), "a.parquet"),
+    ):
+        assert corpus.texts.to_list() == ["user: Tea?\nassistant: Yes, please."] * 2
+    pair = read('{"prompt": "Tea?", "completion": "Yes."}\n', "a.jsonl")
+    assert pair.texts.to_list() == ["Tea?\nYes."]
+
+
+def test_broken_json_lines_are_counted(read):
+    corpus = read('{"text": "a b"}\n\n{"text": "c d",},\n{"text": "e f"}\n{"text": "cu', "a.jsonl")
+    assert corpus.lines.tolist() == [1, 3, 4]
+    assert {s.reason: s.lines.tolist() for s in corpus.notes.skipped} == {
+        "blank": [2],
+        "not a JSON record": [5],
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        ("a.json", json.dumps(RECORDS, indent=1)[:-30], "not valid JSON from line 27"),
+        ("a.json", "just words", "neither JSON Lines"),
+        ("a.parquet", as_parquet(RECORDS)[:-20], "damaged or cut Parquet"),
+        ("a.csv", "text,label\n,a\n,b\n", "'text' of a.csv is empty"),
+    ],
+    ids=["cut array", "no JSON", "cut Parquet", "no text"],
+)
+def test_damaged_files_name_the_cause(read, name, content, words):
+    with pytest.raises(InputError, match=words):
+        read(content, name)
