@@ -13,7 +13,14 @@ from batchlens.core.feed import BuiltFeed, Feed
 from batchlens.core.lexicon import SpecialIds
 from batchlens.core.opened.steps import real_steps
 from batchlens.gui.selection import Selection
-from batchlens.gui.widgets.cells import Cells, Showing, heat_cells, mask_cells, token_cells
+from batchlens.gui.widgets.cells import (
+    Cells,
+    Showing,
+    heat_cells,
+    lane_ranges,
+    mask_cells,
+    token_cells,
+)
 
 _TOKEN_ROLES = (Role.IDS, Role.DECODER_IDS, Role.LABELS)
 _MASK_ROLES = (Role.MASK, Role.DECODER_MASK, Role.LOSS_MASK)
@@ -66,6 +73,8 @@ def field_panel(field: Field, batch: Batch, feed: Feed, showing: Showing = "both
         details["present"] = oriented(
             np.arange(values.shape[2]) < field.ragged_lengths[:, None, None]
         )
+    if field.role is Role.TARGETS:
+        details["span"] = _span_of_inputs(field, batch, feed)
     if not is_time_first and len(values) == batch.size:
         details |= {"row_label": _row_labels(batch, feed), "cut": batch.cut}
         details["cut_side"] = feed.recipe.padding.cut_side
@@ -88,6 +97,7 @@ def value_at(field: Field, selection: Selection) -> Array | None:
 def _cells(
     field: Field, values: Array, feed: Feed, showing: Showing, details: dict[str, Any]
 ) -> Cells:
+    span = details.pop("span", None)
     if field.role in _TOKEN_ROLES and values.dtype.kind in "iu":
         is_labels = field.role is Role.LABELS
         ignore_id = feed.facts.ignore_id if is_labels else None
@@ -99,7 +109,7 @@ def _cells(
         return mask_cells(values, lambda block: block == 0, **details)
     if field.role in _MASK_ROLES or values.dtype.kind == "b":
         return mask_cells(values, **details)
-    return heat_cells(values, **details)
+    return heat_cells(values, span, **details)
 
 
 def _by_row_lane_step(field: Field) -> Array:
@@ -120,6 +130,17 @@ def _real_cells(field: Field, batch: Batch, feed: Feed, values: Array) -> Bools 
         return None
     real = real_steps(batch, feed.facts)
     return real[:, None, :] if real is not None and real.shape == values.shape[::2] else None
+
+
+def _span_of_inputs(targets: Field, batch: Batch, feed: Feed) -> tuple[Array, Array] | None:
+    """A reading has the same colour as a target as it has as an input."""
+    inputs, names = batch.field(Role.VALUES), targets.feature_names
+    if inputs is None or not names or not set(names) <= set(inputs.feature_names):
+        return None
+    values = _by_row_lane_step(inputs)
+    low, high = lane_ranges(values, _real_cells(inputs, batch, feed, values))
+    lanes = [inputs.feature_names.index(name) for name in names]
+    return low[lanes], high[lanes]
 
 
 def _row_labels(batch: Batch, feed: Feed) -> Callable[[int], str]:

@@ -24,7 +24,7 @@ _WATCH_MS = 1500
 
 
 class Files(QObject):
-    # A line for the status bar.
+    # A passing message.
     told = Signal(str)
 
     def __init__(

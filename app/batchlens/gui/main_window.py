@@ -24,8 +24,6 @@ from batchlens.gui.workspace import Workspace
 from batchlens.readers.lessons import bundled_lessons, find_lesson
 from batchlens_resources import SAMPLES
 
-_MESSAGE_MS = 6000
-
 
 class MainWindow(QMainWindow):
     def __init__(self, preferences: Preferences, theme: str | None = None) -> None:
@@ -47,9 +45,7 @@ class MainWindow(QMainWindow):
         layout.setSpacing(0)
         layout.setStretch(2, 1)
         self.setCentralWidget(holder(layout))
-        self.activity = Activity(document)
-        self.statusBar().addPermanentWidget(self.activity)
-        self.statusBar().setSizeGripEnabled(False)
+        self.activity = Activity(document, self)
         self.setAcceptDrops(True)
         self.setWindowTitle("Batchlens")
 
@@ -57,7 +53,7 @@ class MainWindow(QMainWindow):
         self.restoreGeometry(preferences.state("geometry"))
         self.workspace.restoreState(preferences.state("columns"))
         self.workspace.middle.restoreState(preferences.state("rows"))
-        self.files.told.connect(self.tell)
+        self.files.told.connect(self.activity.tell)
         document.source_changed.connect(self._show_page)
         document.recipe_changed.connect(self._show_title)
         document.problem_changed.connect(self._fill_welcome)
@@ -89,9 +85,6 @@ class MainWindow(QMainWindow):
             for number, lesson in enumerate(bundled_lessons(), 1)
         ]
 
-    def tell(self, message: str) -> None:
-        self.statusBar().showMessage(message, _MESSAGE_MS)
-
     def copy(self) -> None:
         view = self.workspace.tabs.current
         try:
@@ -101,12 +94,12 @@ class MainWindow(QMainWindow):
             return
         if text is not None:
             QGuiApplication.clipboard().setText(text)
-            self.tell("Copied")
+            self.activity.tell("Copied")
 
     def copy_picture(self) -> None:
         if view := self.workspace.tabs.current:
             QGuiApplication.clipboard().setPixmap(picture_of(view))
-            self.tell("Copied the picture")
+            self.activity.tell("Copied the picture")
 
     def save_picture(self) -> None:
         if view := self.workspace.tabs.current:
@@ -123,13 +116,12 @@ class MainWindow(QMainWindow):
                 self._store_layout()
             self.is_presenting = is_presenting
             self.menuBar().setVisible(not is_presenting)
-            self.statusBar().setVisible(not is_presenting)
             self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
             self._restyle()
 
     def escape(self) -> None:
         """Back out of whatever is most recent: work, a message, the presentation, a selection."""
-        if self.activity.isVisible() or self.document.is_building:
+        if self.activity.cancel.isVisible() or self.document.is_building:
             self.document.cancel()
         elif self.document.problem is not None:
             self.document.set_problem(None)

@@ -58,7 +58,7 @@ class Workspace(QSplitter):
         for panel in (self.settings, self.findings, self.selection):
             panel.show()
         digit = self.fontMetrics().horizontalAdvance("0")
-        self.setSizes([35 * digit, 100 * digit, 26 * digit])
+        self.setSizes([35 * digit, 100 * digit, 28 * digit])
         self.middle.setSizes([600, self.findings.sizeHint().height()])
 
     def restyle(self, is_presenting: bool) -> None:

@@ -28,20 +28,12 @@ _GLYPHS = {Severity.ERROR: "✖", Severity.WARNING: "▲", Severity.NOTE: "●"}
 class FindingRow(QWidget):
     def __init__(self, document: Document, finding: Finding, is_brief: bool) -> None:
         super().__init__()
-        self._document, self.finding = document, finding
+        self._document, self.finding, self._is_brief = document, finding, is_brief
         self._next_place = 0
-        look = theme()
-        colour = {Severity.ERROR: look.error, Severity.WARNING: look.warning}.get(
-            finding.severity, look.accent
-        )
-        advice = "" if is_brief else escape(f"{finding.effect} {finding.fix}")
         self.text = QLabel(wordWrap=True, textFormat=Qt.TextFormat.RichText)
-        self.text.setText(
-            f'<b style="color:{colour}">{_GLYPHS[finding.severity]} {finding.code}</b>&nbsp; '
-            f'{escape(finding.message)} <span style="color:{look.muted}">{advice}</span>'
-        )
         self.text.setAccessibleName(f"{finding.severity}: {finding.message}")
-        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
+        self.text.linkActivated.connect(lambda: self.show_advice(True))
         layout = row(self.text)
         layout.setStretch(0, 1)
         self.show_button = button("Show", self.show_next_place) if finding.places else None
@@ -53,7 +45,21 @@ class FindingRow(QWidget):
             layout.addWidget(each, alignment=Qt.AlignmentFlag.AlignTop)
         self.setLayout(layout)
 
+    def show_advice(self, is_shown: bool) -> None:
+        """Folded away, it leaves room for the next finding."""
+        finding, look = self.finding, theme()
+        colours = {Severity.ERROR: look.error, Severity.WARNING: look.warning}
+        advice = f'<a href="advice" style="color:{look.accent}">Why, and the fix</a>'
+        if is_shown or self._is_brief:
+            advice = "" if self._is_brief else escape(f"{finding.effect} {finding.fix}")
+        self.text.setText(
+            f'<b style="color:{colours.get(finding.severity, look.accent)}">'
+            f"{_GLYPHS[finding.severity]} {finding.code}</b>&nbsp; {escape(finding.message)} "
+            f'<span style="color:{look.muted}">{advice}</span>'
+        )
+
     def show_next_place(self) -> None:
+        self.show_advice(True)
         places = self.finding.places
         self._document.show_place(self.finding, places[self._next_place])
         self._next_place = (self._next_place + 1) % len(places)
@@ -82,7 +88,7 @@ class FindingsPanel(QWidget):
         document.report_changed.connect(self.refresh)
 
     def sizeHint(self) -> QSize:
-        return QSize(400, self.fontMetrics().height() * 7)
+        return QSize(400, self.fontMetrics().height() * 7 + 8)
 
     def height_for_all(self) -> int:
         """Enough to show every finding without scrolling."""
@@ -107,6 +113,7 @@ class FindingsPanel(QWidget):
             for each in (() if report is None else report.findings)
         ]
         for each in self.rows:
+            each.show_advice(len(self.rows) == 1)
             self._list.addWidget(each)
             each.show()
         if report is None:

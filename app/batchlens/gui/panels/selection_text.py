@@ -33,7 +33,9 @@ def selection_html(feed: Feed, batch: Batch, selection: Selection) -> str:
     if token_id is not None:
         parts.append(f"<p>{_chip(feed, token_id)}</p>")
     rows = "".join(
-        f"<tr><td>{_muted(name)}&nbsp;&nbsp;</td><td>{escape(value)}</td></tr>"
+        f"<tr><td>{_muted(name)}&nbsp;</td><td>{escape(value)}</td></tr>"
+        if value
+        else f"<tr><td><b>{escape(name)}</b></td></tr>"
         for name, value in _field_values(feed, batch, selection)
     )
     parts.append(f"<table>{rows}</table>")
@@ -75,13 +77,11 @@ def _field_values(feed: Feed, batch: Batch, selection: Selection) -> Iterator[tu
         if values is None or not _is_aligned(field, chosen):
             continue
         if field.feature_names:
-            first = max(
-                min((selection.feature or 0) - _MOST_VALUES // 2, len(values) - _MOST_VALUES), 0
-            )
-            named = list(zip(field.feature_names, values, strict=False))[
-                first : first + _MOST_VALUES
-            ]
-            yield from ((f"{field.name}: {name}", str(value)) for name, value in named)
+            around = (selection.feature or 0) - _MOST_VALUES // 2
+            first = max(min(around, len(values) - _MOST_VALUES), 0)
+            named = list(zip(field.feature_names, map(str, values), strict=False))
+            yield field.name, ""
+            yield from named[first : first + _MOST_VALUES]
         elif field.role is Role.CLASSES and isinstance(feed, TextFeed) and values[0] >= 0:
             yield field.name, f"{values[0]} ({feed.class_names[values[0]]})"
         else:

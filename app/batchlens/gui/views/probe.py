@@ -85,6 +85,8 @@ class ProbeView(View):
 
     def show_feed(self) -> None:
         self.probe = self._probed = None
+        # Both columns of errors must show whole: a clipped 6e-8 reads as 6.
+        self.errors.setMinimumWidth(self.fontMetrics().horizontalAdvance("0") * 19)
 
     def show_page(self, page: str) -> None:
         self.pages.turn_to(page)

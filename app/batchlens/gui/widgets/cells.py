@@ -205,13 +205,13 @@ def mask_cells(mask: Any, is_kept: Callable[[Array], Bools] | None = None, **det
     return Cells(values, paint, lambda value: (number_text(value),), **details)
 
 
-def heat_cells(values: Array, span: tuple[float, float] | None = None, **details: Any) -> Cells:
+def heat_cells(
+    values: Array, span: tuple[float | Array, float | Array] | None = None, **details: Any
+) -> Cells:
     """Numbers from dark to light over `span`, or by default over each lane's own range."""
     values = in_lanes(values)
-    if span is None:
-        low, high = _lane_ranges(values, details.get("real"))
-    else:
-        low, high = (np.full(values.shape[1], end) for end in span)
+    span = span or lane_ranges(values, details.get("real"))
+    low, high = (np.broadcast_to(end, values.shape[1]) for end in span)
 
     def paint(block: Array, lanes: Ints) -> tuple[Colours, Array]:
         colours = heat_colours(block, low[lanes, None], high[lanes, None])
@@ -229,7 +229,7 @@ def _sample(values: Array, size: int) -> Array:
     return np.asarray(values[np.unravel_index(positions, values.shape)])
 
 
-def _lane_ranges(values: Array, real: Bools | None) -> tuple[Array, Array]:
+def lane_ranges(values: Array, real: Bools | None) -> tuple[Array, Array]:
     # A huge batch is sampled: the range only sets colours, and must not stall the window.
     stride = max(math.isqrt(values.size // _SAMPLED_CELLS), 1)
     sample = values[::stride, :, ::stride].astype(np.float64)

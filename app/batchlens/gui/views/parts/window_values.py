@@ -15,6 +15,7 @@ from batchlens.gui.widgets.plot_painter import number_text, translucent
 
 Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
+_LONGEST_NAME = 18
 # Looked up once: Qt asks for seven roles of every cell at every step of a drag.
 _TEXT, _ALIGNMENT = Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.TextAlignmentRole
 _PAPER, _INK = Qt.ItemDataRole.BackgroundRole, Qt.ItemDataRole.ForegroundRole
@@ -90,6 +91,7 @@ class WindowValues(QAbstractTableModel):
             step = f"x {section}" if section < self._inputs else f"y {section - self._inputs}"
             return f"{step}   {self._feed.timeline.row_label(self._start + section)}"
         name = self.columns[section].name
+        name = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
         if scaler := self._feed.scalers.get(name):
             sign = "−" if scaler.offset >= 0 else "+"
             offset, scale = number_text(abs(scaler.offset)), number_text(scaler.scale)
@@ -110,7 +112,6 @@ class ValuesTable(QTableView):
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self.verticalHeader().setResizeContentsPrecision(2)
-        self.horizontalHeader().setTextElideMode(Qt.TextElideMode.ElideRight)
 
     def show_item(self, feed: SeriesFeed | None, item: int = 0) -> None:
         self.values.show_item(feed, item)
@@ -130,8 +131,7 @@ class ValuesTable(QTableView):
         line, room = self.fontMetrics().height(), self.viewport().width()
         count = len(self.values.columns)
         headers = [self.values.headerData(i, Qt.Orientation.Horizontal) for i in range(count)[:50]]
-        # A name may be cut short, but not the scaler's numbers beneath it.
-        widths = [self.fontMetrics().horizontalAdvance(h.partition("\n")[2]) for h in headers]
+        widths = [self.fontMetrics().size(0, header).width() for header in headers]
         fitting = min(int(room / max(max(widths, default=0) + line, 4.5 * line)), count)
         sizes = {self.horizontalHeader(): room // max(fitting, 1), self.verticalHeader(): line + 1}
         for header, size in sizes.items():
