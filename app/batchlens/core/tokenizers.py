@@ -7,16 +7,18 @@ changing the vocabulary never splits the text again.
 
 import itertools
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
+from batchlens.core.ahead import one_ahead
 from batchlens.core.arrays import Ints
 from batchlens.core.corpus import Corpus
 from batchlens.core.lexicon import Subwords
+from batchlens.core.numbering import Numbering
 from batchlens.core.progress import report_progress
 from batchlens.core.settings.text import Tokenizing
 
@@ -29,7 +31,7 @@ _PATTERNS = {
     "characters": "(?s).",
 }
 # Work is done in pieces of this size, which bounds both memory and the wait after Cancel.
-_CHUNK_BYTES = 8_000_000
+_CHUNK_BYTES = 2_000_000
 _SUBWORD_CHUNK_BYTES = 300_000
 _CHUNK_TOKENS = 1_000_000
 
@@ -65,8 +67,9 @@ def tokenize(corpus: Corpus, tokenizing: Tokenizing, subwords: Subwords | None =
         return _by_characters(corpus.texts, tokenizing)
     # No token holds a space, so the text is only cut at spaces, which is quick, and the pattern
     # then runs once per distinct piece and not once per occurrence.
-    pieces = _by_spaces(corpus.texts)
-    return _split_further(pieces, split_texts(pieces.tokens, tokenizing))
+    pieces = _split_and_number(corpus.texts, lambda texts: texts.str.split(" "))
+    parts = _split_and_number(pieces.tokens, lambda texts: split_texts(texts, tokenizing))
+    return _substituted(pieces, parts)
 
 
 def split_texts(texts: pl.Series, tokenizing: Tokenizing) -> pl.Series:
@@ -112,35 +115,27 @@ def _chunks(texts: pl.Series, size: int) -> Iterator[pl.Series]:
         yield texts[start:stop]
 
 
-def _by_spaces(texts: pl.Series) -> Tokenized:
-    categories = pl.Categories.random()
-    coded = pl.first().str.split(" ").cast(pl.List(pl.Categorical(categories)))
-    # Polars forgets the categories once no column uses them, so the lists are kept until read.
-    lists = [
-        chunk.to_frame().lazy().select(coded).collect(engine="streaming").to_series()
-        for chunk in _chunks(texts, _CHUNK_BYTES)
-    ]
-    tokens = categories.to_series()
-    offsets = _offsets([part.list.len().to_numpy() for part in lists])
-    codes = np.empty(offsets[-1], np.uint32)
-    end = len(codes)
-    while lists:
-        flat = lists.pop().explode().to_physical().to_numpy()
-        codes[end - len(flat) : end] = flat
-        end -= len(flat)
-    return Tokenized(codes, offsets, tokens.fill_null(""))
+def _split_and_number(texts: pl.Series, split: Callable[[pl.Series], pl.Series]) -> Tokenized:
+    def flat(chunk: pl.Series) -> tuple[pl.Series, Ints]:
+        lists = split(chunk)
+        return lists.explode(empty_as_null=False), lists.list.len().to_numpy()
+
+    numbering = Numbering()
+    # Grown in place: joining the chunks' codes afterwards would need twice the memory.
+    codes, lengths = bytearray(), []
+    for tokens, sizes in one_ahead(map(flat, _chunks(texts, _CHUNK_BYTES))):
+        codes += numbering.numbers(tokens).data
+        lengths.append(sizes)
+    return Tokenized(np.frombuffer(codes, np.uint32), _offsets(lengths), numbering.texts())
 
 
-def _split_further(pieces: Tokenized, splits: pl.Series) -> Tokenized:
-    """Put in place of each piece the tokens that `splits` lists for it, which may be none."""
-    sizes = splits.list.len().to_numpy().astype(np.int32)
-    parts = splits.filter(sizes > 0).explode()
-    if (sizes == 1).all() and parts.equals(pieces.tokens):
-        return pieces
-    categories = pl.Categories.random()
-    coded = parts.cast(pl.Categorical(categories))
-    part_codes = coded.to_physical().to_numpy()
-    first_part = np.cumsum(sizes) - sizes
+def _substituted(pieces: Tokenized, parts: Tokenized) -> Tokenized:
+    """Put in place of each piece with code i the tokens of example i of `parts`, if any."""
+    first_part, sizes = parts.offsets[:-1], np.diff(parts.offsets)
+    if (sizes == 1).all():
+        is_unchanged = (parts.codes == first_part).all()
+        codes = pieces.codes if is_unchanged else parts.codes[pieces.codes]
+        return Tokenized(codes, pieces.offsets, parts.tokens)
     codes = np.empty(int(pieces.counts @ sizes), np.uint32)
     offsets = np.zeros_like(pieces.offsets)
     for start, stop in _runs(pieces.offsets, _CHUNK_TOKENS):
@@ -150,8 +145,8 @@ def _split_further(pieces: Tokenized, splits: pl.Series) -> Tokenized:
         before = _offsets([repeats])
         offsets[start : stop + 1] = offsets[start] + before[edges - edges[0]]
         positions = np.repeat(first_part.take(run) - before[:-1], repeats) + np.arange(before[-1])
-        codes[offsets[start] : offsets[stop]] = part_codes.take(positions)
-    return Tokenized(codes, offsets, categories.to_series().fill_null(""))
+        codes[offsets[start] : offsets[stop]] = parts.codes.take(positions)
+    return Tokenized(codes, offsets, parts.tokens)
 
 
 def _by_characters(texts: pl.Series, tokenizing: Tokenizing) -> Tokenized:

@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from batchlens.core.ahead import one_ahead
 from batchlens.core.arrays import Bools, Floats, Ints
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.layout import Layout, TimeLayout
 from batchlens.core.reading_notes import UnreadableCells
 from batchlens.core.series import Series
 from batchlens.core.settings.reading import Reading
-from batchlens.readers.ahead import one_ahead
 from batchlens.readers.tables import names
 from batchlens.readers.tables.delimited import TOO_LONG
 from batchlens.readers.tables.grouping import find_series_columns, number_groups
-from batchlens.readers.tables.roles import Roles
+from batchlens.readers.tables.roles import Roles, are_numbers
 from batchlens.readers.tables.series_rows import NO_TIME_REASON, SeriesRows
 from batchlens.readers.tables.table import Hints, Table, listed, table_notes
 from batchlens.readers.tables.time_columns import find_time
@@ -55,8 +55,12 @@ def read_series(roles: Roles, reading: Reading) -> Series:
     table = roles.table
     time = find_time(table, reading.time_column)
     keys = table.columns_named(reading.series_column, "--series-column")
-    rows = _read_rows(roles, reading, time, keys)
+    rows = _read_rows(roles, reading, time, keys, roles.numeric)
     values, lines, labels = rows.finished()
+    if late := _numbers_after_all(labels, {*rows.styles, *keys}):
+        numeric = tuple(name for name in table.names if name in {*roles.numeric, *late})
+        rows = _read_rows(roles, reading, time, keys, numeric)
+        values, lines, labels = rows.finished()
     columns = _Columns(dict(zip(rows.styles, values, strict=True)), labels, lines)
     layout = Layout()
     decisions: dict[str, str] = {"decimal": rows.decimal or "point"}
@@ -112,7 +116,11 @@ def read_series(roles: Roles, reading: Reading) -> Series:
 
 
 def _read_rows(
-    roles: Roles, reading: Reading, time: TimeLayout | str | None, keys: tuple[str, ...]
+    roles: Roles,
+    reading: Reading,
+    time: TimeLayout | str | None,
+    keys: tuple[str, ...],
+    numbers: tuple[str, ...],
 ) -> SeriesRows:
     table = roles.table
     clock = None
@@ -120,7 +128,7 @@ def _read_rows(
     if isinstance(time, TimeLayout):
         clock = TimeColumn(time, reading.date_order, table.first_rows)
         taken |= set(time.all_columns)
-    numeric = [name for name in roles.numeric if name not in taken]
+    numeric = [name for name in numbers if name not in taken]
     if not numeric:
         raise _no_numbers(table)
     taken |= set(numeric)
@@ -138,6 +146,16 @@ def _read_rows(
             break
     _check_enough_rows(rows)
     return rows
+
+
+def _numbers_after_all(labels: dict[str, pl.Series], settled: set[str]) -> list[str]:
+    """Columns that read "offline" all through the sample, and hold numbers later."""
+    late = []
+    for name in labels.keys() - settled:
+        cells = labels[name].gather_every(len(labels[name]) // 200 + 1).cast(pl.String)
+        if len(distinct := list(set(cells.drop_nulls()))) > 5 and are_numbers(distinct):
+            late.append(name)
+    return late
 
 
 def _check_enough_rows(rows: SeriesRows) -> None:

@@ -1,4 +1,4 @@
-"""Reading the next chunk while this one is converted."""
+"""Preparing the next chunk while this one is worked on."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +16,7 @@ def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
     def advance() -> Item | None:
         return context.run(lambda: next(items, None))
 
-    with ThreadPoolExecutor(1, "reader") as worker:
+    with ThreadPoolExecutor(1, "ahead") as worker:
         coming = worker.submit(advance)
         while (item := coming.result()) is not None:
             coming = worker.submit(advance)

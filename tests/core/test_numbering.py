@@ -1,0 +1,15 @@
+import numpy as np
+import polars as pl
+
+from batchlens.core import numbering
+
+
+def test_numbers_lead_back_to_their_texts_however_crowded_the_cache(monkeypatch):
+    monkeypatch.setattr(numbering, "_SLOTS", 8)
+    random, counter = np.random.default_rng(0), numbering.Numbering()
+    chunks = [
+        pl.Series(random.integers(size, size=50)).cast(pl.String) for size in (3, 3, 40, 99, 2, 2)
+    ]
+    numbers = [counter.numbers(chunk) for chunk in chunks]
+    assert counter.texts().gather(np.concatenate(numbers)).equals(pl.concat(chunks))
+    assert counter.texts().is_unique().all()
