@@ -123,7 +123,7 @@ def test_first_rows_stops_early(read, small_blocks):
 @pytest.mark.parametrize("text", ["some words\n" * 5000, "a,b\n" + "1.5,2\n" * 5000])
 def test_cancel_stops_the_read(read, small_blocks, text):
     def cancel_halfway(_activity, share):
-        if share > 0.5:
+        if share and share > 0.5:
             raise Cancelled
 
     with watching_progress(cancel_halfway), pytest.raises(Cancelled):

@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 from datetime import date, timedelta
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -64,7 +65,7 @@ def test_every_way_of_saving_gives_the_same_series(read, kind):
     accounted = [
         *series.lines,
         series.notes.layout.grid.header_line,
-        *sum(skipped(series).values(), []),
+        *chain(*skipped(series).values()),
     ]
     assert sorted(accounted) == list(range(1, len(lines) + 1))
 
@@ -174,10 +175,11 @@ def test_without_a_time_only_what_is_plainly_no_data_is_skipped(read):
         ("site,2025-07-20,2025-07-21,2025-07-22\nup,1,2,3\ndown,4,5,6\n", "times run across"),
         ("site,2023,2024,2025\nup,1,2,3\ndown,4,5,6\n", "times run across"),
         ("day,v\n" + rows() * 20 + "later,1\n" * 40, "40 rows .* no readable time, .* line 122"),
-        ("day,v\n" + rows() * 2 + rows(number=with_comma), "6 rows .* more cells than columns"),
+        ("day,v\n" + rows() * 4 + rows(number=with_comma), "6 rows .* more cells than columns"),
         ('{"day": [1, 2], "v": [3, 4]}', "neither JSON Lines"),
+        ('"day,v"\n' + rows('"%Y-%m-%d', number=lambda v: f'{v}"'), "one quoted cell"),
     ],
-    ids=["dates across", "years across", "many times", "many commas", "JSON by column"],
+    ids=["dates across", "years across", "many times", "many commas", "JSON by column", "unsplit"],
 )
 def test_a_layout_that_would_lose_much_is_refused(read, text, words):
     with pytest.raises(InputError, match=words):
@@ -264,7 +266,7 @@ def test_options_override_the_guesses(read):
     assert len(read(text, **given, first_rows=5)) == 5
     assert read("1,2\n3,4\n5,6\n", header_line=1).columns["2"].tolist() == [4, 6]
     assert read("a,b\n1,2\n3,4\n", examples="line").texts[0] == "a,b"
-    with pytest.raises(InputError, match="no column 'Sit'. Did you mean 'Site'"):
+    with pytest.raises(InputError, match=r"no column 'Sit'\. Did you mean 'Site'"):
         read(text, **given, series_column="Sit")
 
 
@@ -289,3 +291,32 @@ def test_other_formats_give_the_same_series(read, name):
     series = read(saved.getvalue(), name)
     assert series.columns["depth"].tolist() == DEPTHS
     assert series.time.astype("datetime64[D]").tolist() == DAYS
+
+
+@pytest.mark.parametrize("cell", ["£{}.5", "{}.5°C", "{}.5 €", "{}.5 µg"])
+def test_a_sign_in_every_row_of_a_windows_file(read, cell):
+    text = "Größe\n" + "".join(cell.format(number) + "\n" for number in range(300))
+    assert read(text.encode("cp1252")).columns["Größe"][-1] == 299.5
+
+
+def test_a_preamble_longer_than_the_sample(read):
+    notes = "".join(f"Note {n}: on this, and on that\n" for n in range(300))
+    series = read(notes + "day,depth\n" + rows() * 60)
+    assert (series.lines[0], series.columns["depth"][:6].tolist()) == (302, DEPTHS)
+
+
+def test_a_column_that_turns_to_numbers_late(read):
+    series = read("a,b\n" + "".join(f"{n},{'offline' if n < 2500 else n}\n" for n in range(4000)))
+    np.testing.assert_equal(series.columns["b"][2499:2501], [np.nan, 2500])
+
+
+def test_a_long_run_of_missing_rows_is_no_preamble(read):
+    series = read("a,b\n" + "NA,NA\n" * 300 + "15,2\n" * 600)
+    assert (list(series.columns), len(series)) == (["a", "b"], 900)
+
+
+@pytest.mark.parametrize("at", [60, 61, 150, 299])
+def test_a_long_row_among_plain_numbers(read, small_blocks, at):
+    times = np.datetime64("2025-01-01T00:00") + np.arange(300)
+    body = "".join(f"{time},{'1,5' if row == at else 1.5}\n" for row, time in enumerate(times))
+    assert skipped(read("t,v\n" + body)) == {"more cells than columns": [at + 2]}

@@ -123,3 +123,16 @@ def test_broken_json_lines_are_counted(read):
 def test_damaged_files_name_the_cause(read, name, content, words):
     with pytest.raises(InputError, match=words):
         read(content, name)
+
+
+@pytest.mark.parametrize(
+    ("content", "first"),
+    [
+        ("text,label\n#happy day,a\nso sad now,b\n", "#happy day"),
+        ("#happy day\ta\nso sad now\tb\nall is well\ta\n", "#happy day"),
+        ("not yet rated\tNA\nbad one there\t1\nso so today\t3\n", "not yet rated"),
+        ("text,label\n42,a\nhello there,b\n7,a\ngood day,b\n", "42"),
+    ],
+)
+def test_an_odd_first_example_is_kept(read, content, first):
+    assert read(content).texts[0] == first

@@ -2,6 +2,8 @@
 
 import codecs
 import gzip
+import io
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -50,8 +52,7 @@ class Block:
 
     @cached_property
     def line_count(self) -> int:
-        ends = np.count_nonzero(np.frombuffer(self.data, np.uint8) == ord("\n"))
-        return int(ends) + (not self.data.endswith(b"\n"))
+        return count_bytes(self.data, "\n") + (not self.data.endswith(b"\n"))
 
     @property
     def for_polars(self) -> bytes:
@@ -63,7 +64,17 @@ class Block:
         return int(self.data.startswith(b"x"))
 
     def lines(self) -> pl.Series:
+        if self.line_count == 1:
+            # A corpus can be one enormous line, which `read_lines` would copy several times.
+            return pl.Series([self.data.removesuffix(b"\n")]).cast(pl.String)
         return pl.read_lines(self.for_polars).to_series().slice(self.lines_in_front)
+
+
+def count_bytes(data: bytes, letter: str) -> int:
+    """In pieces that fit the cache, this is several times faster than `bytes.count`."""
+    codes, piece = np.frombuffer(data, np.uint8), 100_000
+    starts = range(0, len(codes), piece)
+    return sum(int(np.count_nonzero(codes[at : at + piece] == ord(letter))) for at in starts)
 
 
 @contextmanager
@@ -90,6 +101,17 @@ def require_room(name: str, size: float, rows: float) -> None:
         f"Open its first rows with --first-rows {offered}.",
         [Remedy(f"Open the first {offered:,} rows", {"first_rows": offered})],
     )
+
+
+def _read_to_line_end(file: io.BufferedIOBase, size: int) -> bytes:
+    if isinstance(file, gzip.GzipFile):
+        return file.read(size) + file.readline(FIRST_BLOCK_BYTES)
+    # Looking ahead for the line's end spares a copy of the block.
+    start = file.tell()
+    file.seek(start + size)
+    size += len(file.readline(FIRST_BLOCK_BYTES))
+    file.seek(start)
+    return file.read(size)
 
 
 def _without_returns(data: bytes) -> bytes:
@@ -119,14 +141,14 @@ class TextFile:
     @cached_property
     def head(self) -> list[str]:
         """The first lines: the sample from which the layout is worked out."""
-        lines: list[bytes] = []
-        size = 0
-        for block in self.blocks():
-            lines += block.data.removesuffix(b"\n").split(b"\n", _HEAD_LINES)[:_HEAD_LINES]
-            size += len(block.data)
-            if len(lines) >= 50 or size > BLOCK_BYTES:
+        data = b""
+        for more, share in self._with_line_feeds():
+            data += more
+            if share < 1 and (count_bytes(data, "\n") >= 50 or len(data) > BLOCK_BYTES):
+                data = data[: data.rfind(b"\n") + 1 or None]
                 break
-        return [line[:BLOCK_BYTES].decode(errors="ignore") for line in lines[:_HEAD_LINES]]
+        lines = data.removesuffix(b"\n").split(b"\n", _HEAD_LINES)[:_HEAD_LINES] if data else []
+        return [line.decode(errors="ignore") for line in lines]
 
     @property
     def preview(self) -> tuple[str, ...]:
@@ -195,9 +217,9 @@ class TextFile:
     def _encoding_of(self, data: bytes) -> str:
         import chardet
 
-        # Rows of digits would outvote the few letters that tell. UTF-16 has to stay whole.
-        lines = [data] if b"\0" in data else data.split(b"\n")
-        telling = b"\n".join(line for line in lines if not line.isascii()) or data
+        # In a table, rows of digits would outvote the few letters that tell. UTF-16 stays whole.
+        cells = [data] if b"\0" in data else re.split(rb"[0-9;,./\t\r\n]+", data)
+        telling = b" ".join(cell for cell in dict.fromkeys(cells) if not cell.isascii()) or data
         encoding = chardet.detect(
             telling,
             max_bytes=len(telling),
@@ -215,14 +237,13 @@ class TextFile:
         with explaining_failures(self.path), self.path.open("rb") as stored:
             size = self.path.stat().st_size
             file = gzip.GzipFile(fileobj=stored) if stored.peek(2)[:2] == b"\x1f\x8b" else stored
-            data = file.read(FIRST_BLOCK_BYTES)
+            data = _read_to_line_end(file, FIRST_BLOCK_BYTES)
             for magic, advice in _OTHER_FORMATS.items():
                 if data.startswith(magic):
                     raise InputError(f"{self.path.name} is not plain text: it is {advice}")
             while data:
-                data += file.readline(FIRST_BLOCK_BYTES)
                 share = stored.tell() / (max(size, stored.tell()) + 1) if file.peek(1) else 1.0
                 if share < 1:
                     report_progress(f"Reading {self.path.name}", share)
                 yield data, share
-                data = file.read(BLOCK_BYTES)
+                data = _read_to_line_end(file, BLOCK_BYTES)

@@ -35,6 +35,7 @@ class SourceView(View):
         self._starts = [0]
 
         self._decisions = QScrollArea(widgetResizable=True)
+        self._decisions.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._decisions.setFrameShape(QFrame.Shape.NoFrame)
         self._decisions.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         reload = button("Reload", document.reload)

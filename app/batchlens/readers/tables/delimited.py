@@ -16,7 +16,13 @@ from batchlens.readers.tables.header import find_header
 from batchlens.readers.tables.records import is_well_quoted, split_records
 from batchlens.readers.tables.separators import find_split, separator_name
 from batchlens.readers.tables.table import KEPT_TEXTS, Chunk, Hints, Table, column_names
-from batchlens.readers.text_file import FIRST_BLOCK_BYTES, PREVIEW_LETTERS, Block, TextFile
+from batchlens.readers.text_file import (
+    FIRST_BLOCK_BYTES,
+    PREVIEW_LETTERS,
+    Block,
+    TextFile,
+    count_bytes,
+)
 
 TOO_LONG = "more cells than columns"
 # One column more than the table has catches rows that are too long. No real name is this.
@@ -64,7 +70,7 @@ def _chunks(file: TextFile, grid: Grid, hints: Hints) -> Iterator[Chunk]:
         if split is None or (hints.spill and split[0][_OVERFLOW].str.len_bytes().sum()):
             split = _split_slowly(block, grid, hints.spill)
         chunk = _without_ragged(Chunk(*split, block.share_done, above), block, grid)
-        yield replace(chunk, cells=chunk.cells.drop(_OVERFLOW))
+        yield replace(chunk, cells=chunk.cells.drop(_OVERFLOW, strict=False))
         above = []
 
 
@@ -104,7 +110,7 @@ def _whole_records(file: TextFile, grid: Grid) -> Iterator[Block]:
 def _last_even_end(data: bytes) -> int:
     if b'"' not in data:
         return len(data)
-    quotes = np.count_nonzero(np.frombuffer(data, np.uint8) == ord('"'))
+    quotes = count_bytes(data, '"')
     cut = len(data)
     while quotes % 2:
         start = data.rfind(b"\n", 0, data.rfind(b'"', 0, cut)) + 1
@@ -121,7 +127,7 @@ def _split_fast(
 ) -> tuple[pl.DataFrame, Ints] | None:
     """None where the quotes are beyond Polars, or a cell of `floats` is no plain number."""
     names = [*grid.names, _OVERFLOW]
-    lines = np.arange(block.first_line, block.first_line + block.line_count)
+    lines = np.arange(block.first_line, block.first_line + block.line_count, dtype=np.int32)
     if len(grid.separator) > 1:
         cells = pl.first().str.strip_chars(" \t").str.replace_all(grid.separator, _NO_SEPARATOR)
         parts = cells.replace("", None).str.split_exact(_NO_SEPARATOR, len(names) - 1)
@@ -130,17 +136,19 @@ def _split_fast(
     quoted = grid.quoting != "none" and b'"' in block.data
     if quoted and grid.quoting == "loose":
         return None
+    # The fastest attempt does without the overflow column, and fails on a row that needs it.
+    parsed = grid.names if floats else names
     try:
         rows = pl.read_csv(
             block.for_polars,
             has_header=False,
             separator=_NO_SEPARATOR if grid.separator == ONE_COLUMN else grid.separator,
             quote_char='"' if quoted else None,
-            schema={name: pl.Float64 if name in floats else pl.String for name in names},
+            schema={name: pl.Float64 if name in floats else pl.String for name in parsed},
             null_values={name: word for name, word in floats.items() if word} or None,
-            truncate_ragged_lines=True,
+            truncate_ragged_lines=not floats,
             missing_columns="insert",
-            extra_columns="ignore",
+            extra_columns="raise" if floats else "ignore",
         ).slice(block.lines_in_front)
     except pl.exceptions.PolarsError:
         return None
@@ -178,7 +186,7 @@ def _without_ragged(chunk: Chunk, block: Block, grid: Grid) -> Chunk:
     """Without the rows whose cells cannot be matched to their columns."""
     cells = chunk.cells
     ragged = {}
-    if cells[_OVERFLOW].null_count() < len(cells):
+    if _OVERFLOW in cells and cells[_OVERFLOW].null_count() < len(cells):
         ragged[TOO_LONG] = cells[_OVERFLOW].str.contains(r"\S").fill_null(False).to_numpy()
     if len(grid.separator) > 1:
         # Between spaces an empty cell leaves no trace, so there is no telling which one it was.

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.layout import SPACES
@@ -11,6 +11,8 @@ from batchlens.readers.tables.numbers import UNIT
 from batchlens.readers.tables.split import VALUES, Holds, Row, Split
 from batchlens.readers.tables.time_formats import is_clock
 
+# With a smaller share of its characters in numbers and times, a table is mainly words.
+_FEWEST_VALUES = 0.15
 _UNIT_CELL = re.compile(
     rf"[(\[].*[)\]]|{UNIT}|[%$€£]|.?[°º].*|(?i:units?|utc|gmt|usd|eur|celsius|percent|count|"
     r"int\d*|integer|float\d*|double|str|string|number|numeric|iso ?8601|[ymdhs]{2,4}[-/.: ].*)"
@@ -26,6 +28,24 @@ class Header:
 
 
 def find_header(split: Split, header_line: int | None, file_name: str) -> Header:
+    header = _find(split, header_line, file_name)
+    if split.value_share >= _FEWEST_VALUES:
+        return header
+    # Among words, "#" starts a hashtag, and a row without its number is a row all the same.
+    rows = [
+        row.line
+        for row in (*split.rows, *split.comments)
+        if row.line > header.line
+        and len(row.cells) == split.width
+        and (header.line or row.filled_width > 1)
+        and any(len(cell.split()) > 1 for cell in row.cells)
+        and not _is_unit_row(row)
+        and not row.cells[0].startswith("# ")
+    ]
+    return replace(header, first_data_line=min([header.first_data_line, *rows]))
+
+
+def _find(split: Split, header_line: int | None, file_name: str) -> Header:
     rows = split.rows
     if not rows:
         raise InputError(f"{file_name} is empty: it has no rows. Choose another file.")
@@ -33,11 +53,7 @@ def find_header(split: Split, header_line: int | None, file_name: str) -> Header
     if header_line == 0:
         return _headless(split, rows[0])
     if header_line:
-        header = min(rows[:1] + split.comments, key=lambda row: row.line)
-        if header.line != header_line:
-            raise InputError(f"Line {header_line} of {file_name} is blank. Change --header-line.")
-        cells = _uncommented(header) if header in split.comments else header.cells
-        return _fitted(split, cells, header, file_name)
+        return _on_line(split, header_line, file_name)
     if split.text_header and (start is None or split.text_header in rows[:start]):
         return _fitted(split, split.text_header.cells, split.text_header, file_name)
     if start is None:
@@ -47,13 +63,24 @@ def find_header(split: Split, header_line: int | None, file_name: str) -> Header
     _refuse_time_across(split, rows[start], file_name)
     if _names_by_number(split, start):
         return _fitted(split, rows[start].cells, rows[start], file_name)
-    if above := _wide_rows_above(split, start):
+    above = _wide_rows_above(split, start)
+    if split.value_share < _FEWEST_VALUES:
+        above = [row for row in above if not _lacks_values(split, row) or _is_terse(row)]
+    if above:
         header = _likeliest(split, above)
         return _fitted(split, _completed(split, header, above), header, file_name)
     for comment in [row for row in split.comments if row.line < rows[start].line][:-4:-1]:
         if len(cells := _uncommented(comment)) == split.width and all(cells):
             return _fitted(split, cells, comment, file_name)
     return _headless(split, next(row for row in rows if _is_first_data(split, row)))
+
+
+def _on_line(split: Split, line: int, file_name: str) -> Header:
+    header = min(split.rows[:1] + split.comments, key=lambda row: row.line)
+    if header.line != line:
+        raise InputError(f"Line {line} of {file_name} is blank. Change --header-line.")
+    cells = _uncommented(header) if header in split.comments else header.cells
+    return _fitted(split, cells, header, file_name)
 
 
 def _refuse_time_across(split: Split, first: Row, file_name: str) -> None:
@@ -82,16 +109,18 @@ def _is_first_data(split: Split, row: Row) -> bool:
     """The first sure row of data, or one before it that has holes where the values go."""
     if split.data_start is None or row.line >= split.rows[split.data_start].line:
         return True
-    in_values = [
-        found for kind, found in zip(split.columns, row.holds, strict=False) if kind in VALUES
-    ]
     has_marks = any(re.search(r"\w", cell) for cell in row.cells)
-    return (
-        len(row.cells) == split.width
-        and has_marks
-        and set(in_values) == {Holds.NOTHING}
-        and (Holds.TIME not in split.columns and not _is_unit_row(row))
-    )
+    is_full = len(row.cells) == split.width and has_marks and not _is_unit_row(row)
+    return is_full and _lacks_values(split, row) and Holds.TIME not in split.columns
+
+
+def _lacks_values(split: Split, row: Row) -> bool:
+    pairs = zip(split.columns, row.holds, strict=False)
+    return {found for kind, found in pairs if kind in VALUES} == {Holds.NOTHING}
+
+
+def _is_terse(row: Row) -> bool:
+    return all(" " not in cell for cell in row.cells)
 
 
 def _fitted(split: Split, cells: list[str], header: Row, file_name: str) -> Header:
@@ -149,7 +178,7 @@ def _names_words(split: Split) -> bool:
     if not all(re.fullmatch(r"[\w. -]{0,40}", cell) for cell in first.cells):
         return False
     repeated = any(a == b for row in rest for a, b in zip(first.cells, row.cells, strict=True))
-    is_terse = all(" " not in cell for cell in first.cells) and len(first.cells) > 1
+    is_terse = _is_terse(first) and len(first.cells) > 1
     return not repeated and (is_terse or any(map(names.names_label, first.cells)))
 
 

@@ -2,8 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from collections.abc import Container, Iterator, Mapping
 
 import numpy as np
 import polars as pl
@@ -61,6 +60,8 @@ def is_missing(cell: str) -> bool:
 
 
 def looks_like_number(cell: str) -> bool:
+    if cell.isascii() and cell.replace(".", "", 1).isdecimal():
+        return True
     return (
         len(cell) < 64
         and _NUMBER.fullmatch(cell if cell.isascii() else cell.translate(_AS_ASCII)) is not None
@@ -73,6 +74,8 @@ def are_missing(cells: pl.Series) -> pl.Series:
 
 def unit_of(cells: list[str]) -> str:
     """The unit after nearly every number. "300 K" all the way down is kelvin, not thousands."""
+    if all(cell.replace(".", "", 1).isdecimal() for cell in cells):
+        return ""
     units = Counter(
         "K" if cell.endswith(" K") else match["unit"]
         for cell in cells
@@ -80,6 +83,11 @@ def unit_of(cells: list[str]) -> str:
     )
     unit, count = units.most_common(1)[0] if units else (None, 0)
     return unit if unit and count >= 0.9 * units.total() else ""
+
+
+def only(cells: pl.DataFrame, names: Container[str]) -> pl.DataFrame:
+    """These columns, in the table's order. Of thousands, dropping a few is the faster way."""
+    return cells.drop(name for name in cells.columns if name not in names)
 
 
 def stacked(cells: pl.DataFrame) -> pl.Series:
@@ -95,17 +103,23 @@ def read_numbers(
     With `either_mark`, a cell that only the other decimal mark can explain is read by that.
     """
     names = list(styles)
-    cells = cells[names]
+    cells = only(cells, styles)
     commas = [
         name
         for name, dtype in cells.schema.items()
         if dtype == pl.String and styles[name].decimal == "comma"
     ]
     plain = cells.with_columns(_bare_commas(pl.col(commas))) if commas else cells
-    plain = plain.cast(pl.Float64, strict=False)
+    if set(plain.dtypes) != {pl.Float64}:
+        plain = plain.cast(pl.Float64, strict=False)
     values = plain.to_numpy(order="fortran", writable=True).T
     unreadable = np.zeros(values.shape, bool)
-    failed = np.flatnonzero(np.array(plain.null_count().row(0)) > cells.null_count().row(0))
+    failed = np.flatnonzero(
+        [
+            after.null_count() > before.null_count()
+            for after, before in zip(plain, cells, strict=True)
+        ]
+    )
     for style in {styles[names[index]] for index in failed}:
         columns = [index for index in failed.tolist() if styles[names[index]] == style]
         some = values[columns].ravel()
@@ -128,10 +142,10 @@ def _read_dressed(texts: pl.Series, values: Floats, style: NumberStyle, either_m
     """Fill in the values that a plain cast missed, and return where that fails too."""
     left = np.flatnonzero(np.isnan(values) & texts.is_not_null().to_numpy())
     texts = texts.gather(left)
-    for index, attempt in enumerate(_attempts(style, either_mark)):
+    for index, steps in enumerate(_attempts(style, either_mark)):
         if not len(left):
             break
-        query = texts.to_frame("text").lazy().select(attempt(pl.col("text")))
+        query = texts.to_frame().lazy().select(steps[0]).select(steps[1])
         values[left] = read = query.collect(engine="streaming").to_series().to_numpy()
         left, texts = left[np.isnan(read)], texts.filter(np.isnan(read))
         if index == 0:
@@ -140,22 +154,19 @@ def _read_dressed(texts: pl.Series, values: Floats, style: NumberStyle, either_m
     return left
 
 
-def _attempts(style: NumberStyle, either_mark: bool) -> Iterator[Callable[[pl.Expr], pl.Expr]]:
-    """From the cheapest and commonest to the most thorough."""
-
-    def trimmed(text: pl.Expr) -> pl.Expr:
-        return text.str.strip_chars().str.strip_suffix(style.unit).str.strip_chars(" $€£%")
-
-    def undressed(decimal: Decimal, text: pl.Expr) -> pl.Expr:
-        text = trimmed(text).str.strip_chars().str.replace_many(OTHER_DIGITS)
-        for pattern, replacement in UNDRESSING:
-            text = text.str.replace_all(pattern, replacement)
-        return _grouped(text, decimal, gaps=True)
-
-    yield lambda text: _grouped(trimmed(text), style.decimal, gaps=False)
-    yield partial(undressed, style.decimal)
+def _attempts(style: NumberStyle, either_mark: bool) -> Iterator[tuple[pl.Expr, pl.Expr]]:
+    """How to clean a cell and how to read it, from the cheapest way to the most thorough."""
+    trimmed = (
+        pl.first().str.strip_chars().str.strip_suffix(style.unit) if style.unit else pl.first()
+    )
+    trimmed = trimmed.str.strip_chars(" $€£%")
+    yield trimmed, _grouped(pl.first(), style.decimal, gaps=False)
+    undressed = trimmed.str.strip_chars().str.replace_many(OTHER_DIGITS)
+    for pattern, replacement in UNDRESSING:
+        undressed = undressed.str.replace_all(pattern, replacement)
+    yield undressed, _grouped(pl.first(), style.decimal, gaps=True)
     if either_mark:
-        yield partial(undressed, _OTHER[style.decimal])
+        yield undressed, _grouped(pl.first(), _OTHER[style.decimal], gaps=True)
 
 
 def _grouped(text: pl.Expr, decimal: Decimal, gaps: bool) -> pl.Expr:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from batchlens.core.progress import report_progress
 from batchlens.readers.tables import names
 from batchlens.readers.tables.numbers import is_missing, looks_like_number
 from batchlens.readers.tables.table import Table
@@ -14,6 +15,15 @@ from batchlens.readers.tables.time_formats import looks_like_date
 _JUDGED_CELLS = 12_000
 _MOST_CLASSES = 200
 _UNSPACED_SCRIPTS = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+
+
+def are_numbers(cells: list[str]) -> bool:
+    """A word that stands for a fault, such as "offline", counts once however often it comes."""
+    return any(3 * sum(map(looks_like_number, some)) >= len(some) for some in (cells, set(cells)))
+
+
+def _has_words(name: str, cells: list[str]) -> bool:
+    return not all(map(looks_like_number, cells)) if cells else name.casefold() == "text"
 
 
 @dataclass(frozen=True)
@@ -25,6 +35,7 @@ class Roles:
         """Some cells of each column, from all over the sample; none that means "missing"."""
         sample = self.table.sample
         count = min(100, max(10, _JUDGED_CELLS // sample.width))
+        report_progress("Looking at the columns")
         found = {}
         for name, column in sample.to_dict(as_series=False).items():
             filled = list(filter(None, column))
@@ -39,8 +50,7 @@ class Roles:
         return tuple(
             name
             for name, cells in self.cells.items()
-            if 3 * sum(map(looks_like_number, cells)) >= len(cells)
-            and (cells or name.casefold() != "text")
+            if are_numbers(cells) and not (names.names_text(name) and _has_words(name, cells))
         )
 
     @cached_property
@@ -64,7 +74,7 @@ class Roles:
             if name not in self._numeric_set and name not in self._dates:
                 column = self.table.sample[name].head(300).str.head(1000)
                 words = (
-                    column.str.count_matches(r"\S+")
+                    column.str.count_matches(r"\p{L}\S*")
                     + column.str.count_matches(_UNSPACED_SCRIPTS) / 2
                 )
                 found[name] = float(np.mean(words.fill_null(0).to_numpy()))
@@ -88,7 +98,7 @@ class Roles:
             return is_varied and (words >= 2 if is_named else words >= 4 * numbers)
         has_label = any(map(names.names_label, self.table.names))
         return (is_named and (words >= 0.5 or has_label)) or (
-            is_varied and words >= max(2, numbers - has_label)
+            is_varied and words >= max(2, numbers - 1 if has_label else numbers + 0.5)
         )
 
     @cached_property

@@ -13,6 +13,7 @@ from batchlens.readers.text_file import TextFile
 _BLANKS = (SPACES, WIDE_SPACES, " ")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
 _LONGEST_SAMPLE = 4_000_000
+_ROWS_ABOVE_DATA = 40
 
 
 def separator_name(separator: str) -> str:
@@ -43,12 +44,23 @@ def find_split(file: TextFile, reading: Reading) -> Split | None:
     marks = [given] if given is not None else _candidates(lines[first_line - 1 :], is_table)
     splits = [_split(lines, mark, first_line) for mark in marks]
     likely = [s for s in splits if s.score and _is_table(s, lines, named_so)]
+    if not likely and reading.header_line is None:
+        likely = _below_long_preamble(lines, marks)
     if best := max(likely, key=lambda split: split.score, default=None):
         is_open = best.separator == "," and given is None and not reading.header_line
         return _commas_or_decimals(best, splits[-1], file, reading) if is_open else best
     if is_table:
         return max(splits, key=lambda s: s.score * (s.separator not in _BLANKS) or not s.separator)
-    return splits[-1] if named_so and _is_one_text_column(splits[-1], lines) else None
+    if not named_so or not _is_one_text_column(splits[-1], lines):
+        return None
+    unwrapped = [row.cells[0] for row in splits[-1].rows]
+    inner = (Split(unwrapped, mark, True, 1) for mark in ",;\t")
+    if any(split.width > 1 and split.value_share > 0.8 for split in inner):
+        raise InputError(
+            f"Each line of {file.path.name} is one quoted cell: a spreadsheet saved it without "
+            "splitting it. Split the text into columns there, and save it again."
+        )
+    return splits[-1]
 
 
 def _given(option: str) -> str:
@@ -61,6 +73,24 @@ def _given(option: str) -> str:
             f"not {option!r:.40}."
         )
     return separator
+
+
+def _below_long_preamble(lines: list[str], marks: list[str]) -> list[Split]:
+    """Lines full of digits can take over only after the rows that a split looks at."""
+
+    def is_numeric(line: str) -> bool:
+        return 3 * sum(map(line[:80].count, "0123456789")) > len("".join(line[:80].split()))
+
+    if len(lines) < 2 * _ROWS_ABOVE_DATA or sum(map(is_numeric, lines[-20:])) < 10:
+        return []
+    numeric = list(map(is_numeric, lines))
+    start = next((i for i in range(len(lines)) if all(numeric[i : i + 5])), 0)
+    if start < _ROWS_ABOVE_DATA or sum(numeric[start:]) < len(lines) / 2:
+        return []
+    splits = [_split(lines, mark, start - _ROWS_ABOVE_DATA + 1) for mark in marks]
+    return [
+        s for s in splits if s.score and s.header_fits and s.value_share > 0.8 and s.evenness > 0.9
+    ]
 
 
 def _candidates(lines: list[str], is_table: bool) -> list[str]:

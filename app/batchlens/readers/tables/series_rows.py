@@ -1,12 +1,15 @@
 """The one pass over a table of readings: chunks in; numbers, labels and an account out."""
 
+from functools import cache
+
 import numpy as np
 import polars as pl
 
 from batchlens.core.arrays import Bools, Floats, Ints
 from batchlens.core.layout import Decimal, NumberStyle
+from batchlens.core.progress import report_progress
 from batchlens.readers.tables.decimal_marks import proven_marks, table_mark
-from batchlens.readers.tables.numbers import is_missing, read_numbers, unit_of
+from batchlens.readers.tables.numbers import is_missing, only, read_numbers, unit_of
 from batchlens.readers.tables.roles import Roles
 from batchlens.readers.tables.split import COMMENT
 from batchlens.readers.tables.table import KEPT_TEXTS, Chunk, Tally, row_texts
@@ -17,6 +20,9 @@ _TOTALS = (
     r"(?i)^\W*(?:(?:grand |sub-?)?totals?|totale|totaal|sum|summe|suma|gesamt|average|avg|mean"
     r"|mittelwert|promedio|moyenne|jumlah|rata-rata|итого|всего|среднее|合计|合計):?(?:  |$)"
 )
+
+
+_style = cache(NumberStyle)
 
 
 class SeriesRows:
@@ -34,6 +40,7 @@ class SeriesRows:
         self.count = 0
         self._decimal_is_given = decimal is not None
         self.decimal = decimal
+        report_progress("Looking at the numbers")
         self._marks = {} if decimal else proven_marks(self.table.sample[numeric].head(300))
         self._units = {name: unit_of(roles.cells[name][:12]) for name in numeric}
         self._categories = {name: pl.Categorical(pl.Categories.random()) for name in worded}
@@ -46,7 +53,7 @@ class SeriesRows:
     @property
     def styles(self) -> dict[str, NumberStyle]:
         return {
-            name: NumberStyle(self._marks.get(name) or self.decimal or "point", unit)
+            name: _style(self._marks.get(name) or self.decimal or "point", unit)
             for name, unit in self._units.items()
         }
 
@@ -109,7 +116,7 @@ class SeriesRows:
         return self._values[:, :count], np.concatenate(self._lines)[:count], labels
 
     def _settle_decimal(self, cells: pl.DataFrame) -> None:
-        self.decimal = self.decimal or table_mark(self.table, cells[list(self._units)])
+        self.decimal = self.decimal or table_mark(self.table, only(cells, self._units))
 
     def _store(self, values: Floats, share_done: float) -> None:
         """Into room for the whole file: pages that are never written cost no memory."""

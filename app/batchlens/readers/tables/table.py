@@ -63,7 +63,14 @@ class Table:
     def sample(self) -> pl.DataFrame:
         """The first rows as trimmed strings, null where a cell is empty."""
         rows = self.first_rows.head(min(_SAMPLE_ROWS, max(20, _SAMPLE_CELLS // len(self.names))))
-        return rows.select(pl.all().cast(pl.String).str.strip_chars().replace("", None))
+        if rows.is_empty():
+            return rows.cast(pl.String)
+        # Stacked, so that thousands of columns cost one call.
+        cells = pl.concat([c if c.dtype == pl.String else c.cast(pl.String) for c in rows])
+        cells = cells.rechunk().str.strip_chars().replace("", None)
+        return pl.DataFrame(
+            {n: cells.slice(i * len(rows), len(rows)) for i, n in enumerate(self.names)}
+        )
 
     def columns_named(self, wanted: Iterable[str], option: str) -> tuple[str, ...]:
         """The columns that an option names, in any letter case; "none" names no column."""

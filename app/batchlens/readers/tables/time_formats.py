@@ -41,6 +41,8 @@ _ZONE_HOURS = {
 _REWRITES: tuple[Rewrite, ...] = (
     (r"""^[\s'"\ufeff]+|[\s'"]+$""", ""),
     (r"[\u00a0\u202f]", " "),
+    # A span, as in "13.03.2026 00:00 - 13.03.2026 01:00", counts from its start.
+    (r"^(.{7,}\d) [-–] \d.{7,}$", "${1}"),
     (r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +", ""),
     (r"(\d)(?:st|nd|rd|th|er)\b", "${1}"),
     (r"(?i)([ap])\. ?m\.", "${1}m"),
