@@ -114,7 +114,7 @@ def plot_frame(bench):
         return count * number / 200, count * (0.8 + number / 200)
 
     row, _, _ = race(
-        frames(lambda number: plot.set_range(*span(number)), plot.canvas.viewport()),
+        frames(lambda number: plot.set_range(*span(number)), plot.canvas),
         frames(lambda number: peer.setXRange(*span(number), padding=0), peer.viewport()),
         "pyqtgraph's peak downsampling",
         rounds=30,

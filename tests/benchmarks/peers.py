@@ -7,13 +7,12 @@ from pathlib import Path
 
 
 def counter(path):
-    with path.open(encoding="utf-8") as file:
-        rows = [row for row in map(str.split, file) if row]
+    lines = path.read_text(encoding="utf-8").splitlines()
     counts = Counter()
-    for row in rows:
-        counts.update(row)
+    for line in lines:
+        counts.update(line.split())
     vocabulary = {word: number for number, word in enumerate(sorted(counts), 4)}
-    ids = [[vocabulary[word] for word in row] for row in rows]
+    ids = [[vocabulary[word] for word in line.split()] for line in lines]
     return {"examples": len(ids), "tokens": sum(map(len, ids)), "distinct_tokens": len(counts)}
 
 

@@ -87,7 +87,7 @@ def test_reading_plots_float_rows(driver, tmp_path):
     driver.click(view.rows.next)
     assert view.plot.lanes[1].curve.values(0, 30).tolist() == x[1, :, 1].tolist()
     assert (driver.pixels(view.plot) == rgb(theme().accent)).all(-1).sum() > 100
-    driver.click(view.plot.canvas.viewport(), view.plot.point_of(12).toPoint())
+    driver.click(view.plot.canvas, view.plot.point_of(12).toPoint())
     assert (driver.document.selection.row, driver.document.selection.step) == (1, 12)
 
 

@@ -54,7 +54,7 @@ def test_the_window_and_its_target_are_drawn_over_their_rows(driver, readings):
 
 def test_dragging_clicking_and_keys_move_the_window_and_the_selection(driver, qtbot, readings):
     view = driver.open(readings, "windows", window=4, batch_size=5)
-    canvas = view.plot.canvas.viewport()
+    canvas = view.plot.canvas
     qtbot.mousePress(canvas, LEFT, pos=at_row(view, 1))
     qtbot.mouseMove(canvas, at_row(view, 15))
     qtbot.mouseRelease(canvas, LEFT, pos=at_row(view, 15))
@@ -104,7 +104,7 @@ def test_filled_points_and_the_scaler_are_shown(driver, readings):
 
 def test_a_click_in_another_part_shows_that_part(driver, readings):
     view = driver.open(readings, "windows", window=2, split="0.5,0.5")
-    driver.click(view.plot.canvas.viewport(), at_row(view, 35))
+    driver.click(view.plot.canvas, at_row(view, 35))
     assert (driver.document.recipe.splitting.part, first_value(view)) == ("test", "34.5")
 
 
@@ -158,5 +158,5 @@ def test_the_plot_shows_a_spike_in_a_million_rows_at_every_zoom(driver, qtbot):
         keys = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
         phase = Qt.ScrollPhase.NoScrollPhase
         turn = QWheelEvent(point, QPointF(), QPoint(), QPoint(0, 480), *keys, phase, False)
-        QApplication.sendEvent(plot.canvas.viewport(), turn)
+        QApplication.sendEvent(plot.canvas, turn)
         assert plot.range[1] - plot.range[0] < width / 3

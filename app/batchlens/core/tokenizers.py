@@ -14,13 +14,13 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from batchlens.core.ahead import one_ahead
 from batchlens.core.arrays import Ints
 from batchlens.core.corpus import Corpus
 from batchlens.core.lexicon import Subwords
 from batchlens.core.numbering import Numbering
 from batchlens.core.progress import report_progress
 from batchlens.core.settings.text import Tokenizing
+from batchlens.core.threads import one_ahead
 
 # `str.split` also splits at these four separators, which Unicode does not count as space.
 _SPACE = r"\s\x1c-\x1f"

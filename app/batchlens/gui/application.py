@@ -49,13 +49,19 @@ def collect_garbage_on_this_thread(application: QApplication) -> None:
     timer.start()
 
 
-def run_window(request: Request) -> int:
+def build_window(preferences: Preferences, theme: str | None = None) -> MainWindow:
     sys.setswitchinterval(_SWITCH_SECONDS)
     application = start_application()
     collect_garbage_on_this_thread(application)
     application.setWindowIcon(QIcon(str(ICONS / "batchlens.svg")))
-    window = MainWindow(Preferences(), request.theme)
+    window = MainWindow(preferences, theme)
     Menus(window)
+    return window
+
+
+def run_window(request: Request) -> int:
+    application = start_application()
+    window = build_window(Preferences(), request.theme)
     sys.excepthook = CrashReporter(window, default_log()).report
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: application.exit())

@@ -10,11 +10,11 @@ import numpy as np
 from batchlens.core.arrays import Bools, Floats
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.forecasting.timeline import Timeline
-from batchlens.core.progress import report_progress
 from batchlens.core.series import Series
+from batchlens.core.threads import two_at_once
 
 # Work on this many rows at a time stays in the processor's cache.
-CACHED_ROWS = 2**15
+CACHED_ROWS = 2**16
 _COUNTER_NAME = re.compile(
     r"(unnamed\W*\d*|(row|record|entry)?[ _]?(id|no|nr|num|number|index|idx|#|№)?)\.?", re.I
 )
@@ -39,12 +39,12 @@ class Table:
 
 
 def survey(series: Series, codes: tuple[float, ...]) -> Table:
-    columns: dict[str, Column] = {}
-    for name, values in series.columns.items():
-        report_progress("Counting missing values", len(columns) / len(series.columns))
+    def surveyed(name: str) -> Column:
         with np.errstate(over="ignore", invalid="ignore"):
-            columns[name] = _surveyed(name, values, codes)
-    return Table(columns)
+            return _surveyed(name, series.columns[name], codes)
+
+    columns = two_at_once(surveyed, list(series.columns), "Counting missing values")
+    return Table({column.name: column for column in columns})
 
 
 def _surveyed(name: str, values: Floats, codes: tuple[float, ...]) -> Column:

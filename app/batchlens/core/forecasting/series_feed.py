@@ -39,6 +39,7 @@ from batchlens.core.series import Series
 from batchlens.core.settings.declaration import Kind
 from batchlens.core.settings.series import Fill, Scale
 from batchlens.core.stages import Stages
+from batchlens.core.threads import two_at_once
 from batchlens.core.wording import counted
 
 _ROLES = {"x": Role.VALUES, "y": Role.TARGETS, "mask": Role.MASK, "lengths": Role.LENGTHS}
@@ -301,11 +302,10 @@ def _fit_scalers(
     training: slice | Ints = slice(split.row_count("train"))
     if timeline.order is not None or timeline.group_count > 1:
         training = np.sort(timeline.file_rows(np.flatnonzero(split.holds("train"))))
-    scalers: dict[str, Scaler] = {}
-    for column in columns:
-        report_progress("Fitting the scaler", len(scalers) / len(columns))
-        scalers[column.name] = fit_scaler(column.values[training], method)
-    return scalers
+    scalers = two_at_once(
+        lambda c: fit_scaler(c.values[training], method), columns, "Fitting the scaler"
+    )
+    return {column.name: scaler for column, scaler in zip(columns, scalers, strict=True)}
 
 
 def _lengths(items: Items, starts: Ints) -> Ints | None:

@@ -1,6 +1,5 @@
 """Drawing one panel of a grid. Only cells in view are ever looked at."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -23,6 +22,7 @@ from batchlens.core.colours import Colours
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.cells import Cells, Mark
 from batchlens.gui.widgets.grid_layout import LABELLED_ZOOM, GridLayout, ScrolledPanel, header_text
+from batchlens.gui.widgets.plot_ruler import round_step
 
 _PATTERNED_SIZE = 7
 _MOST_VECTOR_CELLS = 20_000
@@ -253,8 +253,7 @@ def _scaled(font: QFont, factor: float) -> QFont:
 
 def _every(first: int, last: int, at_least: float) -> range:
     """Round numbers from `first` to `last` that are `at_least` apart."""
-    decade = 10 ** max(math.floor(math.log10(at_least)), 0)
-    step = next(decade * factor for factor in (1, 2, 5, 10) if decade * factor >= at_least)
+    step = int(round_step(max(at_least, 1)))
     return range(first + -first % step, last + 1, step)
 
 

@@ -1,16 +1,22 @@
 """Curves in lanes over one time axis. A frame costs the same for any number of rows."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QResizeEvent, QWheelEvent
-from PySide6.QtWidgets import QFrame, QGraphicsView, QHBoxLayout, QScrollBar, QWidget
+from PySide6.QtCore import QEvent, QPointF, QSize, Qt, Signal
+from PySide6.QtGui import (
+    QColor,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QHBoxLayout, QScrollBar, QSizePolicy, QWidget
 
 from batchlens.gui.widgets.plot_geometry import TimeAxis, Viewport
-from batchlens.gui.widgets.plot_painter import Band, Frame, Lane, translucent
+from batchlens.gui.widgets.plot_painter import Band, Frame, Lane
 
 _FEWEST_STEPS_SHOWN = 4
 _GRIP_PIXELS = 6
@@ -72,7 +78,6 @@ class SeriesPlot(QWidget):
         width = min(max(right - left, _FEWEST_STEPS_SHOWN * self.axis.step), highest - lowest)
         left = min(max((left + right - width) / 2, lowest), highest - width)
         self.range = (left, left + width)
-        self.canvas.ruler.setRange(*self.range)
         self._refresh()
 
     def show_all(self) -> None:
@@ -119,37 +124,27 @@ class SeriesPlot(QWidget):
         return max(int((height - line - 2) / (_LINES_PER_LANE * line)), 1)
 
     def _refresh(self) -> None:
-        self.canvas.viewport().update()
+        self.canvas.update()
 
 
-class _Canvas(QGraphicsView):
-    """The scene holds only the ruler. The lanes are its background, drawn in pixels."""
-
+class _Canvas(QWidget):
     def __init__(self, plot: SeriesPlot) -> None:
         super().__init__()
         self._plot = plot
-        self._scene = pg.GraphicsScene(parent=self)
-        self.setScene(self._scene)
-        self._rulers = {False: pg.AxisItem("bottom"), True: pg.DateAxisItem("bottom", utcOffset=0)}
-        for ruler in self._rulers.values():
-            ruler.enableAutoSIPrefix(False)
-            self._scene.addItem(ruler)
         self.gutter = 0
         self._lanes_height = 1.0
         # Where the button went down, the range then, and the grabbed row's place in the grip.
         self._press: tuple[float, tuple[float, float], int | None] | None = None
         self._has_moved = False
-        self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignTop)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.FullViewportUpdate)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        self.setMinimumSize(70, 70)
         self.setMouseTracking(True)
         self.setAccessibleName("Plot of the series")
 
-    @property
-    def ruler(self) -> Any:
-        return self._rulers[self._plot.axis.is_calendar]
+    def sizeHint(self) -> QSize:
+        return QSize(400, 240)
 
     def view(self) -> Viewport:
         return Viewport(self._plot.axis, *self._plot.range, max(self.width() - self.gutter, 1))
@@ -161,29 +156,17 @@ class _Canvas(QGraphicsView):
         widest = max(map(metrics.horizontalAdvance, names), default=0) + line
         self.gutter = int(min(max(widest, 6.2 * line), self.width() / 5))
         self._lanes_height = max(self.height() - 1.45 * line, 1)
-        self.setSceneRect(0, 0, self.width(), self.height())
-        self._rulers[True].utcOffset = -plot.axis.utc_offset
-        ink = self.palette().text().color()
-        for ruler in self._rulers.values():
-            ruler.setVisible(ruler is self.ruler and bool(plot.lanes))
-            ruler.setPen(translucent(ink, 0.35))
-            ruler.setTextPen(translucent(ink, 0.8))
-            ruler.setStyle(tickFont=self.font(), tickLength=4, tickTextOffset=1, maxTickLevel=1)
-            ruler.setHeight(1.45 * line)
-            ruler.setGeometry(self.gutter, self._lanes_height, self.view().width, 1.45 * line)
         plot.fit_scroll_bar(self._lanes_height)
 
-    def drawBackground(self, painter: QPainter, rect: QRectF | Any) -> None:
+    def paintEvent(self, event: QPaintEvent) -> None:
         plot = self._plot
-        painter.fillRect(rect, self.palette().base())
-        if plot.lanes:
-            painter.save()
-            painter.setFont(self.font())
-            painter.translate(self.gutter, 0)
-            size = self._lanes_height, self.gutter
-            frame = Frame(painter, self.view(), *size, self.palette(), plot.missing_colour)
-            frame.draw(plot.lanes_in(self._lanes_height), plot.bands)
-            painter.restore()
+        with QPainter(self) as painter:
+            painter.fillRect(event.rect(), self.palette().base())
+            if plot.lanes:
+                painter.translate(self.gutter, 0)
+                size = self._lanes_height, self.gutter
+                frame = Frame(painter, self.view(), *size, self.palette(), plot.missing_colour)
+                frame.draw(plot.lanes_in(self._lanes_height), plot.bands)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

@@ -1,16 +1,18 @@
 """Drawing one frame of the plot, in pixels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from pyqtgraph.Qt.internals import PrimitiveArray
+import shiboken6
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QFontMetrics, QPainter, QPalette, QPen
 
-from batchlens.core.arrays import Bools, Floats, Ints
+from batchlens.core.arrays import Array, Bools, Floats, Ints
 from batchlens.core.forecasting.curves import Curve, StandIns
 from batchlens.gui.widgets.plot_geometry import Trace, Viewport
+from batchlens.gui.widgets.plot_ruler import calendar_ticks, number_ticks
 
 _PADDING = 4
 # Smooth, thick lines are slow to draw, and so are kept for frames with few points.
@@ -58,6 +60,13 @@ def number_text(value: float, digits: int = 4) -> str:
     return f"{value:,.0f}" if 10**digits <= abs(value) < 1e7 else f"{value:.{digits}g}"
 
 
+def _draw_all(draw: Callable[[Any, int], None], shape: type, *coordinates: Array | int) -> None:
+    """Hand Qt an array of lines or rectangles as it lies in memory: four doubles each."""
+    shapes = np.stack(np.broadcast_arrays(*coordinates), axis=1, dtype=np.float64)
+    if len(shapes):
+        draw(shiboken6.wrapInstance(shapes.ctypes.data, shape), len(shapes))
+
+
 @dataclass(frozen=True, eq=False)
 class Frame:
     painter: QPainter
@@ -82,6 +91,7 @@ class Frame:
         traces = [self.viewport.trace(lane.curve) for lane in lanes]
         for lane, trace, box in zip(lanes, traces, boxes, strict=True):
             self._draw_name(lane, trace, box)
+        self._draw_ruler()
         self._draw_date()
         self.painter.setClipRect(QRectF(0, 0, self.viewport.width, self.height))
         for band in bands:
@@ -93,6 +103,28 @@ class Frame:
         for band in reversed(bands):
             if band.label:
                 self._draw_label(band, header, labels_placed)
+
+    def _draw_ruler(self) -> None:
+        painter, viewport, axis = self.painter, self.viewport, self.viewport.axis
+        left, right = viewport.left + axis.utc_offset, viewport.right + axis.utc_offset
+        letters = 9 if axis.is_calendar else len(f"{max(abs(left), abs(right)):,.0f}") + 4
+        label_width = letters * painter.fontMetrics().horizontalAdvance("0")
+        apart = max((right - left) * label_width / viewport.width, axis.step * 0.9)
+        positions, labels = (calendar_ticks if axis.is_calendar else number_ticks)(
+            left, right, apart
+        )
+        xs = viewport.pixels(positions - axis.utc_offset).tolist()
+        ink, top = self.palette.text().color(), int(self.height)
+        painter.setPen(translucent(ink, 0.35))
+        painter.drawLine(0, top, int(viewport.width), top)
+        for x in xs:
+            painter.drawLine(int(x), top, int(x), top + 4)
+        painter.setPen(translucent(ink, 0.8))
+        baseline = top + 4 + painter.fontMetrics().ascent()
+        for x, label in zip(xs, labels, strict=True):
+            half = painter.fontMetrics().horizontalAdvance(label) / 2
+            if half - 2 * _PADDING <= x <= viewport.width - half:
+                painter.drawText(int(x - half), baseline, label)
 
     def _draw_date(self) -> None:
         """The ruler's labels leave out what they share, such as the month and the year."""
@@ -190,11 +222,7 @@ class Frame:
         self._draw_lines(known, xs, tops, xs, bottoms + 1)
 
     def _draw_lines(self, wanted: Bools, *ends: Floats) -> None:
-        lines = PrimitiveArray(QLineF, 4)
-        lines.resize(int(np.count_nonzero(wanted)))
-        for index, coordinates in enumerate(ends):
-            lines.ndarray()[:, index] = coordinates[wanted]
-        self.painter.drawLines(*lines.drawargs())
+        _draw_all(self.painter.drawLines, QLineF, *(coordinates[wanted] for coordinates in ends))
 
     def _draw_dots(self, xs: Floats, ys: Floats, colour: QColor, diameter: float) -> None:
         if len(xs):
@@ -205,14 +233,10 @@ class Frame:
     def _fill(
         self, lefts: Ints, rights: Ints, top: float, bottom: float, brush: QBrush | QColor
     ) -> None:
-        if len(lefts):
-            boxes = PrimitiveArray(QRectF, 4)
-            boxes.resize(len(lefts))
-            for index, side in enumerate((lefts, round(top), rights - lefts, round(bottom - top))):
-                boxes.ndarray()[:, index] = side
-            self.painter.setPen(Qt.PenStyle.NoPen)
-            self.painter.setBrush(brush)
-            self.painter.drawRects(*boxes.drawargs())
+        self.painter.setPen(Qt.PenStyle.NoPen)
+        self.painter.setBrush(brush)
+        sides = lefts, round(top), rights - lefts, round(bottom - top)
+        _draw_all(self.painter.drawRects, QRectF, *sides)
 
     def _draw_band(self, band: Band, header: int) -> None:
         lefts, rights = self.viewport.spans(band.firsts, band.stops)

@@ -15,8 +15,10 @@ from batchlens.gui.theme import theme
 
 _PAD = 8
 _MEASURED_ROWS = 30
-_WIDEST_DIGITS = 32
-_ONE_LINE = str.maketrans({"\t": " ⇥ ", "\n": " ↵ ", "\r": " ↵ "})
+_WIDEST_DIGITS = 44
+_LEFT = (Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignAbsolute).value
+_RIGHT = _LEFT | Qt.AlignmentFlag.AlignRight.value
+_ONE_LINE = str.maketrans({"\t": " ⇥ ", "\n": " ↵ ", "\r": " ↵ ", "\u2028": " ↵ "})
 
 
 class Tinted(NamedTuple):
@@ -169,10 +171,13 @@ class RowList(QAbstractScrollArea):
         _paint_text(painter, box, column.title, column.is_number)
         plain = look.text if index else look.muted
         painter.setFont(self.font())
+        height, pen = self.row_height, None
         for row, cell in zip(rows, column.cells(rows), strict=True):
-            box.translate(0, self.row_height)
+            box.translate(0, height)
             text, colour = cell if isinstance(cell, Tinted) else (cell, plain)
-            painter.setPen(look.canvas if row == self.current else colour)
+            colour = look.canvas if row == self.current else colour
+            if colour != pen:
+                painter.setPen(QColor(pen := colour))
             _paint_text(painter, box, text, column.is_number)
         if self.current is not None and index == self.current_column and column.is_number and index:
             painter.setPen(look.canvas)
@@ -221,16 +226,13 @@ def _text(cell: str | Tinted) -> str:
 
 
 def _paint_text(painter: QPainter, box: QRect, text: str, is_number: bool) -> None:
-    flags = Qt.AlignmentFlag.AlignVCenter.value | Qt.TextFlag.TextSingleLine.value
-    flags |= Qt.AlignmentFlag.AlignAbsolute.value
+    flags, width = _RIGHT if is_number else _LEFT, box.width()
     # Shaping is the slow part, so letters that cannot fit are not even measured.
-    text = text[: box.width() // 3].translate(_ONE_LINE)
-    is_reversed = is_right_to_left(text)
-    if is_reversed:
-        text = "\u200f" + text
-        flags |= Qt.TextFlag.TextForceRightToLeft.value
-    if is_number or is_reversed:
-        flags |= Qt.AlignmentFlag.AlignRight.value
-    if len(text) * box.height() > 2 * box.width():
-        text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, box.width())
+    text = text[: width // 3]
+    if not text.isprintable():
+        text = text.translate(_ONE_LINE)
+    if is_right_to_left(text):
+        text, flags = "\u200f" + text, _RIGHT | Qt.TextFlag.TextForceRightToLeft.value
+    if 3 * len(text) * box.height() > 8 * width:
+        text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, width)
     painter.drawText(box, flags, text)

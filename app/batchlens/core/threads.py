@@ -1,0 +1,40 @@
+"""Keeping a second core busy, which works because Polars and NumPy let go of the interpreter."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from typing import TypeVar
+
+from batchlens.core.progress import report_progress
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """Prepares the next item while this one is worked on."""
+    # The context carries the progress watcher, and with it Cancel.
+    context = copy_context()
+
+    def advance() -> Item | None:
+        return context.run(lambda: next(items, None))
+
+    with ThreadPoolExecutor(1, "ahead") as worker:
+        coming = worker.submit(advance)
+        while (item := coming.result()) is not None:
+            coming = worker.submit(advance)
+            yield item
+
+
+def two_at_once(
+    work: Callable[[Item], Result], items: Sequence[Item], activity: str
+) -> list[Result]:
+    results: list[Result] = []
+    workers = ThreadPoolExecutor(2, "paired")
+    try:
+        for result in workers.map(work, items):
+            results.append(result)
+            report_progress(activity, len(results) / len(items))
+    finally:
+        workers.shutdown(cancel_futures=True)
+    return results

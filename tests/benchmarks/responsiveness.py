@@ -1,0 +1,120 @@
+"""How soon the real window answers on the large inputs, and how long its event loop ever stalls.
+
+python tests/benchmarks/responsiveness.py [--scale 10] [FILE ...]
+"""
+
+import argparse
+import os
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QEventLoop, Qt, QTimer
+from PySide6.QtWidgets import QApplication
+
+import inputs
+from batchlens.gui.application import build_window
+from batchlens.gui.preferences import Preferences
+from batchlens.gui.tabs import tabs_for
+from measuring import Bench
+
+ORDER = {"batch_size": 64, "shuffle_buffer": 100, "shuffle": True, "split": "0.8,0.2", "seed": 1}
+CHANGES = {
+    "text": {
+        "top_k": 5000,
+        "vocabulary_order": "frequency",
+        "max_length": 20,
+        "pad_side": "left",
+        **ORDER,
+        "group_by_length": True,
+    },
+    "series": {
+        "window": 48,
+        "horizon": 6,
+        "stride": 2,
+        "fill": "forward",
+        **ORDER,
+        "scale": "standard",
+        "missing": -9999,
+    },
+    "batches": {"pad_id": 0, "task": "causal-lm"},
+}
+
+
+class Stopwatch:
+    def __init__(self, window):
+        self._jobs = window.document.jobs
+        self._last = self._stall = 0
+        self._pulse = QTimer(interval=1, timerType=Qt.TimerType.PreciseTimer)
+        self._pulse.timeout.connect(self._beat)
+        self._pulse.start()
+
+    def _beat(self):
+        now = time.perf_counter()
+        self._stall, self._last = max(self._stall, now - self._last), now
+
+    def wait(self, is_done):
+        while not is_done():
+            QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+        QApplication.processEvents()
+
+    def time(self, name, act, is_shown):
+        start = self._last = time.perf_counter()
+        self._stall = 0
+        act()
+        self.wait(is_shown)
+        shown = time.perf_counter() - start
+        self.wait(lambda: self._jobs.is_idle)
+        self._beat()
+        done = time.perf_counter() - start
+        print(
+            f"  {name:26} {shown * 1e3:7.0f} {done * 1e3:7.0f} {self._stall * 1e3:7.0f}", flush=True
+        )
+
+
+def measure(window, path):
+    document, tabs, watch = window.document, window.workspace.tabs, Stopwatch(window)
+    print(f"{path.name[:17]:17} {path.stat().st_size / 1e6:7.0f} MB   shown    done   stall (ms)")
+    watch.time(
+        "open", partial(document.open, path), lambda: document.source == path and tabs.current
+    )
+    for name, value in CHANGES[document.feed.kind].items():
+        watch.time(
+            name, partial(document.change, **{name: value}), lambda: not document.is_building
+        )
+    for tab in tabs_for(document.feed):
+        watch.time(
+            f"{tab.name} view", partial(tabs.show_view, tab.name), lambda: document.jobs.is_idle
+        )
+    for seconds in (0.1, 0.4, 0.8):
+        document.reload()
+        until = time.perf_counter() + seconds
+        watch.wait(lambda until=until: time.perf_counter() > until)
+        watch.time(
+            f"cancel {seconds} s into a load", document.cancel, lambda: document.jobs.is_idle
+        )
+    document.close()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="*", type=Path)
+    parser.add_argument("--scale", type=float, default=1.0)
+    arguments = parser.parse_args()
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(Path(folder), arguments.scale)
+        files = arguments.files or [
+            inputs.corpus(bench, bench.sized(10**6)),
+            inputs.sensors(bench, bench.sized(5_000_000)),
+        ]
+        window = build_window(Preferences(bench.folder / "preferences.ini"))
+        window.resize(1600, 900)
+        window.show()
+        for path in files:
+            measure(window, path.absolute())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,27 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from batchlens.gui.widgets.plot_ruler import calendar_ticks, number_ticks
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "labels"),
+    [
+        ("1968-03-01", "1991-01-01", ["1970", "1975", "1980", "1985", "1990"]),
+        ("2025-10-15", "2026-03-02", ["Nov", "Dec", "2026", "Feb", "Mar"]),
+        ("2026-02-28T13:00", "2026-03-01T13:00", ["18:00", "1 Mar", "06:00", "12:00"]),
+    ],
+)
+def test_calendar_ticks(left, right, labels):
+    left, right = (
+        datetime.fromisoformat(end).replace(tzinfo=UTC).timestamp() for end in (left, right)
+    )
+    positions, found = calendar_ticks(left, right, (right - left) / 6)
+    assert found == labels
+    assert left <= positions.min() < positions.max() <= right
+
+
+def test_number_ticks():
+    assert number_ticks(-100, 4200, 1500)[1] == ["0", "2,000", "4,000"]
+    assert number_ticks(0.05, 0.5, 0.15)[1] == ["0.2", "0.4"]
