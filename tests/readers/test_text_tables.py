@@ -136,3 +136,10 @@ def test_damaged_files_name_the_cause(read, name, content, words):
 )
 def test_an_odd_first_example_is_kept(read, content, first):
     assert read(content).texts[0] == first
+
+
+def test_a_title_above_rows_without_a_header(read):
+    corpus = read(
+        "Tea notes\n\nhot, and good\t up\nit came late\t down\nwe liked it\t up\n", "a.tsv"
+    )
+    assert (corpus.lines.tolist(), corpus.labels.to_list()) == ([3, 4, 5], ["up", "down", "up"])

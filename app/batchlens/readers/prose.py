@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from batchlens.core.ahead import one_ahead
 from batchlens.core.arrays import Bools, Ints
 from batchlens.core.corpus import Corpus
 from batchlens.core.errors import InputError
 from batchlens.core.progress import report_progress
 from batchlens.core.reading_notes import ReadingNotes, SkippedLines
 from batchlens.core.settings.reading import Reading
+from batchlens.core.threads import one_ahead
 from batchlens.core.wording import counted
 from batchlens.readers.text_file import FIRST_BLOCK_BYTES, Block, TextFile, require_room
 

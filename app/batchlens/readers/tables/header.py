@@ -59,7 +59,7 @@ def _find(split: Split, header_line: int | None, file_name: str) -> Header:
     if start is None:
         if _names_words(split):
             return _fitted(split, split.body[0].cells, split.body[0], file_name)
-        return _headless(split, rows[0])
+        return _headless(split, next((row for row in rows[:5] if row.filled_width > 1), rows[0]))
     _refuse_time_across(split, rows[start], file_name)
     if _names_by_number(split, start):
         return _fitted(split, rows[start].cells, rows[start], file_name)

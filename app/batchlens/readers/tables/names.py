@@ -72,7 +72,9 @@ def names_time(name: str) -> bool:
 
 
 def names_date(name: str) -> bool:
-    return not _DATE.isdisjoint(_words(name))
+    return not _DATE.isdisjoint(_words(name)) or any(
+        names_time_part(name, part) for part in ("month", "week", "day")
+    )
 
 
 def names_step(name: str) -> bool:

@@ -126,7 +126,7 @@ class Roles:
         fitting = [
             (count == 1, index, name)
             for index, (name, count) in enumerate(zip(others, counts, strict=True))
-            if count <= min(_MOST_CLASSES, len(rows) * 0.7)
+            if count <= min(_MOST_CLASSES, max(len(rows) * 0.7, min(len(rows) - 1, 5)))
             and self.wordiness.get(name, 0) < 4
             and name not in self._dates
         ]

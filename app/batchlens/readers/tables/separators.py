@@ -124,7 +124,9 @@ def _is_table(split: Split, lines: list[str], named_so: bool) -> bool:
             return True
     if covers and split.value_share >= 0.5 and Holds.NUMBER in split.columns:
         return named_so or split.evenness >= 0.7
-    if named_so and split.evenness >= 0.8 and values:
+    if named_so and (
+        split.evenness >= 0.6 if split.separator == "\t" else split.evenness >= 0.8 and values
+    ):
         return True
     # In prose a space follows the mark; between cells it does not.
     mark = re.escape(split.separator)

@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
-from batchlens.core.ahead import one_ahead
 from batchlens.core.corpus import Corpus
 from batchlens.core.errors import InputError
 from batchlens.core.layout import Layout
 from batchlens.core.settings.reading import Reading
+from batchlens.core.threads import one_ahead
 from batchlens.readers.prose import has_words
 from batchlens.readers.tables.roles import Roles
 from batchlens.readers.tables.table import KEPT_TEXTS, Hints, Tally, listed, row_texts, table_notes
