@@ -32,5 +32,6 @@ def prepare(with_tools: bool) -> Path:
         subprocess.run(install, cwd=ROOT, check=True)
     except subprocess.CalledProcessError:
         sys.exit("The installation failed; the lines above say why.")
+    subprocess.run([PYTHON, "-m", "compileall", "-q", ROOT / "app"], check=True)
     stamp.write_text(f"{digest} tools" if with_tools else digest)
     return PYTHON

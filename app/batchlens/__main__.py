@@ -1,5 +1,5 @@
 import sys
 
-from batchlens.cli import main
+from batchlens.cli import run
 
-sys.exit(main())
+sys.exit(run())

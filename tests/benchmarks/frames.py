@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QTableView
 from batchlens.core.colours import token_colours
 from batchlens.core.forecasting.curves import Curve
 from batchlens.core.lexicon import SpecialIds
-from batchlens.gui.application import start_application
+from batchlens.gui.runtime import start_application
 from batchlens.gui.widgets.cells import token_cells
 from batchlens.gui.widgets.grid import Grid
 from batchlens.gui.widgets.plot import SeriesPlot

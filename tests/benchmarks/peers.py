@@ -57,7 +57,8 @@ def first_picture(path):
     """Not a peer: the real command, which exits as soon as its grid has been drawn."""
     import os
 
-    from batchlens.cli import main
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    from batchlens.cli import run
     from batchlens.gui.widgets.grid import Grid
 
     paint = Grid.paintEvent
@@ -70,7 +71,8 @@ def first_picture(path):
 
     Grid.paintEvent = paint_and_exit
     os.environ["XDG_CONFIG_HOME"] = str(path.parent)
-    main([str(path)])
+    sys.argv[1:] = [str(path)]
+    run()
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ python tests/benchmarks/run.py [--only NAME,...] [--json] [--scale 0.1]
 """
 
 import argparse
+import compileall
 import importlib
 import json
 import os
@@ -38,6 +39,9 @@ def main():
     if unknown := set(names) - JOBS.keys():
         parser.error(f"there is no benchmark {', '.join(unknown)}")
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+    # As pip does on installing, and has done for the peers.
+    compileall.compile_dir(Path(__file__).parents[2] / "app", quiet=2)
 
     rows = []
     with tempfile.TemporaryDirectory() as folder:

@@ -7,10 +7,10 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication
 
 from batchlens.core.recipe import Recipe
-from batchlens.gui.application import collect_garbage_on_this_thread
 from batchlens.gui.main_window import MainWindow
 from batchlens.gui.menus import Menus
 from batchlens.gui.preferences import Preferences
+from batchlens.gui.runtime import start_application
 
 
 class Driver:
@@ -59,8 +59,7 @@ class Driver:
 
 @pytest.fixture(scope="session")
 def application(qapp):
-    collect_garbage_on_this_thread(qapp)
-    return qapp
+    return start_application()
 
 
 @pytest.fixture

@@ -1,4 +1,5 @@
 import threading
+import weakref
 
 import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
@@ -11,6 +12,7 @@ from batchlens.gui.crashes import CrashReporter
 from batchlens.gui.help import Manual
 from batchlens.gui.main_window import MainWindow
 from batchlens.gui.preferences import Preferences
+from batchlens.gui.runtime import collect_all_garbage
 from batchlens.gui.tabs import tabs_for
 from batchlens_resources import MANUAL, SAMPLES
 
@@ -229,3 +231,17 @@ def test_every_view_fits_a_projector_and_names_its_controls(driver, sample):
             and not (isinstance(widget, QAbstractButton) and widget.text())
         ]
         assert unnamed == [], tab
+
+
+@pytest.mark.parametrize("sample", ["reviews.txt", "sensors.csv", "never-stops.json"])
+def test_closed_data_is_freed(driver, sample):
+    driver.open(SAMPLES / sample)
+    driver.document.select(row=1, step=1)
+    for tab in tabs_for(driver.document.feed):
+        driver.view(tab.name)
+    feed = driver.document.feed
+    held = [weakref.ref(each) for each in (feed, getattr(feed, "notes", None) or feed)]
+    del feed
+    driver.open(SAMPLES / "cafe.txt")
+    collect_all_garbage()
+    assert [reference() for reference in held] == [None, None]

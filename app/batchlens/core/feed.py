@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from batchlens.core.arrays import Array, Ints
 from batchlens.core.batch import Batch
+from batchlens.core.errors import InputError
 from batchlens.core.lexicon import Lexicon, SpecialIds
 from batchlens.core.order import Epoch
 from batchlens.core.reading_notes import ReadingNotes
@@ -44,6 +45,10 @@ class Feed(ABC):
     @property
     def facts(self) -> Facts:
         return self.recipe.facts
+
+    def why_empty(self) -> InputError | None:
+        """The explanation, with remedies, if the data gives nothing to batch."""
+        return None
 
     def setting_kinds(self) -> tuple[Kind, ...]:
         """The kinds of data whose settings shape this feed."""

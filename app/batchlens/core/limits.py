@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import psutil
-
 from batchlens.core.errors import InputError, Remedy
 
 # Asking the system costs more than building anything smaller than this.
@@ -15,6 +13,8 @@ def require_memory(needed: int, what: str, advice: str, remedies: Sequence[Remed
     """Raise unless `needed` bytes fit in the memory that is free now."""
     if needed <= _ALWAYS_FITS:
         return
+    import psutil
+
     usable = psutil.virtual_memory().available * _USABLE_SHARE
     if needed > usable:
         raise InputError(

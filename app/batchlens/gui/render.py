@@ -5,21 +5,18 @@ import re
 import sys
 from pathlib import Path
 
-from PySide6.QtCore import QEventLoop, Qt
+from PySide6.QtCore import QEventLoop, QLoggingCategory, Qt
 from PySide6.QtWidgets import QApplication, QWidget
 
 from batchlens.core.errors import InputError
-from batchlens.gui.application import collect_garbage_on_this_thread, start_application
 from batchlens.gui.document import Document
-from batchlens.gui.panels.lesson_panel import LessonPanel
 from batchlens.gui.pictures import require_picture_format, save_picture
 from batchlens.gui.request import Request
+from batchlens.gui.runtime import start_application
 from batchlens.gui.tabs import ViewTabs, require_view
 from batchlens.gui.theme import apply_theme
 from batchlens.gui.widgets.basics import column, holder
-from batchlens.gui.workspace import Workspace
 from batchlens.opening import source_and_recipe
-from batchlens.readers.lessons import find_lesson
 
 _SIDES = range(200, 8193)
 
@@ -33,7 +30,9 @@ def render_picture(request: Request, output: Path, size: str) -> None:
         )
     if sys.platform == "linux":
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
-    collect_garbage_on_this_thread(start_application())
+    # The offscreen platform warns of window features that it lacks.
+    QLoggingCategory.setFilterRules("default.warning=false")
+    start_application()
     apply_theme(request.theme or "light", presenting=request.lesson is not None)
     document = Document()
     faults: list[BaseException] = []
@@ -72,6 +71,10 @@ def _view(document: Document, request: Request, sides: list[int]) -> tuple[QWidg
 
 
 def _lesson(document: Document, request: Request, sides: list[int]) -> tuple[QWidget, QWidget]:
+    from batchlens.gui.panels.lesson_panel import LessonPanel
+    from batchlens.gui.workspace import Workspace
+    from batchlens.readers.lessons import find_lesson
+
     lesson = find_lesson(request.lesson or "")
     if request.step not in range(len(lesson.steps)):
         raise InputError(f"--step goes from 1 to {len(lesson.steps)} in this lesson.")

@@ -156,8 +156,9 @@ class ViewTabs(QWidget):
             self._page = page
         if tab not in _VIEW_CLASSES:
             self._stack.setCurrentIndex(0)
+            show = partial(self._show_imported, tab)
             self._document.jobs.run(
-                tab, tab.view_class, partial(self._show_imported, tab), owner=self
+                tab, tab.view_class, show, owner=self, activity="Loading the view"
             )
             return
         if tab.name not in self._views:

@@ -127,7 +127,8 @@ def _train_and_test(feed: SeriesFeed, name: str, mistake: bool) -> tuple[SeriesF
     scalers = feed.scalers
     if mistake and name == "scaler":
         method: Scale = "minmax" if feed.recipe.columns.scale == "minmax" else "standard"
-        scalers = {one.name: fit_scaler(one.values, method) for one in feed.used_columns}
+        rows = _rows_in_windows(feed, np.append(train, test))
+        scalers = {one.name: fit_scaler(one.values[rows], method) for one in feed.used_columns}
     elif mistake:
         dealt = np.random.default_rng(feed.recipe.ordering.seed).permutation(np.append(train, test))
         train, test = np.sort(dealt[: len(train)]), np.sort(dealt[len(train) :])
@@ -137,6 +138,14 @@ def _train_and_test(feed: SeriesFeed, name: str, mistake: bool) -> tuple[SeriesF
         return dataclasses.replace(feed, scalers=scalers, starts=starts, epoch=epoch)
 
     return part(train), part(test)
+
+
+def _rows_in_windows(feed: SeriesFeed, starts: Ints) -> Ints:
+    """As a script drops its incomplete rows before it scales."""
+    stops = feed.items.stops(starts)
+    size = int(stops.max(initial=0)) + 1
+    depth = (np.bincount(starts, minlength=size) - np.bincount(stops, minlength=size)).cumsum()
+    return feed.timeline.file_rows(np.flatnonzero(depth))
 
 
 class _Indexed:

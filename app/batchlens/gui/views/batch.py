@@ -8,7 +8,6 @@ from PySide6.QtWidgets import QComboBox, QMenu, QToolButton
 from batchlens.core.batch import Axis, Batch, Field, Role
 from batchlens.core.feed import Feed
 from batchlens.core.finding import Place
-from batchlens.core.forecasting.series_feed import SeriesFeed
 from batchlens.export.literal import tensor_literal
 from batchlens.gui.document import Document
 from batchlens.gui.field_cells import FieldPanel, field_panel, is_drawable
@@ -198,7 +197,7 @@ class BatchView(View):
 def _why_empty(feed: Feed, batch: Batch | None) -> str:
     if batch is not None:
         return "No field is shown. Choose some under Fields."
-    if isinstance(feed, SeriesFeed) and (reason := feed.why_empty()):
+    if reason := feed.why_empty():
         return str(reason)
     if feed.recipe.ordering.drop_last:
         return "There are fewer examples than the batch size, and the last batch is dropped."

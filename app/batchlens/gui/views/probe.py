@@ -20,6 +20,7 @@ from batchlens.gui.widgets.basics import column, holder, label, row, shrinkable
 from batchlens.gui.widgets.cells import Cells
 from batchlens.gui.widgets.grid import Grid, Spot
 from batchlens.gui.widgets.paging import PageButtons, settings_button
+from batchlens.pytorch.probe import probe_feed
 
 _CAPTIONS = {
     "states": "Row {row}: the state after each step (down), by unit (across).",
@@ -81,7 +82,7 @@ class ProbeView(View):
         self.probe: Probe | None = None
         self._probed: Batch | None = None
         self._drawn: object = None
-        self._explain("Loading torch…")
+        self._explain("Running the layer…")
 
     def show_feed(self) -> None:
         self.probe = self._probed = None
@@ -194,8 +195,6 @@ def _verdict(probe: Probe, run: Run, page: str, row: int) -> tuple[str, str]:
 
 
 def _probe(feed: Feed, batch_index: int) -> Probe | InputError:
-    from batchlens.pytorch.probe import probe_feed
-
     try:
         return probe_feed(feed, batch_index)
     except InputError as error:
