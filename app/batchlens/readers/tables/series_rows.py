@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 import polars as pl
+import psutil
 
 from batchlens.core.arrays import Bools, Floats, Ints
 from batchlens.core.layout import Decimal, NumberStyle
@@ -123,7 +124,8 @@ class SeriesRows:
         end = self.count + values.shape[1]
         if end > self._values.shape[1]:
             room = end if share_done == 1 else int(1.3 * end / max(share_done, 1e-3))
-            grown = np.empty((len(values), min(room, max(end * 2, 2**28 // len(values)))))
+            fitting = psutil.virtual_memory().available // (8 * len(values)) if room > end else 0
+            grown = np.empty((len(values), min(room, max(end * 2, fitting))))
             grown[:, : self.count] = self._values[:, : self.count]
             self._values = grown
         self._values[:, self.count : end] = values

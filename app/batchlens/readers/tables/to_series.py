@@ -8,6 +8,7 @@ import polars as pl
 from batchlens.core.arrays import Bools, Floats, Ints
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.layout import Layout, TimeLayout
+from batchlens.core.progress import report_progress
 from batchlens.core.reading_notes import UnreadableCells
 from batchlens.core.series import Series
 from batchlens.core.settings.reading import Reading
@@ -56,6 +57,7 @@ def read_series(roles: Roles, reading: Reading) -> Series:
     time = find_time(table, reading.time_column)
     keys = table.columns_named(reading.series_column, "--series-column")
     rows = _read_rows(roles, reading, time, keys, roles.numeric)
+    report_progress("Putting the columns together")
     values, lines, labels = rows.finished()
     if late := _numbers_after_all(labels, {*rows.styles, *keys}):
         numeric = tuple(name for name in table.names if name in {*roles.numeric, *late})
@@ -75,6 +77,7 @@ def read_series(roles: Roles, reading: Reading) -> Series:
     for name in empty:
         del columns.numbers[name]
     steps = columns.numbers.pop(time, None) if isinstance(time, str) else None
+    report_progress("Telling the series apart")
     if not reading.series_column:
         keys = find_series_columns(
             columns.labels, columns.numbers, steps if columns.times is None else columns.times
