@@ -9,13 +9,17 @@ _ALWAYS_FITS = 64 * 2**20
 _USABLE_SHARE = 0.8
 
 
+def free_memory() -> int:
+    import psutil
+
+    return psutil.virtual_memory().available
+
+
 def require_memory(needed: int, what: str, advice: str, remedies: Sequence[Remedy] = ()) -> None:
     """Raise unless `needed` bytes fit in the memory that is free now."""
     if needed <= _ALWAYS_FITS:
         return
-    import psutil
-
-    usable = psutil.virtual_memory().available * _USABLE_SHARE
+    usable = free_memory() * _USABLE_SHARE
     if needed > usable:
         raise InputError(
             f"{what} needs about {needed / 1e9:,.1f} GB of memory, "

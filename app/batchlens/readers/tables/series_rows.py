@@ -4,10 +4,10 @@ from functools import cache
 
 import numpy as np
 import polars as pl
-import psutil
 
 from batchlens.core.arrays import Bools, Floats, Ints
 from batchlens.core.layout import Decimal, NumberStyle
+from batchlens.core.limits import free_memory
 from batchlens.core.progress import report_progress
 from batchlens.readers.tables.decimal_marks import proven_marks, table_mark
 from batchlens.readers.tables.numbers import is_missing, only, read_numbers, unit_of
@@ -124,7 +124,7 @@ class SeriesRows:
         end = self.count + values.shape[1]
         if end > self._values.shape[1]:
             room = end if share_done == 1 else int(1.3 * end / max(share_done, 1e-3))
-            fitting = psutil.virtual_memory().available // (8 * len(values)) if room > end else 0
+            fitting = free_memory() // (8 * len(values)) if room > end else 0
             grown = np.empty((len(values), min(room, max(end * 2, fitting))))
             grown[:, : self.count] = self._values[:, : self.count]
             self._values = grown
