@@ -28,6 +28,7 @@ FileStamp = tuple[int, int] | None
 
 _SLOW_BYTES = 30_000_000
 _PREVIEW_ROWS = 5_000
+_PREVIEW_BYTES = 3_000_000
 
 
 def file_stamp(path: Path) -> FileStamp:
@@ -82,9 +83,11 @@ class Opener:
         if stamp is None or stamp[1] < _SLOW_BYTES or recipe.reading.first_rows is not None:
             return None
         try:
-            first_rows = recipe.changed(first_rows=_PREVIEW_ROWS)
+            with self.path.open("rb") as file:
+                rows = file.read(_PREVIEW_BYTES).count(b"\n")
+            first_rows = recipe.changed(first_rows=min(max(rows, 1), _PREVIEW_ROWS))
             return None if holds_batches(self.path) else Opener(self.path).open(first_rows)
-        except InputError:
+        except (InputError, OSError):
             # The whole file may settle what its start cannot, or else gives the right message.
             return None
 
