@@ -4,6 +4,7 @@ import random
 import subprocess
 import sys
 import textwrap
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -106,6 +107,18 @@ def test_ranks_write_apart_and_open_together(tmp_path, monkeypatch):
         list(batchlens.record(numbered(4)[rank::2], tmp_path))
     assert numbers_in(tmp_path) == [0, 1, 2, 3]
     assert open_batches(tmp_path, Recipe()).titles[1] == "iteration 0, epoch 0, rank 1"
+
+
+def test_a_rank_that_saved_nothing_does_not_show_its_previous_take(tmp_path, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    clock = iter([0, 1, 100, 200, 201])
+    monkeypatch.setattr("batchlens.api.takes.time", SimpleNamespace(time=clock.__next__))
+    for run, ranks in enumerate([(0, 1), (0,), (1, 0)]):
+        for rank in ranks:
+            monkeypatch.setenv("RANK", str(rank))
+            list(batchlens.record([numbered(6)[2 * run + rank]], tmp_path))
+        assert numbers_in(tmp_path) == [2 * run + rank for rank in sorted(ranks)]
+        assert ("1 of 2 ranks" in open_batches(tmp_path, Recipe()).notes) == (len(ranks) == 1)
 
 
 def fill_disk_at(monkeypatch, path, capacity):

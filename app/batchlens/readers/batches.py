@@ -161,18 +161,19 @@ def _read_recording(folder: Path) -> Stored:
         raise InputError(
             f"{takes[0]} holds no batch yet. Open it once the loop has taken its first batch."
         )
-    ranks = len(takes)
+    ranks, all_ranks = len(takes), recording.ranks_of(takes[0])
     passes: dict[tuple[int, int], int] = {}
 
     def title(index: int) -> str:
         entry = entries[index]
         if manifest.sampling.of_items:
             return f"item {entry.step:,}"
-        rank = f", rank {entry.rank}" if ranks > 1 else ""
+        rank = f", rank {entry.rank}" if all_ranks > 1 else ""
         return f"iteration {entry.step:,}, epoch {entry.epoch}{rank}"
 
     notes = [takes[0].name.partition("-rank")[0]] if takes[0] != folder else []
-    notes += [counted(ranks, "rank")] if ranks > 1 else []
+    if all_ranks > 1:
+        notes.append(("" if ranks == all_ranks else f"{ranks} of ") + counted(all_ranks, "rank"))
     if not manifest.sampling.of_items and (steps := entries[-1].step + 1) * ranks > len(entries):
         notes.append(f"kept from {counted(steps, 'iteration')}")
     return Stored(

@@ -12,6 +12,7 @@ any moment. The names alone give the order: opening reads no batch.
 
 import os
 import re
+from collections import defaultdict
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -65,11 +66,34 @@ def newest_takes(folder: Path) -> list[Path]:
     if (folder / MANIFEST).is_file():
         return [folder]
     # Ranks number their takes without asking one another, so compare within a rank only.
-    newest = {(ranks, rank): take for _, rank, ranks, take in sorted(_takes(folder))}
-    world_sizes = {ranks for ranks, _ in newest}
-    if len(world_sizes) > 1:
-        world_sizes = {max(newest, key=lambda key: read_manifest(newest[key]).started)[0]}
-    return [take for (ranks, _), take in sorted(newest.items()) if ranks in world_sizes]
+    by_rank: dict[tuple[int, int], list[Path]] = defaultdict(list)
+    for _, rank, ranks, take in sorted(_takes(folder)):
+        by_rank[ranks, rank].append(take)
+    if len(by_rank) < 2:
+        return [takes[-1] for takes in by_rank.values()]
+    last = max(by_rank, key=lambda key: _started(by_rank[key][-1]))
+    return [
+        takes[-1]
+        for (ranks, _), takes in sorted(by_rank.items())
+        if ranks == last[0] and not _is_left_over(takes, by_rank[last])
+    ]
+
+
+def _is_left_over(takes: list[Path], leading: list[Path]) -> bool:
+    """Whether a rank has saved nothing in the run that the `leading` rank's last take is from."""
+    if len(leading) < 2:
+        return False
+    own, before, newest = map(_started, (takes[-1], *leading[-2:]))
+    return own < ((before + newest) / 2 if len(takes) != len(leading) else before)
+
+
+def _started(take: Path) -> float:
+    return read_manifest(take).started
+
+
+def ranks_of(take: Path) -> int:
+    named = TAKE_NAME.fullmatch(take.name)
+    return int(named[3] or 1) if named else 1
 
 
 def previous_take(folder: Path) -> Path | None:
