@@ -200,7 +200,7 @@ def test_memory_does_not_grow_with_the_number_of_batches():
         (42, {}, "holds no arrays"),
         ({"text": ["a", "b"]}, {}, "holds no arrays"),
         (iter([]), {}, "gave nothing"),
-        (DataLoader(Sized(samples()), 2), {}, "Batch 0 could not be made"),
+        (DataLoader(Sized(samples()), 2, collate_fn=int), {}, "Batch 1 could not be made"),
         (causal(), {"pad": 0}, "Did you mean"),
         (causal(), {"limit": 0}, "at least 1"),
         (causal(), {"roles": "lables=labels"}, "the fields are"),

@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -11,13 +11,14 @@ from batchlens.api.borrowed_tokenizer import BorrowedTokenizer
 from batchlens.checks.batches import Checker
 from batchlens.checks.report import Report
 from batchlens.checks.run import check_feed
+from batchlens.checks.tally import diagnosis_of
 from batchlens.core.batch import Batch
 from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
 from batchlens.core.lexicon import Lexicon, Subwords
 from batchlens.core.opened.interpretation import Interpretation, as_one_row, take_sample
 from batchlens.core.opened.opened_feed import OpenedFeed
-from batchlens.core.opened.sources import source_of
+from batchlens.core.opened.sources import UnequalRowsError, source_of
 from batchlens.core.recipe import Recipe
 
 
@@ -55,17 +56,34 @@ def _check_object(
     source = source_of(origin)
     held_out = recipe.facts.held_out if held_out is None else held_out
     others = None if held_out is None else _held_out(held_out, limit)
-    with closing(source.take(limit)) as batches:
+    failures: list[UnequalRowsError] = []
+    with closing(_until_ragged(source.take(limit), failures)) as batches:
         sample = take_sample(batches)
+        kinds = {field.values.dtype.kind for batch in sample for field in batch.fields}
+        if kinds and kinds.isdisjoint("biuf"):
+            raise InputError(f"The {source.form} gives only text. Check it after tokenizing.")
         reading = Interpretation(sample, recipe.facts, lexicon, of_items=source.holds_items)
         checker = Checker(reading, others)
         taken = checker.check(itertools.chain(sample, batches))
-    if not taken and not source.lacks_length:
+    if not (taken or source.lacks_length or failures):
         raise InputError(
             f"The {source.form} gave nothing to check. Is it empty, used up, or smaller than "
             "one batch with drop_last=True?"
         )
-    return checker.report(source.sampling(taken, limit))
+    report = checker.report(source.sampling(taken, limit))
+    report.findings[:0] = [diagnosis_of("ragged", str(error)).finding for error in failures]
+    if failures and not taken:
+        report.checked = "the first batch"
+    return report
+
+
+def _until_ragged(
+    batches: Iterator[Batch], failures: list[UnequalRowsError]
+) -> Generator[Batch, None, None]:
+    try:
+        yield from batches
+    except UnequalRowsError as error:
+        failures.append(error)
 
 
 def _held_out(origin: object, limit: int | None) -> Sequence[Batch]:

@@ -123,20 +123,20 @@ CATALOGUE = {
         "The model never learns to stop, and generates until it reaches the length limit.",
         "Ignore labels by the attention mask, not by the id: labels[attention_mask == 0] = -100. "
         "Or give the tokenizer a pad token of its own.",
-        ("labels-misaligned", "pad-id-in-text"),
+        ("labels-misaligned", "label-shift", "pad-id-in-text"),
     ),
     "eos-missing": Entry(
         WARNING,
         "The model never learns to stop, and generates until it reaches the length limit.",
         "Append the end token to each text. If it is also the pad id, build the mask and the "
         "labels from the lengths, so that it is not taken for padding.",
-        ("eos-not-trained", "labels-misaligned", "pad-id-in-text"),
+        ("eos-not-trained", "labels-misaligned", "label-shift", "pad-id-in-text"),
     ),
     "eos-truncated": Entry(
         NOTE,
         "These rows do not teach stopping, and a model that pools at the end token has none.",
         "If they should end, cut the text first and add the end token afterwards.",
-        ("eos-not-trained", "labels-misaligned"),
+        ("eos-not-trained", "labels-misaligned", "label-shift"),
     ),
     "right-padded-generation": Entry(
         ERROR,

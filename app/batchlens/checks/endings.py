@@ -44,7 +44,7 @@ class Endings(Tracker):
         if labels is None:
             judged, has_end = end > 0, any_within(rows.is_end(rows.ids) & rows.real, 1)
         else:
-            judged = labels.trained.any(1) & (end > 0)
+            judged = labels.trained.any(1) & (rows.lengths > labels.shift)
             targets = rows.is_end(labels.values) & labels.trained
             if rows.facts.bos_id in rows.facts.eos_id and not labels.offset:
                 targets &= moved(rows.real, -1)  # as a row's first token it is a start
@@ -83,7 +83,7 @@ class Endings(Tracker):
             if is_last_chunk and cut.rows + self._full_with_end.total() >= _CHUNKS:
                 return None
             uncut = counted(missing.rows, "uncut row")
-            statement = f"No target is {missing.hit.what} in {missing.rows:,} of {uncut}"
+            statement = f"The labels lack {missing.hit.what} in {missing.rows:,} of {uncut}"
             return missing.verdict(statement, self.run.unit, "eos-missing")
         if cut.hit and with_end and not missing.rows:
             often = f"{cut.rows:,} of {counted(self.run.rows, 'row')}"

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from batchlens.checks.rows import Hit, Rows
+from batchlens.checks.rows import Hit, Rows, called
 from batchlens.checks.tally import Tally
 from batchlens.checks.tracker import Tracker, Verdict
 from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.batch import Axis, Role
 from batchlens.core.finding import Skipped
-from batchlens.core.opened.steps import by_step
+from batchlens.core.opened.steps import by_step, is_uniform
 from batchlens.core.wording import counted
 
 _MOST_TARGETS = 16
@@ -81,7 +81,7 @@ class TargetInInput(Tracker):
         cells[:, step] = True
         which = "the last step" if step == rows.width - 1 else f"step {step}"
         of = f" (feature {feature})" if x.shape[2] > 1 else ""
-        what = f"The target repeats {which} of {rows.name}{of}"
+        what = f"The target repeats {which} of {called(rows.name)}{of}"
         self._tally.add(rows, Hit("target-in-input", rows.name, cells, what))
 
     def _is_slip(self, x: Array, y: Array, step: int, feature: int) -> bool:
@@ -94,7 +94,10 @@ class TargetInInput(Tracker):
             return True
         # A calendar column, or an exactly periodic series, repeats itself honestly.
         series = x[:, :, feature]
-        is_periodic = step > 0 and np.array_equal(series[:, :step], series[:, overlap:])
+        if step:
+            is_periodic = np.array_equal(series[:, :step], series[:, overlap:])
+        else:  # each window is one whole period
+            is_periodic = len(series) > 1 and is_uniform(np.sort(series, axis=1))
         targets = int(np.count_nonzero(self._candidates[:, 1] == step))
         return not is_periodic and targets >= min(y.shape[2], _MOST_TARGETS)
 

@@ -96,13 +96,15 @@ class _Search:
         matches[matches.copy()] = exact
         return matches
 
-    def is_leak(self, has_targets: bool) -> bool:
-        """More matches than the training rows have among themselves would explain."""
+    def is_leak(self, has_targets: bool, coincidence: float) -> bool:
+        """More matches than chance explains. `coincidence` is that of two steps being equal."""
         hits, held = int(self.found.sum()), len(self.wanted)
         if not hits:
             return False
         _, counts = np.unique(np.concatenate(self.own), return_counts=True)
         chance = float(counts[counts > 1].sum() / max(counts.sum(), 1))
+        # A few rows may not repeat among themselves even where there are few values to take.
+        chance = max(chance, 1 - (1 - coincidence**self.length) ** int(counts.sum()))
         expected, share = held * chance, hits / held
         if hits <= min(3 * expected + 3 * math.sqrt(expected), held * (chance + 0.6)):
             return False
@@ -113,15 +115,25 @@ class _Search:
         return hits >= 3 or share >= 0.25 or (not chance and hits * self.length >= 4)
 
 
+def _coincidence(series: Array) -> float:
+    """The chance that two unrelated steps are equal."""
+    _, counts = np.unique(series[:, -1], return_counts=True)
+    values = len(np.unique(series))
+    # Windows overlap, but each brings a new step, so fewer values than windows are repeats.
+    at_least = 1 / values if values < len(series) else 0
+    return max(float(counts @ (counts - 1)) / len(series) ** 2, at_least)
+
+
 class SplitLeak(Tracker):
     def start(self) -> None:
         self._thread: Thread | None = None
         self._searches: list[_Search] = []
         self._relevant = False
+        self._coincidence = 0.0
 
     def add(self, rows: Rows) -> None:
         self._relevant |= rows.input is not None and rows.facts.task != "generation"
-        if self.run.held_out is None or rows.input is None or not rows.values.size:
+        if self.run.held_out is None or rows.content is None or not rows.content.values.size:
             return
         if not self._searches:
             self._read_held_out(rows)
@@ -152,6 +164,7 @@ class SplitLeak(Tracker):
         self._searches = [_Search(_RUNS[0])]
         if windows := windows_of(training):
             self._thread = Thread.of(*windows)
+            self._coincidence = _coincidence(self._thread.series(*windows))
             lengths = sorted({min(run, max(training.width, 2)) for run in _RUNS}, reverse=True)
             self._searches = [_Search(length) for length in lengths]
             # Without targets in the run, only half a window is sure to lie in a neighbour.
@@ -172,7 +185,7 @@ class SplitLeak(Tracker):
             return Skipped("split-leak", "held_out") if self._relevant else None
         has_targets = self._thread is not None and self._thread.first_new is not None
         for search in self._searches:
-            if search.tally.hit and search.is_leak(has_targets):
+            if search.tally.hit and search.is_leak(has_targets, self._coincidence):
                 noun = "held-out " + search.tally.hit.what.removesuffix("s")
                 often = f"{search.found.sum():,} of {counted(len(search.wanted), noun)}"
                 return search.tally.verdict(f"The training data holds {often}", self.run.unit)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from batchlens.checks.rows import Hit, Outcome, Rows, attended_pad_runs
+from batchlens.checks.rows import Hit, Outcome, Rows, attended_pad_runs, called
 from batchlens.core.arrays import Bools
 from batchlens.core.batch import Axis, Field, Role
 from batchlens.core.finding import Severity, Skipped
@@ -65,7 +65,8 @@ def float_mask_added(rows: Rows) -> Outcome:
         if consumer is None:
             return Skipped("float-mask-added", "consumer")
         if consumer in _CONSUMERS and _is_added(mask, consumer):
-            what = f"{mask.name} is a float mask of 0 and 1, which {_CONSUMERS[consumer]} adds,"
+            name = called(mask.name)
+            what = f"{name} is a float mask of 0 and 1, which {_CONSUMERS[consumer]} adds,"
             return Hit("float-mask-added", mask.name, None, what)
     return None
 
@@ -78,7 +79,9 @@ def mask_inverted(rows: Rows) -> Outcome:
     if consumer is None:
         mask = masks[0]
         if mask.role is Role.PADDING_MASK and mask.name.endswith("attention_mask"):
-            what = f"{mask.name} is true on padding, which is wrong if Hugging Face takes it,"
+            what = (
+                f"{called(mask.name)} is true on padding, which is wrong if Hugging Face takes it,"
+            )
             additive = is_additive(mask.values)
             return None if additive else Hit(code, mask.name, None, what, Severity.NOTE)
         return Skipped(code, "consumer")
@@ -88,11 +91,13 @@ def mask_inverted(rows: Rows) -> Outcome:
             continue
         if mask.values.dtype.kind == "f" and _is_added(mask, consumer):
             if not hides and is_additive(mask.values):
-                return Hit(code, mask.name, None, f"{mask.name} puts -inf on the steps to keep")
+                return Hit(
+                    code, mask.name, None, f"{called(mask.name)} puts -inf on the steps to keep"
+                )
         elif hides != (consumer == "torch-transformer") and not (mask.values < 0).any():
             does, wants = ("hide", "keep") if hides else ("keep", "hide")
             what = (
-                f"{mask.name} is true on the steps to {does}, "
+                f"{called(mask.name)} is true on the steps to {does}, "
                 f"but {_CONSUMERS[consumer]} takes true to mean {wants},"
             )
             return Hit(code, mask.name, None, what)
@@ -126,7 +131,9 @@ def padding_attended(rows: Rows) -> Outcome:
             cells = attended_pad_runs(ids, by_step(mask) != 0, rows.facts)
     if cells is None or mask is None:
         return None
-    return Hit(code, mask.name, cells, f"{mask.name} lets padding ({rows.token(pad)}) through")
+    return Hit(
+        code, mask.name, cells, f"{called(mask.name)} lets padding ({rows.token(pad)}) through"
+    )
 
 
 def pad_id_in_text(rows: Rows) -> Outcome:
@@ -154,9 +161,11 @@ def _at_segment_change(rows: Rows) -> Bools:
         if is_part and (parts := spread_over_rows(field, rows.attended)) is not None:
             changes |= moved(parts, 1) != moved(parts, -1)
     facts = rows.facts
-    if rows.ids is not None and facts.eos_id and facts.pad_id not in facts.eos_id:
+    if rows.ids is None or facts.pad_id in facts.eos_id:  # then the hole is the end token
+        return changes
+    if facts.eos_id:
         changes |= moved(rows.is_end(rows.ids), -1)
-    if rows.ids is not None and facts.bos_id not in (None, facts.pad_id):
+    if facts.bos_id not in (None, facts.pad_id):
         changes |= moved(rows.ids == facts.bos_id, 1)
     return changes
 
@@ -190,5 +199,5 @@ def length_mismatch(rows: Rows) -> Outcome:
     if not wrong.any():
         return None
     row = int(wrong.argmax())
-    what = f"{field.name} is wrong, such as {stated[row]} where {of_what} {seen[row]},"
+    what = f"{called(field.name)} is wrong, such as {stated[row]} where {of_what} {seen[row]},"
     return Hit(code, field.name, wrong, what)

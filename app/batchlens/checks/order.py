@@ -83,7 +83,7 @@ class DuplicateRows(Tracker):
         self._skipped: Skipped | None = None
 
     def add(self, rows: Rows) -> None:
-        if rows.input is None or rows.facts.training is False or rows.facts.task == "generation":
+        if not rows.content or rows.facts.training is False or rows.facts.task == "generation":
             return
         if rows.facts.training is None:
             self._skipped = Skipped("duplicate-rows", "training") if self.run.batches > 1 else None

@@ -2,17 +2,19 @@
 
 import numpy as np
 
-from batchlens.checks.rows import Hit, Outcome, Rows
+from batchlens.checks.rows import Hit, Outcome, Rows, called
 from batchlens.core.arrays import Ints
 from batchlens.core.batch import Role
 from batchlens.core.opened.borders import (
-    PACKING_ROLES,
     Borders,
     borders_by_field,
     boundary_fault,
     boundary_lists,
+    packing_fields,
 )
 from batchlens.core.opened.steps import is_uniform
+
+_PAIR_NAMES = ("segment", "segments", "segment_id", "segment_ids", "sequence_ids")
 
 
 def bad_boundaries(rows: Rows) -> Outcome:
@@ -27,7 +29,7 @@ def bad_boundaries(rows: Rows) -> Outcome:
             capacity = lists[:, -1]
         fault = boundary_fault(lists, capacity)
         if fault := fault or (_stops_short(rows, lists[:, -1]) if is_per_row else None):
-            return Hit("bad-boundaries", field.name, None, f"{field.name} {fault},")
+            return Hit("bad-boundaries", field.name, None, f"{called(field.name)} {fault},")
     return None
 
 
@@ -43,7 +45,7 @@ def _stops_short(rows: Rows, totals: Ints) -> str | None:
 
 
 def packing_mismatch(rows: Rows) -> Outcome:
-    if len(rows.fields(*PACKING_ROLES)) < 2:
+    if len(packing_fields(rows.batch)) < 2:
         return None
     accounts = list(borders_by_field(rows.batch, rows.real))
     others = [account for account in accounts if not _is_sentence_pair(account)]
@@ -53,7 +55,8 @@ def packing_mismatch(rows: Rows) -> Outcome:
         first = accounts[0]
         cells = (first.starts != other.starts) & first.covered & other.covered
         if cells.any():
-            what = f"{other.field.name} and {first.field.name} disagree on where documents begin"
+            both = f"{called(other.field.name)} and {called(first.field.name)}"
+            what = f"{both} disagree on where documents begin"
             return Hit("packing-mismatch", other.field.name, cells, what)
     return None
 
@@ -61,6 +64,6 @@ def packing_mismatch(rows: Rows) -> Outcome:
 def _is_sentence_pair(account: Borders) -> bool:
     """BERT's `segment_ids` tell two sentences apart that are meant to see each other."""
     field = account.field
-    if field.role is not Role.SEGMENTS or "segment" not in field.name:
+    if field.role is not Role.SEGMENTS or not field.name.endswith(_PAIR_NAMES):
         return False
     return bool(field.values.max() <= 1 and not field.values[..., 0].any())

@@ -13,6 +13,7 @@ from batchlens.core.settings.facts import fact_text
 from batchlens.core.wording import counted
 
 _WIDTH = 96
+_FROM_TOKENIZER = ("pad_id", "bos_id", "eos_id", "vocab_size")
 
 
 @dataclass(repr=False, eq=False)
@@ -80,7 +81,8 @@ class Report:
         if self.skipped:
             closing.append("Skipped:")
         for need, codes in self.skipped_by_need().items():
-            closing.append(_wrapped(f"{', '.join(codes)}: needs {need}"))
+            other_way = " or tokenizer" if need in _FROM_TOKENIZER else ""
+            closing.append(_wrapped(f"{', '.join(codes)}: needs {need}{other_way}"))
         return "\n\n".join(filter(None, [*parts, "\n".join(closing)]))
 
     __repr__ = __str__

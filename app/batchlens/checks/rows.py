@@ -76,8 +76,13 @@ class Rows:
             self.attended = self.attended & self.present
 
     @property
+    def content(self) -> Field | None:
+        """The inputs, also where they are no sequences, as images and choices are not."""
+        return self.input or next(iter(self.fields(Role.IDS, Role.VALUES)), None)
+
+    @property
     def name(self) -> str:
-        return self.input.name if self.input else self.batch.fields[0].name
+        return (self.content or self.batch.fields[0]).name
 
     @cached_property
     def extent(self) -> tuple[Ints, Ints]:
@@ -131,6 +136,11 @@ class Rows:
         """Such as "id 2, </s>"."""
         text = self.lexicon.token(int(token_id)) if self.lexicon and token_id >= 0 else None
         return f"id {token_id}" + (f", {visible(text)}" if text is not None else "")
+
+
+def called(name: str) -> str:
+    """A field's name in a sentence, where a tuple's part "1" would read as a number."""
+    return f"batch[{name}]" if name.isdecimal() else name
 
 
 def attended_pad_runs(ids: Array, attended: Bools, facts: Facts) -> Bools | None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from batchlens.checks.rows import Hit, Outcome, Rows
+from batchlens.checks.rows import Hit, Outcome, Rows, called
 from batchlens.checks.tally import MOST_PLACES, diagnosis_of
 from batchlens.checks.tracker import Verdict
 from batchlens.core.batch import Axis, Batch, Role
@@ -23,7 +23,7 @@ def ragged(rows: Rows) -> list[Hit]:
         # Lists that merely ride along, such as answer spans, are never made into tensors.
         per_step = field.role is not Role.OTHER or np.array_equal(lengths, rows.lengths)
         what = (
-            f"{field.name} has rows of {lengths.min():,} to {lengths.max():,} steps, "
+            f"{called(field.name)} has rows of {lengths.min():,} to {lengths.max():,} steps, "
             "and falls short of the longest"
         )
         severity = None if per_step or rows.input is None else Severity.NOTE
@@ -38,7 +38,9 @@ def missing_feature_axis(rows: Rows) -> Outcome:
     if rows.facts.consumer != "rnn":
         return None if rows.facts.consumer else Skipped(code, "consumer")
     signature = next(f for f in rows.block.batches[0].fields if f.name == field.name).signature()
-    return Hit(code, field.name, None, f"{field.name} is {signature}, with no feature axis,")
+    return Hit(
+        code, field.name, None, f"{called(field.name)} is {signature}, with no feature axis,"
+    )
 
 
 def axes_swapped(rows: Rows) -> Outcome:
@@ -58,7 +60,7 @@ def axes_swapped(rows: Rows) -> Outcome:
     signature = next(f for f in rows.block.batches[0].fields if f.name == field.name).signature()
     wanted = "the batch axis" if declared else "the steps"
     remedy = Remedy("My model takes them as they are", {"batch_first": is_batch_first})
-    what = f"{field.name} is {signature}, but the model wants {wanted} first,"
+    what = f"{called(field.name)} is {signature}, but the model wants {wanted} first,"
     return Hit("axes-swapped", field.name, None, what, remedy=remedy)
 
 

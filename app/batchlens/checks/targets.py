@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from batchlens.checks.rows import Hit, Outcome, Rows
+from batchlens.checks.rows import Hit, Outcome, Rows, called
 from batchlens.core.arrays import Bools, Ints
 from batchlens.core.batch import Role
 from batchlens.core.errors import Remedy
@@ -22,6 +22,7 @@ from batchlens.core.opened.steps import (
 
 # Masked-LM draws about one token in seven, so this many tokens never go without.
 _TOKENS_WITHOUT_A_MASK = 200
+_FEWEST_TAGS = 5
 # Translations as wide as their inputs have them too.
 LABELS_ON_PADDING = Skipped("padding-in-loss", "task")
 _PREDICTS = {-1: "the token before", 0: "the token it was given", 2: "the token after next"}
@@ -84,6 +85,7 @@ def labels_misaligned(rows: Rows) -> Outcome:
         wrong = padded & _tags_on_other_side(rows, labels, padded)
     if not wrong.any():
         return None
+    wrong |= padded & (labels.trained & ~labels.real).any(1)
     sides = ("left", "right") if distance[wrong][0] > 0 else ("right", "left")
     what = "The inputs are padded on the {} and the labels on the {}".format(*sides)
     return Hit("labels-misaligned", labels.field.name, labels.trained & wrong[:, None], what)
@@ -98,7 +100,9 @@ def _copies_from_afar(labels: Labels, distance: Ints) -> Bools:
     realigned = Labels(
         labels.field, values, trained, labels.tokens, labels.real, False, labels.facts
     )
-    at_least = 1 if labels.facts.task == "causal-lm" else 2
+    # Tags that stand on real steps can equal a token or two by chance.
+    strays = (labels.trained & ~labels.real).any()
+    at_least = 1 if labels.facts.task == "causal-lm" else 2 if strays else 3
     found = np.zeros(len(distance), bool)
     wanted = _wanted_offset(labels)
     for offset in (0, 1) if wanted is None else (wanted,):
@@ -119,6 +123,9 @@ def _tags_on_other_side(rows: Rows, labels: Labels, padded: Bools) -> Bools:
         return np.zeros_like(padded)
     (first, end), (low, high) = extent(labels.trained), extent(mirrored)
     snug = (first - low <= 1) & (high - end <= 1)
+    if labels.tokens is not None:  # a translation ends in the same token as its source
+        every, last = np.arange(len(end)), extent(labels.real)[1] - 1
+        snug &= labels.values[every, end - 1] != labels.tokens[every, last]
     return np.asarray(strays & (rows.facts.task is not None or snug[padded].mean() >= 0.5))
 
 
@@ -147,6 +154,10 @@ def _perhaps_text(rows: Rows, labels: Labels, cells: Bools) -> Bools:
         perhaps |= moved(labels.real, offset - 1)
     if is_guessed and (facts.bos_id is None or facts.bos_id in facts.eos_id):
         perhaps |= moved(labels.real, offset + 1)
+    if rows.evidence is Evidence.VALUE and facts.pad_id in facts.eos_id:
+        # A chunk of a stream may begin with one document's end and the next one's start.
+        for step in range(1 + (facts.bos_id in facts.eos_id)):
+            perhaps |= moved(labels.real, offset + 1 + step)
     return perhaps
 
 
@@ -160,12 +171,13 @@ def padding_in_loss(rows: Rows) -> Outcome:
         return Skipped(code, "pad_id") if rows.ids is not None else None
     else:
         cells = _on_padding(rows, labels)
-        if cells.any() and rows.facts.task is None and not _all_filled_alike(rows, labels, cells):
-            return LABELS_ON_PADDING
+        may_be_no_tags = rows.facts.task in (None, "classification")
+        if cells.any() and may_be_no_tags and not _all_filled_alike(rows, labels, cells):
+            return None if rows.facts.task else LABELS_ON_PADDING
     if cells is None or not cells.any():
         return None
     value, name = int(labels.values[cells][0]), labels.field.name
-    what = f"{name} holds {value} on padding, not the ignore id {rows.facts.ignore_id},"
+    what = f"{called(name)} holds {value} on padding, not the ignore id {rows.facts.ignore_id},"
     remedy = Remedy(f"My loss ignores {value}", {"ignore_id": value})
     is_proved = labels.offset is not None or labels.of_decoder
     severity = None if is_proved else Severity.WARNING
@@ -198,7 +210,9 @@ def no_targets(rows: Rows) -> Outcome:
         mask = step_field(rows.batch, rows.attended.shape, Role.LOSS_MASK)
         if mask is None or rows.ids is None or task not in (None, "causal-lm"):
             return None
-        return Hit(code, mask.name, ~any_within(by_step(mask), 1), f"{mask.name} is all zero")
+        return Hit(
+            code, mask.name, ~any_within(by_step(mask), 1), f"{called(mask.name)} is all zero"
+        )
     trained = labels.trained
     if labels.real is not None and not labels.of_decoder and labels.shift:
         trained = trained & moved(labels.real, -1)  # a label needs a step before it
@@ -207,16 +221,23 @@ def no_targets(rows: Rows) -> Outcome:
         return None
     if task == "masked-lm":
         idle &= idle.all() and rows.lengths.sum() >= _TOKENS_WITHOUT_A_MASK
-    elif task is None and labels.real is not None and not idle.all():
-        is_sparse = 2 * trained.sum() < labels.real[~idle].sum()
-        if is_sparse and (
-            labels.offset != 0 or trained.sum() < 2
-        ):  # a masked-LM row may draw no mask
-            return Skipped(code, "task")
+    elif task is None and not idle.all() and _may_be_drawn(labels, ~idle):
+        return Skipped(code, "task")
     what = "Every label is ignored"
     if labels.trained[idle].any():
         what = "No label is left after the model's shift"
     return Hit(code, labels.field.name, idle, what)
+
+
+def _may_be_drawn(labels: Labels, busy: Bools) -> bool:
+    """Masked-LM labels are few, and unlike an answer they do not run to the end of the text."""
+    if labels.real is None:
+        return False
+    trained, real = labels.trained[busy], labels.real[busy]
+    count = np.count_nonzero(trained)
+    if labels.offset in (0, 1) and count > 1:
+        return bool((labels.untrained_tails() > 0).all())
+    return bool(count < _FEWEST_TAGS or 2 * count <= np.count_nonzero(real))
 
 
 def eos_not_trained(rows: Rows) -> Outcome:

@@ -2,21 +2,33 @@
 
 import numpy as np
 
-from batchlens.checks.rows import Hit, Outcome, Rows
+from batchlens.checks.rows import Hit, Outcome, Rows, called
 from batchlens.core.arrays import Array, Bools
-from batchlens.core.batch import Axis, Role
+from batchlens.core.batch import Axis, Field, Role
 from batchlens.core.finding import Severity, Skipped
 from batchlens.core.opened.borders import spread_over_rows
 from batchlens.core.opened.steps import Evidence, any_within, between, by_step
 
 
 def ids_not_integer(rows: Rows) -> Outcome:
-    field = rows.input
-    if field is None or field.role is not Role.IDS or field.values.dtype.kind != "f":
+    floats = (field for field in rows.batch.fields if field.values.dtype.kind == "f")
+    field = next((field for field in floats if _is_of_tokens(rows, field)), None)
+    if field is None:
         return None
     scaled = (field.values != np.round(field.values)).any()
     state = "scaled to fractions" if scaled else f"stored as {field.dtype}"
-    return Hit("ids-not-integer", field.name, None, f"The token ids of {field.name} are {state}")
+    return Hit(
+        "ids-not-integer", field.name, None, f"The token ids of {called(field.name)} are {state}"
+    )
+
+
+def _is_of_tokens(rows: Rows, field: Field) -> bool:
+    if field.role is not Role.TARGETS:
+        return field.role is Role.IDS or field.name.endswith("input_ids")
+    if rows.ids is None or rows.facts.task not in ("causal-lm", "masked-lm", "seq2seq"):
+        return False
+    values = field.values
+    return values.ndim == 2 and values.max(initial=0) > 1 and bool((values % 1 == 0).all())
 
 
 def id_out_of_range(rows: Rows) -> Outcome:
@@ -29,10 +41,10 @@ def id_out_of_range(rows: Rows) -> Outcome:
         ids = by_step(field) if Axis.STEP in field.axes else field.batch_first
         cells = any_within((ids < 0) | (ids >= (high + 1 if size is None else size)), 2)
         if low >= 0:
-            what = f"{field.name} holds id {high}, beyond the table of {size:,} ids,"
+            what = f"{called(field.name)} holds id {high}, beyond the table of {size:,} ids,"
             return Hit("id-out-of-range", field.name, cells, what)
         fix = "Write the ignore id into a copy made for the labels: labels = input_ids.clone()."
-        what = f"{field.name} holds the negative id {low}"
+        what = f"{called(field.name)} holds the negative id {low}"
         return Hit("id-out-of-range", field.name, cells, what, fix=fix)
     return Skipped("id-out-of-range", "vocab_size") if fields and size is None else None
 
@@ -105,4 +117,4 @@ def positions_count_padding(rows: Rows) -> Outcome:
     # A model may start every row at 1 or 2, so only a start that is not shared is wrong.
     is_late = (at_start > at_start[end > 0].min()) | ((at_start == first) & (first > 2))
     cells = between(first, end, rows.width) & (counts_padding & is_late)[:, None]
-    return Hit(code, field.name, cells, f"{field.name} counts the left padding")
+    return Hit(code, field.name, cells, f"{called(field.name)} counts the left padding")

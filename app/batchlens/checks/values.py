@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from batchlens.checks.excerpt import number_text
-from batchlens.checks.rows import Hit, Outcome, Rows
+from batchlens.checks.rows import Hit, Outcome, Rows, called
 from batchlens.core.arrays import Array, Bools
 from batchlens.core.batch import Axis, Field, Role
 from batchlens.core.finding import Severity, Skipped
@@ -44,7 +44,7 @@ def non_finite(rows: Rows) -> list[Hit]:
         elif Axis.BATCH in field.axes:
             cells = any_within(marked.batch_first, 1)
         severity = Severity.WARNING if field.role is Role.OTHER else None
-        what = f"{field.name} holds {value} that no mask covers"
+        what = f"{called(field.name)} holds {value} that no mask covers"
         hits.append(Hit("non-finite", field.name, cells, what, severity))
     return hits
 
@@ -79,22 +79,27 @@ def mask_value_collision(rows: Rows) -> Outcome:
     equal = equals_in_every_feature(rows.values, number)
     if rows.evidence is not Evidence.VALUE:
         if (cells := equal & rows.attended).any():
-            return Hit(code, name, cells, f"A real step of {name} equals the mask value {text}")
+            return Hit(
+                code, name, cells, f"A real step of {called(name)} equals the mask value {text}"
+            )
         if rows.input.ragged_lengths is not None:
             return None
         cells = ~equal & ~rows.attended
-        return Hit(code, name, cells, f"The padding of {name} is not the mask value {text}")
+        return Hit(code, name, cells, f"The padding of {called(name)} is not the mask value {text}")
     if not equal.any() and (tail := repeated_tail(rows.values)) is not None:
-        what = f"{name} is filled out with one value that is not the mask value {text}"
+        what = f"{called(name)} is filled out with one value that is not the mask value {text}"
         return Hit(code, name, tail, what, Severity.WARNING)
     if (holes := equal & between(*rows.extent, rows.width)).any():
-        what = f"A step amid the data of {name} equals the mask value {text}, and will be skipped,"
-        return Hit(code, name, holes, what, Severity.NOTE)
+        what = f"A step amid the data of {called(name)} equals the mask value {text}"
+        # A value that the data could not take was put there on purpose, for a missing step.
+        data = rows.values[~equal]
+        is_natural = number == 0 or data.min() <= number <= data.max()
+        return Hit(code, name, holes, what, Severity.WARNING if is_natural else Severity.NOTE)
     return Skipped(code, "a mask or lengths in the batch")
 
 
 def float32_collapse(rows: Rows) -> Outcome:
-    for field in rows.fields(Role.VALUES, Role.OTHER):
+    for field in rows.fields(Role.VALUES, Role.TARGETS, Role.OTHER):
         if field.values.dtype.kind != "f" or Axis.STEP not in field.axes or not field.values.size:
             continue
         bits = _SIGNIFICANT_BITS.get(field.dtype)
@@ -106,7 +111,11 @@ def float32_collapse(rows: Rows) -> Outcome:
             series = features[:, :, index].astype(np.float64)
             if (cells := _lost_steps(series, bits)) is not None:
                 gap = 2.0 ** (math.frexp(series[cells][0])[1] - bits)
-                which = f"Feature {index} of {field.name}" if features.shape[2] > 1 else field.name
+                which = (
+                    f"Feature {index} of {called(field.name)}"
+                    if features.shape[2] > 1
+                    else called(field.name)
+                )
                 what = (
                     f"{which} counts up near {series[cells][0]:.3g}, where {field.dtype} "
                     f"moves only in steps of {gap:,.0f},"

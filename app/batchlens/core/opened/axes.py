@@ -8,6 +8,7 @@ from batchlens.core.arrays import Array
 from batchlens.core.batch import Axis, Field, Role
 from batchlens.core.opened.field_names import role_by_name, words_of
 from batchlens.core.opened.polarity import is_edge_shaped, is_square
+from batchlens.core.opened.steps import is_uniform
 from batchlens.core.settings.facts import Facts
 
 Axes = tuple[Axis, ...]
@@ -63,7 +64,7 @@ def _by_values(main: Field, others: Sequence[Field], facts: Facts) -> bool | Non
                 return down
         marks += [] if facts.pad_id is None else [ids != facts.pad_id]
     for on in marks[:1]:
-        down, across = _pads_one_side(on.T), _pads_one_side(on)
+        down, across = _pads_one_side(on.T), _pads_one_side(on[on.any(1)])
         # Wholly empty rows, seen sideways, look like padding of one length.
         is_ragged = len(np.unique(on.sum(0))) > 1 and min(on.sum(), (~on).sum()) > 2
         if down != across and (across or is_ragged):
@@ -72,8 +73,7 @@ def _by_values(main: Field, others: Sequence[Field], facts: Facts) -> bool | Non
 
 
 def _pads_one_side(on: Array) -> bool:
-    one_side = (on[:, 0] == on[0, 0]).all() or (on[:, -1] == on[0, -1]).all()
-    return bool(one_side) and is_edge_shaped(on)
+    return (is_uniform(on[:, 0]) or is_uniform(on[:, -1])) and is_edge_shaped(on)
 
 
 def companion_axes(field: Field, main: Field) -> Axes:

@@ -11,7 +11,8 @@ from batchlens.core.opened.polarity import BLOCKING_SCORE, blocks_where_true, by
 from batchlens.core.opened.steps import between, by_step, extent, input_field, moved, real_steps
 from batchlens.core.settings.facts import Facts
 
-PACKING_ROLES = (Role.BOUNDARIES, Role.SEGMENTS, Role.POSITIONS, Role.ATTENTION)
+# The most direct account first.
+_PACKING_ROLES = (Role.BOUNDARIES, Role.SEGMENTS, Role.MASK, Role.POSITIONS, Role.ATTENTION)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +37,24 @@ def document_starts(batch: Batch, facts: Facts) -> Bools | None:
     return next((found for found in starts if found.any()), starts[0] if starts else None)
 
 
+def packing_fields(batch: Batch) -> list[Field]:
+    """A padding mask is among them if it numbers the documents: 1, 1, 2, 2, 0."""
+    fields = [
+        field
+        for field in batch.fields
+        if field.role in _PACKING_ROLES
+        and (field.role is not Role.MASK or field.values.max(initial=0) > 1)
+    ]
+    return sorted(fields, key=lambda field: _PACKING_ROLES.index(field.role))
+
+
 def borders_by_field(batch: Batch, real: Bools) -> Iterator[Borders]:
     """The most direct account first."""
-    fields = [field for field in batch.fields if field.role in PACKING_ROLES]
+    fields = packing_fields(batch)
     if not fields or not real.size:
         return
     inside = real & moved(real, -1)
-    for field in sorted(fields, key=lambda field: PACKING_ROLES.index(field.role)):
+    for field in fields:
         if field.role is Role.BOUNDARIES:
             found = _from_boundaries(field.values, real)
         elif field.role is Role.ATTENTION:

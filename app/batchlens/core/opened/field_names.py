@@ -27,6 +27,7 @@ _INPUT = _set(
     "history context window windows series value values encoder enc prompt batch word words embeds"
 )
 _SEGMENT = _set("segment segments seg segmentation doc document documents")
+_BYSTANDER = _set("type types shift weight weights index offset mark bias")
 _POSITION = _set("position positions")
 
 
@@ -75,11 +76,13 @@ def _mask_role(words: frozenset[str]) -> Role:
 
 
 def _content_role(name: str, words: frozenset[str]) -> Role | None:
+    if words == {"prev", "output", "tokens"}:  # fairseq
+        return Role.DECODER_IDS
     if words & _DECODER:
         return Role.LABELS if words & (_TARGET | {"out"}) - {"target"} else Role.DECODER_IDS
     if is_label_name(name):
         return Role.LABELS
-    if words & {"type", "types", "shift", "weight", "weights", "index", "offset", "mark"}:
+    if words & _BYSTANDER:
         return Role.OTHER
     if words == {"word", "ids"}:  # a tokenizer's map from tokens to words
         return Role.OTHER

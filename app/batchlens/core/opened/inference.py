@@ -104,7 +104,11 @@ def _task(labelled: Sequence[Labels]) -> str | None:
     counts = [np.count_nonzero(labels.trained) for labels in labelled]
     copied = sum(n for n, labels in zip(counts, labelled, strict=True) if labels.offset is not None)
     # A few labels match by chance, and the more easily the more offsets are tried.
-    least = 3 if any(labels.offset in (0, 1) for labels in labelled) else 6
+    # Masked-LM also leaves some tokens as they are, but anywhere, not up to the text's end.
+    is_usual = any(
+        labels.offset in (0, 1) and (labels.untrained_tails() <= 1).all() for labels in labelled
+    )
+    least = 3 if is_usual else 6
     if copied >= max(least, sum(counts) / 2):
         return "causal-lm"
     return "masked-lm" if _hides_tokens(labelled) else None
@@ -112,6 +116,8 @@ def _task(labelled: Sequence[Labels]) -> str | None:
 
 def _hides_tokens(labelled: Sequence[Labels]) -> bool:
     """Whether most labels stand under one input id that occurs nowhere else."""
+    if any((labels.trained > labels.real).any() for labels in labelled if labels.real is not None):
+        return False
     pairs = [(labels.tokens, labels.trained) for labels in labelled if labels.tokens is not None]
     under = np.concatenate([tokens[trained] for tokens, trained in pairs])
     if len(under) < 2:

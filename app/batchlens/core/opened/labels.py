@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from batchlens.core.arrays import Array, Bools
+from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.batch import Axis, Batch, Field, Role
-from batchlens.core.opened.steps import by_step, moved, real_steps, step_field
+from batchlens.core.opened.steps import by_step, extent, moved, real_steps, step_field
 from batchlens.core.settings.facts import Facts
 
 # Likeliest first: unshifted, shifted once, shifted twice, shifted the wrong way.
@@ -71,6 +71,12 @@ class Labels:
         if self.of_decoder or self.facts.task != "causal-lm":
             return 0
         return int(self.offset == 0)
+
+    def untrained_tails(self) -> Ints:
+        """For each row with a label, how many real steps follow the last token that it trains."""
+        assert self.real is not None
+        last = extent(self.trained)[1]
+        return (extent(self.real)[1] - last - (self.offset or 0))[last > 0]
 
     def predictions(self) -> tuple[Array, Bools]:
         """What each position is trained to predict after the model's shift, and whether it is."""

@@ -1,6 +1,5 @@
 """Guessing each field's role from its name and its values."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,6 +10,7 @@ from batchlens.core.batch import Axis, Batch, Field, Role
 from batchlens.core.opened.axes import companion_axes, filled, input_axes
 from batchlens.core.opened.corrections import Corrections, corrections_of
 from batchlens.core.opened.field_names import names_padding, role_by_name, streams_of, words_of
+from batchlens.core.opened.input_role import input_role
 from batchlens.core.opened.polarity import (
     is_additive,
     is_binary,
@@ -29,7 +29,6 @@ from batchlens.core.opened.steps import (
 )
 from batchlens.core.settings.facts import Facts
 
-_LANGUAGE_TASKS = ("causal-lm", "masked-lm", "generation")
 _INPUTS = (Role.IDS, Role.VALUES)
 
 
@@ -64,7 +63,8 @@ def _guess_stream(fields: Sequence[Field], facts: Facts, corrections: Correction
     if chosen is None:
         return [_without_inputs(field, named.get(field.name), corrections) for field in fields]
     others = [field for field in numeric if field is not chosen]
-    role = corrections.roles.get(chosen.name) or _input_role(chosen, named[chosen.name], facts)
+    role = corrections.roles.get(chosen.name)
+    role = role or input_role(chosen, named[chosen.name], others, facts)
     main = replace(chosen, role=role)
     main = corrections.with_axes(replace(main, axes=input_axes(main, others, facts)))
     guesser = _Guesser(main, facts, named)
@@ -115,25 +115,6 @@ def _main_input(fields: Sequence[Field], named: dict[str, Role | None]) -> Field
     return min(candidates, key=rank, default=None)
 
 
-def _input_role(field: Field, named: Role | None, facts: Facts) -> Role:
-    values = field.values
-    if values.ndim > 2 and values.shape[2] > 1 and values.dtype.kind == "f":
-        return Role.VALUES
-    if named is Role.IDS:
-        return Role.IDS
-    is_language = facts.task in _LANGUAGE_TASKS
-    of_tokens = is_language or facts.vocab_size is not None or facts.pad_id is not None
-    if facts.task == "forecast" or (values.ndim > 2 and not is_language):
-        return Role.VALUES
-    if values.dtype.kind == "f":
-        if re.search("value|feature|embed", field.name):
-            return Role.VALUES
-        # A waveform, whose labels have a vocabulary, swings below zero.
-        return Role.IDS if is_language or (of_tokens and (values >= 0).all()) else Role.VALUES
-    measured = facts.mask_value is not None or ((values < 0) & (values != facts.ignore_id)).any()
-    return Role.VALUES if measured and not of_tokens else Role.IDS
-
-
 class _Guesser:
     """The roles of the fields that go with one input."""
 
@@ -159,6 +140,8 @@ class _Guesser:
             shared = field.values.shape in ((1, self.width), (self.width,))
             fits = self._steps(field) is not None or (shared and named is Role.POSITIONS)
             return named if fits and not is_float else Role.OTHER
+        if words_of(field.name) == {"sequence", "ids"} and self._steps(field) is not None:
+            return Role.SEGMENTS
         if named in _INPUTS:
             return Role.VALUES if is_float and field.values.ndim > 1 else Role.OTHER
         return named if field.values.ndim else Role.OTHER
@@ -282,4 +265,6 @@ class _Guesser:
         on_a_padded_row = bool((agree & (seen < self.width)).any() and values.max() > 1)
         if agree.all():
             return on_a_padded_row or bool(self.width > 2)
-        return on_a_padded_row and ((agree | too_long).all() or agree.mean() > 0.6)
+        # One class label may equal its row's length by chance.
+        is_mostly_right = (agree | too_long).all() or agree.mean() > 0.6
+        return bool(on_a_padded_row and is_mostly_right and not is_uniform(values[agree]))

@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import random
+import re
 import sys
 from collections.abc import Generator, Iterable, Iterator, Sized
 from contextlib import ExitStack, contextmanager
@@ -21,6 +22,14 @@ from batchlens.core.wording import counted
 # How much is taken from a loader or a dataset unless the user says otherwise.
 DEFAULT_BATCHES = 200
 DEFAULT_ITEMS = 2000
+
+
+# What torch's and Hugging Face's collators say of rows that differ in length.
+_UNEQUAL_ROWS = re.compile(r"(to be|should be of) equal size|activate (truncation and/or )?padding")
+
+
+class UnequalRowsError(InputError):
+    """A loader's collator could not stack its rows."""
 
 
 class Form(StrEnum):
@@ -98,11 +107,10 @@ class Source:
             return
         if self.form is Form.LOADER and self.lacks_length:
             return  # it cannot even start
-        noun = "Item" if self.holds_items else "Batch"
         with _random_state_kept(self.origin):
             parts = self._parts()
             for index in range(limit):
-                with _blaming(f"{noun} {index}"):
+                with _blaming(f"Item {index}" if self.holds_items else f"Batch {index + 1}"):
                     part = next(parts, self)
                 if part is self:
                     return
@@ -206,8 +214,15 @@ def _blaming(what: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:
+        # A worker's error comes with its whole traceback.
+        said = str(error).strip().rpartition("\n")[2].rstrip(".")
+        if what.startswith("Batch") and _UNEQUAL_ROWS.search(said):
+            raise UnequalRowsError(
+                f"{what} could not be made: its rows differ in length, and the collator does not "
+                f'pad them all. It raised "{said}".'
+            ) from error
         raise InputError(
-            f"{what} could not be made: its own code raised {type(error).__name__}: {error}. "
+            f"{what} could not be made: its own code raised {type(error).__name__}: {said}. "
             "If a collator failed, pass the loader's dataset to look at the items."
         ) from error
 

@@ -63,10 +63,8 @@ def find_real_steps(batch: Batch, field: Field, facts: Facts) -> tuple[Bools, Ev
         lengths = stated.values.reshape(-1)
     if lengths is not None and len(lengths) == rows:
         at_front = np.arange(width) < lengths[:, None]
-        at_back = at_front[:, ::-1]
-        filler = filler_of(field, facts)
-        pads_left = _is_filled(values[~at_back], filler) > _is_filled(values[~at_front], filler)
-        return (at_back if pads_left else at_front), Evidence.LENGTHS
+        pads_left = _pads_left(batch, field, ~at_front, facts)
+        return (at_front[:, ::-1] if pads_left else at_front), Evidence.LENGTHS
     if field.role is Role.IDS and facts.pad_id is not None and values.ndim == 2 and width:
         return without_edge_padding(values, facts), Evidence.VALUE
     if field.role is Role.VALUES and facts.mask_value is not None:
@@ -77,6 +75,21 @@ def find_real_steps(batch: Batch, field: Field, facts: Facts) -> tuple[Bools, Ev
 def filler_of(field: Field, facts: Facts) -> float | None:
     """The value that pads these inputs."""
     return facts.pad_id if field.role is Role.IDS else facts.mask_value
+
+
+def _pads_left(batch: Batch, field: Field, on_right: Bools, facts: Facts) -> bool:
+    """Lengths leave the side open. Where the inputs fit both, take the one that is no fault."""
+    if field.ragged_lengths is not None:
+        return False
+    witnesses = [(field, filler_of(field, facts))]
+    if labels := step_field(batch, on_right.shape, Role.LABELS):
+        witnesses.append((labels, facts.ignore_id))
+    for witness, filler in witnesses:
+        values = by_step(witness)
+        left, right = (_is_filled(values[cells], filler) for cells in (on_right[:, ::-1], on_right))
+        if left != right:
+            return left > right
+    return facts.task == "generation"
 
 
 def _is_filled(cells: Array, filler: float | None) -> int:
