@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 import tokenizers
 import torch
-import transformers
 
 import batchlens
 from tests.checks.making import alarms, only_finding, shifted
+
+transformers = pytest.importorskip("transformers")
 
 SPECIALS = {"pad_token": "<pad>", "bos_token": "<s>", "eos_token": "</s>", "mask_token": "<mask>"}
 WORDS = [f"w{number}" for number in range(200)]
