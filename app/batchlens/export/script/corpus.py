@@ -1,0 +1,139 @@
+"""The code that reads a corpus into `texts`, and its `labels`."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from batchlens.core.corpus import Corpus
+from batchlens.core.layout import Layout
+from batchlens.core.progress import report_progress
+from batchlens.core.settings.reading import Reading
+from batchlens.export.script.cells import is_gzipped, script_encoding, table_ways, text_ways
+from batchlens.export.script.draft import Code, Draft
+from batchlens.export.script.values import literal, path_literal
+from batchlens.readers.text_file import TextFile
+
+# For each unit, what the script says of it and the examples of `text`.
+_UNITS = {
+    "line": ("One example per line.", '[line for line in text.split("\\n") if line.strip()]'),
+    "paragraph": (
+        "One example per paragraph.",
+        r're.findall(r"(?m)^(?=.*\S).*(?:\n(?=.*\S).*)*", text)',
+    ),
+    "file": (
+        "One example per file, without blank lines around it.",
+        r're.findall(r"(?m)^(?=.*\S)(?s:.*\S).*", text)',
+    ),
+    "stream": ("One stream, line ends included.", r're.findall(r".*\n|.+", text)'),
+}
+
+
+def corpus_code(corpus: Corpus, path: Path, name: str, reading: Reading) -> Code:
+    """`name` is what the script calls the path."""
+    draft = Draft.given([f"{name} = {path_literal(path)}"])
+    layout, head = corpus.notes.layout, []
+    if reading.first_rows is not None:
+        head = [f"texts = texts[:{len(corpus)}]"]
+        head += [f"labels = labels[:{len(corpus)}]"] * (corpus.labels is not None)
+        if corpus.notes.decisions["examples"] in ("paragraph", "file"):
+            head.append(f"texts[-1] = texts[-1][:{len(corpus.texts[-1])}]  # the last row read")
+    if layout is not None:
+        ways = _table_ways(corpus, layout, path, name)
+    elif corpus.files is not None:
+        ways = _folder_ways(corpus, corpus.files, path, name, reading)
+    else:
+        comment, examples = _UNITS[corpus.notes.decisions["examples"]]
+        cutting = [f"# {comment}", f"texts = {examples}"]
+        ways = ([*text, *cutting] for text in text_ways(path, name, corpus.notes))
+    texts = corpus.texts.to_list()
+    labels = None if corpus.labels is None else corpus.labels.cast(pl.String).to_list()
+    return draft.first(
+        "the examples",
+        ([*way, *head] for way in ways),
+        lambda tried: tried["texts"] == texts and tried.names.get("labels") == labels,
+    ).lines
+
+
+def _table_ways(corpus: Corpus, layout: Layout, path: Path, name: str) -> Iterator[Code]:
+    columns, label = layout.text_columns, None if corpus.labels is None else layout.label_column
+    used = list(dict.fromkeys([*columns, *filter(None, [label])]))
+    code = ["table = table.cast(pl.String)"] if corpus.notes.format == "Parquet" else []
+    if len(columns) > 1:
+        code += [
+            f'cells = pl.col({literal(list(columns))}).replace("", None)',
+            'example = pl.concat_str(cells, separator="\\n", ignore_nulls=True)',
+        ]
+    else:
+        code.append(f"example = pl.col({literal(columns[0])})")
+    example = 'example + "\\n"' if corpus.is_stream else "example"
+    code += [
+        r'table = table.filter(example.str.contains(r"[^\s\x1c-\x1f]"))  # not blank',
+        f"texts = table.select({example}).to_series().to_list()",
+    ]
+    if label:
+        code.append(f'labels = table[{literal(label)}].str.strip_chars().replace("", None)')
+        code.append("labels = labels.to_list()")
+    for way in table_ways(path, name, corpus.notes, used, spill=columns[-1]):
+        yield [*way, *code]
+
+
+def _folder_ways(
+    corpus: Corpus, files: pl.Series, folder: Path, name: str, reading: Reading
+) -> Iterator[Code]:
+    names: list[str] = files.unique(maintain_order=True).to_list()
+    suffixes = sorted({Path(one.lower().removesuffix(".gz")).suffix for one in names})
+    every = f'paths = sorted({name}.rglob("*"), key=lambda path: (path.parent.parts, path.name))'
+    listings: list[Code] = [
+        [f"paths = sorted({name}.rglob({literal('*' + suffixes[-1])}))"],
+        [
+            f"SUFFIXES = {literal(suffixes)}",
+            "def is_text(path):",
+            f'    hidden = any(part.startswith(".") for part in path.relative_to({name}).parts)',
+            '    suffix = Path(path.name.lower().removesuffix(".gz")).suffix',
+            "    return suffix in SUFFIXES and path.is_file() and not hidden",
+            every,
+            "paths = list(filter(is_text, paths))",
+        ],
+    ]
+    comment, examples = _UNITS[corpus.notes.decisions["examples"]]
+    start, loop = "texts = []", [f"    texts += {examples}"]
+    if corpus.is_stream:
+        ending = 'if text and path != paths[-1] and not text.endswith("\\n"):'
+        loop = [f"    {ending}", '        text += "\\n"', *loop]
+    if corpus.labels is not None:
+        start = "texts, labels = [], []"
+        loop.append("    labels += [path.parent.name] * (len(texts) - len(labels))")
+    for constants, opening in _file_ways(folder, names, name, reading):
+        for listing in listings:
+            head = [*constants, *listing, f"# {comment}", start]
+            yield [*head, "for path in paths:", *opening, *loop]
+
+
+def _file_ways(
+    folder: Path, names: list[str], name: str, reading: Reading
+) -> Iterator[tuple[Code, Code]]:
+    """Constants, and the code that reads one `path`. Each file can have its own encoding."""
+    usual = literal(script_encoding(reading.encoding or "utf-8"))
+    yield [], [f"    text = path.read_text(encoding={usual})"]
+    encodings: dict[str, str] = {}
+    for one in names:
+        report_progress("Trying the script on the folder", len(encodings) / len(names))
+        file = TextFile(folder / one, reading)
+        for _ in file.blocks():
+            pass
+        encodings[one] = script_encoding(file.decisions()["encoding"])
+    commonest = Counter(encodings.values()).most_common(1)[0][0]
+    others = {one: encoding for one, encoding in encodings.items() if encoding != commonest}
+    constants, code = [], [f"    encoding = {literal(commonest)}"]
+    if others:
+        constants = [f"ENCODINGS = {literal(others)}"]
+        key = f"path.relative_to({name}).as_posix()"
+        code = [f"    encoding = ENCODINGS.get({key}, {literal(commonest)})"]
+    opener = "Path.open"
+    if any(is_gzipped(folder / one) for one in names):
+        code.append('    opener = gzip.open if path.read_bytes()[:2] == b"\\x1f\\x8b" else open')
+        opener = "opener"
+    code.append(f'    with {opener}(path, "rt", encoding=encoding, errors="ignore") as file:')
+    yield constants, [*code, '        text = file.read().removeprefix("\\ufeff")']

@@ -1,0 +1,285 @@
+"""The text pipeline as code: tokens, parts, vocabulary, dataset and padding."""
+
+import dataclasses
+import itertools
+import os
+import textwrap
+from pathlib import Path
+
+from batchlens.core.corpus import Corpus
+from batchlens.core.errors import InputError
+from batchlens.core.settings.reading import Reading
+from batchlens.core.text_feed import IGNORED_TARGET, TextFeed
+from batchlens.core.vocabulary import SPECIAL_TOKENS, UNKNOWN
+from batchlens.export.script.corpus import corpus_code
+from batchlens.export.script.draft import Code
+from batchlens.export.script.shares import cut_expressions
+from batchlens.export.script.values import literal, path_literal
+from batchlens.readers.documents import document_format
+from batchlens.readers.source import read_source
+
+_WORDS = r'r"<(?:pad|unk|sos|eos)>|\w+|[^\w\s\x1c-\x1f]\p{M}*"'
+
+
+def text_code(feed: TextFeed, source: Path) -> tuple[Code, Code]:
+    """The settings, and the steps up to `dataset` and `collate`."""
+    frame, is_stream = feed.frame, feed.corpus.is_stream
+    settings = [f"PAD = {frame.pad_id}"]
+    if frame.prefix or frame.suffix:
+        added = {"START": frame.prefix, "END": frame.suffix}
+        settings += [f"{name} = {list(ids)}" for name, ids in added.items() if ids]
+    if frame.rules.max_length is not None:
+        settings.append(f"{'BLOCK' if is_stream else 'MAX_LENGTH'} = {frame.rules.max_length}")
+    if len(feed.parts.rows) > 1:
+        settings.append(f"PART = {literal(feed.recipe.splitting.part)}")
+    steps = [
+        *corpus_code(feed.corpus, source, "DATA", feed.recipe.reading),
+        *_classes(feed),
+        "",
+        *_tokens(feed),
+        *_parts(feed),
+        *([] if feed.subwords else _vocabulary(feed, source)),
+        *(_blocks(feed) if is_stream else _examples(feed)),
+        *_collate(feed),
+    ]
+    return settings, steps
+
+
+def _classes(feed: TextFeed) -> Code:
+    if feed.classes is None:
+        return []
+    assert feed.corpus.labels is not None
+    labels = feed.corpus.labels.cast(str)
+    names = labels.drop_nulls().unique().sort().to_list()
+    if names == feed.classes.names:
+        code = [
+            "class_names = sorted(set(labels) - {None})",
+            "class_of = {name: number for number, name in enumerate(class_names)}",
+        ]
+    else:
+        code = [
+            "class_of = {label: int(label) for label in set(labels) - {None}}",
+            "class_names = [str(number) for number in range(max(class_of.values()) + 1)]",
+        ]
+    if labels.has_nulls():
+        code.append(f"class_of[None] = {IGNORED_TARGET}  # no label: the loss ignores it")
+    return [*code, "labels = [class_of[label] for label in labels]"]
+
+
+def _tokens(feed: TextFeed) -> Code:
+    tokenizing = feed.recipe.tokenizing
+    start: Code = []
+    body = []
+    if tokenizing.lowercase:
+        # Python can be older than the letters in the text.
+        texts = feed.corpus.texts
+        if [text.lower() for text in texts] == texts.str.to_lowercase().to_list():
+            body.append("texts = [text.lower() for text in texts]")
+        else:
+            body.append("texts = pl.Series(texts).str.to_lowercase().to_list()")
+    if feed.subwords is not None:
+        start = _subword_tokenizer(tokenizing.tokenizer if tokenizing.is_subword else None)
+        split = "[row.ids for row in tokenizer.encode_batch(texts, add_special_tokens=False)]"
+    elif tokenizing.tokenizer == "words":
+        start = [
+            "# A special token, a word, or one mark of punctuation.",
+            f"TOKEN = {_WORDS}",
+        ]
+        split = "pl.Series(texts).str.extract_all(TOKEN).to_list()"
+    else:
+        each = "list(text)" if tokenizing.tokenizer == "characters" else "text.split()"
+        split = f"[{each} for text in texts]"
+    if _vocabulary_corpus(feed):
+        function = [f"    {line}" for line in [*body, f"return {split}"]]
+        code = [*start, "def tokenize(texts):", *function, "rows = tokenize(texts)"]
+    else:
+        code = [*start, *body, f"rows = {split}"]
+    if feed.corpus.is_stream:
+        code.append("stream = [token for row in rows for token in row]")
+    return code
+
+
+def _subword_tokenizer(name: str | None) -> Code:
+    import tokenizers
+
+    if name is None:
+        raise InputError(
+            "A script needs the tokenizer as a file. Save it with tokenizer.save_pretrained("
+            "folder), and name that folder as the tokenizer."
+        )
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises on "~typo")
+    if path.exists():
+        code = [
+            f"TOKENIZER = {path_literal(path / 'tokenizer.json' if path.is_dir() else path)}",
+            'tokenizer = Tokenizer.from_str(TOKENIZER.read_text(encoding="utf-8-sig"))',
+        ]
+    else:
+        code = [f"tokenizer = Tokenizer.from_pretrained({literal(name)})"]
+    if hasattr(tokenizers.Tokenizer, "compile"):
+        plain = "tokenizer.padding = tokenizer.truncation = None"
+        return [*code, plain, "tokenizer = tokenizer.compile()"]
+    return [*code, "tokenizer.no_padding()", "tokenizer.no_truncation()"]
+
+
+def _parts(feed: TextFeed) -> Code:
+    splitting, names = feed.recipe.splitting, list(feed.parts.rows)
+    if len(names) == 1:
+        return []
+    count = "len(stream)" if feed.corpus.is_stream else "len(rows)"
+    code = ["", f"edges = [0, {', '.join(cut_expressions(count, splitting.split))}, {count}]"]
+    if splitting.split_seed is None or feed.corpus.is_stream:
+        pairs = enumerate(itertools.pairwise(range(len(names) + 1)))
+        parts = (f"{literal(names[i])}: slice(edges[{a}], edges[{b}])" for i, (a, b) in pairs)
+        return [*code, f"parts = {{{', '.join(parts)}}}"]
+    return [
+        *code,
+        f"parts = np.repeat({literal(names)}, np.diff(edges))",
+        f"np.random.default_rng({splitting.split_seed}).shuffle(parts)",
+        "def pick(items, part):",
+        "    return [items[index] for index in np.flatnonzero(parts == part)]",
+    ]
+
+
+def _in_part(feed: TextFeed, items: str, part: str) -> str:
+    if len(feed.parts.rows) == 1:
+        return items
+    if feed.recipe.splitting.split_seed is None or feed.corpus.is_stream:
+        return f"{items}[parts[{part}]]"
+    return f"pick({items}, {part})"
+
+
+def _vocabulary_corpus(feed: TextFeed) -> Path | None:
+    other = feed.recipe.vocabulary.vocabulary_from
+    return Path(other) if other and document_format(Path(other)) != "vocabulary" else None
+
+
+def _vocabulary(feed: TextFeed, source: Path) -> Code:
+    rules = feed.recipe.vocabulary
+    ids = "id_of = {token: number for number, token in enumerate(vocabulary)}"
+    code = [""]
+    if rules.vocabulary_from:
+        code.append(f"VOCABULARY = {path_literal(Path(rules.vocabulary_from))}")
+    if other := _vocabulary_corpus(feed):
+        code += _other_corpus(other, source, feed.recipe.reading)
+        counted = "token for row in tokenize(vocabulary_texts()) for token in row"
+    elif rules.vocabulary_from:
+        return [*code, 'vocabulary = json.loads(VOCABULARY.read_bytes())["tokens"]', ids]
+    else:
+        if len(feed.parts.rows) > 1:
+            code.append("# The vocabulary sees the training part alone.")
+        counted = f"token for row in {_in_part(feed, 'rows', literal('train'))} for token in row"
+        if feed.corpus.is_stream:
+            counted = _in_part(feed, "stream", literal("train"))
+    code += [f"SPECIALS = {literal(list(SPECIAL_TOKENS))}", f"counts = Counter({counted})"]
+    code.append("known = sorted(set(counts) - set(SPECIALS))")
+    if rules.min_count > 1:
+        code.append(f"known = [token for token in known if counts[token] >= {rules.min_count}]")
+    if rules.top_k is not None or rules.vocabulary_order == "frequency":
+        top = "" if rules.top_k is None else f"[:{rules.top_k}]"
+        known = f"sorted(known, key=counts.get, reverse=True){top}"
+        code.append(
+            f"known = {known if rules.vocabulary_order == 'frequency' else f'sorted({known})'}"
+        )
+    return [*code, "vocabulary = SPECIALS + known", ids]
+
+
+def _other_corpus(path: Path, source: Path, reading: Reading) -> Code:
+    if path.suffix != source.suffix:
+        reading = Reading(examples=reading.examples)
+    reading = dataclasses.replace(reading, kind="text", first_rows=None)
+    corpus = read_source(path, reading)
+    assert isinstance(corpus, Corpus)
+    code = corpus_code(dataclasses.replace(corpus, labels=None), path, "VOCABULARY", reading)
+    body = "\n".join([*code, "return texts"]).strip()
+    return ["def vocabulary_texts():", textwrap.indent(body, "    ")]
+
+
+def _as_ids(feed: TextFeed, tokens: str) -> str:
+    return tokens if feed.subwords else f"[id_of.get(token, {UNKNOWN}) for token in {tokens}]"
+
+
+def _examples(feed: TextFeed) -> Code:
+    frame, labelled = feed.frame, feed.classes is not None
+    start, end = "START + " * bool(frame.prefix), " + END" * bool(frame.suffix)
+    row = f"{start}ids{end}"
+    if frame.rules.max_length is not None:
+        whole = f"({row})" if start or end else row
+        if frame.rules.cut_side == "left":
+            row = f"{whole}[-MAX_LENGTH:]"
+        elif frame.rules.keep_eos and end:
+            body = f"({start}ids)" if start else "ids"
+            row = f"{body}[: MAX_LENGTH - len(END)] + END"
+            row = row if frame.rules.max_length >= len(frame.suffix) else "END[-MAX_LENGTH:]"
+        else:
+            row = f"{whole}[:MAX_LENGTH]"
+    fields = ["rows", "labels"] if labelled else ["rows"]
+    return [
+        "class Examples(Dataset):",
+        f"    def __init__(self, {', '.join(fields)}):",
+        *(f"        self.{field} = {field}" for field in fields),
+        "",
+        "    def __len__(self):",
+        "        return len(self.rows)",
+        "",
+        "    def __getitem__(self, index):",
+        f"        ids = {_as_ids(feed, 'self.rows[index]')}"
+        + "  # 1 is <unk>" * (not feed.subwords),
+        *([f"        ids = {row}"] if row != "ids" else []),
+        '        return {"input_ids": torch.tensor(ids, dtype=torch.int64)'
+        + ', "labels": self.labels[index]' * labelled
+        + "}",
+        f"dataset = Examples({', '.join(_in_part(feed, field, 'PART') for field in fields)})",
+    ]
+
+
+def _blocks(feed: TextFeed) -> Code:
+    return [
+        "class Blocks(Dataset):",
+        "    def __init__(self, tokens):",
+        f"        self.ids = torch.tensor({_as_ids(feed, 'tokens')})",
+        "        self.starts = range(0, len(tokens) - 1, BLOCK)",
+        "",
+        "    def __len__(self):",
+        "        return len(self.starts)",
+        "",
+        "    def __getitem__(self, index):",
+        "        start = self.starts[index]",
+        "        ids = self.ids[start : start + BLOCK + 1]",
+        "        # Each token's target is the next one.",
+        '        return {"input_ids": ids[:-1], "targets": ids[1:]}',
+        f"dataset = Blocks({_in_part(feed, 'stream', 'PART')})",
+    ]
+
+
+def _collate(feed: TextFeed) -> Code:
+    rules, is_stream = feed.frame.rules, feed.corpus.is_stream
+    padded = "pad_sequence(rows, batch_first=True, padding_value=value)"
+    code = ["def pad(rows, value):"]
+    if rules.pad_side == "left":
+        code.append("    rows = [row.flip(0) for row in rows]  # to pad on the left")
+    width = "padded.shape[1]"
+    extra = f"-{width} % {rules.pad_multiple}" if rules.pad_multiple > 1 else None
+    if rules.max_length is not None and rules.pad_to == "max-length":
+        limit = "BLOCK" if is_stream else "MAX_LENGTH"
+        rounding = f" + -{limit} % {rules.pad_multiple}" * (rules.pad_multiple > 1)
+        extra = f"{limit}{rounding} - {width}"
+    if extra:
+        code += [f"    padded = {padded}", f"    extra = {extra}"]
+        padded = "torch.nn.functional.pad(padded, (0, extra), value=value)"
+    code += [
+        f"    return {padded}{'.flip(1)' * (rules.pad_side == 'left')}",
+        "def collate(items):",
+        '    ids = [item["input_ids"] for item in items]',
+        "    return {",
+        '        "input_ids": pad(ids, PAD),',
+        "        # The mask comes from the lengths: a real token can have the id PAD.",
+        '        "attention_mask": pad([torch.ones_like(row) for row in ids], 0),',
+    ]
+    if is_stream:
+        code.append(f"        # The loss ignores a target of {IGNORED_TARGET}.")
+        code.append(
+            f'        "targets": pad([item["targets"] for item in items], {IGNORED_TARGET}),'
+        )
+    if feed.classes is not None:
+        code.append('        "labels": torch.tensor([item["labels"] for item in items]),')
+    return [*code, "    }"]
