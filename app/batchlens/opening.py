@@ -3,7 +3,6 @@
 Readers are imported where they are used, so that each kind of file pays only for its own libraries.
 """
 
-import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -132,10 +131,7 @@ class Opener:
         from batchlens.core.corpus import Corpus
         from batchlens.core.text_feed import build_text_feed
 
-        reading = recipe.reading
-        if path.suffix != self.path.suffix:
-            reading = Reading(examples=reading.examples)
-        reading = dataclasses.replace(reading, kind="text", first_rows=None)
+        reading = recipe.reading.for_vocabulary(path.suffix == self.path.suffix)
         corpus = self._vocabulary_stages.run(_read, path, reading)
         assert isinstance(corpus, Corpus)
         rules = Recipe(tokenizing=recipe.tokenizing, vocabulary=recipe.vocabulary)

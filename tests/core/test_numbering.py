@@ -10,6 +10,8 @@ def test_numbers_lead_back_to_their_texts_however_crowded_the_cache(monkeypatch)
     chunks = [
         pl.Series(random.integers(size, size=50)).cast(pl.String) for size in (3, 3, 40, 99, 2, 2)
     ]
-    numbers = [counter.numbers(chunk) for chunk in chunks]
-    assert counter.texts().gather(np.concatenate(numbers)).equals(pl.concat(chunks))
-    assert counter.texts().is_unique().all()
+    for chunk in chunks:
+        counter.add(chunk)
+    numbers, texts = counter.finish()
+    assert texts.gather(numbers).equals(pl.concat(chunks))
+    assert texts.is_unique().all()

@@ -103,7 +103,7 @@ class DuplicateRows(Tracker):
         if times < 2 or (counts % times == 0).mean() < _NEARLY_ALL:
             return None
         repeated = int(counts[counts > 1].sum())
-        first = hashes[np.isin(hashes, distinct[counts == times])][0]
+        first = hashes[np.isin(hashes, distinct[counts == times], kind="sort")][0]
         twins = np.flatnonzero(hashes == first)[:MOST_PLACES]
         places = sorted(map(self._place, twins.tolist()), key=lambda p: (p.batch, p.row))
         one, other = (describe_place(place, self.run.unit) for place in places[:2])

@@ -24,7 +24,7 @@ from batchlens.core.threads import one_ahead
 
 # `str.split` also splits at these four separators, which Unicode does not count as space.
 _SPACE = r"\s\x1c-\x1f"
-_PATTERNS = {
+PATTERNS = {
     "whitespace": f"[^{_SPACE}]+",
     # Here \w takes in combining marks, so they stay with their letter.
     "words": rf"<(?:pad|unk|sos|eos)>|\w+|[^\w{_SPACE}]\p{{M}}*",
@@ -74,9 +74,11 @@ def tokenize(corpus: Corpus, tokenizing: Tokenizing, subwords: Subwords | None =
 
 def split_texts(texts: pl.Series, tokenizing: Tokenizing) -> pl.Series:
     """Each text as a list of tokens, by one of the built-in tokenizers."""
-    return _cased(texts, tokenizing).str.extract_all(
-        _PATTERNS[tokenizing.tokenizer or "whitespace"]
-    )
+    name, texts = tokenizing.tokenizer or "whitespace", _cased(texts, tokenizing)
+    if name == "whitespace" and not texts.str.contains(f"^$|[{_SPACE}]").any():
+        # Each is one token already, and looking for a space is far quicker than extracting.
+        return texts.str.split(" ")
+    return texts.str.extract_all(PATTERNS[name])
 
 
 def token_spans(
@@ -121,21 +123,22 @@ def _split_and_number(texts: pl.Series, split: Callable[[pl.Series], pl.Series])
         return lists.explode(empty_as_null=False), lists.list.len().to_numpy()
 
     numbering = Numbering()
-    # Grown in place: joining the chunks' codes afterwards would need twice the memory.
-    codes, lengths = bytearray(), []
+    lengths = []
     for tokens, sizes in one_ahead(map(flat, _chunks(texts, _CHUNK_BYTES))):
-        codes += numbering.numbers(tokens).data
+        numbering.add(tokens)
         lengths.append(sizes)
-    return Tokenized(np.frombuffer(codes, np.uint32), _offsets(lengths), numbering.texts())
+    codes, distinct = numbering.finish()
+    return Tokenized(codes, _offsets(lengths), distinct)
 
 
 def _substituted(pieces: Tokenized, parts: Tokenized) -> Tokenized:
     """Put in place of each piece with code i the tokens of example i of `parts`, if any."""
     first_part, sizes = parts.offsets[:-1], np.diff(parts.offsets)
     if (sizes == 1).all():
-        is_unchanged = (parts.codes == first_part).all()
-        codes = pieces.codes if is_unchanged else parts.codes[pieces.codes]
-        return Tokenized(codes, pieces.offsets, parts.tokens)
+        if len(parts.tokens) == len(sizes):
+            # Each piece is a token of its own, so the codes can stay.
+            return Tokenized(pieces.codes, pieces.offsets, parts.tokens.gather(parts.codes))
+        return Tokenized(parts.codes[pieces.codes], pieces.offsets, parts.tokens)
     codes = np.empty(int(pieces.counts @ sizes), np.uint32)
     offsets = np.zeros_like(pieces.offsets)
     for start, stop in _runs(pieces.offsets, _CHUNK_TOKENS):

@@ -1,6 +1,6 @@
 """How a file is read. Whatever is left unset is worked out from its content."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from batchlens.core.layout import DateOrder, Decimal
@@ -53,3 +53,8 @@ class Reading:
     first_rows: int | None = setting(
         None, "First rows", "read only this many rows", unset="all", minimum=1
     )
+
+    def for_vocabulary(self, is_same_format: bool) -> "Reading":
+        """How to read the other corpus that a vocabulary is built from: whole, and as text."""
+        alike = self if is_same_format else Reading(examples=self.examples)
+        return replace(alike, kind="text", first_rows=None)

@@ -10,6 +10,7 @@ from batchlens.core.corpus import Corpus
 from batchlens.core.errors import InputError
 from batchlens.core.settings.reading import Reading
 from batchlens.core.text_feed import IGNORED_TARGET, TextFeed
+from batchlens.core.tokenizers import PATTERNS
 from batchlens.core.vocabulary import SPECIAL_TOKENS, UNKNOWN
 from batchlens.export.script.corpus import corpus_code
 from batchlens.export.script.draft import Code
@@ -18,7 +19,7 @@ from batchlens.export.script.values import literal, path_literal
 from batchlens.readers.documents import document_format
 from batchlens.readers.source import read_source
 
-_WORDS = r'r"<(?:pad|unk|sos|eos)>|\w+|[^\w\s\x1c-\x1f]\p{M}*"'
+_WORDS = f'r"{PATTERNS["words"]}"'
 
 
 def text_code(feed: TextFeed, source: Path) -> tuple[Code, Code]:
@@ -184,9 +185,7 @@ def _vocabulary(feed: TextFeed, source: Path) -> Code:
 
 
 def _other_corpus(path: Path, source: Path, reading: Reading) -> Code:
-    if path.suffix != source.suffix:
-        reading = Reading(examples=reading.examples)
-    reading = dataclasses.replace(reading, kind="text", first_rows=None)
+    reading = reading.for_vocabulary(path.suffix == source.suffix)
     corpus = read_source(path, reading)
     assert isinstance(corpus, Corpus)
     code = corpus_code(dataclasses.replace(corpus, labels=None), path, "VOCABULARY", reading)
