@@ -108,3 +108,21 @@ def test_the_window_explains_a_missing_display(corpus):
     done = run(corpus)
     assert done.returncode == 2
     assert "no display" in done.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on the address space")
+def test_a_file_beyond_a_memory_cap_is_refused_before_it_is_read(tmp_path):
+    with (tmp_path / "big.txt").open("wb") as file:
+        file.write(b"a b c\n" * 1_000_000)
+        file.truncate(2 * 10**9)
+    capped = 'ulimit -v 6000000; exec "$0" -m batchlens describe big.txt'
+    few_threads = os.environ | {"POLARS_MAX_THREADS": "2"}
+    done = subprocess.run(
+        ["sh", "-c", capped, sys.executable],
+        cwd=tmp_path,
+        env=few_threads,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 2
+    assert "--first-rows" in done.stderr

@@ -1,5 +1,6 @@
 """Refusing, before it starts, work that cannot fit in memory."""
 
+import sys
 from collections.abc import Sequence
 
 from batchlens.core.errors import InputError, Remedy
@@ -10,9 +11,16 @@ _USABLE_SHARE = 0.8
 
 
 def free_memory() -> int:
+    """What the machine has free, or less under `ulimit -v`."""
     import psutil
 
-    return psutil.virtual_memory().available
+    free = [psutil.virtual_memory().available]
+    if sys.platform == "linux":
+        process = psutil.Process()
+        cap, _ = process.rlimit(psutil.RLIMIT_AS)
+        if cap != psutil.RLIM_INFINITY:
+            free.append(max(cap - process.memory_info().vms, 0))
+    return min(free)
 
 
 def require_memory(needed: int, what: str, advice: str, remedies: Sequence[Remedy] = ()) -> None:

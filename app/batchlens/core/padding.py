@@ -16,8 +16,8 @@ from batchlens.core.arrays import Ints
 from batchlens.core.limits import require_memory
 from batchlens.core.settings.text import Padding
 
-# The ids and the mask, and the indices that fill them.
-_BYTES_PER_CELL = 48
+# The ids and the mask; and for each real step, the indices that fill them.
+_BYTES_PER_CELL, _BYTES_PER_TOKEN = 16, 40
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def pad_batches(
     row_widths = np.repeat(widths, sizes)
     cell_count = int(row_widths.sum())
     require_memory(
-        cell_count * _BYTES_PER_CELL,
+        cell_count * _BYTES_PER_CELL + int(kept.sum()) * _BYTES_PER_TOKEN,
         f"Padding {len(starts):,} rows to {int(widths.max()):,} steps",
         "Set a lower --max-length or --batch-size.",
     )
