@@ -51,6 +51,8 @@ SAME_TABLE = {
     "trailing separator": "day,depth\n" + rows(number=lambda v: f"{v},"),
     "blank lines": "\nday,depth\n" + rows().replace("\n", "\n\n"),
     "units in cells": "day,depth\n" + rows(number=lambda v: f"{v} m"),
+    "each line one cell": '"day,depth"\n' + rows('"%Y-%m-%d', number=lambda v: f'""{v}"""'),
+    "cells kept as text": "day,depth\n" + rows(number=lambda v: f'"=""{v}"""'),
     "row names": '"day" "depth"\n' + rows('"r%d" %Y-%m-%d', " "),
 }
 
@@ -177,9 +179,9 @@ def test_without_a_time_only_what_is_plainly_no_data_is_skipped(read):
         ("day,v\n" + rows() * 20 + "later,1\n" * 40, "40 rows .* no readable time, .* line 122"),
         ("day,v\n" + rows() * 4 + rows(number=with_comma), "6 rows .* more cells than columns"),
         ('{"day": [1, 2], "v": [3, 4]}', "neither JSON Lines"),
-        ('"day,v"\n' + rows('"%Y-%m-%d', number=lambda v: f'{v}"'), "one quoted cell"),
+        ("item," + ",".join(f"d_{n}" for n in range(50)) + "\nnails" + ",4" * 50, "run across"),
     ],
-    ids=["dates across", "years across", "many times", "many commas", "JSON by column", "unsplit"],
+    ids=["dates across", "years across", "many times", "many commas", "JSON by column", "d_1"],
 )
 def test_a_layout_that_would_lose_much_is_refused(read, text, words):
     with pytest.raises(InputError, match=words):

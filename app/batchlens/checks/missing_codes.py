@@ -8,7 +8,7 @@ from batchlens.core.arrays import Floats
 
 # Runs of nines or eights, the ends of integer types, and the habits of some sensors and formats.
 _CODE = re.compile(
-    r"-?(9{3,}|8{4,}|7{4,})(\.9+)?|-99(\.9+)?|99\.9+|-9{3,}[08]|-(888|777|200|127)"
+    r"-?(9{3,}|8{4,}|7{4,})(\.9+)?|-99(\.9+)?|99\.9+|-9{3,}[08]|-(888|777|200|127|1)"
     r"|-?3276[78]|65535|-?214748364[78]|4294967295|-?[\d.]+e\+([23]\d)"
 )
 _MOST_CODES_IN_A_COLUMN = 3
@@ -40,9 +40,10 @@ def _range(values: Floats) -> tuple[float, float]:
 def _stands_apart(code: float, values: Floats, rest: Floats, low: float, high: float) -> bool:
     distance, spread = max(low - code, code - high), high - low
     repeated = np.count_nonzero(values == code) >= 3
-    if code < 0 <= low:
+    if code < -1 and low >= 0:
         # A quantity that is never negative otherwise needs less distance.
         return bool(distance > spread or (repeated and distance > spread / 100))
     # A handful of prices such as 199, 499 and 999 are not readings around a code.
-    varied = len(np.unique(rest[:: max(len(rest) // 1000, 1)])) > 4 or abs(code) > 50 * high
+    some = rest[:: max(len(rest) // 1000, 1)]
+    varied = len(np.unique(some)) > 4 or abs(code) > 50 * max(high, 1)
     return bool(varied and distance > spread * (0.5 if repeated else 1))

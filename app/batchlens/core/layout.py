@@ -24,6 +24,8 @@ SEPARATORS = {
     "space": " ",
     "none": ONE_COLUMN,
 }
+# A whole line saved as one quoted cell.
+WRAPPED_LINE = r'(?m)^"((?:[^"\n]++|"")*+)"$'
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Grid:
     # From 1; 0 if no line names the columns.
     header_line: int
     first_data_line: int
+    # Each line has to be taken out of its quotes first.
+    is_wrapped: bool = False
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,8 @@ class Layout:
     numbers: Mapping[str, NumberStyle] = field(default_factory=dict)
     time: TimeLayout | None = None
     step_column: str | None = None
+    # In place of either: times such as 17:24:05, counted in seconds from the first midnight.
+    clock_column: str | None = None
     series_columns: tuple[str, ...] = ()
     # Joined with line ends, their cells are one example.
     text_columns: tuple[str, ...] = ()

@@ -49,6 +49,16 @@ def duration_text(microseconds: float) -> str:
     return counted(round(microseconds), "microsecond")
 
 
+def clock_text(seconds: float) -> str:
+    """Such as "17:24:05". After midnight the hours go on: "24:10:00"."""
+    minutes, rest = divmod(round(seconds * SECOND), MINUTE)
+    return f"{minutes // 60:02}:{minutes % 60:02}:{rest / SECOND:09.6f}".rstrip("0").rstrip(".")
+
+
+def seconds_of(clock: str) -> float:
+    return sum(float(n) * size for n, size in zip(clock.split(":"), (3600, 60, 1), strict=False))
+
+
 def is_clock_change(before: Ints, after: Ints, step: float) -> Bools:
     """Which pairs of wall-clock times are one step apart where daylight saving begins or ends."""
     explained = np.zeros(len(before), np.bool_)

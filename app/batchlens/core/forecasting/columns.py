@@ -79,6 +79,11 @@ def left_out_by_default(table: Table, timeline: Timeline) -> dict[str, str]:
     for column in others:
         if rows - column.missing <= fullest / 2:
             reasons[column.name] = "empty" if column.missing == rows else "mostly empty"
+    worded = (table.columns[entry.column] for entry in timeline.series.notes.unreadable)
+    # "0", "a" and "b" name kinds of day: as a feature, every letter would cost its windows.
+    kinds = [c.name for c in worded if np.fmin.reduce(c.values) == np.fmax.reduce(c.values)]
+    if len({*reasons, *kinds}) < len(table.columns):
+        reasons = dict.fromkeys(kinds, "words and one number") | reasons
     return reasons
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.errors import InputError, Remedy
+from batchlens.core.forecasting.clock import seconds_of
 from batchlens.core.forecasting.stretches import covered
 from batchlens.core.forecasting.timeline import Timeline
 from batchlens.core.settings.batching import Part
@@ -87,7 +88,7 @@ def _has_come(timeline: Timeline, text: str) -> Bools:
         )
     try:
         if not timeline.has_calendar:
-            return clock >= float(text)
+            return clock >= (seconds_of(text) if ":" in text else float(text))
         # A year, or a year and month, stands for its first day.
         moment = datetime.datetime.fromisoformat(text + {4: "-01-01", 7: "-01"}.get(len(text), ""))
     except ValueError:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from batchlens.core.layout import ONE_COLUMN, Grid
+from batchlens.core.layout import ONE_COLUMN, WRAPPED_LINE, Grid
 from batchlens.core.reading_notes import ReadingNotes
 from batchlens.export.script.draft import Code
 from batchlens.export.script.values import literal, numbers_constant, pattern_literal
@@ -60,6 +60,11 @@ def records(text):
             yield first, cells
             first, cells = line, []
 '''
+_UNWRAP = [
+    "# Each line was saved as one quoted cell.",
+    f"WRAPPED = {literal(WRAPPED_LINE)}",
+    """text = re.sub(WRAPPED, lambda line: line[1].replace('""', '"'), text)""",
+]
 _STRINGS = "dict.fromkeys(COLUMNS, pl.String)"
 
 
@@ -96,6 +101,8 @@ def table_ways(
         yield from ([*junk, *way, *_without_junk(1, junk)] for junk in junks)
         return
     for text in text_ways(path, name, notes):
+        if grid and grid.is_wrapped:
+            text = [*text, *_UNWRAP]
         if grid:
             ways = _delimited_ways(grid, used, spill, junks)
         else:

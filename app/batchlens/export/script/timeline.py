@@ -11,7 +11,7 @@ from batchlens.core.layout import Layout
 from batchlens.export.script.cells import table_ways
 from batchlens.export.script.draft import Code, Draft
 from batchlens.export.script.numbers import with_numbers
-from batchlens.export.script.times import time_ways
+from batchlens.export.script.times import clock_way, time_ways
 from batchlens.export.script.values import literal, numbers_constant
 
 
@@ -25,13 +25,15 @@ class TimelineCode:
         if step is not None and self._series.steps is not None:
             self._numbers[step] = self._series.steps
         # The names of the columns that the script adds.
-        self._time = step or (self._free_name("time") if self._layout.time else None)
+        is_timed = self._layout.time or self._layout.clock_column
+        self._time = step or (self._free_name("time") if is_timed else None)
         self._group = self._free_name("series") if feed.timeline.group_count > 1 else None
 
     def read(self, draft: Draft, source: Path) -> Draft:
         """Go on to `table`, with `time` and `edges` if it has a time and several series."""
         layout = self._layout
         timing = layout.time.all_columns if layout.time else ()
+        timing = (layout.clock_column,) if layout.clock_column else timing
         keys = layout.series_columns if self._group else ()
         used = list(dict.fromkeys([*timing, *keys, *self._numbers]))
         ways = table_ways(source, "DATA", self._feed.notes, used)
@@ -68,8 +70,12 @@ class TimelineCode:
 
     def _row_ways(self, table: pl.DataFrame) -> Iterator[Code]:
         if self._layout.time is None:
-            yield []
-            yield ["table = table.filter(pl.any_horizontal(pl.all().is_not_null()))  # not blank"]
+            clock: Code = []
+            if name := self._layout.clock_column:
+                clock = [*clock_way(name), f"table = table.with_columns({self._time}=time)"]
+            yield clock
+            not_blank = "table = table.filter(pl.any_horizontal(pl.all().is_not_null()))"
+            yield [f"{not_blank}  # not blank", *clock]
             return
         for way in time_ways(self._layout.time, table.schema):
             timed = f"table = table.with_columns({self._time}=time)"

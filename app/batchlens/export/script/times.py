@@ -22,6 +22,16 @@ def time_ways(layout: TimeLayout, schema: Mapping[str, pl.DataType]) -> Iterator
         yield [*way, *added, "time = pl.when(time.dt.year().is_between(1000, 9998)).then(time)"]
 
 
+def clock_way(name: str) -> Code:
+    return [
+        "# Clock times, as seconds since the first midnight.",
+        f'parts = pl.col({literal(name)}).cast(pl.String).str.strip_chars().str.split(":")',
+        "parts = [parts.list.get(i, null_on_oob=True).cast(float, strict=False) for i in range(3)]",
+        "time = parts[0] * 3600 + parts[1] * 60 + parts[2].fill_null(0)",
+        "time += 86400 * (time.diff() < -43200).fill_null(False).cum_sum()",
+    ]
+
+
 def _number(name: str, schema: Mapping[str, pl.DataType]) -> str:
     tidy = '.str.strip_chars().str.replace(",", ".")' * (schema[name] == pl.String)
     return f"pl.col({literal(name)}){tidy}.cast(float, strict=False)"

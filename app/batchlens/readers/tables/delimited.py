@@ -16,6 +16,7 @@ from batchlens.readers.tables.header import find_header
 from batchlens.readers.tables.records import is_well_quoted, split_records
 from batchlens.readers.tables.separators import find_split, separator_name
 from batchlens.readers.tables.table import KEPT_TEXTS, Chunk, Hints, Table, column_names
+from batchlens.readers.tables.wrapped import UnwrappedFile, is_wrapped
 from batchlens.readers.text_file import (
     FIRST_BLOCK_BYTES,
     PREVIEW_LETTERS,
@@ -32,6 +33,9 @@ _NO_SEPARATOR = "\x1f"
 
 def open_delimited(file: TextFile, reading: Reading) -> Table | None:
     """None if the file is prose."""
+    preview = file.preview
+    if wrapped := reading.separator != "none" and is_wrapped(file):
+        file = UnwrappedFile(file.path, reading)
     split = find_split(file, reading)
     if split is None:
         return None
@@ -46,6 +50,7 @@ def open_delimited(file: TextFile, reading: Reading) -> Table | None:
         column_names(header.cells),
         header.line,
         header.first_data_line,
+        wrapped,
     )
     chosen = {"separator": separator_name(grid.separator), "header_line": str(header.line)}
     return Table(
@@ -53,7 +58,7 @@ def open_delimited(file: TextFile, reading: Reading) -> Table | None:
         "table",
         grid.names,
         partial(_chunks, file, grid),
-        file.preview,
+        preview,
         lambda: file.decisions() | chosen,
         grid,
     )

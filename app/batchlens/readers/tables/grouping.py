@@ -11,6 +11,7 @@ from batchlens.core.progress import report_progress
 from batchlens.readers.tables import names
 
 _JUDGED_ROWS = 300_000
+_TURNS = 2000
 _MOST_CANDIDATES = 8
 _TIME = " "
 
@@ -23,7 +24,9 @@ def find_series_columns(
         whole = [
             name
             for name, values in numbers.items()
-            if len(numbers) > 1 and name not in labels and _is_whole(values[:1000])
+            if len(numbers) > 1
+            and name not in labels
+            and (_is_whole(values[:1000]) or names.names_place(name))
         ]
         ranked = [n for n in dict.fromkeys([*hinted, *labels, *whole]) if not names.names_time(n)]
         columns = {
@@ -32,6 +35,8 @@ def find_series_columns(
         }
         if columns and (found := _ending_repeats(columns, times, hinted, whole)):
             return found
+        if restarting := [name for name in columns if _starts_again(columns[name], times)]:
+            return (restarting[0],)
     for name in hinted:
         codes = labels[name].to_physical()
         groups = codes.n_unique()
@@ -40,7 +45,35 @@ def find_series_columns(
         is_id = is_id or codes.rle_id().max() == groups - 1
         if 1 < groups <= len(codes) / 2 and is_id and set(numbers) - {name}:
             return (name,)
+    for name, cells in labels.items():
+        if times is not None and set(numbers) - {name} and _takes_turns(cells, times):
+            return (name,)
     return ()
+
+
+def _starts_again(key: pl.Series, times: Array) -> bool:
+    """Whether the time goes back only where the key changes, and over the same stretch again."""
+    key, times = key.head(_JUDGED_ROWS), times[:_JUDGED_ROWS]
+    firsts = np.flatnonzero(np.diff(key.rle_id().to_numpy())) + 1
+    falls = np.flatnonzero(times[1:] < times[:-1]) + 1
+    if not 0 < len(falls) <= len(times) / 4 or key.n_unique() <= len(firsts):
+        return False
+    low, high = (ends.reduceat(times, np.r_[0, firsts]) for ends in (np.minimum, np.maximum))
+    overlaps = (low[1:] < high[:-1]) & (high[1:] > low[:-1])
+    return bool(np.isin(falls, firsts).all() and overlaps.mean() > 0.5)
+
+
+def _takes_turns(key: pl.Series, times: Array) -> bool:
+    """Sensors that are read one just after another, and then again after a long pause."""
+    codes, times = key.head(_TURNS).to_physical(), times[:_TURNS]
+    count = codes.n_unique()
+    if not 1 < count <= len(codes) / 4:
+        return False
+    rows = pl.DataFrame({"key": codes, _TIME: times})
+    own = rows.select(pl.col(_TIME).diff().over("key").drop_nulls().abs()).to_series().to_numpy()
+    step = np.median(own)
+    is_steady = np.mean(np.abs(own - step) < 0.1 * step) > 0.8
+    return bool(is_steady and 0 < 2 * count * np.quantile(np.abs(np.diff(times)), 0.4) < step)
 
 
 def _is_strictly_monotonic(times: Array) -> bool:

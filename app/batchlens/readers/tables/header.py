@@ -17,6 +17,7 @@ _UNIT_CELL = re.compile(
     rf"[(\[].*[)\]]|{UNIT}|[%$€£]|.?[°º].*|(?i:units?|utc|gmt|usd|eur|celsius|percent|count|"
     r"int\d*|integer|float\d*|double|str|string|number|numeric|iso ?8601|[ymdhs]{2,4}[-/.: ].*)"
 )
+_NUMBERED_STEP = re.compile(r"(?i)(?:d|day|week|month|hour|step)[_ ]?\d+")
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ def _find(split: Split, header_line: int | None, file_name: str) -> Header:
         above = [row for row in above if not _lacks_values(split, row) or _is_terse(row)]
     if above:
         header = _likeliest(split, above)
+        _refuse_time_across(split, header, file_name)
         return _fitted(split, _completed(split, header, above), header, file_name)
     for comment in [row for row in split.comments if row.line < rows[start].line][:-4:-1]:
         if len(cells := _uncommented(comment)) == split.width and all(cells):
@@ -88,7 +90,9 @@ def _refuse_time_across(split: Split, first: Row, file_name: str) -> None:
     dates = sum(pair == (Holds.NUMBER, Holds.TIME) for pair in pairs)
     years = [int(cell) for cell in first.cells if re.fullmatch(r"(19|20)\d\d", cell)]
     by_year = len(years) == first.values > 2 and years == [*range(years[0], years[-1] + 1)]
-    if dates > 2 or by_year:
+    steps = sum(bool(_NUMBERED_STEP.fullmatch(cell)) for cell in first.cells)
+    by_step = steps > 40 and Holds.TIME not in split.columns
+    if dates > 2 or by_year or by_step:
         raise InputError(
             f"In {file_name} the times run across line {first.line}, with a series in each row. "
             f"Save it transposed, or read it as it is with --header-line {first.line}.",
@@ -158,6 +162,8 @@ def _with_missing_name(
         firsts = [row.cells[0] for row in split.body]
         counts = all(map(str.isdecimal, firsts)) and len(set(firsts)) == len(firsts)
         is_index = counts and firsts[0] in ("0", "1")
+        if counts and names.names_time(cells[0]) and split.columns[1] == Holds.TIME:
+            return ["", *cells]
         if (is_index or split.columns[0] != Holds.NUMBER) and split.separator != ",":
             if not names.names_time(cells[0]) or split.columns[1] == Holds.TIME:
                 return ["", *cells]
@@ -175,9 +181,17 @@ def _with_missing_name(
 def _names_words(split: Split) -> bool:
     """Whether the first row of a table without values is its header."""
     first, rest = split.body[0], split.body[1:]
+    for name, *cells in zip(*(row.cells for row in split.body), strict=True):
+        # Above a column of a few classes, a word that is none of them.
+        if name and name not in cells and 1 < len(set(cells)) <= len(cells) / 20:
+            return True
+    if len(first.cells) > 1 and all(map(names.mentions_text, first.cells)):
+        return True
     if not all(re.fullmatch(r"[\w. -]{0,40}", cell) for cell in first.cells):
         return False
-    repeated = any(a == b for row in rest for a, b in zip(first.cells, row.cells, strict=True))
+    repeated = any(
+        a and a == b for row in rest for a, b in zip(first.cells, row.cells, strict=True)
+    )
     is_terse = _is_terse(first) and len(first.cells) > 1
     return not repeated and (is_terse or any(map(names.names_label, first.cells)))
 

@@ -30,6 +30,7 @@ _ENTITY = _set(
     "country region entity host node vehicle well building sequence seq trial run episode "
     "session group stasiun станция"
 )
+_PLACE = _set("lat latitude lon long lng longitude depth level height altitude")
 _IDENTIFIER = _set("id no nr nbr num number name code key")
 _TEXT = _set(
     "text texts sentence sentences review reviews tweet tweets content body message messages "
@@ -90,6 +91,14 @@ def names_series(name: str) -> bool:
     return words <= _ENTITY | _IDENTIFIER and not words.isdisjoint(_ENTITY | {"id"})
 
 
+def names_place(name: str) -> bool:
+    return not _PLACE.isdisjoint(_words(name))
+
+
+def names_period(name: str) -> bool:
+    return not {"period", "interval"}.isdisjoint(_words(name))
+
+
 def names_identifier(name: str) -> bool:
     return not _IDENTIFIER.isdisjoint(_words(name))
 
@@ -97,6 +106,11 @@ def names_identifier(name: str) -> bool:
 def names_text(name: str) -> bool:
     words = _words(name)
     return 0 < len(words) <= 2 and words[-1].rstrip("0123456789") in _TEXT
+
+
+def mentions_text(name: str) -> bool:
+    words = _words(name)
+    return len(words) <= 4 and name[-1:] not in ".!?" and not _TEXT.isdisjoint(words)
 
 
 def names_label(name: str) -> bool:

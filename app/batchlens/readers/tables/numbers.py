@@ -12,7 +12,7 @@ from batchlens.core.layout import Decimal, NumberStyle, Rewrite
 
 # Matched against a whole cell, trimmed and in lower case.
 MISSING = (
-    r"[-–—−.*?_/\s]*|#?n[./]?a\.?|-?nan|nat|<na>|null|\(null\)|none|nil|missing|undefined|unknown"
+    r"[-–—−.:*?_/\s]*|#?n[./]?a\.?|-?nan|nat|<na>|null|\(null\)|none|nil|missing|undefined|unknown"
     r"|\\n|n[./]?d\.?|k\.a\.|no ?data|not available|m|x|#[a-z/0]+[!?]|#nv|#+|н/д|нет данных"
 )
 UNIT = (
@@ -50,8 +50,8 @@ def _digits(decimal: Decimal) -> str:
 
 _IS_MISSING = re.compile(MISSING)
 _NUMBER = re.compile(
-    rf"['=(]?[-+−–]?\s?(?:{_CURRENCY})?\s?[-+−–(]?(?:{_digits('point')}|{_digits('comma')}|inf)"
-    rf"\s?(?:{_CURRENCY}|[%KkMBT]|bn|(?P<unit>{UNIT}))?[-)]?"
+    rf"(?:=\"|['=(])?[-+−–]?\s?(?:{_CURRENCY})?\s?[-+−–(]?(?:{_digits('point')}|{_digits('comma')}|inf)"
+    rf"\s?(?:{_CURRENCY}|[%KkMBT]|bn|(?P<unit>{UNIT}))?[-)\"]?"
 )
 
 

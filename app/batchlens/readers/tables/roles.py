@@ -94,12 +94,11 @@ class Roles:
         is_varied = max(map(self._variety, columns)) > 0.5
         if not numbers:
             return not self._dates or words >= 2
-        if self._dates:
-            return is_varied and (words >= 2 if is_named else words >= 4 * numbers)
         has_label = any(map(names.names_label, self.table.names))
-        return (is_named and (words >= 0.5 or has_label)) or (
-            is_varied and words >= max(2, numbers - 1 if has_label else numbers + 0.5)
-        )
+        if self._dates:
+            return is_varied and words >= (2 if is_named else 4 if has_label else 4 * numbers)
+        fewest = max(2, numbers - 1 if has_label else numbers + 0.5) if is_varied else 5 * numbers
+        return (is_named and (words >= 0.5 or has_label)) or words >= fewest
 
     @cached_property
     def text_columns(self) -> tuple[str, ...]:

@@ -12,6 +12,8 @@ from batchlens.readers.text_file import TextFile
 
 _BLANKS = (SPACES, WIDE_SPACES, " ")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
+# The comma in "17:24:05,123 INFO" is a decimal mark.
+_LOGGED = r"^[^,;|\t]*:\d\d,\d{3}\W* \S"
 _LONGEST_SAMPLE = 4_000_000
 _ROWS_ABOVE_DATA = 40
 
@@ -51,16 +53,7 @@ def find_split(file: TextFile, reading: Reading) -> Split | None:
         return _commas_or_decimals(best, splits[-1], file, reading) if is_open else best
     if is_table:
         return max(splits, key=lambda s: s.score * (s.separator not in _BLANKS) or not s.separator)
-    if not named_so or not _is_one_text_column(splits[-1], lines):
-        return None
-    unwrapped = [row.cells[0] for row in splits[-1].rows]
-    inner = (Split(unwrapped, mark, True, 1) for mark in ",;\t")
-    if any(split.width > 1 and split.value_share > 0.8 for split in inner):
-        raise InputError(
-            f"Each line of {file.path.name} is one quoted cell: a spreadsheet saved it without "
-            "splitting it. Split the text into columns there, and save it again."
-        )
-    return splits[-1]
+    return splits[-1] if named_so and _is_one_text_column(splits[-1], lines) else None
 
 
 def _given(option: str) -> str:
@@ -132,6 +125,8 @@ def _is_table(split: Split, lines: list[str], named_so: bool) -> bool:
     mark = re.escape(split.separator)
     tight = sum(bool(re.search(mark + r"\S", lines[row.line - 1])) for row in split.body)
     if split.evenness < 0.9 or tight < 0.8 * len(split.body):
+        return False
+    if not named_so and all(re.search(_LOGGED, lines[row.line - 1]) for row in split.body):
         return False
     is_whole = len(split.body) > 1 and split.coverage >= 0.7
     return named_so or (is_whole and words > 0 and (values > 0 or _has_labels(split)))

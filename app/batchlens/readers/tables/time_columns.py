@@ -9,10 +9,11 @@ import polars as pl
 from batchlens.core.arrays import Floats
 from batchlens.core.errors import InputError
 from batchlens.core.layout import TimeFormat, TimeLayout
-from batchlens.readers.tables import names
+from batchlens.readers.tables import names, unnamed
+from batchlens.readers.tables.clock_times import is_clock_column
 from batchlens.readers.tables.numbers import are_missing, looks_like_number
 from batchlens.readers.tables.table import Table, listed
-from batchlens.readers.tables.time_formats import is_clock, looks_like_date
+from batchlens.readers.tables.time_formats import format_of, is_clock, looks_like_date
 from batchlens.readers.tables.times import NO_TIME, TimeReader
 
 _CLOCK_PARTS = {"hour": 3600, "minute": 60, "second": 1}
@@ -21,6 +22,13 @@ _PARTS = ("year", "month", "day", *_CLOCK_PARTS)
 _UNIX_UNITS = (1e6, 1e3, 1.0, 1e-3)
 _YEAR = 365.25 * 86400e6
 _SPREADSHEET_1970 = 25569
+# By the periods in a day; the day on which the clocks go back has an hour more.
+_SECONDS_OF_PERIOD = {48: 1800, 50: 1800, 96: 900, 100: 900}
+_UNPADDED_CLOCK = (
+    (r" (\d+)$", " 000${1}"),
+    (r" 0*(\d\d)(\d\d)$", " ${1}:${2}:00"),
+    (" 24:00:00$", " 23:59:60"),
+)
 
 
 def find_time(table: Table, wanted: Sequence[str]) -> TimeLayout | str | None:
@@ -34,6 +42,8 @@ def find_time(table: Table, wanted: Sequence[str]) -> TimeLayout | str | None:
     if chosen and set(used) != set(chosen):
         joined = TimeLayout(chosen)
         if not finder.reads(joined):
+            if len(chosen) == 1 and is_clock_column(table.sample[chosen[0]]):
+                return None
             example = " ".join(next(iter(finder.cells(name)), "") for name in chosen)
             raise InputError(
                 f"--time-column: {listed(chosen)} holds {example!r:.60}, which is neither a date "
@@ -69,6 +79,12 @@ def _is_spreadsheet_date(name: str, values: Floats) -> bool:
     minutes, thousandths = step * 1440, step * 1000
     by_the_clock = abs(minutes - round(minutes)) < 0.02 < abs(thousandths - round(thousandths))
     return names.names_date(name) or (by_the_clock and step < 1)
+
+
+def _are_seasons(cells: list[str]) -> bool:
+    """2008-09 and then 2009-10 are labels of two years each, not September and October."""
+    spans = [re.fullmatch(r"(\d{4})[-/](\d\d)", cell) for cell in set(cells)]
+    return len(spans) > 1 and all(s and (int(s[1]) + 1) % 100 == int(s[2]) for s in spans)
 
 
 class _Finder:
@@ -107,6 +123,8 @@ class _Finder:
             cells = self.cells(name)[:12]
             if not _mostly([not looks_like_number(c) and looks_like_date(c) for c in cells]):
                 continue
+            if _are_seasons(self.cells(name)):
+                continue
             layout = self._with_clock(TimeLayout((name,)))
             times = np.unique(self.times(layout))
             # "Mar 13" and "Mar 14" are days without a year, not March of 2013 and of 2014.
@@ -122,6 +140,13 @@ class _Finder:
         return next(
             (n for n in self.names if n not in taken and names.names_time_part(n, part)), None
         )
+
+    def _written_like(self, pattern: str) -> str | None:
+        return next((n for n in self.names[:40] if self._is_written_like(n, pattern)), None)
+
+    def _is_written_like(self, name: str, pattern: str) -> bool:
+        cells = self.cells(name)
+        return bool(cells) and all(re.fullmatch(pattern, cell) for cell in cells)
 
     def _with_clock(self, date: TimeLayout) -> TimeLayout:
         """The date with the column of clock times, or the columns of hours and so on."""
@@ -148,8 +173,30 @@ class _Finder:
             if not (found and len(values) and values.min() >= 0 and values.max() <= limit):
                 break
             added.append((found, seconds))
+        if not added and self._repeats(date):
+            return self._with_count_of_day(date)
         is_wanted = added and (self.is_chosen or len(date.columns) > 1 or self._repeats(date))
         return TimeLayout(date.columns, date.formats, added=tuple(added) if is_wanted else ())
+
+    def _with_count_of_day(self, date: TimeLayout) -> TimeLayout:
+        """930 for 09:30, or the number of the half hour or quarter hour."""
+        for name in self.names[:40]:
+            is_clock_name = names.names_clock(name) or names.names_time_part(name, "hour")
+            if name in date.columns or not (is_clock_name or names.names_period(name)):
+                continue
+            values = self.numbers(name)
+            if not len(values) or values.min() < 0 or (values % 1).any():
+                continue
+            if not is_clock_name and values.max() in _SECONDS_OF_PERIOD:
+                added = ((name, _SECONDS_OF_PERIOD[values.max()]),)
+                return TimeLayout(date.columns, date.formats, added=added)
+            written = " ".join(self.cells(column)[0] for column in date.columns)
+            day = date.formats[0] if date.formats else format_of(written, None)
+            if is_clock_name and day and 100 <= values.max() <= 2400 and (values % 100 < 60).all():
+                spelling = TimeFormat(f"{day.pattern} %H:%M:%S", _UNPADDED_CLOCK)
+                if self.reads(joined := TimeLayout((*date.columns, name), (spelling,)), 0.95):
+                    return joined
+        return date
 
     def _repeats(self, date: TimeLayout) -> bool:
         dates = self.table.sample[list(date.columns)].drop_nulls()
@@ -160,8 +207,9 @@ class _Finder:
         year = self._named("year")
         if year is None:
             return self._in_parts_by_position()
-        month = self._named("month")
-        day, week, quarter = (self._named(part) for part in ("day", "week", "quarter"))
+        month = self._named("month") or self._written_like(r"M\d\d")
+        quarter = self._named("quarter") or self._written_like(r"Q0?[1-4]")
+        day, week = self._named("day"), self._named("week")
         layouts = []
         if month and day:
             short = TimeFormat("%y %m %d")
@@ -174,16 +222,17 @@ class _Finder:
         if month:
             layouts.append(TimeLayout((year, month)))
         if quarter:
-            months = tuple((f" [Qq]?{n + 1}$", f"-{3 * n + 1:02}") for n in range(4))
+            months = tuple((f" [Qq]?0?{n + 1}$", f"-{3 * n + 1:02}") for n in range(4))
             layouts.append(TimeLayout((year, quarter), (TimeFormat("%Y-%m", months),)))
         found = next((layout for layout in layouts if self.reads(layout, 0.8)), None)
         return self._with_clock(found) if found and day in found.columns else found
 
     def _in_parts_by_position(self) -> TimeLayout | None:
-        if not self.is_chosen or not 1 < len(self.names) <= len(_PARTS):
+        parts = self.names if self.is_chosen else unnamed.date_parts(self.table)
+        if not 1 < len(parts) <= len(_PARTS):
             return None
-        added = tuple(zip(self.names[3:], _CLOCK_PARTS.values(), strict=False))
-        layout = TimeLayout(self.names[:3], added=added)
+        added = tuple(zip(parts[3:], _CLOCK_PARTS.values(), strict=False))
+        layout = TimeLayout(parts[:3], added=added)
         return layout if self.reads(layout) else None
 
     def counted(self) -> TimeLayout | None:
@@ -199,7 +248,7 @@ class _Finder:
         return None
 
     def _as_date(self, name: str, values: Floats, is_named: bool) -> TimeLayout | None:
-        low, high = np.percentile(values, [5, 95], method="nearest")
+        low, high = np.percentile(values, [10, 90], method="nearest")
         digits = len(str(int(low)))
         is_year = names.names_time_part(name, "year")
         century = (1000, 2500) if is_year else (1700, 2100)
@@ -210,6 +259,8 @@ class _Finder:
             times = self.times(layout, 0.85) if century[0] <= first <= last <= century[1] else None
             if times is not None and self._is_plausible(times, digits, is_named, is_year):
                 return self._with_clock(layout) if digits == 8 else layout
+        if is_named and self._spells_months(name, values):
+            return TimeLayout((name,))
         for unit in _UNIX_UNITS:
             first, last = (1970 + value * unit / _YEAR for value in (low, high))
             if is_named and 1975 < first <= last < 2100 and (self.is_chosen or _is_ordered(values)):
@@ -219,6 +270,12 @@ class _Finder:
         if _is_spreadsheet_date(name, values):
             return TimeLayout((name,), unix_unit=86400e6, unix_zero=_SPREADSHEET_1970)
         return None
+
+    def _spells_months(self, name: str, values: Floats) -> bool:
+        """03.2026 and 2026.03 are months, not fractions."""
+        month, year = r"(0[1-9]|1[0-2])", r"(1[89]|20)\d\d"
+        spelled = self._is_written_like(name, rf"{month}\.{year}|{year}\.{month}")
+        return spelled and len(np.unique(values)) > 2 and self.reads(TimeLayout((name,)), 0.85)
 
     def _is_plausible(self, times: Floats, digits: int, is_named: bool, is_year: bool) -> bool:
         if len(np.unique(times)) < (2 if digits == 4 and not self.is_chosen else 1):
@@ -230,6 +287,8 @@ class _Finder:
         return bool(is_yearly or (is_year and (self.is_chosen or _is_ordered(times))))
 
     def steps(self) -> str | None:
+        if not self.is_chosen and (pair := unnamed.unit_and_cycle(self.table)):
+            return pair[1]
         for name in self.names:
             if self.is_chosen and len(self.numbers(name)):
                 return name

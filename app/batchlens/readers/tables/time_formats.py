@@ -43,6 +43,7 @@ _REWRITES: tuple[Rewrite, ...] = (
     (r"[\u00a0\u202f]", " "),
     # A span, as in "13.03.2026 00:00 - 13.03.2026 01:00", counts from its start.
     (r"^(.{7,}\d) [-–] \d.{7,}$", "${1}"),
+    (r"(\d:\d\d) [-–] \d\d?:\d\d$", "${1}"),
     (r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +", ""),
     (r"(\d)(?:st|nd|rd|th|er)\b", "${1}"),
     (r"(?i)([ap])\. ?m\.", "${1}m"),
@@ -57,7 +58,7 @@ _REWRITES: tuple[Rewrite, ...] = (
     ),
 )
 _CLOCK = re.compile(
-    r"(?:(?:(?<!\d)|(?<=^\d{8}))(?P<hour>\d\d?)(?P<colon>:)|(?<=\d\d[ T])\d\d?(?P<dot>[.h-]))\d\d"
+    r"(?:(?:(?<!\d)|(?<=^\d{8}))(?P<hour>\d\d?)(?P<colon>:)|(?<=\d\d[ T_])\d\d?(?P<dot>[.h-]))\d\d"
     r"(?P<seconds>[:.-]\d\d(?P<fraction>[.,:]\d+)?)?(?!\d)(?P<noon> ?[AaPp][Mm]\b)?"
     r"|(?<=[-/.\d]\d\d[ T_])(?P<compact>\d{4}(?:\d\d)?)(?=Z|[-+]\d{4}|$)"
 )
@@ -83,9 +84,8 @@ class _Spelling:
 
 
 def is_clock(text: str) -> bool:
-    return (
-        re.fullmatch(r"\d\d?(:\d\d(:\d\d([.,]\d+)?)?|\.\d\d\.\d\d)( ?\S{1,6})?", text) is not None
-    )
+    clock = r"\d\d?(:\d\d(:\d\d([.,]\d+)?)?|\.\d\d\.\d\d)"
+    return re.fullmatch(rf"{clock}( ?\S{{1,6}}| [-–] {clock})?", text) is not None
 
 
 def looks_like_date(text: str) -> bool:
@@ -106,8 +106,11 @@ def format_of(text: str, order: DateOrder | None) -> TimeFormat | None:
         spelling.rewrite(*rewrite)
     for word in re.findall(r"[^\W\d_]{3,}", spelling.text):
         month = _MONTH_OF.get(word.lower())
-        if month and word.lower() not in (month, month[:3]):
-            spelling.rewrite(rf"(^|[\W\d_]){word}($|[\W\d_])", f"${{1}}{month[:3]}${{2}}")
+        # Without a day, Polars reads no "JAN".
+        is_loud = word.isupper() and len(re.findall(r"\d+", spelling.text)) == 1
+        if month and (is_loud or word.lower() not in (month, month[:3])):
+            short = month[:3].title()
+            spelling.rewrite(rf"(^|[\W\d_]){word}($|[\W\d_])", f"${{1}}{short}${{2}}")
     date, clock, offset = _take_clock(spelling.text)
     pattern = _date_pattern(date, order)
     if pattern is None or (clock and "%d" not in pattern):

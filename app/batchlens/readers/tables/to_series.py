@@ -14,6 +14,7 @@ from batchlens.core.series import Series
 from batchlens.core.settings.reading import Reading
 from batchlens.core.threads import one_ahead
 from batchlens.readers.tables import names
+from batchlens.readers.tables.clock_times import find_clock
 from batchlens.readers.tables.delimited import TOO_LONG
 from batchlens.readers.tables.grouping import find_series_columns, number_groups
 from batchlens.readers.tables.roles import Roles, are_numbers
@@ -77,6 +78,8 @@ def read_series(roles: Roles, reading: Reading) -> Series:
     for name in empty:
         del columns.numbers[name]
     steps = columns.numbers.pop(time, None) if isinstance(time, str) else None
+    clock = _find_clock(table, reading, columns) if time is None else None
+    steps = clock[1] if clock else steps
     report_progress("Telling the series apart")
     if not reading.series_column:
         keys = find_series_columns(
@@ -92,12 +95,17 @@ def read_series(roles: Roles, reading: Reading) -> Series:
         else:
             numbers = columns.numbers | {time: steps}
             columns.numbers, steps = {n: numbers[n] for n in table.names if n in numbers}, None
+    if clock and (reading.time_column or _orders_rows(clock[1], groups)):
+        layout = Layout(clock_column=clock[0])
+    elif clock:
+        steps = None
     if not columns.numbers:
         raise _no_numbers(table)
 
     styles = rows.styles
     layout = replace(layout, numbers={n: styles[n] for n in columns.numbers}, series_columns=keys)
-    time_names = layout.time.all_columns if layout.time else (layout.step_column or "none",)
+    step_name = layout.step_column or layout.clock_column or "none"
+    time_names = layout.time.all_columns if layout.time else (step_name,)
     decisions |= {"time_column": ", ".join(time_names), "series_column": ", ".join(keys) or "none"}
     unreadable = tuple(
         UnreadableCells(*entry)
@@ -149,6 +157,19 @@ def _read_rows(
             break
     _check_enough_rows(rows)
     return rows
+
+
+def _find_clock(table: Table, reading: Reading, columns: _Columns) -> tuple[str, Floats] | None:
+    chosen = table.columns_named(reading.time_column, "--time-column")
+    if reading.time_column and not chosen:
+        return None
+    clock = find_clock(columns.labels, table.names[0], chosen)
+    if chosen and not clock:
+        raise InputError(
+            f"--time-column: the clock times in {listed(chosen)} have holes or go back, and there "
+            "is no date to order them by. Add the column of dates, or choose 'none' for file order."
+        )
+    return clock
 
 
 def _numbers_after_all(labels: dict[str, pl.Series], settled: set[str]) -> list[str]:

@@ -1,0 +1,47 @@
+"""What the first columns of a table without a header are, from their numbers alone."""
+
+import numpy as np
+import polars as pl
+
+from batchlens.core.arrays import Floats
+from batchlens.readers.tables.table import Table
+
+# The lowest and the highest year, month, day, hour, minute and second.
+_RANGES = ((1700, 2100), (1, 12), (1, 31), (0, 24), (0, 59), (0, 59))
+
+
+def date_parts(table: Table) -> tuple[str, ...]:
+    """Year, month and so on: as many leading columns as it takes to make every row later."""
+    moment: Floats = np.zeros(1)
+    for count, (values, (low, high)) in enumerate(zip(_leading(table), _RANGES, strict=False), 1):
+        if not low <= values.min() <= values.max() <= high:
+            break
+        steps = np.diff(moment := moment * 100 + values)
+        if len(steps) > 3 and np.mean(steps > 0) > 0.9:
+            return table.names[:count] if count > 1 else ()
+    return ()
+
+
+def unit_and_cycle(table: Table) -> tuple[str, ...]:
+    """A number for each run of rows, then a count that starts again with each run."""
+    columns = _leading(table)
+    if len(columns) < 2 or len(table.names) < 3:
+        return ()
+    units, cycles = columns[:2]
+    same = np.diff(units) == 0
+    counts = np.where(same, np.diff(cycles) == 1, cycles[1:] == cycles[0])
+    return table.names[:2] if cycles[0] in (0, 1) and counts.all() and same.sum() > 3 else ()
+
+
+def _leading(table: Table) -> list[Floats]:
+    """The columns of whole numbers at the left."""
+    if table.grid is None or table.grid.header_line:
+        return []
+    numbers = table.sample[:, : len(_RANGES)].cast(pl.Float64, strict=False)
+    columns = []
+    for column in numbers.drop_nulls(table.names[0]):
+        values = column.to_numpy()
+        if not len(values) or (values != np.rint(values)).any() or np.isinf(values).any():
+            break
+        columns.append(values)
+    return columns
