@@ -1,16 +1,20 @@
 """Any widget as PNG, as SVG or on the clipboard."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from html import escape
 from pathlib import Path
 
-from PySide6.QtCore import QBuffer, QPoint
-from PySide6.QtGui import QPainter, QPixmap
+from PySide6.QtCore import QBuffer, QPoint, QRect
+from PySide6.QtGui import QFont, QFontInfo, QPainter, QPicture, QPixmap, QRegion
 from PySide6.QtWidgets import QWidget
 
 from batchlens.core.errors import InputError
 from batchlens.gui.views.view import View
 from batchlens.saving import saving
+
+_FONT_FAMILY = re.compile(rb'(<[^<>]*\sfont-family=")([^"]*)')
 
 
 def require_picture_format(path: Path) -> str:
@@ -29,10 +33,19 @@ def save_picture(widget: QWidget, path: Path) -> None:
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     if require_picture_format(path) == ".png":
         picture_of(widget).save(buffer, "PNG", 80)
+        content = bytes(buffer.data().data())
     else:
         _draw_svg(widget, buffer)
+        content = _FONT_FAMILY.sub(_with_fallback, bytes(buffer.data().data()))
     with saving(path) as file:
-        file.write(buffer.data().data())
+        file.write(content)
+
+
+def _with_fallback(family: re.Match[bytes]) -> bytes:
+    """Qt writes names such as "Sans Serif", which a browser takes for a missing font."""
+    font = QFontInfo(QFont(family[2].decode()))
+    generic = "monospace" if font.fixedPitch() else "sans-serif"
+    return family[1] + f"'{escape(font.family())}', {generic}".encode()
 
 
 def _draw_svg(widget: QWidget, buffer: QBuffer) -> None:
@@ -45,7 +58,26 @@ def _draw_svg(widget: QWidget, buffer: QBuffer) -> None:
     generator.setViewBox(widget.rect())
     generator.setTitle("Batchlens")
     with _without_controls(widget), QPainter(generator) as painter:
-        widget.render(painter, QPoint())
+        _replay(widget, painter, widget.rect(), QPoint())
+
+
+def _replay(widget: QWidget, painter: QPainter, in_sight: QRect, corner: QPoint) -> None:
+    """Widget by widget: given them all at once, Qt's SVG clips each at the wrong place."""
+    flag = QWidget.RenderFlag
+    background = flag.DrawWindowBackground if corner.isNull() else flag.IgnoreMask
+    recording = QPicture()
+    with QPainter(recording) as recorder:
+        # A chart has a `render` of its own.
+        QWidget.render(widget, recorder, QPoint(), QRegion(), background)
+    painter.save()
+    painter.setClipRect(in_sight)
+    painter.drawPicture(corner, recording)
+    painter.restore()
+    for child in widget.children():
+        if isinstance(child, QWidget) and child.isVisible() and not child.isWindow():
+            box = child.geometry().translated(corner)
+            if box.intersects(in_sight):
+                _replay(child, painter, box & in_sight, box.topLeft())
 
 
 @contextmanager

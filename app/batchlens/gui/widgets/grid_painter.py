@@ -259,7 +259,7 @@ def _every(first: int, last: int, at_least: float) -> range:
 
 def _fill(painter: QPainter, whole: QRectF, colours: Colours) -> None:
     lines, columns, _ = colours.shape
-    is_vector = painter.paintEngine().type() == QPaintEngine.Type.SVG
+    is_vector = painter.paintEngine().type() != QPaintEngine.Type.Raster
     if not is_vector or lines * columns > _MOST_VECTOR_CELLS:
         painter.drawImage(whole, colour_image(colours))
         return
