@@ -10,7 +10,7 @@ from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.window_stack import input_colour, target_colour
 from batchlens.gui.widgets.plot import SeriesPlot
 from batchlens.gui.widgets.plot_geometry import TimeAxis
-from batchlens.gui.widgets.plot_painter import Lane
+from batchlens.gui.widgets.plot_painter import Frame, Lane
 from tests.series_tables import hours
 
 LEFT = Qt.MouseButton.LeftButton
@@ -160,3 +160,23 @@ def test_the_plot_shows_a_spike_in_a_million_rows_at_every_zoom(driver, qtbot):
         turn = QWheelEvent(point, QPointF(), QPoint(), QPoint(0, 480), *keys, phase, False)
         QApplication.sendEvent(plot.canvas, turn)
         assert plot.range[1] - plot.range[0] < width / 3
+
+
+def test_stepping_reuses_the_drawn_lanes_and_zooming_redraws_them(driver, readings, monkeypatch):
+    view = driver.open(readings, "windows", window=4)
+    before, drawn, draw = driver.pixels(view.plot.canvas), [], Frame.draw_lanes
+    monkeypatch.setattr(Frame, "draw_lanes", lambda *given: drawn.append(draw(*given)))
+    driver.click(view.bar.next)
+    assert (driver.pixels(view.plot.canvas) != before).any()
+    assert drawn == []
+    view.plot.zoom_to(2, 6)
+    driver.pixels(view.plot.canvas)
+    assert len(drawn) == 1
+
+
+def test_the_values_follow_a_change_of_scale(driver, readings):
+    view = driver.open(readings, "windows", window=4)
+    assert first_value(view) == "0.5"
+    driver.document.change(scale="minmax")
+    driver.settle()
+    assert first_value(view) == "0"

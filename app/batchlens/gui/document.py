@@ -151,7 +151,7 @@ class Document(QObject):
 
     def select_item(self, item: int, **changes: Any) -> bool:
         """Select an example or window of a built feed; False if it is in no batch."""
-        located = self.feed.epoch.locate(item) if isinstance(self.feed, BuiltFeed) else None
+        located = self._locate(item)
         if located:
             self.select(
                 **{"step": None, "field": None, **changes}, batch=located[0], row=located[1]
@@ -181,6 +181,13 @@ class Document(QObject):
         if problem is not self.problem:
             self.problem = problem
             self.problem_changed.emit()
+
+    def _locate(self, item: int) -> tuple[int, int] | None:
+        # Searching an epoch of millions takes a third of a frame, and most moves are short.
+        items = self.batch.items if self.batch else None
+        if items is not None and item in items:
+            return self.selection.batch, int((items == item).argmax())
+        return self.feed.epoch.locate(item) if isinstance(self.feed, BuiltFeed) else None
 
     def _follow_history(self) -> None:
         self.recipe_changed.emit()

@@ -1,5 +1,6 @@
 """What a grid shows: values, and pure functions from a block of them to colours and labels."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -62,7 +63,17 @@ def token_look(token_id: int, specials: SpecialIds) -> tuple[QColor, QColor]:
         only_pads = token_id == specials.pad and token_id not in (specials.start, *specials.end)
         paper = QColor(mark_colour(Mark.PADDING if only_pads else Mark.SPECIAL))
     else:
-        paper = QColor(*token_colours(np.array(token_id)).tolist())
+        return plain_token_look(*token_colours(np.array(token_id)).tolist())
+    return _with_ink(paper)
+
+
+@functools.cache
+def plain_token_look(red: int, green: int, blue: int) -> tuple[QColor, QColor]:
+    """For one of `token_colours`. The colours are shared: do not change them."""
+    return _with_ink(QColor(red, green, blue))
+
+
+def _with_ink(paper: QColor) -> tuple[QColor, QColor]:
     return paper, QColor("#12151f" if paper.lightness() > 135 else "#ffffff")
 
 

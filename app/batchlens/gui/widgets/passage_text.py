@@ -3,6 +3,7 @@
 import bisect
 import functools
 import math
+from collections import OrderedDict
 from collections.abc import Sequence
 
 import numpy as np
@@ -22,13 +23,14 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 
 from batchlens.core.arrays import Array
+from batchlens.core.colours import token_colours
 from batchlens.core.passage import Use
 from batchlens.core.passage_script import Script
 from batchlens.gui.theme import Theme, theme
-from batchlens.gui.widgets.cells import Mark, token_look
+from batchlens.gui.widgets.cells import Mark, plain_token_look, token_look
 from batchlens.gui.widgets.grid_painter import draw_mark
 
-_MOST_CACHED_CHIPS = 20_000
+_MOST_CACHED_CHIPS = 5_000
 # A passage of fewer pieces than each of these is set in larger type.
 _TYPE_SIZES = ((60, 1.7), (250, 1.3), (math.inf, 1.05))
 _Key = Qt.Key
@@ -72,7 +74,7 @@ class PassageText(QAbstractScrollArea):
         # Where each piece would begin on one endless line, and the piece that begins each line.
         self._edges: Array = np.zeros(1, int)
         self._lines = [0]
-        self._chips: dict[tuple[int, int], _Chip] = {}
+        self._chips: OrderedDict[tuple[int, int], _Chip] = OrderedDict()
 
     def show_script(self, script: Script | None) -> None:
         self.script, self._step = script, None
@@ -152,8 +154,9 @@ class PassageText(QAbstractScrollArea):
             painter.fillRect(event.rect(), QColor(theme().canvas))
             if self.script is None:
                 return
-            if len(self._chips) > _MOST_CACHED_CHIPS:
-                self._chips.clear()
+            # A few at a time: freeing them all would stall a frame.
+            while len(self._chips) > _MOST_CACHED_CHIPS:
+                self._chips.popitem(last=False)
             lines = range(self._line_at(0), self._line_at(self.viewport().height()) + 1)
             for line in lines:
                 self._draw_margin(painter, self.script, line)
@@ -178,15 +181,17 @@ class PassageText(QAbstractScrollArea):
         top, height = self._top_of(line), self._line_height - 6
         text_top = top + round((height - QFontMetricsF(self._font).height()) / 2) - 1
         underline, pen = QColor(theme().good), None
-        for text, use, step, left, width in zip(
+        ids = script.passage.ids[steps]
+        for text, use, token_id, colour, left, width in zip(
             script.text_of_piece[first:stop].tolist(),
             script.passage.uses[steps].tolist(),
-            steps.tolist(),
+            ids.tolist(),
+            token_colours(ids).tolist(),
             (edges[:-1] - edges[0] + self._gutter).tolist(),
             (np.diff(edges) - 2).tolist(),
             strict=True,
         ):
-            chip = self._chips.get((text, use)) or self._chip(script, text, use, step)
+            chip = self._chips.get((text, use)) or self._chip(script, text, use, token_id, colour)
             words, paper, ink = chip
             painter.fillRect(left, top, width, height, paper)
             if use in _HATCHED:
@@ -197,12 +202,15 @@ class PassageText(QAbstractScrollArea):
                 painter.setPen(pen := ink)
             painter.drawStaticText(left + self._inset, text_top, words)
 
-    def _chip(self, script: Script, text: int, use: int, step: int) -> _Chip:
-        token_id = script.passage.ids.item(step)
-        if use == Use.UNLABELLED:
-            paper, ink = token_look(token_id, script.specials)
+    def _chip(self, script: Script, text: int, use: int, token_id: int, colour: list[int]) -> _Chip:
+        specials = script.specials
+        is_special = token_id in specials.all
+        if use != Use.UNLABELLED:
+            paper, ink = _look(use, is_special, theme())
+        elif is_special:
+            paper, ink = token_look(token_id, specials)
         else:
-            paper, ink = _look(use, token_id in script.specials.all, theme())
+            paper, ink = plain_token_look(*colour)
         words = QStaticText(script.texts[text].replace(" ", "\N{NO-BREAK SPACE}"))
         words.setTextFormat(_PLAIN)
         chip = self._chips[text, use] = (words, paper, ink)

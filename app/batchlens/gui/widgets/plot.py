@@ -8,8 +8,10 @@ from PySide6.QtGui import (
     QColor,
     QKeyEvent,
     QMouseEvent,
+    QPaintEngine,
     QPainter,
     QPaintEvent,
+    QPixmap,
     QResizeEvent,
     QWheelEvent,
 )
@@ -136,6 +138,9 @@ class _Canvas(QWidget):
         # Where the button went down, the range then, and the grabbed row's place in the grip.
         self._press: tuple[float, tuple[float, float], int | None] | None = None
         self._has_moved = False
+        # The lanes as last drawn, and what they showed: a moving window redraws only its bands.
+        self._lanes_layer = QPixmap()
+        self._lanes_layer_shows: object = None
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
@@ -157,16 +162,42 @@ class _Canvas(QWidget):
         self.gutter = int(min(max(widest, 6.2 * line), self.width() / 5))
         self._lanes_height = max(self.height() - 1.45 * line, 1)
         plot.fit_scroll_bar(self._lanes_height)
+        self._lanes_layer_shows = None
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        plot = self._plot
         with QPainter(self) as painter:
             painter.fillRect(event.rect(), self.palette().base())
-            if plot.lanes:
-                painter.translate(self.gutter, 0)
-                size = self._lanes_height, self.gutter
-                frame = Frame(painter, self.view(), *size, self.palette(), plot.missing_colour)
-                frame.draw(plot.lanes_in(self._lanes_height), plot.bands)
+            if not self._plot.lanes:
+                return
+            view = self.view()
+            painter.save()
+            self._frame(painter, view).draw_bands(self._plot.bands)
+            painter.restore()
+            if painter.paintEngine().type() == QPaintEngine.Type.Raster:
+                painter.drawPixmap(0, 0, self._current_lanes_layer(view))
+            else:  # An SVG keeps its lines.
+                self._draw_lanes(painter, view)
+
+    def _current_lanes_layer(self, view: Viewport) -> QPixmap:
+        ratio, lanes = self.devicePixelRatioF(), self._plot.lanes_in(self._lanes_height)
+        if (shows := (self._plot.range, lanes, ratio)) != self._lanes_layer_shows:
+            self._lanes_layer_shows = shows
+            if self._lanes_layer.size() != self.size() * ratio:
+                self._lanes_layer = QPixmap(self.size() * ratio)
+            self._lanes_layer.setDevicePixelRatio(ratio)
+            self._lanes_layer.fill(Qt.GlobalColor.transparent)
+            with QPainter(self._lanes_layer) as painter:
+                painter.setFont(self.font())
+                self._draw_lanes(painter, view)
+        return self._lanes_layer
+
+    def _draw_lanes(self, painter: QPainter, view: Viewport) -> None:
+        self._frame(painter, view).draw_lanes(self._plot.lanes_in(self._lanes_height))
+
+    def _frame(self, painter: QPainter, view: Viewport) -> Frame:
+        painter.translate(self.gutter, 0)
+        size = self._lanes_height, self.gutter
+        return Frame(painter, view, *size, self.palette(), self._plot.missing_colour)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

@@ -81,7 +81,7 @@ class Frame:
     def line_height(self) -> int:
         return self.painter.fontMetrics().height()
 
-    def draw(self, lanes: Sequence[Lane], bands: Sequence[Band]) -> None:
+    def draw_lanes(self, lanes: Sequence[Lane]) -> None:
         header = self.line_height + 2
         lane_height = (self.height - header) / max(len(lanes), 1)
         boxes = [
@@ -94,11 +94,15 @@ class Frame:
         self._draw_ruler()
         self._draw_date()
         self.painter.setClipRect(QRectF(0, 0, self.viewport.width, self.height))
-        for band in bands:
-            self._draw_band(band, header)
         smooth = sum(len(trace.xs) for trace in traces) <= _MOST_SMOOTH_POINTS
         for lane, trace, box in zip(lanes, traces, boxes, strict=True):
             self._draw_lane(lane, trace, box, smooth and self.viewport.shows_every_row)
+
+    def draw_bands(self, bands: Sequence[Band]) -> None:
+        header = self.line_height + 2
+        self.painter.setClipRect(QRectF(0, 0, self.viewport.width, self.height))
+        for band in bands:
+            self._draw_band(band, header)
         labels_placed: list[QRectF] = []
         for band in reversed(bands):
             if band.label:

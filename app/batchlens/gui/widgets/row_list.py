@@ -172,13 +172,18 @@ class RowList(QAbstractScrollArea):
         plain = look.text if index else look.muted
         painter.setFont(self.font())
         height, pen = self.row_height, None
+        # A number of up to this many digits needs no measuring.
+        digits = box.width() // self.fontMetrics().horizontalAdvance("0") * column.is_number
         for row, cell in zip(rows, column.cells(rows), strict=True):
             box.translate(0, height)
             text, colour = cell if isinstance(cell, Tinted) else (cell, plain)
             colour = look.canvas if row == self.current else colour
             if colour != pen:
                 painter.setPen(QColor(pen := colour))
-            _paint_text(painter, box, text, column.is_number)
+            if len(text) <= digits and text[-1:].isdecimal():
+                painter.drawText(box, _RIGHT, text)
+            else:
+                _paint_text(painter, box, text, column.is_number)
         if self.current is not None and index == self.current_column and column.is_number and index:
             painter.setPen(look.canvas)
             painter.drawRect(self.cell_rect(self.current, index).adjusted(2, 1, -3, -2))

@@ -45,10 +45,12 @@ class _Piece:
             painter.fillRect(box, translucent(self.colour, 0.4 * strength))
         width = box.width() / max(len(self.values), 1)
         painter.setPen(QColor(theme().text))
+        shade, left, top, height = QColor(self.colour), box.left(), box.top(), box.height()
         for index, value in enumerate(self.values):
             share = (value - low) / (high - low) if 0 < high - low < math.inf else 0.5
-            cell = QRectF(box.left() + index * width, box.top(), width - (width > 6), box.height())
-            painter.fillRect(cell, translucent(self.colour, (0.2 + 0.36 * share) * strength))
+            cell = QRectF(left + index * width, top, width - (width > 6), height)
+            shade.setAlphaF((0.2 + 0.36 * share) * strength)
+            painter.fillRect(cell, shade)
             if digits:
                 painter.drawText(cell, Qt.AlignmentFlag.AlignCenter, number_text(value, digits))
         if self.is_current:

@@ -1,11 +1,19 @@
 """The numbers of one window, exactly as the model gets them."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtGui import QColor, QResizeEvent
-from PySide6.QtWidgets import QFrame, QHeaderView, QTableView
+from PySide6.QtGui import QColor, QPainter, QResizeEvent
+from PySide6.QtWidgets import (
+    QFrame,
+    QHeaderView,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableView,
+)
 
 from batchlens.core.forecasting.columns import Column
 from batchlens.core.forecasting.series_feed import SeriesFeed
@@ -16,10 +24,9 @@ from batchlens.gui.widgets.plot_painter import number_text, translucent
 Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
 _LONGEST_NAME = 18
-# Looked up once: Qt asks for seven roles of every cell at every step of a drag.
-_TEXT, _ALIGNMENT = Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.TextAlignmentRole
-_PAPER, _INK = Qt.ItemDataRole.BackgroundRole, Qt.ItemDataRole.ForegroundRole
-_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_REMEMBERED_CELLS = 2000
+_TEXT, _DOWN = Qt.ItemDataRole.DisplayRole, Qt.Orientation.Vertical
+_RIGHT = (Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter).value
 
 
 class WindowValues(QAbstractTableModel):
@@ -30,6 +37,9 @@ class WindowValues(QAbstractTableModel):
         self._feed: SeriesFeed | None = None
         self.columns: tuple[Column, ...] = ()
         self._start = self._steps = self._inputs = 0
+        # The next window has all but one of this one's rows.
+        self._reading = lru_cache(_REMEMBERED_CELLS)(self._read)
+        self._row_label = lru_cache(_REMEMBERED_CELLS)(self._label)
 
     def show_item(self, feed: SeriesFeed | None, item: int = 0) -> None:
         rows = feed.rows_of(item) if feed else range(0)
@@ -37,10 +47,12 @@ class WindowValues(QAbstractTableModel):
         if feed is self._feed and steps == self._steps:
             # Without a reset, the table stays scrolled as it is while windows go by.
             self._start = start
-            self.headerDataChanged.emit(Qt.Orientation.Vertical, 0, max(steps - 1, 0))
+            self.headerDataChanged.emit(_DOWN, 0, max(steps - 1, 0))
             self.dataChanged.emit(self.index(0, 0), self.index(steps - 1, len(self.columns) - 1))
             return
         self.beginResetModel()
+        self._reading.cache_clear()
+        self._row_label.cache_clear()
         self._feed, self._start, self._steps = feed, start, steps
         self.columns = feed.used_columns if feed else ()
         self._inputs = feed.items.shape.window if feed and feed.items.shape else steps
@@ -64,32 +76,32 @@ class WindowValues(QAbstractTableModel):
         return len(self.columns)
 
     def data(self, index: Index, role: int = _TEXT) -> Any:
-        if role == _ALIGNMENT:
-            return _RIGHT
-        if self._feed is None or role not in (_TEXT, _PAPER, _INK):
-            return None
+        reading = self.reading_at(index) if role == _TEXT else None
+        return reading and reading[1]
+
+    def reading_at(self, index: Index) -> tuple[str, str, bool] | None:
+        """The field, the value as text and whether it was missing; None if it is in no field."""
         field, _, feature = self.cell_at(index)
         if feature is None:
             return None
-        if role == _PAPER:
-            return (
-                translucent(input_colour(), 0.07)
-                if field == "x"
-                else translucent(target_colour(), 0.2)
-            )
-        rows = np.array([self._start + index.row()])
-        values, missing = self._feed.model_values(self.columns[index.column()], rows)
-        if role == _INK:
-            return QColor(theme().error) if missing[0] else None
+        return field, *self._reading(self._start + index.row(), index.column())
+
+    def _read(self, row: int, column: int) -> tuple[str, bool]:
+        assert self._feed is not None
+        values, missing = self._feed.model_values(self.columns[column], np.array([row]))
         mark = {"forward": "filled ", "mask": "masked "}.get(self._feed.inputs.fill, "")
-        return f"{mark if missing[0] else ''}{values[0]:.7g}"
+        return f"{mark if missing[0] else ''}{values[0]:.7g}", bool(missing[0])
+
+    def _label(self, row: int) -> str:
+        assert self._feed is not None
+        return self._feed.timeline.row_label(row)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _TEXT) -> Any:
         if self._feed is None or role != _TEXT:
             return None
-        if orientation == Qt.Orientation.Vertical:
+        if orientation == _DOWN:
             step = f"x {section}" if section < self._inputs else f"y {section - self._inputs}"
-            return f"{step}   {self._feed.timeline.row_label(self._start + section)}"
+            return f"{step}   {self._row_label(self._start + section)}"
         name = self.columns[section].name
         name = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
         if scaler := self._feed.scalers.get(name):
@@ -99,11 +111,35 @@ class WindowValues(QAbstractTableModel):
         return name
 
 
+class _CellPainter(QStyledItemDelegate):
+    """Qt's own asks the model for seven roles of every cell at every step of a drag."""
+
+    def __init__(self, values: WindowValues, table: QTableView) -> None:
+        super().__init__(table)
+        self._values = values
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        look, box = theme(), option.rect
+        is_selected = QStyle.StateFlag.State_Selected in option.state
+        if is_selected:
+            painter.fillRect(box, QColor(look.accent))
+        if reading := self._values.reading_at(index):
+            field, text, was_missing = reading
+            colour, strength = (input_colour(), 0.07) if field == "x" else (target_colour(), 0.2)
+            painter.fillRect(box, translucent(colour, strength * (not is_selected)))
+            ink = look.canvas if is_selected else look.error if was_missing else look.text
+            painter.setPen(QColor(ink))
+            room = box.adjusted(2, 0, -4, 0)
+            text = option.fontMetrics.elidedText(text, Qt.TextElideMode.ElideRight, room.width())
+            painter.drawText(room, _RIGHT, text)
+
+
 class ValuesTable(QTableView):
     def __init__(self) -> None:
         super().__init__()
         self.values = WindowValues()
         self.setModel(self.values)
+        self.setItemDelegate(_CellPainter(self.values, self))
         self.setAccessibleName("Values of the window")
         self.setWordWrap(False)
         self.setFrameShape(QFrame.Shape.NoFrame)
