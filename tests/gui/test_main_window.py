@@ -238,7 +238,8 @@ def test_closed_data_is_freed(driver, sample):
     driver.open(SAMPLES / sample)
     driver.document.select(row=1, step=1)
     for tab in tabs_for(driver.document.feed):
-        driver.view(tab.name)
+        driver.view(tab.name).setFocus()
+        driver.press(driver.window.workspace.tabs.bar, Key.Key_Tab)
     feed = driver.document.feed
     held = [weakref.ref(each) for each in (feed, getattr(feed, "notes", None) or feed)]
     del feed

@@ -188,7 +188,19 @@ def test_items_are_shown_without_a_batch_axis(driver, tmp_path, monkeypatch):
     assert view.call.text() == "dataset[1]"
     cells = [[view.table.item(line, i).text()[:7] for i in range(4)] for line in range(2)]
     assert cells == [["x", "float32", "(5, 2)", "1, 1, 1"], ["label", "int64", "()", "1"]]
-    assert view.grid.panels[0].subtitle == "float32 (5, 2)"
+    assert (view.grid.panels[0].subtitle, view.grid.panels[0].row_label(0)) == (
+        "float32 (5, 2)",
+        "",
+    )
+
+
+def test_batches_without_sequences_have_no_reading_or_attention_tab(driver, tmp_path):
+    def tabs(**fields):
+        driver.open(saved(tmp_path, **fields))
+        bar = driver.window.workspace.tabs.bar
+        return {bar.tabText(index) for index in range(bar.count())}
+
+    assert tabs(**FIXED) - tabs(label=np.array([0, 1, 1, 0])) == {"Reading", "Attention"}
 
 
 def test_the_window_follows_a_recording_until_a_cell_is_chosen(driver, tmp_path):

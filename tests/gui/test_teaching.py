@@ -109,9 +109,10 @@ def test_a_clicker_goes_through_the_lesson(driver, lesson):
         assert (panel.text.text(), document.problem) == (step.text, None)
         assert (str(document.source), document.feed.recipe) == (step.source, step.recipe)
         assert document.view_name in (step.view, f"batch/{step.view}")
-        if step.mistake and step.mistake.finding:
-            driver.click(panel.mistake)
-            assert document.finding.code == step.mistake.finding
+        if step.mistake:
+            driver.press(driver.window, Qt.Key.Key_PageDown)
+            assert (panel.text.text(), panel.mistake.isChecked()) == (step.text, True)
+            assert (document.finding and document.finding.code) == step.mistake.finding
             driver.click(panel.mistake)
             assert (document.finding, document.feed.recipe) == (None, step.recipe)
         assert driver.window.minimumSizeHint().width() <= 1280

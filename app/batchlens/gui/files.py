@@ -40,6 +40,7 @@ class Files(QObject):
         watching.timeout.connect(self.look_for_changes)
         watching.start()
         document.source_changed.connect(self._note_source)
+        lessons.saved_to.connect(self._note_saved)
 
     def open(self, path: Path, options: Mapping[str, object] | None = None) -> None:
         """Data, a recipe or a lesson."""
@@ -48,6 +49,7 @@ class Files(QObject):
         try:
             if is_lesson(path):
                 self._lessons.start(read_lesson(path))
+                self._preferences.remember(path.absolute())
                 return
             source, recipe = source_and_recipe(path, options or {})
         except InputError as error:
@@ -103,9 +105,8 @@ class Files(QObject):
             document.refuse(error)
             return False
         history.saved, history.saved_as = document.recipe, path
-        self._preferences.remember(path)
         document.recipe_changed.emit()
-        self.told.emit(f"Saved {path}")
+        self._note_saved(path)
         return True
 
     def export(self, *suffixes: str) -> None:
@@ -115,7 +116,12 @@ class Files(QObject):
             )
             return
         feed, source = self._document.feed, self._document.source
-        path = self._ask_where("Export", {suffix: FORMATS[suffix] for suffix in suffixes})
+        splitting = self._document.recipe.splitting
+        # Tensors are those of the part on show, and the other parts need files of their own.
+        is_part = ".npz" in suffixes and bool(splitting.split or splitting.split_at)
+        title = f"Export the {splitting.part} part" if is_part else "Export"
+        formats = {suffix: FORMATS[suffix] for suffix in suffixes}
+        path = self._ask_where(title, formats, f"-{splitting.part}" * is_part)
         if path and feed and source:
             self._document.jobs.run(
                 path,
@@ -156,6 +162,10 @@ class Files(QObject):
             # The recipe on disk still points to the old place.
             self._document.history.saved = None
 
+    def _note_saved(self, path: Path) -> None:
+        self._preferences.remember(path)
+        self.told.emit(f"Saved {path}")
+
     def _note_source(self) -> None:
         source = self._document.source
         if self._stamp and self._stamp[1] > _LARGE_BYTES:
@@ -171,7 +181,7 @@ class Files(QObject):
     def _folder(self) -> str:
         return next((str(path.parent) for path in self._preferences.recent if path.exists()), "")
 
-    def _ask_where(self, title: str, formats: dict[str, str]) -> Path | None:
+    def _ask_where(self, title: str, formats: dict[str, str], ending: str = "") -> Path | None:
         source = self._document.source
         name = source.name.partition(".")[0] if source else ""
-        return ask_where(self._window, title, formats, name, self._folder())
+        return ask_where(self._window, title, formats, name + ending, self._folder())

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtCore import QMargins, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
@@ -11,6 +11,7 @@ from batchlens.core.errors import InputError
 from batchlens.core.teaching.lesson import Lesson
 from batchlens.gui.document import Document
 from batchlens.gui.files import Files
+from batchlens.gui.focus import move_focus
 from batchlens.gui.panels.activity import Activity
 from batchlens.gui.panels.banner import Banner
 from batchlens.gui.panels.lesson_panel import LessonPanel
@@ -23,6 +24,9 @@ from batchlens.gui.widgets.basics import column, holder
 from batchlens.gui.workspace import Workspace
 from batchlens.readers.lessons import bundled_lessons, find_lesson
 from batchlens_resources import SAMPLES
+
+# Room for the window manager's frame, whose size is unknown until the window is shown.
+_FRAME = QMargins(4, 32, 4, 8)
 
 
 class MainWindow(QMainWindow):
@@ -41,7 +45,7 @@ class MainWindow(QMainWindow):
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.workspace)
-        layout = column(self.lessons, self.banner, self._pages)
+        self._column = layout = column(self.lessons, self.banner, self._pages)
         layout.setSpacing(0)
         layout.setStretch(2, 1)
         self.setCentralWidget(holder(layout))
@@ -49,10 +53,11 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         self.setWindowTitle("Batchlens")
 
-        self.resize(self.screen().availableSize().boundedTo(QSize(1440, 860)))
+        self.resize(self.screen().availableSize().shrunkBy(_FRAME).boundedTo(QSize(1440, 860)))
         self.restoreGeometry(preferences.state("geometry"))
         self.workspace.restoreState(preferences.state("columns"))
-        self.workspace.middle.restoreState(preferences.state("rows"))
+        rows = preferences.state("rows")
+        self.workspace.fits_findings = not self.workspace.middle.restoreState(rows)
         self.files.told.connect(self.activity.tell)
         document.source_changed.connect(self._show_page)
         document.recipe_changed.connect(self._show_title)
@@ -149,6 +154,11 @@ class MainWindow(QMainWindow):
 
     def _show_page(self) -> None:
         self._pages.setCurrentWidget(self.workspace if self.document.feed else self.welcome)
+        # Beside the settings, a message does not push them from under the pointer.
+        if self.document.feed:
+            self.workspace.views.insertWidget(0, self.banner)
+        else:
+            self._column.insertWidget(1, self.banner)
         self._fill_welcome()
 
     def _fill_welcome(self) -> None:
@@ -169,7 +179,15 @@ class MainWindow(QMainWindow):
     def _store_layout(self) -> None:
         self.preferences.store("geometry", self.saveGeometry())
         self.preferences.store("columns", self.workspace.saveState())
-        self.preferences.store("rows", self.workspace.middle.saveState())
+        rows = None if self.workspace.fits_findings else self.workspace.middle.saveState()
+        self.preferences.store("rows", rows)
+
+    def focusNextPrevChild(self, is_forward: bool) -> bool:
+        space = self.workspace
+        panels = [self.lessons, space.settings, self.banner, space.trail_bar, space.tabs]
+        panels += [space.findings, space.selection, self.activity]
+        is_moved = space.isVisible() and move_focus(panels, is_forward)
+        return is_moved or super().focusNextPrevChild(is_forward)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))

@@ -5,14 +5,14 @@ from functools import partial
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QMenu, QToolButton
 
 from batchlens.core.recipe import Recipe
 from batchlens.core.settings.declaration import Kind
 from batchlens.gui import help
 from batchlens.gui.main_window import MainWindow
 from batchlens.gui.panels.welcome import Entries
-from batchlens.gui.widgets.basics import without_mnemonic
+from batchlens.gui.widgets.basics import named, tool_button, without_mnemonic
 
 _Key = QKeySequence.StandardKey
 _Shortcut = QKeySequence.StandardKey | str
@@ -25,7 +25,8 @@ class Menus(QObject):
         self._window = window
         self._conditions: dict[QAction, Callable[[], bool]] = {}
         self._checks: dict[QAction, Callable[[], bool]] = {}
-        bar = window.menuBar()
+        self._panel_switches: list[QAction] = []
+        bar, whole = window.menuBar(), QMenu(window)
         for title, fill in (
             ("&File", self._file),
             ("&Edit", self._edit),
@@ -36,6 +37,8 @@ class Menus(QObject):
             menu = bar.addMenu(title)
             menu.aboutToShow.connect(self._refresh)
             fill(menu)
+            whole.addMenu(menu)
+        self._fill_presenter_bar(whole)
         window.document.recipe_changed.connect(self._refresh)
         self._refresh()
 
@@ -106,7 +109,9 @@ class Menus(QObject):
             ("Selected &Cell Panel", workspace.selection, "Ctrl+2"),
             ("&Findings Panel", workspace.findings, "Ctrl+3"),
         ):
-            self._add_switch(menu, text, partial(_toggle, panel), panel.isVisible, key)
+            self._panel_switches.append(
+                self._add_switch(menu, text, partial(workspace.toggle, panel), panel.isVisible, key)
+            )
         self._add(menu, "&Reset Layout", workspace.reset_layout)
         menu.addSeparator()
         themes, group = menu.addMenu("&Theme"), QActionGroup(self)
@@ -143,6 +148,21 @@ class Menus(QObject):
         self._add(menu, "&About Batchlens", partial(help.show_about, window)).setMenuRole(
             QAction.MenuRole.AboutRole
         )
+
+    def _fill_presenter_bar(self, whole: QMenu) -> None:
+        """What a lecturer needs within reach of the mouse while the menu bar is hidden."""
+        window = self._window
+        settings, cell, _ = self._panel_switches
+        menu = named(QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup), "Menu")
+        menu.setText("Menu ")
+        menu.setMenu(whole)
+        for button in (
+            tool_button("Settings", "Show or hide the settings (Ctrl+1)", settings.trigger),
+            tool_button("Cell", "Show or hide the selected cell (Ctrl+2)", cell.trigger),
+            menu,
+            tool_button("Exit", "End the presentation (F5)", lambda: window.set_presenting(False)),
+        ):
+            window.workspace.presenter_buttons.addWidget(button)
 
     def _add(
         self,
@@ -183,10 +203,6 @@ class Menus(QObject):
             action.setEnabled(when())
         for action, is_on in self._checks.items():
             action.setChecked(is_on())
-
-
-def _toggle(panel: QWidget) -> None:
-    panel.setVisible(not panel.isVisible())
 
 
 def _listing(menu: QMenu, entries: Callable[[], Entries]) -> None:

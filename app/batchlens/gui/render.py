@@ -61,7 +61,7 @@ def _view(document: Document, request: Request, sides: list[int]) -> tuple[QWidg
     assert document.feed is not None
     assert tabs.current is not None
     if request.view:
-        require_view(request.view, document.feed)
+        require_view(request.view, document.feed, document.batch)
     if request.batch != document.selection.batch:
         raise InputError(
             f"There is no batch {request.batch + 1}: "

@@ -8,15 +8,19 @@ from typing import cast
 
 from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
+from batchlens.core.batch import Batch
 from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
 from batchlens.core.opened.opened_feed import OpenedFeed
+from batchlens.core.opened.steps import input_field
+from batchlens.core.passage import readable_fields
 from batchlens.core.settings.declaration import Kind
 from batchlens.gui.document import Document
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import column, named
 
 _BUILT = (Kind.TEXT, Kind.SERIES)
+_OF_ROWS = (Kind.TEXT, Kind.BATCHES)
 _ALIASES = {"tokens": "batch/tokens", "mask": "batch/mask", "lengths": "encoding"}
 _FIRST_VIEW = {Kind.TEXT: "batch", Kind.SERIES: "windows", Kind.BATCHES: "batch"}
 
@@ -28,6 +32,7 @@ class Tab:
     name: str
     kinds: tuple[Kind, ...]
     applies: Callable[[Feed], bool] = lambda _feed: True
+    can_show: Callable[[Batch, Feed], object] = lambda _batch, _feed: True
 
     def view_class(self) -> type[View]:
         """Slow the first time, when it imports the view and the libraries that it draws with."""
@@ -44,8 +49,8 @@ TABS = (
     Tab("items", (Kind.BATCHES,), lambda f: isinstance(f, OpenedFeed) and f.sampling.of_items),
     Tab("fields", (Kind.BATCHES,)),
     Tab("batch", tuple(Kind)),
-    Tab("reading", (Kind.TEXT, Kind.BATCHES)),
-    Tab("attention", (Kind.TEXT, Kind.BATCHES)),
+    Tab("reading", _OF_ROWS, can_show=lambda batch, feed: readable_fields(batch, feed.facts)),
+    Tab("attention", _OF_ROWS, can_show=lambda batch, _feed: input_field(batch)),
     Tab("compare", (Kind.BATCHES,)),
     Tab("order", tuple(Kind), lambda f: Kind.BATCHES not in f.setting_kinds()),
     Tab("probe", tuple(Kind)),
@@ -53,12 +58,17 @@ TABS = (
 _VIEW_CLASSES: dict[Tab, type[View]] = {}
 
 
-def tabs_for(feed: Feed | None) -> list[Tab]:
-    return [tab for tab in TABS if feed and feed.kind in tab.kinds and tab.applies(feed)]
+def tabs_for(feed: Feed | None, batch: Batch | None = None) -> list[Tab]:
+    return [
+        tab
+        for tab in TABS
+        if feed and feed.kind in tab.kinds and tab.applies(feed)
+        if batch is None or tab.can_show(batch, feed)
+    ]
 
 
-def require_view(name: str, feed: Feed) -> None:
-    names = [tab.name for tab in tabs_for(feed)]
+def require_view(name: str, feed: Feed, batch: Batch | None) -> None:
+    names = [tab.name for tab in tabs_for(feed, batch)]
     names += [alias for alias, meant in _ALIASES.items() if meant.partition("/")[0] in names]
     if name.partition("/")[0] not in names:
         raise InputError(
@@ -119,7 +129,7 @@ class ViewTabs(QWidget):
         self._up_to_date.clear()
         for view in self._views.values():
             view.cancel_work()
-        tabs = tabs_for(feed)
+        tabs = tabs_for(feed, self._document.batch)
         names = [tab.name for tab in tabs]
         if tabs != self._tabs:
             self._tabs = tabs

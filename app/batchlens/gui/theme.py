@@ -84,6 +84,8 @@ def apply_theme(choice: str | None = None, presenting: bool = False) -> None:
     if _current.is_dark:
         # Fusion outlines a box in a darker shade of the window, which is lost on a dark one.
         palette.setColor(QPalette.ColorRole.Base, QColor("#4a5061"))
+    elif presenting:
+        palette.setColor(QPalette.ColorRole.Window, QColor(_current.line))
     QApplication.setPalette(palette, "QCheckBox")  # type: ignore[arg-type]
 
 

@@ -1,6 +1,7 @@
 """The open data: its settings, its views above its findings, and the selected cell."""
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QScrollArea, QSplitter, QWidget
 
 from batchlens.gui.document import Document
@@ -22,6 +23,8 @@ _SECTIONS = (
     "ordering",
     "facts",
 )
+# Widths, in digits. Below the last there is room for only one side panel.
+_SETTINGS_WIDTH, _LEAST_SETTINGS_WIDTH, _SELECTION_WIDTH, _NARROW = 35, 27, 28, 150
 
 
 class Workspace(QSplitter):
@@ -36,7 +39,11 @@ class Workspace(QSplitter):
         self.settings.setWidget(holder(column(self.form, 1, margin=8)))
         self.name = label(bold=True)
         self.trail = shrinkable(label(muted=True))
-        trail = row(self.name, self.trail, RecordingBar(document))
+        # The menus fill it, and it stands in for them during a presentation.
+        self.presenter_buttons = row()
+        self._presenter_bar = holder(self.presenter_buttons)
+        self._presenter_bar.hide()
+        trail = row(self.name, self.trail, RecordingBar(document), self._presenter_bar)
         trail.setContentsMargins(6, 6, 6, 0)
         trail.setStretch(1, 1)
         self.trail_bar = holder(trail)
@@ -44,38 +51,90 @@ class Workspace(QSplitter):
         self.findings = FindingsPanel(document)
         self.selection = SelectionPanel(document)
 
-        views = column(self.trail_bar, self.tabs)
+        self.views = views = column(self.trail_bar, self.tabs)
         views.setStretch(1, 1)
         self.middle = QSplitter(Qt.Orientation.Vertical)
         _fill(self.middle, holder(views), self.findings, stretched=0)
         _fill(self, self.settings, self.middle, self.selection, stretched=1)
+        self._is_presenting = self._was_narrow = False
+        # The side panels that were on show before the presentation.
+        self._put_away: list[QWidget] = []
         self.reset_layout()
+        self.middle.splitterMoved.connect(lambda: setattr(self, "fits_findings", False))
+        document.source_changed.connect(lambda: setattr(self, "_findings_height", 0))
         document.feed_changed.connect(self._show_trail)
         document.report_changed.connect(self._fit_findings)
-        self._is_presenting = False
 
     def reset_layout(self) -> None:
-        for panel in (self.settings, self.findings, self.selection):
-            panel.show()
-        digit = self.fontMetrics().horizontalAdvance("0")
-        self.setSizes([35 * digit, 100 * digit, 28 * digit])
+        self.findings.show()
+        self.settings.setVisible(not self._is_presenting)
+        self.selection.setVisible(not (self._is_presenting or self._was_narrow))
+        self._size_sides()
         self.middle.setSizes([600, self.findings.sizeHint().height()])
+        # The findings take the room that they need, until the user drags their edge.
+        self.fits_findings, self._findings_height = True, 0
+        self._fit_findings()
+
+    def toggle(self, panel: QWidget) -> None:
+        sides = (self.settings, self.selection)
+        is_wanted = not panel.isVisible()
+        if is_wanted and panel in sides and self._is_narrow:
+            for side in sides:
+                side.hide()
+        panel.setVisible(is_wanted)
+        if is_wanted and panel in sides and (self._is_narrow or self._is_presenting):
+            self._size_sides()
 
     def restyle(self, is_presenting: bool) -> None:
         """Follow a change of theme. At a projector the side panels give way to the view."""
         if is_presenting != self._is_presenting:
             self._is_presenting = self.findings.is_brief = is_presenting
-            self.settings.setVisible(not is_presenting)
-            self.selection.setVisible(not is_presenting)
-            self.middle.setSizes([self.height(), self.findings.sizeHint().height()])
+            self._presenter_bar.setVisible(is_presenting)
+            sides: list[QWidget] = [self.settings, self.selection]
+            if is_presenting:
+                self._put_away = [side for side in sides if not side.isHidden()]
+                self._put_away += [self.selection] * self._was_narrow
+                self._was_narrow = False
+            for side in sides:
+                side.setVisible(not is_presenting and side in self._put_away)
+            self._size_sides()
+            self._follow_width()
+            self._findings_height = 0
         self.findings.refresh()
         self.selection.refresh()
         self.tabs.redraw()
         self._fit_findings()
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._follow_width()
+
+    def _follow_width(self) -> None:
+        if self.isVisible() and not self._is_presenting and self._is_narrow != self._was_narrow:
+            self._was_narrow = self._is_narrow
+            self.selection.setVisible(not self._is_narrow)
+            self._size_sides()
+
+    @property
+    def _digit(self) -> int:
+        return self.fontMetrics().horizontalAdvance("0")
+
+    @property
+    def _is_narrow(self) -> bool:
+        return self.width() < _NARROW * self._digit
+
+    def _size_sides(self) -> None:
+        self.settings.setMinimumWidth(_LEAST_SETTINGS_WIDTH * self._digit)
+        left, right = _SETTINGS_WIDTH * self._digit, _SELECTION_WIDTH * self._digit
+        # The views' pane stretches over whatever the sides leave.
+        self.setSizes([left, 1, right])
+
     def _fit_findings(self) -> None:
-        if self._is_presenting and self._document.report is not None:
+        if (self.fits_findings or self._is_presenting) and self._document.report is not None:
             height = min(self.findings.height_for_all(), self.height() // 4)
+            if not self._is_presenting:
+                # It only grows, so that the view does not jump with every change of a setting.
+                height = self._findings_height = max(height, self._findings_height)
             self.middle.setSizes([self.middle.height() - height, height])
 
     def _show_trail(self) -> None:

@@ -5,6 +5,7 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QPushButton, QWidget
 
 from batchlens.gui.document import Document
+from batchlens.gui.option_names import with_labels
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.basics import button, clear, label, row, tool_button
 
@@ -30,7 +31,7 @@ class Banner(QWidget):
         problem = self._document.problem
         self.setVisible(problem is not None)
         clear(self._actions)
-        self.message.setText(problem.message if problem else "")
+        self.message.setText(with_labels(problem.message) if problem else "")
         self.buttons = [
             button(text, action) for text, action in (problem.actions if problem else ())
         ]

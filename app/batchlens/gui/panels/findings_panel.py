@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFrame, QLabel, QScrollArea, QWidget
 from batchlens.core.finding import Finding, Severity, Skipped
 from batchlens.core.wording import counted
 from batchlens.gui.document import Document
+from batchlens.gui.option_names import with_labels
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.basics import (
     button,
@@ -51,7 +52,9 @@ class FindingRow(QWidget):
         colours = {Severity.ERROR: look.error, Severity.WARNING: look.warning}
         advice = f'<a href="advice" style="color:{look.accent}">Why, and the fix</a>'
         if is_shown or self._is_brief:
-            advice = "" if self._is_brief else escape(f"{finding.effect} {finding.fix}")
+            advice = (
+                "" if self._is_brief else escape(with_labels(f"{finding.effect} {finding.fix}"))
+            )
         self.text.setText(
             f'<b style="color:{colours.get(finding.severity, look.accent)}">'
             f"{_GLYPHS[finding.severity]} {finding.code}</b>&nbsp; {escape(finding.message)} "
@@ -92,7 +95,7 @@ class FindingsPanel(QWidget):
 
     def height_for_all(self) -> int:
         """Enough to show every finding without scrolling."""
-        listed = self._list.heightForWidth(self.width() - 30) if self.rows else 0
+        listed = self._list.heightForWidth(self.width() - 30) if self._list.count() else 0
         return self.fontMetrics().height() + 18 + listed
 
     def show_next(self) -> None:

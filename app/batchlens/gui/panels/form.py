@@ -5,6 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QFormLayout, QWidget
 
+from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
 from batchlens.core.recipe import SECTIONS, SETTINGS, Recipe
 from batchlens.core.settings.declaration import Setting
@@ -82,7 +83,14 @@ class SettingsForm(QWidget):
                 self._form.addRow(label(declared.about.label), editor)
 
     def _apply(self, name: str, value: object) -> None:
-        self._document.change(**{name: value})
+        declared = SETTINGS[name]
+        try:
+            declared.parse(value)
+        except InputError as error:
+            self._document.refuse(InputError(f"{error} ({declared.about.help})"))
+            self._refresh()
+        else:
+            self._document.change(**{name: value})
 
 
 def _fits(declared: Setting, feed: Feed) -> bool:

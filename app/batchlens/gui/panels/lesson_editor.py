@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QLineEdit, QPushButton, QWidget
 from batchlens.core.teaching.lesson import Lesson, Step
 from batchlens.gui.document import Document
 from batchlens.gui.panels.form import SettingsForm
-from batchlens.gui.widgets.basics import column, named, row
+from batchlens.gui.widgets.basics import column, label, named, row
 from batchlens.gui.widgets.paging import settings_button
 
 
@@ -25,8 +25,16 @@ class LessonEditor(QWidget):
         exercise = settings_button(
             "Exercise", SettingsForm(document, ("exercise",), headings=False)
         )
-        buttons = row(self.title, exercise, self.add, self.retake, self.remove, self.save)
-        self.setLayout(column(self.text, buttons))
+        buttons = row(
+            label("Title", muted=True),
+            self.title,
+            exercise,
+            self.add,
+            self.retake,
+            self.remove,
+            self.save,
+        )
+        self.setLayout(column(row(label("Step", muted=True), self.text), buttons))
         for line in (self.title, self.text):
             line.textEdited.connect(lambda: self.written.emit(self.title.text(), self.text.text()))
 

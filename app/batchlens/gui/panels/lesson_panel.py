@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtCore import QEvent
+from PySide6.QtCore import QEvent, Signal
 from PySide6.QtWidgets import QCheckBox, QFileDialog, QFrame
 
 from batchlens.core.errors import InputError
@@ -26,11 +26,14 @@ from batchlens.readers.lessons import LESSON_SUFFIX, save_lesson
 
 
 class LessonPanel(QFrame):
+    saved_to = Signal(Path)
+
     def __init__(self, document: Document) -> None:
         super().__init__(frameShape=QFrame.Shape.StyledPanel)
         self._document = document
         self.lesson: Lesson | None = None
         self.index = 0
+        self._has_shown_mistake = False
         self._saved: Lesson | None = None
         # The source last asked for, and the user's file with the kind of data it stands in for.
         self._opened: Path | None = None
@@ -87,7 +90,12 @@ class LessonPanel(QFrame):
         self.hide()
 
     def turn(self, by: int) -> None:
-        if self.lesson and self.index + by in range(len(self.lesson.steps)):
+        """Forward, a step's mistake is made before the next step, so a clicker shows it too."""
+        if self.lesson is None:
+            return
+        if by > 0 and self._is_mistake_due:
+            self._switch_mistake(True)
+        elif self.index + by in range(len(self.lesson.steps)):
             self._go_to(self.index + by)
 
     def use_file(self, path: Path | None) -> None:
@@ -121,6 +129,7 @@ class LessonPanel(QFrame):
             self._document.refuse(error)
             return False
         self.lesson = self._saved = replace(self.lesson, name=path.stem)
+        self.saved_to.emit(path)
         self._refresh()
         return True
 
@@ -142,8 +151,12 @@ class LessonPanel(QFrame):
     def _shows_own_file(self) -> bool:
         return self._own is not None and self._own[0] == self._document.source
 
+    @property
+    def _is_mistake_due(self) -> bool:
+        return not (self.step.mistake is None or self._has_shown_mistake or self.edit.isChecked())
+
     def _go_to(self, index: int, is_new_file: bool = False) -> None:
-        self.index = index
+        self.index, self._has_shown_mistake = index, False
         document, step = self._document, self.step
         if not (is_new_file or self._shows_own_file or document.is_building):
             self._own = None  # it could not be opened
@@ -177,7 +190,7 @@ class LessonPanel(QFrame):
         self.title.setText(lesson.title + " •" * self.has_unsaved_work)
         self.counter.setText(f"{self.index + 1} of {len(lesson.steps)}")
         self.previous.setEnabled(self.index > 0)
-        self.next.setEnabled(self.index + 1 < len(lesson.steps))
+        self.next.setEnabled(self.index + 1 < len(lesson.steps) or self._is_mistake_due)
         aside = " (Any numbers here are the sample's, not your file's.)" * self._shows_own_file
         self.text.setText(step.text + aside)
         self.text.setVisible(not is_editing)
@@ -193,7 +206,7 @@ class LessonPanel(QFrame):
     def _switch_mistake(self, is_on: bool) -> None:
         step = self.step
         assert step.mistake is not None
-        changes = step.mistake.changes
+        changes, self._has_shown_mistake = step.mistake.changes, True
         self._document.change(**changes if is_on else {n: step.recipe.value(n) for n in changes})
 
     def _follow_report(self) -> None:

@@ -98,7 +98,12 @@ class ItemsView(View):
         self._gridded = [field.name for field in fields]
         shapes = {field.name: f"{field.dtype} {field.values.shape}" for field in item.fields}
         panels = [field_panel(field, batch, feed).cells for field in fields]
-        self.grid.show_cells([replace(cells, subtitle=shapes[cells.title]) for cells in panels])
+        self.grid.show_cells(
+            [
+                replace(cells, subtitle=shapes[cells.title], row_label=lambda _row: "")
+                for cells in panels
+            ]
+        )
 
     def _select(self, spot: Spot) -> None:
         field = self._gridded[spot.panel]

@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
@@ -28,6 +29,7 @@ _CAPTIONS = {
     "gradients": "The size of the output's gradient at each step (across) of each row.",
     "lookup": "Each step becomes a vector.",
 }
+_STALE_MS = 250
 _RUNS = ("Alone", "No mask", "With mask")
 _OPTIONS = ("bidirectional", "probe_padding", "mask_from", "masking_value", "custom_layer")
 
@@ -83,6 +85,9 @@ class ProbeView(View):
         self._probed: Batch | None = None
         self._drawn: object = None
         self._explain("Running the layer…")
+        # The last result may bridge a short wait, but must not pass for the new one.
+        self._patience = QTimer(self, singleShot=True, interval=_STALE_MS)
+        self._patience.timeout.connect(lambda: self._explain("Running the layer…"))
 
     def show_feed(self) -> None:
         self.probe = self._probed = None
@@ -98,6 +103,7 @@ class ProbeView(View):
         if batch is None or batch is not self._probed:
             self.probe, self._probed = None, batch
             work = partial(_probe, feed, self.document.selection.batch)
+            self._patience.start()
             self.run(work, self._receive, "Running the layer")
         elif self.probe is not None:
             self._draw(self.probe, feed)
@@ -106,6 +112,7 @@ class ProbeView(View):
         return str(self.probe) if self.probe else None
 
     def _receive(self, result: Probe | InputError) -> None:
+        self._patience.stop()
         if isinstance(result, InputError):
             self._explain(str(result))
             return

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QModelIndex, Qt
+from PySide6.QtCore import QItemSelection, Qt
 from PySide6.QtWidgets import QComboBox, QHeaderView, QLineEdit, QSplitter, QTableView
 
 from batchlens.core.arrays import Floats, Ints
@@ -79,7 +79,7 @@ class VocabularyView(View):
         self.search.textChanged.connect(self._list)
         self.which.activated.connect(self._switch_listing)
         self.table.horizontalHeader().sortIndicatorChanged.connect(self._list)
-        self.table.selectionModel().currentRowChanged.connect(self._choose)
+        self.table.selectionModel().selectionChanged.connect(self._choose)
         self.table.activated.connect(self._show_in_batch)
         self._is_following = False
 
@@ -148,9 +148,10 @@ class VocabularyView(View):
         self.summary.setText(f"{len(listing.order):,} of {total}" if self.search.text() else total)
         self.show_selection()
 
-    def _choose(self, current: QModelIndex) -> None:
-        if current.isValid() and not self._is_following:
-            self.document.select(token=self.model.id_at(current.row()))
+    def _choose(self, chosen: QItemSelection) -> None:
+        # Not the current row, which the table sets by itself when the focus passes through.
+        if not (chosen.isEmpty() or self._is_following):
+            self.document.select(token=self.model.id_at(chosen.first().top()))
 
     def _show_in_batch(self) -> None:
         if (token := self.document.selection.token) is not None:

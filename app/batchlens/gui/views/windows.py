@@ -13,6 +13,7 @@ from batchlens.core.forecasting.series_feed import Origin, SeriesFeed
 from batchlens.core.forecasting.timeline import Timeline
 from batchlens.export.literal import tensor_literal
 from batchlens.gui.document import Document
+from batchlens.gui.option_names import with_labels
 from batchlens.gui.selection import Selection
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts import window_plot
@@ -149,7 +150,7 @@ class WindowsView(View):
         if empty:
             self.stack.show_item(None)
             self.table.show_item(None)
-            self.explanation.setText(str(empty))
+            self.explanation.setText(with_labels(str(empty)))
             for remedy in empty.remedies:
                 change = partial(self.document.change, **remedy.changes)
                 self._remedies.addWidget(button(remedy.label, change))

@@ -5,7 +5,7 @@ from html import escape
 from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QAction, QMouseEvent
+from PySide6.QtGui import QAction, QKeyEvent, QKeySequence, QMouseEvent
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QCheckBox,
@@ -104,6 +104,14 @@ class _Typed(Editor):
     def __init__(self, declared: Setting, line: QLineEdit, control: QWidget) -> None:
         super().__init__(declared, control)
         self._line, self._shown = line, ""
+        line.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        # With nothing half typed, Undo and Redo are the window's: they take back the setting.
+        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
+            keys = (QKeySequence.StandardKey.Undo, QKeySequence.StandardKey.Redo)
+            return any(map(event.matches, keys)) and not self._line.isModified()
+        return super().eventFilter(watched, event)
 
     def commit(self) -> None:
         self._line.setModified(False)
@@ -189,6 +197,7 @@ class Count(_Typed):
     def _step(self, by: int) -> None:
         start = self._line.text() or self._automatic or ""
         lowest = self.declared.about.minimum
+        start = start.partition(" ")[0].replace(",", "")  # "50,256 (tokenizer)"
         value = int(start) + by if start.removeprefix("-").isdecimal() else int(lowest or 0)
         self._line.setModified(False)
         if lowest is None or value >= lowest:

@@ -1,0 +1,17 @@
+"""Messages name settings as the command line does; the window calls them by their labels."""
+
+import re
+
+from batchlens.core.recipe import SETTINGS
+
+_LABELS = {declared.option: declared.about.label for declared in SETTINGS.values()}
+# Quoted text is the user's own, and stays as it is.
+_OPTION = re.compile(r"(?<!\w)'[^']*'|(?<![^\s(])(--[a-z][a-z-]*)(=?)")
+
+
+def with_labels(message: str) -> str:
+    def labelled(match: re.Match[str]) -> str:
+        label = _LABELS.get(match[1])
+        return f"“{label}”{' ' * len(match[2])}" if label else match[0]
+
+    return _OPTION.sub(labelled, message)

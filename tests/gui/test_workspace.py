@@ -1,0 +1,149 @@
+"""The panels around the views: their room, their keyboard and their words."""
+
+import threading
+
+import pytest
+from PySide6.QtCore import QPoint
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QApplication, QToolButton
+
+from batchlens.gui import files
+from batchlens.gui.main_window import MainWindow
+from batchlens.gui.option_names import with_labels
+from batchlens.gui.panels import lesson_panel
+from batchlens.gui.preferences import Preferences
+from batchlens.gui.views import probe
+from batchlens_resources import SAMPLES
+from tests.gui.test_main_window import CTRL, REVIEWS, Key, type_setting
+
+TEMPERATURE = SAMPLES / "temperature.csv"
+
+
+def test_a_first_window_leaves_room_for_its_title_bar(driver, qtbot, tmp_path):
+    window = MainWindow(Preferences(tmp_path / "new.ini"), "light")
+    qtbot.addWidget(window)
+    assert window.height() <= window.screen().availableSize().height() - 30
+
+
+def test_a_lecturer_reaches_the_panels_and_the_menus_with_the_mouse(driver):
+    window, space = driver.window, driver.window.workspace
+    driver.press(driver.open(REVIEWS), Key.Key_F5)
+    buttons = {each.text().strip(): each for each in space.trail_bar.findChildren(QToolButton)}
+    driver.click(buttons["Settings"])
+    assert space.settings.width() >= space.form.minimumSizeHint().width()
+    type_setting(driver, "max_length", "5")
+    assert driver.document.batch.fields[0].values.shape[1] == 5
+    driver.click(buttons["Cell"])
+    assert (space.settings.isVisible(), space.selection.isVisible()) == (False, True)
+    assert "&Lessons" in [action.text() for action in buttons["Menu"].menu().actions()]
+    driver.click(buttons["Exit"])
+    window.resize(1280, 720)  # offscreen, leaving full screen does not bring the size back
+    driver.settle()
+    assert (window.is_presenting, buttons["Exit"].isVisible()) == (False, False)
+    assert (space.settings.isVisible(), space.selection.isVisible()) == (True, True)
+
+
+def test_a_small_window_keeps_its_settings_usable(driver):
+    driver.open(REVIEWS, "probe")
+    space = driver.window.workspace
+    wide = space.settings.width()
+    driver.window.resize(800, 500)
+    driver.settle()
+    assert not space.selection.isVisible()
+    assert space.form.editors["top_k"].width() > 50
+    driver.window.resize(1280, 720)
+    driver.settle()
+    assert (space.selection.isVisible(), space.settings.width()) == (True, wide)
+
+
+def test_the_findings_take_only_the_room_that_they_need(driver):
+    findings = driver.window.workspace.findings
+    driver.open(SAMPLES / "sensors.csv")
+    several = findings.height()
+    driver.open(TEMPERATURE)
+    assert findings.rows == []
+    assert findings.height() < several / 2
+
+
+@pytest.mark.parametrize(("name", "text"), [("window", "5"), ("split", "0.8,0.2")])
+def test_undo_and_redo_work_from_the_field_that_was_just_set(driver, name, text):
+    driver.open(TEMPERATURE)
+    control = driver.window.workspace.form.editors[name].control
+    control.setFocus()
+    type_setting(driver, name, text)
+    driver.press(control, Key.Key_Z, CTRL)
+    assert (driver.document.recipe.options(), control.text()) == ({}, "")
+    driver.qtbot.keySequence(control, QKeySequence(QKeySequence.StandardKey.Redo))
+    driver.settle()
+    assert (list(driver.document.recipe.options()), control.text()) == ([name], text)
+
+
+def test_stepping_an_automatic_count_starts_from_what_it_came_to(driver):
+    driver.open(SAMPLES / "never-stops.json")
+    editor = driver.window.workspace.form.editors["vocab_size"]
+    editor.show_value(None, "50,257 (tokenizer)", ())
+    driver.press(editor.control, Key.Key_Up)
+    assert driver.document.recipe.value("vocab_size") == 50_258
+
+
+def test_a_refused_value_is_explained_in_the_forms_words_and_moves_no_setting(driver):
+    driver.open(TEMPERATURE)
+    editor = driver.window.workspace.form.editors["split"]
+    place = editor.mapTo(driver.window, QPoint())
+    type_setting(driver, "split", "most")
+    message = driver.window.banner.message
+    assert message.isVisible()
+    assert message.text().startswith("“Shares” must")
+    assert "0.8,0.2" in message.text()
+    assert editor.mapTo(driver.window, QPoint()) == place
+
+
+def test_only_options_are_given_their_labels():
+    message = "Column 'a --window' of x--stride.csv isn't --odd. Use --missing=-9 or --window 3."
+    assert with_labels(message) == (
+        "Column 'a --window' of x--stride.csv isn't --odd. Use “Missing codes” -9 or “Window” 3."
+    )
+
+
+def test_tab_goes_from_left_to_right_and_selects_nothing(driver):
+    driver.open(REVIEWS, "vocabulary")
+    space = driver.window.workspace
+    panels = [space.settings, space.tabs, space.findings, space.selection]
+    space.form.editors["tokenizer"].setFocus()
+    visited = []
+    while (focused := QApplication.focusWidget()) not in visited:
+        visited.append(focused)
+        driver.press(focused, Key.Key_Tab)
+    order = [[panel.isAncestorOf(each) for panel in panels].index(True) for each in visited]
+    assert (order, set(order)) == (sorted(order), {0, 1, 2, 3})
+    assert driver.view().table in visited
+    assert driver.document.selection.token is None
+    for expected in reversed(visited):
+        driver.press(QApplication.focusWidget(), Key.Key_Backtab)
+        assert QApplication.focusWidget() is expected
+
+
+def test_exporting_tensors_names_the_part(driver, monkeypatch):
+    asked = []
+    monkeypatch.setattr(files, "ask_where", lambda _, title, __, name, ___: asked.append(name))
+    driver.press(driver.open(TEMPERATURE, split="0.8,0.2", part="test"), Key.Key_E, CTRL)
+    assert asked == ["temperature-test"]
+
+
+def test_a_saved_lesson_is_among_the_recent_files(driver, tmp_path, monkeypatch):
+    monkeypatch.setattr(lesson_panel, "ask_where", lambda *_: tmp_path / "mine.lesson")
+    driver.press(driver.open(REVIEWS), Key.Key_L, CTRL)
+    driver.click(driver.window.lessons.editor.save)
+    assert driver.window.preferences.recent == [tmp_path / "mine.lesson"]
+
+
+def test_a_slow_probe_does_not_leave_the_last_result_on_show(driver, qtbot, monkeypatch):
+    view = driver.open(SAMPLES / "cafe.txt", "probe")
+    allowed, run = threading.Event(), probe._probe
+    monkeypatch.setattr(probe, "_probe", lambda *given: allowed.wait(30) and run(*given))
+    driver.document.change(layer="gru")
+    qtbot.waitUntil(lambda: not view.errors.grid.panels)
+    allowed.set()
+    driver.settle()
+    assert "GRU" in view.shapes.text()
+    assert view.errors.grid.panels
