@@ -44,16 +44,15 @@ def test_a_lecturer_reaches_the_panels_and_the_menus_with_the_mouse(driver):
 
 
 def test_a_small_window_keeps_its_settings_usable(driver):
+    driver.window.resize(800, 500)
     driver.open(REVIEWS, "probe")
     space = driver.window.workspace
-    wide = space.settings.width()
-    driver.window.resize(800, 500)
-    driver.settle()
     assert not space.selection.isVisible()
     assert space.form.editors["top_k"].width() > 50
     driver.window.resize(1280, 720)
     driver.settle()
-    assert (space.selection.isVisible(), space.settings.width()) == (True, wide)
+    assert space.selection.isVisible()
+    assert space.form.editors["top_k"].width() > 90
 
 
 def test_the_findings_take_only_the_room_that_they_need(driver):

@@ -81,6 +81,11 @@ def apply_theme(choice: str | None = None, presenting: bool = False) -> None:
     QApplication.setFont(font)
     palette = _palette(_current)
     QApplication.setPalette(palette)
+    if presenting and _current.is_dark:
+        # A black field on a black window would not look like a field.
+        palette.setColor(QPalette.ColorRole.Base, QColor(_current.padding))
+    for field in ("QLineEdit", "QAbstractSpinBox", "QComboBox"):
+        QApplication.setPalette(palette, field)  # type: ignore[arg-type]
     if _current.is_dark:
         # Fusion outlines a box in a darker shade of the window, which is lost on a dark one.
         palette.setColor(QPalette.ColorRole.Base, QColor("#4a5061"))

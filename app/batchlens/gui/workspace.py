@@ -1,7 +1,7 @@
 """The open data: its settings, its views above its findings, and the selected cell."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QResizeEvent
+from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QFrame, QScrollArea, QSplitter, QWidget
 
 from batchlens.gui.document import Document
@@ -84,6 +84,7 @@ class Workspace(QSplitter):
         panel.setVisible(is_wanted)
         if is_wanted and panel in sides and (self._is_narrow or self._is_presenting):
             self._size_sides()
+        self._fit_findings()
 
     def restyle(self, is_presenting: bool) -> None:
         """Follow a change of theme. At a projector the side panels give way to the view."""
@@ -107,6 +108,10 @@ class Workspace(QSplitter):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
+        self._follow_width()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
         self._follow_width()
 
     def _follow_width(self) -> None:

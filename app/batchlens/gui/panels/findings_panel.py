@@ -95,7 +95,7 @@ class FindingsPanel(QWidget):
 
     def height_for_all(self) -> int:
         """Enough to show every finding without scrolling."""
-        listed = self._list.heightForWidth(self.width() - 30) if self._list.count() else 0
+        listed = self._list.heightForWidth(self.width() - 30) if self._list.count() else 8
         return self.fontMetrics().height() + 18 + listed
 
     def show_next(self) -> None:

@@ -194,6 +194,9 @@ class Frame:
 
         painter.setPen(QPen(lane.colour, 1.7 * size if smooth else 0))
         if not self.viewport.shows_every_row:
+            if painter.device().devicePixelRatioF() > 1:
+                # A hairline would fill only part of each pixel column, and look faint.
+                painter.setPen(QPen(lane.colour, 1, c=Qt.PenCapStyle.FlatCap))
             self._draw_envelope(trace, heights(trace.highs), heights(trace.lows))
             return
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
