@@ -23,7 +23,7 @@ def describe_against(peer, peer_name, path, *options):
         peer_name,
         rounds=3,
     )
-    assert agrees(json.loads(theirs), json.loads(ours)), (theirs, ours)
+    assert agrees(json.loads(theirs.splitlines()[-1]), json.loads(ours)), (theirs, ours)
     return row | {"memory_per_file": memory / path.stat().st_size}
 
 

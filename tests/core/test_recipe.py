@@ -12,6 +12,7 @@ def test_text_and_python_values_give_the_same_recipe():
     assert typed == Recipe().changed(
         max_length=7, split=[0.8, 0.2], lowercase=True, pad_side="left"
     )
+    assert Recipe().changed(split="80/20").splitting.split == (80, 20)
     assert Recipe().changed(**typed.options()) == typed
 
 

@@ -25,7 +25,8 @@ class Epoch:
 
     def locate(self, item: int) -> tuple[int, int] | None:
         """The batch and row that hold an example; None if it was dropped."""
-        position = np.flatnonzero(self.order == item)
+        stayed = item < len(self.order) and self.order[item] == item
+        position = np.array([item]) if stayed else np.flatnonzero(self.order == item)
         if not len(position):
             return None
         batch = int(np.searchsorted(self.edges, position[0], side="right")) - 1

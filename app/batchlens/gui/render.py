@@ -42,8 +42,9 @@ def render_picture(request: Request, output: Path, size: str) -> None:
         page, shown = draw(document, request, sides)
     finally:
         sys.excepthook = sys.__excepthook__
-    if faults:
-        raise faults[0]
+        # It is the cause of anything else that went wrong.
+        if faults:
+            raise faults[0]
     save_picture(shown, output)
     page.close()
 

@@ -74,6 +74,9 @@ class Setting:
 
     def parse(self, value: object) -> Any:
         """Check a value from Python or a recipe, or text from the command line or the form."""
+        if self.many and self.item_type is float and isinstance(value, str):
+            # Shares are also written 80/20.
+            value = value.replace("/", ",")
         if self.many:
             return tuple(self._parse_item(item) for item in _items(value))
         if self.optional and value in (None, ""):

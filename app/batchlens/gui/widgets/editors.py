@@ -88,7 +88,7 @@ class Choice(Editor):
         )
         if self.declared.item_type is bool:
             entries |= {True: "yes", False: "no"}
-        entries |= {choice: choice for choice in self.declared.choices or choices}
+        entries |= {choice: choice for choice in choices or self.declared.choices}
         entries.setdefault(value, str(value))
         if [self._box.itemText(i) for i in range(self._box.count())] != list(entries.values()):
             self._box.clear()
