@@ -35,11 +35,11 @@ class Screen:
             ):
                 assert program.poll() is None, program.stderr.read().decode()
                 assert time.monotonic() < deadline, f"no window showed {title}"
-            self.tool(
-                "xdotool", "search", "--onlyvisible", "--name", "Batchlens", "windowfocus", "--sync"
-            )
             while program.poll() is None:
                 assert time.monotonic() < deadline, "the window did not close"
+                self.tool(
+                    "xdotool", "search", "--onlyvisible", "--name", "Batchlens", "windowfocus"
+                )
                 self.tool("xdotool", "key", "ctrl+q", "sleep", "0.3")
             errors = program.stderr.read().decode()
             assert program.returncode == 0, errors

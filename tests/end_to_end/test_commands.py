@@ -126,3 +126,11 @@ def test_a_file_beyond_a_memory_cap_is_refused_before_it_is_read(tmp_path):
     )
     assert done.returncode == 2
     assert "--first-rows" in done.stderr
+
+
+def test_a_lesson_is_rendered_with_or_without_its_mistake(tmp_path):
+    pictures = [tmp_path / "right.svg", tmp_path / "wrong.svg"]
+    for picture, switch in zip(pictures, ("--no-mistake", "--mistake"), strict=True):
+        done = run("render", "--lesson", "unknown-words", "--step", "2", switch, "-o", picture)
+        assert done.returncode == 0, done.stderr
+    assert ["unknown-tokens" in picture.read_text("utf-8") for picture in pictures] == [False, True]

@@ -246,3 +246,22 @@ def test_closed_data_is_freed(driver, sample):
     driver.open(SAMPLES / "cafe.txt")
     collect_all_garbage()
     assert [reference() for reference in held] == [None, None]
+
+
+@pytest.mark.parametrize(
+    ("item", "name", "expected"),
+    [
+        ("Export Tensors", "out.npz", b"input_ids"),
+        ("Export PyTorch Script", "out.py", b"pad_sequence"),
+        ("Export Vocabulary", "out.csv", b"id,token,count,share"),
+        ("Export Report", "out.html", b"truncation"),
+        ("Save Picture", "out.svg", b"&lt;sos&gt;"),
+    ],
+)
+def test_each_export_of_the_file_menu(driver, tmp_path, monkeypatch, item, name, expected):
+    driver.open(REVIEWS, max_length=5)
+    monkeypatch.setattr(driver.window.files, "_ask_where", lambda *_: tmp_path / name)
+    (action,) = [each for each in driver.window.actions() if each.iconText().startswith(item)]
+    action.trigger()
+    driver.settle()
+    assert expected in (tmp_path / name).read_bytes()

@@ -213,7 +213,11 @@ class TextFeed(BuiltFeed):
         return {**self.notes.decisions, "tokenizer": "whitespace", **block}
 
     def choices(self) -> Mapping[str, Sequence[str]]:
-        return {**self.notes.choices(), "tokenizer": BUILT_IN_TOKENIZERS}
+        return {
+            **self.notes.choices(),
+            "part": tuple(self.parts.rows),
+            "tokenizer": BUILT_IN_TOKENIZERS,
+        }
 
     def unused_settings(self) -> frozenset[str]:
         unused = set(self.notes.unused_settings())

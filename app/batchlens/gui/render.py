@@ -85,6 +85,10 @@ def _lesson(document: Document, request: Request, sides: list[int]) -> tuple[QWi
     page = holder(layout)
     workspace.restyle(is_presenting=True)
     panel.start(lesson, request.step)
+    if request.options.get("mistake"):
+        if panel.step.mistake is None:
+            raise InputError(f"Step {request.step + 1} has no mistake: choose another --step.")
+        panel.mistake.click()
     _show_until_done(page, document, sides)
     return page, page
 
