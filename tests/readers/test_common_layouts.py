@@ -11,6 +11,7 @@ from batchlens.checks.missing_codes import suspected_codes
 from batchlens.checks.run import check_feed
 from batchlens.core.corpus import Corpus
 from batchlens.core.errors import InputError
+from batchlens.core.forecasting import columns
 from batchlens.core.recipe import Recipe
 from batchlens.opening import open_feed
 
@@ -195,3 +196,12 @@ def test_a_log_is_not_split_at_its_milliseconds(read):
 def test_quoted_decimal_commas_stay_one_column(read):
     (values,) = read('"26,5"\n"27,1"\n"28,25"\n').columns.values()
     assert values.tolist() == [26.5, 27.1, 28.25]
+
+
+def test_many_columns_are_not_each_compared_with_all_the_others(feed, monkeypatch):
+    folded = []
+    monkeypatch.setattr(columns, "_folded", lambda name: folded.append(name) or name.casefold())
+    header = ",".join(f"c{n}" for n in range(200))
+    opened = feed(table(header, [",".join([f"{n}.5"] * 200) for n in range(6)]))
+    assert len(opened.inputs.names) == 200
+    assert len(folded) < 10 * 200

@@ -116,10 +116,13 @@ def named_columns(table: Table, names: Sequence[str], setting: str) -> tuple[Col
     """Look names up, ignoring case where that leaves no doubt."""
     found: dict[str, Column] = {}
     names = list(names)
+    alike: dict[str, list[Column]] = {}
+    for known in table.columns.values():
+        alike.setdefault(_folded(known.name), []).append(known)
     while names:
         # A name with commas in it arrives from the command line in pieces.
         for pieces in range(min(len(names), 4), 0, -1):
-            if column := _find(table, ",".join(names[:pieces])):
+            if column := _find(table, alike, ",".join(names[:pieces])):
                 break
         else:
             raise _unknown(table, names[0], setting)
@@ -128,12 +131,11 @@ def named_columns(table: Table, names: Sequence[str], setting: str) -> tuple[Col
     return tuple(found.values())
 
 
-def _find(table: Table, name: str) -> Column | None:
+def _find(table: Table, alike: Mapping[str, list[Column]], name: str) -> Column | None:
     if name in table.columns:
         return table.columns[name]
-    wanted = _folded(name)
-    alike = [column for column in table.columns.values() if _folded(column.name) == wanted]
-    return alike[0] if len(alike) == 1 else None
+    matches = alike.get(_folded(name), [])
+    return matches[0] if len(matches) == 1 else None
 
 
 def _folded(name: str) -> str:

@@ -143,6 +143,7 @@ def put_in_order(series: Series) -> Timeline:
     order, edges = _by_series(series, None)
     if times is None:
         return Timeline(series, order, edges)
+    report_progress("Putting the rows in time order")
     clock = times if order is None else times[order]
     back = _rows_that_fall(clock, edges)
     if not len(back):
@@ -195,6 +196,7 @@ def _by_series(series: Series, order: Ints | None) -> tuple[Ints | None, Ints]:
     groups = _narrow(series.groups if order is None else series.groups[order])
     if (groups[1:] < groups[:-1]).any():
         together = np.argsort(groups, kind="stable")
+        report_progress("Bringing each series together")
         order, groups = together if order is None else order[together], groups[together]
     firsts = np.flatnonzero(groups[1:] != groups[:-1]) + 1
     return order, np.concatenate([[0], firsts, [len(series)]])

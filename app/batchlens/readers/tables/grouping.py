@@ -119,6 +119,7 @@ def number_groups(columns: Sequence[pl.Series]) -> tuple[Ints, tuple[str, ...]]:
     keys = pl.DataFrame([c.to_physical().alias(str(index)) for index, c in enumerate(columns)])
     rows = keys.with_row_index("row")
     firsts = rows.unique(keys.columns, keep="first", maintain_order=True).with_row_index("group")
+    report_progress("Numbering the series")
     numbered = keys.join(
         firsts.drop("row"), keys.columns, how="left", nulls_equal=True, maintain_order="left"
     )
