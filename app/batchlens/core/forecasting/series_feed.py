@@ -95,7 +95,7 @@ class SeriesFeed(BuiltFeed):
     def has_targets(self) -> bool:
         return self.items.shape is not None and self.items.shape.horizon > 0
 
-    @property
+    @cached_property
     def used_columns(self) -> tuple[Column, ...]:
         """The features, then any other targets."""
         return _used(self.inputs, self.targets) if self.has_targets else self.inputs.columns
