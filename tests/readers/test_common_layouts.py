@@ -205,3 +205,12 @@ def test_many_columns_are_not_each_compared_with_all_the_others(feed, monkeypatc
     opened = feed(table(header, [",".join([f"{n}.5"] * 200) for n in range(6)]))
     assert len(opened.inputs.names) == 200
     assert len(folded) < 10 * 200
+
+
+def test_only_the_parts_that_exist_are_offered(feed):
+    assert feed(valued("at,v", MONTHS), split=(0.8, 0.2)).choices()["part"] == ("train", "test")
+
+
+def test_no_window_shorter_than_one_step_is_advised(feed):
+    with pytest.raises(InputError, match=r"--window 1\."):
+        feed(valued("at,v", MONTHS[:2]))

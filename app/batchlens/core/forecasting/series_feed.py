@@ -192,7 +192,8 @@ class SeriesFeed(BuiltFeed):
 
     def choices(self) -> Mapping[str, Sequence[str]]:
         numeric = tuple(self.table.columns)
-        return {**self.notes.choices(), "features": numeric, "target": numeric}
+        parts = tuple(self.items.split.names)
+        return {**self.notes.choices(), "features": numeric, "target": numeric, "part": parts}
 
     @cached_property
     def _tables(self) -> dict[Readings, tuple[Floats, Bools]]:

@@ -104,7 +104,7 @@ def _require_room(timeline: Timeline, shape: Shape) -> None:
     if shape.horizon:
         needs += f" with a horizon of {shape.horizon:,}"
     which = "the series" if timeline.group_count == 1 else "the longest series"
-    advice = f"--window {longest - horizon} or less"
+    advice = f"--window {longest - horizon}" + " or less" * (longest - horizon > 1)
     label = "Fit the window to the series"
     if horizon != shape.horizon:
         advice += f" with --horizon {horizon}"
