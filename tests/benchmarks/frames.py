@@ -56,6 +56,8 @@ def frames(move, canvas):
     def frame():
         move(next(numbers))
         canvas.update()
+        # Twice, or a repaint that this one put off would be timed as part of the other's frame.
+        QApplication.processEvents()
         QApplication.processEvents()
 
     return frame

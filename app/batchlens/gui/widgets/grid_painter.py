@@ -1,7 +1,6 @@
 """Drawing one panel of a grid. Only cells in view are ever looked at."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
@@ -14,24 +13,18 @@ from PySide6.QtGui import (
     QPaintEngine,
     QPainter,
     QPen,
-    QStaticText,
 )
 
-from batchlens.core.arrays import Array, Bools, Ints
+from batchlens.core.arrays import Bools, Ints
 from batchlens.core.colours import Colours
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.cells import Cells, Mark
+from batchlens.gui.widgets.grid_labels import LIGHT_INK, LabelPainter
 from batchlens.gui.widgets.grid_layout import LABELLED_ZOOM, GridLayout, ScrolledPanel, header_text
 from batchlens.gui.widgets.plot_ruler import round_step
 
 _PATTERNED_SIZE = 7
 _MOST_VECTOR_CELLS = 20_000
-_MOST_CACHED_LABELS = 20_000
-_DARK_INK, _LIGHT_INK = "#12151f", "#ffffff"
-_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-
-# A laid-out line of text, and its offset within its cell.
-Line = tuple[QStaticText, int, int]
 
 
 def colour_image(colours: Colours) -> QImage:
@@ -65,7 +58,7 @@ def draw_mark(painter: QPainter, mark: Mark, rect: QRectF, cell_width: float) ->
     elif mark is Mark.SPECIAL:
         size = min(cell_width, rect.height()) * 0.26
         painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(QColor(_LIGHT_INK))
+        painter.setBrush(QColor(LIGHT_INK))
         for cell in range(round(rect.width() / cell_width)):
             corner = rect.bottomLeft() + QPointF(cell * cell_width, 0)
             painter.drawPolygon([corner, corner + QPointF(size, 0), corner - QPointF(0, size)])
@@ -73,14 +66,12 @@ def draw_mark(painter: QPainter, mark: Mark, rect: QRectF, cell_width: float) ->
 
 
 class PanelPainter:
-    """Keeps one panel's laid-out labels between frames, so scrolling lays out only new ones."""
+    """Lasts as long as the layout does, so that scrolling draws only the labels that are new."""
 
     def __init__(self, cells: Cells, layout: GridLayout, font: QFont) -> None:
         self._cells, self._layout, self._font = cells, layout, font
-        self._label_font = _scaled(font, min(layout.zoom, 2.2) * 0.95)
+        self._labels = LabelPainter(cells, _scaled(font, min(layout.zoom, 2.2) * 0.95))
         self._header_font = _scaled(font, 0.88)
-        self._metrics = QFontMetricsF(self._label_font)
-        self._labels: dict[Any, list[Line]] = {}
 
     def draw(self, painter: QPainter, panel: ScrolledPanel, marked_token: int | None) -> None:
         lines, columns = panel.visible()
@@ -110,7 +101,7 @@ class PanelPainter:
                     draw_mark(painter, mark, rect, panel.cell_width)
             self._draw_gaps(painter, panel, whole, lines, len(columns))
             if self._layout.zoom >= LABELLED_ZOOM:
-                self._draw_labels(painter, panel, whole, values, colours, marks)
+                self._labels.draw(painter, panel, whole, (values, colours, marks))
             if found is not None:
                 painter.setPen(QPen(QColor(theme().text), 2))
                 for line, column in np.argwhere(found).tolist():
@@ -149,11 +140,15 @@ class PanelPainter:
         metrics, area = QFontMetricsF(self._header_font), panel.area
         name = self._cells.column_label
         height, width = metrics.height(), metrics.horizontalAdvance(name(int(columns[-1]))) + 8
+        left, top, right, bottom = area.left(), area.top(), area.right(), area.bottom()
+        baseline = int(top - 1 - metrics.descent())
         for column in _every(int(columns[0]), int(columns[-1]), width / panel.cell_width):
-            middle = panel.rect(0, column).center().x()
-            if area.left() <= middle <= area.right():
-                box = QRectF(middle - width, area.top() - height - 1, 2 * width, height)
-                painter.drawText(box, Qt.AlignmentFlag.AlignCenter, name(column))
+            middle = panel.left + (column + 0.5) * panel.cell_width
+            if left <= middle <= right:
+                text = name(column)
+                painter.drawText(
+                    round(middle - metrics.horizontalAdvance(text) / 2), baseline, text
+                )
         lanes = self._cells.shape[1]
         if panel.cell_height >= height - 2:
             headed = lines.tolist()
@@ -162,14 +157,13 @@ class PanelPainter:
                 int(lines[0]) // lanes, int(lines[-1]) // lanes, height / panel.row_height
             )
             headed = [row * lanes for row in rows]
-        is_first = True
+        is_first, drop = True, metrics.ascent() - height / 2
         for line in headed:
-            middle = panel.rect(line, 0).center().y()
-            if area.top() <= middle <= area.bottom():
-                box = QRectF(0, middle - height / 2, area.left() - 6, height)
-                painter.drawText(
-                    box, _RIGHT, header_text(self._cells, line // lanes, line % lanes, is_first)
-                )
+            middle = panel.top + (line + 0.5) * panel.cell_height
+            if top <= middle <= bottom:
+                text = header_text(self._cells, line // lanes, line % lanes, is_first)
+                start = left - 6 - metrics.horizontalAdvance(text)
+                painter.drawText(round(start), round(middle + drop), text)
                 is_first = False
 
     def _draw_gaps(
@@ -184,54 +178,6 @@ class PanelPainter:
             thickness = 4 if lanes > 1 and line % lanes == 0 else gap
             y = whole.top() + index * panel.cell_height - thickness // 2
             painter.fillRect(QRectF(whole.left(), y, whole.width(), thickness), paper)
-
-    def _draw_labels(
-        self,
-        painter: QPainter,
-        panel: ScrolledPanel,
-        whole: QRectF,
-        values: Array,
-        colours: Colours,
-        marks: Array,
-    ) -> None:
-        if len(self._labels) > _MOST_CACHED_LABELS:
-            self._labels.clear()
-        painter.setFont(self._label_font)
-        is_faint = (marks == Mark.PADDING) | (marks == Mark.IGNORED)
-        is_plain = ~is_faint & (marks != Mark.ABSENT)
-        is_light = colours @ np.array([0.299, 0.587, 0.114]) > 135
-        draw, labels = painter.drawStaticText, self._labels
-        for ink, chosen in (
-            (_DARK_INK, is_plain & is_light),
-            (_LIGHT_INK, is_plain & ~is_light),
-            (theme().muted, is_faint),
-        ):
-            painter.setPen(QColor(ink))
-            lines, columns = np.nonzero(chosen)
-            lefts = (whole.left() + columns * panel.cell_width).astype(int).tolist()
-            tops = (whole.top() + lines * panel.cell_height).astype(int).tolist()
-            for value, left, top in zip(values[chosen].tolist(), lefts, tops, strict=True):
-                for text, across, down in labels.get(value) or self._lay_out(value, panel):
-                    draw(left + across, top + down, text)
-
-    def _lay_out(self, value: Any, panel: ScrolledPanel) -> list[Line]:
-        texts = self._cells.label(value)
-        metrics, room = self._metrics, panel.cell_width - 4
-        pitch = metrics.height() * 0.9
-        top = (panel.cell_height - pitch * (len(texts) - 1) - metrics.height()) / 2
-        lines = []
-        for index, text in enumerate(texts):
-            width = metrics.horizontalAdvance(text)
-            if width > room:
-                text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, room)
-                width = metrics.horizontalAdvance(text)
-            static = QStaticText(text)
-            static.setTextFormat(Qt.TextFormat.PlainText)
-            lines.append(
-                (static, round((panel.cell_width - width) / 2), round(top + index * pitch))
-            )
-        self._labels[value] = lines
-        return lines
 
     def _draw_cuts(self, painter: QPainter, panel: ScrolledPanel, lines: Ints) -> None:
         cut, (_, lanes, columns) = self._cells.cut, self._cells.shape
