@@ -143,3 +143,11 @@ def test_a_title_above_rows_without_a_header(read):
         "Tea notes\n\nhot, and good\t up\nit came late\t down\nwe liked it\t up\n", "a.tsv"
     )
     assert (corpus.lines.tolist(), corpus.labels.to_list()) == ([3, 4, 5], ["up", "down", "up"])
+
+
+def test_quotes_escaped_with_a_backslash(read):
+    rows = [['she said "no, thanks" and left', "cold"], ['a "great" night out', "warm"]] * 3
+    written = io.StringIO()
+    writer = csv.writer(written, quoting=csv.QUOTE_ALL, doublequote=False, escapechar="\\")
+    writer.writerows([["text", "label"], *rows])
+    assert read(written.getvalue()).texts.to_list() == [text for text, _ in rows]

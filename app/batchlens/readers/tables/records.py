@@ -31,13 +31,19 @@ def split_records(
 def _cell_pattern(separator: str) -> re.Pattern[str]:
     ends = re.escape(separator) + r"\n"
     spaces = "" if separator == " " else " *+"
-    return re.compile(rf'{spaces}"((?:[^"]++|"")*+)"{spaces}(?![^{ends}])|([^{ends}]*+)')
+    # A quote inside a cell is doubled or, as Spark and MySQL write it, escaped with a backslash.
+    inside = r'((?:[^"]++|"")*+)"|((?:[^"\\]++|\\.)*+)"'
+    return re.compile(rf'{spaces}"(?:{inside}){spaces}(?![^{ends}])|([^{ends}]*+)')
 
 
 def _quoted_record(text: str, start: int, separator: str) -> tuple[list[str], int]:
     cells = []
     while cell := _cell_pattern(separator).match(text, start):
-        cells.append(cell[2] if cell[1] is None else cell[1].replace('""', '"'))
+        doubled, escaped, bare = cell.groups()
+        if escaped is not None:
+            cells.append(re.sub(r'\\(["\\])', r"\1", escaped))
+        else:
+            cells.append(bare if doubled is None else doubled.replace('""', '"'))
         if text[cell.end() : cell.end() + 1] in ("\n", ""):
             return cells, cell.end()
         start = cell.end() + 1

@@ -259,6 +259,12 @@ class _Finder:
             times = self.times(layout, 0.85) if century[0] <= first <= last <= century[1] else None
             if times is not None and self._is_plausible(times, digits, is_named, is_year):
                 return self._with_clock(layout) if digits == 8 else layout
+        if (
+            is_named
+            and self._is_written_like(name, r"\d{3,4}(19|20)\d\d")
+            and self.reads(TimeLayout((name,)), 0.85)
+        ):
+            return self._with_clock(TimeLayout((name,)))
         if is_named and self._spells_months(name, values):
             return TimeLayout((name,))
         for unit in _UNIX_UNITS:

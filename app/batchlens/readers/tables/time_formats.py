@@ -51,6 +51,8 @@ _REWRITES: tuple[Rewrite, ...] = (
     # A leap second is the one way to make strptime roll over into the next day.
     (r"([ T])24:00(?::00)?", "${1}23:59:60"),
     (r"^(\d{4}-\d\d-\d\d[ T]\d\d?|\d{10})$", "${1}:00"),
+    # A spreadsheet drops the leading zero of 01032026.
+    (r"^(\d{3}(?:19|20)\d\d)$", "0${1}"),
     (r"^(\d{4})[- ]?W(\d\d?)$", "${1}-W${2}-1"),
     *(
         (rf"(?i)^(?:(\d{{4}})[-/ ]?Q{n}|(?:Q{n}|{n}Q)[-/ ]?(\d{{4}}))$", f"${{1}}${{2}}-{month}")
@@ -67,6 +69,8 @@ _ZONE = re.compile(
     r"(?: [A-Z]{3,4}| ?\([A-Za-z ]+\)|\[[\w/]+\])?"
 )
 _COMPACT = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+# 13032026: no month is 19 or 20, so this cannot be a year, a month and a day.
+_YEAR_LAST = re.compile(r"\d{4}(?:19|20)\d\d")
 _ORDERS = {"day-first": "dmY", "month-first": "mdY", "year-first": "Ymd"}
 _SLOT = "\0"
 _DIGITS_AS_ONES = str.maketrans("0123456789", "1" * 10)
@@ -172,6 +176,8 @@ def _field_codes(fields: list[str], order: DateOrder | None, marks: set[str]) ->
         "b" if not text.isdigit() else "Y" if len(text) == 4 else "n" if len(text) < 3 else "?"
         for text in fields
     )
+    if len(fields) == 1 and _YEAR_LAST.fullmatch(fields[0]) and marks <= {" ", _SLOT}:
+        return ["".join(f"%{role}" for role in _ORDERS[order])] if order else None
     if len(fields) == 1:
         code = _COMPACT.get(len(fields[0])) if shape != "b" else None
         return [code] if code and marks <= {"t", " ", "_", "年", _SLOT} else None
