@@ -1,20 +1,20 @@
 """Starting and ending the window's process."""
 
-import importlib
 import os
 import signal
 import sys
-import threading
+from importlib import import_module
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QIcon
 
 from batchlens.gui.crashes import CrashReporter, default_log
+from batchlens.gui.jobs import Jobs
 from batchlens.gui.main_window import MainWindow
 from batchlens.gui.menus import Menus
 from batchlens.gui.preferences import Preferences
 from batchlens.gui.request import Request
-from batchlens.gui.runtime import start_application
+from batchlens.gui.runtime import finish_loading_qt, start_application
 from batchlens.saving import discard_drafts
 from batchlens_resources import ICONS
 
@@ -37,7 +37,7 @@ def run_window(request: Request) -> int:
         signal.signal(number, lambda *_: application.exit())
     window.fulfil(request)
     window.show()
-    QTimer.singleShot(_PRELOAD_MS, threading.Thread(target=_preload, daemon=True).start)
+    QTimer.singleShot(_PRELOAD_MS, lambda: _preload(window.document.jobs))
     status = application.exec()
     if not window.document.jobs.stop(_EXIT_PATIENCE_SECONDS):
         # A thread deep inside a library cannot be stopped, and would crash a normal exit.
@@ -46,7 +46,13 @@ def run_window(request: Request) -> int:
     return status
 
 
-def _preload() -> None:
-    """Import now what would otherwise stall the first click on a tab."""
-    for name in ("polars", "pyqtgraph"):
-        importlib.import_module(name)
+def _preload(jobs: Jobs) -> None:
+    """Import now what the first file and the first chart would otherwise wait for."""
+    finish_loading_qt()
+    names = ("polars", "pyqtgraph")
+    jobs.run(
+        "preload",
+        lambda: [import_module(name) for name in names],
+        lambda _: None,
+        activity="Starting",
+    )

@@ -2,7 +2,9 @@
 
 import gc
 import sys
+from functools import cache
 
+from PySide6 import QtCore, QtGui, QtWidgets
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
@@ -29,6 +31,17 @@ def start_application() -> QApplication:
         timer.timeout.connect(_Collector())
         timer.start()
     return application
+
+
+@cache
+def finish_loading_qt() -> None:
+    """Call on the GUI thread before another thread imports anything that uses Qt.
+
+    PySide makes each class on first use, and crashes if two threads do so at once.
+    """
+    for module in (QtCore, QtGui, QtWidgets):
+        for name in dir(module):
+            getattr(module, name)
 
 
 def collect_all_garbage() -> None:

@@ -1,7 +1,6 @@
 """One row, whole: token ids wrapped as text, or float values as curves."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtWidgets import QComboBox, QStackedWidget
@@ -14,14 +13,12 @@ from batchlens.core.passage_script import Script, script_of, token_text
 from batchlens.core.wording import counted
 from batchlens.gui.document import Document
 from batchlens.gui.theme import theme
+from batchlens.gui.views.parts.row_plot import RowCurves, RowPlot, row_curves
 from batchlens.gui.views.parts.row_view import RowView
 from batchlens.gui.widgets.basics import column, holder, label, named, row, shrinkable
 from batchlens.gui.widgets.cells import Mark
 from batchlens.gui.widgets.grid_key import Legend, Swatch
 from batchlens.gui.widgets.passage_text import PassageText, trained_colour
-
-if TYPE_CHECKING:
-    from batchlens.gui.views.parts.row_plot import RowPlot
 
 _NOTHING = "This batch has no sequence to read. If it should, correct the roles in the Fields view."
 
@@ -110,9 +107,6 @@ class ReadingView(RowView):
         self._finish(_counts(script.passage), _legend(script.passage))
 
     def _ask_plot(self, feed: Feed, batch: Batch, field: Field, shown_row: int) -> None:
-        # pyqtgraph takes a while to load, and text never needs it.
-        from batchlens.gui.views.parts.row_plot import RowCurves, RowPlot, row_curves
-
         def show(curves: RowCurves) -> None:
             if self.plot is None:
                 self.plot = RowPlot()
