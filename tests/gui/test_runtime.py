@@ -4,11 +4,10 @@ import sys
 RACE = """
 import os, sys, threading
 from PySide6 import QtWidgets
-from batchlens.gui.runtime import finish_loading_qt, start_application
+from batchlens.gui.runtime import start_application
 
 start_application()
 sys.setswitchinterval(1e-5)
-finish_loading_qt()
 names = "QTableView QComboBox QSplitter QGraphicsView QTextBrowser QTreeView QWizard QDial".split()
 names += "QLineEdit QSpinBox QTabBar QListWidget QSlider QMenu QMdiArea QCalendarWidget".split()
 importing = threading.Thread(target=lambda: [getattr(QtWidgets, name) for name in names])

@@ -14,7 +14,7 @@ from batchlens.gui.main_window import MainWindow
 from batchlens.gui.menus import Menus
 from batchlens.gui.preferences import Preferences
 from batchlens.gui.request import Request
-from batchlens.gui.runtime import finish_loading_qt, start_application
+from batchlens.gui.runtime import start_application
 from batchlens.saving import discard_drafts
 from batchlens_resources import ICONS
 
@@ -48,7 +48,6 @@ def run_window(request: Request) -> int:
 
 def _preload(jobs: Jobs) -> None:
     """Import now what the first file and the first chart would otherwise wait for."""
-    finish_loading_qt()
     names = ("polars", "pyqtgraph")
     jobs.run(
         "preload",

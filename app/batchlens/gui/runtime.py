@@ -2,7 +2,6 @@
 
 import gc
 import sys
-from functools import cache
 
 from PySide6 import QtCore, QtGui, QtWidgets
 from PySide6.QtCore import QTimer
@@ -24,6 +23,7 @@ def start_application() -> QApplication:
         application.setApplicationName("Batchlens")
         application.setApplicationVersion(__version__)
         application.setDesktopFileName("batchlens")
+        _finish_loading_qt()
         sys.setswitchinterval(_SWITCH_SECONDS)
         # Left alone, Python's collector may run on a worker and destroy Qt objects there.
         gc.disable()
@@ -33,11 +33,9 @@ def start_application() -> QApplication:
     return application
 
 
-@cache
-def finish_loading_qt() -> None:
-    """Call on the GUI thread before another thread imports anything that uses Qt.
-
-    PySide makes each class on first use, and crashes if two threads do so at once.
+def _finish_loading_qt() -> None:
+    """Views are imported in the background, but PySide makes each class on its first use, and
+    crashes if two threads do so at once.
     """
     for module in (QtCore, QtGui, QtWidgets):
         for name in dir(module):

@@ -16,7 +16,6 @@ from batchlens.core.opened.steps import input_field
 from batchlens.core.passage import readable_fields
 from batchlens.core.settings.declaration import Kind
 from batchlens.gui.document import Document
-from batchlens.gui.runtime import finish_loading_qt
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import column, named
 
@@ -167,7 +166,6 @@ class ViewTabs(QWidget):
             self._page = page
         if tab not in _VIEW_CLASSES:
             self._stack.setCurrentIndex(0)
-            finish_loading_qt()
             show = partial(self._show_imported, tab)
             self._document.jobs.run(
                 tab, tab.view_class, show, owner=self, activity="Loading the view"
