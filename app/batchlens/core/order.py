@@ -1,6 +1,7 @@
 """An epoch is an order of example numbers, cut into batches."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,24 +14,29 @@ BATCHES_PER_POOL = 50
 
 @dataclass(frozen=True, eq=False)
 class Epoch:
-    order: Ints
+    # None for file order, which is then not spelled out until someone needs all of it.
+    rearranged: Ints | None
     # Batch i is order[edges[i]:edges[i + 1]].
     edges: Ints
 
     def __len__(self) -> int:
         return len(self.edges) - 1
 
+    @cached_property
+    def order(self) -> Ints:
+        return np.arange(self.edges[-1]) if self.rearranged is None else self.rearranged
+
     def items(self, batch: int) -> Ints:
-        return self.order[self.edges[batch] : self.edges[batch + 1]]
+        start, stop = self.edges[batch], self.edges[batch + 1]
+        return np.arange(start, stop) if self.rearranged is None else self.rearranged[start:stop]
 
     def locate(self, item: int) -> tuple[int, int] | None:
         """The batch and row that hold an example; None if it was dropped."""
-        stayed = item < len(self.order) and self.order[item] == item
-        position = np.array([item]) if stayed else np.flatnonzero(self.order == item)
-        if not len(position):
+        places = [item] if self.rearranged is None else np.flatnonzero(self.rearranged == item)
+        if not len(places) or not 0 <= places[0] < self.edges[-1]:
             return None
-        batch = int(np.searchsorted(self.edges, position[0], side="right")) - 1
-        return batch, int(position[0] - self.edges[batch])
+        batch = int(np.searchsorted(self.edges, places[0], side="right")) - 1
+        return batch, int(places[0] - self.edges[batch])
 
 
 def buffer_shuffle(count: int, size: int, random: np.random.Generator) -> Ints:
@@ -44,7 +50,8 @@ def buffer_shuffle(count: int, size: int, random: np.random.Generator) -> Ints:
     slots = random.integers(size, size=count - size)
     # A draw takes whatever the previous draw from its slot put there. Listing the items by
     # slot, in order of arrival, finds that without a loop: each leaves when the next comes.
-    slot_of_item = np.concatenate([np.arange(size), slots]).astype(np.min_scalar_type(size))
+    narrow = np.min_scalar_type(size)
+    slot_of_item = np.concatenate([np.arange(size), slots], dtype=narrow, casting="unsafe")
     by_slot = np.argsort(slot_of_item, kind="stable")
     replaced = np.empty(count, np.int64)
     replaced[by_slot[1:]] = by_slot[:-1]
@@ -63,14 +70,13 @@ def plan_epoch(count: int, lengths: Ints | None, ordering: Ordering) -> Epoch:
         )
 
     shuffles_examples = ordering.shuffles and ordering.shuffle_stage == "examples"
-    order = shuffled(count) if shuffles_examples else np.arange(count)
-    if ordering.drop_last:
-        order = order[: count - count % size]
-    edges = np.append(np.arange(0, len(order), size), len(order))
+    kept = count - count % size if ordering.drop_last else count
+    order = shuffled(count)[:kept] if shuffles_examples else None
+    edges = np.append(np.arange(0, kept, size), kept)
     groups = ordering.group_by_length and lengths is not None
     if groups and lengths is not None:
-        pool = size * BATCHES_PER_POOL if shuffles_examples else max(len(order), 1)
-        order = _sorted_within_pools(order, lengths, pool)
+        pool = size * BATCHES_PER_POOL if shuffles_examples else max(kept, 1)
+        order = _sorted_within_pools(Epoch(order, edges).order, lengths, pool)
     if ordering.shuffles and (groups or not shuffles_examples):
         return _with_batches_in_order(Epoch(order, edges), shuffled(len(edges) - 1))
     return Epoch(order, edges)
