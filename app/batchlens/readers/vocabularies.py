@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from batchlens.core.errors import InputError
 from batchlens.core.settings.text import BUILT_IN_TOKENIZERS, Tokenizing
 from batchlens.core.text_feed import joiner
 from batchlens.core.vocabulary import SPECIAL_TOKENS, Vocabulary
@@ -32,8 +33,10 @@ def read_vocabulary(path: Path) -> SavedVocabulary:
     document = read_document(path, "vocabulary", _VERSION)
     tokenizer = document.get("tokenizer")
     if tokenizer not in BUILT_IN_TOKENIZERS:
-        cause = f"it is not of a built-in tokenizer (use --tokenizer {tokenizer!s:.80} itself)"
-        raise damaged(path, "vocabulary", cause)
+        raise InputError(
+            f"{path.name} lists the tokens of {tokenizer!s:.200}, and a list cannot split text "
+            "into subwords. Pass that tokenizer itself with --tokenizer."
+        )
     try:
         tokens = pl.Series(list(document["tokens"]), dtype=pl.String)
     except (KeyError, TypeError, ValueError) as error:

@@ -41,9 +41,9 @@ class ProbeInput:
 
 def probe_input(feed: Feed, batch_index: int) -> ProbeInput:
     if not 0 <= batch_index < feed.batch_count:
-        raise InputError(
-            f"There is no batch {batch_index} to probe: the data makes "
-            f"{counted(feed.batch_count, 'batch', 'batches')}, numbered from 0."
+        raise feed.why_empty() or InputError(
+            f"There is no batch {batch_index + 1} to probe: the data makes "
+            f"{counted(feed.batch_count, 'batch', 'batches')}. Check --batch-size and --drop-last."
         )
     batch, probing = feed.batch(batch_index), feed.recipe.probing
     field = input_field(batch)
