@@ -75,7 +75,7 @@ def test_the_wheel_passes_the_tests_on_the_lowest_versions(environment, wheel, s
     assert len(lowest) == len(declared)
     # Old torch wheels for Linux bring gigabytes of CUDA, so the pinned one stands in here.
     lowest = [each for each in lowest if not each.startswith("torch")]
-    pip(environment, "install", *PINNED, "torch", "pytest", "pytest-qt", "hypothesis")
+    pip(environment, "install", *PINNED, "torch", "pytest", "pytest-qt", "hypothesis", "ruff")
     pip(environment, "install", wheel, "pandas", *lowest)
     expect_the_sample(screen, environment)
     run(

@@ -16,6 +16,8 @@ class Chart(pg.PlotWidget):  # type: ignore[misc]
         self.setAccessibleName(name)
         self.setMouseEnabled(False, False)
         self.hideButtons()
+        # pyqtgraph builds its menu even when it is off, with no parent to delete it.
+        self.getPlotItem().ctrlMenu.setParent(self, Qt.WindowType.Popup)
         self.getPlotItem().setContentsMargins(4, 8, 14, 2)
         self._titles = {"bottom": across, "left": up}
         self.restyle()
