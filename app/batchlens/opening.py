@@ -82,10 +82,12 @@ class Opener:
         if stamp is None or stamp[1] < _SLOW_BYTES or recipe.reading.first_rows is not None:
             return None
         try:
+            if holds_batches(self.path):
+                return None
             with self.path.open("rb") as file:
                 rows = file.read(_PREVIEW_BYTES).count(b"\n")
             first_rows = recipe.changed(first_rows=min(max(rows, 1), _PREVIEW_ROWS))
-            return None if holds_batches(self.path) else Opener(self.path).open(first_rows)
+            return Opener(self.path).open(first_rows)
         except (InputError, OSError):
             # The whole file may settle what its start cannot, or else gives the right message.
             return None

@@ -5,9 +5,11 @@ import dataclasses
 import numpy as np
 
 from batchlens.core.arrays import Bools, Ints
+from batchlens.core.corpus import UNSPACED_SCRIPTS
 from batchlens.core.errors import Remedy
 from batchlens.core.finding import Finding, Place, Severity
 from batchlens.core.order import Epoch, plan_epoch
+from batchlens.core.padding import Frame
 from batchlens.core.text_feed import TextFeed
 from batchlens.core.vocabulary import SPECIAL_TOKENS, UNKNOWN
 from batchlens.core.wording import counted, percent, visible
@@ -15,7 +17,6 @@ from batchlens.core.wording import counted, percent, visible
 _HARMFUL_LOSS = 0.1
 _WASTEFUL_PADDING = 0.25
 _SAMPLE = 2000
-_UNSPACED_SCRIPTS = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 
 
 def corpus_findings(feed: TextFeed) -> list[Finding]:
@@ -104,7 +105,8 @@ def truncation(feed: TextFeed) -> Finding | None:
 
 
 def padding_waste(feed: TextFeed) -> Finding | None:
-    if not feed.batch_count or (share := _padded_share(feed, feed.epoch)) < _WASTEFUL_PADDING:
+    share = _padded_share(feed, feed.frame, feed.epoch) if feed.batch_count else 0
+    if share < _WASTEFUL_PADDING:
         return None
     changes: dict[str, object] = {"group_by_length": True}
     if feed.frame.rules.max_length is not None:
@@ -114,7 +116,8 @@ def padding_waste(feed: TextFeed) -> Finding | None:
         feed.frame, rules=dataclasses.replace(feed.frame.rules, pad_to="longest")
     )
     grouped = _padded_share(
-        dataclasses.replace(feed, frame=frame),
+        feed,
+        frame,
         plan_epoch(feed.item_count, feed.item_lengths, better.ordering),
     )
     helps = grouped < share - 0.02
@@ -140,7 +143,7 @@ def unsegmented_text(feed: TextFeed) -> Finding | None:
     token_size = float(texts.str.len_chars().sum()) / max(lengths.sum(), 1)
     single = float(np.mean(lengths == 1))
     starts = texts.str.head(_SAMPLE).str.join()
-    if starts.str.count_matches(_UNSPACED_SCRIPTS)[0] > 0.4 * starts.str.len_chars()[0]:
+    if starts.str.count_matches(UNSPACED_SCRIPTS)[0] > 0.4 * starts.str.len_chars()[0]:
         is_unsegmented = token_size >= (4 if single >= 0.8 else 8)
     else:
         is_unsegmented = single >= 0.8 and token_size >= 25
@@ -158,9 +161,9 @@ def unsegmented_text(feed: TextFeed) -> Finding | None:
     )
 
 
-def _padded_share(feed: TextFeed, epoch: Epoch) -> float:
+def _padded_share(feed: TextFeed, frame: Frame, epoch: Epoch) -> float:
     kept = feed.item_lengths[epoch.order]
-    cells = feed.frame.widths(kept, epoch.edges) @ np.diff(epoch.edges)
+    cells = frame.widths(kept, epoch.edges) @ np.diff(epoch.edges)
     return float(1 - kept.sum() / max(cells, 1))
 
 
@@ -172,11 +175,10 @@ def _place(feed: TextFeed, item: int, steps: tuple[int, int] | None) -> Place:
 
 def _first_place_of(feed: TextFeed, marked: Bools) -> tuple[Place, ...]:
     """Where a marked code first occurs in the part on show, or failing that in the file."""
-    offsets, rows = feed.tokenized.offsets, feed.rows
+    rows = feed.rows
     position = _first_marked(feed.tokenized.codes, marked, int(rows.starts[0]))
     item = int(np.searchsorted(rows.starts, position, side="right")) - 1
-    example = int(np.searchsorted(offsets, position, side="right")) - 1
-    line = int(feed.corpus.lines[example])
+    line = int(feed.corpus.lines[feed.tokenized.example_at(position)])
     index = position - int(rows.starts[item])
     located = feed.epoch.locate(item) if 0 <= index < rows.lengths[item] else None
     if located is None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from batchlens.checks.excerpt import Excerpt, Line
 from batchlens.core.arrays import Array
-from batchlens.core.batch import Role
+from batchlens.core.batch import KEEPING_ROLES, TOKEN_ROLES, Role
 from batchlens.core.colours import heat_colours, token_colours
 from batchlens.core.finding import Finding
 
@@ -36,9 +36,6 @@ STYLE = """
 .batchlens td.off { background: repeating-linear-gradient(135deg, #8883 0 3px, #0000 3px 7px); }
 .batchlens td.marked { outline: 2px solid var(--tone); outline-offset: -1px; font-weight: 700; }
 """
-
-_TOKEN_ROLES = (Role.IDS, Role.DECODER_IDS, Role.LABELS)
-_KEEPING_ROLES = (Role.MASK, Role.LOSS_MASK, Role.DECODER_MASK)
 
 
 def report_body(
@@ -88,10 +85,10 @@ def excerpt_html(excerpt: Excerpt, caption: str = "") -> str:
 def _cells_html(line: Line) -> str:
     values, colours = line.values, None
     off = np.zeros(len(values), bool)
-    if line.role in _TOKEN_ROLES and values.dtype.kind in "iu":
+    if line.role in TOKEN_ROLES and values.dtype.kind in "iu":
         off, colours = values < 0, token_colours(values)
-    elif line.role in (*_KEEPING_ROLES, Role.PADDING_MASK):
-        off = (values == 0) == (line.role in _KEEPING_ROLES)
+    elif line.role in (*KEEPING_ROLES, Role.PADDING_MASK):
+        off = (values == 0) == (line.role in KEEPING_ROLES)
     elif values.dtype.kind == "f":
         off = ~np.isfinite(values)
         if not off.all():

@@ -27,6 +27,11 @@ class Role(StrEnum):
     OTHER = "other"
 
 
+TOKEN_ROLES = (Role.IDS, Role.DECODER_IDS, Role.LABELS)
+# The masks in which true, or 1, keeps a step.
+KEEPING_ROLES = (Role.MASK, Role.DECODER_MASK, Role.LOSS_MASK)
+
+
 class Axis(StrEnum):
     BATCH = "batch"
     STEP = "length"

@@ -8,6 +8,9 @@ import polars as pl
 from batchlens.core.arrays import Ints
 from batchlens.core.reading_notes import ReadingNotes
 
+# Written with no spaces between words, as a Polars pattern.
+UNSPACED_SCRIPTS = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+
 
 @dataclass(frozen=True, eq=False)
 class Corpus:

@@ -170,7 +170,7 @@ class TextFeed(BuiltFeed):
         if self.rows.examples is not None:
             return int(self.rows.examples[item]), index
         offsets, position = self.tokenized.offsets, start + (index or 0)
-        example = int(np.searchsorted(offsets, position, side="right")) - 1
+        example = self.tokenized.example_at(position)
         return example, None if index is None else position - int(offsets[example])
 
     def item_of(self, example: int) -> int | None:

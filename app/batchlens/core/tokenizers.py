@@ -53,6 +53,10 @@ class Tokenized:
     def code_point_order(self) -> Ints:
         return self.tokens.arg_sort().to_numpy()
 
+    def example_at(self, position: int) -> int:
+        """The example that holds `codes[position]`."""
+        return int(np.searchsorted(self.offsets, position, side="right")) - 1
+
     def count(self, codes: Ints) -> Ints:
         counts = np.zeros(len(self.tokens), np.int64)
         for start in range(0, len(codes), _CHUNK_TOKENS):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from batchlens.core.arrays import Array, Bools
-from batchlens.core.batch import Axis, Batch, Field, Role
+from batchlens.core.batch import KEEPING_ROLES, TOKEN_ROLES, Axis, Batch, Field, Role
 from batchlens.core.feed import BuiltFeed, Feed
 from batchlens.core.lexicon import SpecialIds
 from batchlens.core.opened.steps import real_steps
@@ -22,10 +22,8 @@ from batchlens.gui.widgets.cells import (
     token_cells,
 )
 
-_TOKEN_ROLES = (Role.IDS, Role.DECODER_IDS, Role.LABELS)
-_MASK_ROLES = (Role.MASK, Role.DECODER_MASK, Role.LOSS_MASK)
 # These tell of the padding themselves, so it is not painted over them.
-_UNPADDED_ROLES = (*_MASK_ROLES, Role.PADDING_MASK, Role.LABELS, Role.DECODER_IDS, Role.TARGETS)
+_UNPADDED_ROLES = (*KEEPING_ROLES, Role.PADDING_MASK, Role.LABELS, Role.DECODER_IDS, Role.TARGETS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,12 +71,12 @@ def field_panel(field: Field, batch: Batch, feed: Feed, showing: Showing = "both
         details["present"] = oriented(
             np.arange(values.shape[2]) < field.ragged_lengths[:, None, None]
         )
-    if field.role is Role.TARGETS:
-        details["span"] = _span_of_inputs(field, batch, feed)
     if not is_time_first and len(values) == batch.size:
         details |= {"row_label": _row_labels(batch, feed), "cut": batch.cut}
         details["cut_side"] = feed.recipe.padding.cut_side
-    return FieldPanel(field, _cells(field, oriented(values), feed, showing, details), is_time_first)
+    return FieldPanel(
+        field, _cells(field, oriented(values), batch, feed, showing, details), is_time_first
+    )
 
 
 def value_at(field: Field, selection: Selection) -> Array | None:
@@ -95,10 +93,9 @@ def value_at(field: Field, selection: Selection) -> Array | None:
 
 
 def _cells(
-    field: Field, values: Array, feed: Feed, showing: Showing, details: dict[str, Any]
+    field: Field, values: Array, batch: Batch, feed: Feed, showing: Showing, details: dict[str, Any]
 ) -> Cells:
-    span = details.pop("span", None)
-    if field.role in _TOKEN_ROLES and values.dtype.kind in "iu":
+    if field.role in TOKEN_ROLES and values.dtype.kind in "iu":
         is_labels = field.role is Role.LABELS
         ignore_id = feed.facts.ignore_id if is_labels else None
         # Tags are numbers of their own, which only look like token ids.
@@ -107,8 +104,9 @@ def _cells(
         return token_cells(values, feed.lexicon, feed.specials, showing, ignore_id, **details)
     if field.role is Role.PADDING_MASK:
         return mask_cells(values, lambda block: block == 0, **details)
-    if field.role in _MASK_ROLES or values.dtype.kind == "b":
+    if field.role in KEEPING_ROLES or values.dtype.kind == "b":
         return mask_cells(values, **details)
+    span = _span_of_inputs(field, batch, feed) if field.role is Role.TARGETS else None
     return heat_cells(values, span, **details)
 
 

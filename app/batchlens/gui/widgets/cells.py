@@ -18,6 +18,7 @@ from batchlens.gui.theme import theme
 
 Showing = Literal["both", "ids", "tokens"]
 
+DARK_INK, LIGHT_INK = "#12151f", "#ffffff"
 _SAMPLED_CELLS = 200_000
 _SEARCHED_CELLS = 20_000
 
@@ -74,7 +75,7 @@ def plain_token_look(red: int, green: int, blue: int) -> tuple[QColor, QColor]:
 
 
 def _with_ink(paper: QColor) -> tuple[QColor, QColor]:
-    return paper, QColor("#12151f" if paper.lightness() > 135 else "#ffffff")
+    return paper, QColor(DARK_INK if paper.lightness() > 135 else LIGHT_INK)
 
 
 @dataclass(frozen=True, eq=False)

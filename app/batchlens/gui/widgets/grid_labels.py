@@ -9,10 +9,9 @@ from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QStaticText, Q
 from batchlens.core.arrays import Array
 from batchlens.core.colours import Colours
 from batchlens.gui.theme import theme
-from batchlens.gui.widgets.cells import Cells, Mark
+from batchlens.gui.widgets.cells import DARK_INK, LIGHT_INK, Cells, Mark
 from batchlens.gui.widgets.grid_layout import ScrolledPanel
 
-DARK_INK, LIGHT_INK = "#12151f", "#ffffff"
 _MOST_KEPT = 20_000
 _PLAIN_TEXT = Qt.TextFormat.PlainText
 _UNMOVED = QTransform()

@@ -18,8 +18,8 @@ from PySide6.QtGui import (
 from batchlens.core.arrays import Bools, Ints
 from batchlens.core.colours import Colours
 from batchlens.gui.theme import theme
-from batchlens.gui.widgets.cells import Cells, Mark
-from batchlens.gui.widgets.grid_labels import LIGHT_INK, LabelPainter
+from batchlens.gui.widgets.cells import LIGHT_INK, Cells, Mark
+from batchlens.gui.widgets.grid_labels import LabelPainter
 from batchlens.gui.widgets.grid_layout import LABELLED_ZOOM, GridLayout, ScrolledPanel, header_text
 from batchlens.gui.widgets.plot_ruler import round_step
 

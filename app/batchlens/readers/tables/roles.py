@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from batchlens.core.corpus import UNSPACED_SCRIPTS
 from batchlens.core.progress import report_progress
 from batchlens.readers.tables import names
 from batchlens.readers.tables.numbers import is_missing, looks_like_number
@@ -14,7 +15,6 @@ from batchlens.readers.tables.time_formats import looks_like_date
 
 _JUDGED_CELLS = 12_000
 _MOST_CLASSES = 200
-_UNSPACED_SCRIPTS = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 
 
 def are_numbers(cells: list[str]) -> bool:
@@ -75,7 +75,7 @@ class Roles:
                 column = self.table.sample[name].head(300).str.head(1000)
                 words = (
                     column.str.count_matches(r"\p{L}\S*")
-                    + column.str.count_matches(_UNSPACED_SCRIPTS) / 2
+                    + column.str.count_matches(UNSPACED_SCRIPTS) / 2
                 )
                 found[name] = float(np.mean(words.fill_null(0).to_numpy()))
         return found
