@@ -10,7 +10,7 @@ from batchlens.core.errors import Remedy
 from batchlens.core.finding import Finding, Place, Severity
 from batchlens.core.forecasting.series_feed import SeriesFeed
 from batchlens.core.forecasting.series_summary import ALLOW_GAPS, ALLOW_REPEATS
-from batchlens.core.forecasting.stretches import covered
+from batchlens.core.forecasting.stretches import Stretches
 from batchlens.core.forecasting.timeline import Timeline
 from batchlens.core.progress import report_progress
 from batchlens.core.windows import Reason
@@ -170,8 +170,8 @@ def _missing_codes(feed: SeriesFeed, coded: dict[float, list[str]]) -> Finding:
     columns = list(dict.fromkeys(name for names in coded.values() for name in names))
     touched = ""
     if feed.items.shape and feed.item_count:
-        holds_code = covered(len(timeline), rows - feed.items.shape.span + 1, rows + 1)
-        count = np.count_nonzero(holds_code[feed.starts])
+        holds_code = Stretches.of_rows(rows).widened(before=feed.items.shape.span - 1)
+        count = len(feed.starts.within(holds_code))
         touched = f" Such rows lie in {count:,} of {counted(feed.item_count, 'window')}."
     where = f", first on line {timeline.line(int(rows[0])):,}" if len(rows) else ""
     return Finding(

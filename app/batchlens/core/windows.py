@@ -11,14 +11,16 @@ Each obstacle spoils one stretch of starts. A time gap between rows 4 and 5 spoi
 2 to 4, whose windows hold both rows. The ledger notes what became of every candidate.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from batchlens.core.arrays import Array, Bools, Ints
-from batchlens.core.forecasting.stretches import covered, runs, spread
+from batchlens.core.arrays import Ints
+from batchlens.core.forecasting.stretches import Stretches
 
 # An unset window is the first of these that keeps this share of what a window of 1 would.
 _USUAL_WINDOWS = (24, 12, 8, 5, 3, 2, 1)
@@ -32,10 +34,6 @@ class Reason(StrEnum):
     REPEAT = "repeated time"
     MISSING = "missing value"
     SPLIT = "crosses the split"
-
-
-_NO_CANDIDATE, _KEPT = 0, 1
-_DROPPED = {reason: code for code, reason in enumerate(Reason, start=2)}
 
 
 @dataclass(frozen=True)
@@ -63,94 +61,84 @@ class Shape:
 
 @dataclass(frozen=True, eq=False)
 class Obstacles:
-    """Ascending row numbers. A gap, repeat or cut lies between its row and the one before."""
+    """A gap, repeat or cut lies between its row and the one before."""
 
-    gaps: Ints
-    repeats: Ints
-    cuts: Ints
-    missing_inputs: Ints
-    missing_targets: Ints
+    gaps: Stretches
+    repeats: Stretches
+    cuts: Stretches
+    missing_inputs: Stretches
+    missing_targets: Stretches
 
 
 @dataclass(frozen=True, eq=False)
 class Ledger:
     """candidates = kept + dropped."""
 
-    # For each row, what became of the window that starts there.
-    verdicts: Array
-
-    @cached_property
-    def kept(self) -> int:
-        return int(np.count_nonzero(self.kept_starts()))
-
-    @cached_property
-    def dropped(self) -> dict[Reason, int]:
-        counts = {reason: int(np.count_nonzero(self.dropped_starts(reason))) for reason in Reason}
-        return {reason: count for reason, count in counts.items() if count}
+    # The starts of all candidates, then those that are left after each `Reason` in turn.
+    survivors: tuple[Stretches, ...]
 
     @property
     def candidates(self) -> int:
-        return self.kept + sum(self.dropped.values())
+        return len(self.survivors[0])
 
-    def kept_starts(self) -> Bools:
-        return np.equal(self.verdicts, _KEPT)
+    @property
+    def kept_starts(self) -> Stretches:
+        return self.survivors[-1]
 
-    def dropped_starts(self, reason: Reason) -> Bools:
-        return np.equal(self.verdicts, _DROPPED[reason])
+    @property
+    def kept(self) -> int:
+        return len(self.kept_starts)
+
+    @cached_property
+    def dropped(self) -> dict[Reason, int]:
+        counts = {reason: len(before) - len(after) for reason, (before, after) in self._steps}
+        return {reason: count for reason, count in counts.items() if count}
+
+    def dropped_starts(self, reason: Reason) -> Stretches:
+        before, after = dict(self._steps)[reason]
+        return before.within(after.clear_of())
+
+    @property
+    def _steps(self) -> Iterator[tuple[Reason, tuple[Stretches, Stretches]]]:
+        return zip(Reason, pairwise(self.survivors), strict=True)
 
 
 def slide(edges: Ints, shape: Shape, obstacles: Obstacles) -> Ledger:
     """Judge every window of the series that lie between consecutive `edges`."""
-    count, window, span = int(edges[-1]), shape.window, shape.span
-    verdicts = _candidate_starts(edges, shape).view(np.uint8)
+    window, span = shape.window, shape.span
 
-    def drop(reason: Reason, rows: Ints, first_step: int, stop_step: int) -> None:
-        """Drop the windows that have one of `rows` among these of their steps."""
-        if len(rows) and first_step < stop_step:
-            spoiled = covered(count, rows - stop_step + 1, rows - first_step + 1)
-            verdicts[spoiled & (verdicts == _KEPT)] = _DROPPED[reason]
+    def avoiding(starts: Stretches, rows: Stretches, steps: range) -> Stretches:
+        """The windows that have none of `rows` among these of their steps."""
+        return starts.within(rows.clear_of(steps.stop - 1, -steps.start)) if steps else starts
 
+    candidates = Stretches.between(edges[:-1], edges[1:] - span + 1, shape.stride)
     # A window may begin just after a gap, so its step 0 does not count.
-    drop(Reason.GAP, obstacles.gaps, 1, span)
-    drop(Reason.REPEAT, obstacles.repeats, 1, span)
-    drop(Reason.MISSING, obstacles.missing_inputs, 0, window)
-    drop(Reason.MISSING, obstacles.missing_targets, window, span)
+    unbroken = avoiding(candidates, obstacles.gaps, range(1, span))
+    unrepeated = avoiding(unbroken, obstacles.repeats, range(1, span))
+    complete = avoiding(unrepeated, obstacles.missing_inputs, range(window))
+    complete = avoiding(complete, obstacles.missing_targets, range(window, span))
     # Inputs may look back across the split; the targets must all lie on one side of it.
-    drop(Reason.SPLIT, obstacles.cuts, window + 1 if shape.horizon else 1, span)
-    return Ledger(verdicts)
+    kept = avoiding(complete, obstacles.cuts, range(window + 1 if shape.horizon else 1, span))
+    return Ledger((candidates, unbroken, unrepeated, complete, kept))
 
 
-def _candidate_starts(edges: Ints, shape: Shape) -> Bools:
-    firsts, counts = edges[:-1], shape.candidates(np.diff(edges))
-    if shape.stride == 1:
-        return covered(int(edges[-1]), firsts, firsts + counts)
-    flags = np.zeros(edges[-1], np.bool_)
-    flags[spread(firsts, counts, shape.stride)] = True
-    return flags
-
-
-def judge_whole(bounds: Ints, missing: Ints) -> Ledger:
+def judge_whole(bounds: Ints, missing: Stretches) -> Ledger:
     """The ledger when each stretch between `bounds` is one item, however long."""
-    verdicts = np.full(bounds[-1], _NO_CANDIDATE, np.uint8)
-    holes = np.diff(np.searchsorted(missing, bounds))
-    verdicts[bounds[:-1]] = np.where(holes > 0, _DROPPED[Reason.MISSING], _KEPT)
-    return Ledger(verdicts)
-
-
-def rows_of_dropped(ledger: Ledger, reason: Reason, span: int) -> tuple[Ints, Ints]:
-    """The stretches of rows that the windows dropped for `reason` would have covered."""
-    firsts, stops = runs(ledger.dropped_starts(reason))
-    return runs(covered(len(ledger.verdicts), firsts, stops + span - 1))
+    firsts = bounds[:-1]
+    is_complete = np.diff(missing.count_before(bounds)) == 0
+    candidates, kept = Stretches.of_rows(firsts), Stretches.of_rows(firsts[is_complete])
+    return Ledger((candidates, candidates, candidates, kept, kept))
 
 
 def fitting_window(edges: Ints, obstacles: Obstacles, horizon: int) -> int:
     """A usual window size that these series and their obstacles leave room for."""
-    is_wall = np.zeros(edges[-1] + 1, np.bool_)
-    holes = np.concatenate([obstacles.missing_inputs, obstacles.missing_targets])
-    for rows in (edges, obstacles.gaps, obstacles.repeats, holes, holes + 1):
-        is_wall[rows] = True
-    clear = np.diff(np.flatnonzero(is_wall))
-    clear = clear[clear > 1]
-    kept = {size: Shape(size, horizon, 1).candidates(clear).sum() for size in _USUAL_WINDOWS}
+    clear = Stretches(edges[:-1], edges[1:])
+    for holes in (obstacles.missing_inputs, obstacles.missing_targets):
+        clear = clear.within(holes.clear_of())
+    for breaks in (obstacles.gaps, obstacles.repeats):
+        clear = clear.within(breaks.clear_of(after=-1))
+    lengths = clear.stops - clear.firsts
+    lengths = lengths[lengths > 1]
+    kept = {size: Shape(size, horizon, 1).candidates(lengths).sum() for size in _USUAL_WINDOWS}
     enough = max(kept[1] * _SHARE_TO_KEEP, 1)
     return next((size for size in _USUAL_WINDOWS if kept[size] >= enough), 1)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from batchlens.core.arrays import Floats, Ints
-from batchlens.core.forecasting.stretches import NO_ROWS, runs
+from batchlens.core.forecasting.stretches import NO_STRETCHES, runs
 
 _FINEST_BLOCK = 32
 _GROWTH = 4
@@ -30,7 +30,7 @@ class Curve:
         lows = highs = values if order is None else values[order]
         self.row_count = len(lows)
         missing = np.isnan(lows)
-        self.holes = runs(missing) if missing.any() else (NO_ROWS, NO_ROWS)
+        self.holes = runs(missing) if missing.any() else NO_STRETCHES
         self._levels: list[_Level] = []
         block, growth = 1, _FINEST_BLOCK
         while len(lows) > 256:

@@ -8,7 +8,7 @@ import numpy as np
 
 from batchlens.core.arrays import Bools, Floats, Ints
 from batchlens.core.forecasting.columns import Column
-from batchlens.core.forecasting.stretches import NO_ROWS, runs, spread
+from batchlens.core.forecasting.stretches import NO_STRETCHES, Stretches, runs
 from batchlens.core.forecasting.timeline import Timeline
 from batchlens.core.progress import report_progress
 from batchlens.core.scaling import Scaler
@@ -22,32 +22,32 @@ class Readings:
     timeline: Timeline
     columns: tuple[Column, ...]
     fill: Fill
-    _hole_runs: dict[str, tuple[Ints, Ints]] = field(default_factory=dict, init=False)
+    _hole_runs: dict[str, Stretches] = field(default_factory=dict, init=False)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns)
 
     @cached_property
-    def unusable_rows(self) -> Ints:
+    def unusable_rows(self) -> Stretches:
         """The rows that lack a value which neither a fill nor a mask makes up for."""
         holed = [column for column in self.columns if column.holes is not None]
         if self.fill == "mask" or not holed:
-            return NO_ROWS
+            return NO_STRETCHES
         if self.fill == "forward":
             firsts = self.timeline.edges[:-1]
             leading = np.max([self._leading_holes(column) for column in holed], axis=0)
-            return spread(firsts, leading)
+            return Stretches.between(firsts, firsts + leading)
         any_hole = np.zeros(len(self.timeline.series), np.bool_)
         for column in self.columns:
             if column.holes is not None:
                 any_hole |= column.holes
-        return np.flatnonzero(self.timeline.in_order(any_hole))
+        return runs(self.timeline.in_order(any_hole))
 
-    def hole_runs(self, column: Column) -> tuple[Ints, Ints]:
+    def hole_runs(self, column: Column) -> Stretches:
         """The stretches of rows in which the column has no reading."""
         if column.holes is None:
-            return NO_ROWS, NO_ROWS
+            return NO_STRETCHES
         if column.name not in self._hole_runs:
             self._hole_runs[column.name] = runs(self.timeline.in_order(column.holes))
         return self._hole_runs[column.name]
@@ -96,14 +96,14 @@ class Readings:
         counts = np.zeros(len(opens_empty), np.int64)
         if opens_empty.any():
             firsts, series_stops = edges[:-1][opens_empty], edges[1:][opens_empty]
-            stops = self.hole_runs(column)[1]
+            stops = self.hole_runs(column).stops
             stops = stops[np.searchsorted(stops, firsts, side="right")]
             counts[opens_empty] = np.minimum(stops, series_stops) - firsts
         return counts
 
     def _last_readings(self, column: Column, rows: Ints) -> Floats:
         """The latest reading before each of these holes, in the same series; else NaN."""
-        firsts = self.hole_runs(column)[0]
+        firsts = self.hole_runs(column).firsts
         sources = firsts[np.searchsorted(firsts, rows, side="right") - 1] - 1
         same_series = sources >= self.timeline.edges[self.timeline.groups_of(rows)]
         return np.where(same_series, column.values[self.timeline.file_rows(sources)], np.nan)

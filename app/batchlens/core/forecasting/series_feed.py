@@ -26,7 +26,7 @@ from batchlens.core.forecasting.series_items import (
     whole_series,
 )
 from batchlens.core.forecasting.series_summary import describe_series, explain_no_items
-from batchlens.core.forecasting.stretches import NO_ROWS
+from batchlens.core.forecasting.stretches import NO_ROWS, Stretches
 from batchlens.core.forecasting.time_split import TimeSplit, split_by_time
 from batchlens.core.forecasting.timeline import Timeline, put_in_order, without_repeats
 from batchlens.core.limits import require_memory
@@ -72,7 +72,7 @@ class SeriesFeed(BuiltFeed):
     scalers: Mapping[str, Scaler]
     items: Items
     # The first row of each item of the chosen part.
-    starts: Ints
+    starts: Stretches
     epoch: Epoch
 
     @property
@@ -105,7 +105,7 @@ class SeriesFeed(BuiltFeed):
 
     def rows_of(self, item: int) -> range:
         """The inputs, then the targets."""
-        start = self.starts[item : item + 1]
+        start = self.starts[np.array([item])]
         return range(start[0], self.items.stops(start)[0])
 
     def origin(self, item: int, step: int, field: str = "x") -> Origin | None:
@@ -121,7 +121,7 @@ class SeriesFeed(BuiltFeed):
 
     def item_holding(self, row: int) -> tuple[int, int] | None:
         """The last item that holds a row, and the row's step counted from its first input."""
-        item = int(np.searchsorted(self.starts, row, side="right")) - 1
+        item = int(self.starts.count_before(row + 1)) - 1
         rows = self.rows_of(item) if item >= 0 else range(0)
         return (item, row - rows.start) if rows.start <= row < rows.stop else None
 
@@ -270,7 +270,7 @@ def build_series_feed(series: Series, recipe: Recipe, stages: Stages) -> SeriesF
     else:
         sizes = windowing.window, windowing.horizon, windowing.stride
         items = stages.run(sliding_windows, timeline, split, obstacles, *sizes)
-    starts = stages.run(Items.starts, items, splitting.part)
+    starts = items.starts(splitting.part)
     epoch = stages.run(plan_epoch, len(starts), _lengths(items, starts), recipe.ordering)
     return SeriesFeed(recipe, table, left_out, inputs, targets, scalers, items, starts, epoch)
 
@@ -302,12 +302,12 @@ def _fit_scalers(
         return {}
     training: slice | Ints = slice(split.row_count("train"))
     if timeline.order is not None or timeline.group_count > 1:
-        training = np.sort(timeline.file_rows(np.flatnonzero(split.holds("train"))))
+        training = np.sort(timeline.file_rows(np.asarray(split.rows_of("train"))))
     scalers = two_at_once(
         lambda c: fit_scaler(c.values[training], method), columns, "Fitting the scaler"
     )
     return {column.name: scaler for column, scaler in zip(columns, scalers, strict=True)}
 
 
-def _lengths(items: Items, starts: Ints) -> Ints | None:
-    return None if items.shape else items.stops(starts) - starts
+def _lengths(items: Items, starts: Stretches) -> Ints | None:
+    return None if items.shape else items.stops(np.asarray(starts)) - np.asarray(starts)

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from batchlens.core.arrays import Bools, Ints
+from batchlens.core.arrays import Ints
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.forecasting.readings import Readings
-from batchlens.core.forecasting.stretches import NO_ROWS
+from batchlens.core.forecasting.stretches import NO_ROWS, Stretches
 from batchlens.core.forecasting.time_split import TimeSplit
 from batchlens.core.forecasting.timeline import Timeline
 from batchlens.core.settings.batching import Part
@@ -20,7 +20,6 @@ from batchlens.core.windows import (
     Shape,
     fitting_window,
     judge_whole,
-    rows_of_dropped,
     slide,
 )
 from batchlens.core.wording import counted
@@ -39,11 +38,11 @@ class Items:
 
     @cached_property
     def counts(self) -> dict[Part, int]:
-        return {part: int(np.count_nonzero(self._starts_in(part))) for part in self.split.names}
+        return {part: len(starts) for part, starts in self._starts_by_part.items()}
 
-    def starts(self, part: Part) -> Ints:
+    def starts(self, part: Part) -> Stretches:
         require_part(part, self.split.names)
-        return np.flatnonzero(self._starts_in(part))
+        return self._starts_by_part[part]
 
     def stops(self, starts: Ints) -> Ints:
         if self.shape:
@@ -51,18 +50,22 @@ class Items:
         bounds = self.split.bounds.ravel()
         return bounds[np.searchsorted(bounds, starts, side="right")]
 
-    def dropped_rows(self, reason: Reason) -> tuple[Ints, Ints]:
-        if self.shape:
-            return rows_of_dropped(self.ledger, reason, self.shape.span)
-        starts = np.flatnonzero(self.ledger.dropped_starts(reason))
-        return starts, self.stops(starts)
+    def dropped_rows(self, reason: Reason) -> Stretches:
+        """The rows that the items dropped for `reason` would have covered."""
+        starts = self.ledger.dropped_starts(reason)
+        if self.shape is None:
+            return Stretches(np.asarray(starts), self.stops(np.asarray(starts)))
+        if starts.step > self.shape.span:
+            return Stretches.of_rows(np.asarray(starts)).widened(after=self.shape.span - 1)
+        lasts = starts.stops - 1 - (starts.stops - 1 - starts.firsts) % starts.step
+        return Stretches(starts.firsts, lasts + 1).widened(after=self.shape.span - 1)
 
-    def _starts_in(self, part: Part) -> Bools:
+    @cached_property
+    def _starts_by_part(self) -> dict[Part, Stretches]:
         """A window belongs to the part that holds its last row."""
-        kept = self.ledger.kept_starts()
-        if len(self.split.names) > 1:
-            kept &= self.split.holds(part, self.shape.span - 1 if self.shape else 0)
-        return kept
+        last_step = self.shape.span - 1 if self.shape else 0
+        kept, rows_of = self.ledger.kept_starts, self.split.rows_of
+        return {part: kept.within(rows_of(part).moved(-last_step)) for part in self.split.names}
 
 
 def find_obstacles(
@@ -70,9 +73,9 @@ def find_obstacles(
 ) -> Obstacles:
     pace = inputs.timeline.pace
     return Obstacles(
-        gaps=pace.gaps if at_gaps else NO_ROWS,
-        repeats=pace.repeats if at_repeats else NO_ROWS,
-        cuts=split.bounds[:, 1:-1].ravel(),
+        gaps=Stretches.of_rows(pace.gaps if at_gaps else NO_ROWS),
+        repeats=Stretches.of_rows(pace.repeats if at_repeats else NO_ROWS),
+        cuts=Stretches.of_rows(split.bounds[:, 1:-1].ravel()),
         missing_inputs=inputs.unusable_rows,
         missing_targets=targets.unusable_rows,
     )

@@ -8,7 +8,7 @@ import numpy as np
 from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.forecasting.clock import seconds_of
-from batchlens.core.forecasting.stretches import covered
+from batchlens.core.forecasting.stretches import Stretches
 from batchlens.core.forecasting.timeline import Timeline
 from batchlens.core.settings.batching import Part
 from batchlens.core.splits import part_names, split_by_share
@@ -20,21 +20,15 @@ class TimeSplit:
     # Part p of series s has the rows from bounds[s, p] up to bounds[s, p + 1].
     bounds: Ints
 
-    def stretches(self, part: Part) -> tuple[Ints, Ints]:
+    def rows_of(self, part: Part) -> Stretches:
         index = self.names.index(part)
-        return self.bounds[:, index], self.bounds[:, index + 1]
+        return Stretches.between(self.bounds[:, index], self.bounds[:, index + 1])
 
     def part_of(self, group: int, row: int) -> Part:
         return self.names[int(np.searchsorted(self.bounds[group, 1:-1], row, side="right"))]
 
     def row_count(self, part: Part) -> int:
-        firsts, stops = self.stretches(part)
-        return int((stops - firsts).sum())
-
-    def holds(self, part: Part, steps_later: int = 0) -> Bools:
-        """For each row, whether the row `steps_later` after it lies in the part."""
-        firsts, stops = self.stretches(part)
-        return covered(int(self.bounds[-1, -1]), firsts - steps_later, stops - steps_later)
+        return len(self.rows_of(part))
 
 
 def split_by_time(

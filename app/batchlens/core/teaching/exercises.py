@@ -11,6 +11,7 @@ from batchlens.core.batch import Batch
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.feed import BuiltFeed, Feed
 from batchlens.core.forecasting.series_feed import SeriesFeed
+from batchlens.core.forecasting.stretches import Stretches
 from batchlens.core.opened.intake import to_batch
 from batchlens.core.opened.opened_feed import OpenedFeed
 from batchlens.core.opened.sources import DEFAULT_ITEMS, source_of
@@ -123,7 +124,7 @@ class _Batches(Sequence[Batch]):
 
 
 def _train_and_test(feed: SeriesFeed, name: str, mistake: bool) -> tuple[SeriesFeed, SeriesFeed]:
-    train, test = feed.items.starts("train"), feed.items.starts("test")
+    train, test = np.asarray(feed.items.starts("train")), np.asarray(feed.items.starts("test"))
     scalers = feed.scalers
     if mistake and name == "scaler":
         method: Scale = "minmax" if feed.recipe.columns.scale == "minmax" else "standard"
@@ -135,7 +136,9 @@ def _train_and_test(feed: SeriesFeed, name: str, mistake: bool) -> tuple[SeriesF
 
     def part(starts: Ints) -> SeriesFeed:
         epoch = plan_epoch(len(starts), None, feed.recipe.ordering)
-        return dataclasses.replace(feed, scalers=scalers, starts=starts, epoch=epoch)
+        return dataclasses.replace(
+            feed, scalers=scalers, starts=Stretches.of_rows(starts), epoch=epoch
+        )
 
     return part(train), part(test)
 

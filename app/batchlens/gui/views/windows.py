@@ -7,9 +7,9 @@ from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtGui import QColor, QKeyEvent
 from PySide6.QtWidgets import QSplitter, QWidget
 
-from batchlens.core.arrays import Ints
 from batchlens.core.finding import Place
 from batchlens.core.forecasting.series_feed import Origin, SeriesFeed
+from batchlens.core.forecasting.stretches import Stretches
 from batchlens.core.forecasting.timeline import Timeline
 from batchlens.export.literal import tensor_literal
 from batchlens.gui.document import Document
@@ -41,7 +41,7 @@ class WindowsView(View):
         self._group = 0
         # The timeline and series on the plot: while they stay, so does the zoom.
         self._plotted: tuple[Timeline, int] | None = None
-        self._dropped: tuple[Ints, Ints] | None = None
+        self._dropped: Stretches | None = None
         self._followed: Selection | None = None
         self._followed_place: Place | None = None
         # A row in another part, to go to once that part is on show.
@@ -199,10 +199,10 @@ class WindowsView(View):
         feed, finding = self._feed, self.document.finding
         bands, grip = window_plot.split_bands(feed, self._group), None
         if self._dropped:
-            bands.append(window_plot.fault_band(*self._dropped))
+            bands.append(window_plot.fault_band(self._dropped))
         places = sorted(p.series_rows for p in finding.places if p.series_rows) if finding else []
         if places:
-            bands.append(window_plot.fault_band(*np.array(places).T))
+            bands.append(window_plot.fault_band(Stretches(*np.array(places).T.copy()).widened()))
         rows = feed.rows_of(self.item) if feed.item_count else None
         if rows and feed.timeline.group_of(rows.start) == self._group:
             bands += window_plot.window_bands(feed, rows.start, rows.stop)
@@ -216,8 +216,8 @@ class WindowsView(View):
 
     def _shade_reason(self) -> None:
         self._find_dropped()
-        if self._dropped and not self.plot.canvas.view().spans(*self._dropped)[0].size:
-            firsts, stops = self._dropped
+        if self._dropped and not self.plot.canvas.view().spans(self._dropped)[0].size:
+            firsts, stops = self._dropped.firsts, self._dropped.stops
             nearest = min(int(np.searchsorted(firsts, self.plot.axis.first)), len(firsts) - 1)
             self._show_rows(int(firsts[nearest]), int(stops[nearest]))
         self._shade()
@@ -236,9 +236,9 @@ class WindowsView(View):
     def _go_to_start(self, start: int) -> None:
         """The window of the plotted series that starts nearest to a row."""
         starts = self._feed.starts
-        low, high = np.searchsorted(starts, [self.plot.axis.first, self.plot.axis.stop])
+        low, high = starts.count_before(np.array([self.plot.axis.first, self.plot.axis.stop]))
         if low < high:
-            after = np.searchsorted(starts, start)
+            after = starts.count_before(start)
             near = np.clip([after - 1, after], low, high - 1)
             self.go_to(int(near[np.abs(starts[near] - start).argmin()]))
 

@@ -8,7 +8,7 @@ import numpy as np
 from batchlens.core.arrays import Array, Bools, Floats, Ints
 from batchlens.core.forecasting.clock import SECOND
 from batchlens.core.forecasting.curves import Curve
-from batchlens.core.forecasting.stretches import NO_ROWS
+from batchlens.core.forecasting.stretches import NO_ROWS, Stretches
 
 _NARROWEST_SPAN = 2
 
@@ -96,8 +96,9 @@ class Viewport:
             return Trace(xs, values, values, joins)
         return Trace(xs, *curve.envelope(edges), joins)
 
-    def spans(self, firsts: Ints, stops: Ints) -> tuple[Ints, Ints]:
-        """The left and right pixels of the ascending stretches in sight, joined if they touch."""
+    def spans(self, rows: Stretches) -> tuple[Ints, Ints]:
+        """The left and right pixels of the stretches in sight, joined if they touch."""
+        firsts, stops = rows.firsts, rows.stops
         seen = slice(
             np.searchsorted(stops, self.first, side="right"), np.searchsorted(firsts, self.stop)
         )

@@ -11,6 +11,7 @@ from PySide6.QtGui import QBrush, QColor, QFontMetrics, QPainter, QPalette, QPen
 
 from batchlens.core.arrays import Array, Bools, Floats, Ints
 from batchlens.core.forecasting.curves import Curve, StandIns
+from batchlens.core.forecasting.stretches import Stretches
 from batchlens.gui.widgets.plot_geometry import Trace, Viewport
 from batchlens.gui.widgets.plot_ruler import calendar_ticks, number_ticks
 
@@ -34,10 +35,9 @@ class Lane:
 
 @dataclass(frozen=True, eq=False)
 class Band:
-    """Ascending stretches of rows to shade."""
+    """Rows to shade."""
 
-    firsts: Ints
-    stops: Ints
+    rows: Stretches
     colour: QColor
     label: str = ""
     hatched: bool = False
@@ -46,7 +46,7 @@ class Band:
 
     @classmethod
     def one(cls, first: int, stop: int, colour: QColor, label: str = "") -> "Band":
-        return cls(np.array([first]), np.array([stop]), colour, label)
+        return cls(Stretches(np.array([first]), np.array([stop])), colour, label)
 
 
 def translucent(colour: QColor, alpha: float) -> QColor:
@@ -179,7 +179,7 @@ class Frame:
     def _draw_lane(self, lane: Lane, trace: Trace, box: QRectF, smooth: bool) -> None:
         painter, size = self.painter, self.line_height / 16
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        holes = self.viewport.spans(*lane.curve.holes)
+        holes = self.viewport.spans(lane.curve.holes)
         self._fill(*holes, box.bottom() - 3 * size, box.bottom(), self.missing_colour)
         if trace.range is None:
             return
@@ -246,10 +246,10 @@ class Frame:
         _draw_all(self.painter.drawRects, QRectF, *sides)
 
     def _draw_band(self, band: Band, header: int) -> None:
-        lefts, rights = self.viewport.spans(band.firsts, band.stops)
+        lefts, rights = self.viewport.spans(band.rows)
         if band.in_header:
             self._fill(lefts, rights, 0, header, translucent(band.colour, 0.25))
-            if len(lefts) and band.firsts[0] > self.viewport.axis.first:
+            if len(lefts) and band.rows.firsts[0] > self.viewport.axis.first:
                 self.painter.setPen(QPen(band.colour, 1, Qt.PenStyle.DashLine))
                 self.painter.drawLine(int(lefts[0]), 0, int(lefts[0]), int(self.height))
             return
@@ -267,7 +267,7 @@ class Frame:
 
     def _draw_label(self, band: Band, header: int, placed: list[QRectF]) -> None:
         """In the header, wherever it fits inside its band and clear of the bands above it."""
-        lefts, rights = self.viewport.spans(band.firsts, band.stops)
+        lefts, rights = self.viewport.spans(band.rows)
         if not len(lefts):
             return
         left, right = max(int(lefts[0]), 0), min(int(rights[0]), self.viewport.width)

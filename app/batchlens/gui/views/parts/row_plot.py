@@ -54,7 +54,7 @@ class RowPlot(SeriesPlot):
     def show_curves(self, row: RowCurves) -> None:
         look = theme()
         self.missing_colour = QColor(look.error)
-        padding = Band(*runs(~row.real), QColor(look.muted), "padding", hatched=True)
+        padding = Band(runs(~row.real), QColor(look.muted), "padding", hatched=True)
         self._padding = [] if row.real.all() else [padding]
         lanes = [Lane(curve, QColor(look.accent)) for curve in row.curves]
         self.show_lanes(TimeAxis(0, len(row.real)), lanes, self.axis.stop == len(row.real))

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 from PySide6.QtGui import QColor
 
-from batchlens.core.arrays import Ints
 from batchlens.core.forecasting.columns import Column
 from batchlens.core.forecasting.curves import Curve
 from batchlens.core.forecasting.series_feed import Origin, SeriesFeed
+from batchlens.core.forecasting.stretches import Stretches
 from batchlens.core.forecasting.timeline import Timeline
 from batchlens.core.progress import report_progress
 from batchlens.gui.theme import theme
@@ -63,14 +63,14 @@ def split_bands(feed: SeriesFeed, group: int) -> list[Band]:
     split, look = feed.items.split, theme()
     colours = {"train": look.good, "validation": "#9b6fdc", "test": look.muted}
     return [
-        Band(bounds[:1], bounds[1:], QColor(colours[part]), part, in_header=True)
+        Band(Stretches(bounds[:1], bounds[1:]), QColor(colours[part]), part, in_header=True)
         for index, part in enumerate(split.names if len(split.names) > 1 else ())
         if (bounds := split.bounds[group, index : index + 2])[0] < bounds[1]
     ]
 
 
-def fault_band(firsts: Ints, stops: Ints) -> Band:
-    return Band(firsts, stops, QColor(theme().error), hatched=True)
+def fault_band(rows: Stretches) -> Band:
+    return Band(rows, QColor(theme().error), hatched=True)
 
 
 def window_bands(feed: SeriesFeed, first: int, stop: int) -> list[Band]:

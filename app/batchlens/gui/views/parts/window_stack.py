@@ -137,7 +137,7 @@ class WindowStack(QWidget):
         painter.setPen(QColor(look.muted))
         caption = metrics.elidedText(self.caption(), Qt.TextElideMode.ElideRight, self.width() - 12)
         painter.drawText(6, round(1.05 * self._line), caption)
-        starts = feed.starts[self.items.start : self.items.stop]
+        starts = feed.starts[np.arange(self.items.start, self.items.stop)]
         lengths = feed.items.stops(starts) - starts
         # Windows that are far apart are drawn closer, or the cells would be too small to see.
         moves = np.minimum(np.diff(starts), lengths[:-1] + 2) if shape else 0 * starts[1:]
@@ -171,7 +171,7 @@ class WindowStack(QWidget):
         number_room = QRectF(0, room.top(), left - self._line / 2, room.height())
         painter.drawText(number_room, flags, f"{item + 1:,}")
         if feed.items.shape and item > self.items.start:
-            before, start = feed.starts[item - 1 : item + 1].tolist()
+            before, start = feed.starts[np.array([item - 1, item])].tolist()
             dropped = (start - before) // feed.items.shape.stride - 1
             note = f"{dropped:,} dropped" if dropped else ""
             if feed.timeline.group_of(before) != feed.timeline.group_of(start):
