@@ -4,10 +4,12 @@ import itertools
 import os
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from batchlens.api.borrowed_tokenizer import BorrowedTokenizer
+from batchlens.api.keywords import naming_keywords, with_keywords
 from batchlens.checks.batches import Checker
 from batchlens.checks.report import Report
 from batchlens.checks.run import check_feed
@@ -22,6 +24,7 @@ from batchlens.core.opened.sources import UnequalRowsError, source_of
 from batchlens.core.recipe import Recipe
 
 
+@naming_keywords()
 def check(source: object, *, limit: int | None = None, **facts: Any) -> Report:
     """Check a batch, a list of batches, a Dataset, a DataLoader or a file.
 
@@ -42,7 +45,12 @@ def check(source: object, *, limit: int | None = None, **facts: Any) -> Report:
         feed = _open(Path(source), recipe, _subwords(tokenizer))
         if held_out is not None and isinstance(feed, OpenedFeed):
             feed.held_out = _held_out(held_out, limit)
-        return check_feed(feed)
+        report = check_feed(feed)
+        report.findings = [
+            replace(finding, message=with_keywords(finding.message), fix=with_keywords(finding.fix))
+            for finding in report.findings
+        ]
+        return report
     if recipe.tokenizing.is_subword:
         tokenizer = recipe.tokenizing.tokenizer
     can_borrow = hasattr(tokenizer, "added_tokens_decoder")

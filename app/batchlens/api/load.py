@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from batchlens.api.keywords import naming_keywords
 from batchlens.core.errors import InputError
 from batchlens.core.feed import BuiltFeed
 from batchlens.core.lexicon import Lexicon
@@ -31,14 +32,17 @@ class Data:
         """For text: `len()`, `token(id)` and `decode(ids)`."""
         return self._feed.lexicon
 
+    @naming_keywords()
     def describe(self) -> dict[str, Any]:
         return self._feed.describe()
 
+    @naming_keywords()
     def dataset(self, part: str | None = None) -> "FeedDataset":
         from batchlens.pytorch.datasets import FeedDataset
 
         return FeedDataset(self._changed(part, {}))
 
+    @naming_keywords()
     def loader(self, part: str | None = None, **options: Any) -> "FeedLoader":
         """Takes the order settings, such as `batch_size`, and `DataLoader`'s own options."""
         from batchlens.pytorch.datasets import feed_loader
@@ -53,6 +57,7 @@ class Data:
         return feed
 
 
+@naming_keywords()
 def load(path: str | os.PathLike[str], **options: object) -> Data:
     """Open a corpus, a series or a recipe. The options are the command's, with underscores."""
     subwords = None

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sized
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from batchlens.api.keywords import naming_keywords
 from batchlens.api.takes import Companions, companions_of
 from batchlens.core.errors import InputError
 from batchlens.core.opened.intake import to_batch
@@ -21,6 +22,7 @@ UserBatch = TypeVar("UserBatch")
 _log = logging.getLogger("batchlens")
 
 
+@naming_keywords()
 def record(
     loader: Iterable[UserBatch],
     path: str | os.PathLike[str],

@@ -12,6 +12,7 @@ import time
 from collections.abc import Generator, Iterable
 from pathlib import Path
 
+from batchlens.api.keywords import naming_keywords
 from batchlens.api.takes import companions_of, save_held_out, save_sample
 from batchlens.api.window_process import has_display, start_window
 from batchlens.core.batch import Batch
@@ -27,6 +28,7 @@ KEPT_FOLDER = "batchlens-shown"
 _SECONDS_TO_TAKE = 10
 
 
+@naming_keywords()
 def show(
     source: object, *, limit: int | None = None, items: Iterable[int] | None = None, **facts: object
 ) -> Path | None:

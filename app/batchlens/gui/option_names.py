@@ -2,11 +2,11 @@
 
 import re
 
+from batchlens.api.keywords import OPTION
 from batchlens.core.recipe import SETTINGS
 
 _LABELS = {declared.option: declared.about.label for declared in SETTINGS.values()}
-# Quoted text is the user's own, and stays as it is.
-_OPTION = re.compile(r"(?<!\w)'[^']*'|(?<![^\s(])(--[a-z][a-z-]*)(=?)")
+_OPTION = re.compile(OPTION + "(=?)")
 
 
 def with_labels(message: str) -> str:

@@ -1,0 +1,52 @@
+"""Messages name settings as the command line does; in Python they are keywords."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from batchlens.core.errors import InputError
+from batchlens.core.layout import SEPARATORS
+from batchlens.core.recipe import SETTINGS
+from batchlens.core.settings.declaration import Setting
+from batchlens.core.settings.text import BUILT_IN_TOKENIZERS
+
+# Quoted text is the user's own, and matches without a group so that it can be left as it is.
+OPTION = r"(?<!\w)'[^']*'|(?<![^\s(])(--[a-z][a-z-]*)"
+
+_SETTINGS = {declared.option: declared for declared in SETTINGS.values()}
+_NUMBER = r"-?\d+(?:\.\d+)?(?:e[+-]?\d+)?"
+# Numbers, which a repeated option may add to, or else the next word, which may be a value.
+_WITH_VALUE = OPTION + rf"(?:[ =]({_NUMBER}(?:(?:,| \1=){_NUMBER})*)(?![\w-])| ([a-z][\w-]*))?"
+_VALUES_OF_FREE_TEXT = {"none", *BUILT_IN_TOKENIZERS, *SEPARATORS}
+
+
+def with_keywords(message: str) -> str:
+    """Turns "--gaps allow" into "gaps='allow'", and a bare "--max-length" into "max_length="."""
+    return re.sub(_WITH_VALUE, _as_keyword, message) if "--" in message else message
+
+
+def _as_keyword(match: re.Match[str]) -> str:
+    option, numbers, word = match.groups()
+    if (declared := _SETTINGS.get(option)) is None:
+        return match[0]
+    if numbers:
+        values = ", ".join(re.findall(_NUMBER, numbers))
+        return f"{declared.name}=" + (f"[{values}]" if "," in values else values)
+    if word and _is_value(word, declared):
+        return f"{declared.name}={word!r}"
+    is_switch = declared.item_type is bool and word != "must"
+    return f"{declared.name}={'True' * is_switch}{match[0].removeprefix(option)}"
+
+
+def _is_value(word: str, declared: Setting) -> bool:
+    return declared.item_type is str and word in (declared.choices or _VALUES_OF_FREE_TEXT)
+
+
+@contextmanager
+def naming_keywords() -> Iterator[None]:
+    """Decorates each call that users make, and rewords the error that leaves it."""
+    try:
+        yield
+    except InputError as error:
+        error.args = (with_keywords(str(error)),)
+        raise
