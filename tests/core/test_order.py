@@ -1,14 +1,21 @@
+import pickle
+from collections import Counter
+
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from batchlens.core import shuffles
 from batchlens.core.errors import InputError
-from batchlens.core.order import buffer_shuffle, plan_epoch
+from batchlens.core.order import plan_epoch
 from batchlens.core.settings.batching import Ordering
 from batchlens.core.splits import split_by_share
 
 
+@example(150_000, 7, 0)
+@example(150_000, 70_000, 1)
+@settings(deadline=None)
 @given(st.integers(1, 300), st.integers(1, 299), st.integers(0, 99))
 def test_the_buffer_shuffle_is_the_plain_algorithm(extra, size, seed):
     count = size + extra
@@ -17,9 +24,36 @@ def test_the_buffer_shuffle_is_the_plain_algorithm(extra, size, seed):
     for incoming, slot in enumerate(random.integers(size, size=extra), size):
         expected.append(buffer[slot])
         buffer[slot] = incoming
-    order = buffer_shuffle(count, size, np.random.default_rng(seed))
+    order = np.concatenate([*shuffles.buffer_shuffle(count, size, np.random.default_rng(seed))])
     assert order.tolist() == [*expected, *random.permutation(buffer)]
     assert (order - np.arange(count)).max() <= size - 1
+
+
+def test_dealing_onto_piles_makes_every_order_equally_likely(monkeypatch):
+    monkeypatch.setattr(shuffles, "MOST_SHUFFLED_AT_ONCE", 0)
+    monkeypatch.setattr(shuffles, "PILES", 2)
+    random = np.random.default_rng(0)
+    seen = Counter(tuple(np.concatenate([*shuffles.full_shuffle(3, random)])) for _ in range(6000))
+    assert len(seen) == 6
+    assert all(900 < times < 1100 for times in seen.values())
+
+
+@pytest.mark.parametrize(("count", "how"), [(1000, "shuffle"), (1_000_001, "shuffle_buffer")])
+def test_a_seed_gives_numpys_own_permutation(count, how):
+    ordering = Ordering(seed=3, **{how: True if how == "shuffle" else count})
+    expected = np.random.default_rng([3, 0]).permutation(count)
+    assert np.array_equal(plan_epoch(count, None, ordering).order, expected)
+
+
+@pytest.mark.parametrize("stage", ["examples", "batches"])
+@pytest.mark.parametrize("how", [{"shuffle": True}, {"shuffle_buffer": 50}])
+def test_the_first_batches_of_millions_are_those_of_the_whole_order(how, stage):
+    epoch = plan_epoch(1_200_000, None, Ordering(shuffle_stage=stage, **how))
+    early = np.concatenate([epoch.items(batch) for batch in range(3000)])
+    # A loader's workers may get the epoch by pickle.
+    order = pickle.loads(pickle.dumps(epoch)).order
+    assert np.array_equal(early, order[: len(early)])
+    assert np.array_equal(np.sort(order), np.arange(1_200_000))
 
 
 orderings = st.builds(

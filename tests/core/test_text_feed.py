@@ -1,5 +1,6 @@
 import dataclasses
 from collections import Counter
+from unittest import mock
 
 import numpy as np
 import polars as pl
@@ -52,8 +53,14 @@ def plain_row(line, ids, rules):
     )
 
 
+@pytest.mark.parametrize("long_row", [1, 1000], ids=["row by row", "all rows at once"])
 @given(corpora, paddings)
-def test_batches_agree_with_pad_sequence(lines, rules):
+def test_batches_agree_with_pad_sequence(long_row, lines, rules):
+    with mock.patch("batchlens.core.padding._LONG_ROW", long_row):
+        compare_with_pad_sequence(lines, rules)
+
+
+def compare_with_pad_sequence(lines, rules):
     known = sorted({word for line in lines for word in line.split()} - set(SPECIALS))
     ids = {token: number for number, token in enumerate(SPECIALS + known)}
     feed = feed_of(lines, **rules)

@@ -119,6 +119,26 @@ def test_scaling_sees_only_training_rows_and_keeps_small_differences(method):
     assert feed.describe()["scaler"]["v"]["offset"] == pytest.approx(offset, abs=1e-6)
 
 
+@pytest.mark.parametrize("method", ["standard", "minmax"])
+def test_long_interleaved_series_with_a_missing_code_are_scaled_as_numpy_would(method):
+    values = np.random.default_rng(0).normal(50, 9, 200_000)
+    values[:70_000] = NAN
+    values[150_000::7] = -999
+    series = table(groups="pq" * 100_000, v=values, clean=np.arange(200_000) % 9.5)
+    stages, recipe = Stages(), Recipe().changed(split="0.8,0.2", scale=method, features="v,clean")
+    before = build_series_feed(series, recipe, stages)
+    feed = build_series_feed(series, recipe.changed(missing=-999), stages)
+    known = np.where(values == -999, NAN, values)
+    train = known[:160_000]
+    low, high = np.nanmin(train), np.nanmax(train)
+    wanted = (np.nanmean(train), np.nanstd(train)) if method == "standard" else (low, high - low)
+    assert (feed.scalers["v"].offset, feed.scalers["v"].scale) == pytest.approx(wanted, rel=1e-12)
+    column = feed.table.columns["v"]
+    assert (column.low, column.mean) == pytest.approx((np.nanmin(known), np.nanmean(known)))
+    assert before.table.columns["v"].low == -999
+    assert feed.table.columns["clean"] is before.table.columns["clean"]
+
+
 def test_series_of_different_ages_are_cut_at_one_moment():
     times = [*range(20), *range(15, 20)]
     series = table(hours(times), "p" * 20 + "q" * 5, v=np.array(times) + 0.5)

@@ -139,7 +139,7 @@ def unsegmented_text(feed: TextFeed) -> Finding | None:
         return None
     stride = max(len(feed.corpus) // _SAMPLE, 1)
     texts = feed.corpus.texts.gather_every(stride)
-    lengths = np.diff(feed.tokenized.offsets)[::stride]
+    lengths = feed.tokenized.lengths[::stride]
     token_size = float(texts.str.len_chars().sum()) / max(lengths.sum(), 1)
     single = float(np.mean(lengths == 1))
     starts = texts.str.head(_SAMPLE).str.join()

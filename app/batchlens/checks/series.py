@@ -142,9 +142,9 @@ def _odd_values(feed: SeriesFeed) -> Iterator[Finding]:
     constant: dict[str, float] = {}
     for done, column in enumerate(feed.used_columns):
         report_progress("Checking the columns", done / len(feed.used_columns))
-        low, high = np.fmin.reduce(column.values), np.fmax.reduce(column.values)
+        low, high = column.low, column.high
         if low == high and len(column.values) - column.missing > 1:
-            constant[column.name] = float(low)
+            constant[column.name] = low
         elif looks_like_code(low) or looks_like_code(high):
             for code in suspected_codes(column.values):
                 coded.setdefault(code, []).append(column.name)

@@ -1,89 +1,110 @@
 """An epoch is an order of example numbers, cut into batches."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from batchlens.core.arrays import Ints
+from batchlens.core.forecasting.stretches import spread
+from batchlens.core.progress import report_progress
 from batchlens.core.settings.batching import Ordering
+from batchlens.core.shuffles import buffer_shuffle, full_shuffle
 
 # Shuffled examples are grouped by length within this many batches, so epochs still differ.
 BATCHES_PER_POOL = 50
+_ITEMS_AT_ONCE = 2**16
 
 
 @dataclass(frozen=True, eq=False)
 class Epoch:
-    # None for file order, which is then not spelled out until someone needs all of it.
-    rearranged: Ints | None
+    """The whole order is spelled out only when someone needs more than its start."""
+
     # Batch i is order[edges[i]:edges[i + 1]].
     edges: Ints
+    # Gives the order in pieces, afresh on each call. None for file order.
+    pieces: Callable[[], Iterator[Ints]] | None = None
 
     def __len__(self) -> int:
         return len(self.edges) - 1
 
     @cached_property
     def order(self) -> Ints:
-        return np.arange(self.edges[-1]) if self.rearranged is None else self.rearranged
+        count = self.edges[-1]
+        return np.arange(count) if self.pieces is None else _joined(self.pieces(), count)
+
+    @cached_property
+    def _first_piece(self) -> Ints:
+        assert self.pieces is not None
+        return next(self.pieces())
 
     def items(self, batch: int) -> Ints:
         start, stop = self.edges[batch], self.edges[batch + 1]
-        return np.arange(start, stop) if self.rearranged is None else self.rearranged[start:stop]
+        if self.pieces is None:
+            return np.arange(start, stop)
+        is_early = "order" not in vars(self) and stop <= len(self._first_piece)
+        return (self._first_piece if is_early else self.order)[start:stop]
 
     def locate(self, item: int) -> tuple[int, int] | None:
         """The batch and row that hold an example; None if it was dropped."""
-        places = [item] if self.rearranged is None else np.flatnonzero(self.rearranged == item)
+        places = [item] if self.pieces is None else np.flatnonzero(self.order == item)
         if not len(places) or not 0 <= places[0] < self.edges[-1]:
             return None
         batch = int(np.searchsorted(self.edges, places[0], side="right")) - 1
         return batch, int(places[0] - self.edges[batch])
 
 
-def buffer_shuffle(count: int, size: int, random: np.random.Generator) -> Ints:
-    """The order in which `count` items leave a shuffle buffer that holds `size`.
-
-    The buffer is filled; then each draw takes a random slot, and the next item refills it.
-    An item can so move at most `size - 1` places earlier, but any distance later.
-    """
-    if size >= count:
-        return random.permutation(count)
-    slots = random.integers(size, size=count - size)
-    # A draw takes whatever the previous draw from its slot put there. Listing the items by
-    # slot, in order of arrival, finds that without a loop: each leaves when the next comes.
-    narrow = np.min_scalar_type(size)
-    slot_of_item = np.concatenate([np.arange(size), slots], dtype=narrow, casting="unsafe")
-    by_slot = np.argsort(slot_of_item, kind="stable")
-    replaced = np.empty(count, np.int64)
-    replaced[by_slot[1:]] = by_slot[:-1]
-    left_in_buffer = by_slot[np.append(by_slot[1:] < size, True)]
-    return np.concatenate([replaced[size:], random.permutation(left_in_buffer)])
-
-
 def plan_epoch(count: int, lengths: Ints | None, ordering: Ordering) -> Epoch:
     """`lengths` is None where all examples are equally long."""
-    random = np.random.default_rng([ordering.seed, ordering.epoch])
     size = ordering.batch_size
-
-    def shuffled(things: int) -> Ints:
-        return buffer_shuffle(
-            things, things if ordering.shuffle else ordering.shuffle_buffer, random
-        )
-
-    shuffles_examples = ordering.shuffles and ordering.shuffle_stage == "examples"
     kept = count - count % size if ordering.drop_last else count
-    order = shuffled(count)[:kept] if shuffles_examples else None
     edges = np.append(np.arange(0, kept, size), kept)
-    groups = ordering.group_by_length and lengths is not None
-    if groups and lengths is not None:
-        pool = size * BATCHES_PER_POOL if shuffles_examples else max(kept, 1)
-        order = _sorted_within_pools(Epoch(order, edges).order, lengths, pool)
-    if ordering.shuffles and (groups or not shuffles_examples):
-        return _with_batches_in_order(Epoch(order, edges), shuffled(len(edges) - 1))
-    return Epoch(order, edges)
+    shuffles_examples = ordering.shuffles and ordering.shuffle_stage == "examples"
+    random, order = _random(ordering), None
+    if ordering.group_by_length and lengths is not None:
+        if shuffles_examples:
+            order = _joined(_shuffled(count, ordering, random), kept)
+            order = _sorted_within_pools(order, lengths, size * BATCHES_PER_POOL)
+        else:
+            order = _sorted_within_pools(np.arange(kept), lengths, max(kept, 1))
+    elif shuffles_examples:
+        return Epoch(edges, partial(_shuffled, count, ordering))
+    elif not ordering.shuffles:
+        return Epoch(edges)
+    batches: Ints = np.arange(len(edges) - 1)
+    if ordering.shuffles:
+        batches = _joined(_shuffled(len(batches), ordering, random), len(batches))
+    sizes = np.diff(edges)[batches]
+    pieces = partial(_whole_batches, order, edges[batches], sizes, _ITEMS_AT_ONCE // size + 1)
+    return Epoch(np.append(0, np.cumsum(sizes)), pieces)
+
+
+def _random(ordering: Ordering) -> np.random.Generator:
+    return np.random.default_rng([ordering.seed, ordering.epoch])
+
+
+def _shuffled(
+    count: int, ordering: Ordering, random: np.random.Generator | None = None
+) -> Iterator[Ints]:
+    random = random or _random(ordering)
+    if ordering.shuffle:
+        return full_shuffle(count, random)
+    return buffer_shuffle(count, ordering.shuffle_buffer, random)
+
+
+def _joined(pieces: Iterator[Ints], count: int) -> Ints:
+    """The first `count` of what the pieces hold."""
+    order, done = np.empty(count, np.int64), 0
+    for piece in pieces:
+        order[done : done + len(piece)] = piece[: max(count - done, 0)]
+        done += len(piece)
+        report_progress("Shuffling", done / max(count, done, 1))
+    return order
 
 
 def _sorted_within_pools(order: Ints, lengths: Ints, pool: int) -> Ints:
-    keys = lengths[order].astype(np.min_scalar_type(lengths.max(initial=0)))
+    keys = lengths.astype(np.min_scalar_type(lengths.max(initial=0)))[order]
     pools = [
         order[start : start + pool][np.argsort(keys[start : start + pool], kind="stable")]
         for start in range(0, len(order), pool)
@@ -91,8 +112,7 @@ def _sorted_within_pools(order: Ints, lengths: Ints, pool: int) -> Ints:
     return np.concatenate(pools) if pools else order
 
 
-def _with_batches_in_order(epoch: Epoch, batches: Ints) -> Epoch:
-    sizes = np.diff(epoch.edges)[batches]
-    edges = np.append(0, np.cumsum(sizes))
-    moves = np.repeat(epoch.edges[batches] - edges[:-1], sizes)
-    return Epoch(epoch.order[np.arange(len(moves)) + moves], edges)
+def _whole_batches(order: Ints | None, firsts: Ints, sizes: Ints, at_once: int) -> Iterator[Ints]:
+    for start in range(0, len(firsts), at_once):
+        places = spread(firsts[start : start + at_once], sizes[start : start + at_once])
+        yield places if order is None else order[places]

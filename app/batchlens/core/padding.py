@@ -8,6 +8,7 @@ With start 2, end 3 and pad 0, the rows [7] and [8, 9] become
 The mask comes from the lengths, never from `ids != 0`: a text may itself hold <pad>.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +19,7 @@ from batchlens.core.settings.text import Padding
 
 # The ids and the mask; and for each real step, the indices that fill them.
 _BYTES_PER_CELL, _BYTES_PER_TOKEN = 16, 40
+_LONG_ROW = 1000
 
 
 @dataclass(frozen=True)
@@ -95,15 +97,12 @@ def pad_batches(
     first_cell = np.cumsum(row_widths) - (kept if rules.pad_side == "left" else row_widths)
     lost_in_front = full - kept if rules.cut_side == "left" else np.zeros_like(kept)
 
-    kept_before = np.cumsum(kept) - kept
-    ramp = np.arange(kept.sum())
-    cells = np.repeat(first_cell - kept_before, kept) + ramp
-    sources = np.repeat(starts - len(frame.prefix) + lost_in_front - kept_before, kept) + ramp
     ids = np.full(cell_count, frame.pad_id, np.int64)
     mask = np.zeros(cell_count, np.int64)
     # The cells of the added tokens pick up a neighbour's here, and are put right below.
-    ids[cells] = id_of_code.take(codes.take(sources, mode="clip"))
-    mask[cells] = 1
+    for cells, sources in _copies(first_cell, starts - len(frame.prefix) + lost_in_front, kept):
+        ids[cells] = id_of_code.take(codes.take(sources, mode="clip"))
+        mask[cells] = 1
 
     suffix_at = (kept if rules.keep_eos else full - lost_in_front) - len(frame.suffix)
     for added, first_step in ((frame.prefix, -lost_in_front), (frame.suffix, suffix_at)):
@@ -118,3 +117,13 @@ def pad_batches(
             [0, *ends], ends, sizes.tolist(), widths.tolist(), strict=False
         )
     ]
+
+
+def _copies(cells: Ints, sources: Ints, counts: Ints) -> Iterator[tuple[Ints | slice, Ints]]:
+    """Which cells to fill from which places: all at once, or long rows one by one."""
+    if counts.sum() < _LONG_ROW * len(counts):
+        before, ramp = np.cumsum(counts) - counts, np.arange(counts.sum())
+        yield np.repeat(cells - before, counts) + ramp, np.repeat(sources - before, counts) + ramp
+        return
+    for cell, source, count in zip(cells.tolist(), sources.tolist(), counts.tolist(), strict=True):
+        yield slice(cell, cell + count), np.arange(source, source + count)

@@ -59,6 +59,7 @@ class TextFeed(BuiltFeed):
     vocabulary: Vocabulary | Subwords
     id_of_code: Ints
     frame: Frame
+    kept_lengths: Ints
     classes: Classes | None
     epoch: Epoch
 
@@ -102,9 +103,9 @@ class TextFeed(BuiltFeed):
     def item_count(self) -> int:
         return len(self.rows.starts)
 
-    @cached_property
+    @property
     def item_lengths(self) -> Ints:
-        return self.frame.kept_lengths(self.rows.lengths)
+        return self.kept_lengths
 
     @cached_property
     def item_classes(self) -> Ints | None:
@@ -263,11 +264,22 @@ def build_text_feed(
     else:
         vocabulary, id_of_code = given, stages.run(_ids_in, given, tokenized)
     classes = None if corpus.is_stream else stages.run(_classes, corpus)
+    kept = stages.run(Frame.kept_lengths, frame, lengths)
     epoch = stages.run(
-        plan_epoch, len(lengths), stages.run(Frame.kept_lengths, frame, lengths), recipe.ordering
+        plan_epoch, len(kept), kept if recipe.ordering.group_by_length else None, recipe.ordering
     )
     return TextFeed(
-        recipe, corpus, tokenized, parts, census, vocabulary, id_of_code, frame, classes, epoch
+        recipe,
+        corpus,
+        tokenized,
+        parts,
+        census,
+        vocabulary,
+        id_of_code,
+        frame,
+        kept,
+        classes,
+        epoch,
     )
 
 

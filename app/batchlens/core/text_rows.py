@@ -28,22 +28,34 @@ class TextParts:
 
 
 def split_examples(tokenized: Tokenized, shares: tuple[float, ...], seed: int | None) -> TextParts:
-    offsets = tokenized.offsets
-    lengths = np.diff(offsets)
+    offsets, lengths = tokenized.offsets, tokenized.lengths
     stretches = split_by_share(len(lengths), shares)
-    part_of_example = np.repeat(
-        np.arange(len(stretches), dtype=np.uint8), [len(part) for part in stretches.values()]
-    )
-    if seed is not None:
-        np.random.default_rng(seed).shuffle(part_of_example)
+    if seed is not None and len(stretches) > 1:
+        return _dealt_out(tokenized, stretches, seed)
     rows: dict[Part, Rows] = {}
     held_out: dict[Part, Ints] = {}
-    for number, (part, stretch) in enumerate(stretches.items()):
-        chosen = part_of_example == number
-        rows[part] = Rows(offsets[:-1][chosen], lengths[chosen], np.flatnonzero(chosen))
+    for part, stretch in stretches.items():
+        first, stop = stretch.start, stretch.stop
+        rows[part] = Rows(offsets[first:stop], lengths[first:stop], np.arange(first, stop))
         if part != "train":
-            in_order = slice(offsets[stretch.start], offsets[stretch.stop])
-            held_out[part] = tokenized.codes[in_order if seed is None else chosen.repeat(lengths)]
+            held_out[part] = tokenized.codes[offsets[first] : offsets[stop]]
+    return TextParts(rows, _part_counts(tokenized, held_out))
+
+
+def _dealt_out(tokenized: Tokenized, stretches: dict[Part, range], seed: int) -> TextParts:
+    offsets = tokenized.offsets
+    part_of_example = np.repeat(
+        np.arange(len(stretches)), [len(part) for part in stretches.values()]
+    )
+    np.random.default_rng(seed).shuffle(part_of_example)
+    rows: dict[Part, Rows] = {}
+    held_out: dict[Part, Ints] = {}
+    for number, part in enumerate(stretches):
+        chosen = part_of_example == number
+        examples = np.flatnonzero(chosen)
+        rows[part] = Rows(offsets[examples], tokenized.lengths[examples], examples)
+        if part != "train":
+            held_out[part] = tokenized.codes[chosen.repeat(tokenized.lengths)]
     return TextParts(rows, _part_counts(tokenized, held_out))
 
 

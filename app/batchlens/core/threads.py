@@ -10,6 +10,9 @@ from batchlens.core.progress import report_progress
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# On smaller arrays, two threads lose more in handing over the interpreter than they gain.
+_WORTH_A_THREAD = 100_000
+
 
 def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
     """Prepares the next item while this one is worked on."""
@@ -27,12 +30,13 @@ def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
 
 
 def two_at_once(
-    work: Callable[[Item], Result], items: Sequence[Item], activity: str
+    work: Callable[[Item], Result], items: Sequence[Item], activity: str, size: int
 ) -> list[Result]:
+    """`size` is about how many numbers the work on one item touches."""
     results: list[Result] = []
     workers = ThreadPoolExecutor(2, "paired")
     try:
-        for result in workers.map(work, items):
+        for result in (workers.map if size >= _WORTH_A_THREAD else map)(work, items):
             results.append(result)
             report_progress(activity, len(results) / len(items))
     finally:

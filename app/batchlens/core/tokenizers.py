@@ -45,6 +45,10 @@ class Tokenized:
     tokens: pl.Series
 
     @cached_property
+    def lengths(self) -> Ints:
+        return np.diff(self.offsets)
+
+    @cached_property
     def counts(self) -> Ints:
         """How often each code occurs."""
         return self.count(self.codes)
@@ -137,7 +141,7 @@ def _split_and_number(texts: pl.Series, split: Callable[[pl.Series], pl.Series])
 
 def _substituted(pieces: Tokenized, parts: Tokenized) -> Tokenized:
     """Put in place of each piece with code i the tokens of example i of `parts`, if any."""
-    first_part, sizes = parts.offsets[:-1], np.diff(parts.offsets)
+    first_part, sizes = parts.offsets[:-1], parts.lengths
     if (sizes == 1).all():
         if len(parts.tokens) == len(sizes):
             # Each piece is a token of its own, so the codes can stay.

@@ -230,7 +230,13 @@ class Document(QObject):
         if is_preview:
             self._build()
             return
-        self.jobs.run(_CHECK, partial(_check, feed), self._show_report, activity="Checking")
+        self.jobs.run(
+            _CHECK,
+            partial(_check, feed),
+            self._show_report,
+            activity="Checking",
+            after_drawing=True,
+        )
         if self._wanted_selection != self.selection:
             self.select()
 
@@ -300,6 +306,9 @@ def _batch_near(feed: Feed, index: int) -> tuple[int, Batch | None]:
 def _check(feed: Feed) -> "Report":
     from batchlens.checks.run import check_feed
 
+    if isinstance(feed, BuiltFeed):
+        # Spells out a shuffled order, which the first click on an example would wait for.
+        feed.epoch.locate(0)
     return check_feed(feed)
 
 

@@ -4,10 +4,11 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 import shiboken6
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from batchlens.core.errors import InputError
 from batchlens.core.progress import Cancelled, watching_progress
@@ -56,11 +57,18 @@ class Jobs(QObject):
         on_error: Callable[[InputError], object] | None = None,
         owner: QObject | None = None,
         activity: str = "Working",
+        after_drawing: bool = False,
     ) -> None:
-        """`work` runs on a thread and must touch no widget; the callbacks run on the GUI thread."""
+        """`work` runs on a thread and must touch no widget; the callbacks run on the GUI thread.
+
+        Work that shares the interpreter with a repaint doubles its time, so what can wait should.
+        """
         self.cancel(channel)
         self._waiting[channel] = Job(channel, work, on_done, on_error, owner or self, activity)
-        self._start_next(channel)
+        if after_drawing:
+            QTimer.singleShot(1, self, partial(self._start_next, channel))
+        else:
+            self._start_next(channel)
 
     def cancel(self, channel: Hashable) -> None:
         self._waiting.pop(channel, None)
@@ -68,7 +76,7 @@ class Jobs(QObject):
             self._running[channel].is_cancelled = True
 
     def cancel_all(self) -> None:
-        for channel in list(self._running):
+        for channel in [*self._running, *self._waiting]:
             self.cancel(channel)
         self.busy_changed.emit()
 
@@ -81,7 +89,7 @@ class Jobs(QObject):
 
     @property
     def is_idle(self) -> bool:
-        return not self._running
+        return not self._running and not self._waiting
 
     def stop(self, patience: float) -> bool:
         """Cancel everything; say whether all threads ended within `patience` seconds."""

@@ -31,6 +31,9 @@ class Column:
     holes: Bools | None
     missing: int
     mean: float | None
+    # NaN where everything is missing.
+    low: float
+    high: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,35 +41,53 @@ class Table:
     columns: Mapping[str, Column]
 
 
-def survey(series: Series, codes: tuple[float, ...]) -> Table:
+def survey(series: Series) -> Table:
     def surveyed(name: str) -> Column:
-        with np.errstate(over="ignore", invalid="ignore"):
-            return _surveyed(name, series.columns[name], codes)
+        return _surveyed(name, series.columns[name], ())
 
-    columns = two_at_once(surveyed, list(series.columns), "Counting missing values")
+    columns = two_at_once(surveyed, list(series.columns), "Counting missing values", len(series))
     return Table({column.name: column for column in columns})
 
 
+def without_codes(table: Table, codes: tuple[float, ...]) -> Table:
+    """A column that holds none of the codes stays the same object, and keeps what was cached."""
+
+    def cleaned(column: Column) -> Column:
+        possible = tuple(code for code in codes if column.low <= code <= column.high)
+        again = _surveyed(column.name, column.values, possible) if possible else column
+        return again if again.missing > column.missing else column
+
+    columns = list(table.columns.values())
+    size = len(columns[0].values) if columns else 0
+    columns = two_at_once(cleaned, columns, "Counting missing values", size)
+    return Table({column.name: column for column in columns})
+
+
+@np.errstate(over="ignore", invalid="ignore")
 def _surveyed(name: str, values: Floats, codes: tuple[float, ...]) -> Column:
     holes = np.zeros(len(values), np.bool_)
-    total, disguised = 0.0, False
+    cleaned: Floats | None = None
+    total, low, high = 0.0, np.nan, np.nan
     for first in range(0, len(values), CACHED_ROWS):
-        chunk, absent = values[first : first + CACHED_ROWS], holes[first : first + CACHED_ROWS]
+        rows = slice(first, first + CACHED_ROWS)
+        chunk, absent = values[rows], holes[rows]
         if codes or not np.isfinite(subtotal := chunk.sum()):
             np.logical_not(np.isfinite(chunk), out=absent)
             for code in codes:
                 absent |= chunk == code
             places = np.flatnonzero(absent)
-            disguised = disguised or not np.isnan(chunk[places]).all()
-            chunk = chunk.copy()
+            if cleaned is None and not np.isnan(chunk[places]).all():
+                cleaned = values.copy()
+            chunk = chunk.copy() if cleaned is None else cleaned[rows]
             chunk[places] = 0
             subtotal = chunk.sum()
+            chunk[places] = np.nan
         total += subtotal
+        low, high = np.fmin.reduce(chunk, initial=low), np.fmax.reduce(chunk, initial=high)
     missing = int(np.count_nonzero(holes))
     mean = float(total / (len(values) - missing)) if missing < len(values) else None
-    if disguised:
-        values = np.where(holes, np.nan, values)
-    return Column(name, values, holes if missing else None, missing, mean)
+    values = values if cleaned is None else cleaned
+    return Column(name, values, holes if missing else None, missing, mean, float(low), float(high))
 
 
 def left_out_by_default(table: Table, timeline: Timeline) -> dict[str, str]:
@@ -81,7 +102,7 @@ def left_out_by_default(table: Table, timeline: Timeline) -> dict[str, str]:
             reasons[column.name] = "empty" if column.missing == rows else "mostly empty"
     worded = (table.columns[entry.column] for entry in timeline.series.notes.unreadable)
     # "0", "a" and "b" name kinds of day: as a feature, every letter would cost its windows.
-    kinds = [c.name for c in worded if np.fmin.reduce(c.values) == np.fmax.reduce(c.values)]
+    kinds = [c.name for c in worded if c.low == c.high]
     if len({*reasons, *kinds}) < len(table.columns):
         reasons = dict.fromkeys(kinds, "words and one number") | reasons
     return reasons
@@ -107,7 +128,7 @@ def _counts_rows(column: Column, timeline: Timeline) -> bool:
     may_count = counts(values[:64]) or counts(
         values[timeline.file_rows(head)], seams[seams < len(head) - 1]
     )
-    if not may_count or not (named_so or values.min() in (0, 1)):
+    if not may_count or not (named_so or column.low in (0, 1)):
         return False
     return counts(values) or counts(timeline.in_order(values), seams)
 

@@ -1,6 +1,6 @@
 """The values of chosen columns at given rows: filled, scaled and only then cut to float32."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -52,40 +52,42 @@ class Readings:
             self._hole_runs[column.name] = runs(self.timeline.in_order(column.holes))
         return self._hole_runs[column.name]
 
-    def column_at(self, column: Column, rows: Ints) -> tuple[Floats, Bools]:
-        """The column's unscaled values after any filling, and which of them were missing."""
-        values = column.values[self.timeline.file_rows(rows)]
+    def unscaled(self, columns: Sequence[Column], rows: Ints) -> tuple[Floats, Bools]:
+        """(columns, rows) values after any filling, and which of them were missing."""
+        file_rows = self.timeline.file_rows(rows)
+        values = np.empty((len(columns), len(rows)))
+        for column, line in zip(columns, values, strict=True):
+            line[:] = column.values[file_rows]
         missing = np.isnan(values)
-        if self.fill == "forward" and missing.any():
-            values[missing] = self._last_readings(column, rows[missing])
+        for index in np.flatnonzero(missing.any(axis=1)).tolist() if self.fill == "forward" else ():
+            holes = missing[index]
+            values[index, holes] = self._last_readings(columns[index], rows[holes])
         return values, missing
 
     def finished(
-        self, column: Column, rows: Ints, scalers: Mapping[str, Scaler]
+        self, columns: Sequence[Column], rows: Ints, scalers: Mapping[str, Scaler]
     ) -> tuple[Floats, Bools]:
         """The same, scaled and as float32, with 0 for what is still missing."""
-        values, missing = self.column_at(column, rows)
+        values, missing = self.unscaled(columns, rows)
         if scalers:
-            values = scalers[column.name].apply(values)
-        if column.missing:
+            values -= np.array([scalers[column.name].offset for column in columns])[:, None]
+            values /= np.array([scalers[column.name].scale for column in columns])[:, None]
+        if missing.any():
             values[np.isnan(values)] = 0
         return values.astype(np.float32), missing
 
     def at(self, rows: Ints, scalers: Mapping[str, Scaler]) -> tuple[Floats, Bools]:
         """(*rows.shape, columns) finished values, and which were really read."""
-        flat = rows.ravel()
-        values = np.empty((len(flat), len(self.columns)), np.float32)
-        observed = np.ones(values.shape, np.bool_)
-        chunk = max(_CELLS_AT_A_TIME // len(self.columns), 4096)
-        for first in range(0, len(flat), chunk):
+        shape, rows = (*rows.shape, len(self.columns)), rows.ravel()
+        values = np.empty((len(rows), len(self.columns)), np.float32)
+        observed = np.empty(values.shape, np.bool_)
+        chunk = max(_CELLS_AT_A_TIME // len(self.columns), 512)
+        for first in range(0, len(rows), chunk):
             if first:
-                report_progress("Copying values", first / len(flat))
+                report_progress("Copying values", first / len(rows))
             some = slice(first, first + chunk)
-            for index, column in enumerate(self.columns):
-                values[some, index], missing = self.finished(column, flat[some], scalers)
-                if column.missing:
-                    observed[some, index] = ~missing
-        shape = (*rows.shape, len(self.columns))
+            finished, missing = self.finished(self.columns, rows[some], scalers)
+            values[some], observed[some] = finished.T, ~missing.T
         return values.reshape(shape), observed.reshape(shape)
 
     def _leading_holes(self, column: Column) -> Ints:

@@ -17,6 +17,7 @@ from batchlens.core.forecasting.columns import (
     left_out_by_default,
     named_columns,
     survey,
+    without_codes,
 )
 from batchlens.core.forecasting.readings import Readings
 from batchlens.core.forecasting.series_items import (
@@ -127,7 +128,8 @@ class SeriesFeed(BuiltFeed):
 
     def model_values(self, column: Column, rows: Ints) -> tuple[Floats, Bools]:
         """One column as the model gets it, and which of its values were missing."""
-        return self.inputs.finished(column, rows, self.scalers)
+        values, missing = self.inputs.finished([column], rows, self.scalers)
+        return values[0], missing[0]
 
     def why_empty(self) -> InputError | None:
         """The explanation, with remedies, if the chosen part has no item."""
@@ -255,7 +257,7 @@ def build_series_feed(series: Series, recipe: Recipe, stages: Stages) -> SeriesF
     timeline = stages.run(put_in_order, series)
     if windowing.repeats in ("first", "last"):
         timeline = stages.run(without_repeats, timeline, windowing.repeats)
-    table = stages.run(survey, series, columns.missing)
+    table = stages.run(without_codes, stages.run(survey, series), columns.missing)
     left_out = stages.run(left_out_by_default, table, timeline)
     features = columns.features or tuple(name for name in table.columns if name not in left_out)
     inputs = stages.run(_inputs, timeline, table, features, columns.fill)
@@ -300,11 +302,15 @@ def _fit_scalers(
 ) -> dict[str, Scaler]:
     if method == "none":
         return {}
-    training: slice | Ints = slice(split.row_count("train"))
+    stop, is_training = split.row_count("train"), None
     if timeline.order is not None or timeline.group_count > 1:
-        training = np.sort(timeline.file_rows(np.asarray(split.rows_of("train"))))
+        stop = len(timeline.series)
+        is_training = timeline.in_file_order(split.rows_of("train").flags(len(timeline)))
     scalers = two_at_once(
-        lambda c: fit_scaler(c.values[training], method), columns, "Fitting the scaler"
+        lambda c: fit_scaler(c.values[:stop], method, is_training),
+        columns,
+        "Fitting the scaler",
+        stop,
     )
     return {column.name: scaler for column, scaler in zip(columns, scalers, strict=True)}
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from batchlens.core.arrays import Array, Ints
+from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.forecasting.clock import (
     DAY,
     HOUR,
@@ -62,6 +62,14 @@ class Timeline:
 
     def in_order(self, column: Array) -> Array:
         return column if self.order is None else column[self.order]
+
+    def in_file_order(self, flags: Bools) -> Bools:
+        """The reverse of `in_order`. A row that was left out is False."""
+        if self.order is None:
+            return flags
+        in_file = np.zeros(len(self.series), np.bool_)
+        in_file[self.order] = flags
+        return in_file
 
     def file_rows(self, rows: Ints) -> Ints:
         return rows if self.order is None else self.order[rows]

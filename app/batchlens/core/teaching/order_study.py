@@ -52,7 +52,7 @@ class Study:
 def pipeline_stages(feed: BuiltFeed, ahead: int) -> list[Stage]:
     """Source, map, shuffle, batch and prefetch, with what comes out of each."""
     ordering, is_text = feed.recipe.ordering, feed.kind is Kind.TEXT
-    one = feed.gather(feed.epoch.order[:1])
+    one = feed.gather(feed.epoch.items(0)[:1])
     field = one.field(Role.IDS if is_text else Role.VALUES)
     assert field is not None
     sizes = dict(zip(field.axes, map(str, field.values.shape), strict=True))

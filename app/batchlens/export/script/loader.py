@@ -4,6 +4,7 @@ from batchlens.core.feed import BuiltFeed
 from batchlens.core.order import BATCHES_PER_POOL
 from batchlens.core.settings.batching import Ordering
 from batchlens.core.settings.declaration import Kind
+from batchlens.core.shuffles import MOST_SHUFFLED_AT_ONCE, PILES
 from batchlens.export.script.draft import Code
 from batchlens.export.script.values import literal
 
@@ -18,6 +19,15 @@ def shuffled(count, random):
         order.append(buffer[slot])
         buffer[slot] = item
     return order + random.permutation(buffer).tolist()
+'''
+_PILES = f'''
+def shuffled(count, random):
+    """Deals the items onto piles at random and shuffles each pile, which is quicker for so many."""
+    if count <= {MOST_SHUFFLED_AT_ONCE:_}:
+        return random.permutation(count).tolist()
+    pile_of = random.integers({PILES}, size=count, dtype=np.uint8)
+    piles = [random.permutation(np.flatnonzero(pile_of == pile)) for pile in range({PILES})]
+    return np.concatenate(piles).tolist()
 '''
 _EPOCHS = '''
 class Epochs:
@@ -55,7 +65,7 @@ def loader_code(feed: BuiltFeed) -> tuple[Code, Code]:
         if groups:
             field = literal("input_ids" if feed.kind is Kind.TEXT else "x")
             code.append(f"lengths = [len(dataset[i][{field}]) for i in range(len(dataset))]")
-        code += _plan(ordering, groups, count)
+        code += _plan(ordering, groups, count, feed.item_count > MOST_SHUFFLED_AT_ONCE)
         batches = "plan(FIRST_EPOCH)" if ordering.shuffles else "plan()"
         options = f"batch_sampler={'Epochs()' if ordering.shuffles else batches}"
         items = f"dataset[index] for batch in {batches} for index in batch"
@@ -76,9 +86,9 @@ def loader_code(feed: BuiltFeed) -> tuple[Code, Code]:
     return settings, [*code, _MAIN]
 
 
-def _plan(ordering: Ordering, groups: bool, count: str) -> Code:
+def _plan(ordering: Ordering, groups: bool, count: str, is_large: bool) -> Code:
     def shuffled(things: str) -> str:
-        if ordering.shuffle:
+        if ordering.shuffle and not is_large:
             return f"random.permutation(len({things})).tolist()"
         return f"shuffled(len({things}), random)"
 
@@ -102,7 +112,7 @@ def _plan(ordering: Ordering, groups: bool, count: str) -> Code:
     if ordering.shuffles and (groups or not of_examples):
         body.append(f"batches = {batches}")
         batches = f"[batches[i] for i in {shuffled('batches')}]"
-    code = [_BUFFER] if ordering.shuffles and not ordering.shuffle else []
+    code = [_PILES] * is_large if ordering.shuffle else [_BUFFER] * ordering.shuffles
     code.append(f"def plan({'epoch' * ordering.shuffles}):")
     code += [f"    {line}" for line in [*body, f"return {batches}"]]
     if ordering.shuffles:

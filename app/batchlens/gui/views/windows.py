@@ -83,7 +83,7 @@ class WindowsView(View):
         build = partial(window_plot.build_curves, feed, self._curves)
         if len(feed.timeline) * len(feed.used_columns) <= _PLOTTED_AT_ONCE:
             self._curves = build()
-        elif not window_plot.lanes_of(feed, self._curves):
+        elif not window_plot.has_curves(feed, self._curves):
             self.run(build, self._show_curves, "Preparing the plot")
         self._show_series(min(self._group, feed.timeline.group_count - 1))
         if feed.item_count:

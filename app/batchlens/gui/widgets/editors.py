@@ -22,6 +22,8 @@ from batchlens.core.settings.declaration import Setting
 from batchlens.gui.widgets.basics import row, without_mnemonic
 
 _TYPING_PAUSE_MS = 600
+# More letters than fit on a button; measuring thousands of names is slow.
+_MOST_SHOWN = 300
 _BROWSE = "Choose a file…"
 
 
@@ -221,7 +223,8 @@ class Several(Editor):
     def __init__(self, declared: Setting) -> None:
         self._button = QPushButton()
         super().__init__(declared, self._button)
-        self._chosen: Sequence[str] = ()
+        self._value: Sequence[str] = ()
+        self._automatic: str | None = None
         self._choices: Sequence[str] = ()
         self._text = ""
         self.menu = _StayOpenMenu(self)
@@ -231,18 +234,25 @@ class Several(Editor):
         self._button.setMenu(self.menu)
 
     def show_value(self, value: Any, automatic: str | None, choices: Sequence[str]) -> None:
-        listed = f", {automatic}, "
-        self._chosen = value or [choice for choice in choices if f", {choice}, " in listed]
-        self._choices = choices
+        self._value, self._automatic, self._choices = value, automatic, choices
         self._text = ", ".join(value) or self.unset_text(automatic)
         self._button.setAccessibleDescription(self._text)
         self.resizeEvent(None)
+        self._tick()
+
+    @property
+    def _chosen(self) -> Sequence[str]:
+        listed = {*f"{self._automatic}".split(", ")}
+        return self._value or [c for c in self._choices if listed.issuperset(c.split(", "))]
+
+    def _tick(self) -> None:
+        chosen = {*self._chosen} if self.menu.actions() else ()
         for action in self.menu.actions():
-            action.setChecked(action.data() in self._chosen)
+            action.setChecked(action.data() in chosen)
 
     def resizeEvent(self, _event: object) -> None:
         text = self.fontMetrics().elidedText(
-            self._text, Qt.TextElideMode.ElideRight, self.width() - 30
+            self._text[:_MOST_SHOWN], Qt.TextElideMode.ElideRight, self.width() - 30
         )
         self._button.setText(without_mnemonic(text))
 
@@ -254,7 +264,7 @@ class Several(Editor):
             action = self.menu.addAction(without_mnemonic(choice))
             action.setData(choice)
             action.setCheckable(True)
-            action.setChecked(choice in self._chosen)
+        self._tick()
 
     def _toggle(self, action: QAction) -> None:
         name = action.data()

@@ -31,21 +31,27 @@ def build_curves(feed: SeriesFeed, known: Curves) -> Curves:
     return curves
 
 
+def has_curves(feed: SeriesFeed, curves: Curves) -> bool:
+    timeline = feed.timeline
+    return all((timeline, column) in curves for column in feed.used_columns)
+
+
 def lanes_of(feed: SeriesFeed, curves: Curves) -> list[Lane]:
     """No lanes until every curve is built."""
-    if any((feed.timeline, column) not in curves for column in feed.used_columns):
+    if not has_curves(feed, curves):
         return []
     roles = {"x": set(feed.inputs.columns), "y": set(feed.targets.columns)}
     differ = feed.has_targets and roles["x"] != roles["y"]
     saturation, lightness = (150, 165) if theme().is_dark else (170, 78)
+    colours = [QColor.fromHsl(hue, saturation, lightness) for hue in _HUES]
 
     def lane(index: int, column: Column) -> Lane:
         used_for = ", ".join(name for name, columns in roles.items() if column in columns)
         return Lane(
             curves[feed.timeline, column],
-            QColor.fromHsl(_HUES[index % len(_HUES)], saturation, lightness),
+            colours[index % len(colours)],
             f"({used_for})" if differ else "",
-            lambda rows: feed.inputs.column_at(column, rows)[0],
+            lambda rows: feed.inputs.unscaled([column], rows)[0][0],
         )
 
     lanes = [lane(index, column) for index, column in enumerate(feed.used_columns)]

@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QResizeEvent
 from PySide6.QtWidgets import (
     QFrame,
@@ -134,10 +134,23 @@ class _CellPainter(QStyledItemDelegate):
             painter.drawText(room, _RIGHT, text)
 
 
+class _EvenHeader(QHeaderView):
+    """Qt's own measures up to two hundred sections whenever the model changes."""
+
+    def __init__(self, orientation: Qt.Orientation, table: QTableView) -> None:
+        super().__init__(orientation, table)
+        self.setSectionsClickable(True)
+        self.setHighlightSections(True)
+
+    def sizeHint(self) -> QSize:
+        return self.sectionSizeFromContents(0) if self.count() else QSize(0, 0)
+
+
 class ValuesTable(QTableView):
     def __init__(self) -> None:
         super().__init__()
         self.values = WindowValues()
+        self.setHorizontalHeader(_EvenHeader(Qt.Orientation.Horizontal, self))
         self.setModel(self.values)
         self.setItemDelegate(_CellPainter(self.values, self))
         self.setAccessibleName("Values of the window")
