@@ -12,6 +12,7 @@ from batchlens.core.layout import ONE_COLUMN, WRAPPED_LINE, Grid
 from batchlens.core.reading_notes import ReadingNotes
 from batchlens.export.script.draft import Code
 from batchlens.export.script.values import literal, numbers_constant, pattern_literal
+from batchlens.readers.tables.records import QUOTED_CELL
 from batchlens.readers.text_file import explaining_failures
 
 _AS_TEXT = '''
@@ -53,8 +54,9 @@ _RECORDS = '''
 def records(text):
     """Each record's first line and cells. A stray quote is a letter."""
     line, first, cells = {line}, {line}, []
-    for quoted, bare, end in re.findall(CELL, text.removesuffix("\\n") + "\\n"):
-        cells.append(quoted.replace('""', '"') or bare)
+    for doubled, escaped, bare, end in re.findall(CELL, text.removesuffix("\\n") + "\\n"):
+        quoted = doubled.replace('""', '"') or re.sub(r'\\\\(["\\\\])', r"\\1", escaped)
+        cells.append(quoted or bare)
         line += quoted.count("\\n") + (end == "\\n")
         if end == "\\n":
             yield first, cells
@@ -173,7 +175,7 @@ def _python_way(grid: Grid, spill: str | None, has_junk: bool) -> Code:
     if len(separator) < 2 and grid.quoting != "none":
         ends = (r"\t" if separator == "\t" else re.escape(separator)) + r"\n"
         spaces = "" if separator == " " else " *+"
-        cell = rf'(?:{spaces}"((?:[^"]++|"")*+)"{spaces}|([^{ends}]*+))([{ends}])'
+        cell = rf"(?:{spaces}{QUOTED_CELL}{spaces}|([^{ends}]*+))([{ends}])"
         code += [f"CELL = {literal(cell)}", _RECORDS.format(line=grid.first_data_line)]
         code += ["rows = []", f"for {'number' if has_junk else '_'}, cells in records(text):"]
     else:

@@ -6,6 +6,9 @@ from functools import cache
 
 from batchlens.core.layout import ONE_COLUMN
 
+# A quote inside a cell is doubled or, as Spark and MySQL write it, escaped with a backslash.
+QUOTED_CELL = r'"(?:((?:[^"]++|"")*+)"|((?:[^"\\]++|\\.)*+)")'
+
 
 def split_records(
     text: str, separator: str, quoted: bool = True, first_line: int = 1
@@ -31,9 +34,7 @@ def split_records(
 def _cell_pattern(separator: str) -> re.Pattern[str]:
     ends = re.escape(separator) + r"\n"
     spaces = "" if separator == " " else " *+"
-    # A quote inside a cell is doubled or, as Spark and MySQL write it, escaped with a backslash.
-    inside = r'((?:[^"]++|"")*+)"|((?:[^"\\]++|\\.)*+)"'
-    return re.compile(rf'{spaces}"(?:{inside}){spaces}(?![^{ends}])|([^{ends}]*+)')
+    return re.compile(rf"{spaces}{QUOTED_CELL}{spaces}(?![^{ends}])|([^{ends}]*+)")
 
 
 def _quoted_record(text: str, start: int, separator: str) -> tuple[list[str], int]:
