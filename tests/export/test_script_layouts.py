@@ -15,3 +15,23 @@ from tests.export.test_script import compare, rows, written
 )
 def test_the_script_reads_it_alike(tmp_path, text):
     compare(written(tmp_path / "a.csv", text), tmp_path, window=3, horizon=1, split=(0.8, 0.2))
+
+
+def test_quotes_escaped_with_a_backslash(tmp_path):
+    text = "text,label\n" + rows('"she said \\"no, {v}\\" to a \\\\ b",k{v}\n')
+    _, names = compare(written(tmp_path / "a.csv", text), tmp_path)
+    assert names["texts"][0] == 'she said "no, 0" to a \\ b'
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "date,v\n" + "".join(f"2024{n:03},{n % 7}\n" for n in range(1, 40)),
+        "month,v\n"
+        + "".join(f"{y}-{m},{y % 7}\n" for y in (98, 99) for m in ("Jan", "Jul", "Dec")),
+        "".join(f"{u},Walk,{10**13 + n * 10**7},{n % 5}.5;\n" for u in (7, 2) for n in range(20)),
+    ],
+    ids=["days of the year", "short years", "users and ticks"],
+)
+def test_times_with_few_clues(tmp_path, text):
+    compare(written(tmp_path / "a.csv", text), tmp_path, window=2, horizon=1)

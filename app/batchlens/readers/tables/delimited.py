@@ -192,7 +192,7 @@ def _without_ragged(chunk: Chunk, block: Block, grid: Grid) -> Chunk:
     cells = chunk.cells
     ragged = {}
     if _OVERFLOW in cells and cells[_OVERFLOW].null_count() < len(cells):
-        ragged[TOO_LONG] = cells[_OVERFLOW].str.contains(r"\S").fill_null(False).to_numpy()
+        ragged[TOO_LONG] = cells[_OVERFLOW].str.contains(r"[^\s;]").fill_null(False).to_numpy()
     if len(grid.separator) > 1:
         # Between spaces an empty cell leaves no trace, so there is no telling which one it was.
         is_short = cells[grid.names[-1]].is_null() & cells[grid.names[0]].is_not_null()

@@ -28,10 +28,10 @@ _ENTITY = _set(
     "series unique sensor device station symbol ticker stock store shop item product sku patient "
     "subject participant machine engine unit meter user customer client site location city "
     "country region entity host node vehicle well building sequence seq trial run episode "
-    "session group stasiun станция"
+    "session group stasiun станция stations stn staid souid"
 )
 _PLACE = _set("lat latitude lon long lng longitude depth level height altitude")
-_IDENTIFIER = _set("id no nr nbr num number name code key")
+_IDENTIFIER = _set("id no nr nbr num number name code key stn staid souid")
 _TEXT = _set(
     "text texts sentence sentences review reviews tweet tweets content body message messages "
     "conversation conversations document doc utterance headline article abstract question prompt "

@@ -49,9 +49,10 @@ def _digits(decimal: Decimal) -> str:
 
 
 _IS_MISSING = re.compile(MISSING)
+# Some loggers end each record with a semicolon, which comes off as a unit does.
 _NUMBER = re.compile(
     rf"(?:=\"|['=(])?[-+−–]?\s?(?:{_CURRENCY})?\s?[-+−–(]?(?:{_digits('point')}|{_digits('comma')}|inf)"
-    rf"\s?(?:{_CURRENCY}|[%KkMBT]|bn|(?P<unit>{UNIT}))?[-)\"]?"
+    rf"\s?(?:{_CURRENCY}|[%KkMBT]|bn|(?P<unit>{UNIT}|;))?[-)\"]?"
 )
 
 

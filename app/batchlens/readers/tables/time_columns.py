@@ -11,6 +11,7 @@ from batchlens.core.errors import InputError
 from batchlens.core.layout import TimeFormat, TimeLayout
 from batchlens.readers.tables import names, unnamed
 from batchlens.readers.tables.clock_times import is_clock_column
+from batchlens.readers.tables.date_labels import are_labels
 from batchlens.readers.tables.numbers import are_missing, looks_like_number
 from batchlens.readers.tables.table import Table, listed
 from batchlens.readers.tables.time_formats import format_of, is_clock, looks_like_date
@@ -22,6 +23,7 @@ _PARTS = ("year", "month", "day", *_CLOCK_PARTS)
 _UNIX_UNITS = (1e6, 1e3, 1.0, 1e-3)
 _YEAR = 365.25 * 86400e6
 _SPREADSHEET_1970 = 25569
+_ORDINAL = r"\d{4}-\d{3}"
 # By the periods in a day; the day on which the clocks go back has an hour more.
 _SECONDS_OF_PERIOD = {48: 1800, 50: 1800, 96: 900, 100: 900}
 _UNPADDED_CLOCK = (
@@ -81,12 +83,6 @@ def _is_spreadsheet_date(name: str, values: Floats) -> bool:
     return names.names_date(name) or (by_the_clock and step < 1)
 
 
-def _are_seasons(cells: list[str]) -> bool:
-    """2008-09 and then 2009-10 are labels of two years each, not September and October."""
-    spans = [re.fullmatch(r"(\d{4})[-/](\d\d)", cell) for cell in set(cells)]
-    return len(spans) > 1 and all(s and (int(s[1]) + 1) % 100 == int(s[2]) for s in spans)
-
-
 class _Finder:
     def __init__(self, table: Table, chosen: tuple[str, ...]) -> None:
         self.table = table
@@ -119,19 +115,18 @@ class _Finder:
     def written(self) -> TimeLayout | None:
         """The first column of dates that changes, such as 2026-03-13 or 13 March 2026."""
         constant = None
-        for name in self.names:
+        # 2026-001 numbers invoices as well as days, so any other date comes first.
+        for name in sorted(self.names, key=lambda name: self._is_written_like(name, _ORDINAL)):
             cells = self.cells(name)[:12]
             if not _mostly([not looks_like_number(c) and looks_like_date(c) for c in cells]):
                 continue
-            if _are_seasons(self.cells(name)):
-                continue
             layout = self._with_clock(TimeLayout((name,)))
-            times = np.unique(self.times(layout))
-            # "Mar 13" and "Mar 14" are days without a year, not March of 2013 and of 2014.
-            is_short = _mostly([bool(re.fullmatch(r"\D+\d\d", cell)) for cell in cells])
-            if is_short and not (len(times) > 1 and np.median(np.diff(times)) < 0.9 * _YEAR):
+            is_ordinal = self._is_written_like(name, _ORDINAL)
+            times = self.times(layout, 0.9 if is_ordinal else 0.5)
+            is_serial = is_ordinal and names.names_identifier(name) and not self.is_chosen
+            if is_serial or are_labels(self.table.sample[name].drop_nulls().to_list(), times):
                 continue
-            if len(times) > 1:
+            if len(np.unique(times)) > 1:
                 return layout
             constant = constant or (layout if len(times) else None)
         return constant
@@ -239,11 +234,13 @@ class _Finder:
         """A number that is a date: 2026, 20260313 or Unix time. It needs a name or even steps."""
         for name in self.names:
             is_named = self.is_chosen or names.names_time(name)
-            is_first = name == self.names[0] and len(self.names) > 1
-            if not is_named and (not is_first or names.names_identifier(name)):
+            is_leading = name in self.names[:-1][: unnamed.leading_count(self.table)]
+            if not is_named and (not is_leading or names.names_identifier(name)):
                 continue
             values = self.numbers(name)
-            if len(values) and (layout := self._as_date(name, values, is_named)):
+            # Further right, a short number such as 2026 is more likely a reading.
+            is_telling = len(values) and (is_named or name == self.names[0] or values[0] > 1e7)
+            if is_telling and (layout := self._as_date(name, values, is_named)):
                 return layout
         return None
 
@@ -265,6 +262,10 @@ class _Finder:
             and self.reads(TimeLayout((name,)), 0.85)
         ):
             return self._with_clock(TimeLayout((name,)))
+        if names.names_date(name) and self._is_written_like(name, r"(19|20)\d\d[0-3]\d\d"):
+            spelling = TimeFormat("%Y-%j", ((r"^\s*(\d{4})", "${1}-"),))
+            if self.reads(layout := TimeLayout((name,), (spelling,)), 0.9):
+                return self._with_clock(layout)
         if is_named and self._spells_months(name, values):
             return TimeLayout((name,))
         for unit in _UNIX_UNITS:
@@ -295,6 +296,12 @@ class _Finder:
     def steps(self) -> str | None:
         if not self.is_chosen and (pair := unnamed.unit_and_cycle(self.table)):
             return pair[1]
+        if not self.is_chosen:
+            for name in self.names[:-1][1 : unnamed.leading_count(self.table)]:
+                # A device's clock, in ticks since it was switched on.
+                ticks = self.numbers(name)
+                if len(ticks) and np.median(ticks) > 1e9 and _is_ordered(ticks) and _is_even(ticks):
+                    return name
         for name in self.names:
             if self.is_chosen and len(self.numbers(name)):
                 return name

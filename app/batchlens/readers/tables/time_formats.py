@@ -53,6 +53,8 @@ _REWRITES: tuple[Rewrite, ...] = (
     (r"^(\d{4}-\d\d-\d\d[ T]\d\d?|\d{10})$", "${1}:00"),
     # A spreadsheet drops the leading zero of 01032026.
     (r"^(\d{3}(?:19|20)\d\d)$", "0${1}"),
+    # It also writes January 2001 as 1-Jan.
+    (r"^(\d-[A-Za-z]{3})$", "0${1}"),
     (r"^(\d{4})[- ]?W(\d\d?)$", "${1}-W${2}-1"),
     *(
         (rf"(?i)^(?:(\d{{4}})[-/ ]?Q{n}|(?:Q{n}|{n}Q)[-/ ]?(\d{{4}}))$", f"${{1}}${{2}}-{month}")
@@ -117,12 +119,16 @@ def format_of(text: str, order: DateOrder | None) -> TimeFormat | None:
             spelling.rewrite(rf"(^|[\W\d_]){word}($|[\W\d_])", f"${{1}}{short}${{2}}")
     date, clock, offset = _take_clock(spelling.text)
     pattern = _date_pattern(date, order)
-    if pattern is None or (clock and "%d" not in pattern):
+    if pattern is None or (clock and not has_day(pattern)):
         return None
     if "%m" in pattern and "%d" not in pattern:
         # Without a day, Polars reads only a month of two digits.
         spelling.rewrite(r"(^|\D)(\d)(\D|$)", "${1}0${2}${3}")
     return TimeFormat(pattern.replace(_SLOT, clock), tuple(spelling.rewrites), offset)
+
+
+def has_day(pattern: str) -> bool:
+    return "%d" in pattern or "%j" in pattern
 
 
 def _take_clock(text: str) -> tuple[str, str, int | None]:
@@ -158,6 +164,8 @@ def _take_clock(text: str) -> tuple[str, str, int | None]:
 def _date_pattern(text: str, order: DateOrder | None) -> str | None:
     if re.fullmatch(r"\d{4}-W\d\d?-\d", text):
         return "%G-W%V-%u"
+    if re.fullmatch(rf"\d{{4}}-\d{{3}}([ T]{_SLOT})?", text):
+        return "%Y-%j" + text[8:]
     pieces = re.findall(r"[0-9]+|[^\W\d_]+|.", text, re.DOTALL)
     places = [i for i, piece in enumerate(pieces) if piece.isdigit() or piece.lower() in _MONTH_OF]
     others = {piece.lower() for i, piece in enumerate(pieces) if i not in places}
@@ -185,6 +193,8 @@ def _field_codes(fields: list[str], order: DateOrder | None, marks: set[str]) ->
         **{"Ynn": "Ymd", "Ybn": "YBd", "nbY": "dBY", "bnY": "BdY", "nbn": "dBy", "bnn": "Bdy"},
         **{"Yn": "Ym", "nY": "mY", "Yb": "YB", "bY": "BY", "bn": "By"},
     }.get(shape)
+    if shape == "nb" and marks == {"-"}:
+        roles = "yB"
     if shape == "nnY" and order in ("day-first", "month-first"):
         roles = _ORDERS[order]
     # With two digits for the year, only the usual marks tell a date from three numbers.

@@ -9,7 +9,7 @@ import polars as pl
 from batchlens.core.arrays import Bools, Floats, Ints
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.layout import DateOrder, TimeFormat, TimeLayout
-from batchlens.readers.tables.time_formats import format_of
+from batchlens.readers.tables.time_formats import format_of, has_day
 
 NO_TIME = np.iinfo(np.int64).min
 _MOST_FORMATS = 100
@@ -92,8 +92,11 @@ def time_texts(cells: pl.DataFrame, layout: TimeLayout) -> pl.Series:
 
 
 def _precision(spelling: TimeFormat) -> int:
+    """From 0 for years, through quarters and months, to 3 for days."""
     pattern = spelling.pattern
-    return 2 if "%d" in pattern else int(any(code in pattern for code in ("%m", "%b", "%B")))
+    if any("Q" in old for old, _ in spelling.rewrites):
+        return 1
+    return 3 if has_day(pattern) else 2 * any(code in pattern for code in ("%m", "%b", "%B"))
 
 
 def _strptime(texts: pl.Series, spelling: TimeFormat) -> Ints:

@@ -13,7 +13,7 @@ from batchlens.core.reading_notes import UnreadableCells
 from batchlens.core.series import Series
 from batchlens.core.settings.reading import Reading
 from batchlens.core.threads import one_ahead
-from batchlens.readers.tables import names
+from batchlens.readers.tables import names, unnamed
 from batchlens.readers.tables.clock_times import find_clock
 from batchlens.readers.tables.delimited import TOO_LONG
 from batchlens.readers.tables.grouping import find_series_columns, number_groups
@@ -85,6 +85,9 @@ def read_series(roles: Roles, reading: Reading) -> Series:
         keys = find_series_columns(
             columns.labels, columns.numbers, steps if columns.times is None else columns.times
         )
+        timing = time.all_columns if isinstance(time, TimeLayout) else (time,) if time else ()
+        keys = tuple(dict.fromkeys(unnamed.id_before_time(table, timing, columns.numbers) + keys))
+    _drop_constant_ids(columns, keys)
     groups, group_names = _take_groups(columns, keys)
     if isinstance(time, str) and steps is not None:
         if reading.time_column or _orders_rows(steps, groups):
@@ -213,6 +216,14 @@ def _drop_untimed(columns: _Columns, untimed: Bools, rows: SeriesRows) -> None:
     if untimed.any():
         rows.skipped.add(NO_TIME_REASON, columns.lines[untimed])
         columns.keep(~untimed)
+
+
+def _drop_constant_ids(columns: _Columns, keys: tuple[str, ...]) -> None:
+    """The number of a file's only station stays as a label."""
+    for name in [n for n in columns.labels if n in columns.numbers and n not in keys]:
+        is_needed = len(columns.numbers.keys() - keys) == 1
+        if not is_needed and names.names_identifier(name) and np.ptp(columns.numbers[name]) == 0:
+            del columns.numbers[name]
 
 
 def _take_groups(columns: _Columns, keys: tuple[str, ...]) -> tuple[Ints | None, tuple[str, ...]]:

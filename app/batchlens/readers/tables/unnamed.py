@@ -1,5 +1,7 @@
 """What the first columns of a table without a header are, from their numbers alone."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 import polars as pl
 
@@ -8,6 +10,7 @@ from batchlens.readers.tables.table import Table
 
 # The lowest and the highest year, month, day, hour, minute and second.
 _RANGES = ((1700, 2100), (1, 12), (1, 31), (0, 24), (0, 59), (0, 59))
+_SHORTEST_RUN = 10
 
 
 def date_parts(table: Table) -> tuple[str, ...]:
@@ -33,9 +36,30 @@ def unit_and_cycle(table: Table) -> tuple[str, ...]:
     return table.names[:2] if cycles[0] in (0, 1) and counts.all() and same.sum() > 3 else ()
 
 
+def leading_count(table: Table) -> int:
+    """In how many columns at the left to look for a time that no name announces."""
+    return 3 if _is_unnamed(table) else 1
+
+
+def id_before_time(
+    table: Table, time_names: Sequence[str], numbers: Mapping[str, Floats]
+) -> tuple[str, ...]:
+    """A whole number to the left of the time that stays the same for long is no reading."""
+    first = table.names[0]
+    if not (_is_unnamed(table) and time_names and first in numbers and len(numbers) > 1):
+        return ()
+    ids = numbers[first]
+    runs = np.count_nonzero(np.diff(ids)) + 1
+    return (first,) if runs * _SHORTEST_RUN <= len(ids) and not (ids % 1).any() else ()
+
+
+def _is_unnamed(table: Table) -> bool:
+    return table.grid is not None and not table.grid.header_line
+
+
 def _leading(table: Table) -> list[Floats]:
     """The columns of whole numbers at the left."""
-    if table.grid is None or table.grid.header_line:
+    if not _is_unnamed(table):
         return []
     numbers = table.sample[:, : len(_RANGES)].cast(pl.Float64, strict=False)
     columns = []
