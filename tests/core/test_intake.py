@@ -75,7 +75,7 @@ def test_packed_sequences_unpack_as_torch_does(lengths, features):
     packed = rnn.pack_sequence(rows, enforce_sorted=False)
     values, stated = to_batch({"x": packed}).fields
     assert np.array_equal(values.values, rnn.pad_packed_sequence(packed, batch_first=True)[0])
-    assert (stated.values.tolist(), values.ragged_lengths) == (lengths, None)
+    assert stated.values.tolist() == values.ragged_lengths.tolist() == lengths
 
 
 @given(st.lists(st.lists(st.integers(-(2**62), 2**62), max_size=5), min_size=1, max_size=5))

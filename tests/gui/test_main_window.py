@@ -1,3 +1,4 @@
+import gc
 import threading
 import weakref
 
@@ -12,7 +13,6 @@ from batchlens.gui.crashes import CrashReporter
 from batchlens.gui.help import Manual
 from batchlens.gui.main_window import MainWindow
 from batchlens.gui.preferences import Preferences
-from batchlens.gui.runtime import collect_all_garbage
 from batchlens.gui.tabs import tabs_for
 from batchlens_resources import MANUAL, SAMPLES
 
@@ -234,7 +234,7 @@ def test_every_view_fits_a_projector_and_names_its_controls(driver, sample):
 
 
 @pytest.mark.parametrize("sample", ["reviews.txt", "sensors.csv", "never-stops.json"])
-def test_closed_data_is_freed(driver, sample):
+def test_closed_data_is_freed_without_a_collection(driver, sample):
     driver.open(SAMPLES / sample)
     driver.document.select(row=1, step=1)
     for tab in tabs_for(driver.document.feed):
@@ -242,9 +242,11 @@ def test_closed_data_is_freed(driver, sample):
         driver.press(driver.window.workspace.tabs.bar, Key.Key_Tab)
     feed = driver.document.feed
     held = [weakref.ref(each) for each in (feed, getattr(feed, "notes", None) or feed)]
+    # What is alive when a library is imported is frozen, and never collected.
+    gc.freeze()
     del feed
     driver.open(SAMPLES / "cafe.txt")
-    collect_all_garbage()
+    driver.settle()
     assert [reference() for reference in held] == [None, None]
 
 
@@ -265,3 +267,13 @@ def test_each_export_of_the_file_menu(driver, tmp_path, monkeypatch, item, name,
     action.trigger()
     driver.settle()
     assert expected in (tmp_path / name).read_bytes()
+
+
+def test_cancel_while_a_view_is_first_imported_still_shows_it(driver, monkeypatch):
+    driver.open(SAMPLES / "reviews.txt")
+    monkeypatch.setattr("batchlens.gui.tabs._VIEW_CLASSES", {})
+    driver.window.workspace.tabs.show_view("vocabulary")
+    assert driver.view() is None
+    driver.document.cancel()
+    driver.settle()
+    assert driver.view().isVisible()

@@ -1,5 +1,6 @@
 """A seeded random walk over the real window. WALK_ACTIONS=10000 takes the long one."""
 
+import gc
 import os
 import random
 
@@ -18,7 +19,6 @@ from PySide6.QtWidgets import (
 
 from batchlens.core.errors import InputError
 from batchlens.core.recipe import SETTINGS
-from batchlens.gui.runtime import collect_all_garbage
 from batchlens.opening import open_feed
 from batchlens.readers.lessons import bundled_lessons
 from batchlens_resources import SAMPLES
@@ -178,7 +178,7 @@ def test_a_random_walk_raises_nothing_shows_nothing_stale_and_does_not_grow(
         if number % (ACTIONS // 2) == 0:
             driver.window.files.close()
             driver.open(SAMPLES / "reviews.txt", "probe")
-            collect_all_garbage()
+            gc.collect()
             sizes.append((len(QApplication.allWidgets()), psutil.Process().memory_info().rss / 1e6))
     print(f"widgets and megabytes, halfway and at the end: {sizes}")
     assert sizes[1][0] <= sizes[0][0] + 30

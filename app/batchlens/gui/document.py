@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from batchlens.checks.report import Report
 
 _FEED, _BATCH, _CHECK = "feed", "batch", "check"
+_PREVIEW_PATIENCE_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -193,7 +194,7 @@ class Document(QObject):
         self.recipe_changed.emit()
         self._build()
 
-    def _build(self, with_preview: bool = False) -> None:
+    def _build(self, with_preview: bool = False, patience: float | None = None) -> None:
         if self._opener is None:
             return
         self.jobs.cancel(_BATCH)
@@ -210,6 +211,7 @@ class Document(QObject):
             lambda built: self._show_feed(opener, *built),
             on_error=self._explain_failure,
             activity=f"Opening {opener.path.name}",
+            patience=patience,
         )
 
     def _show_feed(
@@ -228,14 +230,14 @@ class Document(QObject):
             self._wanted_selection = self.selection
         self._announce_feed(is_new_source)
         if is_preview:
-            self._build()
+            self._build(patience=_PREVIEW_PATIENCE_SECONDS)
             return
         self.jobs.run(
             _CHECK,
             partial(_check, feed),
             self._show_report,
             activity="Checking",
-            after_drawing=True,
+            patience=0,
         )
         if self._wanted_selection != self.selection:
             self.select()

@@ -15,14 +15,12 @@ from batchlens.gui.document import Document, Problem
 from batchlens.gui.panels.lesson_panel import LessonPanel
 from batchlens.gui.pictures import save_picture
 from batchlens.gui.preferences import Preferences
-from batchlens.gui.runtime import collect_all_garbage
 from batchlens.opening import FileStamp, file_stamp, source_and_recipe
 from batchlens.readers.lessons import is_lesson, read_lesson
 from batchlens.readers.recipes import RECIPE_SUFFIX, save_recipe
 from batchlens_resources import SAMPLES
 
 _WATCH_MS = 1500
-_LARGE_BYTES = 10_000_000
 
 
 class Files(QObject):
@@ -168,9 +166,6 @@ class Files(QObject):
 
     def _note_source(self) -> None:
         source = self._document.source
-        if self._stamp and self._stamp[1] > _LARGE_BYTES:
-            # Its views, which are in reference cycles, are deleted by then.
-            QTimer.singleShot(_WATCH_MS, collect_all_garbage)
         self._stamp = None
         if source is not None:
             self._stamp = file_stamp(source)

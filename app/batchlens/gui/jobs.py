@@ -15,6 +15,8 @@ from batchlens.core.progress import Cancelled, watching_progress
 
 Result = TypeVar("Result")
 
+_TURN_MS = 5
+
 
 @dataclass(eq=False)
 class Job:
@@ -57,18 +59,19 @@ class Jobs(QObject):
         on_error: Callable[[InputError], object] | None = None,
         owner: QObject | None = None,
         activity: str = "Working",
-        after_drawing: bool = False,
+        patience: float | None = None,
     ) -> None:
         """`work` runs on a thread and must touch no widget; the callbacks run on the GUI thread.
 
-        Work that shares the interpreter with a repaint doubles its time, so what can wait should.
+        Work that shares the interpreter with a repaint doubles the repaint's time. With `patience`
+        it starts after the next one, and waits up to that many seconds for other jobs to be shown.
         """
         self.cancel(channel)
         self._waiting[channel] = Job(channel, work, on_done, on_error, owner or self, activity)
-        if after_drawing:
-            QTimer.singleShot(1, self, partial(self._start_next, channel))
-        else:
+        if patience is None:
             self._start_next(channel)
+        else:
+            self._start_in_turn(channel, time.monotonic() + patience)
 
     def cancel(self, channel: Hashable) -> None:
         self._waiting.pop(channel, None)
@@ -100,6 +103,13 @@ class Jobs(QObject):
             thread.join(max(deadline - time.monotonic(), 0))
         return not any(thread.is_alive() for thread in threads)
 
+    def _start_in_turn(self, channel: Hashable, deadline: float) -> None:
+        others = self._running.keys() | self._waiting.keys() - {channel}
+        if others and time.monotonic() < deadline:
+            QTimer.singleShot(_TURN_MS, self, partial(self._start_in_turn, channel, deadline))
+        else:
+            QTimer.singleShot(1, self, partial(self._start_next, channel))
+
     def _start_next(self, channel: Hashable) -> None:
         # One thread per channel at a time, so a channel's caches need no locks.
         if channel not in self._running and channel in self._waiting:
@@ -123,6 +133,7 @@ class Jobs(QObject):
 
     def _finish(self, job: Job, result: object, failure: BaseException | None) -> None:
         del self._running[job.channel]
+        is_awaited = job.channel in self._waiting
         try:
             if job.is_cancelled or not shiboken6.isValid(job.owner):
                 return
@@ -133,4 +144,6 @@ class Jobs(QObject):
             else:
                 raise failure
         finally:
-            self._start_next(job.channel)
+            if is_awaited:
+                self._start_next(job.channel)
+            self.busy_changed.emit()

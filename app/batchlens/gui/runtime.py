@@ -42,13 +42,6 @@ def _finish_loading_qt() -> None:
             getattr(module, name)
 
 
-def collect_all_garbage() -> None:
-    """Slower than a frame, and so kept for when a large file has been closed."""
-    gc.unfreeze()
-    gc.collect()
-    gc.freeze()
-
-
 class _Collector:
     def __init__(self) -> None:
         self._modules = 0

@@ -98,6 +98,7 @@ class ViewTabs(QWidget):
         document.source_changed.connect(self._forget_views)
         document.feed_changed.connect(self._follow_feed)
         document.selection_changed.connect(self._follow_selection)
+        document.recipe_changed.connect(self._resume_import)
         document.view_requested.connect(self.show_view)
 
     @property
@@ -120,9 +121,8 @@ class ViewTabs(QWidget):
 
     def _drop(self, name: str) -> None:
         view = self._views.pop(name)
-        view.cancel_work()
         self._stack.removeWidget(view)
-        view.deleteLater()
+        view.discard()
 
     def _follow_feed(self) -> None:
         feed, previous = self._document.feed, self._document.view_name.partition("/")[0]
@@ -166,10 +166,7 @@ class ViewTabs(QWidget):
             self._page = page
         if tab not in _VIEW_CLASSES:
             self._stack.setCurrentIndex(0)
-            show = partial(self._show_imported, tab)
-            self._document.jobs.run(
-                tab, tab.view_class, show, owner=self, activity="Loading the view"
-            )
+            self._import(tab)
             return
         if tab.name not in self._views:
             view = named(_VIEW_CLASSES[tab](self._document), f"{tab.name.title()} view")
@@ -187,6 +184,16 @@ class ViewTabs(QWidget):
         if page is not None:
             view.show_page(page)
         view.show_selection()
+
+    def _import(self, tab: Tab) -> None:
+        jobs, show = self._document.jobs, partial(self._show_imported, tab)
+        if not jobs.is_working_on(tab):
+            jobs.run(tab, tab.view_class, show, owner=self, activity="Loading the view", patience=0)
+
+    def _resume_import(self) -> None:
+        """Cancel stops every job, and would leave the tab blank."""
+        if self._tabs and self.current is None:
+            self._show_current()
 
     def _show_imported(self, tab: Tab, view_class: type[View]) -> None:
         _VIEW_CLASSES[tab] = view_class

@@ -48,7 +48,7 @@ class DataView(View):
         feed = self._feed
         assert isinstance(feed, TextFeed | SeriesFeed)
         self._rows = TextRows(feed) if isinstance(feed, TextFeed) else SeriesRows(feed)
-        self.table.show_rows(self._rows.columns, len(self._rows.lines))
+        self.table.show_rows(self._rows.columns(), len(self._rows.lines))
         self.line_box.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 12)
         self.show_button.setText("Show in batch" if feed.kind == Kind.TEXT else "Show on plot")
 

@@ -26,9 +26,12 @@ _SHOWN_LETTERS = 1000
 
 class DataRows(ABC):
     lines: Ints
-    columns: list[Column]
     # What the colours of `shades` mean.
     key = ""
+
+    @abstractmethod
+    def columns(self) -> list[Column]:
+        """Not kept here: they refer back, and the cycle would keep a closed file in memory."""
 
     @abstractmethod
     def place_of(
@@ -61,11 +64,13 @@ def _words(cells: pl.Series, rows: range) -> list[str]:
 
 class TextRows(DataRows):
     def __init__(self, feed: "TextFeed") -> None:
-        self._feed, corpus = feed, feed.corpus
-        self.lines = corpus.lines
+        self._feed, self.lines = feed, feed.corpus.lines
+
+    def columns(self) -> list[Column]:
+        corpus = self._feed.corpus
         layout = corpus.notes.layout
         beside = {"file": corpus.files, (layout and layout.label_column) or "label": corpus.labels}
-        self.columns = [
+        return [
             self._line_column(),
             *(
                 Column(n, partial(_words, cells))
@@ -104,26 +109,29 @@ class TextRows(DataRows):
 class SeriesRows(DataRows):
     def __init__(self, feed: "SeriesFeed") -> None:
         self._feed, self._series = feed, feed.timeline.series
-        series, layout = self._series, feed.notes.layout
-        self.lines = series.lines
+        self.lines = self._series.lines
         self.key = " Its inputs are blue, its targets amber." if feed.has_targets else ""
         self._decimals: dict[str, int] = {}
         self._in_file_order = replace(feed.timeline, order=None)
         self._unreadable = {entry.column: entry for entry in feed.notes.unreadable}
-        self.columns = [self._line_column()]
+        self._titles = [column.title for column in self.columns()]
+
+    def columns(self) -> list[Column]:
+        series, layout = self._series, self._feed.notes.layout
+        columns = [self._line_column()]
         if series.time is not None:
             title = ", ".join(layout.time.all_columns) if layout and layout.time else "time"
-            self.columns.append(Column(title, self._times))
+            columns.append(Column(title, self._times))
         elif series.steps is not None:
             title = (layout and layout.step_column) or "step"
-            self.columns.append(Column(title, partial(self._numbers, title), is_number=True))
+            columns.append(Column(title, partial(self._numbers, title), is_number=True))
         if series.groups is not None:
             title = " / ".join(layout.series_columns) if layout else "series"
-            self.columns.append(Column(title, self._groups))
+            columns.append(Column(title, self._groups))
         others = {n: Column(n, partial(self._numbers, n), is_number=True) for n in series.columns}
         others |= {n: Column(n, partial(_words, cells)) for n, cells in series.labels.items()}
-        in_file = dict.fromkeys([*feed.notes.column_names, *others])
-        self.columns += [others[name] for name in in_file if name in others]
+        in_file = dict.fromkeys([*self._feed.notes.column_names, *others])
+        return columns + [others[name] for name in in_file if name in others]
 
     def _times(self, rows: range) -> list[str]:
         return [self._in_file_order.row_label(row) for row in rows]
@@ -164,7 +172,7 @@ class SeriesRows(DataRows):
         shape, field = feed.items.shape, "x"
         if shape and step >= shape.window:
             step, field = step - shape.window, "y"
-        names, title = feed.readings_of(field).names, self.columns[column].title
+        names, title = feed.readings_of(field).names, self._titles[column]
         feature = names.index(title) if column and title in names else None
         return item, {"step": step, "field": field, "feature": feature}
 
@@ -174,7 +182,7 @@ class SeriesRows(DataRows):
         in_time = origin.row if origin else self._feed.rows_of(item)[-1]
         names = self._feed.readings_of(field).names
         name = None if selection.feature is None else names[selection.feature]
-        column = next((i for i, c in enumerate(self.columns) if i and c.title == name), None)
+        column = next((i for i, title in enumerate(self._titles) if i and title == name), None)
         return int(self._feed.timeline.file_rows(np.array(in_time))), column
 
     def shades(self, item: int, rows: range) -> Mapping[int, str]:

@@ -1,8 +1,10 @@
 """What every tab has in common."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
+from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
 from batchlens.gui.document import Document
@@ -47,3 +49,16 @@ class View(QWidget):
     def cancel_work(self) -> None:
         while self._channels:
             self.document.jobs.cancel(self._channels.pop())
+
+    def discard(self) -> None:
+        self.cancel_work()
+        # Widgets refer to each other in cycles, which would hold the file until a full
+        # collection, and that stalls the window.
+        attributes = [vars(part) for part in (self, *self.findChildren(QObject))]
+        self.destroyed.connect(lambda: QTimer.singleShot(0, partial(_clear, attributes)))
+        self.deleteLater()
+
+
+def _clear(attributes: list[dict[str, object]]) -> None:
+    for each in attributes:
+        each.clear()

@@ -32,8 +32,8 @@ _RIGHT = (Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter).value
 class WindowValues(QAbstractTableModel):
     """A row for each input and target step. Only the cells in sight are ever computed."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, table: QTableView) -> None:
+        super().__init__(table)
         self._feed: SeriesFeed | None = None
         self.columns: tuple[Column, ...] = ()
         self._start = self._steps = self._inputs = 0
@@ -149,7 +149,7 @@ class _EvenHeader(QHeaderView):
 class ValuesTable(QTableView):
     def __init__(self) -> None:
         super().__init__()
-        self.values = WindowValues()
+        self.values = WindowValues(self)
         self.setHorizontalHeader(_EvenHeader(Qt.Orientation.Horizontal, self))
         self.setModel(self.values)
         self.setItemDelegate(_CellPainter(self.values, self))
