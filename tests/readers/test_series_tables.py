@@ -174,14 +174,12 @@ def test_without_a_time_only_what_is_plainly_no_data_is_skipped(read):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("site,2025-07-20,2025-07-21,2025-07-22\nup,1,2,3\ndown,4,5,6\n", "times run across"),
-        ("site,2023,2024,2025\nup,1,2,3\ndown,4,5,6\n", "times run across"),
         ("day,v\n" + rows() * 20 + "later,1\n" * 40, "40 rows .* no readable time, .* line 122"),
         ("day,v\n" + rows() * 4 + rows(number=with_comma), "6 rows .* more cells than columns"),
         ('{"day": [1, 2], "v": [3, 4]}', "neither JSON Lines"),
-        ("item," + ",".join(f"d_{n}" for n in range(50)) + "\nnails" + ",4" * 50, "run across"),
+        ("@frequency daily\n@data\nT1:2020-01-01 00-00-00:1,2,3\nT2:2020:4,5,6\n", '"@data"'),
     ],
-    ids=["dates across", "years across", "many times", "many commas", "JSON by column", "d_1"],
+    ids=["many times", "many commas", "JSON by column", "tsf"],
 )
 def test_a_layout_that_would_lose_much_is_refused(read, text, words):
     with pytest.raises(InputError, match=words):

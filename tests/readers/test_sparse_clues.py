@@ -96,3 +96,14 @@ def test_the_number_of_the_only_station_is_no_feature(read):
     series = read(valued("station_id,date,valve,v", [f"4410,{day},1" for day in DAYS]))
     assert list(series.columns) == ["valve", "v"]
     assert series.labels["station_id"][0] == "4410"
+
+
+def test_columns_declared_as_attributes(read):
+    head = "% tides\n@RELATION t\n@attribute 'sea level' real\n@attribute wet {0,1}\n\n@data\n"
+    series = read(head + "1.5,0\n2.5,1\n3.5,1\n", "tides.arff")
+    assert {name: values.tolist() for name, values in series.columns.items()} == {
+        "sea level": [1.5, 2.5, 3.5],
+        "wet": [0, 1, 1],
+    }
+    with pytest.raises(InputError, match="empty"):
+        read(head, "tides.arff")

@@ -28,6 +28,26 @@ class UnreadableCells:
     texts: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Tagging:
+    """A token and its tags on each line. Python and Polars read both patterns alike."""
+
+    # Its group is the line's token.
+    token: str
+    # Comments and the like, which hold no token.
+    aside: str
+
+
+@dataclass(frozen=True)
+class TimeAcross:
+    """A series in each row of a table."""
+
+    # The places of the columns that are times.
+    places: range
+    # What the first of them counts as, where they have no dates.
+    first_step: int = 0
+
+
 @dataclass(frozen=True, eq=False)
 class ReadingNotes:
     format: str = ""
@@ -42,6 +62,10 @@ class ReadingNotes:
     empty_columns: tuple[str, ...] = ()
     # None for plain text.
     layout: Layout | None = None
+    across: TimeAcross | None = None
+    tagging: Tagging | None = None
+    # In a table with a token in each row, the column that numbers the sentences.
+    sentence_column: str | None = None
 
     def reason_for_skipping(self, line: int) -> str | None:
         return next((entry.reason for entry in self.skipped if line in entry.lines), None)

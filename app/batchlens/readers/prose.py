@@ -1,4 +1,4 @@
-"""Plain text, from one file or a folder of them: an example per line, paragraph or file."""
+"""Plain text, from one file or a folder of them: an example per line, sentence or more."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -12,13 +12,15 @@ from batchlens.core.arrays import Bools, Ints
 from batchlens.core.corpus import Corpus
 from batchlens.core.errors import InputError
 from batchlens.core.progress import report_progress
-from batchlens.core.reading_notes import ReadingNotes, SkippedLines
+from batchlens.core.reading_notes import ReadingNotes, SkippedLines, Tagging
 from batchlens.core.settings.reading import Reading
 from batchlens.core.threads import one_ahead
 from batchlens.core.wording import counted
+from batchlens.readers.tagged import find_tagging, has_leading_labels, split_labels, tokens_of
 from batchlens.readers.text_file import FIRST_BLOCK_BYTES, Block, TextFile, require_room
 
-_TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".rst", ".tokens", ".raw")
+LABELLED_LINES = "text with a label in front of each line"
+_TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".rst", ".tokens", ".raw", ".conll", ".conllu")
 _JOINED_AT_ONCE = 500_000
 
 
@@ -27,9 +29,31 @@ def has_words(texts: pl.Series) -> Bools:
     return texts.str.contains(r"[^\s\x1c-\x1f]").fill_null(False).to_numpy()
 
 
-def read_prose(file: TextFile, reading: Reading) -> Corpus:
-    corpus, _ = _read([file], reading, file.path.name)
-    return corpus
+def read_prose(file: TextFile, reading: Reading, tagging: Tagging | None = None) -> Corpus:
+    corpus, _ = _read([file], reading, file.path.name, tagging)
+    if corpus.notes.decisions["examples"] != "line" or not has_leading_labels(corpus.texts):
+        return corpus
+    return corpus if reading.examples else _with_labels_apart(corpus, reading)
+
+
+def tagging_of(file: TextFile, reading: Reading) -> Tagging | None:
+    if reading.examples not in (None, "sentence", "stream"):
+        return None
+    return find_tagging(file.head, is_certain=reading.examples == "sentence")
+
+
+def _with_labels_apart(corpus: Corpus, reading: Reading) -> Corpus:
+    texts, labels = split_labels(corpus.texts)
+    kept = has_words(texts)
+    empty = [SkippedLines("no text", corpus.lines[~kept])] * (not kept.all())
+    notes = replace(
+        corpus.notes,
+        format=LABELLED_LINES,
+        decisions={**corpus.notes.decisions, "label_column": reading.label_column or "__label__"},
+        skipped=(*corpus.notes.skipped, *empty),
+    )
+    kept_labels = None if reading.label_column == "none" else labels.filter(kept)
+    return Corpus(texts.filter(kept), corpus.lines[kept], kept_labels, notes=notes)
 
 
 def read_folder(folder: Path, reading: Reading) -> Corpus:
@@ -44,7 +68,10 @@ def read_folder(folder: Path, reading: Reading) -> Corpus:
     if reading.first_rows is None:
         size = sum(path.stat().st_size for path in paths)
         require_room(folder.name, size, len(paths))
-    corpus, file_of = _read([TextFile(path, reading) for path in paths], reading, folder.name)
+    files = [TextFile(path, reading) for path in paths]
+    taggings = {tagging_of(file, reading) for file in files[:: len(files) // 5 + 1]}
+    tagging = taggings.pop() if len(taggings) == 1 or reading.examples == "sentence" else None
+    corpus, file_of = _read(files, reading, folder.name, tagging)
     names = pl.Series([_printable("/".join(path.parts[len(folder.parts) :])) for path in paths])
     classes = names.str.extract(r"^(?:.*/)?([^/]+)/[^/]+$")
     labelled = classes.null_count() == 0 and classes.n_unique() > 1 and not corpus.is_stream
@@ -80,15 +107,23 @@ def _is_named_as_text(path: Path) -> bool:
     return Path(path.name.lower().removesuffix(".gz")).suffix in _TEXT_SUFFIXES
 
 
-def _read(files: Sequence[TextFile], reading: Reading, name: str) -> tuple[Corpus, Ints]:
+def _read(
+    files: Sequence[TextFile], reading: Reading, name: str, tagging: Tagging | None
+) -> tuple[Corpus, Ints]:
     """The corpus, and the index of each example's file."""
-    unit = reading.examples or "line"
-    lines, filled, file_starts, ends_open = _all_lines(files, reading.first_rows)
+    unit = reading.examples or ("sentence" if tagging else "line")
+    lines, filled, file_starts, ends_open = _all_lines(files, reading.first_rows, tagging)
     if not filled.any():
         raise InputError(f"{name} is empty: it holds no text. Choose another file.")
     blank = np.flatnonzero(~filled)
     starts: Ints
-    if unit == "stream":
+    aside = blank[:0]
+    if tagging:
+        is_aside = lines.is_null().to_numpy()
+        aside, blank = np.flatnonzero(is_aside), np.flatnonzero(~filled & ~is_aside)
+        texts, starts = _sentences(lines, filled, np.union1d(blank, file_starts))
+        texts, blank = texts + "\n" if unit == "stream" else texts, blank[:0]
+    elif unit == "stream":
         ends = pl.repeat("\n", len(lines), eager=True)
         texts = lines + (ends.scatter(len(lines) - 1, "") if ends_open else ends)
         starts, blank = np.arange(len(lines)), blank[:0]
@@ -104,23 +139,36 @@ def _read(files: Sequence[TextFile], reading: Reading, name: str) -> tuple[Corpu
         file_of = np.searchsorted(file_starts, indices, side="right") - 1
         return indices - file_starts[file_of] + 1, file_of
 
+    preview = files[0].preview
+    shown = tuple(preview[index] for index in aside[aside < len(preview)])
     notes = ReadingNotes(
-        "text",
-        files[0].preview,
+        "text with a token on each line" if tagging else "text",
+        preview,
         {"kind": "text", "examples": unit, **files[0].decisions(), "separator": "none"},
-        skipped=(SkippedLines("blank", locate(blank)[0]),) if len(blank) else (),
+        skipped=tuple(
+            SkippedLines(reason, locate(indices)[0], held)
+            for reason, indices, held in (("blank", blank, ()), ("no token", aside, shown))
+            if len(indices)
+        ),
+        tagging=tagging,
     )
     numbers, file_of = locate(starts)
     return Corpus(texts, numbers, is_stream=unit == "stream", notes=notes), file_of
 
 
-def _all_lines(files: Sequence[TextFile], limit: int | None) -> tuple[pl.Series, Bools, Ints, bool]:
-    """Every line, which hold words, where each file starts, and if the last lacks a line end."""
+def _all_lines(
+    files: Sequence[TextFile], limit: int | None, tagging: Tagging | None
+) -> tuple[pl.Series, Bools, Ints, bool]:
+    """Every line, which hold words, where each file starts, and if the last lacks a line end.
+
+    With a tagging, each line is cut down to its token.
+    """
     parts, filled = [pl.Series(dtype=pl.String)], [np.zeros(0, bool)]
     file_starts: list[int] = []
     count, ends_open = 0, False
     for data in one_ahead(_gathered(files, file_starts)):
-        parts.append(Block(data, 1, 1.0).lines())
+        lines = Block(data, 1, 1.0).lines()
+        parts.append(tokens_of(lines, tagging) if tagging else lines)
         filled.append(has_words(parts[-1]))
         ends_open = not data.endswith(b"\n")
         count += int(filled[-1].sum())
@@ -160,7 +208,15 @@ def _spans(filled: Bools, file_starts: Ints, by_paragraph: bool) -> tuple[Ints, 
     return worded[np.r_[True, breaks]], worded[np.r_[breaks, True]] + 1
 
 
-def _joined(lines: pl.Series, starts: Ints, stops: Ints) -> pl.Series:
+def _sentences(tokens: pl.Series, filled: Bools, breaks: Ints) -> tuple[pl.Series, Ints]:
+    """The tokens between breaks, joined; and the line of each sentence's first token."""
+    places = np.flatnonzero(filled)
+    firsts = np.flatnonzero(np.diff(np.searchsorted(breaks, places, side="right"), prepend=-1))
+    texts = _joined(tokens.filter(filled), firsts, np.append(firsts[1:], len(places)), " ")
+    return texts, places[firsts]
+
+
+def _joined(lines: pl.Series, starts: Ints, stops: Ints, joint: str = "\n") -> pl.Series:
     parts = []
     cuts = np.flatnonzero(np.diff(starts // _JOINED_AT_ONCE)) + 1
     for first, after in zip(np.split(starts, cuts), np.split(stops, cuts), strict=True):
@@ -170,5 +226,5 @@ def _joined(lines: pl.Series, starts: Ints, stops: Ints) -> pl.Series:
         taken = np.arange(len(example)) + (after - np.cumsum(lengths))[example]
         rows = pl.DataFrame({"example": example, "text": lines.gather(taken)})
         grouped = rows.set_sorted("example").group_by("example", maintain_order=True).agg("text")
-        parts.append(grouped["text"].list.join("\n"))
+        parts.append(grouped["text"].list.join(joint))
     return pl.concat(parts)

@@ -16,10 +16,11 @@ class Reading:
     KINDS = (Kind.TEXT, Kind.SERIES)
 
     kind: Literal["text", "series"] | None = setting(None, "Read as", "text or a series")
-    examples: Literal["line", "paragraph", "file", "stream"] | None = setting(
+    examples: Literal["line", "sentence", "paragraph", "file", "stream"] | None = setting(
         None,
         "One example per",
-        "line, paragraph or file, or one stream cut into blocks with next-token targets",
+        "line, sentence (of a token per line), paragraph or file, or one stream cut into blocks "
+        "with next-token targets",
         kinds=_TEXT,
     )
     encoding: str | None = setting(None, "Encoding", "the file's encoding, such as cp1252")
@@ -48,6 +49,12 @@ class Reading:
         (),
         "Series column",
         "the column or columns that tell series apart, or 'none'",
+        kinds=_SERIES,
+    )
+    series_in: Literal["columns", "rows"] | None = setting(
+        None,
+        "Series in",
+        "columns, with time running down, or rows, with time running across",
         kinds=_SERIES,
     )
     first_rows: int | None = setting(

@@ -95,9 +95,10 @@ def text_ways(path: Path, name: str, notes: ReadingNotes) -> Iterator[Code]:
 def table_ways(
     path: Path, name: str, notes: ReadingNotes, used: Sequence[str], spill: str | None = None
 ) -> Iterator[Code]:
-    """In the column `spill`, separators without quotes belong to the text."""
+    """With no `used`, every column. In `spill`, separators without quotes belong to the text."""
     assert notes.layout is not None
     grid, junks = notes.layout.grid, list(_junks(notes))
+    used = used if used or grid else notes.column_names
     if notes.format == "Parquet":
         way = _parquet_way(path, name, notes, used)
         yield from ([*junk, *way, *_without_junk(1, junk)] for junk in junks)
@@ -159,8 +160,8 @@ def _polars_ways(grid: Grid, used: Sequence[str]) -> Iterator[Code]:
         between = grid.first_data_line - grid.header_line - 1
         above = grid.header_line - 1
         plain = call("infer_schema=False", skip_lines=above, skip_rows_after_header=between)
-        yield [plain, f"table = table.select({', '.join(map(literal, used))})"]
-    names = list(grid.names[: max(map(grid.names.index, used)) + 1])
+        yield [plain, *[f"table = table.select({', '.join(map(literal, used))})"] * bool(used)]
+    names = list(grid.names[: max(map(grid.names.index, used)) + 1] if used else grid.names)
     named = ("has_header=False", f"schema={_STRINGS}")
     ragged = ("truncate_ragged_lines=True", 'missing_columns="insert"', 'extra_columns="ignore"')
     for options in (named, named + ragged):

@@ -12,7 +12,9 @@ from batchlens.core.progress import report_progress
 from batchlens.core.settings.reading import Reading
 from batchlens.export.script.cells import is_gzipped, script_encoding, table_ways, text_ways
 from batchlens.export.script.draft import Code, Draft
-from batchlens.export.script.values import literal, path_literal
+from batchlens.export.script.values import literal, path_literal, pattern_literal
+from batchlens.readers.prose import LABELLED_LINES
+from batchlens.readers.tagged import LABEL, LEADING_LABELS
 from batchlens.readers.text_file import TextFile
 
 # For each unit, what the script says of it and the examples of `text`.
@@ -28,6 +30,17 @@ _UNITS = {
     ),
     "stream": ("One stream, line ends included.", r're.findall(r".*\n|.+", text)'),
 }
+_SENTENCES = '''
+def sentences(text):
+    """A token and its tags on each line, and a blank line after each sentence."""
+    tokens = []
+    for line in [*text.split("\\n"), ""]:
+        if not line.strip():
+            yield from [" ".join(tokens)] if tokens else []
+            tokens = []
+        elif not re.search(ASIDE, line):
+            tokens += re.findall(TOKEN, line)
+'''
 
 
 def corpus_code(corpus: Corpus, path: Path, name: str, reading: Reading) -> Code:
@@ -37,15 +50,16 @@ def corpus_code(corpus: Corpus, path: Path, name: str, reading: Reading) -> Code
     if reading.first_rows is not None:
         head = [f"texts = texts[:{len(corpus)}]"]
         head += [f"labels = labels[:{len(corpus)}]"] * (corpus.labels is not None)
-        if corpus.notes.decisions["examples"] in ("paragraph", "file"):
-            head.append(f"texts[-1] = texts[-1][:{len(corpus.texts[-1])}]  # the last row read")
+        if corpus.notes.decisions["examples"] in ("paragraph", "file") or _joins_tokens(corpus):
+            cut, end = len(corpus.texts[-1]) - corpus.is_stream, r' + "\n"' * corpus.is_stream
+            head.append(f"texts[-1] = texts[-1][:{cut}]{end}  # the last row read")
     if layout is not None:
         ways = _table_ways(corpus, layout, path, name)
     elif corpus.files is not None:
         ways = _folder_ways(corpus, corpus.files, path, name, reading)
     else:
-        comment, examples = _UNITS[corpus.notes.decisions["examples"]]
-        cutting = [f"# {comment}", f"texts = {examples}"]
+        opening, examples = _cutting(corpus)
+        cutting = [*opening, f"texts = {examples}", *_labels_in_front(corpus)]
         ways = ([*text, *cutting] for text in text_ways(path, name, corpus.notes))
     texts = corpus.texts.to_list()
     labels = None if corpus.labels is None else corpus.labels.cast(pl.String).to_list()
@@ -56,9 +70,43 @@ def corpus_code(corpus: Corpus, path: Path, name: str, reading: Reading) -> Code
     ).lines
 
 
+def _joins_tokens(corpus: Corpus) -> bool:
+    return bool(corpus.notes.tagging or corpus.notes.sentence_column)
+
+
+def _cutting(corpus: Corpus) -> tuple[Code, str]:
+    """What comes first, and the expression for the examples of `text`."""
+    if tagging := corpus.notes.tagging:
+        patterns = [
+            f"TOKEN = {pattern_literal(tagging.token)}",
+            f"ASIDE = {pattern_literal(tagging.aside)}",
+        ]
+        examples = r'[one + "\n" for one in sentences(text)]'
+        return [*patterns, _SENTENCES], examples if corpus.is_stream else "list(sentences(text))"
+    comment, examples = _UNITS[corpus.notes.decisions["examples"]]
+    return [f"# {comment}"], examples
+
+
+def _labels_in_front(corpus: Corpus) -> Code:
+    if corpus.notes.format != LABELLED_LINES:
+        return []
+    labels = [
+        f"labels = [re.findall({pattern_literal(LABEL)}, front) for front, _ in pairs]",
+        'labels = [", ".join(found) or None for found in labels]',
+    ]
+    return [
+        f"LABELLED = {pattern_literal(f'({LEADING_LABELS}|)(.*)')}",
+        "pairs = [re.match(LABELLED, line).groups() for line in texts]",
+        "pairs = [(front, rest) for front, rest in pairs if rest.strip()]",
+        "texts = [rest for _, rest in pairs]",
+        *labels * (corpus.labels is not None),
+    ]
+
+
 def _table_ways(corpus: Corpus, layout: Layout, path: Path, name: str) -> Iterator[Code]:
     columns, label = layout.text_columns, None if corpus.labels is None else layout.label_column
-    used = list(dict.fromkeys([*columns, *filter(None, [label])]))
+    sentence = corpus.notes.sentence_column
+    used = list(dict.fromkeys([*columns, *filter(None, [label, sentence])]))
     code = ["table = table.cast(pl.String)"] if corpus.notes.format == "Parquet" else []
     if len(columns) > 1:
         code += [
@@ -68,10 +116,14 @@ def _table_ways(corpus: Corpus, layout: Layout, path: Path, name: str) -> Iterat
     else:
         code.append(f"example = pl.col({literal(columns[0])})")
     example = 'example + "\\n"' if corpus.is_stream else "example"
-    code += [
-        r'table = table.filter(example.str.contains(r"[^\s\x1c-\x1f]"))  # not blank',
-        f"texts = table.select({example}).to_series().to_list()",
-    ]
+    code.append(r'table = table.filter(example.str.contains(r"[^\s\x1c-\x1f]"))  # not blank')
+    if sentence:
+        code += [
+            "# A token in each row, and one example per sentence.",
+            f'sentence = pl.col({literal(sentence)}).replace("", None).forward_fill().rle_id()',
+            'table = table.group_by(sentence, maintain_order=True).agg(example.str.join(" "))',
+        ]
+    code.append(f"texts = table.select({example}).to_series().to_list()")
     if label:
         code.append(f'labels = table[{literal(label)}].str.strip_chars().replace("", None)')
         code.append("labels = labels.to_list()")
@@ -97,7 +149,7 @@ def _folder_ways(
             "paths = list(filter(is_text, paths))",
         ],
     ]
-    comment, examples = _UNITS[corpus.notes.decisions["examples"]]
+    cutting, examples = _cutting(corpus)
     start, loop = "texts = []", [f"    texts += {examples}"]
     if corpus.is_stream:
         ending = 'if text and path != paths[-1] and not text.endswith("\\n"):'
@@ -107,7 +159,7 @@ def _folder_ways(
         loop.append("    labels += [path.parent.name] * (len(texts) - len(labels))")
     for constants, opening in _file_ways(folder, names, name, reading):
         for listing in listings:
-            head = [*constants, *listing, f"# {comment}", start]
+            head = [*constants, *listing, *cutting, start]
             yield [*head, "for path in paths:", *opening, *loop]
 
 

@@ -1,6 +1,6 @@
 """The code that reads a series into `table`, with its rows in time order."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +8,7 @@ import polars as pl
 
 from batchlens.core.forecasting.series_feed import SeriesFeed
 from batchlens.core.layout import Layout
+from batchlens.export.script.across import unpivot_ways
 from batchlens.export.script.cells import table_ways
 from batchlens.export.script.draft import Code, Draft
 from batchlens.export.script.numbers import with_numbers
@@ -37,6 +38,12 @@ class TimelineCode:
         keys = layout.series_columns if self._group else ()
         used = list(dict.fromkeys([*timing, *keys, *self._numbers]))
         ways = table_ways(source, "DATA", self._feed.notes, used)
+        if across := self._feed.notes.across:
+            ways = (
+                [*table, *unpivot]
+                for table in table_ways(source, "DATA", self._feed.notes, ())
+                for unpivot in unpivot_ways(across, self._group or "series", bool(layout.time))
+            )
         draft = draft.first_leading_to(ways, self._rows_and_numbers)
         draft = self._in_order(draft)
         code = [f"time = table[{literal(self._time)}].to_numpy()"] if self._time else []
@@ -88,7 +95,8 @@ class TimelineCode:
     def _in_order(self, draft: Draft) -> Draft:
         timeline = self._feed.timeline
         if self._group:
-            draft = draft.first("the series", self._group_ways(), self._groups_fit)
+            ways: Iterable[Code] = [[]] if self._feed.notes.across else self._group_ways()
+            draft = draft.first("the series", ways, self._groups_fit)
         order = timeline.file_rows(np.arange(len(timeline)))
         # No column's name has a space in front. This one only serves the comparison.
         draft = draft.having(table=draft["table"].with_row_index(" row"))

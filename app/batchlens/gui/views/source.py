@@ -75,6 +75,7 @@ class SourceView(View):
         losses += [f"{counted(cells, 'cell')} unreadable"] * bool(cells)
         columns = f" with {counted(len(notes.column_names), 'column')}" * bool(notes.column_names)
         columns += f", {len(notes.empty_columns):,} of them empty" * bool(notes.empty_columns)
+        columns += ", a series in each row" * bool(notes.across)
         self.summary.setText(f"Read as {notes.format}{columns}. {', '.join(losses)}.")
         self._decisions.setMinimumWidth(min(300, self.fontMetrics().horizontalAdvance("0") * 33))
         marks = _marks(notes)
@@ -88,7 +89,7 @@ class SourceView(View):
                     "text",
                     lambda rows: notes.preview[rows.start : rows.stop],
                     # Prose is cut at the edge, where right-to-left lines begin.
-                    stretch=longest + 8 if notes.layout else 10,
+                    stretch=longest + 8 if notes.layout or notes.tagging else 10,
                 ),
             ],
             len(notes.preview),
@@ -158,11 +159,13 @@ def _marks(notes: ReadingNotes) -> dict[int, Tinted]:
     """What sets a row of a table's preview apart. In prose, a blank line speaks for itself."""
     look = theme()
     marks: dict[int, Tinted] = {}
-    for entry in _entries_of(notes) if notes.layout else ():
+    for entry in _entries_of(notes) if notes.layout or notes.tagging else ():
         mark = Tinted("unreadable cell", look.error)
         if isinstance(entry, SkippedLines):
             mark = Tinted("skipped", look.warning)
-        marks |= dict.fromkeys((entry.lines[: len(notes.preview)] - 1).tolist(), mark)
+        # In a folder, later lines belong to other files than the one in the preview.
+        count = len(entry.texts if notes.tagging else notes.preview)
+        marks |= dict.fromkeys((entry.lines[:count] - 1).tolist(), mark)
     if notes.layout and notes.layout.grid and notes.layout.grid.header_line:
         marks[notes.layout.grid.header_line - 1] = Tinted("header", look.accent)
     return {index: mark for index, mark in marks.items() if index < len(notes.preview)}

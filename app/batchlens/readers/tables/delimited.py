@@ -12,6 +12,7 @@ from batchlens.core.layout import ONE_COLUMN, Grid
 from batchlens.core.progress import report_progress
 from batchlens.core.reading_notes import SkippedLines
 from batchlens.core.settings.reading import Reading
+from batchlens.readers.tables.attributes import declared_header
 from batchlens.readers.tables.header import find_header
 from batchlens.readers.tables.records import is_well_quoted, split_records
 from batchlens.readers.tables.separators import find_split, separator_name
@@ -34,12 +35,15 @@ _NO_SEPARATOR = "\x1f"
 def open_delimited(file: TextFile, reading: Reading) -> Table | None:
     """None if the file is prose."""
     preview = file.preview
+    declared = declared_header(file) if reading.header_line is None else None
     if wrapped := reading.separator != "none" and is_wrapped(file):
         file = UnwrappedFile(file.path, reading)
+    if declared:
+        reading = replace(reading, header_line=min(declared.first_data_line, len(file.head)))
     split = find_split(file, reading)
     if split is None:
         return None
-    header = find_header(split, reading.header_line, file.path.name)
+    header = declared or find_header(split, reading.header_line, file.path.name)
     data = "\n".join(file.head[header.first_data_line - 1 :])
     is_loose = (
         '"' in data and len(split.separator) < 2 and not is_well_quoted(data, split.separator)

@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from batchlens.core.errors import InputError, Remedy
+from batchlens.core.errors import InputError
 from batchlens.core.layout import SPACES
 from batchlens.readers.tables import names
+from batchlens.readers.tables.across_names import names_times
 from batchlens.readers.tables.numbers import UNIT
 from batchlens.readers.tables.split import VALUES, Holds, Row, Split
 from batchlens.readers.tables.time_formats import is_clock
@@ -17,7 +18,6 @@ _UNIT_CELL = re.compile(
     rf"[(\[].*[)\]]|{UNIT}|[%$€£]|.?[°º].*|(?i:units?|utc|gmt|usd|eur|celsius|percent|count|"
     r"int\d*|integer|float\d*|double|str|string|number|numeric|iso ?8601|[ymdhs]{2,4}[-/.: ].*)"
 )
-_NUMBERED_STEP = re.compile(r"(?i)(?:d|day|week|month|hour|step)[_ ]?\d+")
 
 
 @dataclass(frozen=True)
@@ -61,15 +61,13 @@ def _find(split: Split, header_line: int | None, file_name: str) -> Header:
         if _names_words(split):
             return _fitted(split, split.body[0].cells, split.body[0], file_name)
         return _headless(split, next((row for row in rows[:5] if row.filled_width > 1), rows[0]))
-    _refuse_time_across(split, rows[start], file_name)
-    if _names_by_number(split, start):
+    if names_times(split, rows[start]) or _names_by_number(split, start):
         return _fitted(split, rows[start].cells, rows[start], file_name)
     above = _wide_rows_above(split, start)
     if split.value_share < _FEWEST_VALUES:
         above = [row for row in above if not _lacks_values(split, row) or _is_terse(row)]
     if above:
         header = _likeliest(split, above)
-        _refuse_time_across(split, header, file_name)
         return _fitted(split, _completed(split, header, above), header, file_name)
     for comment in [row for row in split.comments if row.line < rows[start].line][:-4:-1]:
         if len(cells := _uncommented(comment)) == split.width and all(cells):
@@ -83,21 +81,6 @@ def _on_line(split: Split, line: int, file_name: str) -> Header:
         raise InputError(f"Line {line} of {file_name} is blank. Change --header-line.")
     cells = _uncommented(header) if header in split.comments else header.cells
     return _fitted(split, cells, header, file_name)
-
-
-def _refuse_time_across(split: Split, first: Row, file_name: str) -> None:
-    pairs = zip(split.columns, first.holds, strict=False)
-    dates = sum(pair == (Holds.NUMBER, Holds.TIME) for pair in pairs)
-    years = [int(cell) for cell in first.cells if re.fullmatch(r"(19|20)\d\d", cell)]
-    by_year = len(years) == first.values > 2 and years == [*range(years[0], years[-1] + 1)]
-    steps = sum(bool(_NUMBERED_STEP.fullmatch(cell)) for cell in first.cells)
-    by_step = steps > 40 and Holds.TIME not in split.columns
-    if dates > 2 or by_year or by_step:
-        raise InputError(
-            f"In {file_name} the times run across line {first.line}, with a series in each row. "
-            f"Save it transposed, or read it as it is with --header-line {first.line}.",
-            [Remedy("Read it as it is", {"header_line": first.line})],
-        )
 
 
 def _headless(split: Split, first: Row) -> Header:

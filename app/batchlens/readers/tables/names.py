@@ -53,6 +53,15 @@ TEXT_SETS = (
     ("premise", "hypothesis"),
     ("sentence1", "sentence2"),
 )
+# Two names that differ only in these are the two sides of a pair.
+_SIDES = (
+    *map(_set, ("1 2", "a b", "source target", "src tgt", "src trg", "input output")),
+    *map(_set, ("input target", "question sentence")),
+    _set(
+        "en de fr es it pt nl ru zh ja ko ar hi ro cs tr vi eng deu fra spa english german french "
+        "spanish italian portuguese russian chinese japanese arabic hindi indonesian"
+    ),
+)
 
 
 def _words(name: str) -> list[str]:
@@ -111,6 +120,21 @@ def names_text(name: str) -> bool:
 def mentions_text(name: str) -> bool:
     words = _words(name)
     return len(words) <= 4 and name[-1:] not in ".!?" and not _TEXT.isdisjoint(words)
+
+
+def names_pair(first: str, second: str) -> bool:
+    ours, theirs = (set(_words(re.sub(r"\d+", r" \g<0> ", name))) for name in (first, second))
+    differing = ours ^ theirs
+    is_twin = len(differing) == 2 and len(ours) == len(theirs) and ours.isdisjoint({"column", "v"})
+    return is_twin and any(differing <= sides for sides in _SIDES)
+
+
+def names_token(name: str) -> bool:
+    return _words(name) in (["word"], ["words"], ["token"], ["tokens"], ["form"])
+
+
+def names_sentence_number(name: str) -> bool:
+    return set(_words(name)) - _IDENTIFIER - {"idx", "index"} in ({"sentence"}, {"sent"})
 
 
 def names_label(name: str) -> bool:

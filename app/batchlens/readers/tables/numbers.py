@@ -34,6 +34,8 @@ UNDRESSING: tuple[Rewrite, ...] = (
     (rf"""\s*(?:{_CURRENCY}|[%"\u200b\u200e\u200f\ufeff])\s*|^['=]""", ""),
     (r"^[−–‐‑]\s*|^-\s+", "-"),
     (r"^\((.+)\)$|^(.*\d)-$", "-${1}${2}"),
+    # Eurostat flags a value as provisional, estimated and so on. A lone "b" could be billions.
+    (r"(\d) b?[depu]{1,3}$", "${1}"),
     (r"\s?[Kk]$", "e3"),
     (r"\s?M$", "e6"),
     (r"\s?(?:B|bn)$", "e9"),

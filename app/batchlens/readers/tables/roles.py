@@ -10,6 +10,7 @@ from batchlens.core.corpus import UNSPACED_SCRIPTS
 from batchlens.core.progress import report_progress
 from batchlens.readers.tables import names
 from batchlens.readers.tables.numbers import is_missing, looks_like_number
+from batchlens.readers.tables.pairs import find_pair
 from batchlens.readers.tables.table import Table
 from batchlens.readers.tables.time_formats import looks_like_date
 
@@ -80,12 +81,32 @@ class Roles:
                 found[name] = float(np.mean(words.fill_null(0).to_numpy()))
         return found
 
+    def _has_digits(self, name: str) -> bool:
+        """Words such as "gj04" are more often the code of a source than a class."""
+        return all(cell[-1].isdigit() for cell in self.cells[name])
+
     def _variety(self, name: str) -> float:
         return self.table.sample[name].drop_nulls().n_unique() / len(self.table.sample)
+
+    @cached_property
+    def pair(self) -> tuple[str, ...]:
+        return find_pair(self.table.sample, self.wordiness)
+
+    @cached_property
+    def sentence_and_token(self) -> tuple[str, ...]:
+        """With a token in each row, the column that numbers the sentences and that of tokens."""
+        token = next(filter(names.names_token, self.wordiness), None)
+        sentence = next(filter(names.names_sentence_number, self.table.names), None)
+        if not (token and sentence) or self.wordiness[token] > 1.5:
+            return ()
+        is_number = self.table.sample[sentence].str.contains(r"^\S+ ?\S*$").all()
+        return (sentence, token) if is_number and self._variety(sentence) < 0.5 else ()
 
     @property
     def is_text(self) -> bool:
         columns = self.text_columns
+        if self.sentence_and_token or (self.pair and len(self.table.names) == 2):
+            return True
         if not columns:
             return False
         numbers = sum(bool(self.cells[name]) for name in self.numeric)
@@ -107,6 +128,10 @@ class Roles:
             if all(name in known for name in wanted) and known[wanted[0]] in self.wordiness:
                 return tuple(known[name] for name in wanted)
         named = [name for name in self.wordiness if names.names_text(name)]
+        if self.sentence_and_token:
+            return self.sentence_and_token[1:]
+        if self.pair and (not named or not set(named).isdisjoint(self.pair)):
+            return self.pair
         best = max(
             named or self.wordiness,
             key=lambda name: self.wordiness[name] * (0.1 + self._variety(name)),
@@ -123,7 +148,7 @@ class Roles:
         counts = rows[others].select(pl.all().n_unique()).row(0) if others else ()
         # A file sorted by class shows only one in its first rows.
         fitting = [
-            (count == 1, index, name)
+            (count == 1, name not in self._numeric_set and self._has_digits(name), index, name)
             for index, (name, count) in enumerate(zip(others, counts, strict=True))
             if count <= min(_MOST_CLASSES, max(len(rows) * 0.7, min(len(rows) - 1, 5)))
             and self.wordiness.get(name, 0) < 4

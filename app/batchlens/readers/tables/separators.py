@@ -6,6 +6,7 @@ from itertools import pairwise
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.layout import ONE_COLUMN, SEPARATORS, SPACES, WIDE_SPACES
 from batchlens.core.settings.reading import Reading
+from batchlens.readers.tables.pairs import CREDIT, is_puzzle
 from batchlens.readers.tables.records import is_well_quoted
 from batchlens.readers.tables.split import VALUES, Holds, Split
 from batchlens.readers.text_file import TextFile
@@ -91,6 +92,9 @@ def _candidates(lines: list[str], is_table: bool) -> list[str]:
     marks = [mark for mark in "\t;,|" if mark in text]
     # Splitting prose at every space is slow, and only a file full of digits can gain by it.
     has_digits = 8 * sum(map(text.count, "0123456789")) > len("".join(text[-20_000:].split()))
+    # In "3 May 1979<tab>1979-05-03", the spaces lie within a cell.
+    pairs = [cells for line in lines[:20] if len(cells := line.split("\t")) == 2]
+    has_digits = has_digits and 2 * sum(is_puzzle(*pair) for pair in pairs) <= len(lines[:20])
     if (is_table or has_digits) and re.search(r"\S[ \t]+\S", text):
         marks += [SPACES] + [WIDE_SPACES] * ("  " in text) + [" "] * ('"' in text)
     return [*marks, ONE_COLUMN]
@@ -115,6 +119,8 @@ def _is_table(split: Split, lines: list[str], named_so: bool) -> bool:
         is_tight = not re.search(r"[,;] ", lines[split.text_header.line - 1])
         if named_so or is_tight:
             return True
+    if split.separator == "\t" and all(re.match(CREDIT, row.cells[-1]) for row in split.body):
+        return True
     if covers and split.value_share >= 0.5 and Holds.NUMBER in split.columns:
         return named_so or split.evenness >= 0.7
     if named_so and (

@@ -15,12 +15,9 @@ from batchlens.readers.tables.roles import Roles
 from batchlens.readers.tables.split import COMMENT
 from batchlens.readers.tables.table import KEPT_TEXTS, Chunk, Tally, row_texts
 from batchlens.readers.tables.times import TimeColumn
+from batchlens.readers.tables.totals import TOTALS
 
 NO_TIME_REASON = "no readable time"
-_TOTALS = (
-    r"(?i)^\W*(?:(?:grand |sub-?)?totals?|totale|totaal|sum|summe|suma|gesamt|average|avg|mean"
-    r"|mittelwert|promedio|moyenne|jumlah|rata-rata|итого|всего|среднее|合计|合計):?(?:  |$)"
-)
 
 
 _style = cache(NumberStyle)
@@ -155,7 +152,7 @@ class SeriesRows:
             .then(pl.lit("comment"))
             .when(is_header)
             .then(pl.lit("repeated header"))
-            .when(text.str.contains(_TOTALS))
+            .when(text.str.contains(TOTALS))
             .then(pl.lit("totals"))
             .otherwise(pl.lit(otherwise, pl.String))
         ).to_series()
@@ -171,7 +168,7 @@ class SeriesRows:
         doubtful[failed] = True
         first = cells.to_series()
         if first.name not in self._units and first.dtype == pl.String:
-            doubtful |= first.str.contains(_TOTALS).fill_null(False).to_numpy()
+            doubtful |= first.str.contains(TOTALS).fill_null(False).to_numpy()
         kept = np.ones(len(cells), bool)
         if doubtful.any():
             kept[doubtful] = ~self._skip(cells.filter(doubtful), lines[doubtful], None)

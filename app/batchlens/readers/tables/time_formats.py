@@ -94,6 +94,10 @@ def is_clock(text: str) -> bool:
     return re.fullmatch(rf"{clock}( ?\S{{1,6}}| [-–] {clock})?", text) is not None
 
 
+def names_month(text: str) -> bool:
+    return text.strip('". ').lower() in _MONTH_OF
+
+
 def looks_like_date(text: str) -> bool:
     return len(text) <= 60 and _is_date_shape(text.translate(_DIGITS_AS_ONES))
 

@@ -1,8 +1,11 @@
 """A table with a column of text, read as a corpus."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
+from batchlens.core.arrays import Ints
 from batchlens.core.corpus import Corpus
 from batchlens.core.errors import InputError
 from batchlens.core.layout import Layout
@@ -11,6 +14,7 @@ from batchlens.core.threads import one_ahead
 from batchlens.readers.prose import has_words
 from batchlens.readers.tables.roles import Roles
 from batchlens.readers.tables.table import KEPT_TEXTS, Hints, Tally, listed, row_texts, table_notes
+from batchlens.readers.tables.totals import totals_at_foot
 
 
 def read_corpus(roles: Roles, reading: Reading) -> Corpus:
@@ -21,7 +25,10 @@ def read_corpus(roles: Roles, reading: Reading) -> Corpus:
             f"{table.file_name} has no column of words among {listed(table.names)}. "
             "Name one with --text-column, or read it with --kind series."
         )
-    label = roles.label_column(columns)
+    numbering = roles.sentence_and_token
+    sentence = numbering[0] if columns == numbering[1:] and not reading.text_column else None
+    # A tag belongs to one token, not to its sentence.
+    label = None if sentence else roles.label_column(columns)
     if reading.label_column:
         label = next(iter(table.columns_named([reading.label_column], "--label-column")), None)
     cells = [pl.col(name).cast(pl.String) for name in columns]
@@ -31,6 +38,8 @@ def read_corpus(roles: Roles, reading: Reading) -> Corpus:
     wanted = {"text": cells[0]}
     if label:
         wanted["label"] = pl.col(label).cast(pl.String).str.strip_chars().replace("", None)
+    if sentence:
+        wanted["sentence"] = pl.col(sentence).cast(pl.String).replace("", None)
     has_header = table.grid is not None and table.grid.header_line > 0 and len(table.names) > 1
 
     skipped, parts, line_parts = Tally(), [], []
@@ -46,6 +55,12 @@ def read_corpus(roles: Roles, reading: Reading) -> Corpus:
             again = chunk.cells.select(is_header).to_series().to_numpy()
             skipped.add("repeated header", chunk.lines[again], row_texts(chunk.cells.filter(again)))
             kept = kept & ~again
+        if (
+            chunk.share_done == 1
+            and (totals := kept & totals_at_foot(chunk.cells, columns[0])).any()
+        ):
+            skipped.add("totals", chunk.lines[totals], row_texts(chunk.cells.filter(totals)))
+            kept = kept & ~totals
         parts.append(rows.filter(kept))
         line_parts.append(chunk.lines[kept])
         if sum(map(len, line_parts)) >= (reading.first_rows or np.inf):
@@ -57,18 +72,30 @@ def read_corpus(roles: Roles, reading: Reading) -> Corpus:
         )
     rows = pl.concat(parts)[: reading.first_rows]
     lines = np.concatenate(line_parts)[: reading.first_rows]
+    last_line = lines[-1] if len(lines) == reading.first_rows else np.inf
+    if sentence:
+        rows, lines = _by_sentence(rows, lines)
     is_stream = reading.examples == "stream"
     decisions = {
-        "examples": "stream" if is_stream else "row",
+        "examples": "stream" if is_stream else "sentence" if sentence else "row",
         "text_column": ", ".join(columns),
         "label_column": label or "none",
     }
     layout = Layout(text_columns=columns, label_column=label)
-    last_line = lines[-1] if len(lines) == reading.first_rows else np.inf
+    notes = table_notes(table, layout, decisions, skipped, last_line)
     return Corpus(
         rows["text"] + "\n" if is_stream else rows["text"],
         lines,
         labels=rows["label"] if label and not is_stream else None,
         is_stream=is_stream,
-        notes=table_notes(table, layout, decisions, skipped, last_line),
+        notes=replace(notes, sentence_column=sentence),
     )
+
+
+def _by_sentence(rows: pl.DataFrame, lines: Ints) -> tuple[pl.DataFrame, Ints]:
+    """A sentence's number may stand in each of its rows, or only in the first."""
+    numbered = rows.with_columns(pl.col("sentence").forward_fill().rle_id(), line=pl.Series(lines))
+    sentences = numbered.group_by("sentence", maintain_order=True).agg(
+        pl.col("text").str.join(" "), pl.exclude("text").first()
+    )
+    return sentences, sentences["line"].to_numpy()

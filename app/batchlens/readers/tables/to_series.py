@@ -109,6 +109,7 @@ def read_series(roles: Roles, reading: Reading) -> Series:
     layout = replace(layout, numbers={n: styles[n] for n in columns.numbers}, series_columns=keys)
     step_name = layout.step_column or layout.clock_column or "none"
     time_names = layout.time.all_columns if layout.time else (step_name,)
+    decisions["series_in"] = "columns"
     decisions |= {"time_column": ", ".join(time_names), "series_column": ", ".join(keys) or "none"}
     unreadable = tuple(
         UnreadableCells(*entry)
@@ -154,12 +155,16 @@ def _read_rows(
         *sorted(worded, key=lambda n: not names.names_series(n))[:_MOST_WORDED_COLUMNS],
     ]
     rows = SeriesRows(roles, numeric, worded, clock, reading.decimal)
-    for chunk in one_ahead(table.chunks(Hints(floats=rows.plain_columns()))):
-        rows.add(chunk if reading.first_rows is None else replace(chunk, share_done=1.0))
-        if rows.count >= (reading.first_rows or np.inf):
+    read_all_rows(rows, reading.first_rows)
+    return rows
+
+
+def read_all_rows(rows: SeriesRows, limit: int | None) -> None:
+    for chunk in one_ahead(rows.table.chunks(Hints(floats=rows.plain_columns()))):
+        rows.add(chunk if limit is None else replace(chunk, share_done=1.0))
+        if rows.count >= (limit or np.inf):
             break
     _check_enough_rows(rows)
-    return rows
 
 
 def _find_clock(table: Table, reading: Reading, columns: _Columns) -> tuple[str, Floats] | None:

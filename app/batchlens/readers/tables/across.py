@@ -1,0 +1,208 @@
+"""A table with its times across the header, read as one series for each row."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from batchlens.core.arrays import Bools, Floats, Ints
+from batchlens.core.errors import InputError, Remedy
+from batchlens.core.layout import Layout, TimeFormat, TimeLayout
+from batchlens.core.progress import report_progress
+from batchlens.core.reading_notes import TimeAcross, UnreadableCells
+from batchlens.core.series import Series
+from batchlens.core.settings.reading import Reading
+from batchlens.readers.tables import names
+from batchlens.readers.tables.across_names import NUMBERED_DATE, step_number, time_places
+from batchlens.readers.tables.date_labels import are_labels
+from batchlens.readers.tables.numbers import looks_like_number
+from batchlens.readers.tables.roles import Roles
+from batchlens.readers.tables.series_rows import SeriesRows
+from batchlens.readers.tables.table import KEPT_TEXTS, Table, table_notes
+from batchlens.readers.tables.time_formats import is_clock, looks_like_date, names_month
+from batchlens.readers.tables.times import NO_TIME, TimeColumn, TimeReader
+from batchlens.readers.tables.to_series import read_all_rows
+from batchlens.readers.text_file import require_room
+
+TIME, VALUE = "time", "value"
+_MOST_NAMING_COLUMNS = 16
+# A value, its time, its line and its series take as much memory as this much text.
+_BYTES_PER_CELL = 10
+_SPELLINGS = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d"}
+
+
+def find_across(roles: Roles, reading: Reading) -> TimeAcross | None:
+    """None where time runs down the table, as is usual."""
+    table, is_asked = roles.table, reading.series_in == "rows"
+    is_given = reading.series_in or reading.time_column or reading.header_line is not None
+    if is_given and not is_asked:
+        return None
+    numeric = set(roles.numeric) - set(
+        table.columns_named(reading.series_column, "--series-column")
+    )
+    places = time_places(table.names)
+    if not places or 2 * sum(table.names[place] in numeric for place in places) < len(places):
+        places = _longest_run(table, numeric) if is_asked or _is_numbered_by_r(roles) else range(0)
+    if not places and is_asked:
+        raise InputError(
+            f"--series-in rows: {table.file_name} has no columns of numbers side by side. "
+            "Check --separator and --header-line."
+        )
+    if not places:
+        return None
+    first_step = step_number(table.names[places.start])
+    if not is_asked and places.start and _runs_down_too(roles):
+        if first_step is not None:
+            return None
+        raise InputError(
+            f"In {table.file_name}, time runs both across the header and down the column "
+            f"{table.names[0]!r}. Say where each series is with --series-in columns or "
+            "--series-in rows.",
+            [
+                Remedy(f"A series in each {way}", {"series_in": f"{way}s"})
+                for way in ("column", "row")
+            ],
+        )
+    return TimeAcross(places, 1 if first_step is None else first_step)
+
+
+def _longest_run(table: Table, numeric: set[str]) -> range:
+    places = [place for place, name in enumerate(table.names) if name in numeric]
+    runs = np.split(places, np.flatnonzero(np.diff(places) > 1) + 1)
+    longest = max(runs, key=len)
+    return range(longest[0], longest[-1] + 1) if len(longest) > 1 else range(0)
+
+
+def _is_numbered_by_r(roles: Roles) -> bool:
+    """The M4 competition's files: V1, V2, ... on top, and H1, H2, ... down the first column."""
+    header, ids = roles.table.names, roles.cells[roles.table.names[0]]
+    return (
+        len(header) > 6
+        and all(name == f"V{number}" for number, name in enumerate(header, 1))
+        and len(roles.numeric) == len(header) - 1
+        and len(set(ids)) == len(ids) > 0
+        and all(re.fullmatch(r"[A-Z]\d+", cell) for cell in ids)
+    )
+
+
+def _runs_down_too(roles: Roles) -> bool:
+    name = roles.table.names[0]
+    cells = roles.cells[name][:12]
+    dated = sum(
+        is_clock(cell)
+        or names_month(cell)
+        or (looks_like_date(cell) and not looks_like_number(cell))
+        for cell in cells
+    )
+    return 2 * dated > len(cells) or (names.names_time(name) and name in roles.numeric)
+
+
+def read_across(roles: Roles, reading: Reading, across: TimeAcross) -> Series:
+    table = roles.table
+    timed = list(table.names[across.places.start : across.places.stop])
+    keys = table.columns_named(reading.series_column, "--series-column")
+    beside = sorted(set(table.names) - set(timed), key=table.names.index)
+    naming = list(keys) if reading.series_column else beside[:_MOST_NAMING_COLUMNS]
+    rows = SeriesRows(roles, timed, naming, None, reading.decimal)
+    read_all_rows(rows, reading.first_rows)
+    values, lines, labels = rows.finished()
+    values, lines = values[:, : reading.first_rows].T, lines[: reading.first_rows]
+    last_line = lines[-1] if len(lines) == reading.first_rows else np.inf
+    require_room(table.file_name, values.size * _BYTES_PER_CELL, len(lines))
+
+    report_progress("Turning rows into series")
+    held = _between_first_and_last(values)
+    counts = held.sum(axis=1)
+    if not counts.any():
+        raise InputError(f"{table.file_name} has no numbers below its times. Choose another file.")
+    empty = lines[counts == 0]
+    shown = [table.preview[line - 1] for line in empty[empty <= len(table.preview)]]
+    rows.skipped.add("no values", empty, shown)
+    cells = pl.DataFrame(
+        {name: column[: len(lines)].filter(counts > 0) for name, column in labels.items()}
+    )
+    keys = keys if reading.series_column else _telling_columns(cells, roles.numeric)
+    reader, times = _header_times(table, timed, reading)
+    moments = np.broadcast_to(times, held.shape)[held] if reader else None
+    steps = np.arange(len(timed), dtype=float) + across.first_step
+
+    layout = Layout(
+        numbers={VALUE: rows.styles[timed[held.sum(axis=0).argmax()]]},
+        time=reader.layout if reader else None,
+        step_column=None if reader else TIME,
+        series_columns=keys or ("series",),
+    )
+    decisions = {
+        "decimal": rows.decimal or "point",
+        **({"date_order": reader.order} if reader and reader.order else {}),
+        "series_in": "rows",
+        "time_column": f"{timed[0]} to {timed[-1]}",
+        "series_column": ", ".join(keys) or "none",
+    }
+    notes = table_notes(table, layout, decisions, rows.skipped, last_line)
+    return Series(
+        {VALUE: values[held]},
+        np.repeat(lines, counts),
+        time=None if moments is None else moments.view("datetime64[us]"),
+        steps=None if reader else np.broadcast_to(steps, held.shape)[held],
+        groups=np.repeat(np.arange(np.count_nonzero(counts), dtype=np.int32), counts[counts > 0]),
+        group_names=_series_names(cells[list(keys)], lines[counts > 0]),
+        notes=replace(notes, across=across, unreadable=_unreadable(rows, lines[-1])),
+    )
+
+
+def _between_first_and_last(values: Floats) -> Bools:
+    """Empty cells at either end of a row only pad a series that is shorter than the others."""
+    known = ~np.isnan(values)
+    begun = np.logical_or.accumulate(known, axis=1)
+    return np.asarray(begun & np.logical_or.accumulate(known[:, ::-1], axis=1)[:, ::-1])
+
+
+def _header_times(
+    table: Table, timed: list[str], reading: Reading
+) -> tuple[TimeReader | None, Ints]:
+    """No reader where the names are steps, or labels such as days without a year."""
+    cells, layout = pl.DataFrame({TIME: timed}), TimeLayout((TIME,))
+    if numbered := re.match(NUMBERED_DATE, timed[0]):
+        spelling = TimeFormat(_SPELLINGS[len(numbered[1])], ((NUMBERED_DATE, "${1}"),))
+        layout = TimeLayout((TIME,), (spelling,))
+    column = TimeColumn(layout, reading.date_order, cells)
+    if not column.read(cells).all():
+        return None, np.zeros(0, np.int64)
+    reader, times, _ = column.settled(table.file_name)
+    return None if NO_TIME in times or are_labels(timed, times) else reader, times
+
+
+def _telling_columns(cells: pl.DataFrame, numeric: tuple[str, ...]) -> tuple[str, ...]:
+    """One column that names every row or else as few as will do, and words before numbers."""
+    ranked = sorted(cells.columns, key=lambda name: name in numeric)
+    for name in ranked:
+        if name not in numeric and cells[name].drop_nulls().n_unique() == len(cells):
+            return (name,)
+    keys: list[str] = []
+    for name in ranked:
+        has_blanks = keys and cells.select(pl.all_horizontal(pl.col(keys).is_null()).any()).item()
+        if has_blanks or cells.n_unique([*keys, name]) > (cells.n_unique(keys) if keys else 1):
+            keys.append(name)
+    return tuple(keys)
+
+
+def _series_names(cells: pl.DataFrame, lines: Ints) -> tuple[str, ...]:
+    found = [" / ".join(filter(None, row)) for row in cells.rows()] or [""] * len(lines)
+    if all(found) and len(set(found)) == len(found):
+        return tuple(found)
+    return tuple(
+        f"{name} (line {line})" if name else f"line {line}"
+        for name, line in zip(found, lines.tolist(), strict=True)
+    )
+
+
+def _unreadable(rows: SeriesRows, last_line: int) -> tuple[UnreadableCells, ...]:
+    entries = list(rows.unreadable.entries(last_line))
+    if not entries:
+        return ()
+    lines = np.concatenate([some for _, some, _ in entries])
+    texts = [t for _, some, known in entries for t in (*known, *[""] * (len(some) - len(known)))]
+    order = np.argsort(lines, kind="stable")
+    return (UnreadableCells(VALUE, lines[order], tuple(texts[i] for i in order[:KEPT_TEXTS])),)
