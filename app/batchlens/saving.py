@@ -1,16 +1,25 @@
 """Saving that never leaves half a file."""
 
+import io
 import os
 import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from batchlens.core.errors import InputError
+from batchlens.core.progress import report_progress
 
 _drafts: set[Path] = set()
+_BYTES_AT_ONCE = 2**24
+
+
+class _CancellableFile(io.FileIO):
+    def write(self, data: Any) -> int:
+        report_progress("Saving")
+        return super().write(memoryview(data)[:_BYTES_AT_ONCE])
 
 
 @contextmanager
@@ -24,11 +33,13 @@ def saving(path: Path, *, sync: bool = True) -> Iterator[BinaryIO]:
     _drafts.add(draft)
     try:
         try:
-            with draft.open("xb") as file:
+            with io.BufferedWriter(_CancellableFile(draft, "x")) as file:
                 yield file
                 if sync:
                     file.flush()
                     os.fsync(file.fileno())
+            # After Cancel, the old file stays.
+            report_progress("Saving")
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)

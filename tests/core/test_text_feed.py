@@ -53,10 +53,10 @@ def plain_row(line, ids, rules):
     )
 
 
-@pytest.mark.parametrize("long_row", [1, 1000], ids=["row by row", "all rows at once"])
+@pytest.mark.parametrize("tokens_at_once", [1, 12, 1000])
 @given(corpora, paddings)
-def test_batches_agree_with_pad_sequence(long_row, lines, rules):
-    with mock.patch("batchlens.core.padding._LONG_ROW", long_row):
+def test_batches_agree_with_pad_sequence(tokens_at_once, lines, rules):
+    with mock.patch("batchlens.core.padding._TOKENS_AT_ONCE", tokens_at_once):
         compare_with_pad_sequence(lines, rules)
 
 

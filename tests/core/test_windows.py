@@ -95,6 +95,16 @@ def test_untidy_series_agree_with_a_loop(seed, fill):
             np.testing.assert_equal(feed.gather_arrays(np.array([item])), shown)
 
 
+@pytest.mark.parametrize("time_first", [False, True])
+@pytest.mark.parametrize("whole_series", [False, True])
+def test_copying_in_pieces_changes_nothing(monkeypatch, whole_series, time_first):
+    series = table(groups="ppppppqqqqrrrrr", v=[*range(7), NAN, *range(7)], w=np.arange(15) / 7)
+    settings = {"window": 2, "fill": "mask", "whole_series": whole_series, "time_first": time_first}
+    at_once = everything(feed_of(series, **settings))
+    monkeypatch.setattr("batchlens.core.forecasting.copying._CELLS_AT_ONCE", 13)
+    np.testing.assert_equal(everything(feed_of(series, **settings)), at_once)
+
+
 def test_filled_and_masked_points_are_marked():
     series = table(groups="ppppqqq", v=[1.5, NAN, NAN, 4, NAN, 6, 7])
     filled = everything(feed_of(series, window=2, horizon=0, fill="forward"))

@@ -15,11 +15,12 @@ import numpy as np
 
 from batchlens.core.arrays import Ints
 from batchlens.core.limits import require_memory
+from batchlens.core.progress import report_progress
 from batchlens.core.settings.text import Padding
 
-# The ids and the mask; and for each real step, the indices that fill them.
-_BYTES_PER_CELL, _BYTES_PER_TOKEN = 16, 40
-_LONG_ROW = 1000
+# The ids and the mask.
+_BYTES_PER_CELL = 16
+_TOKENS_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
@@ -90,14 +91,18 @@ def pad_batches(
     row_widths = np.repeat(widths, sizes)
     cell_count = int(row_widths.sum())
     require_memory(
-        cell_count * _BYTES_PER_CELL + int(kept.sum()) * _BYTES_PER_TOKEN,
+        cell_count * _BYTES_PER_CELL,
         f"Padding {len(starts):,} rows to {int(widths.max()):,} steps",
         "Set a lower --max-length or --batch-size.",
     )
     first_cell = np.cumsum(row_widths) - (kept if rules.pad_side == "left" else row_widths)
     lost_in_front = full - kept if rules.cut_side == "left" else np.zeros_like(kept)
 
-    ids = np.full(cell_count, frame.pad_id, np.int64)
+    ids = (
+        np.full(cell_count, frame.pad_id, np.int64)
+        if frame.pad_id
+        else np.zeros(cell_count, np.int64)
+    )
     mask = np.zeros(cell_count, np.int64)
     # The cells of the added tokens pick up a neighbour's here, and are put right below.
     for cells, sources in _copies(first_cell, starts - len(frame.prefix) + lost_in_front, kept):
@@ -120,10 +125,17 @@ def pad_batches(
 
 
 def _copies(cells: Ints, sources: Ints, counts: Ints) -> Iterator[tuple[Ints | slice, Ints]]:
-    """Which cells to fill from which places: all at once, or long rows one by one."""
-    if counts.sum() < _LONG_ROW * len(counts):
-        before, ramp = np.cumsum(counts) - counts, np.arange(counts.sum())
-        yield np.repeat(cells - before, counts) + ramp, np.repeat(sources - before, counts) + ramp
-        return
-    for cell, source, count in zip(cells.tolist(), sources.tolist(), counts.tolist(), strict=True):
-        yield slice(cell, cell + count), np.arange(source, source + count)
+    """Which cells to fill from which places, for as many rows at a time as fit the cache."""
+    at_once = _TOKENS_AT_ONCE * len(counts) // max(int(counts.sum()), 1) + 1
+    for first in range(0, len(counts), at_once):
+        if first:
+            report_progress("Padding", first / len(counts))
+        rows = slice(first, first + at_once)
+        before, ramp = np.cumsum(counts[rows]) - counts[rows], np.arange(counts[rows].sum())
+        if len(before) == 1:
+            yield slice(cells[first], cells[first] + len(ramp)), sources[first] + ramp
+        else:
+            yield (
+                np.repeat(cells[rows] - before, counts[rows]) + ramp,
+                np.repeat(sources[rows] - before, counts[rows]) + ramp,
+            )

@@ -19,6 +19,7 @@ from batchlens.core.forecasting.columns import (
     survey,
     without_codes,
 )
+from batchlens.core.forecasting.copying import Copier
 from batchlens.core.forecasting.readings import Readings
 from batchlens.core.forecasting.series_items import (
     Items,
@@ -27,10 +28,9 @@ from batchlens.core.forecasting.series_items import (
     whole_series,
 )
 from batchlens.core.forecasting.series_summary import describe_series, explain_no_items
-from batchlens.core.forecasting.stretches import NO_ROWS, Stretches
+from batchlens.core.forecasting.stretches import Stretches
 from batchlens.core.forecasting.time_split import TimeSplit, split_by_time
 from batchlens.core.forecasting.timeline import Timeline, put_in_order, without_repeats
-from batchlens.core.limits import require_memory
 from batchlens.core.order import Epoch, plan_epoch
 from batchlens.core.progress import report_progress
 from batchlens.core.reading_notes import ReadingNotes
@@ -138,7 +138,7 @@ class SeriesFeed(BuiltFeed):
     def gather(self, items: Ints) -> Batch:
         steps = (Axis.BATCH, Axis.STEP)[:: -1 if self.recipe.windowing.time_first else 1]
         fields = []
-        for name, values in self._copy(items, from_tables=False).items():
+        for name, values in self._copier.copy(items).items():
             axes = (Axis.BATCH,) if values.ndim == 1 else (*steps, Axis.FEATURE)[: values.ndim]
             names = self.readings_of(name).names if Axis.FEATURE in axes else ()
             role = _ROLES.get(name, Role.OTHER)
@@ -146,7 +146,7 @@ class SeriesFeed(BuiltFeed):
         return Batch(tuple(fields), items)
 
     def gather_arrays(self, items: Ints) -> dict[str, Array]:
-        return self._copy(items, from_tables=True)
+        return self._copier.copy(items, is_one_of_many=True)
 
     def extra_arrays(self) -> dict[str, Array]:
         arrays = {}
@@ -198,55 +198,17 @@ class SeriesFeed(BuiltFeed):
         return {**self.notes.choices(), "features": numeric, "target": numeric, "part": parts}
 
     @cached_property
-    def _tables(self) -> dict[Readings, tuple[Floats, Bools]]:
-        """Every row as the model gets it, so that a loader copies each window in one piece."""
-        used = {self.inputs, self.targets} if self.has_targets else {self.inputs}
-        cells = len(self.timeline) * sum(len(readings.columns) for readings in used)
-        require_memory(5 * cells, "Preparing the series", "Choose fewer --features.")
-        return {one: one.at(np.arange(len(self.timeline)), self.scalers) for one in used}
-
-    def _copy(self, items: Ints, from_tables: bool) -> dict[str, Array]:
+    def _copier(self) -> Copier:
         if empty := self.why_empty():
             raise empty
-        starts, shape = self.starts[items], self.items.shape
-        lengths = NO_ROWS if shape else self.items.stops(starts) - starts
-        width = shape.span if shape else int(lengths.max(initial=0))
-        self._require_memory(len(starts) * width)
-        # Past this, preparing each row once is less work than once for every window it is in.
-        from_tables = from_tables or len(starts) * width > len(self.timeline)
-        arrays: dict[str, Array] = {}
-
-        def copy(name: str, readings: Readings, rows: Ints) -> None:
-            rows = rows.T if self.recipe.windowing.time_first else rows
-            if from_tables:
-                values, observed = self._tables[readings]
-                arrays[name] = values.take(rows, axis=0)
-                if readings.fill != "drop":
-                    arrays[f"{name}_mask"] = observed.take(rows, axis=0)
-            else:
-                arrays[name], observed = readings.at(rows, self.scalers)
-                if readings.fill != "drop":
-                    arrays[f"{name}_mask"] = observed
-
-        if shape:
-            copy("x", self.inputs, shape.input_rows(starts))
-            if shape.horizon:
-                copy("y", self.targets, shape.target_rows(starts))
-        else:
-            real = np.arange(width) < lengths[:, None]
-            copy("x", self.inputs, starts[:, None] + np.arange(width) * real)
-            real = np.ascontiguousarray(real.T) if self.recipe.windowing.time_first else real
-            for padded in arrays.values():
-                padded[~real] = 0
-            arrays |= {"mask": real, "lengths": lengths}
-        return arrays
-
-    def _require_memory(self, steps: int) -> None:
-        columns = max(len(self.inputs.columns), len(self.targets.columns))
-        require_memory(
-            steps * (5 * columns + 8),
-            f"Copying {steps:,} steps of {counted(columns, 'column')}",
-            "Use a larger --stride, a smaller --window or --batch-size, or fewer --features.",
+        targets = self.targets if self.has_targets else None
+        return Copier(
+            self.items,
+            self.starts,
+            self.inputs,
+            targets,
+            self.scalers,
+            self.recipe.windowing.time_first,
         )
 
 
