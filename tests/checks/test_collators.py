@@ -140,3 +140,15 @@ def test_labels_padded_with_a_real_id(side):
 def test_faults_put_into_real_batches(side, make, field, spoil, code):
     batches = [{**batch, field: spoil(batch[field])} for batch in make(tokenizer_for(side))]
     assert alarms(batches, consumer="huggingface") == [code]
+
+
+def test_turns_may_end_in_another_special_token():
+    tokenizer = tokenizer_for(template="<s> $A")
+    tokenizer.add_special_tokens({"additional_special_tokens": ["<end_of_turn>"]})
+    turn = tokenizer.convert_tokens_to_ids("<end_of_turn>")
+    items = [{"input_ids": [*item["input_ids"], turn]} for item in samples(tokenizer)]
+    batches = loader(items, transformers.DataCollatorForLanguageModeling(tokenizer, mlm=False))
+    finding = only_finding(batches, tokenizer=tokenizer)
+    assert (finding.code, finding.severity) == ("eos-missing", "note")
+    assert "<end_of_turn>" in finding.fix
+    assert batchlens.check(batches, tokenizer=tokenizer, eos_id=turn).codes == []

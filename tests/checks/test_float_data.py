@@ -37,6 +37,26 @@ def test_target_that_starts_one_step_early(horizon, column):
         assert alarms(in_batches(batch, 16), **FORECAST) == wanted
 
 
+@pytest.mark.parametrize("label_len", [1, 2, 3])
+def test_a_short_decoder_context_is_only_a_note(label_len):
+    series, marks = (windows(s, 12, label_len + 4, gap=-label_len) for s in (walk(), walk(seed=1)))
+    report = batchlens.check((*series.values(), *marks.values()), **FORECAST)
+    assert (report.passed, report.codes) == (True, ["target-in-input"])
+    assert alarms(series, **FORECAST) == ["target-in-input"] * (label_len == 1)
+
+
+def test_time_marks_do_not_excuse_a_target_with_no_new_step():
+    series, marks = (windows(s, 12, 2, gap=-2) for s in (walk(), walk(seed=1)))
+    assert alarms((*series.values(), *marks.values()), **FORECAST) == ["target-in-input"]
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_a_copied_target_is_found_in_narrower_inputs(dtype):
+    for gap, wanted in ((-1, ["target-in-input"]), (0, [])):
+        x, y = map(torch.tensor, windows(walk(), gap=gap).values())
+        assert alarms((x.to(dtype), y), **FORECAST) == wanted
+
+
 def test_target_among_the_earlier_steps():
     assert only_finding(windows(walk(), gap=-3), **FORECAST).places[0] == Place(0, "x", 0, (4, 5))
 

@@ -11,7 +11,8 @@ class BorrowedTokenizer:
 
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer = tokenizer
-        self._size = max(tokenizer.vocab_size, max(tokenizer.added_tokens_decoder, default=0) + 1)
+        added = tokenizer.added_tokens_decoder
+        self._size = max(tokenizer.vocab_size, max(added, default=0) + 1)
         start, end = tokenizer.bos_token_id, tokenizer.eos_token_id
         end = tokenizer.sep_token_id if end is None else end
         self.specials = SpecialIds(
@@ -19,7 +20,7 @@ class BorrowedTokenizer:
             unknown=tokenizer.unk_token_id,
             start=tokenizer.cls_token_id if start is None else start,
             end=() if end is None else (end,),
-            all=frozenset(tokenizer.all_special_ids),
+            all=frozenset(token_id for token_id, token in added.items() if token.special),
         )
 
     def __len__(self) -> int:

@@ -16,12 +16,13 @@ from batchlens.checks.run import check_feed
 from batchlens.checks.tally import diagnosis_of
 from batchlens.core.batch import Batch
 from batchlens.core.errors import InputError
-from batchlens.core.feed import Feed
 from batchlens.core.lexicon import Lexicon, Subwords
 from batchlens.core.opened.interpretation import Interpretation, as_one_row, take_sample
 from batchlens.core.opened.opened_feed import OpenedFeed
-from batchlens.core.opened.sources import UnequalRowsError, source_of
+from batchlens.core.opened.sources import Sampling, UnequalRowsError, source_of
 from batchlens.core.recipe import Recipe
+
+_MOST_HELD_OUT_BYTES = 256 * 2**20
 
 
 @naming_keywords()
@@ -42,9 +43,11 @@ def check(source: object, *, limit: int | None = None, **facts: Any) -> Report:
     held_out = None if _is_path(facts.get("held_out")) else facts.pop("held_out", None)
     recipe = Recipe().changed(**facts)
     if isinstance(source, str | os.PathLike):
-        feed = _open(Path(source), recipe, _subwords(tokenizer))
+        from batchlens.opening import open_feed
+
+        feed = open_feed(Path(source), recipe, _subwords(tokenizer))
         if held_out is not None and isinstance(feed, OpenedFeed):
-            feed.held_out = _held_out(held_out, limit)
+            feed.held_out, feed.held_out_sampling = _held_out(held_out, limit)
         report = check_feed(feed)
         report.findings = [
             replace(finding, message=with_keywords(finding.message), fix=with_keywords(finding.fix))
@@ -63,7 +66,7 @@ def _check_object(
 ) -> Report:
     source = source_of(origin)
     held_out = recipe.facts.held_out if held_out is None else held_out
-    others = None if held_out is None else _held_out(held_out, limit)
+    others, others_sampling = (None, None) if held_out is None else _held_out(held_out, limit)
     failures: list[UnequalRowsError] = []
     with closing(_until_ragged(source.take(limit), failures)) as batches:
         sample = take_sample(batches)
@@ -71,7 +74,7 @@ def _check_object(
         if kinds and kinds.isdisjoint("biuf"):
             raise InputError(f"The {source.form} gives only text. Check it after tokenizing.")
         reading = Interpretation(sample, recipe.facts, lexicon, of_items=source.holds_items)
-        checker = Checker(reading, others)
+        checker = Checker(reading, others, held_out_sampling=others_sampling)
         taken = checker.check(itertools.chain(sample, batches))
     if not (taken or source.lacks_length or failures):
         raise InputError(
@@ -94,20 +97,22 @@ def _until_ragged(
         failures.append(error)
 
 
-def _held_out(origin: object, limit: int | None) -> Sequence[Batch]:
-    if not isinstance(origin, str | os.PathLike):
-        source = source_of(origin)
-        return [as_one_row(part) if source.holds_items else part for part in source.take(limit)]
-    feed = _open(Path(origin), Recipe(), None)
-    if not isinstance(feed, OpenedFeed):
-        raise InputError(f"held_out must hold batches, and {origin} is a {feed.kind} file.")
-    return list(map(as_one_row, feed.batches)) if feed.sampling.of_items else feed.batches
+def _held_out(origin: object, limit: int | None) -> tuple[Sequence[Batch], Sampling]:
+    """It is gone through twice, so what a loader or a dataset gives has to be kept."""
+    if isinstance(origin, str | os.PathLike):
+        from batchlens.readers.batches import read_stored
 
-
-def _open(path: Path, recipe: Recipe, subwords: Subwords | None) -> Feed:
-    from batchlens.opening import open_feed
-
-    return open_feed(path, recipe, subwords)
+        stored = read_stored(Path(origin).expanduser())
+        return stored.with_batch_axis(), stored.sampling
+    source = source_of(origin)
+    kept, size = [], 0
+    with closing(source.take(limit)) as parts:
+        for part in parts:
+            kept.append(as_one_row(part) if source.holds_items else part)
+            size += sum(field.values.nbytes for field in part.fields)
+            if size >= _MOST_HELD_OUT_BYTES and not isinstance(origin, list):
+                return kept, source.sampling(len(kept), gave_up=True)
+    return kept, source.sampling(len(kept), limit)
 
 
 def _subwords(tokenizer: object) -> Subwords | None:

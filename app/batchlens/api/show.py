@@ -1,7 +1,6 @@
 """`batchlens.show`: open a batch, a dataset, a loader or a file in the window."""
 
 import contextlib
-import dataclasses
 import os
 import shlex
 import shutil
@@ -92,9 +91,7 @@ def _save(
         taking = _Taking(source, limit)
         with contextlib.closing(taking.numbered()) as numbered:
             count = save_sample(take, numbered)
-        sampling = source.sampling(count, limit)
-        if not taking.ran_out and count != source.length:
-            sampling = dataclasses.replace(sampling, is_partial=True)
+        sampling = source.sampling(count, limit, gave_up=not taking.ran_out)
     if not count:
         raise InputError("There is nothing to show: it gave no batch or item. Is it used up?")
     companions.save(take, sampling)

@@ -3,7 +3,8 @@
 import os
 import time
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -54,18 +55,21 @@ def companions_of(given: Mapping[str, object]) -> Companions:
 
 
 def save_held_out(held_out: object, folder: Path) -> None:
-    batches: Iterable[Batch]
+    folder.mkdir()
     if isinstance(held_out, str | os.PathLike):
         from batchlens.readers.batches import read_stored
 
         stored = read_stored(Path(held_out))
-        batches, of_items = stored.batches, stored.sampling.of_items
+        count = save_sample(folder, enumerate(stored.batches))
+        sampling = stored.sampling
+        if count < len(stored.batches):
+            sampling = replace(sampling, is_partial=True)
     else:
         source = source_of(held_out)
-        batches, of_items = source.take(), source.holds_items
-    folder.mkdir()
-    save_sample(folder, enumerate(batches))
-    recording.write_manifest(folder, recording.Manifest(time.time(), {}, Sampling(of_items)))
+        with closing(source.take()) as batches:
+            count = save_sample(folder, enumerate(batches))
+            sampling = source.sampling(count, gave_up=next(batches, None) is not None)
+    recording.write_manifest(folder, recording.Manifest(time.time(), {}, sampling))
 
 
 def save_sample(take: Path, numbered: Iterable[tuple[int, Batch]]) -> int:

@@ -70,6 +70,7 @@ class Checker:
         interpretation: Interpretation,
         held_out: Sequence[Batch] | None = None,
         passes: Sequence[int] | None = None,
+        held_out_sampling: Sampling | None = None,
     ) -> None:
         self._interpretation = interpretation
         self._facts = interpretation.facts
@@ -78,8 +79,10 @@ class Checker:
             Sampling(interpretation.of_items),
             self._inferred,
             passes,
-            None if held_out is None else lambda: self._held_out_rows(held_out),
+            (lambda: self._held_out_rows(held_out)) if held_out else None,
+            held_out_sampling or Sampling(),
         )
+        self._held_out_count = len(held_out or ())
         self._trackers = [tracker(self._run) for tracker in _TRACKERS]
         self._structures = shapes.ItemStructures()
         self._tallies: dict[str, Tally] = defaultdict(Tally)
@@ -167,7 +170,7 @@ class Checker:
         struck[hit.code] = before | (rows_of(hit, rows.count) & ~passed_over)
 
     def report(self, sampling: Sampling) -> Report:
-        run = self._run
+        run, held_out = self._run, self._run.held_out_sampling
         run.sampling = sampling
         found = {
             code: tally.counted_in(run.rows, run.batches, run.unit)
@@ -188,6 +191,7 @@ class Checker:
             [skipped[code] for code in CATALOGUE if code in skipped and code not in failing],
             checked=sampling.phrase(run.batches) + rows,
             is_partial=sampling.is_partial,
+            held_out_part=held_out.phrase(self._held_out_count) if held_out.is_partial else "",
             inferred=self._inferred,
             excerpts={d.finding.code: d.excerpt for d in ordered if d.excerpt},
         )

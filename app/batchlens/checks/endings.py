@@ -1,6 +1,7 @@
 """Whether texts end in an end token, which only all the rows together can tell."""
 
 from collections import Counter, defaultdict
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,9 +9,11 @@ from batchlens.checks.rows import Hit, Rows
 from batchlens.checks.tally import Tally
 from batchlens.checks.tracker import Tracker, Verdict
 from batchlens.core.arrays import Bools
-from batchlens.core.finding import Skipped
+from batchlens.core.batch import Role
+from batchlens.core.finding import Severity, Skipped
 from batchlens.core.opened.borders import document_starts
-from batchlens.core.opened.steps import any_within, extent, moved
+from batchlens.core.opened.labels import Labels
+from batchlens.core.opened.steps import any_within, between, by_step, extent, moved, step_field
 from batchlens.core.wording import counted
 
 # This many full rows beside one short last row are a stream cut into chunks.
@@ -31,6 +34,7 @@ class Endings(Tracker):
         self._last_row = (-1, -1)
         self._is_causal = False
         self._needs: str | None = None
+        self._other_end: str | None = None
 
     def add(self, rows: Rows) -> None:
         labels, task = rows.causal_labels, rows.facts.task
@@ -39,11 +43,16 @@ class Endings(Tracker):
         if not rows.facts.eos_id or "eos_id" in self.run.inferred:
             self._needs = "eos_id" if labels and not rows.facts.eos_id else None
             return
-        self._is_causal |= labels is not None
         _, end = extent(rows.real)
         if labels is None:
+            # With a loss mask in the place of labels, the inputs are their own targets.
+            loss_mask = step_field(rows.batch, rows.ids.shape, Role.LOSS_MASK)
+            self._is_causal |= loss_mask is not None and task == "causal-lm"
             judged, has_end = end > 0, any_within(rows.is_end(rows.ids) & rows.real, 1)
+            if loss_mask is not None:
+                judged &= by_step(loss_mask).any(1)
         else:
+            self._is_causal = True
             judged = labels.trained.any(1) & (rows.lengths > labels.shift)
             targets = rows.is_end(labels.values) & labels.trained
             if rows.facts.bos_id in rows.facts.eos_id and not labels.offset:
@@ -58,6 +67,8 @@ class Endings(Tracker):
         self._last_row = max(self._last_row, (rows.block.numbers[-1], rows.batch_size - 1))
         lacking = judged & ~has_end
         if lacking.any():
+            if labels is not None and self._other_end is None:
+                self._other_end = _other_end(rows, labels, lacking & uncut)
             last_steps = np.arange(rows.width) == end[:, None] - 1
             self._count(rows, self._uncut_without, "eos-missing", last_steps, lacking & uncut)
             for width in np.unique(rows.widths[lacking & ~uncut]).tolist():
@@ -84,8 +95,30 @@ class Endings(Tracker):
                 return None
             uncut = counted(missing.rows, "uncut row")
             statement = f"The labels lack {missing.hit.what} in {missing.rows:,} of {uncut}"
+            if self._other_end:
+                fix = (
+                    f"Rows end in another special token ({self._other_end}). If generation "
+                    "stops at that one, state it as eos_id. Otherwise append the end token."
+                )
+                missing.hit = replace(missing.hit, severity=Severity.NOTE, fix=fix)
             return missing.verdict(statement, self.run.unit, "eos-missing")
         if cut.hit and with_end and not missing.rows:
             often = f"{cut.rows:,} of {counted(self.run.rows, 'row')}"
             return cut.verdict(f"Cutting took {cut.hit.what} from {often}", self.run.unit)
         return None
+
+
+def _other_end(rows: Rows, labels: Labels, lacking: Bools) -> str | None:
+    """A chat template may end each turn in a special token that is not the tokenizer's end."""
+    specials = rows.lexicon.specials if rows.lexicon else None
+    if specials is None or specials.end != rows.facts.eos_id or not lacking.any():
+        return None
+    _, end = extent(labels.trained)
+    # A newline may follow it.
+    closing = labels.trained & between(end - 2, end, rows.width)
+    others = specials.all - {specials.pad, specials.unknown, specials.start, rows.facts.pad_id}
+    row = lacking.argmax()
+    for token in others.intersection(labels.values[row, closing[row]].tolist()):
+        if (closing & (labels.values == token)).any(1)[lacking].all():
+            return rows.token(token)
+    return None

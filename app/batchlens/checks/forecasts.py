@@ -1,5 +1,7 @@
 """How a window's targets stand to its inputs."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from batchlens.checks.rows import Hit, Rows, called
@@ -7,7 +9,7 @@ from batchlens.checks.tally import Tally
 from batchlens.checks.tracker import Tracker, Verdict
 from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.batch import Axis, Role
-from batchlens.core.finding import Skipped
+from batchlens.core.finding import Severity, Skipped
 from batchlens.core.opened.steps import by_step, is_uniform
 from batchlens.core.wording import counted
 
@@ -15,6 +17,10 @@ _MOST_TARGETS = 16
 # An overlap this long is context for a decoder, not a slip of an index.
 _DELIBERATE_OVERLAP = 4
 _CONVINCING_WINDOWS = 20
+_IF_CONTEXT = (
+    "Nothing, if the repeated steps start a decoder, as with Informer's label_len, and the loss "
+    "leaves them out. Otherwise start the target one step after the window."
+)
 
 
 def windows_of(rows: Rows) -> tuple[Array, Array | None] | None:
@@ -66,6 +72,7 @@ class TargetInInput(Tracker):
             if y is not None and rows.facts.task is None:
                 self._skipped = Skipped("target-in-input", "task")
             return
+        y = _rounded(y, rows.input.dtype if rows.input else "")
         self._shapes = self._shapes or (x.shape[1:], y.shape[1:])
         if self._shapes != (x.shape[1:], y.shape[1:]):
             return
@@ -82,7 +89,11 @@ class TargetInInput(Tracker):
         which = "the last step" if step == rows.width - 1 else f"step {step}"
         of = f" (feature {feature})" if x.shape[2] > 1 else ""
         what = f"The target repeats {which} of {called(rows.name)}{of}"
-        self._tally.add(rows, Hit("target-in-input", rows.name, cells, what))
+        hit = Hit("target-in-input", rows.name, cells, what)
+        overlap = rows.width - step
+        if overlap < y.shape[1] and (overlap > 1 or _has_time_marks(rows, y.shape[1])):
+            hit = replace(hit, severity=Severity.NOTE, fix=_IF_CONTEXT)
+        self._tally.add(rows, hit)
 
     def _is_slip(self, x: Array, y: Array, step: int, feature: int) -> bool:
         assert self._candidates is not None
@@ -109,6 +120,24 @@ class TargetInInput(Tracker):
             return None
         often = f"{tally.rows:,} of {counted(tally.rows, 'window')}"
         return tally.verdict(f"{tally.hit.what} in {often}", self.run.unit)
+
+
+def _rounded(y: Array, dtype: str) -> Array:
+    """Mixed precision narrows the inputs and leaves the targets as they are."""
+    if dtype == "bfloat16":  # the upper half of a float32, with ties to even
+        bits = y.astype(np.float32).view(np.uint32)
+        return np.asarray((bits + 0x7FFF + (bits >> 16 & 1)) >> 16 << 16).view(np.float32)
+    return y.astype(np.float16) if dtype == "float16" else y
+
+
+def _has_time_marks(rows: Rows, target_steps: int) -> bool:
+    """Informer and its successors take (x, y, x_mark, y_mark), and start y inside x."""
+    steps = [
+        field.values.shape[1]
+        for field in rows.fields(Role.OTHER)
+        if field.values.ndim == 3 and (field.name.isdecimal() or "mark" in field.name)
+    ]
+    return steps == [rows.width, target_steps]
 
 
 def _stands_out(series: Array, target: Array, step: int) -> int:

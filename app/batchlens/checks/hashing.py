@@ -1,11 +1,14 @@
 """64-bit fingerprints of rows and of runs of steps."""
 
+from collections.abc import Container
+
 import numpy as np
 from numpy.typing import NDArray
 
 from batchlens.checks.rows import Rows
 from batchlens.core.arrays import Array
-from batchlens.core.batch import Axis, Role
+from batchlens.core.batch import Axis, Field, Role
+from batchlens.core.opened.field_names import role_by_name, words_of
 from batchlens.core.opened.steps import by_step
 
 Hashes = NDArray[np.uint64]
@@ -43,12 +46,25 @@ def distinct(hashes: Hashes) -> Hashes:
     return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
 
 
-def row_hashes(rows: Rows) -> Hashes:
-    """The same for the same example, however much padding its batch gave it."""
+def content_roles(rows: Rows) -> set[Role]:
+    """The roles of the fields that tell one example from another."""
+    return {field.role for field in rows.whole.fields if _is_content(field, rows)}
+
+
+def _is_content(field: Field, rows: Rows) -> bool:
+    if Axis.BATCH not in field.axes or (field.role, rows.facts.task) == (Role.LABELS, "masked-lm"):
+        return False
+    if field.role is Role.OTHER:  # a second text, such as `completion_ids`
+        is_text = field.values.ndim == 2 and field.values.dtype.kind in "iu"
+        return is_text and "ids" in words_of(field.name) and role_by_name(field.name) is None
+    return field.role in _CONTENT
+
+
+def row_hashes(rows: Rows, roles: Container[Role] = tuple(Role)) -> Hashes:
+    """The same for the same example, whatever its padding and the order of its roles."""
     hashes = np.zeros(rows.count, np.uint64)
-    for field in rows.whole.fields:
-        is_drawn = field.role is Role.LABELS and rows.facts.task == "masked-lm"
-        if field.role not in _CONTENT or Axis.BATCH not in field.axes or is_drawn:
+    for field in sorted(rows.whole.fields, key=lambda field: field.role):
+        if field.role not in roles or not _is_content(field, rows):
             continue
         values = by_step(field) if Axis.STEP in field.axes else field.batch_first[:, None]
         if len(values) != rows.count or not values.size:
@@ -61,7 +77,7 @@ def row_hashes(rows: Rows) -> Hashes:
             kept = (values != rows.facts.ignore_id) & (values != rows.facts.pad_id)
         elif field is rows.input:
             kept = rows.real
-        elif field.role in (Role.IDS, Role.DECODER_IDS) and values.ndim == 2:
+        elif field.role in (Role.IDS, Role.DECODER_IDS, Role.OTHER) and values.ndim == 2:
             kept = values != rows.facts.pad_id
         else:
             kept = rows.real if steps.shape == rows.real.shape else np.ones(steps.shape, bool)

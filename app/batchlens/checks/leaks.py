@@ -1,16 +1,17 @@
 """What the training batches know about the held-out ones."""
 
-import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from batchlens.checks.chance import Coincidence, is_beyond_chance
 from batchlens.checks.forecasts import repeats_of, windows_of
-from batchlens.checks.hashing import Hashes, distinct, row_hashes, run_hashes
+from batchlens.checks.hashing import Hashes, content_roles, distinct, row_hashes, run_hashes
 from batchlens.checks.rows import Hit, Rows
 from batchlens.checks.tally import Tally
 from batchlens.checks.tracker import Tracker, Verdict
 from batchlens.core.arrays import Array, Bools
+from batchlens.core.batch import Role
 from batchlens.core.finding import Skipped
 from batchlens.core.wording import counted
 
@@ -96,18 +97,15 @@ class _Search:
         matches[matches.copy()] = exact
         return matches
 
-    def is_leak(self, has_targets: bool, coincidence: float) -> bool:
-        """More matches than chance explains. `coincidence` is that of two steps being equal."""
+    def is_leak(self, has_targets: bool, coincidence: Coincidence) -> bool:
+        """More matches than chance explains."""
         hits, held = int(self.found.sum()), len(self.wanted)
         if not hits:
             return False
-        _, counts = np.unique(np.concatenate(self.own), return_counts=True)
-        chance = float(counts[counts > 1].sum() / max(counts.sum(), 1))
-        # A few rows may not repeat among themselves even where there are few values to take.
-        chance = max(chance, 1 - (1 - coincidence**self.length) ** int(counts.sum()))
-        expected, share = held * chance, hits / held
-        if hits <= min(3 * expected + 3 * math.sqrt(expected), held * (chance + 0.6)):
+        chance = coincidence.of_finding_a_run(self.length, np.concatenate(self.own))
+        if not is_beyond_chance(hits, held, chance):
             return False
+        share = hits / held
         if self.inputs_only:  # the first held-out windows may rightly look back
             return hits >= 10 and share >= 0.9 if has_targets else hits >= 2 and share > 0.5
         if self.length == 1:
@@ -115,21 +113,13 @@ class _Search:
         return hits >= 3 or share >= 0.25 or (not chance and hits * self.length >= 4)
 
 
-def _coincidence(series: Array) -> float:
-    """The chance that two unrelated steps are equal."""
-    _, counts = np.unique(series[:, -1], return_counts=True)
-    values = len(np.unique(series))
-    # Windows overlap, but each brings a new step, so fewer values than windows are repeats.
-    at_least = 1 / values if values < len(series) else 0
-    return max(float(counts @ (counts - 1)) / len(series) ** 2, at_least)
-
-
 class SplitLeak(Tracker):
     def start(self) -> None:
         self._thread: Thread | None = None
         self._searches: list[_Search] = []
+        self._roles: set[Role] = set()
         self._relevant = False
-        self._coincidence = 0.0
+        self._coincidence = Coincidence()
 
     def add(self, rows: Rows) -> None:
         self._relevant |= rows.input is not None and rows.facts.task != "generation"
@@ -141,7 +131,7 @@ class SplitLeak(Tracker):
         in_first_pass = self.run.passes_of(rows) == 0
         windows = windows_of(rows)
         if self._thread is None or windows is None:
-            search, hashes = self._searches[0], row_hashes(rows)
+            search, hashes = self._searches[0], row_hashes(rows, self._roles)
             search.own.append(hashes[in_first_pass])
             if len(search.wanted):
                 search.tally.add(rows, Hit("split-leak", rows.name, search.look(hashes), "rows"))
@@ -164,7 +154,7 @@ class SplitLeak(Tracker):
         self._searches = [_Search(_RUNS[0])]
         if windows := windows_of(training):
             self._thread = Thread.of(*windows)
-            self._coincidence = _coincidence(self._thread.series(*windows))
+            self._coincidence = Coincidence.of(self._thread.series(*windows))
             lengths = sorted({min(run, max(training.width, 2)) for run in _RUNS}, reverse=True)
             self._searches = [_Search(length) for length in lengths]
             # Without targets in the run, only half a window is sure to lie in a neighbour.
@@ -172,7 +162,9 @@ class SplitLeak(Tracker):
             self._searches += [_Search(length, inputs_only=True) for length in halves]
         for rows in self.run.held_out():
             if self._thread is None:
-                self._searches[0].held.append(row_hashes(rows))
+                # A dataset lacks the fields that a loader's collator adds.
+                self._roles = self._roles or content_roles(training) & content_roles(rows)
+                self._searches[0].held.append(row_hashes(rows, self._roles))
             elif windows := windows_of(rows):
                 series = self._thread.series(*windows)
                 for search in self._searches:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from batchlens.checks.rows import Hit, Outcome, Rows, attended_pad_runs, called
-from batchlens.core.arrays import Bools
+from batchlens.core.arrays import Bools, Ints
 from batchlens.core.batch import Axis, Field, Role
 from batchlens.core.finding import Severity, Skipped
 from batchlens.core.opened.borders import spread_over_rows
@@ -78,7 +78,7 @@ def mask_inverted(rows: Rows) -> Outcome:
         return None
     if consumer is None:
         mask = masks[0]
-        if mask.role is Role.PADDING_MASK and mask.name.endswith("attention_mask"):
+        if mask.role is Role.PADDING_MASK and "attention_mask" in mask.name:
             what = (
                 f"{called(mask.name)} is true on padding, which is wrong if Hugging Face takes it,"
             )
@@ -115,6 +115,8 @@ def empty_row(rows: Rows) -> Outcome:
 def padding_attended(rows: Rows) -> Outcome:
     code, pad = "padding-attended", rows.facts.pad_id
     mask = step_field(rows.batch, rows.attended.shape, Role.MASK, Role.PADDING_MASK)
+    if rows.input is None and rows.fields(Role.IDS):  # such as (batch, choices, length)
+        return Skipped(code, "token ids of shape (batch, length)")
     if rows.ids is None or mask is None:
         return None
     if pad is None:
@@ -182,6 +184,8 @@ def length_mismatch(rows: Rows) -> Outcome:
     code, field = "length-mismatch", rows.batch.field(Role.LENGTHS)
     if field is None or rows.input is None or field.values.size != rows.count:
         return None
+    if rows.input.ragged_lengths is not None:
+        return None
     stated = field.values.reshape(-1)
     wrong = (stated > rows.width) | (stated < 0)
     seen, of_what = np.full(rows.count, rows.width), "the width is"
@@ -194,10 +198,24 @@ def length_mismatch(rows: Rows) -> Outcome:
     elif not wrong.any() and rows.ids is not None and rows.facts.pad_id is not None:
         first, end = extent(rows.ids != rows.facts.pad_id)
         seen, of_what = end - first, "the text has"
-        # The start and end tokens may share the pad id, and a step may be left out for the shift.
-        wrong = ((stated < seen - 1) | (stated > seen + 2)) & (np.abs(stated - end) > 1)
+        fewer, more = _leeway(rows, first)
+        wrong = (stated < seen - fewer) | (stated > seen + more)
+        # Lengths may also count from the row's first step, whatever it holds.
+        wrong &= (stated < end - fewer) | (stated > end + more)
     if not wrong.any():
         return None
     row = int(wrong.argmax())
     what = f"{called(field.name)} is wrong, such as {stated[row]} where {of_what} {seen[row]},"
     return Hit(code, field.name, wrong, what)
+
+
+def _leeway(rows: Rows, first: Ints) -> tuple[int, Ints]:
+    """How many steps fewer, and how many more, than the text has a right length may count."""
+    facts = rows.facts
+    # A model that predicts tokens may leave out a step for its shift. A classifier has none.
+    classifies = rows.fields(Role.CLASSES) and not rows.fields(Role.LABELS, Role.DECODER_IDS)
+    fewer = 0 if classifies and facts.task in (None, "classification") else 1
+    # The start and the end token may share the pad id, unless they are known not to.
+    pad_may_end = not facts.eos_id or facts.pad_id in facts.eos_id
+    pad_may_start = (first > 0) & (facts.bos_id in (None, facts.pad_id))
+    return fewer, pad_may_start.astype(int) + pad_may_end

@@ -5,18 +5,23 @@ from collections import Counter
 
 import numpy as np
 
+from batchlens.checks.chance import surprise
 from batchlens.checks.hashing import Hashes, row_hashes, scrambled
 from batchlens.checks.rows import Hit, Rows
 from batchlens.checks.tally import MOST_PLACES, Tally, describe_place, diagnosis_of
 from batchlens.checks.tracker import Tracker, Verdict
 from batchlens.core.arrays import Array
-from batchlens.core.batch import Role
+from batchlens.core.batch import Field, Role
 from batchlens.core.finding import Place, Skipped
+from batchlens.core.opened.polarity import is_binary
 from batchlens.core.wording import counted
 
 _NEARLY_ALL = 0.8
 _ODDS_AGAINST_CHANCE = 2000
 _EXCESS_SHARE = 0.2
+# Rows made of so few values repeat by chance, unless this many different ones all do.
+_FEW_VALUES, _ROWS_BEYOND_CHANCE = 3, 16
+_SAMPLED_CELLS = 512
 
 
 class PoorlyShuffled(Tracker):
@@ -24,11 +29,12 @@ class PoorlyShuffled(Tracker):
         self._classes: Counter[float] = Counter()
         self._sizes: Counter[int] = Counter()
         self._pure = 0
+        self._regresses = False
         self._tally = Tally()
         self._skipped: Skipped | None = None
 
     def add(self, rows: Rows) -> None:
-        field = rows.batch.field(Role.CLASSES)
+        field = rows.batch.field(Role.CLASSES) or self._binary_targets(rows)
         if field is None or rows.batch_size < 2 or rows.facts.training is False:
             return
         if rows.facts.training is None:
@@ -50,8 +56,18 @@ class PoorlyShuffled(Tracker):
                 rows, Hit("poorly-shuffled", field.name, pure.repeat(rows.batch_size), "")
             )
 
+    def _binary_targets(self, rows: Rows) -> Field | None:
+        """A binary classifier's loss takes its two classes as floats."""
+        field = rows.batch.field(Role.TARGETS)
+        if field is None or field.values.size != rows.count or rows.facts.task is not None:
+            return None
+        self._regresses |= not is_binary(field.values)
+        return None if self._regresses else field
+
     def conclude(self) -> Verdict:
         batches = self._sizes.total()
+        if self._regresses:
+            return None
         if not self._pure:
             return self._skipped
         if len(self._classes) == 1:
@@ -59,13 +75,10 @@ class PoorlyShuffled(Tracker):
             return Skipped("poorly-shuffled", needs) if self.run.sampling.is_partial else None
         shares = np.array(list(self._classes.values())) / self._classes.total()
         expected = sum(count * float((shares**size).sum()) for size, count in self._sizes.items())
-        chance, seen = max(expected / batches, 1e-300), self._pure / batches
+        chance, seen = expected / batches, self._pure / batches
         if self._pure < 2 or seen - chance < _EXCESS_SHARE * (1 - chance):
             return None
-        # Chernoff's bound on drawing this many one-class batches from a true shuffle.
-        surprise = seen * math.log(seen / chance)
-        surprise += (1 - seen) * math.log((1 - seen) / (1 - chance)) if seen < 1 else 0
-        if batches * surprise < math.log(_ODDS_AGAINST_CHANCE):
+        if batches * surprise(seen, chance) < math.log(_ODDS_AGAINST_CHANCE):
             return None
         statement = (
             f"{self._pure:,} of {counted(batches, 'batch', 'batches')} hold a single class, "
@@ -80,6 +93,7 @@ class DuplicateRows(Tracker):
         # For each array of hashes: its batches' numbers, and their size.
         self._origins: list[tuple[list[int], int]] = []
         self._field = ""
+        self._values: set[float] = set()
         self._skipped: Skipped | None = None
 
     def add(self, rows: Rows) -> None:
@@ -91,13 +105,15 @@ class DuplicateRows(Tracker):
         self._hashes.append(row_hashes(rows) + scrambled(self.run.passes_of(rows)))
         self._origins.append((rows.block.numbers, rows.batch_size))
         self._field = rows.name
+        if len(self._values) <= _FEW_VALUES:
+            self._values.update(rows.content.values.flat[:_SAMPLED_CELLS].tolist())
 
     def conclude(self) -> Verdict:
         if not self._hashes:
             return self._skipped
         hashes = np.concatenate(self._hashes)
         distinct, counts = np.unique(hashes, return_counts=True)
-        if len(distinct) < 2:
+        if len(distinct) < (2 if len(self._values) > _FEW_VALUES else _ROWS_BEYOND_CHANCE):
             return None
         times = int(np.bincount(counts).argmax())
         if times < 2 or (counts % times == 0).mean() < _NEARLY_ALL:

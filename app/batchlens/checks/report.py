@@ -28,6 +28,8 @@ class Report:
     is_partial: bool = False
     inferred: Mapping[str, object] = field(default_factory=dict)
     excerpts: Mapping[str, Excerpt] = field(default_factory=dict)
+    # Such as "the first 200 of 900 batches"; empty if all the held-out data was used.
+    held_out_part: str = ""
 
     def __post_init__(self) -> None:
         self.findings = sorted(self.findings, key=lambda f: list(Severity).index(f.severity))
@@ -56,6 +58,8 @@ class Report:
 
     def footnotes(self) -> list[str]:
         notes = ["Pass a larger limit to check more."] if self.is_partial else []
+        if self.held_out_part:
+            notes.append(f"Of the held-out data, only {self.held_out_part} could be compared.")
         if self.inferred:
             facts = ", ".join(f"{name} = {fact_text(v)}" for name, v in self.inferred.items())
             notes.append(f"Inferred from the batches: {facts}.")

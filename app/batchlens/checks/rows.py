@@ -12,6 +12,7 @@ from batchlens.core.batch import Batch, Field, Role
 from batchlens.core.errors import Remedy
 from batchlens.core.finding import Severity, Skipped
 from batchlens.core.lexicon import Lexicon
+from batchlens.core.opened.intake import is_ragged_by_mistake
 from batchlens.core.opened.labels import Labels, read_labels
 from batchlens.core.opened.steps import (
     Evidence,
@@ -107,13 +108,13 @@ class Rows:
 
     @cached_property
     def labels(self) -> Labels | None:
-        if self.facts.task == "generation" or not self.attended.size:
+        if self.facts.task == "generation" or (self.input and not self.attended.size):
             return None
         labels = read_labels(self.batch, self.facts, self.real)
-        if labels is None or labels.field.ragged_lengths is not None:
+        if labels is None or not labels.values.size or len(labels.values) != self.count:
             return None
-        is_ragged = self.input is not None and self.input.ragged_lengths is not None
-        return labels if len(labels.values) == self.count and not is_ragged else None
+        fields = filter(None, (self.input, labels.field))
+        return None if any(is_ragged_by_mistake(self.batch, f) for f in fields) else labels
 
     @property
     def causal_labels(self) -> Labels | None:

@@ -31,6 +31,6 @@ def _first_stage(feed: Feed) -> str:
 def _check_opened(feed: "OpenedFeed") -> Report:
     from batchlens.checks.batches import Checker
 
-    checker = Checker(feed.interpretation, feed.held_out, feed.passes)
+    checker = Checker(feed.interpretation, feed.held_out, feed.passes, feed.held_out_sampling)
     checker.check(feed.batches, feed.batch_count)
     return checker.report(feed.sampling)

@@ -8,6 +8,7 @@ from batchlens.checks.tracker import Verdict
 from batchlens.core.batch import Axis, Batch, Role
 from batchlens.core.errors import Remedy
 from batchlens.core.finding import Place, Severity, Skipped
+from batchlens.core.opened.intake import is_ragged_by_mistake
 from batchlens.core.wording import counted
 
 _Structure = frozenset[tuple[str, int, str]]
@@ -18,7 +19,9 @@ def ragged(rows: Rows) -> list[Hit]:
     hits = []
     for field in rows.batch.fields:
         lengths = field.ragged_lengths
-        if lengths is None or field.role is Role.BOUNDARIES or field.values.dtype.kind in "US":
+        if lengths is None or not is_ragged_by_mistake(rows.batch, field):
+            continue
+        if field.role is Role.BOUNDARIES or field.values.dtype.kind in "US":
             continue
         # Lists that merely ride along, such as answer spans, are never made into tensors.
         per_step = field.role is not Role.OTHER or np.array_equal(lengths, rows.lengths)

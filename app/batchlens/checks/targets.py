@@ -173,7 +173,10 @@ def padding_in_loss(rows: Rows) -> Outcome:
         cells = _on_padding(rows, labels)
         may_be_no_tags = rows.facts.task in (None, "classification")
         if cells.any() and may_be_no_tags and not _all_filled_alike(rows, labels, cells):
-            return None if rows.facts.task else LABELS_ON_PADDING
+            if rows.facts.task:
+                return None
+            if (cells := _padded_decoder_labels(rows, labels)) is None:
+                return LABELS_ON_PADDING
     if cells is None or not cells.any():
         return None
     value, name = int(labels.values[cells][0]), labels.field.name
@@ -194,11 +197,16 @@ def _all_filled_alike(rows: Rows, labels: Labels, cells: Bools) -> bool:
 def _padded_decoder_labels(rows: Rows, labels: Labels) -> Bools | None:
     """Labels with a length of their own show their padding only by its id."""
     pad = rows.facts.pad_id
-    if pad is None or (rows.ids is None and not labels.of_decoder):
+    if pad is None:
         return None
     text = extent(labels.trained & (labels.values != pad))
     cells = labels.trained & ~between(*text, labels.values.shape[1])
     ends = rows.facts.eos_id
+    if not labels.of_decoder and (rows.ids is None or labels.real is not None):
+        # These may be tags, of which one has the pad id's number. Texts show by their end token.
+        last = labels.values[np.arange(rows.count), text[1] - 1][cells.any(1)]
+        if len(last) < 2 or not np.isin(last, ends).all():
+            return None
     # One pad id may be a decoder's start token, or the end token.
     is_plain = bool(ends) and pad not in ends and cells[:, -1:].any()
     return cells if is_plain or (cells & moved(cells, 1)).any() else None

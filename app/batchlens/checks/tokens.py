@@ -7,6 +7,7 @@ from batchlens.core.arrays import Array, Bools
 from batchlens.core.batch import Axis, Field, Role
 from batchlens.core.finding import Severity, Skipped
 from batchlens.core.opened.borders import spread_over_rows
+from batchlens.core.opened.field_names import is_input_ids
 from batchlens.core.opened.steps import Evidence, any_within, between, by_step
 
 
@@ -24,7 +25,7 @@ def ids_not_integer(rows: Rows) -> Outcome:
 
 def _is_of_tokens(rows: Rows, field: Field) -> bool:
     if field.role is not Role.TARGETS:
-        return field.role is Role.IDS or field.name.endswith("input_ids")
+        return field.role is Role.IDS or is_input_ids(field.name)
     if rows.ids is None or rows.facts.task not in ("causal-lm", "masked-lm", "seq2seq"):
         return False
     values = field.values

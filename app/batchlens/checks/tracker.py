@@ -24,6 +24,7 @@ class Run:
     inferred: Collection[str]
     passes: Sequence[int] | None
     held_out: Callable[[], Iterator[Rows]] | None
+    held_out_sampling: Sampling
     rows: int = 0
     batches: int = 0
 

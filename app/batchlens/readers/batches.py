@@ -88,11 +88,13 @@ def open_batches(path: Path, recipe: Recipe, subwords: Lexicon | None = None) ->
             subwords = load_subwords(stored.take / recording.TOKENIZER_FOLDER)
         if held_out is None and (stored.take / recording.HELD_OUT_FOLDER).is_dir():
             held_out = stored.take / recording.HELD_OUT_FOLDER
+    others = None if held_out is None else read_stored(held_out)
     feed = (OpenedFeed if stored.take is None else RecordedFeed)(
         stored.batches,
         recipe,
         subwords,
-        None if held_out is None else read_stored(held_out).with_batch_axis(),
+        None if others is None else others.with_batch_axis(),
+        held_out_sampling=None if others is None else others.sampling,
         sampling=stored.sampling,
         passes=stored.passes,
         titles=stored.titles,

@@ -89,8 +89,9 @@ def companion_axes(field: Field, main: Field) -> Axes:
     if rows is None:
         is_sequence = shape[0] == width or field.role in (Role.LABELS, Role.DECODER_IDS)
         return filled((Axis.STEP,) if is_sequence else (), rank, Axis.OTHER)
-    if width is None:
-        return filled((Axis.BATCH,) if shape[0] == rows else (), rank, Axis.OTHER)
+    if width is None:  # an image, whose caption has steps of its own
+        own = _BATCH_FIRST if field.role is Role.LABELS and rank == 2 else (Axis.BATCH,)
+        return filled(own if shape[0] == rows else (), rank, Axis.OTHER)
     return _sequence_axes(field, rows, width, time_first=main.axes[0] is Axis.STEP)
 
 

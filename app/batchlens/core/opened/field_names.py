@@ -48,6 +48,7 @@ def names_padding(name: str) -> bool:
     return bool(words_of(name) & {"padding", "pad", "padded", "ignore"})
 
 
+@functools.lru_cache(maxsize=4096)
 def role_by_name(name: str) -> Role | None:
     """The family that the name points to, OTHER for a known bystander, None if it says nothing.
 
@@ -91,17 +92,29 @@ def _content_role(name: str, words: frozenset[str]) -> Role | None:
     return None
 
 
+def is_input_ids(name: str) -> bool:
+    """Such as `input_ids`, `chosen_input_ids` or `input_ids_chosen`."""
+    _, found, suffix = name.partition("input_ids")
+    return bool(found) and not words_of(suffix) & (_LENGTH | _MASK | _BYSTANDER)
+
+
+def affixes_of(name: str) -> tuple[str, str]:
+    """What stands before and after `input_ids`, and so around the names that go with it."""
+    prefix, _, suffix = name.partition("input_ids")
+    return prefix, suffix
+
+
 def streams_of(names: Sequence[str]) -> list[list[int]]:
     """Which fields belong together, where a batch holds `chosen_*` and `rejected_*` or the like."""
-    prefixes = [
-        name.removesuffix("input_ids")
+    affixes = [
+        affixes_of(name)
         for name in names
-        if name.endswith("input_ids") and not words_of(name) & (_DECODER | _TARGET)
+        if is_input_ids(name) and not words_of(name) & (_DECODER | _TARGET)
     ]
-    if len(prefixes) < 2:
+    if len(affixes) < 2:
         return [list(range(len(names)))]
-    streams: dict[str, list[int]] = {prefix: [] for prefix in prefixes}
+    streams: dict[tuple[str, str], list[int]] = {pair: [] for pair in affixes}
     for index, name in enumerate(names):
-        own = max(filter(name.startswith, prefixes), key=len, default=prefixes[0])
-        streams[own].append(index)
+        fitting = [pair for pair in affixes if name.startswith(pair[0]) and name.endswith(pair[1])]
+        streams[max(fitting, key=lambda pair: len("".join(pair)), default=affixes[0])].append(index)
     return list(streams.values())

@@ -7,6 +7,7 @@ import numpy as np
 
 from batchlens.core.arrays import Array, Bools
 from batchlens.core.batch import Batch, Role
+from batchlens.core.opened.intake import is_ragged_by_mistake
 from batchlens.core.opened.labels import Labels, read_labels
 from batchlens.core.opened.steps import (
     Evidence,
@@ -29,11 +30,13 @@ def infer_facts(sample: Sequence[Batch], facts: Facts) -> dict[str, Any]:
         if field is None or field.role is not Role.IDS or field.values.dtype.kind not in "iu":
             continue
         ids = by_step(field)
-        if ids.ndim != 2 or not ids.size or field.ragged_lengths is not None:
+        if ids.ndim != 2 or not ids.size or is_ragged_by_mistake(batch, field):
             continue
         real, evidence = find_real_steps(batch, field, facts)
         labels = read_labels(batch, facts, real)
         labelled += [labels] if labels else []
+        if field.ragged_lengths is not None:
+            continue  # what fills out these rows is not the user's
         # Lengths leave the side open, and one step alone does not show which it is.
         if evidence is Evidence.MASK or (evidence is Evidence.LENGTHS and (~real).sum(1).max() > 1):
             found = infer_from_padding(ids, real, facts) | found

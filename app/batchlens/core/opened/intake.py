@@ -12,6 +12,8 @@ from batchlens.core.errors import InputError
 from batchlens.core.limits import require_memory
 
 DEEPEST_NESTING = 32
+# Ends the name of the field that holds the lengths of a `PackedSequence` or a nested tensor.
+OWN_LENGTHS = ".lengths"
 _UNNAMED = "data"
 _SCALARS = (int, float, complex, str, bytes, np.generic)
 
@@ -52,11 +54,11 @@ def _fields(name: str, value: Any, depth: int) -> Iterator[Field]:
         )
     leaf = name or _UNNAMED
     if getattr(value, "is_nested", False) is True:
-        yield from _padded_with_lengths(leaf, _from_rows(leaf, value.unbind()))
+        yield from _with_lengths(leaf, _from_rows(leaf, value.unbind()))
     elif is_array(value) and not (isinstance(value, np.ndarray) and value.dtype.kind == "O"):
         yield _from_array(leaf, value)
     elif isinstance(value, tuple) and hasattr(value, "batch_sizes"):
-        yield from _padded_with_lengths(leaf, _unpacked(leaf, value))
+        yield from _with_lengths(leaf, _unpacked(leaf, value))
     elif isinstance(value, np.ndarray):
         yield from _fields(name, value.tolist(), depth + 1)
     elif isinstance(value, _SCALARS) or hasattr(value, "__array__"):
@@ -80,9 +82,12 @@ def _parts(value: Any, depth: int) -> Mapping[Any, object] | None:
         return parts
     if isinstance(value, list | tuple):
         return dict(enumerate(value))
-    if depth == 0 and hasattr(value, "__dict__"):
-        return {key: part for key, part in vars(value).items() if is_array(part)}
-    return None
+    return array_attributes(value) if depth == 0 else None
+
+
+def array_attributes(value: object) -> Mapping[str, object]:
+    """The parts of a batch that is an object of the user's own class."""
+    return {key: part for key, part in getattr(value, "__dict__", {}).items() if is_array(part)}
 
 
 def _from_array(name: str, value: Any) -> Field:
@@ -193,10 +198,15 @@ def _unpacked(name: str, packed: Any) -> Field:
     return dataclasses.replace(data, values=values[order], ragged_lengths=present.sum(0)[order])
 
 
-def _padded_with_lengths(name: str, field: Field | None) -> Iterator[Field]:
+def _with_lengths(name: str, field: Field | None) -> Iterator[Field]:
     """Rows that are meant to differ in length, unlike a ragged list."""
     if field is None:
         raise InputError(f"The rows of {name!r} differ in more than length. Pad them first.")
-    yield dataclasses.replace(field, ragged_lengths=None)
+    yield field
     if field.ragged_lengths is not None:
-        yield Field(f"{name}.lengths", field.ragged_lengths)
+        yield Field(name + OWN_LENGTHS, field.ragged_lengths)
+
+
+def is_ragged_by_mistake(batch: Batch, field: Field) -> bool:
+    """A list of unequal rows is; a `PackedSequence` or a nested tensor is not."""
+    return field.ragged_lengths is not None and batch.named(field.name + OWN_LENGTHS) is None

@@ -7,6 +7,7 @@ from typing import Any
 from batchlens.core.batch import Axis, Batch, Field, Role
 from batchlens.core.lexicon import Lexicon
 from batchlens.core.opened.corrections import corrections_of
+from batchlens.core.opened.field_names import is_input_ids
 from batchlens.core.opened.inference import infer_facts
 from batchlens.core.opened.roles import with_roles
 from batchlens.core.settings.facts import Facts
@@ -75,7 +76,7 @@ class Interpretation:
 
 def as_one_row(item: Batch) -> Batch:
     """A dataset's item as a batch of one, unless it already holds rows of token ids."""
-    if any(field.name.endswith("input_ids") and field.values.ndim > 1 for field in item.fields):
+    if any(is_input_ids(field.name) and field.values.ndim > 1 for field in item.fields):
         return item
     fields = [Field(f.name, f.values[None], source_dtype=f.source_dtype) for f in item.fields]
     return Batch(tuple(fields))

@@ -25,6 +25,7 @@ class OpenedFeed(Feed):
         held_out: Sequence[Batch] | None = None,
         *,
         sampling: Sampling | None = None,
+        held_out_sampling: Sampling | None = None,
         passes: Sequence[int] | None = None,
         titles: Sequence[str] | None = None,
         notes: Sequence[str] = (),
@@ -36,6 +37,7 @@ class OpenedFeed(Feed):
         `notes` extend the trail, and `defaults` are facts that hold unless the recipe sets them.
         """
         self.batches, self.held_out = batches, held_out
+        self.held_out_sampling = held_out_sampling or Sampling()
         self.recipe = recipe
         self.sampling = sampling or Sampling()
         self.passes, self.titles, self.notes = passes, titles, notes

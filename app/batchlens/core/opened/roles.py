@@ -9,8 +9,16 @@ from batchlens.core.arrays import Array
 from batchlens.core.batch import Axis, Batch, Field, Role
 from batchlens.core.opened.axes import companion_axes, filled, input_axes
 from batchlens.core.opened.corrections import Corrections, corrections_of
-from batchlens.core.opened.field_names import names_padding, role_by_name, streams_of, words_of
+from batchlens.core.opened.field_names import (
+    affixes_of,
+    is_input_ids,
+    names_padding,
+    role_by_name,
+    streams_of,
+    words_of,
+)
 from batchlens.core.opened.input_role import input_role
+from batchlens.core.opened.intake import OWN_LENGTHS
 from batchlens.core.opened.polarity import (
     is_additive,
     is_binary,
@@ -30,6 +38,8 @@ from batchlens.core.opened.steps import (
 from batchlens.core.settings.facts import Facts
 
 _INPUTS = (Role.IDS, Role.VALUES)
+# Class labels do not rise and fall with this many different lengths.
+_LENGTHS_BEYOND_CHANCE = 4
 
 
 def with_roles(batch: Batch, facts: Facts) -> Batch:
@@ -90,20 +100,22 @@ def _without_inputs(field: Field, named: Role | None, corrections: Corrections) 
 
 
 def _named_roles(fields: Sequence[Field], corrections: Corrections) -> dict[str, Role | None]:
-    ids = [field.name for field in fields if field.name.endswith("input_ids")]
-    prefix = min(ids, key=len).removesuffix("input_ids") if ids else ""
+    ids = [field.name for field in fields if is_input_ids(field.name)]
+    prefix, suffix = affixes_of(min(ids, key=len, default=""))
     return {
         field.name: corrections.roles.get(field.name)
-        or role_by_name(field.name.removeprefix(prefix))
+        or role_by_name(field.name.removeprefix(prefix).removesuffix(suffix))
         for field in fields
     }
 
 
 def _main_input(fields: Sequence[Field], named: dict[str, Role | None]) -> Field | None:
-    def rank(field: Field) -> tuple[bool, ...]:
-        role = named[field.name]
-        usual = field.name.endswith("input_ids")
-        return not usual, field.values.ndim < 2, role is not Role.IDS, role is None
+    def rank(field: Field) -> tuple[int, ...]:
+        role, values = named[field.name], field.values
+        flat = values.ndim < 2
+        # Among flat parts, such as labels, tokens and offsets, the tokens are the most.
+        size = -values.size * flat
+        return not is_input_ids(field.name), flat, role is not Role.IDS, role is None, size
 
     candidates = [
         field
@@ -135,7 +147,9 @@ class _Guesser:
         if named is Role.LABELS or (named is Role.DECODER_IDS and is_float):
             return self._target_role(field) if named is Role.LABELS else self._float_tgt(field)
         if named is Role.LENGTHS:
-            return named if field.values.size == self.rows else Role.OTHER
+            owner = field.name.removesuffix(OWN_LENGTHS)
+            of_another = owner in self.named and owner not in (field.name, self.main.name)
+            return named if field.values.size == self.rows and not of_another else Role.OTHER
         if named in (Role.POSITIONS, Role.SEGMENTS):
             shared = field.values.shape in ((1, self.width), (self.width,))
             fits = self._steps(field) is not None or (shared and named is Role.POSITIONS)
@@ -177,7 +191,7 @@ class _Guesser:
 
     def _is_causal(self, field: Field, steps: Array) -> bool:
         """With as many rows as steps, a triangle is an attention mask unless it covers padding."""
-        if self.width < 2 or names_padding(field.name) or field.name.endswith("attention_mask"):
+        if self.width < 2 or names_padding(field.name) or "attention_mask" in field.name:
             return False
         on, lower = field.values != 0, np.tri(self.width, dtype=bool)
         is_triangle = (on == lower).all() or (on != lower).all()
@@ -217,6 +231,8 @@ class _Guesser:
         ignores = values.dtype.kind == "i" and bool((values == self.facts.ignore_id).any())
         if has_target or not values.ndim or not (unnamed or ignores or len(self.named) == 2):
             return Role.OTHER
+        if self.main.role is Role.IDS and self.main.values.ndim == 1 < values.size != self.width:
+            return Role.OTHER  # the classes or offsets of texts that are laid end to end
         role = self._target_role(field)
         # A second sequence under a name of its own, such as `hypothesis`, is another input.
         return Role.OTHER if role is Role.LABELS and not (unnamed or ignores) else role
@@ -259,8 +275,12 @@ class _Guesser:
             filler = filler_of(self.main, self.facts)
             if filler is None:
                 filler = float(self.inputs[values.argmin()].flat[-1])
-            seen = extent(~equals_in_every_feature(self.inputs, filler))[1]
-        agree = values == seen
+            first, end = extent(~equals_in_every_feature(self.inputs, filler))
+            seen = end - first if (end == self.width).all() else end
+        offsets = values - seen
+        if len(np.unique(seen)) >= _LENGTHS_BEYOND_CHANCE and is_uniform(offsets):
+            return True  # right, or wrong by the same number in every row
+        agree = offsets == 0
         too_long = (values > self.width) & (seen == self.width)
         on_a_padded_row = bool((agree & (seen < self.width)).any() and values.max() > 1)
         if agree.all():

@@ -16,16 +16,18 @@ import numpy as np
 from batchlens.core.batch import Batch
 from batchlens.core.errors import InputError
 from batchlens.core.opened.field_names import is_label_name
-from batchlens.core.opened.intake import is_array, named_parts, to_batch
+from batchlens.core.opened.intake import array_attributes, is_array, named_parts, to_batch
 from batchlens.core.wording import counted
 
 # How much is taken from a loader or a dataset unless the user says otherwise.
 DEFAULT_BATCHES = 200
 DEFAULT_ITEMS = 2000
 
-
 # What torch's and Hugging Face's collators say of rows that differ in length.
-_UNEQUAL_ROWS = re.compile(r"(to be|should be of) equal size|activate (truncation and/or )?padding")
+_UNEQUAL_ROWS = re.compile(
+    r"(to be|should be of) equal size|activate (truncation and/or )?padding"
+    r"|expected sequence of length"
+)
 
 
 class UnequalRowsError(InputError):
@@ -88,9 +90,9 @@ class Source:
         sampled = getattr(getattr(self.origin, "sampler", None), "data_source", None)
         return sampled is not None and not isinstance(sampled, Sized)
 
-    def sampling(self, taken: int, limit: int | None = None) -> Sampling:
-        """To be asked once `take(limit)` has given `taken`."""
-        stopped = taken == (self.default_limit if limit is None else limit)
+    def sampling(self, taken: int, limit: int | None = None, *, gave_up: bool = False) -> Sampling:
+        """To be asked once `take(limit)` has given `taken`, or was given up after that many."""
+        stopped = gave_up or taken == (self.default_limit if limit is None else limit)
         is_partial = stopped and taken != self.length
         return Sampling(self.holds_items, is_partial, self.length, self.lacks_length)
 
@@ -134,7 +136,7 @@ def source_of(origin: Any) -> Source:
     """Tell a batch, a list of batches or samples, a dataset and a loader apart."""
     if isinstance(origin, list) and (form := _form_of_list(origin)) is not Form.BATCH:
         return Source(form, origin, len(origin))
-    lineage = [kind.__name__ for kind in type(origin).__mro__]
+    lineage = _lineage(origin)
     if "IterableDataset" in lineage:
         return Source(Form.ITERABLE_DATASET, origin, _length(origin))
     if "Dataset" in lineage and hasattr(origin, "__getitem__"):
@@ -147,11 +149,21 @@ def source_of(origin: Any) -> Source:
             return Source(Form.DATASET, origin, _length(origin))
     batch = to_batch(origin)
     if not any(field.values.ndim and field.values.dtype.kind in "biuf" for field in batch.fields):
+        for name, part in (named_parts(origin) or {}).items():
+            if re.search("Dataset|Loader", " ".join(_lineage(part))):
+                raise InputError(
+                    f"This {type(origin).__name__} holds whole datasets or loaders. "
+                    f"Pass one of them, such as its {name!r}."
+                )
         raise InputError(
             f"This {type(origin).__name__} holds no arrays of numbers. Pass a batch (a mapping, "
             "a tuple or an array), a list of batches, a Dataset, a DataLoader or a path."
         )
     return Source(Form.BATCH, [batch], 1)
+
+
+def _lineage(value: object) -> list[str]:
+    return [kind.__name__ for kind in type(value).__mro__]
 
 
 def _form_of_list(parts: list[Any]) -> Form:
@@ -169,7 +181,8 @@ def _form_of_list(parts: list[Any]) -> Form:
         grids = all(isinstance(p, list) and p and isinstance(p[0], list) for p in parts)
         whole = grids and all(field.values.dtype.kind == "i" for field in to_batch(parts).fields)
         return Form.BATCHES if whole else Form.BATCH
-    if not isinstance(first, list | tuple | Batch) and named_parts(first) is None:
+    has_parts = named_parts(first) is not None or array_attributes(first)
+    if not (has_parts or isinstance(first, list | tuple)):
         return Form.BATCH
     fields = to_batch(first).fields
     is_sample = all(field.values.ndim <= 1 for field in fields) or any(
