@@ -64,6 +64,15 @@ def frames(move, canvas):
 
 
 def grid_frame(_bench):
+    return grid_race(lambda number: (number, 3 * number))
+
+
+def grid_jump(_bench):
+    """Every frame shows cells that were not on screen before."""
+    return grid_race(lambda number: (37 * number % 200, 61 * number))
+
+
+def grid_race(corner_of):
     ids = np.random.default_rng(3).integers(4, 50_000, (256, 4096))
     grid = shown(Grid())
     grid.show_cells([token_cells(ids, None, SpecialIds())])
@@ -79,10 +88,11 @@ def grid_frame(_bench):
     shown(table)
 
     def scroll_table(number):
-        table.verticalScrollBar().setValue(number)
-        table.horizontalScrollBar().setValue(3 * number)
+        line, column = corner_of(number)
+        table.verticalScrollBar().setValue(line)
+        table.horizontalScrollBar().setValue(column)
 
-    ours = frames(lambda number: grid.scroll_to(number, 3 * number), grid.viewport())
+    ours = frames(lambda number: grid.scroll_to(*corner_of(number)), grid.viewport())
     row, _, _ = race(ours, frames(scroll_table, table.viewport()), "QTableView", rounds=60)
     lines, columns = grid.scrolled()[0].visible()
     values, colours, _ = panel.cells.block(lines, columns)

@@ -22,6 +22,7 @@ JOBS = {
     "start-window": "processes",
     "start-render": "processes",
     "grid-frame": "frames",
+    "grid-jump": "frames",
     "plot-frame": "frames",
     "epoch": "training",
     "check": "training",

@@ -123,3 +123,16 @@ def test_a_finding_is_outlined_at_its_cell(driver):
     edge = cell(view, selection.row, selection.step, panel=2)
     drawn = driver.pixels(view.grid.viewport())[edge.top(), edge.center().x()]
     assert drawn.tolist() == [0xC4, 0x23, 0x2F]
+
+
+@pytest.mark.parametrize(
+    ("name", "module"), [("batch", "grid_labels"), ("reading", "passage_text")]
+)
+def test_arabic_letters_are_joined(driver, tmp_path, monkeypatch, name, module):
+    path = tmp_path / "greeting.txt"
+    path.write_text("مرحبا بالعالم\n", encoding="utf-8")
+    drawn = driver.pixels(driver.open(path, name))
+    for is_shaped in (True, False):
+        target = f"batchlens.gui.widgets.{module}.needs_shaping"
+        monkeypatch.setattr(target, lambda _, answer=is_shaped: answer)
+        assert np.array_equal(driver.pixels(driver.open(path, name)), drawn) == is_shaped

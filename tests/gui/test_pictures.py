@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from batchlens.gui.pictures import save_picture
+from batchlens.gui.pictures import picture_of, save_picture
+from batchlens.gui.theme import theme
 from batchlens_resources import SAMPLES
 
 
@@ -44,3 +45,10 @@ def test_no_text_is_clipped_away_or_left_to_a_missing_font(driver, tmp_path, vie
 def test_cells_are_shapes_because_a_stretched_image_would_blur(driver, tmp_path):
     root = svg_of(driver, "batch", tmp_path / "view.svg")
     assert all(float(image.get("width")) < 200 for image in root.findall(".//{*}image"))
+
+
+def test_the_view_takes_the_room_of_its_controls_and_gives_it_back(driver):
+    view = driver.open(SAMPLES / "cafe.txt", "batch")
+    before, picture = view.grid.geometry(), picture_of(view).toImage()
+    assert picture.pixelColor(before.right() - 5, before.top() - 15).name() == theme().canvas
+    assert view.grid.geometry() == before

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from html import escape
 from pathlib import Path
 
-from PySide6.QtCore import QBuffer, QPoint, QRect
+from PySide6.QtCore import QBuffer, QEvent, QPoint, QRect
 from PySide6.QtGui import QFont, QFontInfo, QPainter, QPicture, QPixmap, QRegion
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QApplication, QWidget
 
 from batchlens.core.errors import InputError
 from batchlens.gui.views.view import View
@@ -86,8 +86,14 @@ def _without_controls(widget: QWidget) -> Iterator[None]:
     if controls is None or not controls.isVisible():
         yield
         return
-    controls.hide()
     try:
+        _set_visible(controls, False)
         yield
     finally:
-        controls.show()
+        _set_visible(controls, True)
+
+
+def _set_visible(controls: QWidget, is_visible: bool) -> None:
+    controls.setVisible(is_visible)
+    # At once, or the picture would have a blank strip where the controls were.
+    QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)

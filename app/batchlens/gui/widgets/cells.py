@@ -2,13 +2,14 @@
 
 import functools
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Literal
 
 import numpy as np
-from PySide6.QtGui import QColor
+from PySide6.QtGui import QColor, QFont
 
 from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.colours import Colours, heat_colours, token_colours
@@ -21,6 +22,9 @@ Showing = Literal["both", "ids", "tokens"]
 DARK_INK, LIGHT_INK = "#12151f", "#ffffff"
 _SAMPLED_CELLS = 200_000
 _SEARCHED_CELLS = 20_000
+_SHAPED = re.compile(
+    r"[\u0300-\u036f\u0483-\u1dff\u3099\u309a\ua800-\uabff\ufb1d-\ufeff\U00010000-\U0001ffff]"
+)
 
 
 class Mark(IntEnum):
@@ -38,6 +42,20 @@ class Mark(IntEnum):
 def rgb(colour: str) -> tuple[int, int, int]:
     parsed = QColor(colour)
     return parsed.red(), parsed.green(), parsed.blue()
+
+
+def needs_shaping(text: str) -> bool:
+    """Whether letters join or stack, as in Arabic, Indic scripts, accents and emoji."""
+    return not text.isascii() and _SHAPED.search(text) is not None
+
+
+def token_font(font: QFont, is_shaped: bool) -> QFont:
+    """Quick to draw: no kerning or coloured fringes, and no shaping unless it is needed."""
+    plain, style = QFont(font), QFont.StyleStrategy
+    shaping = style.PreferDefault if is_shaped else style.PreferNoShaping
+    plain.setStyleStrategy(style.NoSubpixelAntialias | shaping)
+    plain.setKerning(False)
+    return plain
 
 
 def kept_colour() -> str:

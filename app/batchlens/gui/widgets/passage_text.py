@@ -3,14 +3,12 @@
 import bisect
 import functools
 import math
-from collections import OrderedDict
 from collections.abc import Sequence
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
-    QFont,
     QFontMetricsF,
     QKeyEvent,
     QMouseEvent,
@@ -18,7 +16,6 @@ from PySide6.QtGui import (
     QPaintEvent,
     QPen,
     QResizeEvent,
-    QStaticText,
 )
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 
@@ -27,19 +24,24 @@ from batchlens.core.colours import token_colours
 from batchlens.core.passage import Use
 from batchlens.core.passage_script import Script
 from batchlens.gui.theme import Theme, theme
-from batchlens.gui.widgets.cells import Mark, plain_token_look, token_look
+from batchlens.gui.widgets.cells import (
+    Mark,
+    needs_shaping,
+    plain_token_look,
+    token_font,
+    token_look,
+)
 from batchlens.gui.widgets.grid_painter import draw_mark
 
 _MOST_CACHED_CHIPS = 5_000
 # A passage of fewer pieces than each of these is set in larger type.
 _TYPE_SIZES = ((60, 1.7), (250, 1.3), (math.inf, 1.05))
 _Key = Qt.Key
-_PLAIN = Qt.TextFormat.PlainText
 _UNDERLINED = frozenset((Use.TRAINED, Use.TRAINED_PADDING))
 _HATCHED = frozenset((Use.PADDING, Use.TRAINED_PADDING))
 
-# A piece's laid-out text, its background and its ink.
-_Chip = tuple[QStaticText, QColor, QColor]
+# A piece's text, its background and its ink.
+_Chip = tuple[str, QColor, QColor]
 
 
 def trained_colour() -> str:
@@ -74,7 +76,7 @@ class PassageText(QAbstractScrollArea):
         # Where each piece would begin on one endless line, and the piece that begins each line.
         self._edges: Array = np.zeros(1, int)
         self._lines = [0]
-        self._chips: OrderedDict[tuple[int, int], _Chip] = OrderedDict()
+        self._chips: dict[tuple[int, int], _Chip] = {}
 
     def show_script(self, script: Script | None) -> None:
         self.script, self._step = script, None
@@ -112,7 +114,7 @@ class PassageText(QAbstractScrollArea):
     def _measure(self, script: Script) -> None:
         """By adding up letters, which is close enough and costs the same for any row."""
         scale = next(size for most, size in _TYPE_SIZES if len(script.steps) < most)
-        self._font = QFont(self.font())
+        self._font = token_font(self.font(), needs_shaping("".join(script.alphabet)))
         self._font.setPointSizeF(self.font().pointSizeF() * scale)
         metrics = QFontMetricsF(self._font)
         advances = np.array([metrics.horizontalAdvance(letter) for letter in script.alphabet])
@@ -154,9 +156,8 @@ class PassageText(QAbstractScrollArea):
             painter.fillRect(event.rect(), QColor(theme().canvas))
             if self.script is None:
                 return
-            # A few at a time: freeing them all would stall a frame.
-            while len(self._chips) > _MOST_CACHED_CHIPS:
-                self._chips.popitem(last=False)
+            if len(self._chips) > _MOST_CACHED_CHIPS:
+                self._chips.clear()
             lines = range(self._line_at(0), self._line_at(self.viewport().height()) + 1)
             for line in lines:
                 self._draw_margin(painter, self.script, line)
@@ -179,7 +180,8 @@ class PassageText(QAbstractScrollArea):
         first, stop = self._lines[line : line + 2]
         steps, edges = script.steps[first:stop], self._edges[first : stop + 1]
         top, height = self._top_of(line), self._line_height - 6
-        text_top = top + round((height - QFontMetricsF(self._font).height()) / 2) - 1
+        metrics = QFontMetricsF(self._font)
+        baseline = top + round((height - metrics.height()) / 2 + metrics.ascent()) - 1
         underline, pen = QColor(theme().good), None
         ids = script.passage.ids[steps]
         for text, use, token_id, colour, left, width in zip(
@@ -200,7 +202,7 @@ class PassageText(QAbstractScrollArea):
                 painter.fillRect(left, top + height - 2, width + 2, 2, underline)
             if ink is not pen:
                 painter.setPen(pen := ink)
-            painter.drawStaticText(left + self._inset, text_top, words)
+            painter.drawText(left + self._inset, baseline, words)
 
     def _chip(self, script: Script, text: int, use: int, token_id: int, colour: list[int]) -> _Chip:
         specials = script.specials
@@ -211,8 +213,7 @@ class PassageText(QAbstractScrollArea):
             paper, ink = token_look(token_id, specials)
         else:
             paper, ink = plain_token_look(*colour)
-        words = QStaticText(script.texts[text].replace(" ", "\N{NO-BREAK SPACE}"))
-        words.setTextFormat(_PLAIN)
+        words = script.texts[text]
         chip = self._chips[text, use] = (words, paper, ink)
         return chip
 
