@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from batchlens.gui.widgets.plot_ruler import calendar_ticks, number_ticks
+from batchlens.gui.widgets.plot_ruler import calendar_ticks, clock_ticks, number_ticks
 
 
 @pytest.mark.parametrize(
@@ -25,3 +25,8 @@ def test_calendar_ticks(left, right, labels):
 def test_number_ticks():
     assert number_ticks(-100, 4200, 1500)[1] == ["0", "2,000", "4,000"]
     assert number_ticks(0.05, 0.5, 0.15)[1] == ["0.2", "0.4"]
+
+
+def test_times_of_day_are_not_shown_as_seconds():
+    assert clock_ticks(82_000, 90_000, 3000)[1] == ["23:00", "24:00", "25:00"]
+    assert clock_ticks(3599.9, 3601.2, 0.4)[1] == ["01:00:00", "01:00:00.5", "01:00:01"]

@@ -49,7 +49,7 @@ class Timeline:
         return self.series.time is not None
 
     @property
-    def _counts_seconds(self) -> bool:
+    def counts_seconds(self) -> bool:
         layout = self.series.notes.layout
         return bool(layout and layout.clock_column)
 
@@ -113,7 +113,7 @@ class Timeline:
 
     def time_text(self, row: int) -> str | None:
         """ISO 8601 or the step number; None without a time column."""
-        if self._counts_seconds and self.clock is not None:
+        if self.counts_seconds and self.clock is not None:
             return clock_text(self.clock[row])
         if not self.has_calendar:
             return None if self.clock is None else f"{self.clock[row]:.15g}"
@@ -132,11 +132,11 @@ class Timeline:
         if text is None:
             return f"row {row - self.edges[self.group_of(row)]:,}"
         if not self.has_calendar:
-            return text if self._counts_seconds else f"step {text}"
+            return text if self.counts_seconds else f"step {text}"
         return re.sub(r"( \d\d:\d\d):00(?!\.)", r"\1", text.replace("T", " "))
 
     def duration_text(self, amount: float) -> str:
-        if self._counts_seconds:
+        if self.counts_seconds:
             return duration_text(round(amount * SECOND))
         return duration_text(amount) if self.has_calendar else f"{amount:.6g}"
 

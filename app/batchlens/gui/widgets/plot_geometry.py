@@ -26,6 +26,8 @@ class TimeAxis:
     utc_offset: int = 0
     # The rows that the line must not join to the row before.
     gaps: Ints = field(default_factory=lambda: NO_ROWS)
+    # The clock holds seconds since a midnight.
+    is_time_of_day: bool = False
 
     @cached_property
     def step(self) -> float:

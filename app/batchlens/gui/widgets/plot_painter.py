@@ -13,7 +13,7 @@ from batchlens.core.arrays import Array, Bools, Floats, Ints
 from batchlens.core.forecasting.curves import Curve, StandIns
 from batchlens.core.forecasting.stretches import Stretches
 from batchlens.gui.widgets.plot_geometry import Trace, Viewport
-from batchlens.gui.widgets.plot_ruler import calendar_ticks, number_ticks
+from batchlens.gui.widgets.plot_ruler import calendar_ticks, clock_ticks, number_ticks
 
 _PADDING = 4
 # Smooth, thick lines are slow to draw, and so are kept for frames with few points.
@@ -111,12 +111,14 @@ class Frame:
     def _draw_ruler(self) -> None:
         painter, viewport, axis = self.painter, self.viewport, self.viewport.axis
         left, right = viewport.left + axis.utc_offset, viewport.right + axis.utc_offset
-        letters = 9 if axis.is_calendar else len(f"{max(abs(left), abs(right)):,.0f}") + 4
+        ticks, letters = calendar_ticks, 9
+        if axis.is_time_of_day:
+            ticks, letters = clock_ticks, 12
+        elif not axis.is_calendar:
+            ticks, letters = number_ticks, len(f"{max(abs(left), abs(right)):,.0f}") + 4
         label_width = letters * painter.fontMetrics().horizontalAdvance("0")
         apart = max((right - left) * label_width / viewport.width, axis.step * 0.9)
-        positions, labels = (calendar_ticks if axis.is_calendar else number_ticks)(
-            left, right, apart
-        )
+        positions, labels = ticks(left, right, apart)
         xs = viewport.pixels(positions - axis.utc_offset).tolist()
         ink, top = self.palette.text().color(), int(self.height)
         painter.setPen(translucent(ink, 0.35))

@@ -6,6 +6,7 @@ from datetime import datetime
 import numpy as np
 
 from batchlens.core.arrays import Floats
+from batchlens.core.forecasting.clock import clock_text
 
 _DAY = 86_400
 # NumPy's unit, its usual length in seconds, and the multiples of it that read well.
@@ -35,6 +36,15 @@ def number_ticks(left: float, right: float, apart: float) -> tuple[Floats, list[
     positions = np.arange(math.ceil(left / step), math.floor(right / step) + 1) * step
     decimals = max(-math.floor(math.log10(step)), 0)
     return positions, [f"{position:,.{decimals}f}" for position in positions.tolist()]
+
+
+def clock_ticks(left: float, right: float, apart: float) -> tuple[Floats, list[str]]:
+    """Positions are seconds since a midnight, in a file that gives no dates."""
+    steps = (seconds * multiple for unit, seconds, multiple in _CALENDAR_STEPS if unit not in "MY")
+    step = next((step for step in steps if step >= apart), _DAY * round_step(apart / _DAY))
+    positions = np.arange(math.ceil(max(left, 0) / step), math.floor(right / step) + 1) * step
+    labels = map(clock_text, positions.tolist())
+    return positions, [text.removesuffix(":00") if step >= 60 else text for text in labels]
 
 
 def calendar_ticks(left: float, right: float, apart: float) -> tuple[Floats, list[str]]:

@@ -62,7 +62,15 @@ def lanes_of(feed: SeriesFeed, curves: Curves) -> list[Lane]:
 def axis_of(timeline: Timeline, group: int) -> TimeAxis:
     first, stop = timeline.edges[group : group + 2].tolist()
     offset = 60 * int(timeline.utc_offsets(np.array([first]))[0])
-    return TimeAxis(first, stop, timeline.clock, timeline.has_calendar, offset, timeline.pace.gaps)
+    return TimeAxis(
+        first,
+        stop,
+        timeline.clock,
+        timeline.has_calendar,
+        offset,
+        timeline.pace.gaps,
+        timeline.counts_seconds,
+    )
 
 
 def split_bands(feed: SeriesFeed, group: int) -> list[Band]:
