@@ -132,6 +132,6 @@ def _widened(parts: list[Array], filler: int | None) -> Array:
     stack = np.full((len(parts), rows, width), filler or 0, dtype)
     for index, part in enumerate(parts):
         stack[index, :, : part.shape[1]] = part
-        if filler is None:
+        if filler is None and part.shape[1] < width:
             stack[index, :, part.shape[1] :] = part[0, -1]
     return stack.reshape(-1, width)

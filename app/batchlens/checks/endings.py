@@ -62,7 +62,7 @@ class Endings(Tracker):
         if not has_end.all() and (starts := document_starts(rows.batch, rows.facts)) is not None:
             uncut |= starts.any(1)
         self._uncut_with_end += int(has_end[uncut].sum())
-        self._widths.update(np.unique(rows.widths).tolist())
+        self._widths.update(rows.widths.tolist())
         self._full_with_end.update(rows.widths[has_end & ~uncut].tolist())
         self._last_row = max(self._last_row, (rows.block.numbers[-1], rows.batch_size - 1))
         lacking = judged & ~has_end
@@ -87,7 +87,8 @@ class Endings(Tracker):
         for width in widths:
             is_uncut = len(widths) >= _FREE_WIDTHS and width < max(widths)
             with_end += self._full_with_end[width] * is_uncut
-            (missing if is_uncut else cut).absorb(self._full_without[width])
+            if width in self._full_without:
+                (missing if is_uncut else cut).absorb(self._full_without[width])
         if missing.hit and self._is_causal and not with_end:
             place = missing.places[0]
             is_last_chunk = missing.rows == 1 and (place.batch, place.row) == self._last_row

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from batchlens.checks.rows import Rows
-from batchlens.core.arrays import Array
+from batchlens.core.arrays import Array, Bools
 from batchlens.core.batch import Axis, Field, Role
 from batchlens.core.opened.field_names import role_by_name, words_of
 from batchlens.core.opened.steps import by_step
@@ -69,12 +69,17 @@ def row_hashes(rows: Rows, roles: Container[Role] = tuple(Role)) -> Hashes:
         values = by_step(field) if Axis.STEP in field.axes else field.batch_first[:, None]
         if len(values) != rows.count or not values.size:
             continue
+        if field.role is Role.LABELS and rows.facts.task == "causal-lm":
+            # They repeat the inputs, and add only how much of them is trained.
+            values = np.count_nonzero(_labelled(values, rows), tuple(range(1, values.ndim)))
+            hashes = hashes * _ODD + scrambled(values)
+            continue
         steps = scrambled(values)
         if steps.ndim > 2:
             steps = steps.reshape(*steps.shape[:2], -1)
             steps = steps @ (scrambled(np.arange(steps.shape[2])) | np.uint64(1))
         if field.role is Role.LABELS and values.ndim == 2:
-            kept = (values != rows.facts.ignore_id) & (values != rows.facts.pad_id)
+            kept = _labelled(values, rows)
         elif field is rows.input:
             kept = rows.real
         elif field.role in (Role.IDS, Role.DECODER_IDS, Role.OTHER) and values.ndim == 2:
@@ -82,6 +87,15 @@ def row_hashes(rows: Rows, roles: Container[Role] = tuple(Role)) -> Hashes:
         else:
             kept = rows.real if steps.shape == rows.real.shape else np.ones(steps.shape, bool)
         weights = scrambled(np.arange(steps.shape[1] + 1)) | np.uint64(1)
-        steps *= weights[kept.cumsum(1)]
-        hashes = hashes * _ODD + steps.sum(1, where=kept)
+        steps *= kept
+        if (kept[:, 1:] > kept[:, :-1]).any():  # a step is weighted by its place among the kept
+            sums = np.einsum("rs,rs->r", steps, weights[kept.cumsum(1)])
+        else:
+            sums = steps @ weights[1:]
+        hashes = hashes * _ODD + sums
     return hashes
+
+
+def _labelled(labels: Array, rows: Rows) -> Bools:
+    kept: Bools = labels != rows.facts.ignore_id
+    return kept if rows.facts.pad_id is None else kept & (labels != rows.facts.pad_id)

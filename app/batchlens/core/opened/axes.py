@@ -65,10 +65,11 @@ def _by_values(main: Field, others: Sequence[Field], facts: Facts) -> bool | Non
         marks += [] if facts.pad_id is None else [ids != facts.pad_id]
     for on in marks[:1]:
         down, across = _pads_one_side(on.T), _pads_one_side(on[on.any(1)])
+        if across and not down:
+            return False
         # Wholly empty rows, seen sideways, look like padding of one length.
-        is_ragged = len(np.unique(on.sum(0))) > 1 and min(on.sum(), (~on).sum()) > 2
-        if down != across and (across or is_ragged):
-            return down
+        if down and not across and not is_uniform(on.sum(0)) and min(on.sum(), (~on).sum()) > 2:
+            return True
     return None
 
 

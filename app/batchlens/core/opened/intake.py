@@ -25,6 +25,8 @@ def to_batch(source: object) -> Batch:
     """
     if isinstance(source, Batch):
         return source
+    if type(source) is dict:  # the usual batch, spared the tests for every other kind
+        return Batch(tuple(_fields_of_parts("", source, 0)))
     # torch's default collator turns a tuple into a list.
     if isinstance(source, list) and any(is_array(part) and part.ndim for part in source[:2]):
         source = tuple(source)
@@ -66,15 +68,23 @@ def _fields(name: str, value: Any, depth: int) -> Iterator[Field]:
     elif (rows := _as_one_field(leaf, value)) is not None:
         yield rows
     elif (parts := _parts(value, depth)) is not None:
-        for key, part in parts.items():
-            path = f"{name}.{key}" if name else str(key)
-            # Nearly every part is a plain tensor, and `record` pays for each test on the way.
-            if type(part).__name__ == "Tensor" and getattr(part, "is_nested", None) is False:
-                yield _from_tensor(path, part)
-            else:
-                yield from _fields(path, part, depth + 1)
+        yield from _fields_of_parts(name, parts, depth)
     elif value is not None and name:
         yield Field(name, np.array(f"<{type(value).__name__}>"))
+
+
+def _fields_of_parts(name: str, parts: Mapping[Any, Any], depth: int) -> list[Field]:
+    fields = []
+    for key, part in parts.items():
+        path, kind = f"{name}.{key}" if name else str(key), type(part)
+        # Nearly every part is one of these, and small batches feel each test on the way.
+        if kind.__name__ == "Tensor" and getattr(part, "is_nested", None) is False:
+            fields.append(_from_tensor(path, part))
+        elif kind is int and path:
+            fields.append(Field(path, _storable(np.array(part))))
+        else:
+            fields += _fields(path, part, depth + 1)
+    return fields
 
 
 def _parts(value: Any, depth: int) -> Mapping[Any, object] | None:

@@ -136,7 +136,9 @@ def extent(cells: Bools) -> tuple[Ints, Ints]:
 
 def between(first: Array, end: Array, width: int) -> Bools:
     steps = np.arange(width, dtype=np.int32)
-    return np.asarray((steps >= first[:, None]) & (steps < end[:, None]))
+    # Comparing within one narrow dtype is several times quicker.
+    first, end = first.astype(np.int32)[:, None], end.astype(np.int32)[:, None]
+    return np.asarray((steps >= first) & (steps < end))
 
 
 def moved(cells: Array, by: int) -> Array:
