@@ -92,8 +92,9 @@ def test_used_up_held_out_data_clears_nothing():
     assert Skipped("split-leak", "held_out") in report.skipped
 
 
-def test_a_series_too_long_to_keep_is_skipped(monkeypatch):
-    monkeypatch.setattr("batchlens.checks.moments._MOST_BYTES", 1000)
+@pytest.mark.parametrize("limit", ["_MOST_STEPS", "_MOST_HEAD_BYTES"])
+def test_a_series_too_long_to_keep_is_skipped(monkeypatch, limit):
+    monkeypatch.setattr(f"batchlens.checks.moments.{limit}", 10)
     every = windows(walk(300) / 10)
     report = batchlens.check(rows_of(every, np.s_[:200]), held_out=rows_of(every, np.s_[200:]))
     assert Skipped("scaler-leak", "a shorter series") in report.skipped

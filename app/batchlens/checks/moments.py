@@ -6,8 +6,8 @@ from batchlens.checks.hashing import Hashes, distinct, run_hashes
 from batchlens.core.arrays import Array
 
 INEXACT = 1e-3
-# What each `DistinctSteps` may keep, which is about two million steps, and what may wait beside it.
-_MOST_BYTES = 20 * 2**20
+# What each `DistinctSteps` may keep, and what may wait beside that.
+_MOST_STEPS, _MOST_HEAD_BYTES = 2_000_000, 48 * 2**20
 _WAITING_BYTES = 4 * 2**20
 _UPPER_HALF = np.uint64(0xFFFFFFFF << 32)
 
@@ -50,7 +50,10 @@ class DistinctSteps:
         self._later, self._firsts = [later], [firsts[opens]]
         self._heads = [np.concatenate(self._heads)[where[opens]]]
         self._waiting = 0
-        if later.nbytes + self._firsts[0].nbytes + self._heads[0].nbytes > _MOST_BYTES:
+        if (
+            len(later) + len(self._firsts[0]) > _MOST_STEPS
+            or self._heads[0].nbytes > _MOST_HEAD_BYTES
+        ):
             self.is_whole = False
             self._clear()
 
