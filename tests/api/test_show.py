@@ -13,6 +13,7 @@ import torch
 from torch.utils.data import DataLoader, Dataset, IterableDataset, TensorDataset
 
 import batchlens
+from batchlens.api.takes import Budget
 from batchlens.cli.arguments import parse_arguments
 from batchlens.core.recipe import Recipe
 from batchlens.opening import open_feed
@@ -82,9 +83,22 @@ def test_only_the_items_shown_are_fetched_and_the_bound_is_stated(capsys):
     assert feed.trail()[0] == "the first 3 of 1,000,000,000 items"
 
 
+@pytest.mark.parametrize("budget", [Budget(seconds=-1), Budget(size=1)])
+def test_a_slow_or_large_source_gives_less_unless_a_limit_is_set(monkeypatch, budget):
+    monkeypatch.setattr("batchlens.api.show._QUICK", budget)
+    dataset, held_out = Counting(), Counting()
+    feed = open_feed(batchlens.show(dataset, held_out=held_out), Recipe())
+    assert dataset.fetched == held_out.fetched == [0]
+    assert (
+        feed.trail()[0] == feed.held_out_sampling.phrase(1) == "the first 1 of 1,000,000,000 items"
+    )
+    assert open_feed(batchlens.show(dataset, limit=5), Recipe()).batch_count == 5
+
+
 def test_any_items_can_be_asked_for():
     feed = open_feed(batchlens.show(Counting(), items=[70, -1]), Recipe())
     assert list(feed.titles) == ["item 70", "item 999,999,999"]
+    assert feed.trail()[0] == "2 of 1,000,000,000 items"
     assert feed.batches[0].fields[0].values.max() == 70
     with pytest.raises(batchlens.InputError, match="below 1,000,000,000"):
         batchlens.show(Counting(), items=[10**9])

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from batchlens.api.keywords import naming_keywords
-from batchlens.api.takes import Companions, companions_of
+from batchlens.api.takes import Budget, Companions, companions_of
 from batchlens.core.errors import InputError
 from batchlens.core.opened.intake import to_batch
 from batchlens.core.opened.sources import Sampling
@@ -90,11 +90,11 @@ class _Tape:
     def _begin(self) -> Recorder:
         self._take = self._take or new_take(self._folder, *_rank_and_ranks())
         try:
-            self._companions.save(self._take, Sampling())
+            self._companions.save(self._take, Sampling(), Budget())
         except Exception as error:
             # The batches matter more than what explains them.
             self._companions = Companions(self._companions.facts, None, None)
-            self._companions.save(self._take, Sampling())
+            self._companions.save(self._take, Sampling(), Budget())
             _log.warning("batchlens: the tokenizer or held-out data was not recorded. %s", error)
         return Recorder(self._take, **self._limits)
 

@@ -7,12 +7,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Generator, Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from batchlens.api.keywords import naming_keywords
-from batchlens.api.takes import companions_of, save_held_out, save_sample
+from batchlens.api.takes import Budget, companions_of, save_held_out, save_sample
 from batchlens.api.window_process import has_display, start_window
 from batchlens.core.batch import Batch
 from batchlens.core.errors import InputError
@@ -23,8 +22,8 @@ from batchlens.readers import recording
 
 # In the working directory, for when there is no display.
 KEPT_FOLDER = "batchlens-shown"
-# A slow loader gives what it can in this time, unless the user has set a limit.
-_SECONDS_TO_TAKE = 10
+# A slow or large source gives what it can within this, unless the user has said how much to take.
+_QUICK = Budget(seconds=3, size=128_000_000)
 
 
 @naming_keywords()
@@ -34,8 +33,9 @@ def show(
     """Open the window, in a process of its own, and carry on.
 
     `source` is a batch, a list of batches, a Dataset, a DataLoader or a path. `limit` is how many
-    batches or items to take from its beginning (by default 200 batches or 2,000 items), and `items`
-    names a Dataset's items instead. The facts are those of `check`.
+    batches or items to take from its beginning (by default 200 batches or 2,000 items, or fewer of
+    a slow or large source), and `items` names a Dataset's items instead. The facts are those of
+    `check`.
 
     Without a display this saves a recording, says how to open it, and returns its path.
     """
@@ -82,42 +82,33 @@ def _save(
 ) -> str:
     """Returns what was taken, in words."""
     companions = companions_of(facts)
+    budget = _QUICK if limit is None and items is None else Budget()
     take.mkdir()
     if items is not None:
         indices = _indices(source, items)
-        count = save_sample(take, ((index, source.item(index)) for index in indices))
+        count, _ = save_sample(take, ((index, source.item(index)) for index in indices), budget)
         sampling = Sampling(True, False, source.length, source.lacks_length)
     else:
-        taking = _Taking(source, limit)
-        with contextlib.closing(taking.numbered()) as numbered:
-            count = save_sample(take, numbered)
-        sampling = source.sampling(count, limit, gave_up=not taking.ran_out)
+        failures: list[InputError] = []
+        with contextlib.closing(source.take(limit)) as parts:
+            count, gave_up = save_sample(take, enumerate(_until_failure(parts, failures)), budget)
+        for failure in failures:
+            if not count:
+                raise failure
+            _say(str(failure))
+        sampling = source.sampling(count, limit, gave_up=gave_up or bool(failures))
     if not count:
         raise InputError("There is nothing to show: it gave no batch or item. Is it used up?")
-    companions.save(take, sampling)
+    companions.save(take, sampling, budget)
     return sampling.phrase(count)
 
 
-class _Taking:
-    """Takes until time is up or the source fails. What came before a failure is worth seeing."""
-
-    def __init__(self, source: Source, limit: int | None) -> None:
-        self._source, self._limit = source, limit
-        self.ran_out = False
-
-    def numbered(self) -> Generator[tuple[int, Batch], None, None]:
-        deadline = time.monotonic() + _SECONDS_TO_TAKE
-        number = -1
-        try:
-            for number, batch in enumerate(self._source.take(self._limit)):
-                yield number, batch
-                if self._limit is None and time.monotonic() > deadline:
-                    return
-            self.ran_out = True
-        except InputError as error:
-            if number < 0:
-                raise
-            _say(str(error))
+def _until_failure(parts: Iterator[Batch], failures: list[InputError]) -> Iterator[Batch]:
+    """What came before a failure is worth seeing."""
+    try:
+        yield from parts
+    except InputError as error:
+        failures.append(error)
 
 
 def _indices(source: Source, items: Iterable[int]) -> list[int]:
@@ -140,7 +131,7 @@ def _options(facts: dict[str, object], temporary: Path) -> list[str]:
         save_subwords(load_subwords(facts["tokenizer"]), temporary / recording.TOKENIZER_FOLDER)
         facts["tokenizer"] = temporary / recording.TOKENIZER_FOLDER
     if not isinstance(facts.get("held_out"), str | os.PathLike | None):
-        save_held_out(facts["held_out"], temporary / recording.HELD_OUT_FOLDER)
+        save_held_out(facts["held_out"], temporary / recording.HELD_OUT_FOLDER, _QUICK)
         facts["held_out"] = temporary / recording.HELD_OUT_FOLDER
     recipe, words = Recipe().changed(**facts), []
     for name in facts:

@@ -56,11 +56,10 @@ class Sampling:
     def phrase(self, taken: int) -> str:
         """Such as "the first 200 of 1,200 batches"."""
         nouns = ("item", "items") if self.of_items else ("batch", "batches")
-        if not self.is_partial:
-            return counted(taken, *nouns)
-        if self.total is None:
-            return f"the first {counted(taken, *nouns)}"
-        return f"the first {taken:,} of {counted(self.total, *nouns)}"
+        which = "the first " if self.is_partial else ""
+        if self.total is None or self.total <= taken:
+            return which + counted(taken, *nouns)
+        return f"{which}{taken:,} of {counted(self.total, *nouns)}"
 
 
 @dataclass(frozen=True)
