@@ -27,6 +27,7 @@ def test_a_pair_with_a_tab_between_is_one_line_of_text(read, pairs, name):
     ("header", "row", "pairs"),
     [
         ("spoken,iso", "{0},{1}", DATE_PAIRS),
+        ("spoken,iso,note", "{0},{1},", DATE_PAIRS),
         ("ours,theirs", "{0},{1}", PAIRS),
         ("id,question1,question2,label", "7,{0},{1},1", PAIRS),
         ("topic,source,target", "sea,{0},{1}", PAIRS),
@@ -71,6 +72,7 @@ def reviews(header, row, foot):
         ("text,label,votes", "{text},a,{n}", ["Total,,180"]),
         ("text,votes", "{text},{n}", ["TOTAL,180", ","]),
         ("text,label,votes", "{text},a,{n}", ["Total,,180", "Average,,3"]),
+        ("votes,label,text", "{n},a,{text}", ["180,,Total", "```"]),
         ("id,text", "{n},{text}", ["Total,60 reviews"]),
         ("text,label", "{text},a", ["Total: 60,"]),
     ],

@@ -107,3 +107,8 @@ def test_columns_declared_as_attributes(read):
     }
     with pytest.raises(InputError, match="empty"):
         read(head, "tides.arff")
+
+
+def test_a_table_that_is_all_notes_is_refused(read):
+    with pytest.raises(InputError, match="no column of numbers"):
+        read("about,v,w\nTotal,1\nSource: the harbour,none yet,x\n", kind="series")

@@ -143,3 +143,25 @@ def test_the_script_reads_it_alike(tmp_path, kind, first_rows):
     text = others.get(kind) or wide(HEADERS.get(kind, HEADERS["days"])[0])
     path = written(tmp_path / "a.csv", as_parquet(text) if kind == "Parquet" else text)
     compare(path, tmp_path, window=2, horizon=1, scale="standard", first_rows=first_rows)
+
+
+def test_subtotals_and_flags_between_the_times_are_left_out(read, tmp_path):
+    header = "site,Jan 2024,Feb 2024,Mar 2024,Q1 2024,flag,Apr 2024,May 2024,2024"
+    text = table(header, ["Alder,1,2,3,6,x1,4,5,15", "Birch,6,7,8,21,x2,9,10,40"])
+    assert read(text).columns["value"].tolist() == [*range(1, 11)]
+    compare(written(tmp_path / "a.csv", text), tmp_path, window=2, horizon=1)
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "length"),
+    [("site", "S{}", 36), ("Year", "199{}", 3), ("site,when", "S,199{}", 3)],
+)
+def test_months_by_name_are_steps_unless_each_row_is_a_year(read, header, row, length):
+    months = ",".join(f"{month:%b}" for month in MONTHS[3:15])
+    text = table(f"{header},{months}", [row.format(n) + ",2.5" * 12 for n in range(3)])
+    assert len(read(text)) == length
+
+
+def test_a_time_named_twice_is_refused(read):
+    with pytest.raises(InputError, match="names the time 2021 twice"):
+        read(table("site,2021,2022,2023,2021,2022,2023", ["a,1,2,3,4,5,6", "b,1,2,3,4,5,7"]))

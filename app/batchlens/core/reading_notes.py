@@ -30,12 +30,16 @@ class UnreadableCells:
 
 @dataclass(frozen=True)
 class Tagging:
-    """A token and its tags on each line. Python and Polars read both patterns alike."""
+    """A token and its tags on each line. Python and Polars read the patterns alike."""
 
     # Its group is the line's token.
     token: str
+    # What ends a sentence.
+    blank: str
     # Comments and the like, which hold no token.
     aside: str
+    # A token can stand in quotes, as in a CSV file.
+    quoted: bool
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ class TimeAcross:
     """A series in each row of a table."""
 
     # The places of the columns that are times.
-    places: range
+    places: tuple[int, ...]
     # What the first of them counts as, where they have no dates.
     first_step: int = 0
 

@@ -3,60 +3,84 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 
 import polars as pl
 
+from batchlens.core.layout import SPACES
 from batchlens.core.reading_notes import Tagging
+from batchlens.readers.tables.records import is_well_quoted, split_records
 
 LEADING_LABELS = r"^(?:__label__\S+[ \t]+(?:, )?)+"
 LABEL = r"__label__(\S+)"
+IN_QUOTES = r'^"(.*)"$'
 
+_MARKS = ("\t", SPACES, ",", ";")
 # A "#" can be a token too, and between spaces only what follows it tells.
-_COMMENT_AMONG_TABS = r"^#(?:[^\t]*$|\thttp| )"
 _COMMENT_AMONG_SPACES = r"^# (?:.+ = |id |newdoc|newpar)"
-_HEADER = r"^(?i:(?:word|token)s?[ \t](?:.*[ \t_])?(?:tag|label|ner|pos)s?[ \t]*$)"
+_HEADER = r"^\W?(?i:(?:word|token)s?\W(?:.*[\W_])?(?:tag|label|ner|pos)s?\W*$)"
 # CoNLL-U spells a contraction as 3-4 above its parts, and an implied word as 8.1.
-_BETWEEN_WORDS = r"^\d+[-.]\d+[ \t]"
+_BETWEEN_WORDS = r"^\d+[-.]\d+[ \t,;]"
 _SPAN_TAG = re.compile(r"O|[BIESLUM][-_]\S+|[BIEMS]")
 _SENTENCE_END = re.compile(r"[.!?。！？।؟]+")
 _FRACTION = re.compile(r"-?\d+[.,]\d+")
+_JUDGED_LINES = 600
 _JUDGED_COLUMNS = 12
+_LONGEST_LINE = 20_000
 
 _Sentence = list[list[str]]
 
 
 def find_tagging(head: Sequence[str], is_certain: bool = False) -> Tagging | None:
     """None unless the lines are tokens with tags, and blank lines end the sentences."""
-    filled = [line for line in head if line.strip()]
-    if not is_certain and (len(filled) == len(head) or max(map(len, filled), default=0) > 20_000):
-        return None
-    by_tabs = 2 * sum("\t" in line.strip() for line in filled) > len(filled)
-    aside = f"^-DOCSTART-|{_COMMENT_AMONG_TABS if by_tabs else _COMMENT_AMONG_SPACES}|{_HEADER}"
-    sentences = _sentences(head, aside, by_tabs)
-    is_numbered = _is_numbered(sentences)
-    if is_numbered:
-        aside += f"|^#|{_BETWEEN_WORDS}"
-        sentences = _sentences(head, aside, by_tabs)
-    place = _token_place(sentences, is_numbered)
-    if place is None and not is_certain:
-        return None
-    place = int(is_numbered) if place is None else place
-    if by_tabs:
-        return Tagging(rf"^(?:[^\t]*\t){{{place}}} *([^\t]*[^\t ])", aside)
-    return Tagging(rf"^[ \t]*(?:[^ \t]+[ \t]+){{{place}}}([^ \t]+)", aside)
+    head = head[:_JUDGED_LINES]
+    filled = [line for line in head if line.strip(' \t,;"')]
+    is_short = max(map(len, filled), default=0) < _LONGEST_LINE
+    for mark in _MARKS if len(filled) < len(head) and is_short else ():
+        is_usual = 2 * sum(bool(re.search(mark, line)) for line in filled) > len(filled)
+        if is_usual and (tagging := _split_at(head, mark)):
+            return tagging
+    return _tagging(SPACES, 0, quoted=False) if is_certain else None
 
 
 def tokens_of(lines: pl.Series, tagging: Tagging) -> pl.Series:
     """Empty for a blank line, and null for any other without a token."""
     line = pl.first()
-    token = (
-        pl.when(line.str.strip_chars() == "")
-        .then(pl.lit(""))
-        .when(~line.str.contains(tagging.aside))
-        .then(line.str.extract(tagging.token))
+    token = line.str.extract(tagging.token)
+    if tagging.quoted:
+        token = token.str.replace(IN_QUOTES, "${1}").str.replace_all('""', '"', literal=True)
+    blank = pl.when(line.str.contains(tagging.blank)).then(pl.lit(""))
+    found = blank.when(~line.str.contains(tagging.aside)).then(token)
+    return lines.to_frame().lazy().select(found).collect(engine="streaming").to_series()
+
+
+def _split_at(head: Sequence[str], mark: str) -> Tagging | None:
+    # A spreadsheet doubles a quote and puts it in quotes; a tagger writes it as it is.
+    with_quotes = [f"{line}\n" for line in head if '"' in line]
+    quoted = mark != SPACES and all(
+        line.count('"') % 2 == 0 and is_well_quoted(line, mark) for line in with_quotes
     )
-    return lines.to_frame().lazy().select(token).collect(engine="streaming").to_series()
+    quoted = quoted and (bool(with_quotes) or mark != "\t")
+    tagging = _tagging(mark, 0, quoted)
+    sentences = _sentences(head, mark, tagging)
+    if is_numbered := _is_numbered(sentences):
+        tagging = replace(tagging, aside=f"{tagging.aside}|^#|{_BETWEEN_WORDS}")
+        sentences = _sentences(head, mark, tagging)
+    place = _token_place(sentences, is_numbered, mark != SPACES)
+    return None if place is None else replace(_tagging(mark, place, quoted), aside=tagging.aside)
+
+
+def _tagging(mark: str, place: int, quoted: bool) -> Tagging:
+    aside = f"^\\W?-DOCSTART-|{_HEADER}"
+    if mark == SPACES:
+        token = rf"^[ \t]*(?:[^ \t]+[ \t]+){{{place}}}([^ \t]+)"
+        return Tagging(token, r"^\s*$", f"{aside}|{_COMMENT_AMONG_SPACES}", quoted)
+    mark = mark.replace("\t", r"\t")
+    cell = '"(?:[^"]|"")*"|' * quoted + f"[^{mark}]*"
+    token = f"^(?:(?:{cell}){mark}){{{place}}} *({cell}[^{mark} ])"
+    blank = rf'^(?:[\s{mark}]|"")*$' if quoted else rf"^[\s{mark}]*$"
+    return Tagging(token, blank, f"{aside}|^[^{mark}]*$|^#(?: |{mark}http)", quoted)
 
 
 def has_leading_labels(texts: pl.Series) -> bool:
@@ -70,14 +94,19 @@ def split_labels(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
     return texts.str.replace(LEADING_LABELS, ""), labels
 
 
-def _sentences(head: Sequence[str], aside: str, by_tabs: bool) -> list[_Sentence]:
-    is_aside = re.compile(aside).search
-    rows = [
-        [cell.strip() for cell in line.strip().split("\t" if by_tabs else None) if line.strip()]
-        for line in head
-        if not is_aside(line)
+def _sentences(head: Sequence[str], mark: str, tagging: Tagging) -> list[_Sentence]:
+    is_aside = re.compile(tagging.aside).search
+    return [
+        rows
+        for is_blank, lines in groupby(head, lambda line: bool(re.match(tagging.blank, line)))
+        if not is_blank
+        and (rows := [_cells(line, mark, tagging.quoted) for line in lines if not is_aside(line)])
     ]
-    return [list(sentence) for is_filled, sentence in groupby(rows, bool) if is_filled]
+
+
+def _cells(line: str, mark: str, quoted: bool) -> list[str]:
+    _, cells = next(split_records(line, mark, quoted))
+    return [cell.strip() for cell in cells]
 
 
 def _is_numbered(sentences: list[_Sentence]) -> bool:
@@ -90,9 +119,11 @@ def _is_numbered(sentences: list[_Sentence]) -> bool:
     return counting > 0.5 * sum(map(len, sentences))
 
 
-def _token_place(sentences: list[_Sentence], is_numbered: bool) -> int | None:
+def _token_place(sentences: list[_Sentence], is_numbered: bool, is_marked: bool) -> int | None:
     rows = [row for sentence in sentences for row in sentence]
     width, count = max(Counter(map(len, rows)).items(), key=lambda n: n[1], default=(0, 0))
+    # Between spaces, only the same count of words on every line tells these from prose.
+    count += is_marked * sum(len(row) > width for row in rows)
     if width < 2 or count < 0.95 * len(rows) or len(rows) < 2 * len(sentences):
         return None
     columns = list(zip(*(row[:_JUDGED_COLUMNS] for row in rows if len(row) == width), strict=True))

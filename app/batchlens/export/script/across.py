@@ -12,9 +12,11 @@ def unpivot_ways(across: TimeAcross, series: str, has_dates: bool) -> Iterator[C
     """`series` names the new column that holds each reading's row."""
     key, time, value = literal(series), literal(TIME), literal(VALUE)
     step = f"pl.row_index().over({key}) + {across.first_step}"
+    places, first, last = across.places, across.places[0], across.places[-1]
+    picked = f"{first}:{last + 1}" if last - first < len(places) else literal(list(places))
     code = [
         "# Each row is a series, with its times across the header.",
-        f"table = table[:, {across.places.start}:{across.places.stop}].with_row_index({key})",
+        f"table = table[:, {picked}].with_row_index({key})",
         f"table = table.unpivot(index={key}, variable_name={time}, value_name={value})",
         f"table = table.sort({key}, maintain_order=True)",
         *[f"table = table.with_columns({TIME}={step})"] * (not has_dates),

@@ -14,7 +14,7 @@ from batchlens.export.script.cells import is_gzipped, script_encoding, table_way
 from batchlens.export.script.draft import Code, Draft
 from batchlens.export.script.values import literal, path_literal, pattern_literal
 from batchlens.readers.prose import LABELLED_LINES
-from batchlens.readers.tagged import LABEL, LEADING_LABELS
+from batchlens.readers.tagged import IN_QUOTES, LABEL, LEADING_LABELS
 from batchlens.readers.text_file import TextFile
 
 # For each unit, what the script says of it and the examples of `text`.
@@ -35,11 +35,11 @@ def sentences(text):
     """A token and its tags on each line, and a blank line after each sentence."""
     tokens = []
     for line in [*text.split("\\n"), ""]:
-        if not line.strip():
+        if re.match(BLANK, line):
             yield from [" ".join(tokens)] if tokens else []
             tokens = []
         elif not re.search(ASIDE, line):
-            tokens += re.findall(TOKEN, line)
+            tokens += {tokens}
 '''
 
 
@@ -79,10 +79,16 @@ def _cutting(corpus: Corpus) -> tuple[Code, str]:
     if tagging := corpus.notes.tagging:
         patterns = [
             f"TOKEN = {pattern_literal(tagging.token)}",
+            f"BLANK = {pattern_literal(tagging.blank)}",
             f"ASIDE = {pattern_literal(tagging.aside)}",
         ]
         examples = r'[one + "\n" for one in sentences(text)]'
-        return [*patterns, _SENTENCES], examples if corpus.is_stream else "list(sentences(text))"
+        tokens = "re.findall(TOKEN, line)"
+        if tagging.quoted:
+            bare = rf"""re.sub({literal(IN_QUOTES)}, r"\1", one).replace('""', '"')"""
+            tokens = f"[{bare} for one in {tokens}]"
+        opening = [*patterns, _SENTENCES.format(tokens=tokens)]
+        return opening, examples if corpus.is_stream else "list(sentences(text))"
     comment, examples = _UNITS[corpus.notes.decisions["examples"]]
     return [f"# {comment}"], examples
 

@@ -16,11 +16,10 @@ from batchlens.core.settings.reading import Reading
 from batchlens.readers.tables import names
 from batchlens.readers.tables.across_names import NUMBERED_DATE, step_number, time_places
 from batchlens.readers.tables.date_labels import are_labels
-from batchlens.readers.tables.numbers import looks_like_number
 from batchlens.readers.tables.roles import Roles
 from batchlens.readers.tables.series_rows import SeriesRows
 from batchlens.readers.tables.table import KEPT_TEXTS, Table, table_notes
-from batchlens.readers.tables.time_formats import is_clock, looks_like_date, names_month
+from batchlens.readers.tables.time_formats import is_clock, looks_like_date, month_number
 from batchlens.readers.tables.times import NO_TIME, TimeColumn, TimeReader
 from batchlens.readers.tables.to_series import read_all_rows
 from batchlens.readers.text_file import require_room
@@ -43,7 +42,7 @@ def find_across(roles: Roles, reading: Reading) -> TimeAcross | None:
     )
     places = time_places(table.names)
     if not places or 2 * sum(table.names[place] in numeric for place in places) < len(places):
-        places = _longest_run(table, numeric) if is_asked or _is_numbered_by_r(roles) else range(0)
+        places = _longest_run(table, numeric) if is_asked or _is_numbered_by_r(roles) else []
     if not places and is_asked:
         raise InputError(
             f"--series-in rows: {table.file_name} has no columns of numbers side by side. "
@@ -51,27 +50,31 @@ def find_across(roles: Roles, reading: Reading) -> TimeAcross | None:
         )
     if not places:
         return None
-    first_step = step_number(table.names[places.start])
-    if not is_asked and places.start and _runs_down_too(roles):
-        if first_step is not None:
-            return None
+    first = table.names[places[0]]
+    first_step = step_number(first)
+    down = [name for name in table.names[: places[0]] if _holds_times(roles, name)]
+    if not is_asked and down and first_step is not None:
+        # The hours of a day, or the months of a year, are that row's features.
+        return None
+    if not is_asked and table.names[0] in down:
         raise InputError(
             f"In {table.file_name}, time runs both across the header and down the column "
-            f"{table.names[0]!r}. Say where each series is with --series-in columns or "
-            "--series-in rows.",
-            [
-                Remedy(f"A series in each {way}", {"series_in": f"{way}s"})
-                for way in ("column", "row")
-            ],
+            f"{down[0]!r}. Say where each series is with --series-in columns or --series-in rows.",
+            [Remedy(f"Series in {way}", {"series_in": way}) for way in ("columns", "rows")],
         )
-    return TimeAcross(places, 1 if first_step is None else first_step)
+    if twice := next((n for place in places if f"{(n := table.names[place])} 2" in numeric), None):
+        raise InputError(
+            f"The header of {table.file_name} names the time {twice} twice. Save each measure in "
+            "rows of its own, or read the table as it stands with --series-in columns.",
+            [Remedy("Series in columns", {"series_in": "columns"})],
+        )
+    return TimeAcross(tuple(places), 1 if first_step is None else first_step)
 
 
-def _longest_run(table: Table, numeric: set[str]) -> range:
+def _longest_run(table: Table, numeric: set[str]) -> list[int]:
     places = [place for place, name in enumerate(table.names) if name in numeric]
-    runs = np.split(places, np.flatnonzero(np.diff(places) > 1) + 1)
-    longest = max(runs, key=len)
-    return range(longest[0], longest[-1] + 1) if len(longest) > 1 else range(0)
+    longest = max(np.split(places, np.flatnonzero(np.diff(places) > 1) + 1), key=len)
+    return list(map(int, longest)) if len(longest) > 1 else []
 
 
 def _is_numbered_by_r(roles: Roles) -> bool:
@@ -86,21 +89,18 @@ def _is_numbered_by_r(roles: Roles) -> bool:
     )
 
 
-def _runs_down_too(roles: Roles) -> bool:
-    name = roles.table.names[0]
+def _holds_times(roles: Roles, name: str) -> bool:
     cells = roles.cells[name][:12]
-    dated = sum(
-        is_clock(cell)
-        or names_month(cell)
-        or (looks_like_date(cell) and not looks_like_number(cell))
-        for cell in cells
-    )
-    return 2 * dated > len(cells) or (names.names_time(name) and name in roles.numeric)
+    if name in roles.numeric:
+        is_yearly = bool(cells) and all(re.fullmatch(r"(1[7-9]|20)\d\d", cell) for cell in cells)
+        return names.names_time(name) or (is_yearly and not names.names_identifier(name))
+    dated = sum(bool(is_clock(c) or month_number(c) or looks_like_date(c)) for c in cells)
+    return 2 * dated > len(cells)
 
 
 def read_across(roles: Roles, reading: Reading, across: TimeAcross) -> Series:
     table = roles.table
-    timed = list(table.names[across.places.start : across.places.stop])
+    timed = [table.names[place] for place in across.places]
     keys = table.columns_named(reading.series_column, "--series-column")
     beside = sorted(set(table.names) - set(timed), key=table.names.index)
     naming = list(keys) if reading.series_column else beside[:_MOST_NAMING_COLUMNS]

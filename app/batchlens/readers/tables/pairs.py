@@ -20,10 +20,11 @@ _LONGEST_DATE = 40
 def find_pair(sample: pl.DataFrame, wordiness: Mapping[str, float]) -> tuple[str, ...]:
     """`wordiness` has the words per row of each column of words."""
     rows = sample[:_JUDGED_ROWS, :_MOST_CANDIDATES]
+    credits = [column.name for column in rows if column.str.contains(f"^{CREDIT}").any()]
     columns = {
         name: cells
         for name, cells in rows.fill_null("").to_dict(as_series=False).items()
-        if not all(re.match(CREDIT, cell) for cell in cells)
+        if _mostly(list(map(bool, cells))) and name not in credits
     }
     is_alone = len(columns) == 2
     for (a, firsts), (b, seconds) in combinations(columns.items(), 2):
@@ -36,7 +37,7 @@ def find_pair(sample: pl.DataFrame, wordiness: Mapping[str, float]) -> tuple[str
             continue
         is_text = names.mentions_text(a) or names.mentions_text(b)
         has_role = is_text or any(names.names_label(n) or names.names_token(n) for n in (a, b))
-        is_like = more <= 2.5 * fewer and (fewer >= 1.5 or len(columns) < rows.width)
+        is_like = more <= 2.5 * fewer and (fewer >= 1.5 or bool(credits))
         # "Team A" and "Team B" hold names, which are shorter than sentences.
         is_twin = names.names_pair(a, b) and (is_text or (fewer >= 2 and more >= 3))
         if is_twin or (is_alone and is_like and not has_role):

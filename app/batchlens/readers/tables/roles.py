@@ -105,7 +105,8 @@ class Roles:
     @property
     def is_text(self) -> bool:
         columns = self.text_columns
-        if self.sentence_and_token or (self.pair and len(self.table.names) == 2):
+        has_readings = any(self.cells[name] for name in self.numeric if name not in self.pair)
+        if self.sentence_and_token or (self.pair and not has_readings):
             return True
         if not columns:
             return False

@@ -94,8 +94,9 @@ def is_clock(text: str) -> bool:
     return re.fullmatch(rf"{clock}( ?\S{{1,6}}| [-–] {clock})?", text) is not None
 
 
-def names_month(text: str) -> bool:
-    return text.strip('". ').lower() in _MONTH_OF
+def month_number(text: str) -> int | None:
+    month = _MONTH_OF.get(text.strip(". ").lower())
+    return _MONTHS.index(month) + 1 if month else None
 
 
 def looks_like_date(text: str) -> bool:
@@ -123,7 +124,7 @@ def format_of(text: str, order: DateOrder | None) -> TimeFormat | None:
             spelling.rewrite(rf"(^|[\W\d_]){word}($|[\W\d_])", f"${{1}}{short}${{2}}")
     date, clock, offset = _take_clock(spelling.text)
     pattern = _date_pattern(date, order)
-    if pattern is None or (clock and not has_day(pattern)):
+    if pattern is None or (clock and not _has_day(pattern)):
         return None
     if "%m" in pattern and "%d" not in pattern:
         # Without a day, Polars reads only a month of two digits.
@@ -131,7 +132,15 @@ def format_of(text: str, order: DateOrder | None) -> TimeFormat | None:
     return TimeFormat(pattern.replace(_SLOT, clock), tuple(spelling.rewrites), offset)
 
 
-def has_day(pattern: str) -> bool:
+def precision(spelling: TimeFormat) -> int:
+    """From 0 for years, through quarters and months, to 3 for days."""
+    pattern = spelling.pattern
+    if any("Q" in old for old, _ in spelling.rewrites):
+        return 1
+    return 3 if _has_day(pattern) else 2 * any(code in pattern for code in ("%m", "%b", "%B"))
+
+
+def _has_day(pattern: str) -> bool:
     return "%d" in pattern or "%j" in pattern
 
 

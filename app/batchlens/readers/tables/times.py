@@ -9,7 +9,7 @@ import polars as pl
 from batchlens.core.arrays import Bools, Floats, Ints
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.layout import DateOrder, TimeFormat, TimeLayout
-from batchlens.readers.tables.time_formats import format_of, has_day
+from batchlens.readers.tables.time_formats import format_of, precision
 
 NO_TIME = np.iinfo(np.int64).min
 _MOST_FORMATS = 100
@@ -77,7 +77,7 @@ class TimeReader:
                 continue
             self._tried.add(spelling)
             # "March 2026" below a month of days is a subtotal, not one more spelling.
-            if not known or _precision(spelling) == _precision(known[0]):
+            if not known or precision(spelling) == precision(known[0]):
                 self.layout = replace(self.layout, formats=(*known, spelling))
                 return True
         return False
@@ -89,14 +89,6 @@ def time_texts(cells: pl.DataFrame, layout: TimeLayout) -> pl.Series:
     # A table with one empty cell often holds its years as 2026.0.
     parts = pl.col(layout.columns).cast(pl.String).str.strip_chars().str.strip_suffix(".0")
     return cells.select(pl.concat_str(parts, separator=" ")).to_series()
-
-
-def _precision(spelling: TimeFormat) -> int:
-    """From 0 for years, through quarters and months, to 3 for days."""
-    pattern = spelling.pattern
-    if any("Q" in old for old, _ in spelling.rewrites):
-        return 1
-    return 3 if has_day(pattern) else 2 * any(code in pattern for code in ("%m", "%b", "%B"))
 
 
 def _strptime(texts: pl.Series, spelling: TimeFormat) -> Ints:

@@ -60,6 +60,8 @@ def read_series(roles: Roles, reading: Reading) -> Series:
     rows = _read_rows(roles, reading, time, keys, roles.numeric)
     report_progress("Putting the columns together")
     values, lines, labels = rows.finished()
+    if not len(lines):
+        raise _no_numbers(table)
     if late := _numbers_after_all(labels, {*rows.styles, *keys}):
         numeric = tuple(name for name in table.names if name in {*roles.numeric, *late})
         rows = _read_rows(roles, reading, time, keys, numeric)

@@ -7,7 +7,6 @@ import polars as pl
 
 from batchlens.core.arrays import Bools
 from batchlens.readers.tables.numbers import looks_like_number
-from batchlens.readers.tables.table import row_texts
 
 _WORD = (
     r"(?i)^\W*(?:(?:grand |sub-?)?totals?|totale|totaal|sum|summe|suma|gesamt|average|avg|mean"
@@ -16,6 +15,7 @@ _WORD = (
 # The start of a row's text.
 TOTALS = _WORD + r":?(?:  |$)"
 _COUNT = r"\d[\d,.]*(?: \w+)?"
+_TITLE = rf"{_WORD}(?::|(?: \w+)?: {_COUNT})?"
 _MOST_AT_FOOT = 5
 
 
@@ -23,25 +23,32 @@ def totals_at_foot(cells: pl.DataFrame, text_column: str) -> Bools:
     """Which of the last rows of a table of text are its totals."""
     found = np.zeros(len(cells), bool)
     for index in reversed(range(len(cells))[-_MOST_AT_FOOT:]):
-        text = row_texts(cells[index]).item()
-        if text and not _sums_up(text, cells[index], cells[:index], text_column):
+        row = {
+            name: ("" if cell is None else str(cell)).strip(" `")
+            for name, cell in cells.row(index, named=True).items()
+        }
+        if any(row.values()) and not _sums_up(row, cells[:index], text_column):
             break
-        found[index] = bool(text)
+        found[index] = any(row.values())
     return found
 
 
-def _sums_up(text: str, row: pl.DataFrame, above: pl.DataFrame, text_column: str) -> bool:
-    first, *others = text.split("  ")
-    if not all(looks_like_number(cell) or re.fullmatch(_COUNT, cell) for cell in others):
+def _sums_up(row: dict[str, str], above: pl.DataFrame, text_column: str) -> bool:
+    title = next((name for name, cell in row.items() if re.fullmatch(_TITLE, cell)), None)
+    if title is None:
         return False
-    if re.fullmatch(rf"{_WORD}(?: \w+)?: {_COUNT}", first):
-        return len(others) + 1 < row.width or row.width == 1
-    if not re.fullmatch(rf"{_WORD}:?", first):
-        return False
-    if str(row[text_column].item()).strip() != first:
-        return not any(first in column.cast(pl.String) for column in above)
+    if title != text_column:
+        text = row[text_column]
+        is_count = not text or looks_like_number(text) or bool(re.fullmatch(_COUNT, text))
+        return is_count and row[title] not in above[title].cast(pl.String)
     # "Average" with its three stars is a review: a total has holes, or outgrows its column.
-    numbers = (part.cast(pl.Float64, strict=False) for part in (row, above))
-    return len(others) + 1 < row.width or any(
-        (own > column.max()).any() for own, column in zip(*numbers, strict=True) if column.count()
+    return row[title][-1].isdigit() or any(
+        _outgrows(cell, above[name]) if cell else above[name].null_count() <= len(above) / 4
+        for name, cell in row.items()
+        if name != title
     )
+
+
+def _outgrows(cell: str, column: pl.Series) -> bool:
+    numbers = pl.concat([column.cast(pl.String), pl.Series([cell])]).cast(float, strict=False)
+    return numbers.count() > 1 and numbers.arg_max() == len(column)
