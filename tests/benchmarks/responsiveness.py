@@ -36,7 +36,8 @@ CHANGES = {
         "fill": "forward",
         **ORDER,
         "scale": "standard",
-        "missing": -9999,
+        # A value that every generated column holds.
+        "missing": 50,
     },
     "batches": {"pad_id": 0, "task": "causal-lm"},
 }
@@ -71,6 +72,7 @@ class Stopwatch:
         print(
             f"  {name:26} {shown * 1e3:7.0f} {done * 1e3:7.0f} {self._stall * 1e3:7.0f}", flush=True
         )
+        return shown
 
 
 def measure(window, path):
@@ -87,14 +89,15 @@ def measure(window, path):
         watch.time(
             f"{tab.name} view", partial(tabs.show_view, tab.name), lambda: document.jobs.is_idle
         )
-    for seconds in (0.1, 0.4, 0.8):
+    load = watch.time("reload", document.reload, lambda: not document.is_building)
+    for share in (0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95):
         document.reload()
-        until = time.perf_counter() + seconds
+        until = time.perf_counter() + share * load
         watch.wait(lambda until=until: time.perf_counter() > until)
         watch.time(
-            f"cancel {seconds} s into a load", document.cancel, lambda: document.jobs.is_idle
+            f"cancel {share:.0%} into a load", document.cancel, lambda: document.jobs.is_idle
         )
-    document.close()
+    watch.time("close", document.close, lambda: True)
 
 
 def main():

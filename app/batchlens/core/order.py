@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from batchlens.core.arrays import Ints
+from batchlens.core.arrays import CACHED_ROWS, Ints
 from batchlens.core.forecasting.stretches import spread
 from batchlens.core.progress import report_progress
 from batchlens.core.settings.batching import Ordering
@@ -14,7 +14,6 @@ from batchlens.core.shuffles import buffer_shuffle, full_shuffle
 
 # Shuffled examples are grouped by length within this many batches, so epochs still differ.
 BATCHES_PER_POOL = 50
-_ITEMS_AT_ONCE = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +75,7 @@ def plan_epoch(count: int, lengths: Ints | None, ordering: Ordering) -> Epoch:
     if ordering.shuffles:
         batches = _joined(_shuffled(len(batches), ordering, random), len(batches))
     sizes = np.diff(edges)[batches]
-    pieces = partial(_whole_batches, order, edges[batches], sizes, _ITEMS_AT_ONCE // size + 1)
+    pieces = partial(_whole_batches, order, edges[batches], sizes, CACHED_ROWS // size + 1)
     return Epoch(np.append(0, np.cumsum(sizes)), pieces)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+# Gets an activity, which is empty if there is no news, and the share of it that is done.
 Watcher = Callable[[str, float | None], None]
 
 _watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
@@ -17,6 +18,11 @@ def report_progress(activity: str, share_done: float | None = None) -> None:
     """Call a few times a second in slow work; does nothing unless someone is watching."""
     if watcher := _watcher.get():
         watcher(activity, share_done)
+
+
+def allow_cancel() -> None:
+    """For a step of work whose progress its caller reports."""
+    report_progress("")
 
 
 @contextmanager

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from batchlens.core.arrays import Bools, Floats
-from batchlens.core.forecasting.columns import CACHED_ROWS
+from batchlens.core.arrays import CACHED_ROWS, Bools, Floats
+from batchlens.core.progress import allow_cancel
 from batchlens.core.settings.series import Scale
 
 
@@ -24,6 +24,7 @@ def fit_scaler(values: Floats, method: Scale, is_training: Bools | None = None) 
 
 def _pieces(values: Floats, is_training: Bools | None) -> Iterator[Floats]:
     for first in range(0, len(values), CACHED_ROWS):
+        allow_cancel()
         rows = slice(first, first + CACHED_ROWS)
         yield values[rows] if is_training is None else values[rows][is_training[rows]]
 

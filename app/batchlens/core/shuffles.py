@@ -7,12 +7,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from batchlens.core.arrays import Ints
+from batchlens.core.arrays import CACHED_ROWS, Ints
 
 # More than this many are first dealt onto piles.
 MOST_SHUFFLED_AT_ONCE = 1_000_000
 PILES = 32
-_DRAWS_AT_ONCE = 2**16
 
 
 def full_shuffle(count: int, random: np.random.Generator) -> Iterator[Ints]:
@@ -32,8 +31,8 @@ def buffer_shuffle(count: int, size: int, random: np.random.Generator) -> Iterat
     An item can so move at most `size - 1` places earlier, but any distance later.
     """
     buffer = np.arange(min(size, count))
-    for first in range(size, count, _DRAWS_AT_ONCE):
-        slots = random.integers(size, size=min(_DRAWS_AT_ONCE, count - first))
+    for first in range(size, count, CACHED_ROWS):
+        slots = random.integers(size, size=min(CACHED_ROWS, count - first))
         # A draw takes whatever the previous draw from its slot put there. Listing the draws by
         # slot, in order of time, finds that without a loop.
         by_slot = np.argsort(slots.astype(np.min_scalar_type(size)), kind="stable")

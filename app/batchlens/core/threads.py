@@ -34,9 +34,10 @@ def two_at_once(
 ) -> list[Result]:
     """`size` is about how many numbers the work on one item touches."""
     results: list[Result] = []
-    workers = ThreadPoolExecutor(2, "paired")
+    workers, context = ThreadPoolExecutor(2, "paired"), copy_context()
+    each = workers.map if size >= _WORTH_A_THREAD else map
     try:
-        for result in (workers.map if size >= _WORTH_A_THREAD else map)(work, items):
+        for result in each(lambda item: context.copy().run(work, item), items):
             results.append(result)
             report_progress(activity, len(results) / len(items))
     finally:

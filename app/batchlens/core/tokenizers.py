@@ -18,7 +18,7 @@ from batchlens.core.arrays import Ints
 from batchlens.core.corpus import Corpus
 from batchlens.core.lexicon import Subwords
 from batchlens.core.numbering import Numbering
-from batchlens.core.progress import report_progress
+from batchlens.core.progress import allow_cancel, report_progress
 from batchlens.core.settings.text import Tokenizing
 from batchlens.core.threads import one_ahead
 
@@ -64,6 +64,7 @@ class Tokenized:
     def count(self, codes: Ints) -> Ints:
         counts = np.zeros(len(self.tokens), np.int64)
         for start in range(0, len(codes), _CHUNK_TOKENS):
+            allow_cancel()
             np.add.at(counts, codes[start : start + _CHUNK_TOKENS], 1)
         return counts
 

@@ -33,7 +33,8 @@ class Job:
     def watch(self, activity: str, share_done: float | None) -> None:
         if self.is_cancelled:
             raise Cancelled
-        self.activity, self.share_done = activity, share_done
+        if activity:
+            self.activity, self.share_done = activity, share_done
 
 
 class Jobs(QObject):

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from batchlens.core.arrays import Bools, Floats
+from batchlens.core.arrays import CACHED_ROWS, Bools, Floats
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.forecasting.timeline import Timeline
+from batchlens.core.progress import allow_cancel
 from batchlens.core.series import Series
 from batchlens.core.threads import two_at_once
 
-# Work on this many rows at a time stays in the processor's cache.
-CACHED_ROWS = 2**16
 _COUNTER_NAME = re.compile(
     r"(unnamed\W*\d*|(row|record|entry)?[ _]?(id|no|nr|num|number|index|idx|#|№)?)\.?", re.I
 )
@@ -69,6 +68,7 @@ def _surveyed(name: str, values: Floats, codes: tuple[float, ...]) -> Column:
     cleaned: Floats | None = None
     total, low, high = 0.0, np.nan, np.nan
     for first in range(0, len(values), CACHED_ROWS):
+        allow_cancel()
         rows = slice(first, first + CACHED_ROWS)
         chunk, absent = values[rows], holes[rows]
         if codes or not np.isfinite(subtotal := chunk.sum()):
@@ -77,11 +77,14 @@ def _surveyed(name: str, values: Floats, codes: tuple[float, ...]) -> Column:
                 absent |= chunk == code
             places = np.flatnonzero(absent)
             if cleaned is None and not np.isnan(chunk[places]).all():
-                cleaned = values.copy()
-            chunk = chunk.copy() if cleaned is None else cleaned[rows]
+                cleaned = np.empty_like(values)
+                cleaned[:first] = values[:first]
+            chunk = chunk.copy()
             chunk[places] = 0
             subtotal = chunk.sum()
             chunk[places] = np.nan
+        if cleaned is not None:
+            cleaned[rows] = chunk
         total += subtotal
         low, high = np.fmin.reduce(chunk, initial=low), np.fmax.reduce(chunk, initial=high)
     missing = int(np.count_nonzero(holes))

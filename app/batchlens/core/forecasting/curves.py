@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from batchlens.core.arrays import Floats, Ints
-from batchlens.core.forecasting.stretches import NO_STRETCHES, runs
+from batchlens.core.arrays import CACHED_ROWS, Floats, Ints
+from batchlens.core.forecasting.stretches import runs
+from batchlens.core.progress import allow_cancel
 
 _FINEST_BLOCK = 32
 _GROWTH = 4
+_COARSEST_ENTRIES = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +22,11 @@ class _Level:
     highs: Floats
 
 
+def _extremes(lows: Floats, highs: Floats, block: int) -> tuple[Floats, Floats]:
+    firsts = np.arange(0, len(lows), block)
+    return np.fmin.reduceat(lows, firsts), np.fmax.reduceat(highs, firsts)
+
+
 class Curve:
     """Building one reads every value, so do that away from the GUI thread."""
 
@@ -27,17 +34,21 @@ class Curve:
         """Row i is `values[order[i]]`. NaN is a missing value."""
         self.name = name
         self._values, self._order = values, order
-        lows = highs = values if order is None else values[order]
-        self.row_count = len(lows)
-        missing = np.isnan(lows)
-        self.holes = runs(missing) if missing.any() else NO_STRETCHES
+        self.row_count = len(values if order is None else order)
+        missing = np.empty(self.row_count, np.bool_)
+        pieces = []
+        for first in range(0, self.row_count, CACHED_ROWS):
+            allow_cancel()
+            piece = self.values(first, first + CACHED_ROWS)
+            np.isnan(piece, out=missing[first : first + CACHED_ROWS])
+            pieces.append(_extremes(piece, piece, _FINEST_BLOCK))
+        self.holes = runs(missing)
         self._levels: list[_Level] = []
-        block, growth = 1, _FINEST_BLOCK
-        while len(lows) > 256:
-            firsts = np.arange(0, len(lows), growth)
-            lows, highs = np.fmin.reduceat(lows, firsts), np.fmax.reduceat(highs, firsts)
-            block, growth = block * growth, _GROWTH
-            self._levels.append(_Level(block, lows, highs))
+        if self.row_count > _COARSEST_ENTRIES:
+            self._levels.append(_Level(_FINEST_BLOCK, *np.concatenate(pieces, axis=1)))
+            while len((last := self._levels[-1]).lows) > _COARSEST_ENTRIES:
+                coarser = _extremes(last.lows, last.highs, _GROWTH)
+                self._levels.append(_Level(last.block * _GROWTH, *coarser))
 
     def values(self, first: int, stop: int) -> Floats:
         rows = slice(first, stop)

@@ -13,6 +13,7 @@ from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.forecasting.clock import is_clock_change
 from batchlens.core.forecasting.opening_hours import Pauses, is_closing_time
 from batchlens.core.forecasting.stretches import NO_ROWS, spread
+from batchlens.core.progress import allow_cancel
 
 LONG_STEP = 1.5
 # A pace is steady when this share of the steps lie this close to the median.
@@ -101,6 +102,7 @@ def _pace_of(
     wall_time: Callable[[Ints], Ints] | None,
     is_local: bool,
 ) -> Pace:
+    allow_cancel()
     firsts, stops = edges[members], edges[members + 1]
     rows = None if len(members) == len(edges) - 1 else spread(firsts, stops - firsts)
     own_steps = steps if rows is None else steps[rows]

@@ -242,7 +242,7 @@ class Several(Editor):
 
     @property
     def _chosen(self) -> Sequence[str]:
-        listed = {*f"{self._automatic}".split(", ")}
+        listed = set((self._automatic or "").split(", "))
         return self._value or [c for c in self._choices if listed.issuperset(c.split(", "))]
 
     def _tick(self) -> None:

@@ -10,7 +10,7 @@ from batchlens.core.forecasting.curves import Curve
 from batchlens.core.forecasting.series_feed import Origin, SeriesFeed
 from batchlens.core.forecasting.stretches import Stretches
 from batchlens.core.forecasting.timeline import Timeline
-from batchlens.core.progress import report_progress
+from batchlens.core.threads import two_at_once
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.window_stack import input_colour, target_colour
 from batchlens.gui.widgets.plot_geometry import TimeAxis
@@ -23,12 +23,13 @@ _HUES = (200, 150, 275, 178, 320, 95)
 
 
 def build_curves(feed: SeriesFeed, known: Curves) -> Curves:
-    curves: dict[tuple[Timeline, Column], Curve] = {}
-    for column in feed.used_columns:
-        report_progress("Preparing the plot", len(curves) / len(feed.used_columns))
-        key = feed.timeline, column
-        curves[key] = known.get(key) or Curve(column.name, column.values, feed.timeline.order)
-    return curves
+    timeline = feed.timeline
+
+    def curve(column: Column) -> Curve:
+        return known.get((timeline, column)) or Curve(column.name, column.values, timeline.order)
+
+    curves = two_at_once(curve, feed.used_columns, "Preparing the plot", len(timeline))
+    return {(timeline, column): one for column, one in zip(feed.used_columns, curves, strict=True)}
 
 
 def has_curves(feed: SeriesFeed, curves: Curves) -> bool:
