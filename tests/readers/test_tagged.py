@@ -35,7 +35,7 @@ LAYOUTS = {
     "2003": "-DOCSTART- -X- -X- O\n\n" + corpus_of(lambda _, t: f"{t} NN I-NP {tag(t)}"),
     "universal": corpus_of(universal, "# sent_id = 1\n# text = {text}\n"),
     "tabs, padded": corpus_of(lambda _, t: f"{t}\t{tag(t)}", after="\t\n\n"),
-    "titled": "Harbour notes\n\n" + corpus_of(lambda _, t: f"{t}\t{tag(t)}"),
+    "titled": "Harbour notes\t\nFirst draft\n\n" + corpus_of(lambda _, t: f"{t}\t{tag(t)}"),
     "from a spreadsheet": corpus_of(lambda _, t: f"{quoted(t)},{tag(t)}", after=",\n"),
     "semicolons": "word;tag\n" + corpus_of(lambda _, t: f"{quoted(t)};{tag(t)};", after=";;\n"),
     "tag first": corpus_of(lambda _, t: f"{tag(t)}\t{t}"),

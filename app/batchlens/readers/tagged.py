@@ -80,7 +80,7 @@ def _tagging(mark: str, place: int, quoted: bool) -> Tagging:
     cell = '"(?:[^"]|"")*"|' * quoted + f"[^{mark}]*"
     token = f"^(?:(?:{cell}){mark}){{{place}}} *({cell}[^{mark} ])"
     blank = rf'^(?:[\s{mark}]|"")*$' if quoted else rf"^[\s{mark}]*$"
-    return Tagging(token, blank, f"{aside}|^[^{mark}]*$|^#(?: |{mark}http)", quoted)
+    return Tagging(token, blank, f"{aside}|^[^{mark}]*[{mark} ]*$|^#(?: |{mark}http)", quoted)
 
 
 def has_leading_labels(texts: pl.Series) -> bool:
