@@ -2,19 +2,16 @@
 
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
 
 from batchlens.core.errors import InputError, Remedy
 
 # Asking the system costs more than building anything smaller than this.
 _ALWAYS_FITS = 64 * 2**20
 _USABLE_SHARE = 0.8
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def free_memory() -> int:
-    """What the machine has free, or less under `ulimit -v` or in a container."""
+    """What the machine has free, or less under `ulimit -v`."""
     import psutil
 
     free = [psutil.virtual_memory().available]
@@ -23,9 +20,6 @@ def free_memory() -> int:
         cap, _ = process.rlimit(psutil.RLIMIT_AS)
         if cap != psutil.RLIM_INFINITY:
             free.append(max(cap - process.memory_info().vms, 0))
-        # The file is absent outside a container, and says "max" where there is no limit.
-        with suppress(OSError, ValueError):
-            free.append(max(int(_CONTAINER_LIMIT.read_text()) - process.memory_info().rss, 0))
     return min(free)
 
 
