@@ -10,7 +10,19 @@ from torch.utils.data import DataLoader, TensorDataset
 
 import batchlens
 from batchlens.core.finding import Skipped
-from tests.checks.making import END, IDS, IGNORE, PAD, alarms, causal, padded, texts, unlabelled
+from tests.checks.making import (
+    END,
+    IDS,
+    IGNORE,
+    PAD,
+    alarms,
+    causal,
+    padded,
+    texts,
+    unlabelled,
+    walk,
+    windows,
+)
 
 UNPADDED = {
     "packed": lambda rows: rnn.pack_sequence(list(map(torch.tensor, rows)), enforce_sorted=False),
@@ -138,3 +150,23 @@ def test_binary_classes_stored_as_floats():
         (torch.arange(96) // 24, []),
     ):
         assert alarms(DataLoader(TensorDataset(x, y.float()), 8), training=True) == wanted
+
+
+@pytest.mark.parametrize("width", [12, 15])
+def test_a_tuples_second_text_is_not_taken_for_labels_without_a_task(width):
+    batch = (padded(texts(), PAD, width=12), padded(texts(2, (1, 2, 8, 3, 9)), PAD, width=width))
+    assert alarms(batch, **IDS) == []
+    assert alarms(batch, **IDS, task="seq2seq") == ["padding-in-loss"]
+
+
+def test_a_decoder_input_between_x_and_y_is_not_the_target():
+    x, decoder_input = windows(walk()[:-1], horizon=4, gap=-1).values()
+    y = windows(walk(), horizon=4)["y"]
+    assert alarms((x, decoder_input, y), task="forecast") == []
+    assert alarms((x, decoder_input), task="forecast") == ["target-in-input"]
+
+
+def test_classes_that_happen_to_follow_the_lengths_are_no_lengths():
+    assert alarms((padded(texts(lengths=(1, 3, 2, 4)), PAD), np.array([0, 2, 1, 3])), **IDS) == []
+    ids = padded(texts(lengths=(1, 2, 2)), PAD, "left")
+    assert alarms((ids, np.array([3, 0, 4])), **IDS) == []

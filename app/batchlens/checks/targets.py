@@ -8,6 +8,7 @@ from batchlens.core.batch import Role
 from batchlens.core.errors import Remedy
 from batchlens.core.finding import Severity, Skipped
 from batchlens.core.opened.borders import document_starts
+from batchlens.core.opened.field_names import words_of
 from batchlens.core.opened.labels import OFFSETS, Labels
 from batchlens.core.opened.steps import (
     Evidence,
@@ -165,7 +166,8 @@ def padding_in_loss(rows: Rows) -> Outcome:
     code, labels = "padding-in-loss", rows.labels
     if labels is None:
         return None
-    if labels.of_decoder or labels.real is None:
+    is_own_text = labels.of_decoder or labels.real is None
+    if is_own_text:
         cells = _padded_decoder_labels(rows, labels)
     elif rows.evidence is Evidence.NONE:
         return Skipped(code, "pad_id") if rows.ids is not None else None
@@ -175,11 +177,14 @@ def padding_in_loss(rows: Rows) -> Outcome:
         if cells.any() and may_be_no_tags and not _all_filled_alike(rows, labels, cells):
             if rows.facts.task:
                 return None
-            if (cells := _padded_decoder_labels(rows, labels)) is None:
+            cells, is_own_text = _padded_decoder_labels(rows, labels), True
+            if cells is None:
                 return LABELS_ON_PADDING
     if cells is None or not cells.any():
         return None
     value, name = int(labels.values[cells][0]), labels.field.name
+    if is_own_text and rows.facts.task is None and not labels.of_decoder and not words_of(name):
+        return LABELS_ON_PADDING  # a tuple's second text may as well be a second input
     what = f"{called(name)} holds {value} on padding, not the ignore id {rows.facts.ignore_id},"
     remedy = Remedy(f"My loss ignores {value}", {"ignore_id": value})
     is_proved = labels.offset is not None or labels.of_decoder

@@ -1,6 +1,7 @@
 """Guessing each field's role from its name and its values."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -19,6 +20,7 @@ from batchlens.core.opened.field_names import (
 )
 from batchlens.core.opened.input_role import input_role
 from batchlens.core.opened.intake import OWN_LENGTHS
+from batchlens.core.opened.lengths_role import are_lengths
 from batchlens.core.opened.polarity import (
     is_additive,
     is_binary,
@@ -28,8 +30,6 @@ from batchlens.core.opened.polarity import (
 )
 from batchlens.core.opened.steps import (
     by_step,
-    equals_in_every_feature,
-    extent,
     filler_of,
     input_field,
     is_uniform,
@@ -38,8 +38,6 @@ from batchlens.core.opened.steps import (
 from batchlens.core.settings.facts import Facts
 
 _INPUTS = (Role.IDS, Role.VALUES)
-# Class labels do not rise and fall with this many different lengths.
-_LENGTHS_BEYOND_CHANCE = 4
 
 
 def with_roles(batch: Batch, facts: Facts) -> Batch:
@@ -77,6 +75,7 @@ def _guess_stream(fields: Sequence[Field], facts: Facts, corrections: Correction
     role = role or input_role(chosen, named[chosen.name], others, facts)
     main = replace(chosen, role=role)
     main = corrections.with_axes(replace(main, axes=input_axes(main, others, facts)))
+    named |= dict.fromkeys(_decoder_inputs(others, named), Role.OTHER)
     guesser = _Guesser(main, facts, named)
     done = {chosen.name: main}
     # Named fields claim their roles before the values of the others are looked at.
@@ -88,6 +87,16 @@ def _guess_stream(fields: Sequence[Field], facts: Facts, corrections: Correction
             )
             guesser.taken[field.role] = done[field.name]
     return [done[field.name] for field in fields]
+
+
+def _decoder_inputs(fields: Sequence[Field], named: dict[str, Role | None]) -> Iterator[str]:
+    """In (x, decoder input, y), the second part is the third one step behind."""
+    floats = [f for f in fields if named[f.name] is None and f.values.dtype.kind == "f"]
+    for field, following in itertools.pairwise(floats):
+        values, ahead = field.values, following.values
+        is_alike = values.shape == ahead.shape and values.ndim > 1 and values.shape[1] > 1
+        if is_alike and np.array_equal(values[:, 1:], ahead[:, :-1]) and not is_uniform(ahead[0]):
+            yield field.name
 
 
 def _without_inputs(field: Field, named: Role | None, corrections: Corrections) -> Field:
@@ -224,7 +233,8 @@ class _Guesser:
         has_target = bool({Role.LABELS, Role.TARGETS, Role.CLASSES} & set(self.taken))
         if steps is not None and is_binary(steps) and (role := self._switch_role(steps, unnamed)):
             return role
-        if Role.LENGTHS not in self.taken and self._are_lengths(values):
+        mask, filler = self.taken.get(Role.MASK), filler_of(self.main, self.facts)
+        if Role.LENGTHS not in self.taken and are_lengths(values, self.inputs, mask, filler):
             return Role.LENGTHS
         if unnamed and (role := self._packing_role(values, steps)):
             return role
@@ -260,31 +270,3 @@ class _Guesser:
             return Role.POSITIONS if (np.diff(steps) == 1).mean() > 0.6 else None
         is_list = values.ndim == 1 and len(values) != self.rows and values[-1] >= len(values)
         return Role.BOUNDARIES if is_list else None
-
-    def _are_lengths(self, values: Array) -> bool:
-        if (
-            values.shape != (self.rows,)
-            or values.dtype.kind not in "iu"
-            or self.rows < 2
-            or not self.width
-        ):
-            return False
-        if mask := self.taken.get(Role.MASK):
-            seen = (by_step(mask) != 0).sum(1)
-        else:
-            filler = filler_of(self.main, self.facts)
-            if filler is None:
-                filler = float(self.inputs[values.argmin()].flat[-1])
-            first, end = extent(~equals_in_every_feature(self.inputs, filler))
-            seen = end - first if (end == self.width).all() else end
-        offsets = values - seen
-        if len(np.unique(seen)) >= _LENGTHS_BEYOND_CHANCE and is_uniform(offsets):
-            return True  # right, or wrong by the same number in every row
-        agree = offsets == 0
-        too_long = (values > self.width) & (seen == self.width)
-        on_a_padded_row = bool((agree & (seen < self.width)).any() and values.max() > 1)
-        if agree.all():
-            return on_a_padded_row or bool(self.width > 2)
-        # One class label may equal its row's length by chance.
-        is_mostly_right = (agree | too_long).all() or agree.mean() > 0.6
-        return bool(on_a_padded_row and is_mostly_right and not is_uniform(values[agree]))
