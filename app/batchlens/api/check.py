@@ -22,7 +22,7 @@ from batchlens.core.opened.opened_feed import OpenedFeed
 from batchlens.core.opened.sources import Sampling, UnequalRowsError, source_of
 from batchlens.core.recipe import Recipe
 
-_MOST_HELD_OUT_BYTES = 256 * 2**20
+_MOST_HELD_OUT_BYTES = 256_000_000
 
 
 @naming_keywords()
