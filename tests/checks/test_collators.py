@@ -149,6 +149,6 @@ def test_turns_may_end_in_another_special_token():
     items = [{"input_ids": [*item["input_ids"], turn]} for item in samples(tokenizer)]
     batches = loader(items, transformers.DataCollatorForLanguageModeling(tokenizer, mlm=False))
     finding = only_finding(batches, tokenizer=tokenizer)
-    assert (finding.code, finding.severity) == ("eos-missing", "note")
+    assert (finding.code, finding.severity) == ("eos-missing", "warning")
     assert "<end_of_turn>" in finding.fix
     assert batchlens.check(batches, tokenizer=tokenizer, eos_id=turn).codes == []

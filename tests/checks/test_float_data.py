@@ -38,11 +38,11 @@ def test_target_that_starts_one_step_early(horizon, column):
 
 
 @pytest.mark.parametrize("label_len", [1, 2, 3])
-def test_a_short_decoder_context_is_only_a_note(label_len):
+def test_a_short_decoder_context_is_only_a_note_beside_time_marks(label_len):
     series, marks = (windows(s, 12, label_len + 4, gap=-label_len) for s in (walk(), walk(seed=1)))
     report = batchlens.check((*series.values(), *marks.values()), **FORECAST)
     assert (report.passed, report.codes) == (True, ["target-in-input"])
-    assert alarms(series, **FORECAST) == ["target-in-input"] * (label_len == 1)
+    assert alarms(series, **FORECAST) == ["target-in-input"]
 
 
 def test_time_marks_do_not_excuse_a_target_with_no_new_step():

@@ -242,7 +242,7 @@ def test_steps_lead_to_source_lines_and_back():
     feed = feed_of(table(hours(range(9, -1, -1))), window=3, stride=2)
     origin = feed.origin(1, 2)
     assert (origin.line, origin.time) == (7, "2025-06-02 04:00")
-    assert feed.item_holding(feed.timeline.row_at_line(6)) == (2, 1)
+    assert feed.item_holding(feed.timeline.row_from_file(4)) == (2, 1)
 
 
 def test_a_change_redoes_only_what_follows_it():

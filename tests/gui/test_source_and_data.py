@@ -118,3 +118,14 @@ def test_right_to_left_text_starts_at_the_right(driver, saved):
     table = driver.open(saved("good morning\nصباح الخير\n", "a.txt"), "data").table
     latin, arabic = (cell_pixels(driver, table, row, 2).min(axis=(0, 2)) < 150 for row in (0, 1))
     assert np.flatnonzero(latin).max() < len(latin) / 2 < np.flatnonzero(arabic).min()
+
+
+def test_with_time_across_the_header_each_value_leads_to_its_own_step(driver, saved):
+    path = saved("town,2001,2002,2003,2004,2005,2006\nAsh,1,2,3,4,5,6\nElm,7,8,oops,10,11,12\n")
+    view = driver.open(path, "data", window=2, horizon=0, fill="mask")
+    click_cell(driver, view.table, 4)
+    document = driver.document
+    selected = document.selection
+    assert document.batch.named("x").values[selected.row, selected.step].tolist() == [5]
+    unreadable = next(f for f in document.report.findings if f.code == "unreadable-cells")
+    assert [place.series_rows for place in unreadable.places] == [(8, 9)]

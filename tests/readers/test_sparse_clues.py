@@ -7,6 +7,7 @@ import pytest
 
 from batchlens.core.errors import InputError
 from tests.readers.test_common_layouts import table, valued
+from tests.series_tables import feed_of
 
 DAYS = [datetime(2023, 11, 20) + timedelta(days=n) for n in range(400)]
 
@@ -74,7 +75,7 @@ def test_users_and_ticks_need_no_header(read, users, end):
     named = read(table("user id,activity,timestamp,x,y,z", motion(users)))
     assert bare.group_names == tuple(map(str, users))
     np.testing.assert_array_equal(bare.steps, named.steps)
-    np.testing.assert_array_equal([*bare.columns.values()], [*named.columns.values()])
+    np.testing.assert_array_equal([*bare.columns.values()], [named.columns[n] for n in "xyz"])
 
 
 def test_a_semicolon_in_a_cell_of_its_own_costs_no_row(read):
@@ -92,10 +93,10 @@ def test_readings_near_2000_are_not_years(read):
     assert read(valued("", [f"{n % 3}.5,{2000 + n // 4}" for n in range(40)])).time is None
 
 
-def test_the_number_of_the_only_station_is_no_feature(read):
+def test_the_number_of_the_only_station_is_a_feature_only_if_asked_for(read):
     series = read(valued("station_id,date,valve,v", [f"4410,{day},1" for day in DAYS]))
-    assert list(series.columns) == ["valve", "v"]
-    assert series.labels["station_id"][0] == "4410"
+    assert feed_of(series).inputs.names == ("valve", "v")
+    assert feed_of(series, features="station_id,v").inputs.names == ("station_id", "v")
 
 
 def test_columns_declared_as_attributes(read):

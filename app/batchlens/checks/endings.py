@@ -10,7 +10,7 @@ from batchlens.checks.tally import Tally
 from batchlens.checks.tracker import Tracker, Verdict
 from batchlens.core.arrays import Bools
 from batchlens.core.batch import Role
-from batchlens.core.finding import Severity, Skipped
+from batchlens.core.finding import Skipped
 from batchlens.core.opened.borders import document_starts
 from batchlens.core.opened.labels import Labels
 from batchlens.core.opened.steps import any_within, between, by_step, extent, moved, step_field
@@ -101,7 +101,7 @@ class Endings(Tracker):
                     f"Rows end in another special token ({self._other_end}). If generation "
                     "stops at that one, state it as eos_id. Otherwise append the end token."
                 )
-                missing.hit = replace(missing.hit, severity=Severity.NOTE, fix=fix)
+                missing.hit = replace(missing.hit, fix=fix)
             return missing.verdict(statement, self.run.unit, "eos-missing")
         if cut.hit and with_end and not missing.rows:
             often = f"{cut.rows:,} of {counted(self.run.rows, 'row')}"

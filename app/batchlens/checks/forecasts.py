@@ -90,8 +90,7 @@ class TargetInInput(Tracker):
         of = f" (feature {feature})" if x.shape[2] > 1 else ""
         what = f"The target repeats {which} of {called(rows.name)}{of}"
         hit = Hit("target-in-input", rows.name, cells, what)
-        overlap = rows.width - step
-        if overlap < y.shape[1] and (overlap > 1 or _has_time_marks(rows, y.shape[1])):
+        if rows.width - step < y.shape[1] and _has_time_marks(rows, y.shape[1]):
             hit = replace(hit, severity=Severity.NOTE, fix=_IF_CONTEXT)
         self._tally.add(rows, hit)
 

@@ -122,7 +122,11 @@ def _unreadable(feed: SeriesFeed) -> Iterator[Finding]:
         return
     entries.sort(key=lambda entry: entry.column not in used)
     lines = np.concatenate([entry.lines for entry in entries])
-    rows = np.flatnonzero(timeline.in_order(np.isin(timeline.series.lines, lines)))
+    in_file = np.isin(timeline.series.lines, lines)
+    if feed.notes.across:
+        # One line holds a whole series.
+        in_file &= np.isnan(timeline.series.columns[entries[0].column])
+    rows = np.flatnonzero(timeline.in_order(in_file))
     first = entries[0]
     example = f", such as {first.texts[0][:40]!r}" if first.texts else ""
     yield Finding(

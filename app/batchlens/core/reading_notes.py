@@ -64,6 +64,7 @@ class ReadingNotes:
     unreadable: tuple[UnreadableCells, ...] = ()
     # Columns without a single value, which are left out.
     empty_columns: tuple[str, ...] = ()
+    named_as_ids: tuple[str, ...] = ()
     # None for plain text.
     layout: Layout | None = None
     across: TimeAcross | None = None

@@ -137,7 +137,8 @@ def _span_of_inputs(targets: Field, batch: Batch, feed: Feed) -> tuple[Array, Ar
         return None
     values = _by_row_lane_step(inputs)
     low, high = lane_ranges(values, _real_cells(inputs, batch, feed, values))
-    lanes = [inputs.feature_names.index(name) for name in names]
+    lane_of = {name: lane for lane, name in enumerate(inputs.feature_names)}
+    lanes = [lane_of[name] for name in names]
     return low[lanes], high[lanes]
 
 

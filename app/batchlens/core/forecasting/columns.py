@@ -103,11 +103,13 @@ def left_out_by_default(table: Table, timeline: Timeline) -> dict[str, str]:
     for column in others:
         if rows - column.missing <= fullest / 2:
             reasons[column.name] = "empty" if column.missing == rows else "mostly empty"
-    worded = (table.columns[entry.column] for entry in timeline.series.notes.unreadable)
+    notes = timeline.series.notes
     # "0", "a" and "b" name kinds of day: as a feature, every letter would cost its windows.
-    kinds = [c.name for c in worded if c.low == c.high]
-    if len({*reasons, *kinds}) < len(table.columns):
-        reasons = dict.fromkeys(kinds, "words and one number") | reasons
+    suspects = {entry.column: "words and one number" for entry in notes.unreadable}
+    suspects |= dict.fromkeys(notes.named_as_ids, "an id that never changes")
+    constant = {c.name: suspects[c.name] for c in others if c.name in suspects and c.low == c.high}
+    if len(constant | reasons) < len(table.columns):
+        reasons = constant | reasons
     return reasons
 
 

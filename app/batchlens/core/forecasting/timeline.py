@@ -95,8 +95,9 @@ class Timeline:
     def line(self, row: int) -> int:
         return int(self.series.lines[row if self.order is None else self.order[row]])
 
-    def row_at_line(self, line: int) -> int | None:
-        found = np.flatnonzero(self.in_order(self.series.lines == line))
+    def row_from_file(self, file_row: int) -> int | None:
+        """None for a repeat that was left out."""
+        found = [file_row] if self.order is None else np.flatnonzero(self.order == file_row)
         return int(found[0]) if len(found) else None
 
     def wall_time(self, rows: Ints) -> Ints:

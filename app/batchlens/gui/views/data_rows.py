@@ -160,7 +160,7 @@ class SeriesRows(DataRows):
         self, row: int, column: int, item: int | None
     ) -> tuple[int, dict[str, Any]] | None:
         feed = self._feed
-        in_time = feed.timeline.row_at_line(int(self.lines[row]))
+        in_time = feed.timeline.row_from_file(row)
         if in_time is None:
             return None
         if item is not None and in_time in feed.rows_of(item):

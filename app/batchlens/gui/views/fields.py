@@ -148,5 +148,5 @@ def _values_text(field: Field) -> str:
         words.append(f"{values.size - finite.size:,} NaN or inf")
     if field.ragged_lengths is not None:
         lengths = field.ragged_lengths
-        words = [f"ragged: rows of {lengths.min():,} to {lengths.max():,}"]
+        words = [f"rows of {lengths.min():,} to {lengths.max():,}"]
     return ", ".join(words)

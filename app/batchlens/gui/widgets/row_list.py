@@ -14,6 +14,7 @@ from batchlens.core.wording import is_right_to_left
 from batchlens.gui.theme import theme
 
 _PAD = 8
+_MEASURED_COLUMNS = 30
 _MEASURED_ROWS = 30
 _WIDEST_DIGITS = 44
 _LEFT = (Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignAbsolute).value
@@ -70,7 +71,12 @@ class RowList(QAbstractScrollArea):
     def show_rows(self, columns: Sequence[Column], count: int) -> None:
         self.columns, self.count = columns, count
         self.current = None
-        self._widths = [self._width_of(column, index < 30) for index, column in enumerate(columns)]
+        self._widths = [self._width_of(column) for column in columns[:_MEASURED_COLUMNS]]
+        digit = self.fontMetrics().horizontalAdvance("0")
+        self._widths += [
+            digit * (column.stretch or min(max(len(column.title) + 3, 13), _WIDEST_DIGITS))
+            for column in columns[_MEASURED_COLUMNS:]
+        ]
         self._lay_out()
 
     def go_to(self, row: int | None, column: int | None = None) -> None:
@@ -80,7 +86,7 @@ class RowList(QAbstractScrollArea):
             if not bar.value() - 1 <= row <= bar.value() + self._page:
                 bar.setValue(row - self._page // 2)
             bar.setValue(min(row, max(bar.value(), row - self._page + 1)))
-            self.setAccessibleDescription(", ".join(self.texts(row)[:20]))
+            self.setAccessibleDescription(", ".join(self.texts(row, 20)))
         if column is not None:
             self.current_column = column
             if column:
@@ -91,8 +97,8 @@ class RowList(QAbstractScrollArea):
                 )
         self.viewport().update()
 
-    def texts(self, row: int) -> list[str]:
-        return [_text(column.cells(range(row, row + 1))[0]) for column in self.columns]
+    def texts(self, row: int, count: int | None = None) -> list[str]:
+        return [_text(column.cells(range(row, row + 1))[0]) for column in self.columns[:count]]
 
     def cell_rect(self, row: int, column: int) -> QRect:
         """Row -1, counted from the top row in sight, is the header."""
@@ -100,17 +106,14 @@ class RowList(QAbstractScrollArea):
         top = (row - self.verticalScrollBar().value() + 1) * self.row_height
         return QRect(left, top, self._edges[column + 1] - self._edges[column], self.row_height)
 
-    def _width_of(self, column: Column, by_content: bool) -> int:
+    def _width_of(self, column: Column) -> int:
         digit = self.fontMetrics().horizontalAdvance("0")
         if column.stretch:
             return column.stretch * digit
         widths = [int(1.15 * self.fontMetrics().horizontalAdvance(column.title[:60]))]
-        if by_content:
-            ends = range(min(self.count, _MEASURED_ROWS)), range(self.count)[-3:]
-            cells = [_text(cell)[:60] for rows in ends for cell in column.cells(rows)]
-            widths += map(self.fontMetrics().horizontalAdvance, cells)
-        else:
-            widths.append(11 * digit)
+        ends = range(min(self.count, _MEASURED_ROWS)), range(self.count)[-3:]
+        cells = [_text(cell)[:60] for rows in ends for cell in column.cells(rows)]
+        widths += map(self.fontMetrics().horizontalAdvance, cells)
         return min(max(widths) + digit, _WIDEST_DIGITS * digit) + 2 * _PAD
 
     def _lay_out(self) -> None:

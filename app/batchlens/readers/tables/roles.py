@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from batchlens.core.corpus import UNSPACED_SCRIPTS
-from batchlens.core.progress import report_progress
+from batchlens.core.progress import allow_cancel, report_progress
 from batchlens.readers.tables import names
 from batchlens.readers.tables.numbers import is_missing, looks_like_number
 from batchlens.readers.tables.pairs import find_pair
@@ -39,6 +39,7 @@ class Roles:
         report_progress("Looking at the columns")
         found = {}
         for name, column in sample.to_dict(as_series=False).items():
+            allow_cancel()
             filled = list(filter(None, column))
             # An odd stride, so that it does not fall in step with rows that alternate.
             spread = filled[:: len(filled) // count | 1]

@@ -8,7 +8,7 @@ import polars as pl
 from batchlens.core.arrays import Bools, Floats, Ints
 from batchlens.core.layout import Decimal, NumberStyle
 from batchlens.core.limits import free_memory
-from batchlens.core.progress import report_progress
+from batchlens.core.progress import allow_cancel, report_progress
 from batchlens.readers.tables.decimal_marks import proven_marks, table_mark
 from batchlens.readers.tables.numbers import is_missing, only, read_numbers, unit_of
 from batchlens.readers.tables.roles import Roles
@@ -40,6 +40,7 @@ class SeriesRows:
         self.decimal = decimal
         report_progress("Looking at the numbers")
         self._marks = {} if decimal else proven_marks(self.table.sample[numeric].head(300))
+        allow_cancel()
         self._units = {name: unit_of(roles.cells[name][:12]) for name in numeric}
         self._categories = {name: pl.Categorical(pl.Categories.random()) for name in worded}
         self._values = np.empty((len(numeric), 0))
@@ -62,6 +63,7 @@ class SeriesRows:
         if self.time is None or grid is None:
             return {}
         self._settle_decimal(self.table.first_rows)
+        allow_cancel()
         styles = self.styles
         if (self.decimal or ("point" if grid.separator == "," else None)) != "point":
             return {}
@@ -88,10 +90,12 @@ class SeriesRows:
         if not len(cells):
             return
         self._settle_decimal(cells)
+        allow_cancel()
         values, columns, rows = read_numbers(cells, self.styles, not self._decimal_is_given)
         kept = (
             np.ones(len(cells), bool) if self.time else self._data_rows(cells, lines, values, rows)
         )
+        allow_cancel()
         self._note_unreadable(cells, lines, columns[kept[rows]], rows[kept[rows]])
         if not kept.all():
             cells, lines, values = cells.filter(kept), lines[kept], values[:, kept]

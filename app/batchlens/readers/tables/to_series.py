@@ -8,7 +8,7 @@ import polars as pl
 from batchlens.core.arrays import Bools, Floats, Ints
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.layout import Layout, TimeLayout
-from batchlens.core.progress import report_progress
+from batchlens.core.progress import allow_cancel, report_progress
 from batchlens.core.reading_notes import UnreadableCells
 from batchlens.core.series import Series
 from batchlens.core.settings.reading import Reading
@@ -69,8 +69,10 @@ def read_series(roles: Roles, reading: Reading) -> Series:
     columns = _Columns(dict(zip(rows.styles, values, strict=True)), labels, lines)
     layout = Layout()
     decisions: dict[str, str] = {"decimal": rows.decimal or "point"}
+    allow_cancel()
     if rows.time:
         reader, columns.times, columns.offsets = rows.time.settled(table.file_name)
+        allow_cancel()
         layout = Layout(time=reader.layout)
         decisions |= {"date_order": reader.order} if reader.order else {}
         _drop_untimed(columns, columns.times == NO_TIME, rows)
@@ -89,7 +91,6 @@ def read_series(roles: Roles, reading: Reading) -> Series:
         )
         timing = time.all_columns if isinstance(time, TimeLayout) else (time,) if time else ()
         keys = tuple(dict.fromkeys(unnamed.id_before_time(table, timing, columns.numbers) + keys))
-    _drop_constant_ids(columns, keys)
     groups, group_names = _take_groups(columns, keys)
     if isinstance(time, str) and steps is not None:
         if reading.time_column or _orders_rows(steps, groups):
@@ -118,6 +119,7 @@ def read_series(roles: Roles, reading: Reading) -> Series:
         for entry in rows.unreadable.entries(columns.lines[-1])
         if entry[0] in columns.numbers
     )
+    ids = tuple(name for name in columns.labels if names.names_identifier(name))
     notes = table_notes(table, layout, decisions, rows.skipped, last_line)
     return Series(
         columns.numbers,
@@ -128,7 +130,7 @@ def read_series(roles: Roles, reading: Reading) -> Series:
         groups,
         group_names,
         {name: cells for name, cells in columns.labels.items() if name not in columns.numbers},
-        replace(notes, unreadable=unreadable, empty_columns=empty),
+        replace(notes, unreadable=unreadable, empty_columns=empty, named_as_ids=ids),
     )
 
 
@@ -223,14 +225,6 @@ def _drop_untimed(columns: _Columns, untimed: Bools, rows: SeriesRows) -> None:
     if untimed.any():
         rows.skipped.add(NO_TIME_REASON, columns.lines[untimed])
         columns.keep(~untimed)
-
-
-def _drop_constant_ids(columns: _Columns, keys: tuple[str, ...]) -> None:
-    """The number of a file's only station stays as a label."""
-    for name in [n for n in columns.labels if n in columns.numbers and n not in keys]:
-        is_needed = len(columns.numbers.keys() - keys) == 1
-        if not is_needed and names.names_identifier(name) and np.ptp(columns.numbers[name]) == 0:
-            del columns.numbers[name]
 
 
 def _take_groups(columns: _Columns, keys: tuple[str, ...]) -> tuple[Ints | None, tuple[str, ...]]:
