@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from batchlens.core.forecasting.stretches import Stretches, runs
+from batchlens.core.stretches import Stretches, runs
 
 ROWS = 60
 

@@ -144,8 +144,8 @@ def test_long_interleaved_series_with_a_missing_code_are_scaled_as_numpy_would(m
     wanted = (np.nanmean(train), np.nanstd(train)) if method == "standard" else (low, high - low)
     assert (feed.scalers["v"].offset, feed.scalers["v"].scale) == pytest.approx(wanted, rel=1e-12)
     column = feed.table.columns["v"]
-    assert (column.low, column.mean) == pytest.approx((np.nanmin(known), np.nanmean(known)))
-    assert before.table.columns["v"].low == -999
+    assert (column.range[0], column.mean) == pytest.approx((np.nanmin(known), np.nanmean(known)))
+    assert before.table.columns["v"].range[0] == -999
     assert feed.table.columns["clean"] is before.table.columns["clean"]
 
 

@@ -10,9 +10,9 @@ from batchlens.core.errors import Remedy
 from batchlens.core.finding import Finding, Place, Severity
 from batchlens.core.forecasting.series_feed import SeriesFeed
 from batchlens.core.forecasting.series_summary import ALLOW_GAPS, ALLOW_REPEATS
-from batchlens.core.forecasting.stretches import Stretches
 from batchlens.core.forecasting.timeline import Timeline
 from batchlens.core.progress import report_progress
+from batchlens.core.stretches import Stretches
 from batchlens.core.windows import Reason
 from batchlens.core.wording import counted
 
@@ -146,11 +146,11 @@ def _odd_values(feed: SeriesFeed) -> Iterator[Finding]:
     constant: dict[str, float] = {}
     for done, column in enumerate(feed.used_columns):
         report_progress("Checking the columns", done / len(feed.used_columns))
-        low, high = column.low, column.high
-        if low == high and len(column.values) - column.missing > 1:
+        low, high = column.range
+        if low == high and len(column) - column.missing > 1:
             constant[column.name] = low
         elif looks_like_code(low) or looks_like_code(high):
-            for code in suspected_codes(column.values):
+            for code in suspected_codes(column[:]):
                 coded.setdefault(code, []).append(column.name)
     for name, value in list(constant.items()):
         if value in coded or (value <= -999 and looks_like_code(value)):
@@ -166,7 +166,7 @@ def _missing_codes(feed: SeriesFeed, coded: dict[float, list[str]]) -> Finding:
     has_code, cells = np.zeros(len(timeline.series), np.bool_), 0
     for code, names in coded.items():
         for name in names:
-            found = feed.table.columns[name].values == code
+            found = feed.table.columns[name].as_read == code
             has_code |= found
             cells += int(np.count_nonzero(found))
     rows = np.flatnonzero(timeline.in_order(has_code))

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from batchlens.core.arrays import Ints
-from batchlens.core.progress import report_progress
+from batchlens.core.progress import allow_cancel, report_progress
 
 _SLOTS = 2**20
 _RENUMBERED_AT_ONCE = 1_000_000
@@ -49,6 +49,7 @@ class Numbering:
     def finish(self) -> tuple[Ints, pl.Series]:
         """The number of every text that was added, and the text of every number."""
         _, examples, merged = _distinct(np.concatenate(self._hashes))
+        allow_cancel()
         # Numbers keep the order in which they were given, so the common ones stay close together.
         is_kept = np.zeros(self._count, np.bool_)
         is_kept[examples] = True
@@ -60,6 +61,7 @@ class Numbering:
             report_progress("Tokenizing")
             stretch = numbers[start : start + _RENUMBERED_AT_ONCE]
             stretch[:] = final.take(stretch)
+        allow_cancel()
         return numbers, pl.concat(self._texts, rechunk=True).filter(is_kept)
 
 

@@ -7,10 +7,10 @@ from functools import cached_property, partial
 import numpy as np
 
 from batchlens.core.arrays import CACHED_ROWS, Ints
-from batchlens.core.forecasting.stretches import spread
 from batchlens.core.progress import report_progress
 from batchlens.core.settings.batching import Ordering
 from batchlens.core.shuffles import buffer_shuffle, full_shuffle
+from batchlens.core.stretches import spread
 
 # Shuffled examples are grouped by length within this many batches, so epochs still differ.
 BATCHES_PER_POOL = 50

@@ -18,6 +18,7 @@ from batchlens.core.feed import BuiltFeed
 from batchlens.core.lexicon import Subwords
 from batchlens.core.order import Epoch, plan_epoch
 from batchlens.core.padding import Frame, pad_batches
+from batchlens.core.progress import report_progress
 from batchlens.core.reading_notes import ReadingNotes
 from batchlens.core.recipe import Recipe
 from batchlens.core.settings.declaration import Kind
@@ -254,6 +255,7 @@ def build_text_feed(
             [Remedy("Use all for training", {"split": (), "part": "train"})]
             * bool(splitting.split),
         )
+    report_progress("Building the vocabulary")
     census = stages.run(Census, tokenized, parts.counts["train"])
     vocabulary: Vocabulary | Subwords
     if given is None:

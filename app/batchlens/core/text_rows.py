@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from batchlens.core.arrays import Ints
+from batchlens.core.arrays import CACHED_ROWS, Ints
 from batchlens.core.settings.batching import Part
 from batchlens.core.splits import split_by_share
+from batchlens.core.stretches import spread
 from batchlens.core.tokenizers import Tokenized
 
 
@@ -51,12 +52,18 @@ def _dealt_out(tokenized: Tokenized, stretches: dict[Part, range], seed: int) ->
     rows: dict[Part, Rows] = {}
     held_out: dict[Part, Ints] = {}
     for number, part in enumerate(stretches):
-        chosen = part_of_example == number
-        examples = np.flatnonzero(chosen)
+        examples = np.flatnonzero(part_of_example == number)
         rows[part] = Rows(offsets[examples], tokenized.lengths[examples], examples)
         if part != "train":
-            held_out[part] = tokenized.codes[chosen.repeat(tokenized.lengths)]
+            held_out[part] = _codes_in(tokenized, rows[part])
     return TextParts(rows, _part_counts(tokenized, held_out))
+
+
+def _codes_in(tokenized: Tokenized, rows: Rows) -> Ints:
+    at_once = CACHED_ROWS * len(rows.starts) // max(int(rows.lengths.sum()), 1) + 1
+    runs = (slice(first, first + at_once) for first in range(0, len(rows.starts) + 1, at_once))
+    places = (spread(rows.starts[run], rows.lengths[run]) for run in runs)
+    return np.concatenate([tokenized.codes.take(some) for some in places])
 
 
 def split_stream(tokenized: Tokenized, shares: tuple[float, ...], block: int) -> TextParts:

@@ -20,7 +20,7 @@ from itertools import pairwise
 import numpy as np
 
 from batchlens.core.arrays import Ints
-from batchlens.core.forecasting.stretches import Stretches
+from batchlens.core.stretches import Stretches
 
 # An unset window is the first of these that keeps this share of what a window of 1 would.
 _USUAL_WINDOWS = (24, 12, 8, 5, 3, 2, 1)

@@ -15,7 +15,7 @@ from batchlens.core.progress import Cancelled, watching_progress
 
 Result = TypeVar("Result")
 
-_TURN_MS = 5
+_TURN_MS = 2
 
 
 @dataclass(eq=False)
@@ -72,7 +72,7 @@ class Jobs(QObject):
         if patience is None:
             self._start_next(channel)
         else:
-            self._start_in_turn(channel, time.monotonic() + patience)
+            self._after_a_turn(self._start_in_turn, channel, time.monotonic() + patience)
 
     def cancel(self, channel: Hashable) -> None:
         self._waiting.pop(channel, None)
@@ -107,9 +107,13 @@ class Jobs(QObject):
     def _start_in_turn(self, channel: Hashable, deadline: float) -> None:
         others = self._running.keys() | self._waiting.keys() - {channel}
         if others and time.monotonic() < deadline:
-            QTimer.singleShot(_TURN_MS, self, partial(self._start_in_turn, channel, deadline))
+            self._after_a_turn(self._start_in_turn, channel, deadline)
         else:
-            QTimer.singleShot(1, self, partial(self._start_next, channel))
+            # A timer can run before a pending repaint, but the one that it starts cannot.
+            self._after_a_turn(self._start_next, channel)
+
+    def _after_a_turn(self, call: Callable[..., None], *arguments: object) -> None:
+        QTimer.singleShot(_TURN_MS, self, partial(call, *arguments))
 
     def _start_next(self, channel: Hashable) -> None:
         # One thread per channel at a time, so a channel's caches need no locks.

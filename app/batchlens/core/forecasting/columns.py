@@ -1,16 +1,18 @@
 """The numeric columns: what each is missing, and which of them a model gets."""
 
 import difflib
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from batchlens.core.arrays import CACHED_ROWS, Bools, Floats
+from batchlens.core.arrays import Bools, Floats, Ints
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.forecasting.timeline import Timeline
-from batchlens.core.progress import allow_cancel
+from batchlens.core.pieces import pieces, value_range
 from batchlens.core.series import Series
 from batchlens.core.threads import two_at_once
 
@@ -22,17 +24,41 @@ _NAMES_LISTED = 12
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """In file order. NaN stands for every kind of missing value."""
+    """`column[rows]` are values in file order, with NaN for every kind of missing value."""
 
     name: str
-    values: Floats
+    as_read: Floats
     # None where nothing is missing.
     holes: Bools | None
-    missing: int
-    mean: float | None
-    # NaN where everything is missing.
-    low: float
-    high: float
+    # Some holes hold a code or an infinity, which is replaced only in the rows that are asked for.
+    has_stand_ins: bool
+
+    def __len__(self) -> int:
+        return len(self.as_read)
+
+    def __getitem__(self, rows: slice | Ints) -> Floats:
+        if not self.has_stand_ins or self.holes is None:
+            return self.as_read[rows]
+        values = self.as_read[rows].copy()
+        values[self.holes[rows]] = np.nan
+        return values
+
+    @cached_property
+    def missing(self) -> int:
+        return 0 if self.holes is None else int(np.count_nonzero(self.holes))
+
+    @cached_property
+    def range(self) -> tuple[float, float]:
+        """The lowest and the highest value; NaN where everything is missing."""
+        return value_range(pieces(self, len(self)))
+
+    @cached_property
+    @np.errstate(over="ignore", invalid="ignore")
+    def mean(self) -> float | None:
+        total = 0.0
+        for piece in pieces(self, len(self)):
+            total += float(piece.sum() if self.holes is None else np.nansum(piece))
+        return float(total / (len(self) - self.missing)) if self.missing < len(self) else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +68,11 @@ class Table:
 
 def survey(series: Series) -> Table:
     def surveyed(name: str) -> Column:
-        return _surveyed(name, series.columns[name], ())
+        values = series.columns[name]
+        holes = ~np.isfinite(values)
+        if not holes.any():
+            return Column(name, values, None, has_stand_ins=False)
+        return Column(name, values, holes, bool(np.isinf(values[holes]).any()))
 
     columns = two_at_once(surveyed, list(series.columns), "Counting missing values", len(series))
     return Table({column.name: column for column in columns})
@@ -52,45 +82,17 @@ def without_codes(table: Table, codes: tuple[float, ...]) -> Table:
     """A column that holds none of the codes stays the same object, and keeps what was cached."""
 
     def cleaned(column: Column) -> Column:
-        possible = tuple(code for code in codes if column.low <= code <= column.high)
-        again = _surveyed(column.name, column.values, possible) if possible else column
-        return again if again.missing > column.missing else column
+        for code in filter(math.isfinite, codes):
+            if (holes := column.as_read == code).any():
+                if column.holes is not None:
+                    holes |= column.holes
+                column = Column(column.name, column.as_read, holes, has_stand_ins=True)
+        return column
 
     columns = list(table.columns.values())
-    size = len(columns[0].values) if columns else 0
+    size = len(columns[0]) if columns and codes else 0
     columns = two_at_once(cleaned, columns, "Counting missing values", size)
     return Table({column.name: column for column in columns})
-
-
-@np.errstate(over="ignore", invalid="ignore")
-def _surveyed(name: str, values: Floats, codes: tuple[float, ...]) -> Column:
-    holes = np.zeros(len(values), np.bool_)
-    cleaned: Floats | None = None
-    total, low, high = 0.0, np.nan, np.nan
-    for first in range(0, len(values), CACHED_ROWS):
-        allow_cancel()
-        rows = slice(first, first + CACHED_ROWS)
-        chunk, absent = values[rows], holes[rows]
-        if codes or not np.isfinite(subtotal := chunk.sum()):
-            np.logical_not(np.isfinite(chunk), out=absent)
-            for code in codes:
-                absent |= chunk == code
-            places = np.flatnonzero(absent)
-            if cleaned is None and not np.isnan(chunk[places]).all():
-                cleaned = np.empty_like(values)
-                cleaned[:first] = values[:first]
-            chunk = chunk.copy()
-            chunk[places] = 0
-            subtotal = chunk.sum()
-            chunk[places] = np.nan
-        if cleaned is not None:
-            cleaned[rows] = chunk
-        total += subtotal
-        low, high = np.fmin.reduce(chunk, initial=low), np.fmax.reduce(chunk, initial=high)
-    missing = int(np.count_nonzero(holes))
-    mean = float(total / (len(values) - missing)) if missing < len(values) else None
-    values = values if cleaned is None else cleaned
-    return Column(name, values, holes if missing else None, missing, mean, float(low), float(high))
 
 
 def left_out_by_default(table: Table, timeline: Timeline) -> dict[str, str]:
@@ -107,14 +109,16 @@ def left_out_by_default(table: Table, timeline: Timeline) -> dict[str, str]:
     # "0", "a" and "b" name kinds of day: as a feature, every letter would cost its windows.
     suspects = {entry.column: "words and one number" for entry in notes.unreadable}
     suspects |= dict.fromkeys(notes.named_as_ids, "an id that never changes")
-    constant = {c.name: suspects[c.name] for c in others if c.name in suspects and c.low == c.high}
+    constant = {
+        c.name: suspects[c.name] for c in others if c.name in suspects and np.ptp(c.range) == 0
+    }
     if len(constant | reasons) < len(table.columns):
         reasons = constant | reasons
     return reasons
 
 
 def _counts_rows(column: Column, timeline: Timeline) -> bool:
-    values = column.values
+    values = column.as_read
     if column.missing or len(values) < 3 or (values[:64] % 1).any():
         return False
     named_so = _COUNTER_NAME.fullmatch(column.name) is not None
@@ -133,7 +137,7 @@ def _counts_rows(column: Column, timeline: Timeline) -> bool:
     may_count = counts(values[:64]) or counts(
         values[timeline.file_rows(head)], seams[seams < len(head) - 1]
     )
-    if not may_count or not (named_so or column.low in (0, 1)):
+    if not may_count or not (named_so or column.range[0] in (0, 1)):
         return False
     return counts(values) or counts(timeline.in_order(values), seams)
 
@@ -147,13 +151,13 @@ def named_columns(table: Table, names: Sequence[str], setting: str) -> tuple[Col
         alike.setdefault(_folded(known.name), []).append(known)
     while names:
         # A name with commas in it arrives from the command line in pieces.
-        for pieces in range(min(len(names), 4), 0, -1):
-            if column := _find(table, alike, ",".join(names[:pieces])):
+        for count in range(min(len(names), 4), 0, -1):
+            if column := _find(table, alike, ",".join(names[:count])):
                 break
         else:
             raise _unknown(table, names[0], setting)
         found[column.name] = column
-        del names[:pieces]
+        del names[:count]
     return tuple(found.values())
 
 

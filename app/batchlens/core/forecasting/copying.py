@@ -9,10 +9,10 @@ import numpy as np
 from batchlens.core.arrays import Array, Bools, Floats, Ints
 from batchlens.core.forecasting.readings import Readings
 from batchlens.core.forecasting.series_items import Items
-from batchlens.core.forecasting.stretches import Stretches
 from batchlens.core.limits import require_memory
 from batchlens.core.progress import report_progress
 from batchlens.core.scaling import Scaler
+from batchlens.core.stretches import Stretches
 from batchlens.core.wording import counted
 
 # A float32 and its mask.

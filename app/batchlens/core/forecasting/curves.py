@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from batchlens.core.arrays import CACHED_ROWS, Floats, Ints
-from batchlens.core.forecasting.stretches import runs
+from batchlens.core.arrays import CACHED_ROWS, Floats, Ints, Numbers
 from batchlens.core.progress import allow_cancel
+from batchlens.core.stretches import runs
 
 _FINEST_BLOCK = 32
 _GROWTH = 4
@@ -30,7 +30,7 @@ def _extremes(lows: Floats, highs: Floats, block: int) -> tuple[Floats, Floats]:
 class Curve:
     """Building one reads every value, so do that away from the GUI thread."""
 
-    def __init__(self, name: str, values: Floats, order: Ints | None = None) -> None:
+    def __init__(self, name: str, values: Numbers, order: Ints | None = None) -> None:
         """Row i is `values[order[i]]`. NaN is a missing value."""
         self.name = name
         self._values, self._order = values, order

@@ -12,8 +12,8 @@ import numpy as np
 from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.forecasting.clock import is_clock_change
 from batchlens.core.forecasting.opening_hours import Pauses, is_closing_time
-from batchlens.core.forecasting.stretches import NO_ROWS, spread
 from batchlens.core.progress import allow_cancel
+from batchlens.core.stretches import NO_ROWS, spread
 
 LONG_STEP = 1.5
 # A pace is steady when this share of the steps lie this close to the median.

@@ -8,11 +8,11 @@ import numpy as np
 
 from batchlens.core.arrays import Bools, Floats, Ints
 from batchlens.core.forecasting.columns import Column
-from batchlens.core.forecasting.stretches import NO_STRETCHES, Stretches, runs
 from batchlens.core.forecasting.timeline import Timeline
 from batchlens.core.progress import report_progress
 from batchlens.core.scaling import Scaler
 from batchlens.core.settings.series import Fill
+from batchlens.core.stretches import NO_STRETCHES, Stretches, runs
 
 _CELLS_AT_A_TIME = 2**18
 
@@ -57,7 +57,7 @@ class Readings:
         file_rows = self.timeline.file_rows(rows)
         values = np.empty((len(columns), len(rows)))
         for column, line in zip(columns, values, strict=True):
-            line[:] = column.values[file_rows]
+            line[:] = column[file_rows]
         missing = np.isnan(values)
         for index in np.flatnonzero(missing.any(axis=1)).tolist() if self.fill == "forward" else ():
             holes = missing[index]
@@ -81,7 +81,7 @@ class Readings:
         shape, rows = (*rows.shape, len(self.columns)), rows.ravel()
         values = np.empty((len(rows), len(self.columns)), np.float32)
         observed = np.empty(values.shape, np.bool_)
-        chunk = max(_CELLS_AT_A_TIME // len(self.columns), 512)
+        chunk = max(_CELLS_AT_A_TIME // len(self.columns), 2048)
         for first in range(0, len(rows), chunk):
             if first:
                 report_progress("Copying values", first / len(rows))
@@ -108,4 +108,4 @@ class Readings:
         firsts = self.hole_runs(column).firsts
         sources = firsts[np.searchsorted(firsts, rows, side="right") - 1] - 1
         same_series = sources >= self.timeline.edges[self.timeline.groups_of(rows)]
-        return np.where(same_series, column.values[self.timeline.file_rows(sources)], np.nan)
+        return np.where(same_series, column[self.timeline.file_rows(sources)], np.nan)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,6 @@ from batchlens.core.forecasting.series_items import (
     whole_series,
 )
 from batchlens.core.forecasting.series_summary import describe_series, explain_no_items
-from batchlens.core.forecasting.stretches import Stretches
 from batchlens.core.forecasting.time_split import TimeSplit, split_by_time
 from batchlens.core.forecasting.timeline import Timeline, put_in_order, without_repeats
 from batchlens.core.order import Epoch, plan_epoch
@@ -40,6 +39,7 @@ from batchlens.core.series import Series
 from batchlens.core.settings.declaration import Kind
 from batchlens.core.settings.series import Fill, Scale
 from batchlens.core.stages import Stages
+from batchlens.core.stretches import Stretches
 from batchlens.core.threads import two_at_once
 from batchlens.core.wording import counted
 
@@ -264,16 +264,11 @@ def _fit_scalers(
 ) -> dict[str, Scaler]:
     if method == "none":
         return {}
-    stop, is_training = split.row_count("train"), None
+    training: int | Bools = split.row_count("train")
     if timeline.order is not None or timeline.group_count > 1:
-        stop = len(timeline.series)
-        is_training = timeline.in_file_order(split.rows_of("train").flags(len(timeline)))
-    scalers = two_at_once(
-        lambda c: fit_scaler(c.values[:stop], method, is_training),
-        columns,
-        "Fitting the scaler",
-        stop,
-    )
+        training = timeline.in_file_order(split.rows_of("train").flags(len(timeline)))
+    fit = partial(fit_scaler, method=method, training=training)
+    scalers = two_at_once(fit, columns, "Fitting the scaler", len(timeline))
     return {column.name: scaler for column, scaler in zip(columns, scalers, strict=True)}
 
 

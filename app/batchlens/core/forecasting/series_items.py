@@ -8,11 +8,11 @@ import numpy as np
 from batchlens.core.arrays import Ints
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.forecasting.readings import Readings
-from batchlens.core.forecasting.stretches import NO_ROWS, Stretches
 from batchlens.core.forecasting.time_split import TimeSplit
 from batchlens.core.forecasting.timeline import Timeline
 from batchlens.core.settings.batching import Part
 from batchlens.core.splits import require_part
+from batchlens.core.stretches import NO_ROWS, Stretches
 from batchlens.core.windows import (
     Ledger,
     Obstacles,

@@ -8,10 +8,10 @@ import numpy as np
 from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.forecasting.clock import seconds_of
-from batchlens.core.forecasting.stretches import Stretches
 from batchlens.core.forecasting.timeline import Timeline
 from batchlens.core.settings.batching import Part
 from batchlens.core.splits import part_names, split_by_share
+from batchlens.core.stretches import Stretches
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,10 +18,10 @@ from batchlens.core.forecasting.clock import (
     is_clock_change,
 )
 from batchlens.core.forecasting.gaps import Pace, find_pace, steps_within, usual_step
-from batchlens.core.forecasting.stretches import NO_ROWS, spread
 from batchlens.core.progress import report_progress
 from batchlens.core.series import Series
 from batchlens.core.settings.series import Repeats
+from batchlens.core.stretches import NO_ROWS, spread
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,6 @@ from batchlens.core.batch import Batch
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.feed import BuiltFeed, Feed
 from batchlens.core.forecasting.series_feed import SeriesFeed
-from batchlens.core.forecasting.stretches import Stretches
 from batchlens.core.opened.intake import to_batch
 from batchlens.core.opened.opened_feed import OpenedFeed
 from batchlens.core.opened.sources import DEFAULT_ITEMS, source_of
@@ -19,6 +18,7 @@ from batchlens.core.order import plan_epoch
 from batchlens.core.scaling import fit_scaler
 from batchlens.core.settings.declaration import Kind
 from batchlens.core.settings.series import Scale
+from batchlens.core.stretches import Stretches
 from batchlens.core.teaching import training_code as code
 
 _Code = Callable[[code.Arrays, BuiltFeed, bool], code.Fed]
@@ -129,7 +129,7 @@ def _train_and_test(feed: SeriesFeed, name: str, mistake: bool) -> tuple[SeriesF
     if mistake and name == "scaler":
         method: Scale = "minmax" if feed.recipe.columns.scale == "minmax" else "standard"
         rows = _rows_in_windows(feed, np.append(train, test))
-        scalers = {one.name: fit_scaler(one.values[rows], method) for one in feed.used_columns}
+        scalers = {one.name: fit_scaler(one[rows], method, len(rows)) for one in feed.used_columns}
     elif mistake:
         dealt = np.random.default_rng(feed.recipe.ordering.seed).permutation(np.append(train, test))
         train, test = np.sort(dealt[: len(train)]), np.sort(dealt[len(train) :])

@@ -40,11 +40,17 @@ class View(QWidget):
         return None
 
     def run(
-        self, work: Callable[[], Result], on_done: Callable[[Result], object], name: str = "Working"
+        self,
+        work: Callable[[], Result],
+        on_done: Callable[[Result], object],
+        name: str = "Working",
+        patience: float | None = None,
     ) -> None:
         """Work in the background. A newer call with this name, or a new feed, cancels it."""
         self._channels.add((id(self), name))
-        self.document.jobs.run((id(self), name), work, on_done, owner=self, activity=name)
+        self.document.jobs.run(
+            (id(self), name), work, on_done, owner=self, activity=name, patience=patience
+        )
 
     def cancel_work(self) -> None:
         while self._channels:

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QSplitter, QWidget
 
 from batchlens.core.finding import Place
 from batchlens.core.forecasting.series_feed import Origin, SeriesFeed
-from batchlens.core.forecasting.stretches import Stretches
 from batchlens.core.forecasting.timeline import Timeline
+from batchlens.core.stretches import Stretches
 from batchlens.export.literal import tensor_literal
 from batchlens.gui.document import Document
 from batchlens.gui.option_names import with_labels
@@ -84,7 +84,7 @@ class WindowsView(View):
         if len(feed.timeline) * len(feed.used_columns) <= _PLOTTED_AT_ONCE:
             self._curves = build()
         elif not window_plot.has_curves(feed, self._curves):
-            self.run(build, self._show_curves, "Preparing the plot")
+            self.run(build, self._show_curves, "Preparing the plot", patience=0)
         self._show_series(min(self._group, feed.timeline.group_count - 1))
         if feed.item_count:
             self._show_item(self._selected_item() or 0)

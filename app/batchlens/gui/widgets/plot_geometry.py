@@ -8,7 +8,7 @@ import numpy as np
 from batchlens.core.arrays import Array, Bools, Floats, Ints
 from batchlens.core.forecasting.clock import SECOND
 from batchlens.core.forecasting.curves import Curve
-from batchlens.core.forecasting.stretches import NO_ROWS, Stretches
+from batchlens.core.stretches import NO_ROWS, Stretches
 
 _NARROWEST_SPAN = 2
 

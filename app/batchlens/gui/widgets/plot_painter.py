@@ -11,7 +11,7 @@ from PySide6.QtGui import QBrush, QColor, QFontMetrics, QPainter, QPalette, QPen
 
 from batchlens.core.arrays import Array, Bools, Floats, Ints
 from batchlens.core.forecasting.curves import Curve, StandIns
-from batchlens.core.forecasting.stretches import Stretches
+from batchlens.core.stretches import Stretches
 from batchlens.gui.widgets.plot_geometry import Trace, Viewport
 from batchlens.gui.widgets.plot_ruler import calendar_ticks, clock_ticks, number_ticks
 

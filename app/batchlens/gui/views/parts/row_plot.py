@@ -9,11 +9,11 @@ from PySide6.QtGui import QColor
 from batchlens.core.arrays import Bools
 from batchlens.core.batch import Batch, Field
 from batchlens.core.forecasting.curves import Curve
-from batchlens.core.forecasting.stretches import runs
 from batchlens.core.opened.steps import by_step
 from batchlens.core.passage import real_steps_of
 from batchlens.core.progress import report_progress
 from batchlens.core.settings.facts import Facts
+from batchlens.core.stretches import runs
 from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.plot import SeriesPlot

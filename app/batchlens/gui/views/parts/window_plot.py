@@ -8,8 +8,8 @@ from PySide6.QtGui import QColor
 from batchlens.core.forecasting.columns import Column
 from batchlens.core.forecasting.curves import Curve
 from batchlens.core.forecasting.series_feed import Origin, SeriesFeed
-from batchlens.core.forecasting.stretches import Stretches
 from batchlens.core.forecasting.timeline import Timeline
+from batchlens.core.stretches import Stretches
 from batchlens.core.threads import two_at_once
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.window_stack import input_colour, target_colour
@@ -26,7 +26,7 @@ def build_curves(feed: SeriesFeed, known: Curves) -> Curves:
     timeline = feed.timeline
 
     def curve(column: Column) -> Curve:
-        return known.get((timeline, column)) or Curve(column.name, column.values, timeline.order)
+        return known.get((timeline, column)) or Curve(column.name, column, timeline.order)
 
     curves = two_at_once(curve, feed.used_columns, "Preparing the plot", len(timeline))
     return {(timeline, column): one for column, one in zip(feed.used_columns, curves, strict=True)}

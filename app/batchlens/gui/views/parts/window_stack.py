@@ -127,7 +127,7 @@ class WindowStack(QWidget):
         assert self._feed is not None
         return [
             self._column
-            if self._column in readings.columns and self._column
+            if self._column is not None and self._column in readings.columns
             else readings.columns[0]
             for readings in (self._feed.inputs, self._feed.targets)
         ]
@@ -146,9 +146,9 @@ class WindowStack(QWidget):
         cell = min((self.width() - left - 6) / (offsets + lengths).max(), 4.0 * self._line)
         pieces = []
         columns, colours = self._columns(), (input_colour(), target_colour())
-        for item, offset in zip(self.items, offsets.tolist(), strict=True):
-            rows, line = feed.rows_of(item), self.box_of(item).adjusted(0, 2, 0, -2)
-            x = left + offset * cell
+        for item, offset, start, length in zip(self.items, offsets, starts, lengths, strict=True):
+            rows, line = range(start, start + length), self.box_of(item).adjusted(0, 2, 0, -2)
+            x = float(left + offset * cell)
             self._paint_margin(painter, item, QRectF(0, line.top(), x, line.height()), left)
             halves = (rows[: shape.window], rows[shape.window :]) if shape else (rows,)
             for half, column, colour in zip(filter(None, halves), columns, colours, strict=False):
@@ -158,9 +158,12 @@ class WindowStack(QWidget):
                 pieces.append(_Piece(box, colour, item == self._item, column, values))
                 x = box.right()
         digits = self._fit_numbers(painter, pieces, cell)
-        for piece in pieces:
-            alike = [v for other in pieces if other.column is piece.column for v in other.values]
-            piece.paint(painter, min(alike, default=0), max(alike, default=0), digits)
+        for column in set(columns):
+            alike = [piece for piece in pieces if piece.column is column]
+            values = [value for piece in alike for value in piece.values] or [0]
+            low, high = min(values), max(values)
+            for piece in alike:
+                piece.paint(painter, low, high, digits)
 
     def _paint_margin(self, painter: QPainter, item: int, room: QRectF, left: float) -> None:
         """The item's number, and why it does not follow on from the one above."""

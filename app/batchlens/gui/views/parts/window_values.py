@@ -1,6 +1,6 @@
 """The numbers of one window, exactly as the model gets them."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 
 from batchlens.core.forecasting.columns import Column
 from batchlens.core.forecasting.series_feed import SeriesFeed
-from batchlens.gui.theme import theme
+from batchlens.gui.theme import Theme, theme
 from batchlens.gui.views.parts.window_stack import input_colour, target_colour
 from batchlens.gui.widgets.plot_painter import number_text, translucent
 
@@ -25,8 +25,9 @@ Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
 _LONGEST_NAME = 18
 _REMEMBERED_CELLS = 2000
+_ROWS_AT_ONCE = 16
 _TEXT, _DOWN = Qt.ItemDataRole.DisplayRole, Qt.Orientation.Vertical
-_RIGHT = (Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter).value
+_SELECTED = QStyle.StateFlag.State_Selected
 
 
 class WindowValues(QAbstractTableModel):
@@ -81,16 +82,24 @@ class WindowValues(QAbstractTableModel):
 
     def reading_at(self, index: Index) -> tuple[str, str, bool] | None:
         """The field, the value as text and whether it was missing; None if it is in no field."""
-        field, _, feature = self.cell_at(index)
-        if feature is None:
-            return None
-        return field, *self._reading(self._start + index.row(), index.column())
-
-    def _read(self, row: int, column: int) -> tuple[str, bool]:
         assert self._feed is not None
-        values, missing = self._feed.model_values(self.columns[column], np.array([row]))
+        step, column = index.row(), index.column()
+        field = "x" if step < self._inputs else "y"
+        if self.columns[column] not in self._feed.readings_of(field).columns:
+            return None
+        block, row = divmod(self._start + step, _ROWS_AT_ONCE)
+        return field, *self._reading(block, column)[row]
+
+    def _read(self, block: int, column: int) -> list[tuple[str, bool]]:
+        assert self._feed is not None
+        first = block * _ROWS_AT_ONCE
+        rows = np.arange(first, min(first + _ROWS_AT_ONCE, len(self._feed.timeline)))
+        values, missing = self._feed.model_values(self.columns[column], rows)
         mark = {"forward": "filled ", "mask": "masked "}.get(self._feed.inputs.fill, "")
-        return f"{mark if missing[0] else ''}{values[0]:.7g}", bool(missing[0])
+        return [
+            (f"{mark * is_missing}{value:.7g}", is_missing)
+            for value, is_missing in zip(values.tolist(), missing.tolist(), strict=True)
+        ]
 
     def _label(self, row: int) -> str:
         assert self._feed is not None
@@ -119,19 +128,30 @@ class _CellPainter(QStyledItemDelegate):
         self._values = values
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        look, box = theme(), option.rect
-        is_selected = QStyle.StateFlag.State_Selected in option.state
-        if is_selected:
-            painter.fillRect(box, QColor(look.accent))
-        if reading := self._values.reading_at(index):
-            field, text, was_missing = reading
-            colour, strength = (input_colour(), 0.07) if field == "x" else (target_colour(), 0.2)
-            painter.fillRect(box, translucent(colour, strength * (not is_selected)))
-            ink = look.canvas if is_selected else look.error if was_missing else look.text
-            painter.setPen(QColor(ink))
-            room = box.adjusted(2, 0, -4, 0)
-            text = option.fontMetrics.elidedText(text, Qt.TextElideMode.ElideRight, room.width())
-            painter.drawText(room, _RIGHT, text)
+        box, reading = option.rect, self._values.reading_at(index)
+        is_selected = _SELECTED in option.state
+        if reading is None:
+            if is_selected:
+                painter.fillRect(box, QColor(theme().accent))
+            return
+        field, text, was_missing = reading
+        paper, ink = _cell_look(field, was_missing, is_selected, theme())
+        painter.fillRect(box, paper)
+        painter.setPen(ink)
+        metrics, room = option.fontMetrics, box.width() - 6
+        if (width := metrics.horizontalAdvance(text)) > room:
+            text, width = metrics.elidedText(text, Qt.TextElideMode.ElideRight, room), room
+        painter.drawText(box.right() - 3 - width, box.bottom() + 1 - metrics.descent(), text)
+
+
+@cache
+def _cell_look(
+    field: str, was_missing: bool, is_selected: bool, look: Theme
+) -> tuple[QColor, QColor]:
+    if is_selected:
+        return QColor(look.accent), QColor(look.canvas)
+    paper = translucent(input_colour(), 0.07) if field == "x" else translucent(target_colour(), 0.2)
+    return paper, QColor(look.error if was_missing else look.text)
 
 
 class _EvenHeader(QHeaderView):
