@@ -103,6 +103,9 @@ def table_ways(
         way = _parquet_way(path, name, notes, used)
         yield from ([*junk, *way, *_without_junk(1, junk)] for junk in junks)
         return
+    is_utf8 = notes.decisions["encoding"] in ("utf-8", "ascii")
+    if grid and is_utf8 and _suits_polars(grid) and len(junks) == 1 and not grid.is_wrapped:
+        yield next(_polars_ways(grid, used, f"{name}, glob=False"))
     for text in text_ways(path, name, notes):
         if grid and grid.is_wrapped:
             text = [*text, *_UNWRAP]
@@ -140,16 +143,20 @@ def _without_junk(first_line: int, junk: Code) -> Code:
 def _delimited_ways(
     grid: Grid, used: Sequence[str], spill: str | None, junks: Sequence[Code]
 ) -> Iterator[Code]:
-    if len(grid.separator) < 2 and grid.quoting != "loose":
-        for way, junk in itertools.product(_polars_ways(grid, used), junks):
+    if _suits_polars(grid):
+        for way, junk in itertools.product(_polars_ways(grid, used, "text.encode()"), junks):
             yield [*junk, *way, *_without_junk(grid.first_data_line, junk)]
     for spills, junk in itertools.product(dict.fromkeys((None, spill)), junks):
         yield [*junk, *_python_way(grid, spills, bool(junk))]
 
 
-def _polars_ways(grid: Grid, used: Sequence[str]) -> Iterator[Code]:
+def _suits_polars(grid: Grid) -> bool:
+    return len(grid.separator) < 2 and grid.quoting != "loose"
+
+
+def _polars_ways(grid: Grid, used: Sequence[str], source: str) -> Iterator[Code]:
     def call(*options: str, **counts: int) -> str:
-        arguments = ["text.encode()"]
+        arguments = [source]
         if grid.separator != ",":
             arguments.append(f"separator={literal(grid.separator or chr(0x1F))}")
         arguments += ["quote_char=None"] * (grid.quoting == "none")

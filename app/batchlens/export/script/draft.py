@@ -1,5 +1,6 @@
 """The start of a script together with what it has computed, so that a next step can be tried."""
 
+import ast
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -47,12 +48,13 @@ class Draft:
         return Draft(self.lines, self.names | names)
 
     def then(self, code: Code) -> "Draft":
-        report_progress("Trying the script on the file")
         names = dict(self.names)
         try:
             with warnings.catch_warnings(action="ignore"):
-                # Only this package's templates run; users' text is in them as literals.
-                exec("\n".join(code), names)
+                for statement in ast.parse("\n".join(code)).body:
+                    report_progress("Trying the script on the file")
+                    # Only this package's templates run; users' text is in them as literals.
+                    exec(compile(ast.Module([statement], []), "<script>", "exec"), names)
         except _FAILURES as error:
             raise MismatchError("the content") from error
         return Draft((*self.lines, *code), names)

@@ -8,6 +8,7 @@ import polars as pl
 
 from batchlens.core.arrays import Floats
 from batchlens.core.layout import NumberStyle
+from batchlens.core.progress import allow_cancel
 from batchlens.export.script.draft import Code, Draft, MismatchError
 from batchlens.export.script.values import literal, pattern_literal
 from batchlens.readers.tables.numbers import OTHER_DIGITS, UNDRESSING
@@ -25,31 +26,32 @@ def with_numbers(
         style = styles.get(name, NumberStyle()) if schema[name] == pl.String else None
         groups.setdefault(style, []).append(name)
     for style, names in groups.items():
-        values = np.concatenate([wanted[name] for name in names])
 
-        def fits(tried: Draft, names: list[str] = names, values: Floats = values) -> bool:
-            return not len(_differences(pl.concat(tried["table"][names]), values))
+        def fits(tried: Draft, names: list[str] = names) -> bool:
+            return not any(len(_differences(tried["table"][name], wanted[name])) for name in names)
 
         columns = "USED" if names == draft["USED"] else literal(names)
-        cells = pl.concat(draft["table"][names]) if style else pl.Series()
-        draft = draft.first("the numbers", _ways(columns, cells, values, style), fits)
+        ways = _ways(columns, draft["table"][names], [wanted[name] for name in names], style)
+        draft = draft.first("the numbers", ways, fits)
     return draft
 
 
 def _differences(numbers: pl.Series, values: Floats) -> np.ndarray:
     """Infinity counts as missing, as it does later in the script."""
+    allow_cancel()
     read = numbers.to_numpy()
     return np.flatnonzero((read != values) & (np.isfinite(read) | np.isfinite(values)))
 
 
 def _ways(
-    columns: str, cells: pl.Series, values: Floats, style: NumberStyle | None
+    columns: str, table: pl.DataFrame, wanted: list[Floats], style: NumberStyle | None
 ) -> Iterator[Code]:
     cast = "cast(pl.Float64, strict=False)"
     yield [f"table = table.with_columns(pl.col({columns}).{cast})"]
     if style is None:
         return
-    pairs = pl.DataFrame({"cell": cells, "value": values}).unique(maintain_order=True)
+    pairs = pl.DataFrame({"cell": pl.concat(table.get_columns()), "value": np.concatenate(wanted)})
+    pairs = pairs.unique(maintain_order=True)
     cells, values = pairs["cell"], pairs["value"].to_numpy()
     steps = _needed(list(_steps(style, cells)), cells, values)
     code = [f"cells = pl.col({columns})"]

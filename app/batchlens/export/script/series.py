@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from batchlens.core.arrays import Ints
+from batchlens.core.arrays import CACHED_ROWS, Ints
 from batchlens.core.forecasting.clock import DAY, HOUR, MINUTE, SECOND
 from batchlens.core.forecasting.gaps import LONG_STEP, steps_within
 from batchlens.core.forecasting.series_feed import SeriesFeed
@@ -130,6 +130,9 @@ def _scaler(draft: Draft, feed: SeriesFeed) -> Draft:
             [f"offset, scale = np.{nan}mean({train}, 0), np.{nan}std({train}, 0)"],
             [_FIT, f"offset, scale = np.apply_along_axis(mean_and_deviation, 0, {train})"],
         ]
+    if feed.recipe.columns.scale == "standard" and len(feed.timeline) > CACHED_ROWS:
+        # Sums taken in pieces differ from NumPy's in their last digits.
+        rules = []
     stated = [
         f"# Each column's {fitted}, over the training rows alone.",
         f"offset = np.array({literal(offset)})",
