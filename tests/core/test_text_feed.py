@@ -64,7 +64,7 @@ def compare_with_pad_sequence(lines, rules):
     known = sorted({word for line in lines for word in line.split()} - set(SPECIALS))
     ids = {token: number for number, token in enumerate(SPECIALS + known)}
     feed = feed_of(lines, **rules)
-    for number, arrays in enumerate(feed.arrays_of_batches(feed.epoch, range(feed.batch_count))):
+    for number, arrays in enumerate(feed.arrays_of_batches(feed.epoch.order, feed.epoch.edges)):
         rows = [
             torch.tensor(plain_row(lines[item], ids, rules)) for item in feed.epoch.items(number)
         ]

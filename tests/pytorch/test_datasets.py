@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import torch
 from torch.utils.data import DataLoader, Dataset
@@ -54,6 +55,20 @@ def test_the_dataset_works_in_a_plain_loader(sample, options):
     assert as_lists([dataset[-1]]) == as_lists([dataset[torch.tensor(len(dataset) - 1)]])
     with pytest.raises(IndexError):
         dataset[len(dataset)]
+
+
+@pytest.mark.parametrize(
+    ("sample", "options"),
+    [*CASES, ("sales.csv", {"whole_series": True, "time_first": True, "fill": "mask"})],
+)
+def test_a_plain_loader_gets_the_items_that_indexing_gives(sample, options):
+    dataset = batchlens.load(SAMPLES / sample, **options).dataset()
+    indices = [-1, 0, 0]
+    together = next(iter(DataLoader(dataset, batch_sampler=[indices], collate_fn=list)))
+    assert as_lists(together) == as_lists(dataset[index] for index in indices)
+    assert all(values.is_contiguous() for item in together for values in item.values())
+    fields = dataset.feed.gather(np.array([0])).fields
+    assert as_lists(together[1:2]) == as_lists([{f.name: f.batch_first[0] for f in fields}])
 
 
 def test_parts_share_one_vocabulary(tmp_path):

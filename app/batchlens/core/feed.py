@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, ClassVar
 
 from batchlens.core.arrays import Array, Ints
@@ -102,9 +103,9 @@ class BuiltFeed(Feed):
         """The same values alone, for loaders."""
         return self.gather(items).arrays()
 
-    def arrays_of_batches(self, epoch: Epoch, batches: range) -> Iterator[dict[str, Array]]:
-        """Consecutive batches of an epoch, which a feed may build faster together than apart."""
-        return (self.gather_arrays(epoch.items(batch)) for batch in batches)
+    def arrays_of_batches(self, items: Ints, edges: Ints) -> Iterator[dict[str, Array]]:
+        """Batch i is items[edges[i]:edges[i + 1]]. A feed may build them faster together."""
+        return (self.gather_arrays(items[start:stop]) for start, stop in pairwise(edges.tolist()))
 
     def extra_arrays(self) -> dict[str, Array]:
         """What an export holds beside the batch's fields, such as a scaler's numbers."""

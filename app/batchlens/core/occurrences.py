@@ -23,7 +23,7 @@ def next_occurrence(
     for turn in range(len(groups) + 1 if groups else 0):
         report_progress("Searching", turn / len(groups))
         group = groups[(here + turn * direction) % len(groups)]
-        batches = list(zip(group, feed.arrays_of_batches(feed.epoch, group), strict=True))
+        batches = list(zip(group, feed.arrays_of_batches(*feed.epoch.part(group)), strict=True))
         for batch, arrays in batches[::direction]:
             if turn == 0 and (batch - after[0]) * direction < 0:
                 continue

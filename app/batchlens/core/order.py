@@ -45,6 +45,11 @@ class Epoch:
         is_early = "order" not in vars(self) and stop <= len(self._first_piece)
         return (self._first_piece if is_early else self.order)[start:stop]
 
+    def part(self, batches: range) -> tuple[Ints, Ints]:
+        """The items of consecutive batches, and the batches' edges among those."""
+        edges = self.edges[batches.start : batches.stop + 1]
+        return self.order[edges[0] : edges[-1]], edges - edges[0]
+
     def locate(self, item: int) -> tuple[int, int] | None:
         """The batch and row that hold an example; None if it was dropped."""
         places = [item] if self.pieces is None else np.flatnonzero(self.order == item)

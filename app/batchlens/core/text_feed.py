@@ -133,14 +133,12 @@ class TextFeed(BuiltFeed):
         cut = self.frame.full_lengths(self.rows.lengths[items]) - self.item_lengths[items]
         return Batch(fields, items, cut)
 
-    def arrays_of_batches(self, epoch: Epoch, batches: range) -> Iterator[dict[str, Array]]:
-        if not batches:
+    def arrays_of_batches(self, items: Ints, edges: Ints) -> Iterator[dict[str, Array]]:
+        if not len(items):
             return
-        edges = epoch.edges[batches.start : batches.stop + 1]
-        items, edges = epoch.order[edges[0] : edges[-1]], edges - edges[0]
         cells = np.cumsum(self.frame.widths(self.item_lengths[items], edges) * np.diff(edges))
         cuts = np.flatnonzero(np.diff(cells // _CELLS_AT_ONCE)) + 1
-        for first, last in itertools.pairwise([0, *cuts.tolist(), len(batches)]):
+        for first, last in itertools.pairwise([0, *cuts.tolist(), len(edges) - 1]):
             run = edges[first : last + 1]
             yield from self._padded(items[run[0] : run[-1]], run - run[0])
 

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch.utils.data import DataLoader, Dataset, Sampler
 
-from batchlens.core.arrays import Array
-from batchlens.core.batch import Axis
+from batchlens.core.arrays import Array, Ints
 from batchlens.core.feed import BuiltFeed
 from batchlens.core.order import Epoch, plan_epoch
+from batchlens.core.settings.declaration import Kind
 
 Tensors = dict[str, torch.Tensor]
 
@@ -31,10 +31,21 @@ class FeedDataset(Dataset[Tensors]):
         return self.feed.item_count
 
     def __getitem__(self, index: int) -> Tensors:
-        item = range(len(self))[operator.index(index)]
-        fields = self.feed.gather(np.array([item])).fields
-        rows = {f.name: f.batch_first[0, ...] for f in fields if Axis.BATCH in f.axes}
-        return _tensors({name: np.require(row, requirements="C") for name, row in rows.items()})
+        return self._only_row(self.feed.gather(self._items([index])).arrays())
+
+    def __getitems__(self, indices: Sequence[int]) -> Any:
+        """What a `DataLoader` calls, to get a batch's items in one go."""
+        singles = self.feed.arrays_of_batches(self._items(indices), np.arange(len(indices) + 1))
+        return list(map(self._only_row, singles))
+
+    def _items(self, indices: Sequence[int]) -> Ints:
+        every = range(len(self))
+        return np.array([every[operator.index(index)] for index in indices], np.int64)
+
+    def _only_row(self, arrays: Mapping[str, Array]) -> Tensors:
+        if self.feed.kind is Kind.SERIES and self.feed.recipe.windowing.time_first:
+            arrays = {name: one.swapaxes(0, int(one.ndim > 1)) for name, one in arrays.items()}
+        return {name: torch.from_numpy(values[0, ...]) for name, values in arrays.items()}
 
 
 class _BatchedDataset(FeedDataset):
@@ -80,7 +91,7 @@ class FeedLoader(DataLoader[Tensors]):
         assert isinstance(sampler, EpochSampler)
         assert isinstance(dataset, FeedDataset)
         epoch = sampler.next_epoch()
-        return map(_tensors, dataset.feed.arrays_of_batches(epoch, range(len(epoch))))
+        return map(_tensors, dataset.feed.arrays_of_batches(epoch.order, epoch.edges))
 
 
 def feed_loader(feed: BuiltFeed, **options: Any) -> FeedLoader:

@@ -1,8 +1,9 @@
 """From a table of readings to batches of windows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,7 @@ from batchlens.core.threads import two_at_once
 from batchlens.core.wording import counted
 
 _ROLES = {"x": Role.VALUES, "y": Role.TARGETS, "mask": Role.MASK, "lengths": Role.LENGTHS}
+_CELLS_AT_ONCE = 40_000
 
 
 @dataclass(frozen=True)
@@ -147,6 +149,19 @@ class SeriesFeed(BuiltFeed):
 
     def gather_arrays(self, items: Ints) -> dict[str, Array]:
         return self._copier.copy(items, is_one_of_many=True)
+
+    def arrays_of_batches(self, items: Ints, edges: Ints) -> Iterator[dict[str, Array]]:
+        shape = self.items.shape
+        if shape is None or self.recipe.windowing.time_first or not len(items):
+            yield from super().arrays_of_batches(items, edges)
+            return
+        # Windows are all alike, so several batches are copied as one and then cut apart.
+        at_once = _CELLS_AT_ONCE // (int(edges[1]) * shape.span * len(self.used_columns)) + 1
+        for first in range(0, len(edges) - 1, at_once):
+            run = edges[first : first + at_once + 1]
+            arrays = self.gather_arrays(items[run[0] : run[-1]]).items()
+            for start, stop in pairwise((run - run[0]).tolist()):
+                yield {name: values[start:stop] for name, values in arrays}
 
     def extra_arrays(self) -> dict[str, Array]:
         arrays = {}
