@@ -13,6 +13,10 @@ from batchlens.core.opened.steps import by_step
 
 Hashes = NDArray[np.uint64]
 
+_SECOND_TEXTS = frozenset(
+    {"completion", "response", "answer", "continuation", "hypothesis", "context"}
+)
+
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _ODD_INVERSE = np.uint64(pow(int(_ODD), -1, 2**64))
 _HALF = np.uint64(32)
@@ -56,7 +60,9 @@ def _is_content(field: Field, rows: Rows) -> bool:
         return False
     if field.role is Role.OTHER:  # a second text, such as `completion_ids`
         is_text = field.values.ndim == 2 and field.values.dtype.kind in "iu"
-        return is_text and "ids" in words_of(field.name) and role_by_name(field.name) is None
+        words = words_of(field.name)
+        is_named_so = "ids" in words and not words.isdisjoint(_SECOND_TEXTS)
+        return is_text and is_named_so and role_by_name(field.name) is None
     return field.role in _CONTENT
 
 

@@ -21,7 +21,7 @@ _ODDS_AGAINST_CHANCE = 2000
 _EXCESS_SHARE = 0.2
 # Rows made of so few values repeat by chance, unless this many different ones all do.
 _FEW_VALUES, _ROWS_BEYOND_CHANCE = 3, 16
-_SAMPLED_CELLS = 512
+_SAMPLED_ROWS = 8
 
 
 class PoorlyShuffled(Tracker):
@@ -106,7 +106,9 @@ class DuplicateRows(Tracker):
         self._origins.append((rows.block.numbers, rows.batch_size))
         self._field = rows.name
         if len(self._values) <= _FEW_VALUES:
-            self._values.update(rows.content.values.flat[:_SAMPLED_CELLS].tolist())
+            self._values.update(
+                np.unique(rows.content.values[:_SAMPLED_ROWS])[: _FEW_VALUES + 1].tolist()
+            )
 
     def conclude(self) -> Verdict:
         if not self._hashes:

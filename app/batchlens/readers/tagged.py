@@ -11,6 +11,7 @@ import polars as pl
 from batchlens.core.layout import SPACES
 from batchlens.core.reading_notes import Tagging
 from batchlens.readers.tables.records import is_well_quoted, split_records
+from batchlens.readers.tables.time_formats import looks_like_date
 
 LEADING_LABELS = r"^(?:__label__\S+[ \t]+(?:, )?)+"
 LABEL = r"__label__(\S+)"
@@ -27,6 +28,7 @@ _SENTENCE_END = re.compile(r"[.!?。！？।؟]+")
 _FRACTION = re.compile(r"-?\d+[.,]\d+")
 _JUDGED_LINES = 600
 _JUDGED_COLUMNS = 12
+_FEWEST_SENTENCES = 3
 _LONGEST_LINE = 20_000
 
 _Sentence = list[list[str]]
@@ -134,8 +136,10 @@ def _token_place(sentences: list[_Sentence], is_numbered: bool, is_marked: bool)
     tokens = columns[place]
     if _share(tokens, re.compile(r".*[^\W\d].*")) < 0.5 or _share(tokens, re.compile(r"\S+")) < 0.7:
         return None
-    if set(spans) - {place}:
-        return place
+    if tag_places := set(spans) - {place}:
+        # Bare letters such as I and O are codes in many a table.
+        is_typed = any(tag[1:2] in ("-", "_") for each in tag_places for tag in columns[each])
+        return place if is_typed or _are_sentences(sentences, place) else None
     # Other tags look like any class, so the tokens themselves have to read as sentences.
     ends = [rows[-1][place] for rows in sentences if len(rows[-1]) == width]
     is_prose = (is_numbered and width >= 10) or _share(ends, _SENTENCE_END) > 0.3
@@ -144,6 +148,13 @@ def _token_place(sentences: list[_Sentence], is_numbered: bool, is_marked: bool)
         for tags in columns[place + 1 :]
     )
     return place if is_prose and has_tags else None
+
+
+def _are_sentences(sentences: list[_Sentence], place: int) -> bool:
+    tokens = [[row[place] for row in rows if len(row) > place] for rows in sentences]
+    is_varied = 2 * sum(len(set(some)) for some in tokens) > sum(map(len, tokens))
+    is_dated = any(map(looks_like_date, sentences[-1][0]))
+    return len(sentences) >= _FEWEST_SENTENCES and is_varied and not is_dated
 
 
 def _are_span_tags(cells: Sequence[str]) -> bool:

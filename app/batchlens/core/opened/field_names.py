@@ -28,6 +28,7 @@ _INPUT = _set(
 )
 _SEGMENT = _set("segment segments seg segmentation doc document documents")
 _BYSTANDER = _set("type types shift weight weights index offset mark bias")
+_SIDES = _set("chosen rejected j k a b w l pos neg positive negative anchor left right")
 _POSITION = _set("position positions")
 
 
@@ -95,7 +96,7 @@ def _content_role(name: str, words: frozenset[str]) -> Role | None:
 def is_input_ids(name: str) -> bool:
     """Such as `input_ids`, `chosen_input_ids` or `input_ids_chosen`."""
     _, found, suffix = name.partition("input_ids")
-    return bool(found) and not words_of(suffix) & (_LENGTH | _MASK | _BYSTANDER)
+    return bool(found) and words_of(suffix) <= _SIDES
 
 
 def affixes_of(name: str) -> tuple[str, str]:

@@ -10,8 +10,13 @@ from batchlens.core.opened.steps import by_step, equals_in_every_feature, extent
 _LENGTHS_BEYOND_CHANCE = 4
 
 
-def are_lengths(values: Array, inputs: Array, mask: Field | None, filler: float | None) -> bool:
-    """`inputs` is (batch, length, ...), and `filler` its pad id or mask value if that is known."""
+def are_lengths(
+    values: Array, inputs: Array, mask: Field | None, filler: float | None, may_be_off: bool
+) -> bool:
+    """`inputs` is (batch, length, ...), and `filler` its pad id or mask value if that is known.
+
+    With `may_be_off`, nothing else explains numbers that follow the lengths at a small distance.
+    """
     rows, width = inputs.shape[:2]
     if values.shape != (rows,) or values.dtype.kind not in "iu" or rows < 2 or not width:
         return False
@@ -23,7 +28,11 @@ def are_lengths(values: Array, inputs: Array, mask: Field | None, filler: float 
         seen = _unpadded_lengths(inputs, filler)
     offsets = values - seen
     is_steady = is_uniform(offsets) and abs(offsets[0]) <= 2 and values.min() > 0
-    if is_steady and len(np.unique(seen)) >= _LENGTHS_BEYOND_CHANCE:
+    if (
+        is_steady
+        and (may_be_off or not offsets[0])
+        and len(np.unique(seen)) >= _LENGTHS_BEYOND_CHANCE
+    ):
         return True  # right, or wrong by a start and an end token at most
     agree = offsets == 0
     too_long = (values > width) & (seen == width)

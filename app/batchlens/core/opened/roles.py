@@ -234,7 +234,11 @@ class _Guesser:
         if steps is not None and is_binary(steps) and (role := self._switch_role(steps, unnamed)):
             return role
         mask, filler = self.taken.get(Role.MASK), filler_of(self.main, self.facts)
-        if Role.LENGTHS not in self.taken and are_lengths(values, self.inputs, mask, filler):
+        # A field with a name of its own, or the only one that can be the target, may count words.
+        may_be_off = unnamed and len(self.named) - bool(mask) > 2
+        if Role.LENGTHS not in self.taken and are_lengths(
+            values, self.inputs, mask, filler, may_be_off
+        ):
             return Role.LENGTHS
         if unnamed and (role := self._packing_role(values, steps)):
             return role

@@ -26,6 +26,7 @@ from batchlens.readers.text_file import require_room
 
 TIME, VALUE = "time", "value"
 _MOST_NAMING_COLUMNS = 16
+_MOST_NUMBERED_FEATURES = 40
 # A value, its time, its line and its series take as much memory as this much text.
 _BYTES_PER_CELL = 10
 _SPELLINGS = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d"}
@@ -52,11 +53,11 @@ def find_across(roles: Roles, reading: Reading) -> TimeAcross | None:
         return None
     first = table.names[places[0]]
     first_step = step_number(first)
-    down = [name for name in table.names[: places[0]] if _holds_times(roles, name)]
-    if not is_asked and down and first_step is not None:
-        # The hours of a day, or the months of a year, are that row's features.
+    beside = sorted(set(table.names) - {table.names[p] for p in places}, key=table.names.index)
+    down = [name for name in beside if _holds_times(roles, name)]
+    if not is_asked and _are_features(roles, places, beside, down):
         return None
-    if not is_asked and table.names[0] in down:
+    if not is_asked and down and table.names.index(down[0]) < places[0]:
         raise InputError(
             f"In {table.file_name}, time runs both across the header and down the column "
             f"{down[0]!r}. Say where each series is with --series-in columns or --series-in rows.",
@@ -69,6 +70,36 @@ def find_across(roles: Roles, reading: Reading) -> TimeAcross | None:
             [Remedy("Series in columns", {"series_in": "columns"})],
         )
     return TimeAcross(tuple(places), 1 if first_step is None else first_step)
+
+
+def _are_features(roles: Roles, places: list[int], beside: list[str], down: list[str]) -> bool:
+    """Whether columns that are named like times are features of each row after all."""
+    timed = [roles.table.names[place] for place in places]
+    if _is_one_hot([roles.cells[name] for name in timed]):
+        return True
+    if step_number(timed[0]) is None:
+        # Beside full times, 1950 and 2000 are wavelengths or prices.
+        is_numbered = re.match(NUMBERED_DATE, timed[0]) is not None
+        return is_numbered and any(_holds_full_times(roles, name) for name in down)
+    names_rows = any(name not in roles.numeric or names.names_identifier(name) for name in beside)
+    is_daily = timed[0][0] in "dD" and len(timed) > _MOST_NUMBERED_FEATURES
+    is_prose = any(map(names.names_text, beside)) and roles.is_text
+    # With a time in each row, the hours of a day or the months of a year are its features.
+    return bool(down) or is_prose or not (names_rows or is_daily)
+
+
+def _is_one_hot(columns: list[list[str]]) -> bool:
+    if not all(re.fullmatch(r"[01](?:\.0+)?", cell) for cells in columns for cell in cells):
+        return False
+    return sum(cell[0] == "1" for cells in columns for cell in cells) <= max(map(len, columns))
+
+
+def _holds_full_times(roles: Roles, name: str) -> bool:
+    """Not months, years or times of day, which the header's years would complete."""
+    cell = next(iter(roles.cells[name]), "")
+    if name in roles.numeric:
+        return names.names_whole_time(name)
+    return looks_like_date(cell) and len(re.findall(r"\w+", cell)) > 2
 
 
 def _longest_run(table: Table, numeric: set[str]) -> list[int]:
@@ -93,7 +124,8 @@ def _holds_times(roles: Roles, name: str) -> bool:
     cells = roles.cells[name][:12]
     if name in roles.numeric:
         is_yearly = bool(cells) and all(re.fullmatch(r"(1[7-9]|20)\d\d", cell) for cell in cells)
-        return names.names_time(name) or (is_yearly and not names.names_identifier(name))
+        is_named = names.names_time(name) or names.names_step(name)
+        return is_named or (is_yearly and not names.names_identifier(name))
     dated = sum(bool(is_clock(c) or month_number(c) or looks_like_date(c)) for c in cells)
     return 2 * dated > len(cells)
 

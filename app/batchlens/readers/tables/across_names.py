@@ -48,7 +48,9 @@ def names_times(split: Split, row: Row) -> bool:
     # Readings near 2000 go on in the next rows, and seldom count up one by one.
     later = [other for other in split.body if other.line > row.line][:5]
     cells = [cell for other in later for cell in other.cells[places[0] : places[-1] + 1] if cell]
-    is_alike = 2 * sum(bool(re.match(NUMBERED_DATE, cell)) for cell in cells) > len(cells)
+    # With no word in the row, any whole numbers of about that size are its like.
+    like = r"\d{3,4}$" if len(places) == len(row.cells) and steps else NUMBERED_DATE
+    is_alike = 2 * sum(bool(re.match(like, cell)) for cell in cells) > len(cells)
     return not is_alike or (steps == {1} and not all(time_places(other.cells) for other in later))
 
 

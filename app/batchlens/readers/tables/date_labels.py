@@ -9,6 +9,7 @@ from batchlens.core.arrays import Array
 
 _NEARLY_A_YEAR = 330 * 86400e6
 _JUDGED_CELLS = 40
+_SHORTEST_MONTH = 28
 
 
 def are_labels(cells: Sequence[str], times: Array) -> bool:
@@ -28,7 +29,9 @@ def _are_days_without_a_year(cells: Sequence[str], times: Array) -> bool:
     numbers = {int(match[1] or match[2]) for match in short}
     if 2 * len(short) <= len(cells) or max(numbers) > 31:
         return False
-    steps = np.abs(np.diff(times))
     # 15-Jan, 15-Feb and so on could be the middle of each month.
-    is_one_day = len(numbers) == 1 and bool(short[0][2])
-    return is_one_day or not steps.any() or bool(np.median(steps[steps > 0]) > _NEARLY_A_YEAR)
+    if len(numbers) == 1 and short[0][2]:
+        return True
+    # The days of several months, read as years, fill in each other's gaps once they are sorted.
+    steps = np.abs(np.diff(times if max(numbers) >= _SHORTEST_MONTH else np.sort(times)))
+    return not steps.any() or bool(np.median(steps[steps > 0]) > _NEARLY_A_YEAR)

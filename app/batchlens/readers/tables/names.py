@@ -28,7 +28,7 @@ _ENTITY = _set(
     "series unique sensor device station symbol ticker stock store shop item product sku patient "
     "subject participant machine engine unit meter user customer client site location city "
     "country region entity host node vehicle well building sequence seq trial run episode "
-    "session group stasiun станция stations stn staid souid"
+    "session group stasiun станция stn staid souid"
 )
 _PLACE = _set("lat latitude lon long lng longitude depth level height altitude")
 _IDENTIFIER = _set("id no nr nbr num number name code key stn staid souid")
@@ -78,7 +78,11 @@ def names_time_part(name: str, part: str) -> bool:
 
 
 def names_time(name: str) -> bool:
-    return not _TIME.isdisjoint(_words(name)) or any(names_time_part(name, p) for p in _TIME_PARTS)
+    return names_whole_time(name) or any(names_time_part(name, part) for part in _TIME_PARTS)
+
+
+def names_whole_time(name: str) -> bool:
+    return not _TIME.isdisjoint(_words(name))
 
 
 def names_date(name: str) -> bool:

@@ -15,6 +15,8 @@ CREDIT = r"CC[- ]BY\b"
 _JUDGED_ROWS = 100
 _MOST_CANDIDATES = 12
 _LONGEST_DATE = 40
+# Names, titles and addresses have fewer.
+_WORDS_OF_A_SENTENCE = 4
 
 
 def find_pair(sample: pl.DataFrame, wordiness: Mapping[str, float]) -> tuple[str, ...]:
@@ -27,17 +29,21 @@ def find_pair(sample: pl.DataFrame, wordiness: Mapping[str, float]) -> tuple[str
         if _mostly(list(map(bool, cells))) and name not in credits
     }
     is_alone = len(columns) == 2
+    wordiness = {name: words for name, words in wordiness.items() if name not in credits}
     for (a, firsts), (b, seconds) in combinations(columns.items(), 2):
         both = list(zip(firsts, seconds, strict=True))
         if is_alone and _mostly([is_puzzle(*row) for row in both]):
             return a, b
         fewer, more = sorted(wordiness.get(name, 0) for name in (a, b))
         is_varied = min(len(set(firsts)), len(set(seconds))) > 0.3 * len(rows)
-        if not (fewer and is_varied) or _mostly([first == second for first, second in both]):
+        is_longest = more == max(wordiness.values(), default=0)
+        if not (fewer and is_varied and is_longest) or _mostly(
+            [first == second for first, second in both]
+        ):
             continue
         is_text = names.mentions_text(a) or names.mentions_text(b)
         has_role = is_text or any(names.names_label(n) or names.names_token(n) for n in (a, b))
-        is_like = more <= 2.5 * fewer and (fewer >= 1.5 or bool(credits))
+        is_like = more <= 2.5 * fewer and (fewer >= _WORDS_OF_A_SENTENCE or bool(credits))
         # "Team A" and "Team B" hold names, which are shorter than sentences.
         is_twin = names.names_pair(a, b) and (is_text or (fewer >= 2 and more >= 3))
         if is_twin or (is_alone and is_like and not has_role):

@@ -101,7 +101,11 @@ class Roles:
         if not (token and sentence) or self.wordiness[token] > 1.5:
             return ()
         is_number = self.table.sample[sentence].str.contains(r"^\S+ ?\S*$").all()
-        return (sentence, token) if is_number and self._variety(sentence) < 0.5 else ()
+        numbers = self.table.sample[sentence].drop_nulls()
+        # A count of messages sent comes back to its earlier values.
+        never_returns = len(numbers.rle()) == numbers.n_unique()
+        is_numbering = is_number and never_returns and self._variety(sentence) < 0.5
+        return (sentence, token) if is_numbering else ()
 
     @property
     def is_text(self) -> bool:

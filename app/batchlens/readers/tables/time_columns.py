@@ -115,7 +115,7 @@ class _Finder:
     def written(self) -> TimeLayout | None:
         """The first column of dates that changes, such as 2026-03-13 or 13 March 2026."""
         constant = None
-        # 2026-001 numbers invoices as well as days, so any other date comes first.
+        # 2026-001 numbers invoices as well as days, so it needs a name, and comes last.
         for name in sorted(self.names, key=lambda name: self._is_written_like(name, _ORDINAL)):
             cells = self.cells(name)[:12]
             if not _mostly([not looks_like_number(c) and looks_like_date(c) for c in cells]):
@@ -123,8 +123,10 @@ class _Finder:
             layout = self._with_clock(TimeLayout((name,)))
             is_ordinal = self._is_written_like(name, _ORDINAL)
             times = self.times(layout, 0.9 if is_ordinal else 0.5)
-            is_serial = is_ordinal and names.names_identifier(name) and not self.is_chosen
-            if is_serial or are_labels(self.table.sample[name].drop_nulls().to_list(), times):
+            is_dated = self.is_chosen or names.names_time(name) or names.names_date(name)
+            dates = times if len(layout.all_columns) == 1 else self.times(TimeLayout((name,)))
+            written = self.table.sample[name].drop_nulls().to_list()
+            if (is_ordinal and not is_dated) or are_labels(written, dates):
                 continue
             if len(np.unique(times)) > 1:
                 return layout

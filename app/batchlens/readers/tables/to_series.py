@@ -86,11 +86,12 @@ def read_series(roles: Roles, reading: Reading) -> Series:
     steps = clock[1] if clock else steps
     report_progress("Telling the series apart")
     if not reading.series_column:
-        keys = find_series_columns(
-            columns.labels, columns.numbers, steps if columns.times is None else columns.times
-        )
-        timing = time.all_columns if isinstance(time, TimeLayout) else (time,) if time else ()
-        keys = tuple(dict.fromkeys(unnamed.id_before_time(table, timing, columns.numbers) + keys))
+        times = steps if columns.times is None else columns.times
+        keys = find_series_columns(columns.labels, columns.numbers, times)
+        if table.names[0] not in (time.all_columns if isinstance(time, TimeLayout) else ()):
+            keys = tuple(
+                dict.fromkeys(unnamed.id_before_time(table, times, columns.numbers) + keys)
+            )
     groups, group_names = _take_groups(columns, keys)
     if isinstance(time, str) and steps is not None:
         if reading.time_column or _orders_rows(steps, groups):

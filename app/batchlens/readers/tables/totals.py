@@ -51,4 +51,6 @@ def _sums_up(row: dict[str, str], above: pl.DataFrame, text_column: str) -> bool
 
 def _outgrows(cell: str, column: pl.Series) -> bool:
     numbers = pl.concat([column.cast(pl.String), pl.Series([cell])]).cast(float, strict=False)
-    return numbers.count() > 1 and numbers.arg_max() == len(column)
+    above, last = numbers[:-1].drop_nulls().to_numpy(), numbers[-1]
+    # A running number or a time also tops its column, but only just.
+    return bool(len(above) and last is not None and last > 1.5 * above.max())

@@ -1,11 +1,11 @@
 """What the first columns of a table without a header are, from their numbers alone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
 
-from batchlens.core.arrays import Floats
+from batchlens.core.arrays import Array, Floats
 from batchlens.readers.tables.table import Table
 
 # The lowest and the highest year, month, day, hour, minute and second.
@@ -38,19 +38,22 @@ def unit_and_cycle(table: Table) -> tuple[str, ...]:
 
 def leading_count(table: Table) -> int:
     """In how many columns at the left to look for a time that no name announces."""
-    return 3 if _is_unnamed(table) else 1
+    has_id = _is_unnamed(table) and 2 * table.sample.to_series().n_unique() <= len(table.sample)
+    return 3 if has_id else 1
 
 
 def id_before_time(
-    table: Table, time_names: Sequence[str], numbers: Mapping[str, Floats]
+    table: Table, times: Array | None, numbers: Mapping[str, Floats]
 ) -> tuple[str, ...]:
-    """A whole number to the left of the time that stays the same for long is no reading."""
+    """A whole number in the first column that never changes, or with which time starts again."""
     first = table.names[0]
-    if not (_is_unnamed(table) and time_names and first in numbers and len(numbers) > 1):
+    if not (_is_unnamed(table) and times is not None and first in numbers and len(numbers) > 1):
         return ()
     ids = numbers[first]
-    runs = np.count_nonzero(np.diff(ids)) + 1
-    return (first,) if runs * _SHORTEST_RUN <= len(ids) and not (ids % 1).any() else ()
+    changes = np.flatnonzero(np.diff(ids))
+    if (len(changes) + 1) * _SHORTEST_RUN > len(ids) or (ids % 1).any():
+        return ()
+    return (first,) if not len(changes) or (times[changes + 1] <= times[changes]).any() else ()
 
 
 def _is_unnamed(table: Table) -> bool:
