@@ -58,6 +58,8 @@ class Opener:
         self._subwords = subwords
         self._stages = Stages()
         self._vocabulary_stages = Stages()
+        # Apart from this one, so that it can answer while the whole file is being read.
+        self._previewer: Opener | None = None
 
     def open(self, recipe: Recipe) -> Feed:
         if (format := document_format(self.path)) in ("vocabulary", "lesson"):
@@ -87,7 +89,8 @@ class Opener:
             with self.path.open("rb") as file:
                 rows = file.read(_PREVIEW_BYTES).count(b"\n")
             first_rows = recipe.changed(first_rows=min(max(rows, 1), _PREVIEW_ROWS))
-            return Opener(self.path).open(first_rows)
+            self._previewer = self._previewer or Opener(self.path)
+            return self._previewer.open(first_rows)
         except (InputError, OSError):
             # The whole file may settle what its start cannot, or else gives the right message.
             return None

@@ -251,3 +251,12 @@ def test_healthy_causal_batches_raise_nothing_whichever_facts_are_given(seed):
         batches.append(tuple(batch.values()) if layout == "tuple" else batch)
     facts = {**CAUSAL, "pad_id": pad, "model_shifts": model_shifts, "vocab_size": 900}
     assert alarms(batches, **{n: v for n, v in facts.items() if random.random() < 0.6}) == []
+
+
+def test_answers_that_are_all_cut_never_teach_the_end_but_chunks_need_not():
+    ids = np.random.default_rng(0).integers(50, 90, (16, 12))
+    batch = {"input_ids": ids, "attention_mask": np.ones_like(ids), "labels": ids.copy()}
+    batch["labels"][:, 0] = IGNORE
+    assert alarms(batch, **CAUSAL) == []
+    batch["labels"][:, :5] = IGNORE
+    assert alarms(batch, **CAUSAL) == ["eos-missing"]

@@ -94,7 +94,7 @@ NUMBERS = {
     "order 1": lambda f: [len(words(f)[0]) * (sorted(words(f)[0]) == sorted(words(f)[1]))],
     "shapes 1": lambda f: 2 * [*array(f, "x").shape],
     "shapes 2": lambda f: array(f, "x").shape,
-    "shapes 3": lambda f: array(f, "x").shape[:2],
+    "shapes 3": lambda f: (array(f, "x").shape[1], *array(f, "x").shape[:2]),
     "shapes 4": torch_on_two_axes,
     "windows 1": lambda f: [
         *(f.items.shape.window, rows(f)),

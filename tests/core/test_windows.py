@@ -9,6 +9,7 @@ from torch.nn.utils.rnn import pad_sequence
 from batchlens.core.batch import Axis, Role
 from batchlens.core.errors import InputError
 from batchlens.core.forecasting.series_feed import build_series_feed
+from batchlens.core.reading_notes import ReadingNotes
 from batchlens.core.recipe import Recipe
 from batchlens.core.stages import Stages
 from tests.series_tables import everything, feed_of, hours, table
@@ -236,6 +237,15 @@ def test_losing_every_window_is_explained():
         everything(feed)
     assert feed_of(series, window=4, **feed.why_empty().remedies[0].changes).item_count == 14
     assert feed_of(series).item_count == 6
+
+
+@pytest.mark.parametrize("date", ["2025/07/01", "Jul 2025", "1 July 2025", "01.07.2025 00:00"])
+def test_a_split_date_can_be_spelled_as_people_do(date):
+    notes = ReadingNotes(decisions={"date_order": "day-first"})
+    feed = feed_of(table(hours(range(1000)), notes=notes), split_at=(date,))
+    assert feed.items.split.row_count("train") == 29 * 24
+    with pytest.raises(InputError, match="cannot read"):
+        feed_of(table(hours(range(1000))), split_at="01.07.2025")
 
 
 def test_steps_lead_to_source_lines_and_back():

@@ -5,7 +5,7 @@ import weakref
 import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QGuiApplication
-from PySide6.QtWidgets import QAbstractButton, QFileDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QMessageBox, QWidget
 
 from batchlens import opening
 from batchlens.core.progress import report_progress
@@ -109,6 +109,54 @@ def test_a_large_file_shows_its_first_rows_as_provisional(driver, slow_reading, 
     driver.settle()
     assert "provisional" not in trail.text()
     assert driver.document.batch.size == 32
+
+
+@pytest.fixture
+def previewing(driver, slow_reading, monkeypatch):
+    monkeypatch.setattr(opening, "_SLOW_BYTES", 0)
+    monkeypatch.setattr(opening, "_PREVIEW_ROWS", 3)
+    driver.document.open(REVIEWS)
+    driver.qtbot.waitUntil(
+        lambda: any(j.activity == "Reading" for j in driver.document.jobs.live())
+    )
+    return driver.document
+
+
+def test_the_first_rows_follow_changes_while_the_reading_goes_on(driver, previewing, slow_reading):
+    (reading,) = previewing.jobs.live()
+    previewing.change(batch_size=2)
+    driver.qtbot.waitUntil(lambda: previewing.batch.size == 2)
+    previewing.select(batch=1, row=0)
+    driver.qtbot.waitUntil(lambda: previewing.batch.size == 1)
+    assert previewing.is_provisional
+    assert not reading.is_cancelled
+    slow_reading.set()
+    driver.settle()
+    assert (previewing.is_provisional, previewing.batch.items.tolist()) == (False, [2, 3])
+
+
+def test_cancel_keeps_the_first_rows_and_the_settings_and_offers_the_rest(
+    driver, previewing, slow_reading
+):
+    previewing.change(max_length=4)
+    previewing.cancel()
+    driver.settle()
+    assert (previewing.feed.item_count, width(driver)) == (3, 4)
+    assert "truncation" in previewing.report.codes
+    assert "first 3 rows" in driver.window.banner.message.text()
+    slow_reading.set()
+    driver.click(driver.window.banner.buttons[0])
+    assert (previewing.feed.item_count, width(driver), previewing.problem) == (60, 4, None)
+
+
+def test_the_export_key_works_in_a_field(driver, monkeypatch):
+    driver.open(REVIEWS)
+    asked = []
+    monkeypatch.setattr(driver.window.files, "_ask_where", lambda title, *_: asked.append(title))
+    editor = driver.window.workspace.form.editors["split"]
+    editor.setFocus()
+    driver.press(QApplication.focusWidget(), Key.Key_E, CTRL)
+    assert asked == ["Export"]
 
 
 def test_a_dropped_file_opens_is_remembered_and_reloads(driver, tmp_path):

@@ -54,10 +54,14 @@ def test_reading_shows_the_untrained_end_token_and_what_each_step_predicts(drive
     assert paper_at(driver, text, 3) == rgb(theme().padding)
     assert text.rect_of(4) == text.rect_of(5)
     driver.click(text.viewport(), text.rect_of(1).center())
-    assert view.prediction.text() == "Step 1, “tea”, is trained to predict “##pot”."
+    assert view.prediction.text() == (
+        "The model learns to produce “tea” here. In turn, step 1 is trained to predict “##pot”."
+    )
     driver.press(text, Key.Key_Right)
-    assert view.prediction.text() == "Step 2, “##pot”, is not trained to predict anything."
+    assert view.prediction.text().endswith("step 2 is not trained to predict anything.")
     assert (driver.document.selection.row, driver.document.selection.step) == (0, 2)
+    driver.press(text, Key.Key_Right)
+    assert view.prediction.text().startswith("The model does not learn to produce")
     driver.click(view.rows.next)
     assert view.copy_text() == "a green cafe, tea [SEP]"
 

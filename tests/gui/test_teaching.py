@@ -175,3 +175,11 @@ def test_a_lecturer_writes_saves_and_reopens_a_lesson(driver, qtbot, tmp_path, m
     driver.click(panel.next)
     driver.click(panel.mistake)
     assert (document.view_name, document.report.codes) == ("probe/gradients", ["padding-attended"])
+
+
+def test_space_plays_the_buffer_that_a_lesson_turns_to(driver):
+    view = driver.open(SAMPLES / "reviews.txt", "order", shuffle_buffer=9)
+    view.setFocus()
+    driver.view("order/buffer")
+    driver.press(driver.window.focusWidget(), Qt.Key.Key_Space)
+    assert (view.pages.page, view.player.play.text()) == ("buffer", "Pause")

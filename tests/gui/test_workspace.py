@@ -35,7 +35,7 @@ def test_a_lecturer_reaches_the_panels_and_the_menus_with_the_mouse(driver):
     assert driver.document.batch.fields[0].values.shape[1] == 5
     driver.click(buttons["Cell"])
     assert (space.settings.isVisible(), space.selection.isVisible()) == (False, True)
-    assert "&Lessons" in [action.text() for action in buttons["Menu"].menu().actions()]
+    assert "&Lessons" in [action.text() for action in buttons["Men&u"].menu().actions()]
     driver.click(buttons["Exit"])
     window.resize(1280, 720)  # offscreen, leaving full screen does not bring the size back
     driver.settle()

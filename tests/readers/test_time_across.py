@@ -10,6 +10,7 @@ import pytest
 from batchlens.core.errors import InputError
 from tests.export.test_script import compare, written
 from tests.readers.test_common_layouts import table
+from tests.series_tables import feed_of
 
 STEPS = 48
 YEARS = [date(1970 + n, 1, 1) for n in range(STEPS)]
@@ -165,3 +166,8 @@ def test_months_by_name_are_steps_unless_each_row_is_a_year(read, header, row, l
 def test_a_time_named_twice_is_refused(read):
     with pytest.raises(InputError, match="names the time 2021 twice"):
         read(table("site,2021,2022,2023,2021,2022,2023", ["a,1,2,3,4,5,6", "b,1,2,3,4,5,7"]))
+
+
+def test_columns_beside_the_times_are_named_as_left_out(read):
+    left_out = feed_of(read(wide(HEADERS["years"][0]))).describe()["left_out"]
+    assert list(left_out) == ["lat", "rank"]

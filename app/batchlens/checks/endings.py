@@ -20,6 +20,8 @@ from batchlens.core.wording import counted
 _CHUNKS = 4
 # Rows that come in this many widths were not cut to a fixed one.
 _FREE_WIDTHS = 3
+_SHORTEST_PROMPT = 2
+_MANY_ROWS = 16
 
 
 class Endings(Tracker):
@@ -35,6 +37,7 @@ class Endings(Tracker):
         self._is_causal = False
         self._needs: str | None = None
         self._other_end: str | None = None
+        self._rows_with_a_prompt = 0
 
     def add(self, rows: Rows) -> None:
         labels, task = rows.causal_labels, rows.facts.task
@@ -58,6 +61,8 @@ class Endings(Tracker):
             if rows.facts.bos_id in rows.facts.eos_id and not labels.offset:
                 targets &= moved(rows.real, -1)  # as a row's first token it is a start
             has_end = any_within(targets, 1)
+            untrained = extent(labels.trained)[0] - extent(rows.real)[0]
+            self._rows_with_a_prompt += int((judged & (untrained >= _SHORTEST_PROMPT)).sum())
         uncut = rows.real.sum(1) < rows.widths
         if not has_end.all() and (starts := document_starts(rows.batch, rows.facts)) is not None:
             uncut |= starts.any(1)
@@ -103,9 +108,17 @@ class Endings(Tracker):
                 )
                 missing.hit = replace(missing.hit, fix=fix)
             return missing.verdict(statement, self.run.unit, "eos-missing")
-        if cut.hit and with_end and not missing.rows:
-            often = f"{cut.rows:,} of {counted(self.run.rows, 'row')}"
+        if not cut.hit or missing.rows:
+            return None
+        often = f"{cut.rows:,} of {counted(self.run.rows, 'row')}"
+        if with_end:
             return cut.verdict(f"Cutting took {cut.hit.what} from {often}", self.run.unit)
+        # Chunks of a stream need no end, but they have no prompts either.
+        if self._rows_with_a_prompt >= max(cut.rows, _MANY_ROWS) and not self._full_with_end:
+            fix = "Raise the maximum length, and append the end token to each answer."
+            cut.hit = replace(cut.hit, code="eos-missing", fix=fix)
+            statement = f"Every answer fills its row: the labels lack {cut.hit.what} in {often}"
+            return cut.verdict(statement, self.run.unit, "eos-missing")
         return None
 
 

@@ -36,6 +36,8 @@ class Passage:
     targets: Ints | None
     predicts: Bools | None
     targets_are_tokens: bool
+    # Each token is the target of an earlier position, as in a causal language model.
+    is_shifted: bool = False
 
     def pieces(self) -> Ints:
         """The step at which each piece begins, then the length. A run of padding is one piece."""
@@ -99,7 +101,10 @@ def read_passage(batch: Batch, field: Field, facts: Facts, row: int) -> Passage:
     )
     are_tokens = _are_another_text(labels) or labels.offset is not None
     are_tokens |= facts.task in ("masked-lm", "causal-lm")
-    return Passage(field, ids[row], uses, begins, targets, predicts, are_tokens)
+    is_shifted = (
+        are_tokens and field is not labels.field and labels.shift + (labels.offset or 0) > 0
+    )
+    return Passage(field, ids[row], uses, begins, targets, predicts, are_tokens, is_shifted)
 
 
 def _are_another_text(labels: Labels) -> bool:

@@ -50,6 +50,8 @@ class TimeAcross:
     places: tuple[int, ...]
     # What the first of them counts as, where they have no dates.
     first_step: int = 0
+    # The columns that are neither times nor the series' names.
+    unused: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

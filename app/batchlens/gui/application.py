@@ -39,6 +39,8 @@ def run_window(request: Request) -> int:
     window.show()
     QTimer.singleShot(_PRELOAD_MS, lambda: _preload(window.document.jobs))
     status = application.exec()
+    # A field that loses the focus while the window is destroyed would apply its text.
+    window.hide()
     if not window.document.jobs.stop(_EXIT_PATIENCE_SECONDS):
         # A thread deep inside a library cannot be stopped, and would crash a normal exit.
         discard_drafts()

@@ -20,6 +20,7 @@ from batchlens.core.errors import InputError, Remedy
 from batchlens.core.feed import BuiltFeed, Feed
 from batchlens.core.finding import Finding, Place
 from batchlens.core.recipe import Recipe
+from batchlens.gui.building import Built, build, build_preview, check
 from batchlens.gui.history import History
 from batchlens.gui.jobs import Jobs
 from batchlens.gui.selection import Selection
@@ -28,7 +29,7 @@ from batchlens.opening import Opener
 if TYPE_CHECKING:
     from batchlens.checks.report import Report
 
-_FEED, _BATCH, _CHECK = "feed", "batch", "check"
+_FEED, _PREVIEW, _BATCH, _CHECK = "feed", "preview", "batch", "check"
 _PREVIEW_PATIENCE_SECONDS = 0.5
 
 
@@ -72,6 +73,9 @@ class Document(QObject):
         self._shown: tuple[Opener, History, Recipe] | None = None
         self._opener: Opener | None = None
         self.history = History(Recipe())
+        self._being_built = Recipe()
+        # The history of a file whose reading was cancelled after its first rows.
+        self._cut_short: History | None = None
 
     @property
     def source(self) -> Path | None:
@@ -87,6 +91,15 @@ class Document(QObject):
         """A new feed is on its way."""
         return self.jobs.is_working_on(_FEED)
 
+    @property
+    def is_previewing(self) -> bool:
+        """The first rows of the wanted file are on show, and can be used like any others."""
+        return self.is_provisional and self._shows_wanted_source
+
+    @property
+    def _shows_wanted_source(self) -> bool:
+        return self._shown is not None and self._shown[1] is self.history
+
     def open(
         self, path: Path, recipe: Recipe | None = None, *, saved_as: Path | None = None
     ) -> None:
@@ -95,7 +108,7 @@ class Document(QObject):
         self.history = History(recipe or Recipe(), saved_as)
         self._wanted_selection = Selection()
         self.recipe_changed.emit()
-        self._build(with_preview=True)
+        self._build()
 
     def reload(self) -> None:
         """Read the source again, keeping the settings and the selection."""
@@ -137,14 +150,18 @@ class Document(QObject):
     def cancel(self) -> None:
         """Stop all work, and want again what is on show."""
         self.jobs.cancel_all()
-        self._fall_back()
+        if self.feed and self.is_previewing and self.recipe.reading.first_rows is None:
+            self._cut_short = self.history
+            self.change(first_rows=self.feed.recipe.reading.first_rows)
+        else:
+            self._fall_back()
 
     def select(self, **changes: Any) -> None:
         """Change fields of the `Selection`. Another batch arrives in the background."""
         if changes.keys() & {"row", "step"}:
             changes = {"line": None, **changes}
         self._wanted_selection = dataclasses.replace(self._wanted_selection, **changes)
-        if self.feed is not None and not self.is_building:
+        if self.feed is not None and (self.is_previewing or not self.is_building):
             self._follow_selection(self.feed)
 
     def step_batch(self, by: int) -> None:
@@ -192,32 +209,45 @@ class Document(QObject):
 
     def _follow_history(self) -> None:
         self.recipe_changed.emit()
-        self._build()
+        opener, recipe, begun = self._opener, self.recipe, self._being_built
+        reads_alike = (recipe.reading, recipe.tokenizing) == (begun.reading, begun.tokenizing)
+        if opener and self.is_previewing and self.is_building and reads_alike:
+            # The reading goes on, and meanwhile the first rows show the change.
+            work = partial(build_preview, opener, recipe, self._wanted_selection.batch)
+            self.jobs.run(_PREVIEW, work, partial(self._show_feed, opener))
+        else:
+            self._build()
 
-    def _build(self, with_preview: bool = False, patience: float | None = None) -> None:
+    def _build(self, is_after_preview: bool = False) -> None:
         if self._opener is None:
             return
         self.jobs.cancel(_BATCH)
-        opener, recipe, index = self._opener, self.recipe, self._wanted_selection.batch
+        self.jobs.cancel(_PREVIEW)
+        opener, recipe = self._opener, self.recipe
+        self._being_built = recipe
+        with_preview = (
+            self.is_provisional or not self._shows_wanted_source
+        ) and not is_after_preview
 
-        def build() -> tuple[Feed, int, Batch | None, bool]:
-            preview = opener.preview(recipe) if with_preview else None
-            feed = preview or opener.open(recipe)
-            return feed, *_batch_near(feed, index), preview is not None
+        def unless_outdated(then: Callable[[Any], object]) -> Callable[[Any], object]:
+            return lambda end: then(end) if recipe == self.recipe else self._build(not with_preview)
 
         self.jobs.run(
             _FEED,
-            build,
-            lambda built: self._show_feed(opener, *built),
-            on_error=self._explain_failure,
+            partial(build, opener, recipe, self._wanted_selection.batch, with_preview),
+            unless_outdated(partial(self._show_feed, opener)),
+            on_error=unless_outdated(self._explain_failure),
             activity=f"Opening {opener.path.name}",
-            patience=patience,
+            patience=_PREVIEW_PATIENCE_SECONDS if is_after_preview else None,
         )
 
-    def _show_feed(
-        self, opener: Opener, feed: Feed, index: int, batch: Batch | None, is_preview: bool
-    ) -> None:
-        is_new_source = self._shown is None or self._shown[1] is not self.history
+    def _show_feed(self, opener: Opener, built: Built | None) -> None:
+        if built is None:
+            return
+        self.jobs.cancel(_BATCH)
+        self.jobs.cancel(_PREVIEW)
+        feed, index, batch, is_preview = built.feed, built.index, built.batch, built.is_preview
+        is_new_source = not self._shows_wanted_source
         recipe = self.recipe
         if is_preview:
             recipe = recipe.changed(first_rows=feed.recipe.reading.first_rows)
@@ -228,22 +258,23 @@ class Document(QObject):
         self.selection = dataclasses.replace(self._wanted_selection, batch=index).within(batch)
         if min(self._wanted_selection.batch, feed.batch_count - 1) == index:
             self._wanted_selection = self.selection
+        self.jobs.cancel(_CHECK)
+        if not is_preview:
+            work = partial(check, feed)
+            self.jobs.run(_CHECK, work, self._show_report, activity="Checking", patience=0)
         self._announce_feed(is_new_source)
         if is_preview:
-            self._build(patience=_PREVIEW_PATIENCE_SECONDS)
+            if not self.is_building:
+                self._build(is_after_preview=True)
             return
-        self.jobs.run(
-            _CHECK,
-            partial(_check, feed),
-            self._show_report,
-            activity="Checking",
-            patience=0,
-        )
+        if self._cut_short is self.history and (rows := recipe.reading.first_rows):
+            rest = ("Read the whole file", partial(self.change, first_rows=None))
+            message = f"Only the first {rows:,} rows were read, and exports hold only those."
+            self.set_problem(Problem(message, (rest,), is_error=False))
         if self._wanted_selection != self.selection:
             self.select()
 
     def _announce_feed(self, is_new_source: bool) -> None:
-        self.jobs.cancel(_CHECK)
         self.report = self.finding = self.place = None
         self.set_problem(None)
         if is_new_source:
@@ -258,7 +289,7 @@ class Document(QObject):
     def _explain_failure(self, error: InputError) -> None:
         assert self._opener is not None
         path, recipe, saved_as = self._opener.path, self.recipe, self.history.saved_as
-        if self._shown and self._shown[1] is self.history and not self.is_provisional:
+        if self._shows_wanted_source and not self.is_provisional:
             problem = _problem(error, lambda remedy: self.change(**remedy.changes))
             undo = (("Undo", self.undo),) * self.history.can_undo
             self.set_problem(Problem(problem.message, problem.actions + undo))
@@ -298,20 +329,6 @@ class Document(QObject):
         self.batch = batch
         self.selection = self._wanted_selection = self._wanted_selection.within(batch)
         self.selection_changed.emit()
-
-
-def _batch_near(feed: Feed, index: int) -> tuple[int, Batch | None]:
-    index = max(min(index, feed.batch_count - 1), 0)
-    return index, feed.batch(index) if feed.batch_count else None
-
-
-def _check(feed: Feed) -> "Report":
-    from batchlens.checks.run import check_feed
-
-    if isinstance(feed, BuiltFeed):
-        # Spells out a shuffled order, which the first click on an example would wait for.
-        feed.epoch.locate(0)
-    return check_feed(feed)
 
 
 def _problem(error: InputError, apply: Callable[[Remedy], object]) -> Problem:

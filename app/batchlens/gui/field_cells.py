@@ -133,10 +133,15 @@ def _real_cells(field: Field, batch: Batch, feed: Feed, values: Array) -> Bools 
 def _span_of_inputs(targets: Field, batch: Batch, feed: Feed) -> tuple[Array, Array] | None:
     """A reading has the same colour as a target as it has as an input."""
     inputs, names = batch.field(Role.VALUES), targets.feature_names
-    if inputs is None or not names or not set(names) <= set(inputs.feature_names):
+    if inputs is None or not set(names) <= set(inputs.feature_names):
         return None
     values = _by_row_lane_step(inputs)
     low, high = lane_ranges(values, _real_cells(inputs, batch, feed, values))
+    if not names:
+        own_low, own_high = lane_ranges(_by_row_lane_step(targets), None)
+        # Without names, targets pass for the same readings if they fall among the inputs.
+        is_alike = len(own_low) == len(low) and ((own_low <= high) & (own_high >= low)).all()
+        return (low, high) if is_alike else None
     lane_of = {name: lane for lane, name in enumerate(inputs.feature_names)}
     lanes = [lane_of[name] for name in names]
     return low[lanes], high[lanes]

@@ -1,6 +1,7 @@
 """The window: it puts the parts together, and remembers how it was left."""
 
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from PySide6.QtCore import QMargins, QSize, Qt, QTimer
@@ -66,7 +67,7 @@ class MainWindow(QMainWindow):
 
     def fulfil(self, request: Request) -> None:
         if request.lesson is not None:
-            self.lessons.start(find_lesson(request.lesson), request.step)
+            self._begin(find_lesson(request.lesson), request.step)
         elif request.path is not None:
             self.files.open(request.path, request.options)
             self.document.select(batch=request.batch)
@@ -145,7 +146,14 @@ class MainWindow(QMainWindow):
 
     def _start_lesson(self, lesson: Lesson) -> None:
         if self.files.may_discard():
-            self.lessons.start(lesson)
+            self._begin(lesson)
+
+    def _begin(self, lesson: Lesson, step: int = 0) -> None:
+        self.lessons.start(lesson, step)
+        if any(each.view.startswith("probe") for each in lesson.steps):
+            # Now, so that the audience does not wait for torch in front of an empty view.
+            load = partial(import_module, "batchlens.pytorch.probe")
+            self.document.jobs.run("torch", load, id, activity="Loading torch", patience=1)
 
     def _restyle(self) -> None:
         apply_theme(self.theme_choice, self.is_presenting)

@@ -154,7 +154,7 @@ class Menus(QObject):
         window = self._window
         settings, cell, _ = self._panel_switches
         menu = named(QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup), "Menu")
-        menu.setText("Menu ")
+        menu.setText("Men&u ")
         menu.setMenu(whole)
         for button in (
             tool_button("Settings", "Show or hide the settings (Ctrl+1)", settings.trigger),

@@ -89,6 +89,10 @@ def _lesson(document: Document, request: Request, sides: list[int]) -> tuple[QWi
         if panel.step.mistake is None:
             raise InputError(f"Step {request.step + 1} has no mistake: choose another --step.")
         panel.mistake.click()
+    workspace.tabs.bar.hide()
+    _show_until_done(page, document, sides)
+    panel.hide_controls()
+    workspace.hide_controls()
     _show_until_done(page, document, sides)
     return page, page
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import cast
 
+from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
 from batchlens.core.batch import Batch
@@ -16,6 +17,7 @@ from batchlens.core.opened.steps import input_field
 from batchlens.core.passage import readable_fields
 from batchlens.core.settings.declaration import Kind
 from batchlens.gui.document import Document
+from batchlens.gui.theme import theme
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import column, named
 
@@ -107,7 +109,7 @@ class ViewTabs(QWidget):
 
     def show_view(self, name: str) -> None:
         self._asked = _ALIASES.get(name, name)
-        if not self._document.is_building:
+        if self._document.is_previewing or not self._document.is_building:
             self._turn_to_asked(None)
 
     def turn(self, by: int) -> None:
@@ -161,6 +163,9 @@ class ViewTabs(QWidget):
 
     def _show_current(self, _index: int = 0, page: str | None = None) -> None:
         tab = self._tabs[self.bar.currentIndex()]
+        for index in range(self.bar.count()):
+            is_current = index == self.bar.currentIndex()
+            self.bar.setTabTextColor(index, QColor(theme().accent if is_current else theme().text))
         if page is not None or self._document.view_name.partition("/")[0] != tab.name:
             self._document.view_name = f"{tab.name}/{page}" if page else tab.name
             self._page = page

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QFrame, QScrollArea, QSplitter, QWidget
+from PySide6.QtWidgets import QFrame, QPushButton, QScrollArea, QSplitter, QWidget
 
 from batchlens.gui.document import Document
 from batchlens.gui.panels.findings_panel import FindingsPanel
@@ -105,6 +105,14 @@ class Workspace(QSplitter):
         self.selection.refresh()
         self.tabs.redraw()
         self._fit_findings()
+
+    def hide_controls(self) -> None:
+        """For a slide, which shows a finding only if a mistake calls for it."""
+        self.findings.setVisible(self._document.finding is not None)
+        for button in self.findings.findChildren(QPushButton):
+            button.hide()
+        if (view := self.tabs.current) and view.controls:
+            view.controls.hide()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

@@ -173,13 +173,14 @@ class SeriesFeed(BuiltFeed):
         return arrays
 
     def describe(self) -> dict[str, Any]:
-        empty = self.why_empty()
+        empty, across = self.why_empty(), self.notes.across
+        unused = dict.fromkeys(across.unused if across else (), "beside the times")
         return {
             **super().describe(),
             **describe_series(self.timeline, self.table, self.items, self.scalers),
             "features": list(self.inputs.names),
             "targets": list(self.targets.names) if self.has_targets else [],
-            "left_out": {} if self.recipe.columns.features else dict(self.left_out),
+            "left_out": unused | ({} if self.recipe.columns.features else dict(self.left_out)),
             **({"problem": str(empty)} if empty else {}),
         }
 

@@ -1,6 +1,8 @@
 """Train, validation and test parts of a series: all the past, then all the future."""
 
 import datetime
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +14,9 @@ from batchlens.core.forecasting.timeline import Timeline
 from batchlens.core.settings.batching import Part
 from batchlens.core.splits import part_names, split_by_share
 from batchlens.core.stretches import Stretches
+
+_SPELLED_DATES = ("%Y %m %d", "%b %Y", "%B %Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
+_NUMBERED_DATES = {"day-first": ("%d %m %Y",), "month-first": ("%m %d %Y",)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,8 +88,7 @@ def _has_come(timeline: Timeline, text: str) -> Bools:
     try:
         if not timeline.has_calendar:
             return clock >= (seconds_of(text) if ":" in text else float(text))
-        # A year, or a year and month, stands for its first day.
-        moment = datetime.datetime.fromisoformat(text + {4: "-01-01", 7: "-01"}.get(len(text), ""))
+        moment = _moment(text, timeline)
     except ValueError:
         example = timeline.time_text(len(timeline) // 2)
         raise InputError(f"--split-at cannot read {text!r}. Write it like {example}.") from None
@@ -94,6 +98,20 @@ def _has_come(timeline: Timeline, text: str) -> Bools:
         else:
             moment = moment.astimezone(datetime.UTC)
     return np.asarray(clock >= np.datetime64(moment.replace(tzinfo=None), "us").astype(np.int64))
+
+
+def _moment(text: str, timeline: Timeline) -> datetime.datetime:
+    """In ISO 8601, with the month's name, or with the date as the file spells it."""
+    with suppress(ValueError):
+        # A year, or a year and month, stands for its first day.
+        return datetime.datetime.fromisoformat(text + {4: "-01-01", 7: "-01"}.get(len(text), ""))
+    order = timeline.series.notes.decisions.get("date_order", "")
+    plain = re.sub(r"[-./, ]+", " ", text.strip())
+    for date in (*_SPELLED_DATES, *_NUMBERED_DATES.get(order, ())):
+        for clock in ("", " %H:%M", " %H:%M:%S"):
+            with suppress(ValueError):
+                return datetime.datetime.strptime(plain, date + clock)
+    raise ValueError(text)
 
 
 def _require_rows_in_each_part(

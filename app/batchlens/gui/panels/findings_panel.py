@@ -120,7 +120,7 @@ class FindingsPanel(QWidget):
             self._list.addWidget(each)
             each.show()
         if report is None:
-            is_coming = document.is_provisional or not document.jobs.is_idle
+            is_coming = document.is_provisional or document.jobs.live()
             self.summary.setText("checking…" if is_coming else "not checked")
             return
         counts = [(sum(f.severity is kind for f in report.findings), kind) for kind in Severity]

@@ -105,6 +105,12 @@ class LessonPanel(QFrame):
         self._own = None if path is None else (path.absolute(), kinds)
         self._go_to(self.index, is_new_file=True)
 
+    def hide_controls(self) -> None:
+        """For a slide."""
+        for each in (self.own_file, self.edit, self.previous, self.next, self.leave):
+            each.hide()
+        self.mistake.setVisible(self.mistake.isChecked())
+
     def add_step(self) -> None:
         """Add what the window shows after the current step, or begin a lesson with it."""
         if self._document.source is None:

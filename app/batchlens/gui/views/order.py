@@ -6,7 +6,7 @@ from html import escape
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase
-from PySide6.QtWidgets import QPlainTextEdit, QStackedWidget
+from PySide6.QtWidgets import QApplication, QPlainTextEdit, QStackedWidget
 
 from batchlens.core.feed import BuiltFeed
 from batchlens.core.teaching.buffer_replay import BufferReplay
@@ -78,7 +78,16 @@ class OrderView(View):
         self._shown = None
 
     def show_page(self, page: str) -> None:
+        is_sent_here = self.isAncestorOf(QApplication.focusWidget() or self) and not (
+            page in self.pages.buttons and self.pages.buttons[page].hasFocus()
+        )
         self.pages.turn_to(page)
+        # So that Space plays the buffer, and does not press another page's button.
+        is_buffer = self.pages.page == "buffer"
+        self.player.setVisible(is_buffer)
+        self.setFocusProxy(self.player.play if is_buffer else self.pages.buttons[self.pages.page])
+        if is_sent_here:
+            self.setFocus()
 
     def show_selection(self) -> None:
         feed, page = self.feed, self.pages.page

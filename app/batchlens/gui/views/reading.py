@@ -193,6 +193,11 @@ def _prediction(passage: Passage, step: int | None, feed: Feed) -> str:
         here = f"The decoder's step {step:,}"
     if passage.targets is None or passage.predicts is None:
         return f"{here} has no label of its own."
+    if passage.is_shifted:
+        is_target = passage.uses[step] in (Use.TRAINED, Use.TRAINED_PADDING)
+        learns = "learns" if is_target else "does not learn"
+        token = quoted(int(passage.ids[step]))
+        here = f"The model {learns} to produce {token} here. In turn, step {step:,}"
     if not passage.predicts[step]:
         return f"{here} is not trained to predict anything."
     target = int(passage.targets[step])

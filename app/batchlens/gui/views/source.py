@@ -18,6 +18,8 @@ from batchlens.gui.widgets.row_list import Column, RowList, Tinted
 
 _Entry = SkippedLines | UnreadableCells
 
+_NAMES_LISTED = 6
+
 
 class SourceView(View):
     def __init__(self, document: Document) -> None:
@@ -76,7 +78,10 @@ class SourceView(View):
         columns = f" with {counted(len(notes.column_names), 'column')}" * bool(notes.column_names)
         columns += f", {len(notes.empty_columns):,} of them empty" * bool(notes.empty_columns)
         columns += ", a series in each row" * bool(notes.across)
-        self.summary.setText(f"Read as {notes.format}{columns}. {', '.join(losses)}.")
+        unused = notes.across.unused if notes.across else ()
+        listed = ", ".join(unused[:_NAMES_LISTED]) + ", …" * (len(unused) > _NAMES_LISTED)
+        aside = f" Not used: {listed}." if unused else ""
+        self.summary.setText(f"Read as {notes.format}{columns}. {', '.join(losses)}.{aside}")
         self._decisions.setMinimumWidth(min(300, self.fontMetrics().horizontalAdvance("0") * 33))
         marks = _marks(notes)
         self.preview.shades = lambda rows: {i: marks[i].colour for i in rows if i in marks}

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QFont, QPalette
+from PySide6.QtGui import QFont, QPainter, QPaintEvent, QPalette
 from PySide6.QtWidgets import (
     QBoxLayout,
     QHBoxLayout,
@@ -28,8 +28,23 @@ def named(widget: Widget, name: str) -> Widget:
     return widget
 
 
+class _Label(QLabel):
+    def paintEvent(self, event: QPaintEvent) -> None:
+        room, metrics = self.contentsRect(), self.fontMetrics()
+        is_one_line = not self.wordWrap() and "\n" not in self.text()
+        is_plain = self.textFormat() == Qt.TextFormat.PlainText
+        if not (
+            is_one_line and is_plain and metrics.horizontalAdvance(self.text()) > room.width() + 2
+        ):
+            super().paintEvent(event)
+            return
+        with QPainter(self) as painter:
+            text = metrics.elidedText(self.text(), Qt.TextElideMode.ElideRight, room.width())
+            painter.drawText(room, self.alignment(), text)
+
+
 def label(text: str = "", *, bold: bool = False, muted: bool = False, wrap: bool = False) -> QLabel:
-    widget = QLabel()
+    widget = _Label()
     widget.setTextFormat(Qt.TextFormat.PlainText)
     widget.setText(text)
     widget.setWordWrap(wrap)
@@ -43,7 +58,7 @@ def label(text: str = "", *, bold: bool = False, muted: bool = False, wrap: bool
 
 
 def shrinkable(widget: QLabel) -> QLabel:
-    """A label that is clipped when long, and never widens the window."""
+    """A label that ends in … when long, and never widens the window."""
     widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
     return widget
 

@@ -112,7 +112,10 @@ class _Typed(Editor):
         # With nothing half typed, Undo and Redo are the window's: they take back the setting.
         if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
             keys = (QKeySequence.StandardKey.Undo, QKeySequence.StandardKey.Redo)
-            return any(map(event.matches, keys)) and not self._line.isModified()
+            if any(map(event.matches, keys)):
+                return not self._line.isModified()
+            # On X11 a field would take Ctrl+E, which exports, to mean End.
+            return QKeySequence(event.keyCombination()) == QKeySequence("Ctrl+E")
         return super().eventFilter(watched, event)
 
     def commit(self) -> None:

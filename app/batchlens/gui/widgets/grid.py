@@ -199,7 +199,9 @@ class Grid(QAbstractScrollArea):
                 painter.setPen(QColor(theme().muted))
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
                 painter.drawText(self.viewport().rect(), flags, self._empty_text)
+            title_end = QPointF()
             for index, panel in enumerate(self.scrolled()):
+                title_end = self._painters[index].draw_title(painter, panel, title_end)
                 self._painters[index].draw(painter, panel, self._marked_token)
                 painter.save()
                 painter.setClipRect(panel.area.adjusted(-3, -3, 3, 3))

@@ -77,7 +77,6 @@ class PanelPainter:
         lines, columns = panel.visible()
         if not len(lines) or not len(columns):
             return
-        self._draw_title(painter, panel)
         self._draw_headers(painter, panel, lines, columns)
         values, colours, marks = self._cells.block(lines, columns)
         first = int(lines[0]), int(columns[0])
@@ -111,18 +110,19 @@ class PanelPainter:
         self._draw_cuts(painter, panel, lines)
         painter.restore()
 
-    def _draw_title(self, painter: QPainter, panel: ScrolledPanel) -> None:
-        if not self._cells.title:
-            return
+    def draw_title(self, painter: QPainter, panel: ScrolledPanel, taken: QPointF) -> QPointF:
+        """`taken` is where the title before it ended, and the result is where this one does."""
+        if not self._cells.title or not all(map(len, panel.visible())):
+            return taken
         bold = QFont(self._font)
         bold.setBold(True)
         baseline = panel.area.top() - self._layout.header_height - QFontMetricsF(bold).descent() - 1
         length = QFontMetricsF(bold).horizontalAdvance(self._cells.title) + 16
         length += QFontMetricsF(self._font).horizontalAdvance(self._cells.subtitle)
         left = panel.area.left() - self._layout.header_width + 6
-        if left > 6:
+        if baseline == taken.y():
             # Beside another panel, the title keeps clear of that one's and ends inside the view.
-            left = min(max(left, self._layout.view_width / 2), self._layout.view_width - length)
+            left = max(min(left, self._layout.view_width - length), taken.x() + 6)
         for font, colour, text in (
             (bold, theme().text, self._cells.title),
             (self._font, theme().muted, self._cells.subtitle),
@@ -131,6 +131,7 @@ class PanelPainter:
             painter.setPen(QColor(colour))
             painter.drawText(QPointF(left, baseline), text)
             left += QFontMetricsF(font).horizontalAdvance(text) + 10
+        return QPointF(left, baseline)
 
     def _draw_headers(
         self, painter: QPainter, panel: ScrolledPanel, lines: Ints, columns: Ints

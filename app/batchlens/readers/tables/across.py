@@ -173,6 +173,7 @@ def read_across(roles: Roles, reading: Reading, across: TimeAcross) -> Series:
         "series_column": ", ".join(keys) or "none",
     }
     notes = table_notes(table, layout, decisions, rows.skipped, last_line)
+    across = replace(across, unused=tuple(name for name in beside if name not in keys))
     return Series(
         {VALUE: values[held]},
         np.repeat(lines, counts),

@@ -37,6 +37,8 @@ def find_pair(sample: pl.DataFrame, wordiness: Mapping[str, float]) -> tuple[str
         fewer, more = sorted(wordiness.get(name, 0) for name in (a, b))
         is_varied = min(len(set(firsts)), len(set(seconds))) > 0.3 * len(rows)
         is_longest = more == max(wordiness.values(), default=0)
+        is_named_so = names.names_pair(a, b)
+        is_varied = is_varied or (is_named_so and fewer >= _WORDS_OF_A_SENTENCE)
         if not (fewer and is_varied and is_longest) or _mostly(
             [first == second for first, second in both]
         ):
@@ -45,7 +47,7 @@ def find_pair(sample: pl.DataFrame, wordiness: Mapping[str, float]) -> tuple[str
         has_role = is_text or any(names.names_label(n) or names.names_token(n) for n in (a, b))
         is_like = more <= 2.5 * fewer and (fewer >= _WORDS_OF_A_SENTENCE or bool(credits))
         # "Team A" and "Team B" hold names, which are shorter than sentences.
-        is_twin = names.names_pair(a, b) and (is_text or (fewer >= 2 and more >= 3))
+        is_twin = is_named_so and (is_text or (fewer >= 2 and more >= 3))
         if is_twin or (is_alone and is_like and not has_role):
             return a, b
     return ()
