@@ -140,6 +140,7 @@ class Walker:
             expected = fresh.batch(document.selection.batch).arrays() if fresh.batch_count else {}
         except InputError:
             return
+        assert not document.is_provisional
         shown = document.batch.arrays() if document.batch else {}
         assert {name: values.tobytes() for name, values in shown.items()} == {
             name: values.tobytes() for name, values in expected.items()
@@ -157,8 +158,11 @@ def answered_dialogs(monkeypatch):
 
 
 def test_a_random_walk_raises_nothing_shows_nothing_stale_and_does_not_grow(
-    driver, tmp_path, answered_dialogs
+    driver, tmp_path, answered_dialogs, monkeypatch
 ):
+    # The larger samples then show their first rows while the rest is read.
+    monkeypatch.setattr("batchlens.opening._SLOW_BYTES", 1500)
+    monkeypatch.setattr("batchlens.opening._PREVIEW_ROWS", 30)
     (tmp_path / "empty.txt").touch()
     (tmp_path / "markup.txt").write_text('<b> =1+1 "it\'s" <img src=x>\n&amp; <pad> مرحبا 字\n')
     (tmp_path / "shops.csv").write_text(
@@ -170,6 +174,8 @@ def test_a_random_walk_raises_nothing_shows_nothing_stale_and_does_not_grow(
     walker = Walker(
         driver, [*sorted(SAMPLES.iterdir()), *sorted(tmp_path.iterdir()), tmp_path / "gone"]
     )
+    # This layer imports more of torch, which would otherwise count as growth.
+    driver.open(SAMPLES / "cafe.txt", "probe", layer="attention")
     sizes = []
     for number in range(1, ACTIONS + 1):
         walker.step()

@@ -12,6 +12,7 @@ import polars as pl
 
 from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.batch import Axis, Batch, Field, Role
+from batchlens.core.classes import IGNORED_TARGET, Classes, number_classes
 from batchlens.core.corpus import Corpus
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.feed import BuiltFeed
@@ -31,7 +32,6 @@ from batchlens.core.vocabulary import END, PAD, START, Census, Vocabulary, build
 from batchlens.core.wording import counted
 
 DEFAULT_BLOCK = 64
-IGNORED_TARGET = -100
 _STEPS = (Axis.BATCH, Axis.STEP)
 _LAYOUT = {
     "input_ids": (Role.IDS, _STEPS),
@@ -41,12 +41,6 @@ _LAYOUT = {
 }
 # Padding this many cells at once spreads NumPy's cost per call and still fits the cache.
 _CELLS_AT_ONCE = 40_000
-
-
-@dataclass(frozen=True, eq=False)
-class Classes:
-    names: list[str]
-    of_example: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -263,7 +257,7 @@ def build_text_feed(
         )
     else:
         vocabulary, id_of_code = given, stages.run(_ids_in, given, tokenized)
-    classes = None if corpus.is_stream else stages.run(_classes, corpus)
+    classes = None if corpus.is_stream else stages.run(number_classes, corpus)
     kept = stages.run(Frame.kept_lengths, frame, lengths)
     epoch = stages.run(
         plan_epoch, len(kept), kept if recipe.ordering.group_by_length else None, recipe.ordering
@@ -308,17 +302,3 @@ def _frame(recipe: Recipe, subwords: Subwords | None, is_stream: bool) -> Frame:
             (), (), pad, dataclasses.replace(rules, max_length=rules.max_length or DEFAULT_BLOCK)
         )
     return Frame(prefix if rules.sos else (), suffix if rules.eos else (), pad, rules)
-
-
-def _classes(corpus: Corpus) -> Classes | None:
-    """Labels that are whole numbers already keep their values; others are numbered in order."""
-    if corpus.labels is None:
-        return None
-    labels = corpus.labels.cast(pl.String)
-    names = labels.drop_nulls().unique().sort().to_list()
-    if all(name.isdecimal() and len(name) < 6 for name in names):
-        numbers = labels.replace_strict({name: int(name) for name in names}, return_dtype=pl.Int64)
-        names = [str(number) for number in range(max(map(int, names), default=-1) + 1)]
-    else:
-        numbers = labels.cast(pl.Enum(names)).to_physical().cast(pl.Int64)
-    return Classes(names, numbers.fill_null(IGNORED_TARGET).to_numpy())

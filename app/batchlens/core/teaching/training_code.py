@@ -8,8 +8,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from batchlens.core.arrays import Array
+from batchlens.core.classes import IGNORED_TARGET
 from batchlens.core.feed import BuiltFeed
-from batchlens.core.text_feed import IGNORED_TARGET
 
 Arrays = Mapping[str, Array]
 Fed = Mapping[str, object]

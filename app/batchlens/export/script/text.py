@@ -6,10 +6,11 @@ import os
 import textwrap
 from pathlib import Path
 
+from batchlens.core.classes import IGNORED_TARGET
 from batchlens.core.corpus import Corpus
 from batchlens.core.errors import InputError
 from batchlens.core.settings.reading import Reading
-from batchlens.core.text_feed import IGNORED_TARGET, TextFeed
+from batchlens.core.text_feed import TextFeed
 from batchlens.core.tokenizers import PATTERNS
 from batchlens.core.vocabulary import SPECIAL_TOKENS, UNKNOWN
 from batchlens.export.script.corpus import corpus_code
@@ -50,9 +51,11 @@ def _classes(feed: TextFeed) -> Code:
     if feed.classes is None:
         return []
     assert feed.corpus.labels is not None
-    labels = feed.corpus.labels.cast(str)
-    names = labels.drop_nulls().unique().sort().to_list()
-    if names == feed.classes.names:
+    respelling = [
+        f"SPELLINGS = {literal(feed.classes.respelled)}",
+        "labels = [SPELLINGS.get(label, label) for label in labels]",
+    ] * bool(feed.classes.respelled)
+    if not feed.classes.are_numbers:
         code = [
             "class_names = sorted(set(labels) - {None})",
             "class_of = {name: number for number, name in enumerate(class_names)}",
@@ -62,9 +65,9 @@ def _classes(feed: TextFeed) -> Code:
             "class_of = {label: int(label) for label in set(labels) - {None}}",
             "class_names = [str(number) for number in range(max(class_of.values()) + 1)]",
         ]
-    if labels.has_nulls():
+    if feed.corpus.labels.has_nulls():
         code.append(f"class_of[None] = {IGNORED_TARGET}  # no label: the loss ignores it")
-    return [*code, "labels = [class_of[label] for label in labels]"]
+    return [*respelling, *code, "labels = [class_of[label] for label in labels]"]
 
 
 def _tokens(feed: TextFeed) -> Code:

@@ -1,5 +1,6 @@
 """The text on a panel's cells, measured once and kept, so scrolling measures only what is new."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -57,20 +58,28 @@ class LabelPainter:
     def _use_font(self, font: QFont, is_shaped: bool) -> None:
         self._font, self._is_shaped = token_font(font, is_shaped), is_shaped
         self._metrics = QFontMetricsF(self._font)
+        self._letter_width = cache(self._metrics.horizontalAdvance)
 
     def _lay_out(self, value: Any, panel: ScrolledPanel) -> list[Line]:
         texts, cell_width = self._cells.label(value), panel.cell_width
         pitch = self._line_height * 0.9
-        top = (panel.cell_height - pitch * (len(texts) - 1) - self._line_height) / 2
+        baseline = (panel.cell_height - pitch * (len(texts) - 1) - self._line_height) / 2
+        baseline += self._ascent
         lines = []
-        for index, whole in enumerate(texts):
-            if not self._is_shaped and needs_shaping(whole):
-                self._use_font(self._font, is_shaped=True)
-            text, width = whole, self._metrics.horizontalAdvance(whole)
+        for whole in texts:
+            text, width = whole, self._width_of(whole)
             if width > cell_width - 4:
                 text = self._metrics.elidedText(whole, Qt.TextElideMode.ElideRight, cell_width - 4)
-                width = self._metrics.horizontalAdvance(text)
-            baseline = round(top + index * pitch + self._ascent)
-            lines.append((text, round((cell_width - width) / 2), baseline))
+                width = self._width_of(text)
+            lines.append((text, round((cell_width - width) / 2), round(baseline)))
+            baseline += pitch
         self._labels[value] = lines
         return lines
+
+    def _width_of(self, text: str) -> float:
+        if text.isascii():
+            # Without kerning the letters add up, which is quicker than asking Qt.
+            return sum(map(self._letter_width, text))
+        if not self._is_shaped and needs_shaping(text):
+            self._use_font(self._font, is_shaped=True)
+        return self._metrics.horizontalAdvance(text)
