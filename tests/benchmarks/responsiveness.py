@@ -45,7 +45,7 @@ CHANGES = {
 
 class Stopwatch:
     def __init__(self, window):
-        self._jobs = window.document.jobs
+        self._document = window.document
         self._last = self._stall = 0
         self._pulse = QTimer(interval=1, timerType=Qt.TimerType.PreciseTimer)
         self._pulse.timeout.connect(self._beat)
@@ -66,9 +66,11 @@ class Stopwatch:
         act()
         self.wait(is_shown)
         shown = time.perf_counter() - start
-        self.wait(lambda: self._jobs.is_idle)
+        self.wait(lambda: self._document.jobs.is_idle)
         self._beat()
         done = time.perf_counter() - start
+        # A refusal is quick, and must not pass for a result.
+        assert self._document.problem is None, self._document.problem
         print(
             f"  {name:26} {shown * 1e3:7.0f} {done * 1e3:7.0f} {self._stall * 1e3:7.0f}", flush=True
         )

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.export.test_script import compare, rows, written
+from tests.readers.test_series_ids import log
 
 
 @pytest.mark.parametrize(
@@ -35,3 +36,9 @@ def test_quotes_escaped_with_a_backslash(tmp_path):
 )
 def test_times_with_few_clues(tmp_path, text):
     compare(written(tmp_path / "a.csv", text), tmp_path, window=2, horizon=1)
+
+
+@pytest.mark.parametrize("typed", ["PUMP a", "Pump\u00a0A"])
+def test_an_id_in_two_spellings(tmp_path, typed):
+    text = log(lambda day: [typed if day % 7 == 3 else "Pump A", "Well"])
+    compare(written(tmp_path / "a.csv", text), tmp_path, window=3, horizon=1)

@@ -17,7 +17,13 @@ from batchlens.core.settings.reading import Reading
 from batchlens.core.threads import one_ahead
 from batchlens.core.wording import counted
 from batchlens.readers.tagged import find_tagging, has_leading_labels, split_labels, tokens_of
-from batchlens.readers.text_file import FIRST_BLOCK_BYTES, Block, TextFile, require_room
+from batchlens.readers.text_file import (
+    FIRST_BLOCK_BYTES,
+    MEMORY_PER_BYTE,
+    Block,
+    TextFile,
+    require_room,
+)
 
 LABELLED_LINES = "text with a label in front of each line"
 _TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".rst", ".tokens", ".raw", ".conll", ".conllu")
@@ -67,7 +73,7 @@ def read_folder(folder: Path, reading: Reading) -> Corpus:
         )
     if reading.first_rows is None:
         size = sum(path.stat().st_size for path in paths)
-        require_room(folder.name, size, len(paths))
+        require_room(folder.name, size * MEMORY_PER_BYTE, len(paths))
     files = [TextFile(path, reading) for path in paths]
     taggings = {tagging_of(file, reading) for file in files[:: len(files) // 5 + 1]}
     tagging = taggings.pop() if len(taggings) == 1 or reading.examples == "sentence" else None

@@ -25,8 +25,10 @@ BLOCK_BYTES = 4 * 2**20
 PREVIEW_LINES = 200
 PREVIEW_LETTERS = 500
 _HEAD_LINES = 2000
-# What the whole pipeline holds for each byte of a file.
-_MEMORY_PER_BYTE = 4
+# What the whole pipeline holds for each byte of text.
+MEMORY_PER_BYTE = 4
+# At least this share of it is in memory once a block is read, and no longer counts as free.
+_HELD_ON_READING = 0.25
 
 _UNPACK = "Unpack it first; gzip is the one compression that is read as it is."
 _OTHER_FORMATS = {
@@ -92,11 +94,11 @@ def explaining_failures(path: Path) -> Iterator[None]:
         ) from None
 
 
-def require_room(name: str, size: float, rows: float) -> None:
-    """Refuse `size` bytes of text that the pipeline could not hold, and offer fewer rows."""
-    offered = 10 ** max(0, int(np.log10(max(1, rows * min(0.1, 2e8 / max(size, 1))))))
+def require_room(name: str, needed: float, rows: float) -> None:
+    """Refuse `rows` that need more bytes than are free, and offer fewer."""
+    offered = 10 ** max(0, int(np.log10(max(1, rows * min(0.1, 8e8 / max(needed, 1))))))
     require_memory(
-        int(size * _MEMORY_PER_BYTE),
+        int(needed),
         f"Reading {name}",
         f"Open its first rows with --first-rows {offered}.",
         [Remedy(f"Open the first {offered:,} rows", {"first_rows": offered})],
@@ -157,7 +159,8 @@ class TextFile:
     def decisions(self) -> dict[str, str]:
         return {"encoding": codecs.lookup(self.encoding or "utf-8").name}
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self, kept_per_line: int | None = None) -> Iterator[Block]:
+        """The bytes kept of a line, if the reader knows them, decide whether the file fits."""
         line, size = 1, 0
         unfinished: list[bytes] = []
         for data, share in self._with_line_feeds():
@@ -175,10 +178,8 @@ class TextFile:
                 line += block.line_count
                 if share < 1:
                     scale = 1 / share if self._reads_all else 1
-                    # What has been read is already in memory, and no longer counts as free.
-                    require_room(
-                        self.path.name, size * (scale - 1 / _MEMORY_PER_BYTE), line * scale
-                    )
+                    kept = size * MEMORY_PER_BYTE if kept_per_line is None else line * kept_per_line
+                    require_room(self.path.name, kept * (scale - _HELD_ON_READING), line * scale)
                 yield block
             if end < len(data):
                 unfinished.append(data[end:])

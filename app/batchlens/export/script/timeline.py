@@ -109,7 +109,9 @@ class TimelineCode:
     def _group_ways(self) -> Iterator[Code]:
         keys = f"pl.col({literal(list(self._layout.series_columns))})"
         stripped = f"{keys}.cast(pl.String).str.strip_chars()"
-        for key in (keys, stripped, f"{stripped}.cast(float, strict=False).fill_nan(None)"):
+        number = f"{stripped}.cast(float, strict=False).fill_nan(None)"
+        plain = f'{stripped}.str.normalize("NFKC").str.replace_all(r"\\s+", " ")'
+        for key in (keys, stripped, number, plain, f"{plain}.str.to_lowercase()"):
             yield [
                 "# A series is known by the row in which it first appears.",
                 f"key = {key}",

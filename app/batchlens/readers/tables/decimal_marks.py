@@ -70,7 +70,7 @@ def table_mark(table: Table, cells: pl.DataFrame) -> Decimal | None:
 
 
 def _all_cells(table: Table, names: Sequence[str]) -> Iterator[pl.DataFrame]:
-    return (chunk.cells[list(names)] for chunk in table.chunks(Hints()))
+    return (chunk.cells[list(names)] for chunk in table.chunks(Hints(kept_per_row=0)))
 
 
 def _commonest(cells: pl.DataFrame) -> Decimal | None:

@@ -71,7 +71,7 @@ def open_delimited(file: TextFile, reading: Reading) -> Table | None:
 def _chunks(file: TextFile, grid: Grid, hints: Hints) -> Iterator[Chunk]:
     above = _lines_above(file, grid)
     surprises = 0
-    for block in _whole_records(file, grid):
+    for block in _whole_records(file.blocks(hints.kept_per_row), grid):
         # Parsing numbers while splitting is fastest, but one word among them wastes the attempt.
         split = _split_fast(block, grid, hints.floats) if hints.floats and surprises < 3 else None
         surprises = 0 if split else surprises + 1
@@ -98,10 +98,10 @@ def _lines_above(file: TextFile, grid: Grid) -> list[SkippedLines]:
     ]
 
 
-def _whole_records(file: TextFile, grid: Grid) -> Iterator[Block]:
+def _whole_records(blocks: Iterator[Block], grid: Grid) -> Iterator[Block]:
     """The blocks from the first row of data on, cut so that none ends inside quotes."""
     carried = b""
-    for block in file.blocks():
+    for block in blocks:
         data, line = block.data, block.first_line
         if line < grid.first_data_line:
             *above, data = data.split(b"\n", grid.first_data_line - line)

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 
-from batchlens.core.arrays import Array, Floats, Ints
+from batchlens.core.arrays import Array, Floats
 from batchlens.core.progress import report_progress
 from batchlens.readers.tables import names
 
@@ -112,20 +112,3 @@ def _ending_repeats(
         if fits:
             return min(fits)[-1]
     return ()
-
-
-def number_groups(columns: Sequence[pl.Series]) -> tuple[Ints, tuple[str, ...]]:
-    """Each row's group, numbered in order of first appearance, and the groups' names."""
-    keys = pl.DataFrame([c.to_physical().alias(str(index)) for index, c in enumerate(columns)])
-    rows = keys.with_row_index("row")
-    firsts = rows.unique(keys.columns, keep="first", maintain_order=True).with_row_index("group")
-    report_progress("Numbering the series")
-    numbered = keys.join(
-        firsts.drop("row"), keys.columns, how="left", nulls_equal=True, maintain_order="left"
-    )
-    parts = [
-        column.gather(firsts["row"]).cast(pl.String).fill_null("(blank)").str.strip_suffix(".0")
-        for column in columns
-    ]
-    group_names = tuple(map(" / ".join, zip(*parts, strict=True)))
-    return numbered["group"].to_numpy().astype(np.int32), group_names

@@ -134,8 +134,8 @@ def _parsed(line: str) -> Any:
         return None if tidy == line else _parsed(tidy)
 
 
-def _line_chunks(file: TextFile, keys: list[str], is_flat: bool, _: Hints) -> Iterator[Chunk]:
-    for block in file.blocks():
+def _line_chunks(file: TextFile, keys: list[str], is_flat: bool, hints: Hints) -> Iterator[Chunk]:
+    for block in file.blocks(hints.kept_per_row):
         texts = block.lines()
         filled = has_words(texts)
         lines = np.arange(len(texts)) + block.first_line

@@ -13,7 +13,7 @@ from batchlens.core.progress import report_progress
 from batchlens.core.settings.reading import Reading
 from batchlens.readers.tables.json_records import flattened, frame_of
 from batchlens.readers.tables.table import Chunk, Hints, Table, column_names, row_texts
-from batchlens.readers.text_file import PREVIEW_LINES, require_room
+from batchlens.readers.text_file import MEMORY_PER_BYTE, PREVIEW_LINES, require_room
 
 MAGIC = b"PAR1"
 _CHUNK_CELLS = 2_000_000
@@ -33,7 +33,8 @@ def open_parquet(path: Path, reading: Reading) -> Table:
         row_count: int = scan.select(pl.len()).collect().item()
         row_count = min(row_count, reading.first_rows or row_count)
         head = _plain(scan.head(PREVIEW_LINES).collect())
-    require_room(path.name, head.estimated_size() / max(1, len(head)) * row_count, row_count)
+    size = head.estimated_size() / max(1, len(head)) * row_count
+    require_room(path.name, size * MEMORY_PER_BYTE, row_count)
     chunks = partial(_chunks, path, scan.head(row_count), row_count, len(names))
     return Table(path.name, "Parquet", names, chunks, tuple(row_texts(head)))
 

@@ -56,6 +56,11 @@ class SeriesRows:
             for name, unit in self._units.items()
         }
 
+    @property
+    def bytes_per_row(self) -> int:
+        """Measured through to a shuffled epoch, with a margin."""
+        return 36 + 48 * bool(self.time) + 11 * len(self._units) + 16 * len(self._categories)
+
     def plain_columns(self) -> dict[str, str]:
         """The columns that Polars can parse as it splits, each with its word for "missing"."""
         grid, sample = self.table.grid, self.table.sample

@@ -39,6 +39,8 @@ class Hints:
     spill: str | None = None
     # Columns of plain numbers, each with the word that it uses for "missing", or "".
     floats: Mapping[str, str] = field(default_factory=dict)
+    # The bytes of memory that a row will take; None where that follows the length of its text.
+    kept_per_row: int | None = None
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class Table:
 
     @cached_property
     def first_rows(self) -> pl.DataFrame:
-        for chunk in self.chunks(Hints()):
+        for chunk in self.chunks(Hints(kept_per_row=0)):
             if len(chunk.cells):
                 return chunk.cells
         return pl.DataFrame(schema=dict.fromkeys(self.names, pl.String))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from batchlens.core.arrays import Bools, Floats, Ints
+from batchlens.core.arrays import Array, Bools, Floats, Ints
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.layout import Layout, TimeLayout
 from batchlens.core.progress import allow_cancel, report_progress
@@ -16,8 +16,9 @@ from batchlens.core.threads import one_ahead
 from batchlens.readers.tables import names, unnamed
 from batchlens.readers.tables.clock_times import find_clock
 from batchlens.readers.tables.delimited import TOO_LONG
-from batchlens.readers.tables.grouping import find_series_columns, number_groups
+from batchlens.readers.tables.grouping import find_series_columns
 from batchlens.readers.tables.roles import Roles, are_numbers
+from batchlens.readers.tables.series_ids import number_groups
 from batchlens.readers.tables.series_rows import NO_TIME_REASON, SeriesRows
 from batchlens.readers.tables.table import Hints, Table, listed, table_notes
 from batchlens.readers.tables.time_columns import find_time
@@ -85,14 +86,14 @@ def read_series(roles: Roles, reading: Reading) -> Series:
     clock = _find_clock(table, reading, columns) if time is None else None
     steps = clock[1] if clock else steps
     report_progress("Telling the series apart")
+    times = steps if columns.times is None else columns.times
     if not reading.series_column:
-        times = steps if columns.times is None else columns.times
         keys = find_series_columns(columns.labels, columns.numbers, times)
         if table.names[0] not in (time.all_columns if isinstance(time, TimeLayout) else ()):
             keys = tuple(
                 dict.fromkeys(unnamed.id_before_time(table, times, columns.numbers) + keys)
             )
-    groups, group_names = _take_groups(columns, keys)
+    groups, group_names = _take_groups(columns, keys, times)
     if isinstance(time, str) and steps is not None:
         if reading.time_column or _orders_rows(steps, groups):
             layout = Layout(step_column=time)
@@ -165,7 +166,8 @@ def _read_rows(
 
 
 def read_all_rows(rows: SeriesRows, limit: int | None) -> None:
-    for chunk in one_ahead(rows.table.chunks(Hints(floats=rows.plain_columns()))):
+    hints = Hints(floats=rows.plain_columns(), kept_per_row=rows.bytes_per_row)
+    for chunk in one_ahead(rows.table.chunks(hints)):
         rows.add(chunk if limit is None else replace(chunk, share_done=1.0))
         if rows.count >= (limit or np.inf):
             break
@@ -228,7 +230,9 @@ def _drop_untimed(columns: _Columns, untimed: Bools, rows: SeriesRows) -> None:
         columns.keep(~untimed)
 
 
-def _take_groups(columns: _Columns, keys: tuple[str, ...]) -> tuple[Ints | None, tuple[str, ...]]:
+def _take_groups(
+    columns: _Columns, keys: tuple[str, ...], times: Array | None
+) -> tuple[Ints | None, tuple[str, ...]]:
     if not keys:
         return None, ()
     cells = [
@@ -236,7 +240,7 @@ def _take_groups(columns: _Columns, keys: tuple[str, ...]) -> tuple[Ints | None,
         for key in keys
     ]
     columns.numbers = {name: v for name, v in columns.numbers.items() if name not in keys}
-    return number_groups(cells)
+    return number_groups(cells, times)
 
 
 def _orders_rows(steps: Floats, groups: Ints | None) -> bool:

@@ -36,6 +36,6 @@ class UnwrappedFile(TextFile):
     def head(self) -> list[str]:
         return list(map(_unwrapped, super().head))
 
-    def blocks(self) -> Iterator[Block]:
-        for block in super().blocks():
+    def blocks(self, kept_per_line: int | None = None) -> Iterator[Block]:
+        for block in super().blocks(kept_per_line):
             yield replace(block, data=_unwrapped(block.data.decode()).encode())
