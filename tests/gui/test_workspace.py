@@ -146,3 +146,10 @@ def test_a_slow_probe_does_not_leave_the_last_result_on_show(driver, qtbot, monk
     driver.settle()
     assert "GRU" in view.shapes.text()
     assert view.errors.grid.panels
+
+
+def test_facts_have_room_to_say_where_they_came_from(driver):
+    driver.open(SAMPLES / "never-stops.json")
+    task = driver.window.workspace.form.editors["task"].control
+    assert task.currentText().endswith("(inferred)")
+    assert task.width() > task.fontMetrics().horizontalAdvance(task.currentText()) + 20

@@ -1,6 +1,5 @@
 """What a check is given, and what it gives back."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -167,6 +166,3 @@ def attended_pad_runs(ids: Array, attended: Bools, facts: Facts) -> Bools | None
     keep_from = np.where(leads, text_first - is_start, first)
     keep_to = np.where(trails, text_end + (is_end & (text_end > 0)), end)
     return np.asarray(pads & ~between(keep_from, keep_to, ids.shape[1]))
-
-
-Check = Callable[[Rows], Outcome]

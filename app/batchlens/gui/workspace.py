@@ -25,6 +25,8 @@ _SECTIONS = (
 )
 # Widths, in digits. Below the last there is room for only one side panel.
 _SETTINGS_WIDTH, _LEAST_SETTINGS_WIDTH, _SELECTION_WIDTH, _NARROW = 35, 27, 28, 150
+# Facts have long labels, and values that say where they came from.
+_LEAST_FACTS_WIDTH = 41
 
 
 class Workspace(QSplitter):
@@ -62,6 +64,7 @@ class Workspace(QSplitter):
         self.reset_layout()
         self.middle.splitterMoved.connect(lambda: setattr(self, "fits_findings", False))
         document.source_changed.connect(lambda: setattr(self, "_findings_height", 0))
+        document.source_changed.connect(self._make_room_for_settings)
         document.feed_changed.connect(self._show_trail)
         document.report_changed.connect(self._fit_findings)
 
@@ -136,8 +139,14 @@ class Workspace(QSplitter):
     def _is_narrow(self) -> bool:
         return self.width() < _NARROW * self._digit
 
+    def _make_room_for_settings(self) -> None:
+        feed = self._document.feed
+        has_facts = feed is not None and feed.kind == "batches" and not self._is_presenting
+        least = _LEAST_FACTS_WIDTH if has_facts else _LEAST_SETTINGS_WIDTH
+        self.settings.setMinimumWidth(least * self._digit)
+
     def _size_sides(self) -> None:
-        self.settings.setMinimumWidth(_LEAST_SETTINGS_WIDTH * self._digit)
+        self._make_room_for_settings()
         left, right = _SETTINGS_WIDTH * self._digit, _SELECTION_WIDTH * self._digit
         # The views' pane stretches over whatever the sides leave.
         self.setSizes([left, 1, right])

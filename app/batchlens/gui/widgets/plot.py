@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPointF, QSize, Qt, Signal
+from PySide6.QtCore import QEvent, QSize, Qt, Signal
 from PySide6.QtGui import (
     QColor,
     QKeyEvent,
@@ -102,11 +102,6 @@ class SeriesPlot(QWidget):
             spare = max(width - (right - left), 0)
             left -= spare * (0.85 if left < self.range[0] else 0.15)
             self.set_range(left, left + width)
-
-    def point_of(self, row: int) -> QPointF:
-        """The middle of the canvas' height at a row."""
-        x = self.canvas.view().pixels(self.axis.positions(np.array([row])))[0]
-        return QPointF(self.canvas.gutter + x, self.canvas.height() / 2)
 
     def scroll_lanes(self, count: int) -> None:
         self._scroll.setValue(self._scroll.value() + count)
