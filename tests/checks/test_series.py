@@ -86,3 +86,35 @@ def test_unreadable_cells():
 def test_losing_every_window_is_an_error():
     finding = only_finding(table(v=[1.5, 2, np.nan] * 6), window=4)
     assert (finding.code, finding.severity) == ("no-windows", "error")
+
+
+@pytest.mark.parametrize("code", [-7999, -6999, 6553.5, 327.67, -888.88])
+def test_the_codes_of_loggers(code):
+    values = np.random.default_rng(0).normal(15, 8, 300)
+    values[40] = code
+    assert only_finding(table(v=values)).code == "missing-code"
+
+
+def test_irregular_time_is_a_note_that_names_the_longest_pause():
+    steps = np.random.default_rng(0).integers(1, 30, 100)
+    steps[60] = 2400
+    finding = only_finding(table(hours(steps.cumsum().tolist())))
+    assert (finding.code, finding.severity) == ("irregular-time", "note")
+    assert "lines 61 and 62" in finding.message
+
+
+def test_a_part_without_windows_is_found_from_another_part():
+    values = np.r_[np.arange(80) % 7, np.full(20, np.nan)]
+    finding = only_finding(table(v=values), window=4, split=(0.8, 0.2))
+    assert (finding.code, finding.severity) == ("no-windows", "warning")
+    assert "The test part has 20 rows" in finding.message
+
+
+def test_a_file_appended_to_itself_keeps_one_row_of_each_time():
+    series = table(hours([*range(30)] * 2), v=np.tile(np.arange(30.0) % 7, 2))
+    assert only_finding(series).remedy.changes == {"repeats": "last"}
+
+
+def test_a_count_of_records_that_starts_again_is_no_feature():
+    series = table(hours(range(60)), RECORD=np.arange(60.0) % 40, v=np.arange(60.0) % 7)
+    assert feed_of(series).inputs.names == ("v",)

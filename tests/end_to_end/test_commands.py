@@ -134,3 +134,11 @@ def test_a_lesson_is_rendered_with_or_without_its_mistake(tmp_path):
         done = run("render", "--lesson", "unknown-words", "--step", "2", switch, "-o", picture)
         assert done.returncode == 0, done.stderr
     assert ["unknown-tokens" in picture.read_text("utf-8") for picture in pictures] == [False, True]
+
+
+def test_export_says_what_it_wrote_and_what_is_wrong(tmp_path, capsys):
+    words = ["export", str(SAMPLES / "sensors.csv"), "-o", str(tmp_path / "x.npz")]
+    assert main(words) == 0
+    printed = capsys.readouterr().out
+    assert f"{len(np.load(tmp_path / 'x.npz')['x'])} windows" in printed
+    assert "--missing=-9999" in printed

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.export.test_script import compare, rows, written
+from tests.readers.test_joined_and_edited import half_converted
 from tests.readers.test_series_ids import log
 
 
@@ -42,3 +43,23 @@ def test_times_with_few_clues(tmp_path, text):
 def test_an_id_in_two_spellings(tmp_path, typed):
     text = log(lambda day: [typed if day % 7 == 3 else "Pump A", "Well"])
     compare(written(tmp_path / "a.csv", text), tmp_path, window=3, horizon=1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "date,store,item,units\n"
+        + "".join(
+            f"2025-01-{d:02},{s},{i},{d * s % 7}.5\n"
+            for d in range(1, 20)
+            for s in (1, 2)
+            for i in ("tea", "jam")
+        ),
+        "region,date,units\n"
+        + "".join(f"{r * (d == 1)},2025-01-{d:02},{d}.5\n" for r in "NS" for d in range(1, 20)),
+        half_converted(swaps=True),
+    ],
+    ids=["two ids", "named once", "half converted"],
+)
+def test_series_as_spreadsheets_hold_them(tmp_path, text):
+    compare(written(tmp_path / "a.csv", text), tmp_path, window=3, horizon=1, split=(0.8, 0.2))

@@ -9,7 +9,8 @@ from batchlens.core.arrays import Floats
 # Runs of nines or eights, the ends of integer types, and the habits of some sensors and formats.
 _CODE = re.compile(
     r"-?(9{3,}|8{4,}|7{4,})(\.9+)?|-99(\.9+)?|99\.9+|-9{3,}[08]|-(888|777|200|127|1)"
-    r"|-?3276[78]|65535|-?214748364[78]|4294967295|-?[\d.]+e\+([23]\d)"
+    r"|-?[67]999|-888?\.8+|-?327\.?6\.?[78]|655\.?3\.?5|-?214748364[78]|4294967295"
+    r"|-?[\d.]+e\+([23]\d)"
 )
 _MOST_CODES_IN_A_COLUMN = 3
 

@@ -8,8 +8,9 @@ from batchlens.checks.missing_codes import looks_like_code, suspected_codes
 from batchlens.core.arrays import Ints
 from batchlens.core.errors import Remedy
 from batchlens.core.finding import Finding, Place, Severity
+from batchlens.core.forecasting.gaps import LONG_STEP, steps_within
 from batchlens.core.forecasting.series_feed import SeriesFeed
-from batchlens.core.forecasting.series_summary import ALLOW_GAPS, ALLOW_REPEATS
+from batchlens.core.forecasting.series_summary import ALLOW_GAPS, ALLOW_REPEATS, explain_empty_part
 from batchlens.core.forecasting.timeline import Timeline
 from batchlens.core.progress import report_progress
 from batchlens.core.stretches import Stretches
@@ -21,7 +22,8 @@ _NAMES_LISTED = 4
 
 
 def series_findings(feed: SeriesFeed) -> list[Finding]:
-    checks = (_no_windows, _time_gaps, _repeated_times, _reordered, _unreadable, _odd_values)
+    of_time = (_time_gaps, _irregular_time, _repeated_times, _reordered)
+    checks = (_no_windows, *of_time, _unreadable, _odd_values)
     return [finding for check in checks for finding in check(feed)]
 
 
@@ -30,6 +32,10 @@ def _no_windows(feed: SeriesFeed) -> Iterator[Finding]:
         effect = "There is nothing to feed the model."
         remedy = next(iter(empty.remedies), None)
         yield Finding("no-windows", Severity.ERROR, str(empty), effect, remedy=remedy)
+    elif part := next((part for part, count in feed.items.counts.items() if not count), None):
+        message, fix = explain_empty_part(feed.items, part)
+        effect = f"The model has nothing to be {'trained' if part == 'train' else 'judged'} on."
+        yield Finding("no-windows", Severity.WARNING, message, effect, fix)
 
 
 def _time_gaps(feed: SeriesFeed) -> Iterator[Finding]:
@@ -59,6 +65,26 @@ def _time_gaps(feed: SeriesFeed) -> Iterator[Finding]:
     )
 
 
+def _irregular_time(feed: SeriesFeed) -> Iterator[Finding]:
+    timeline = feed.timeline
+    if timeline.clock is None or timeline.pace.step is not None or feed.items.shape is None:
+        return
+    steps = steps_within(timeline.clock, timeline.edges)
+    longest = int(steps.argmax())
+    if steps[longest] <= 0 or steps[longest] <= LONG_STEP * (usual := np.median(steps[steps > 0])):
+        return
+    yield Finding(
+        "irregular-time",
+        Severity.NOTE,
+        "The rows keep no steady pace, so no pause counts as a gap. The median step is "
+        f"{timeline.duration_text(usual)} and the longest {timeline.duration_text(steps[longest])} "
+        f"({_both_lines(timeline, longest)}).",
+        "Windows of the same length cover different stretches of time.",
+        "That suits events. If rows are left out, such as days without a sale, add them.",
+        _places(timeline, np.array([longest]), rows_before=1),
+    )
+
+
 def _repeated_times(feed: SeriesFeed) -> Iterator[Finding]:
     timeline = feed.timeline
     rows = timeline.pace.repeats
@@ -66,7 +92,8 @@ def _repeated_times(feed: SeriesFeed) -> Iterator[Finding]:
         return
     first = int(rows[0])
     drops = feed.items.shape is not None and feed.recipe.windowing.repeats == "drop"
-    is_common = len(rows) > len(timeline) / 3
+    are_copies = _are_copies(feed, rows)
+    is_common = len(rows) > len(timeline) / 3 and not are_copies
     keep_last = Remedy("Keep the last row of each time", {"repeats": "last"})
     yield Finding(
         "duplicate-time",
@@ -74,15 +101,21 @@ def _repeated_times(feed: SeriesFeed) -> Iterator[Finding]:
         f"{len(rows):,} of {counted(len(timeline), 'row')} "
         f"{'repeats' if len(rows) == 1 else 'repeat'} the time of another, first at "
         f"{timeline.row_label(first)} ({_both_lines(timeline, first)})."
+        + " The values are the same too." * are_copies
         + (_cost(feed, Reason.REPEAT) if drops else ""),
         "The model would take two readings of one moment for two steps.",
         "If the table holds several series, name their column with --series-column. If the clock "
         "is coarser than the readings, use --repeats allow."
-        if is_common
+        if is_common and feed.recipe.windowing.repeats != "allow"
         else "Use --repeats first or --repeats last to keep one row for each time.",
         _places(timeline, rows, rows_before=1),
         ALLOW_REPEATS if is_common and drops else keep_last,
     )
+
+
+def _are_copies(feed: SeriesFeed, rows: Ints) -> bool:
+    later, earlier = feed.timeline.file_rows(rows), feed.timeline.file_rows(rows - 1)
+    return all(np.array_equal(c[later], c[earlier], equal_nan=True) for c in feed.used_columns)
 
 
 def _reordered(feed: SeriesFeed) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from batchlens.core.feed import Feed
+from batchlens.core.finding import Severity
 from batchlens.core.recipe import Recipe
 from batchlens.gui.request import Request
 from batchlens.opening import Opener, source_and_recipe
@@ -49,9 +50,16 @@ def describe(arguments: Namespace) -> int:
 def export(arguments: Namespace) -> int:
     from batchlens.export.files import export_file, require_format
 
-    require_format(arguments.output)
+    suffix = require_format(arguments.output)
     source, feed = _open(arguments)
     export_file(feed, source, arguments.output)
+    print(f"Wrote {arguments.output}: {', '.join(feed.trail())}.")
+    if suffix in (".npz", ".pt", ".py"):
+        from batchlens.checks.run import check_feed
+
+        for finding in check_feed(feed).findings:
+            if finding.severity is not Severity.NOTE:
+                print(f"{finding.severity.upper()} {finding.code}: {finding.message} {finding.fix}")
     return 0
 
 

@@ -128,7 +128,8 @@ def _counts_rows(column: Column, timeline: Timeline) -> bool:
         if len(steps) < 2:
             return False
         if named_so:
-            return bool((steps > 0).all() or (steps < 0).all())
+            # A logger's count starts again when it does.
+            return bool((steps > 0).all() or (steps < 0).all() or np.mean(steps == 1) > 0.9)
         return bool(abs(steps[0]) == 1 and (steps == steps[0]).all())
 
     # The first rows rule out nearly every column at no cost.

@@ -175,6 +175,7 @@ class SeriesFeed(BuiltFeed):
     def describe(self) -> dict[str, Any]:
         empty, across = self.why_empty(), self.notes.across
         unused = dict.fromkeys(across.unused if across else (), "beside the times")
+        unused |= dict.fromkeys(self.timeline.series.labels, "not numbers")
         return {
             **super().describe(),
             **describe_series(self.timeline, self.table, self.items, self.scalers),

@@ -14,6 +14,7 @@ from batchlens.core.forecasting.series_items import Items
 from batchlens.core.forecasting.timeline import Timeline
 from batchlens.core.recipe import Recipe
 from batchlens.core.scaling import Scaler
+from batchlens.core.settings.batching import Part
 from batchlens.core.windows import Reason
 from batchlens.core.wording import counted
 
@@ -47,10 +48,20 @@ def describe_series(
         },
         "parts": {
             part: {"rows": items.split.row_count(part), "windows": count}
+            | _beginning(timeline, items, part)
             for part, count in items.counts.items()
         },
         "scaler": {name: dataclasses.asdict(scaler) for name, scaler in scalers.items()},
     }
+
+
+def _beginning(timeline: Timeline, items: Items, part: Part) -> dict[str, str | None]:
+    index = items.split.names.index(part)
+    firsts, stops = items.split.bounds[:, index : index + 2].T
+    firsts = firsts[firsts < stops]
+    if not index or timeline.clock is None or not len(firsts):
+        return {}
+    return {"from": timeline.time_text(int(firsts[timeline.clock[firsts].argmin()]))}
 
 
 def _for_json(number: float | None) -> float | None:
@@ -74,16 +85,23 @@ def count_formula(timeline: Timeline, items: Items) -> str:
     return f"{one} = {counted(total, 'candidate')}"
 
 
+def explain_empty_part(items: Items, part: Part) -> tuple[str, str]:
+    """What is wrong, and what to do."""
+    rows = counted(items.split.row_count(part), "row")
+    advice = "Give it a larger share of the split, or use a smaller --window or --horizon."
+    if items.ledger.dropped.get(Reason.MISSING):
+        advice += " Rows with missing values count towards the shares."
+    return f"The {part} part has {rows} and no usable {items.noun[0]}.", advice
+
+
 def explain_no_items(items: Items, inputs: Readings, recipe: Recipe) -> InputError:
     ledger, (one, many) = items.ledger, items.noun
     shorter = [Remedy("Fit the window to the series", {"window": None})]
     shorter = shorter if items.shape and recipe.windowing.window else []
     if ledger.kept:
-        part = recipe.splitting.part
         fullest = max(items.counts, key=items.counts.__getitem__)
         return InputError(
-            f"The {part} part has {counted(items.split.row_count(part), 'row')} and no usable "
-            f"{one}. Give it a larger share of the split, or use a smaller --window or --horizon.",
+            " ".join(explain_empty_part(items, recipe.splitting.part)),
             [Remedy(f"Show the {fullest} part", {"part": fullest}), *shorter],
         )
     reasons = ", ".join(f"{reason}: {count:,}" for reason, count in ledger.dropped.items())

@@ -14,6 +14,7 @@ from batchlens.core.reading_notes import SkippedLines
 from batchlens.core.settings.reading import Reading
 from batchlens.readers.tables.attributes import declared_header
 from batchlens.readers.tables.header import find_header
+from batchlens.readers.tables.later_headers import ColumnOrder
 from batchlens.readers.tables.records import is_well_quoted, split_records
 from batchlens.readers.tables.separators import find_split, separator_name
 from batchlens.readers.tables.table import KEPT_TEXTS, Chunk, Hints, Table, column_names
@@ -71,14 +72,17 @@ def open_delimited(file: TextFile, reading: Reading) -> Table | None:
 def _chunks(file: TextFile, grid: Grid, hints: Hints) -> Iterator[Chunk]:
     above = _lines_above(file, grid)
     surprises = 0
+    order = ColumnOrder(grid, file.path.name)
     for block in _whole_records(file.blocks(hints.kept_per_row), grid):
+        grid = replace(grid, names=order.names)
         # Parsing numbers while splitting is fastest, but one word among them wastes the attempt.
         split = _split_fast(block, grid, hints.floats) if hints.floats and surprises < 3 else None
         surprises = 0 if split else surprises + 1
         split = split or _split_fast(block, grid, {})
         if split is None or (hints.spill and split[0][_OVERFLOW].str.len_bytes().sum()):
             split = _split_slowly(block, grid, hints.spill)
-        chunk = _without_ragged(Chunk(*split, block.share_done, above), block, grid)
+        cells = order.restored(*split)
+        chunk = _without_ragged(Chunk(cells, split[1], block.share_done, above), block, grid)
         yield replace(chunk, cells=chunk.cells.drop(_OVERFLOW, strict=False))
         above = []
 

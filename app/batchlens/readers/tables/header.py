@@ -67,12 +67,24 @@ def _find(split: Split, header_line: int | None, file_name: str) -> Header:
     if split.value_share < _FEWEST_VALUES:
         above = [row for row in above if not _lacks_values(split, row) or _is_terse(row)]
     if above:
-        header = _likeliest(split, above)
-        return _fitted(split, _completed(split, header, above), header, file_name)
+        return _among(split, above, file_name)
     for comment in [row for row in split.comments if row.line < rows[start].line][:-4:-1]:
         if len(cells := _uncommented(comment)) == split.width and all(cells):
             return _fitted(split, cells, comment, file_name)
     return _headless(split, next(row for row in rows if _is_first_data(split, row)))
+
+
+def _among(split: Split, above: list[Row], file_name: str) -> Header:
+    header = _likeliest(split, above)
+    if earlier := next((row for row in split.rows if _is_reordered(row, header)), None):
+        return Header(earlier.cells, earlier.line, earlier.line + 1)
+    return _fitted(split, _completed(split, header, above), header, file_name)
+
+
+def _is_reordered(row: Row, header: Row) -> bool:
+    """Whether it heads a shorter table of the same columns, which is no title to be skipped."""
+    first, later = ([cell.casefold() for cell in each.cells] for each in (row, header))
+    return row.line < header.line - 1 and first != later and sorted(first) == sorted(later)
 
 
 def _on_line(split: Split, line: int, file_name: str) -> Header:

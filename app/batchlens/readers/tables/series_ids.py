@@ -9,6 +9,18 @@ from batchlens.core.arrays import Array, Ints
 from batchlens.core.progress import report_progress
 
 
+def filled_down(cells: pl.Series, times: Array | None) -> pl.Series:
+    """A pivot table or a merged cell names a series only on its first row."""
+    if times is None or not len(cells) / 2 < cells.null_count() < len(cells) or cells[0] is None:
+        return cells
+    named = cells.is_not_null().arg_true().to_numpy()[1:]
+    rises = np.count_nonzero(times[1:] > times[:-1]) > len(times) / 2
+    starts_again = (
+        (times[named] <= times[named - 1]) if rises else (times[named] >= times[named - 1])
+    )
+    return cells.forward_fill() if len(named) and starts_again.mean() > 0.5 else cells
+
+
 def number_groups(
     columns: Sequence[pl.Series], times: Array | None
 ) -> tuple[Ints, tuple[str, ...]]:

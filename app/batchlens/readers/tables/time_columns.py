@@ -114,7 +114,8 @@ class _Finder:
 
     def written(self) -> TimeLayout | None:
         """The first column of dates that changes, such as 2026-03-13 or 13 March 2026."""
-        constant = None
+        constant = scattered = None
+        moments = 0
         # 2026-001 numbers invoices as well as days, so it needs a name, and comes last.
         for name in sorted(self.names, key=lambda name: self._is_written_like(name, _ORDINAL)):
             cells = self.cells(name)[:12]
@@ -128,10 +129,17 @@ class _Finder:
             written = self.table.sample[name].drop_nulls().to_list()
             if (is_ordinal and not is_dated) or are_labels(written, dates):
                 continue
-            if len(np.unique(times)) > 1:
+            distinct = np.unique(times)
+            if len(distinct) < 2:
+                constant = constant or (layout if len(times) else None)
+            elif scattered is None:
+                if _is_ordered(times) or _is_even(distinct):
+                    return layout
+                # Such as "last updated": it gives way to dates that keep a pace.
+                scattered, moments = layout, len(distinct)
+            elif _is_ordered(times) and _is_even(distinct) and len(distinct) >= 0.9 * moments:
                 return layout
-            constant = constant or (layout if len(times) else None)
-        return constant
+        return scattered or constant
 
     def _named(self, part: str, taken: Sequence[str] = ()) -> str | None:
         return next(

@@ -9,6 +9,7 @@ import polars as pl
 from batchlens.core.arrays import Bools, Floats, Ints
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.layout import DateOrder, TimeFormat, TimeLayout
+from batchlens.readers.tables.swapped_dates import half_converted
 from batchlens.readers.tables.time_formats import format_of, precision
 
 NO_TIME = np.iinfo(np.int64).min
@@ -165,7 +166,10 @@ class TimeColumn:
             offsets = np.concatenate(
                 [np.zeros(len(t), np.int16) if part is None else part for t, part in chosen.parts]
             )
-        return chosen.reader, _all_times(chosen), offsets
+        times = _all_times(chosen)
+        if offsets is None and (mended := half_converted(chosen.reader.layout, times)):
+            chosen.reader.layout, times = mended
+        return chosen.reader, times, offsets
 
     def _choose(self, file_name: str) -> _Candidate:
         ranked = sorted(self._candidates, key=lambda candidate: candidate.misses)

@@ -18,7 +18,7 @@ from batchlens.readers.tables.clock_times import find_clock
 from batchlens.readers.tables.delimited import TOO_LONG
 from batchlens.readers.tables.grouping import find_series_columns
 from batchlens.readers.tables.roles import Roles, are_numbers
-from batchlens.readers.tables.series_ids import number_groups
+from batchlens.readers.tables.series_ids import filled_down, number_groups
 from batchlens.readers.tables.series_rows import NO_TIME_REASON, SeriesRows
 from batchlens.readers.tables.table import Hints, Table, listed, table_notes
 from batchlens.readers.tables.time_columns import find_time
@@ -87,6 +87,7 @@ def read_series(roles: Roles, reading: Reading) -> Series:
     steps = clock[1] if clock else steps
     report_progress("Telling the series apart")
     times = steps if columns.times is None else columns.times
+    columns.labels = {name: filled_down(cells, times) for name, cells in columns.labels.items()}
     if not reading.series_column:
         keys = find_series_columns(columns.labels, columns.numbers, times)
         if table.names[0] not in (time.all_columns if isinstance(time, TimeLayout) else ()):
