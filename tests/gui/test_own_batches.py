@@ -11,6 +11,7 @@ from batchlens.gui.panels.recording_bar import RecordingBar
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.cells import kept_colour, rgb
 from batchlens.gui.widgets.passage_text import trained_colour
+from tests.gui.plots import point_of
 from tests.tiny_tokenizer import word_pieces
 
 Key = Qt.Key
@@ -91,7 +92,7 @@ def test_reading_plots_float_rows(driver, tmp_path):
     driver.click(view.rows.next)
     assert view.plot.lanes[1].curve.values(0, 30).tolist() == x[1, :, 1].tolist()
     assert (driver.pixels(view.plot) == rgb(theme().accent)).all(-1).sum() > 100
-    driver.click(view.plot.canvas, view.plot.point_of(12).toPoint())
+    driver.click(view.plot.canvas, point_of(view.plot, 12).toPoint())
     assert (driver.document.selection.row, driver.document.selection.step) == (1, 12)
 
 

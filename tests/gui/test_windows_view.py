@@ -11,6 +11,7 @@ from batchlens.gui.views.parts.window_stack import input_colour, target_colour
 from batchlens.gui.widgets.plot import SeriesPlot
 from batchlens.gui.widgets.plot_geometry import TimeAxis
 from batchlens.gui.widgets.plot_painter import Frame, Lane
+from tests.gui.plots import point_of
 from tests.series_tables import hours
 
 LEFT = Qt.MouseButton.LeftButton
@@ -27,7 +28,7 @@ def readings(tmp_path):
 
 
 def at_row(view, row):
-    return view.plot.point_of(row).toPoint()
+    return point_of(view.plot, row).toPoint()
 
 
 def first_value(view):
@@ -150,7 +151,7 @@ def test_the_plot_shows_a_spike_in_a_million_rows_at_every_zoom(driver, qtbot):
     plot.show()
     plot.show_lanes(TimeAxis(0, len(values)), [Lane(Curve("v", values), QColor("#ff00ff"))])
     for _ in range(8):
-        point = plot.point_of(654_321)
+        point = point_of(plot, 654_321)
         line = driver.pixels(plot.canvas)[120, plot.canvas.gutter :].astype(int)
         drawn = np.flatnonzero(line[:, 0] - line[:, 1] > 60) + plot.canvas.gutter
         assert abs(drawn.mean() - point.x()) <= 2

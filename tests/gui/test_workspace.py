@@ -2,10 +2,11 @@
 
 import threading
 
+import numpy as np
 import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import QApplication, QToolButton
+from PySide6.QtWidgets import QApplication, QLabel, QToolButton
 
 from batchlens.gui import files
 from batchlens.gui.main_window import MainWindow
@@ -14,6 +15,7 @@ from batchlens.gui.panels import lesson_panel
 from batchlens.gui.preferences import Preferences
 from batchlens.gui.views import probe
 from batchlens_resources import SAMPLES
+from tests.checks.making import causal, texts
 from tests.gui.test_main_window import CTRL, REVIEWS, Key, type_setting
 
 TEMPERATURE = SAMPLES / "temperature.csv"
@@ -153,3 +155,15 @@ def test_facts_have_room_to_say_where_they_came_from(driver):
     task = driver.window.workspace.form.editors["task"].control
     assert task.currentText().endswith("(inferred)")
     assert task.width() > task.fontMetrics().horizontalAdvance(task.currentText()) + 20
+
+
+def test_nothing_found_does_not_hide_what_was_not_checked(driver, tmp_path):
+    np.savez(tmp_path / "b.npz", **causal(texts(end=())))
+    driver.open(tmp_path / "b.npz")
+    panel = driver.window.workspace.findings
+    assert "could not run" in panel.summary.text()
+    (skipped,) = [each for each in panel.findChildren(QLabel) if "Not checked" in each.text()]
+    assert "eos-missing" in skipped.text()
+    assert skipped.visibleRegion().boundingRect().height() >= skipped.heightForWidth(
+        skipped.width()
+    )

@@ -64,6 +64,8 @@ def check(source: object, *, limit: int | None = None, **facts: Any) -> Report:
 def _check_object(
     origin: object, limit: int | None, recipe: Recipe, lexicon: Lexicon | None, held_out: object
 ) -> Report:
+    if isinstance(origin, list) and not origin:
+        raise InputError("The list is empty. Pass a batch, or a list of batches or samples.")
     source = source_of(origin)
     held_out = recipe.facts.held_out if held_out is None else held_out
     others, others_sampling = (None, None) if held_out is None else _held_out(held_out, limit)

@@ -9,7 +9,7 @@ import numpy as np
 from batchlens.checks import masks, packing, shapes, targets, tokens, values
 from batchlens.checks.blocks import Block, blocks_of
 from batchlens.checks.catalogue import CATALOGUE
-from batchlens.checks.endings import Endings
+from batchlens.checks.endings import DecoderEndings, Endings
 from batchlens.checks.forecasts import TargetInInput
 from batchlens.checks.leaks import SplitLeak
 from batchlens.checks.order import DuplicateRows, PoorlyShuffled
@@ -45,6 +45,7 @@ _CHECKS: tuple[Callable[[Rows], Outcome | Sequence[Hit]], ...] = (
     masks.length_mismatch,
     tokens.double_bos,
     targets.labels_misaligned,
+    targets.labels_of_another_text,
     targets.label_shift,
     targets.no_targets,
     targets.padding_in_loss,
@@ -59,7 +60,15 @@ _CHECKS: tuple[Callable[[Rows], Outcome | Sequence[Hit]], ...] = (
 )
 # Roles are guessed once, so this is how one batch with its mask inverted first shows.
 _SIGNS_OF_INVERSION = {"empty-row", "padding-attended", "mask-inverted"}
-_TRACKERS = (Endings, TargetInInput, DuplicateRows, PoorlyShuffled, SplitLeak, ScalerLeak)
+_TRACKERS = (
+    Endings,
+    DecoderEndings,
+    TargetInInput,
+    DuplicateRows,
+    PoorlyShuffled,
+    SplitLeak,
+    ScalerLeak,
+)
 
 
 class Checker:

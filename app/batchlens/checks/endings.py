@@ -10,7 +10,7 @@ from batchlens.checks.tally import Tally
 from batchlens.checks.tracker import Tracker, Verdict
 from batchlens.core.arrays import Bools
 from batchlens.core.batch import Role
-from batchlens.core.finding import Skipped
+from batchlens.core.finding import Severity, Skipped
 from batchlens.core.opened.borders import document_starts
 from batchlens.core.opened.labels import Labels
 from batchlens.core.opened.steps import any_within, between, by_step, extent, moved, step_field
@@ -108,6 +108,12 @@ class Endings(Tracker):
                 )
                 missing.hit = replace(missing.hit, fix=fix)
             return missing.verdict(statement, self.run.unit, "eos-missing")
+        if missing.hit and self._is_causal and missing.rows >= max(_MANY_ROWS, with_end + 1):
+            # A long text in several padded pieces ends only in its last.
+            often = f"{missing.rows:,} of {counted(missing.rows + with_end, 'uncut row')}"
+            statement = f"The labels lack {missing.hit.what} in {often}"
+            missing.hit = replace(missing.hit, severity=Severity.NOTE)
+            return missing.verdict(statement, self.run.unit, "eos-missing")
         if not cut.hit or missing.rows:
             return None
         often = f"{cut.rows:,} of {counted(self.run.rows, 'row')}"
@@ -120,6 +126,34 @@ class Endings(Tracker):
             statement = f"Every answer fills its row: the labels lack {cut.hit.what} in {often}"
             return cut.verdict(statement, self.run.unit, "eos-missing")
         return None
+
+
+class DecoderEndings(Tracker):
+    """A decoder's labels are a text of their own, and the inputs' end token does not help them."""
+
+    def start(self) -> None:
+        self._without = Tally()
+        self._has_end = self._has_padding = False
+
+    def add(self, rows: Rows) -> None:
+        labels, facts = rows.labels, rows.facts
+        if self._has_end or labels is None or not labels.of_decoder or rows.ids is None:
+            return
+        if not facts.eos_id or "eos_id" in self.run.inferred:
+            return
+        self._has_end = bool((rows.is_end(labels.values) & labels.trained).any())
+        text = labels.trained & (labels.values != facts.pad_id)
+        self._has_padding |= not text.all()
+        _, end = extent(text)
+        last_steps = between(end - (end > 0), end, text.shape[1])
+        what = f"The decoder's labels lack the end token ({rows.token(facts.eos_id[0])})"
+        fix = "Append the end token to each target, or tokenize it with its special tokens."
+        self._without.add(rows, Hit("eos-missing", labels.field.name, last_steps, what, fix=fix))
+
+    def conclude(self) -> Verdict:
+        if self._has_end or not self._has_padding or self._without.rows < _MANY_ROWS:
+            return None
+        return self._without.counted_in(self.run.rows, self.run.batches, self.run.unit)
 
 
 def _other_end(rows: Rows, labels: Labels, lacking: Bools) -> str | None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from batchlens.checks.rows import called
 from batchlens.core.arrays import Array
 from batchlens.core.batch import Axis, Batch, Field, Role
 from batchlens.core.finding import Place
@@ -86,7 +87,7 @@ def _lines(
     )
     lines = []
     for index in sorted(shown[:_MOST_FEATURES]):
-        title = visible(field.name)
+        title = called(visible(field.name))
         if len(features) > 1:
             title += f"[{field.feature_names[index] if field.feature_names else index}]"
         texts = [number_text(value) for value in features[index]]

@@ -24,8 +24,10 @@ from batchlens.core.opened.steps import (
 # Masked-LM draws about one token in seven, so this many tokens never go without.
 _TOKENS_WITHOUT_A_MASK = 200
 _FEWEST_TAGS = 5
+_LABELS_BEYOND_CHANCE = 32
 # Translations as wide as their inputs have them too.
 LABELS_ON_PADDING = Skipped("padding-in-loss", "task")
+_SPAN_TOO_SHORT = "The labels stop one token early. Extend the trained span over the end token."
 _PREDICTS = {-1: "the token before", 0: "the token it was given", 2: "the token after next"}
 
 
@@ -90,6 +92,28 @@ def labels_misaligned(rows: Rows) -> Outcome:
     sides = ("left", "right") if distance[wrong][0] > 0 else ("right", "left")
     what = "The inputs are padded on the {} and the labels on the {}".format(*sides)
     return Hit("labels-misaligned", labels.field.name, labels.trained & wrong[:, None], what)
+
+
+def labels_of_another_text(rows: Rows) -> Outcome:
+    """A causal model that is given the prompt as inputs and the answer as labels, as in seq2seq."""
+    labels, ids = rows.labels, rows.ids
+    if labels is None or ids is None or rows.facts.task != "causal-lm" or labels.of_decoder:
+        return None
+    text = labels.trained & (labels.values != rows.facts.pad_id)
+    if labels.offset is not None or np.count_nonzero(text) < _LABELS_BEYOND_CHANCE:
+        return None
+    # However they are shifted or padded, a row's labels are among its tokens.
+    found = sum(
+        np.isin(own[kept], row).sum()
+        for own, kept, row in zip(labels.values, text, ids, strict=True)
+    )
+    if 2 * found >= np.count_nonzero(text):
+        return None
+    fix = (
+        "Join prompt and answer in the inputs, copy them as labels, and ignore the prompt's labels."
+    )
+    what = "The labels are another text than the inputs"
+    return Hit("labels-misaligned", labels.field.name, labels.trained, what, Severity.WARNING, fix)
 
 
 def _copies_from_afar(labels: Labels, distance: Ints) -> Bools:
@@ -276,7 +300,8 @@ def eos_not_trained(rows: Rows) -> Outcome:
     end = int(rows.ids[cells][0])
     also_pad = ", which is also the pad id," if end == rows.facts.pad_id else ""
     what = f"The end token ({rows.token(end)}){also_pad} has its label ignored"
-    return Hit(code, labels.field.name, moved(cells, labels.offset), what)
+    fix = None if also_pad or rows.facts.pad_id is None else _SPAN_TOO_SHORT
+    return Hit(code, labels.field.name, moved(cells, labels.offset), what, fix=fix)
 
 
 def _decoder_end_not_trained(rows: Rows) -> Outcome:
@@ -290,4 +315,4 @@ def _decoder_end_not_trained(rows: Rows) -> Outcome:
     next_label = between(end, end + (end > 0), labels.values.shape[1])
     cells = next_label & moved(rows.is_end(labels.tokens), 1)
     what = "The decoder's end token has its label ignored"
-    return Hit("eos-not-trained", labels.field.name, cells, what)
+    return Hit("eos-not-trained", labels.field.name, cells, what, fix=_SPAN_TOO_SHORT)

@@ -57,7 +57,8 @@ def _pairs(setting: str, entries: tuple[str, ...]) -> Iterator[tuple[str, str]]:
         name, equals, value = entry.rpartition("=")
         if not equals:
             raise _refusal(setting, f"has no '=' in {entry!r}")
-        yield name.strip(), value.strip()
+        # Findings call a tuple's part "1" batch[1].
+        yield re.sub(r"^batch\[(\d+)\]$", r"\1", name.strip()), value.strip()
 
 
 def _choice(setting: str, kind: type[Choice], word: str) -> Choice:

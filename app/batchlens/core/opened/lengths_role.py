@@ -34,6 +34,8 @@ def are_lengths(
         and len(np.unique(seen)) >= _LENGTHS_BEYOND_CHANCE
     ):
         return True  # right, or wrong by a start and an end token at most
+    if may_be_off and _are_lengths_gone_wrong(values, inputs, seen):
+        return True
     agree = offsets == 0
     too_long = (values > width) & (seen == width)
     on_a_padded_row = bool((agree & (seen < width)).any() and values.max() > 1)
@@ -42,6 +44,19 @@ def are_lengths(
     # One class label may equal its row's length by chance, and no slip makes a length 0.
     is_mostly_right = (agree | too_long).all() or (agree.mean() > 0.6 and values[~agree].all())
     return bool(on_a_padded_row and is_mostly_right and not is_uniform(values[agree]))
+
+
+def _are_lengths_gone_wrong(values: Array, inputs: Array, seen: Ints) -> bool:
+    """Taken after padding, sorted without their rows, or of rows padded with another id."""
+    if (
+        len(values) >= _LENGTHS_BEYOND_CHANCE < inputs.shape[1]
+        and (values == inputs.shape[1]).all()
+    ):
+        return True
+    if len(np.unique(values)) < _LENGTHS_BEYOND_CHANCE:
+        return False
+    by_shortest = _unpadded_lengths(inputs, float(inputs[values.argmin()].flat[-1]))
+    return np.array_equal(np.sort(values), np.sort(seen)) or np.array_equal(values, by_shortest)
 
 
 def _unpadded_lengths(inputs: Array, filler: float) -> Ints:

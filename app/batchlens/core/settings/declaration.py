@@ -84,6 +84,8 @@ class Setting:
         return self._parse_item(value)
 
     def _parse_item(self, value: object) -> object:
+        if getattr(value, "ndim", None) == 0:
+            value = cast(Any, value).item()
         if self.choices:
             if str(value).lower() not in self.choices:
                 raise self._refusal(value, "one of " + ", ".join(self.choices))
@@ -121,7 +123,7 @@ class Setting:
 def _items(value: object) -> list[object]:
     if isinstance(value, str):
         return [item.strip() for item in value.split(",") if item.strip()]
-    if isinstance(value, Iterable):
+    if isinstance(value, Iterable) and getattr(value, "ndim", None) != 0:
         return list(value)
     return [] if value is None else [value]
 

@@ -124,11 +124,15 @@ class FindingsPanel(QWidget):
             self.summary.setText("checking…" if is_coming else "not checked")
             return
         counts = [(sum(f.severity is kind for f in report.findings), kind) for kind in Severity]
-        self.summary.setText(
-            ", ".join(counted(n, kind) for n, kind in counts if n) or "nothing found"
-        )
+        summary = ", ".join(counted(n, kind) for n, kind in counts if n) or "nothing found"
         if report.skipped and not self.is_brief:
-            self._list.addWidget(label(_skipped_text(list(report.skipped)), muted=True, wrap=True))
+            summary += f"; {counted(len(report.skipped), 'check')} could not run without more facts"
+            skipped = label(_skipped_text(list(report.skipped)), muted=True, wrap=True)
+            self._list.addWidget(skipped)
+            if not self.rows:
+                # Shown at once, it counts towards the panel's height.
+                skipped.show()
+        self.summary.setText(summary)
 
 
 def _skipped_text(skipped: list[Skipped]) -> str:

@@ -110,6 +110,10 @@ def _prediction(feed: Feed, batch: Batch, selection: Selection) -> Iterator[str]
         index is not None and index < size for index, size in zip(cell, targets.shape, strict=True)
     ):
         return
+    is_text = labels.real is not None and labels.real[cell]
+    if labels.shift and labels.offset == 0 and selection.step and is_text:
+        learns = "learns" if labels.trained[cell] else "does not learn"
+        yield f"<p>The model {learns} to produce this token.</p>"
     if not trained[cell]:
         yield f"<p>{_muted('This position is not trained to predict anything.')}</p>"
     elif feed.facts.task == "classification":
