@@ -1,7 +1,8 @@
 """Keeping a second core busy, which works because Polars and NumPy let go of the interpreter."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from typing import TypeVar
 
@@ -12,6 +13,7 @@ Result = TypeVar("Result")
 
 # On smaller arrays, two threads lose more in handing over the interpreter than they gain.
 _WORTH_A_THREAD = 100_000
+_RESULTS_AHEAD = 3
 
 
 def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
@@ -27,6 +29,18 @@ def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
         while (item := coming.result()) is not None:
             coming = worker.submit(advance)
             yield item
+
+
+def mapped_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Like `map`, with a few results prepared on both cores, for work that outlasts their use."""
+    coming: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(2, "ahead") as workers:
+        for item in items:
+            coming.append(workers.submit(work, item))
+            if len(coming) > _RESULTS_AHEAD:
+                yield coming.popleft().result()
+        while coming:
+            yield coming.popleft().result()
 
 
 def two_at_once(

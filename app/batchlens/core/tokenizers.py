@@ -20,7 +20,7 @@ from batchlens.core.lexicon import Subwords
 from batchlens.core.numbering import Numbering
 from batchlens.core.progress import allow_cancel, report_progress
 from batchlens.core.settings.text import Tokenizing
-from batchlens.core.threads import one_ahead
+from batchlens.core.threads import mapped_ahead
 
 # `str.split` also splits at these four separators, which Unicode does not count as space.
 _SPACE = r"\s\x1c-\x1f"
@@ -133,7 +133,7 @@ def _split_and_number(texts: pl.Series, split: Callable[[pl.Series], pl.Series])
 
     numbering = Numbering()
     lengths = []
-    for tokens, sizes in one_ahead(map(flat, _chunks(texts, _CHUNK_BYTES))):
+    for tokens, sizes in mapped_ahead(flat, _chunks(texts, _CHUNK_BYTES)):
         numbering.add(tokens)
         lengths.append(sizes)
     codes, distinct = numbering.finish()

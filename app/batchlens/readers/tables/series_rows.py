@@ -18,7 +18,7 @@ from batchlens.readers.tables.times import TimeColumn
 from batchlens.readers.tables.totals import TOTALS
 
 NO_TIME_REASON = "no readable time"
-
+_COLUMNS_AT_ONCE = 64
 
 _style = cache(NumberStyle)
 
@@ -134,7 +134,11 @@ class SeriesRows:
             grown = np.empty((len(values), min(room, max(end * 2, fitting))))
             grown[:, : self.count] = self._values[:, : self.count]
             self._values = grown
-        self._values[:, self.count : end] = values
+        # The first write to a column has the system clear megabytes for it.
+        for first in range(0, len(values), _COLUMNS_AT_ONCE):
+            allow_cancel()
+            some = slice(first, first + _COLUMNS_AT_ONCE)
+            self._values[some, self.count : end] = values[some]
         self.count = end
 
     def _note_unreadable(self, cells: pl.DataFrame, lines: Ints, columns: Ints, rows: Ints) -> None:
