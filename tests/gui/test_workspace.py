@@ -1,6 +1,7 @@
 """The panels around the views: their room, their keyboard and their words."""
 
 import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -167,3 +168,16 @@ def test_nothing_found_does_not_hide_what_was_not_checked(driver, tmp_path):
     assert skipped.visibleRegion().boundingRect().height() >= skipped.heightForWidth(
         skipped.width()
     )
+
+
+def test_hidden_views_let_go_of_a_file_that_is_read_again(driver):
+    data_view = driver.open(TEMPERATURE, "data")
+    driver.view("windows")
+    driver.document.change(window=5)
+    driver.settle()
+    assert driver.view("data") is data_view
+    driver.view("windows")
+    first_reading = weakref.ref(driver.document.feed.timeline.series)
+    driver.document.reload()
+    driver.settle()
+    driver.qtbot.waitUntil(lambda: first_reading() is None)

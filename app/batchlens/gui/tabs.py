@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
 from batchlens.core.batch import Batch
 from batchlens.core.errors import InputError
-from batchlens.core.feed import Feed
+from batchlens.core.feed import BuiltFeed, Feed
 from batchlens.core.opened.opened_feed import OpenedFeed
 from batchlens.core.opened.steps import input_field
 from batchlens.core.passage import readable_fields
@@ -92,6 +92,8 @@ class ViewTabs(QWidget):
         self._tabs: list[Tab] = []
         self._views: dict[str, View] = {}
         self._up_to_date: set[str] = set()
+        # New each time that the file is read.
+        self._notes: object = None
         # A view that was asked for while its data was still on the way.
         self._asked: str | None = None
         self._page: str | None = None
@@ -131,6 +133,7 @@ class ViewTabs(QWidget):
         self._up_to_date.clear()
         for view in self._views.values():
             view.cancel_work()
+        self._drop_earlier_reading(previous)
         tabs = tabs_for(feed, self._document.batch)
         names = [tab.name for tab in tabs]
         if tabs != self._tabs:
@@ -149,6 +152,15 @@ class ViewTabs(QWidget):
             self._turn_to_asked(
                 previous if stays else "items" if "items" in names else _FIRST_VIEW[feed.kind]
             )
+
+    def _drop_earlier_reading(self, on_top: str) -> None:
+        """After a reload, each hidden view would keep its own copy of the file in memory."""
+        feed, is_whole = self._document.feed, not self._document.is_provisional
+        earlier = self._notes
+        self._notes = feed.notes if isinstance(feed, BuiltFeed) and is_whole else None
+        if earlier is not None and earlier is not self._notes:
+            for name in self._views.keys() - {on_top}:
+                self._drop(name)
 
     def _turn_to_asked(self, otherwise: str | None) -> None:
         names = [tab.name for tab in self._tabs]
