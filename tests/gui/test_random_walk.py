@@ -1,8 +1,10 @@
 """A seeded random walk over the real window. WALK_ACTIONS=10000 takes the long one."""
 
 import gc
+import importlib
 import os
 import random
+import sys
 
 import psutil
 import pytest
@@ -18,6 +20,7 @@ from PySide6.QtWidgets import (
 )
 
 from batchlens.core.errors import InputError
+from batchlens.core.feed import Feed
 from batchlens.core.recipe import SETTINGS
 from batchlens.opening import open_feed
 from batchlens.readers.lessons import bundled_lessons
@@ -174,8 +177,9 @@ def test_a_random_walk_raises_nothing_shows_nothing_stale_and_does_not_grow(
     walker = Walker(
         driver, [*sorted(SAMPLES.iterdir()), *sorted(tmp_path.iterdir()), tmp_path / "gone"]
     )
-    # This layer imports more of torch, which would otherwise count as growth.
-    driver.open(SAMPLES / "cafe.txt", "probe", layer="attention")
+    # A library that is first needed late would count as growth.
+    for library in ("pyqtgraph", "tokenizers", "chardet", "torch.fx.experimental.symbolic_shapes"):
+        importlib.import_module(library)
     sizes = []
     for number in range(1, ACTIONS + 1):
         walker.step()
@@ -185,7 +189,16 @@ def test_a_random_walk_raises_nothing_shows_nothing_stale_and_does_not_grow(
             driver.window.files.close()
             driver.open(SAMPLES / "reviews.txt", "probe")
             gc.collect()
-            sizes.append((len(QApplication.allWidgets()), psutil.Process().memory_info().rss / 1e6))
-    print(f"widgets and megabytes, halfway and at the end: {sizes}")
-    assert sizes[1][0] <= sizes[0][0] + 30
-    assert sizes[1][1] <= sizes[0][1] + 60
+            feeds = sum(Feed in type(each).__mro__ for each in gc.get_objects())
+            megabytes = psutil.Process().memory_info().rss // 10**6
+            sizes.append(
+                (len(QApplication.allWidgets()), feeds, sys.getallocatedblocks(), megabytes)
+            )
+    print(f"widgets, feeds, Python's blocks and megabytes, halfway and at the end: {sizes}")
+    widgets, feeds, blocks, megabytes = (late - early for early, late in zip(*sizes, strict=True))
+    assert widgets <= 30
+    assert feeds <= 0
+    # PySide keeps a wrapper for each widget that the walker has looked at.
+    assert blocks <= 20_000 + 5 * ACTIONS
+    # What the allocators hold back swings by about 100 MB either way.
+    assert megabytes <= 200

@@ -89,11 +89,14 @@ class PassageText(QAbstractScrollArea):
 
     def show_step(self, step: int | None, faults: Sequence[range] = ()) -> None:
         if step is not None and step != self._step:
-            top, bar = self.rect_of(step).top(), self.verticalScrollBar()
-            if not 0 <= top <= self.viewport().height() - self._line_height:
-                bar.setValue(bar.value() + top - self.viewport().height() // 2)
+            self._bring_into_view(step)
         self._step, self._faults = step, faults
         self.viewport().update()
+
+    def _bring_into_view(self, step: int) -> None:
+        top, bar = self.rect_of(step).top(), self.verticalScrollBar()
+        if not 0 <= top <= self.viewport().height() - self._line_height:
+            bar.setValue(bar.value() + top - self.viewport().height() // 2)
 
     def rect_of(self, step: int) -> QRect:
         piece = self._piece_of(step)
@@ -231,12 +234,18 @@ class PassageText(QAbstractScrollArea):
             painter.setPen(QPen(QColor(theme().accent), 3, j=Qt.PenJoinStyle.MiterJoin))
             painter.drawRect(self.rect_of(self._step))
 
-    def resizeEvent(self, _event: QResizeEvent) -> None:
+    def resizeEvent(self, event: QResizeEvent) -> None:
         if self.script is not None:
+            step = self._step
+            was_in_view = (
+                step is not None and 0 <= self.rect_of(step).top() < event.oldSize().height()
+            )
             first = self._lines[self._line_at(0)]
             self._wrap(self.script)
             line = bisect.bisect(self._lines, first) - 1
             self.verticalScrollBar().setValue(line * self._line_height)
+            if step is not None and was_in_view:
+                self._bring_into_view(step)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if self.script is not None:
