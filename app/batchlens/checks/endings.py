@@ -99,21 +99,17 @@ class Endings(Tracker):
             is_last_chunk = missing.rows == 1 and (place.batch, place.row) == self._last_row
             if is_last_chunk and cut.rows + self._full_with_end.total() >= _CHUNKS:
                 return None
-            uncut = counted(missing.rows, "uncut row")
-            statement = f"The labels lack {missing.hit.what} in {missing.rows:,} of {uncut}"
             if self._other_end:
                 fix = (
                     f"Rows end in another special token ({self._other_end}). If generation "
                     "stops at that one, state it as eos_id. Otherwise append the end token."
                 )
                 missing.hit = replace(missing.hit, fix=fix)
-            return missing.verdict(statement, self.run.unit, "eos-missing")
+            return self._lacking(missing, with_end)
         if missing.hit and self._is_causal and missing.rows >= max(_MANY_ROWS, with_end + 1):
             # A long text in several padded pieces ends only in its last.
-            often = f"{missing.rows:,} of {counted(missing.rows + with_end, 'uncut row')}"
-            statement = f"The labels lack {missing.hit.what} in {often}"
             missing.hit = replace(missing.hit, severity=Severity.NOTE)
-            return missing.verdict(statement, self.run.unit, "eos-missing")
+            return self._lacking(missing, with_end)
         if not cut.hit or missing.rows:
             return None
         often = f"{cut.rows:,} of {counted(self.run.rows, 'row')}"
@@ -126,6 +122,12 @@ class Endings(Tracker):
             statement = f"Every answer fills its row: the labels lack {cut.hit.what} in {often}"
             return cut.verdict(statement, self.run.unit, "eos-missing")
         return None
+
+    def _lacking(self, missing: Tally, with_end: int) -> Verdict:
+        assert missing.hit is not None
+        uncut = counted(missing.rows + with_end, "uncut row")
+        statement = f"The labels lack {missing.hit.what} in {missing.rows:,} of {uncut}"
+        return missing.verdict(statement, self.run.unit, "eos-missing")
 
 
 class DecoderEndings(Tracker):
@@ -141,7 +143,9 @@ class DecoderEndings(Tracker):
             return
         if not facts.eos_id or "eos_id" in self.run.inferred:
             return
-        self._has_end = bool((rows.is_end(labels.values) & labels.trained).any())
+        if (rows.is_end(labels.values) & labels.trained).any():
+            self._has_end = True
+            return
         text = labels.trained & (labels.values != facts.pad_id)
         self._has_padding |= not text.all()
         _, end = extent(text)

@@ -22,8 +22,8 @@ def are_lengths(
         return False
     if mask:
         seen = (by_step(mask) != 0).sum(1)
-    elif filler is None:  # the shortest row ends in it
-        seen = _unpadded_lengths(inputs, float(inputs[values.argmin()].flat[-1]))
+    elif filler is None:
+        seen = _lengths_by_shortest(values, inputs)
     else:
         seen = _unpadded_lengths(inputs, filler)
     offsets = values - seen
@@ -48,15 +48,22 @@ def are_lengths(
 
 def _are_lengths_gone_wrong(values: Array, inputs: Array, seen: Ints) -> bool:
     """Taken after padding, sorted without their rows, or of rows padded with another id."""
+    rows, width = inputs.shape[:2]
     if (
-        len(values) >= _LENGTHS_BEYOND_CHANCE < inputs.shape[1]
-        and (values == inputs.shape[1]).all()
+        rows >= _LENGTHS_BEYOND_CHANCE
+        and width > _LENGTHS_BEYOND_CHANCE
+        and (values == width).all()
     ):
         return True
     if len(np.unique(values)) < _LENGTHS_BEYOND_CHANCE:
         return False
-    by_shortest = _unpadded_lengths(inputs, float(inputs[values.argmin()].flat[-1]))
+    by_shortest = _lengths_by_shortest(values, inputs)
     return np.array_equal(np.sort(values), np.sort(seen)) or np.array_equal(values, by_shortest)
+
+
+def _lengths_by_shortest(values: Array, inputs: Array) -> Ints:
+    """With the filler that the shortest row ends in."""
+    return _unpadded_lengths(inputs, float(inputs[values.argmin()].flat[-1]))
 
 
 def _unpadded_lengths(inputs: Array, filler: float) -> Ints:

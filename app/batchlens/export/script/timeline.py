@@ -111,10 +111,8 @@ class TimelineCode:
         stripped = f"{keys}.cast(pl.String).str.strip_chars()"
         number = f"{stripped}.cast(float, strict=False).fill_nan(None)"
         plain = f'{stripped}.str.normalize("NFKC").str.replace_all(r"\\s+", " ")'
-        lower, filled = (
-            f"{plain}.str.to_lowercase()",
-            f'{stripped}.replace("", None).forward_fill()',
-        )
+        lower = f"{plain}.str.to_lowercase()"
+        filled = f'{stripped}.replace("", None).forward_fill()'
         for cells in (keys, stripped, number, plain, lower, filled):
             key = cells if len(self._layout.series_columns) == 1 else f"pl.struct({cells})"
             yield [

@@ -27,7 +27,7 @@ from batchlens.readers.text_file import require_room
 TIME, VALUE = "time", "value"
 _MOST_NAMING_COLUMNS = 16
 _MOST_NUMBERED_FEATURES = 40
-# A value, its time, its line and its series take as much memory as this much text.
+# A value, its time, its line and its series.
 _BYTES_PER_CELL = 40
 _SPELLINGS = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d"}
 

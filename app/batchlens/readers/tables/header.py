@@ -76,7 +76,8 @@ def _find(split: Split, header_line: int | None, file_name: str) -> Header:
 
 def _among(split: Split, above: list[Row], file_name: str) -> Header:
     header = _likeliest(split, above)
-    if earlier := next((row for row in split.rows if _is_reordered(row, header)), None):
+    higher = (row for row in split.rows if row.line < header.line - 1)
+    if earlier := next((row for row in higher if _is_reordered(row, header)), None):
         return Header(earlier.cells, earlier.line, earlier.line + 1)
     return _fitted(split, _completed(split, header, above), header, file_name)
 
@@ -84,7 +85,7 @@ def _among(split: Split, above: list[Row], file_name: str) -> Header:
 def _is_reordered(row: Row, header: Row) -> bool:
     """Whether it heads a shorter table of the same columns, which is no title to be skipped."""
     first, later = ([cell.casefold() for cell in each.cells] for each in (row, header))
-    return row.line < header.line - 1 and first != later and sorted(first) == sorted(later)
+    return first != later and sorted(first) == sorted(later)
 
 
 def _on_line(split: Split, line: int, file_name: str) -> Header:

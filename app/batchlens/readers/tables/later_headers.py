@@ -34,12 +34,11 @@ class ColumnOrder:
         return pl.concat(part[order] for part in (*parts, cells[start:]))
 
     def _rows_with_a_name(self, cells: pl.DataFrame) -> list[int]:
-        leading = cells[:, :2]
         # Where a column came out as numbers, no row is a header.
         if len(self._by_folded) < 2 or set(cells.dtypes) != {pl.String}:
             return []
         is_name = pl.any_horizontal(pl.all().is_in(self._spellings))
-        rows: list[int] = leading.select(is_name.arg_true()).to_series().to_list()
+        rows: list[int] = cells[:, :2].select(is_name.arg_true()).to_series().to_list()
         # A word that comes this often is a value.
         return rows if len(rows) <= len(cells) / 3 else []
 

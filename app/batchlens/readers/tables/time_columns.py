@@ -113,7 +113,10 @@ class _Finder:
         return np.zeros(0)
 
     def written(self) -> TimeLayout | None:
-        """The first column of dates that changes, such as 2026-03-13 or 13 March 2026."""
+        """The first column of dates that changes, such as 2026-03-13 or 13 March 2026.
+
+        One whose dates are scattered, such as "last updated", gives way to one that keeps a pace.
+        """
         constant = scattered = None
         moments = 0
         # 2026-001 numbers invoices as well as days, so it needs a name, and comes last.
@@ -135,7 +138,6 @@ class _Finder:
             elif scattered is None:
                 if _is_ordered(times) or _is_even(distinct):
                     return layout
-                # Such as "last updated": it gives way to dates that keep a pace.
                 scattered, moments = layout, len(distinct)
             elif _is_ordered(times) and _is_even(distinct) and len(distinct) >= 0.9 * moments:
                 return layout
