@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from batchlens.core.forecasting.series_feed import build_series_feed
 from batchlens.core.recipe import Recipe
-from batchlens.core.series import Series
-from batchlens.core.stages import Stages
+from batchlens.core.recipe.stages import Stages
+from batchlens.core.series.feed import build_series_feed
+from batchlens.core.series.table import Series
 
 
 def table(time=None, groups=None, **others):

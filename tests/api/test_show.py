@@ -16,7 +16,7 @@ import batchlens
 from batchlens.api.takes import Budget
 from batchlens.cli.arguments import parse_arguments
 from batchlens.core.recipe import Recipe
-from batchlens.opening import open_feed
+from batchlens.readers.opening import open_feed
 from tests.tiny_tokenizer import word_pieces
 
 BATCH = {"input_ids": np.array([[2, 6, 7, 3], [2, 4, 3, 0]])}

@@ -8,12 +8,12 @@ from PySide6.QtCore import QAbstractTableModel, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QApplication, QTableView
 
-from batchlens.core.colours import token_colours
-from batchlens.core.forecasting.curves import Curve
+from batchlens.core.batch.colours import token_colours
 from batchlens.core.lexicon import SpecialIds
+from batchlens.core.series.curves import Curve
 from batchlens.gui.runtime import start_application
 from batchlens.gui.widgets.cells import token_cells
-from batchlens.gui.widgets.grid import Grid
+from batchlens.gui.widgets.grid import CellGrid
 from batchlens.gui.widgets.plot import SeriesPlot
 from batchlens.gui.widgets.plot_geometry import TimeAxis
 from batchlens.gui.widgets.plot_painter import Lane
@@ -74,7 +74,7 @@ def grid_jump(_bench):
 
 def grid_race(corner_of):
     ids = np.random.default_rng(3).integers(4, 50_000, (256, 4096))
-    grid = shown(Grid())
+    grid = shown(CellGrid())
     grid.show_cells([token_cells(ids, None, SpecialIds())])
     panel = grid.scrolled()[0]
     table = QTableView()

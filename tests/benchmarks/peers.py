@@ -59,9 +59,9 @@ def first_picture(path):
 
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     from batchlens.cli import run
-    from batchlens.gui.widgets.grid import Grid
+    from batchlens.gui.widgets.grid import CellGrid
 
-    paint = Grid.paintEvent
+    paint = CellGrid.paintEvent
 
     def paint_and_exit(grid, event):
         paint(grid, event)
@@ -69,7 +69,7 @@ def first_picture(path):
             print(json.dumps(grid.panels[0].shape), flush=True)
             os._exit(0)
 
-    Grid.paintEvent = paint_and_exit
+    CellGrid.paintEvent = paint_and_exit
     os.environ["XDG_CONFIG_HOME"] = str(path.parent)
     sys.argv[1:] = [str(path)]
     run()

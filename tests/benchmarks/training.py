@@ -10,7 +10,7 @@ from torch.utils.data import DataLoader
 import batchlens
 import inputs
 from batchlens.core.recipe import Recipe
-from batchlens.opening import open_feed
+from batchlens.readers.opening import open_feed
 from measuring import race, require
 
 

@@ -1,8 +1,8 @@
-from batchlens.checks.corpus import corpus_findings
-from batchlens.core.corpus import Corpus
+from batchlens.checks.rules.corpus import corpus_findings
 from batchlens.core.recipe import Recipe
-from batchlens.core.stages import Stages
-from batchlens.core.text_feed import build_text_feed
+from batchlens.core.recipe.stages import Stages
+from batchlens.core.text.corpus import Corpus
+from batchlens.core.text.feed import build_text_feed
 
 
 def findings(lines, **settings):

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from batchlens.checks.series import series_findings
+from batchlens.checks.rules.series import series_findings
 from batchlens.core.finding import Place
-from batchlens.core.reading_notes import ReadingNotes, UnreadableCells
+from batchlens.core.source_notes import SourceNotes, UnreadableCells
 from tests.series_tables import feed_of, hours, table
 
 
@@ -77,7 +77,7 @@ def test_a_column_of_nothing_but_the_code_is_one_cause():
 
 
 def test_unreadable_cells():
-    notes = ReadingNotes(unreadable=(UnreadableCells("v", np.array([4]), ("broken",)),))
+    notes = SourceNotes(unreadable=(UnreadableCells("v", np.array([4]), ("broken",)),))
     finding = only_finding(table(v=[1.5, 3, np.nan, 5, 2, 6], notes=notes))
     assert (finding.code, finding.places[0].series_rows) == ("unreadable-cells", (2, 3))
     assert "'broken' on line 4" in finding.message

@@ -9,8 +9,8 @@ from torch.utils.data import DataLoader, Dataset, IterableDataset, TensorDataset
 
 import batchlens
 from batchlens.checks.run import check_feed
-from batchlens.core.opened.intake import to_batch
-from batchlens.core.opened.opened_feed import OpenedFeed
+from batchlens.core.captured.feed import CapturedFeed
+from batchlens.core.captured.intake import to_batch
 from batchlens.core.recipe import Recipe
 from tests.checks.making import (
     CAUSAL,
@@ -147,8 +147,8 @@ def test_a_loader_may_reuse_its_buffer():
 def test_repeats_count_within_one_pass_only():
     batches = [to_batch(causal(texts(seed % 3))) for seed in range(6)]
     recipe = Recipe().changed(training=True)
-    assert check_feed(OpenedFeed(batches, recipe)).codes == ["duplicate-rows"]
-    assert check_feed(OpenedFeed(batches, recipe, passes=[0, 0, 0, 1, 1, 1])).codes == []
+    assert check_feed(CapturedFeed(batches, recipe)).codes == ["duplicate-rows"]
+    assert check_feed(CapturedFeed(batches, recipe, passes=[0, 0, 0, 1, 1, 1])).codes == []
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -176,7 +176,7 @@ def test_stacking_batches_of_different_widths_changes_no_finding(seed, monkeypat
 def test_a_leak_is_found_in_a_recording_of_several_passes():
     every = windows(walk())
     train, held_out = (to_batch(rows_of(every, np.s_[start::2])) for start in (0, 1))
-    feed = OpenedFeed([train] * 3, Recipe(), held_out=[held_out], passes=[4, 5, 6])
+    feed = CapturedFeed([train] * 3, Recipe(), held_out=[held_out], passes=[4, 5, 6])
     assert check_feed(feed).codes == ["split-leak"]
 
 

@@ -11,7 +11,7 @@ import pytest
 import torch
 from PySide6.QtGui import QImage
 
-from batchlens.core.colours import heat_colours, token_colours
+from batchlens.core.batch.colours import heat_colours, token_colours
 from batchlens.gui.tabs import TABS
 from batchlens_resources import SAMPLES
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
-from batchlens.core.colours import token_colours
+from batchlens.core.batch.colours import token_colours
 from batchlens.core.recipe import Recipe
-from batchlens.opening import open_feed
+from batchlens.readers.opening import open_feed
 from batchlens_resources import SAMPLES
 
 pytestmark = pytest.mark.install

@@ -1,6 +1,6 @@
 import sys
 
-from batchlens.core.colours import token_colours
+from batchlens.core.batch.colours import token_colours
 
 
 def test_the_command_opens_a_corpus_in_a_real_window(screen, tmp_path):

@@ -2,10 +2,10 @@ import itertools
 
 import pytest
 
-from batchlens.core.progress import Cancelled, watching_progress
 from batchlens.core.recipe import Recipe
+from batchlens.core.runtime.progress import Cancelled, watching_progress
 from batchlens.export.files import FORMATS, export_file
-from batchlens.opening import open_feed
+from batchlens.readers.opening import open_feed
 from batchlens_resources import SAMPLES
 
 

@@ -6,11 +6,11 @@ import pytest
 import batchlens
 from batchlens.checks.catalogue import CATALOGUE
 from batchlens.checks.run import check_feed
-from batchlens.core.opened.intake import to_batch
-from batchlens.core.opened.opened_feed import OpenedFeed
+from batchlens.core.captured.feed import CapturedFeed
+from batchlens.core.captured.intake import to_batch
 from batchlens.core.recipe import Recipe
 from batchlens.export.report import report_html
-from batchlens.opening import open_feed
+from batchlens.readers.opening import open_feed
 from tests.checks.making import END, IGNORE, causal, texts
 
 
@@ -37,7 +37,7 @@ def never_stops():
 
 
 def test_the_page_marks_the_cells_and_keeps_names_as_text():
-    feed = OpenedFeed([to_batch(never_stops())], Recipe())
+    feed = CapturedFeed([to_batch(never_stops())], Recipe())
     page = Page(report_html(feed, check_feed(feed), "<img src=x>"))
     assert page.marked == ["-100"] * 3
     assert not page.tags & {"script", "img", "link"}

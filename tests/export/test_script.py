@@ -17,7 +17,7 @@ from batchlens.core.recipe import Recipe
 from batchlens.export.files import export_file
 from batchlens.export.script.values import numbers_constant
 from batchlens.export.tensors import part_arrays
-from batchlens.opening import open_feed
+from batchlens.readers.opening import open_feed
 from tests.tiny_tokenizer import byte_pairs, word_pieces
 
 WORDS = ["a", "Green", "teapot,", "café", "tea", "<pad>", '"""', "back\\slash", "x²", "ΟΔΟΣ"]

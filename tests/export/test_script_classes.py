@@ -1,5 +1,5 @@
 from batchlens.core.recipe import Recipe
-from batchlens.opening import open_feed
+from batchlens.readers.opening import open_feed
 from tests.export.test_script import compare, written
 
 LABELS = ["good", "Good", "good.", "ｇｏｏｄ", "good", "BAD", "a", "A"]

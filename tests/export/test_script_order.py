@@ -2,10 +2,10 @@ import runpy
 
 import numpy as np
 
+from batchlens.core.order.shuffles import MOST_SHUFFLED_AT_ONCE
 from batchlens.core.recipe import Recipe
-from batchlens.core.shuffles import MOST_SHUFFLED_AT_ONCE
 from batchlens.export.files import export_file
-from batchlens.opening import open_feed
+from batchlens.readers.opening import open_feed
 
 
 def test_a_script_shuffles_over_a_million_windows_as_batchlens_does(tmp_path):

@@ -4,7 +4,7 @@ import torch
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QGuiApplication
 
-from batchlens.core.colours import token_colours
+from batchlens.core.batch.colours import token_colours
 from batchlens_resources import SAMPLES
 
 Key, Modifier = Qt.Key, Qt.KeyboardModifier

@@ -7,13 +7,13 @@ from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QMessageBox, QWidget
 
-from batchlens import opening
-from batchlens.core.progress import report_progress
+from batchlens.core.runtime.progress import report_progress
 from batchlens.gui.crashes import CrashReporter
 from batchlens.gui.help import Manual
 from batchlens.gui.main_window import MainWindow
 from batchlens.gui.preferences import Preferences
 from batchlens.gui.tabs import tabs_for
+from batchlens.readers import opening
 from batchlens_resources import MANUAL, SAMPLES
 
 Key, CTRL = Qt.Key, Qt.KeyboardModifier.ControlModifier

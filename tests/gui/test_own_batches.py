@@ -110,7 +110,7 @@ def test_attention_combines_the_masks_and_speaks_each_api(driver, tmp_path):
     assert cell_colour(driver, grid, 2, 1) == rgb(kept_colour())
     assert cell_colour(driver, grid, 1, 2) != rgb(kept_colour())
     driver.click(grid.viewport(), cell_centre(grid, 1, 2))
-    assert view.reading.text() == (
+    assert view.explanation.text() == (
         "Query 1 “tea” may attend to 2 keys, not to key 2 “##pot”: the future."
     )
     driver.press(view.causal, Key.Key_Space)

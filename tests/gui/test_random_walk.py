@@ -22,8 +22,8 @@ from PySide6.QtWidgets import (
 from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
 from batchlens.core.recipe import SETTINGS
-from batchlens.opening import open_feed
-from batchlens.readers.lessons import bundled_lessons
+from batchlens.readers.opening import open_feed
+from batchlens.readers.stored.lessons import bundled_lessons
 from batchlens_resources import SAMPLES
 
 ACTIONS = int(os.environ.get("WALK_ACTIONS", "500"))
@@ -164,8 +164,8 @@ def test_a_random_walk_raises_nothing_shows_nothing_stale_and_does_not_grow(
     driver, tmp_path, answered_dialogs, monkeypatch
 ):
     # The larger samples then show their first rows while the rest is read.
-    monkeypatch.setattr("batchlens.opening._SLOW_BYTES", 1500)
-    monkeypatch.setattr("batchlens.opening._PREVIEW_ROWS", 30)
+    monkeypatch.setattr("batchlens.readers.opening._SLOW_BYTES", 1500)
+    monkeypatch.setattr("batchlens.readers.opening._PREVIEW_ROWS", 30)
     (tmp_path / "empty.txt").touch()
     (tmp_path / "markup.txt").write_text('<b> =1+1 "it\'s" <img src=x>\n&amp; <pad> مرحبا 字\n')
     (tmp_path / "shops.csv").write_text(

@@ -3,11 +3,11 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
-from batchlens.core.colours import heat_colours
+from batchlens.core.batch.colours import heat_colours
 from batchlens.gui.panels import lesson_panel
 from batchlens.gui.views.parts.order_figures import CLASS_COLOURS
 from batchlens.gui.widgets.cells import rgb
-from batchlens.readers.lessons import bundled_lessons, find_lesson
+from batchlens.readers.stored.lessons import bundled_lessons, find_lesson
 from batchlens_resources import SAMPLES
 
 

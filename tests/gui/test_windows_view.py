@@ -4,13 +4,13 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QColor, QWheelEvent
 from PySide6.QtWidgets import QApplication, QPushButton
 
-from batchlens.core.forecasting.curves import Curve
-from batchlens.core.windows import Reason
+from batchlens.core.series.curves import Curve
+from batchlens.core.series.windows import DropReason
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.window_stack import input_colour, target_colour
 from batchlens.gui.widgets.plot import SeriesPlot
 from batchlens.gui.widgets.plot_geometry import TimeAxis
-from batchlens.gui.widgets.plot_painter import Frame, Lane
+from batchlens.gui.widgets.plot_painter import Lane, PlotFrame
 from tests.gui.plots import point_of
 from tests.series_tables import hours
 
@@ -85,7 +85,7 @@ def test_a_reason_in_the_ledger_shades_the_rows_of_its_windows(driver, readings)
     assert view.ledger.formula.text() == (
         "(40 rows − 2 window − 1 horizon) // 1 stride + 1 = 38 candidates"
     )
-    button = view.ledger.buttons[Reason.MISSING]
+    button = view.ledger.buttons[DropReason.MISSING]
     assert (view.ledger.kept.text(), button.text()) == ("= 33 kept", "+ 3 missing value")
     before = driver.pixels(view.plot.canvas)
     driver.click(button)
@@ -165,8 +165,8 @@ def test_the_plot_shows_a_spike_in_a_million_rows_at_every_zoom(driver, qtbot):
 
 def test_stepping_reuses_the_drawn_lanes_and_zooming_redraws_them(driver, readings, monkeypatch):
     view = driver.open(readings, "windows", window=4)
-    before, drawn, draw = driver.pixels(view.plot.canvas), [], Frame.draw_lanes
-    monkeypatch.setattr(Frame, "draw_lanes", lambda *given: drawn.append(draw(*given)))
+    before, drawn, draw = driver.pixels(view.plot.canvas), [], PlotFrame.draw_lanes
+    monkeypatch.setattr(PlotFrame, "draw_lanes", lambda *given: drawn.append(draw(*given)))
     driver.click(view.bar.next)
     assert (driver.pixels(view.plot.canvas) != before).any()
     assert drawn == []

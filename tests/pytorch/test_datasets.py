@@ -5,7 +5,7 @@ from torch.utils.data import DataLoader, Dataset
 
 import batchlens
 from batchlens.core.recipe import Recipe
-from batchlens.opening import open_feed
+from batchlens.readers.opening import open_feed
 from batchlens_resources import SAMPLES
 
 CASES = [

@@ -7,10 +7,10 @@ import pytest
 import torch
 from torch.nn.functional import scaled_dot_product_attention
 
-from batchlens.core.masks import MASK_FORMS, Reason, RowAttention, row_attention
-from batchlens.core.opened.intake import to_batch
-from batchlens.core.opened.roles import with_roles
-from batchlens.core.settings.facts import Facts
+from batchlens.core.batch.attention import MASK_FORMS, MaskReason, RowAttention, row_attention
+from batchlens.core.captured.intake import to_batch
+from batchlens.core.captured.roles import with_roles
+from batchlens.core.recipe.settings.facts import Facts
 
 LENGTH, HEADS = 7, 2
 STEPS = np.arange(LENGTH)
@@ -85,5 +85,5 @@ def test_a_long_row_costs_only_the_cells_asked_for():
     attention = RowAttention(len(steps), steps < 900_000, True, steps // 1000)
     reasons = attention.reasons(np.array([500_500]), np.array([0, 500_000, 500_501, 950_000]))
     assert reasons.tolist() == [
-        [Reason.OTHER_DOCUMENT, Reason.ALLOWED, Reason.FUTURE, Reason.PADDING]
+        [MaskReason.OTHER_DOCUMENT, MaskReason.ALLOWED, MaskReason.FUTURE, MaskReason.PADDING]
     ]

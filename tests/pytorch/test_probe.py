@@ -8,10 +8,10 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from batchlens.core.errors import InputError
 from batchlens.core.recipe import Recipe
-from batchlens.core.teaching.probe_input import MOST_ROWS, MOST_STEPS
-from batchlens.opening import open_feed
 from batchlens.pytorch.layers import DIM, UNITS, seeded
 from batchlens.pytorch.probe import probe_feed
+from batchlens.readers.opening import open_feed
+from batchlens.teaching.probe_input import MOST_ROWS, MOST_STEPS
 from batchlens_resources import SAMPLES
 
 LAYERS = [{"layer": name} for name in ("mean", "rnn", "gru", "lstm", "attention")] + [

@@ -12,7 +12,7 @@ def read(tmp_path):
     def read(content, name="data.csv", **settings):
         path = tmp_path / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_source(path, Recipe().changed(**settings).reading)
+        return read_source(path, Recipe().changed(**settings).read_options)
 
     return read
 

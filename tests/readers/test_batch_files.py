@@ -9,11 +9,11 @@ import safetensors.numpy
 import safetensors.torch
 import torch
 
+from batchlens.core.captured.intake import to_batch
 from batchlens.core.errors import InputError
-from batchlens.core.opened.intake import to_batch
 from batchlens.core.recipe import Recipe
-from batchlens.readers.batch_file import encode_batch, read_batch_file
 from batchlens.readers.batches import holds_batches, open_batches
+from batchlens.readers.stored.batch_file import encode_batch, read_batch_file
 
 LISTS = {"input_ids": [[5, 6, 7], [8, 9, 0]], "attention_mask": [[1, 1, 1], [1, 1, 0]]}
 ARRAYS = {name: np.array(rows) for name, rows in LISTS.items()}

@@ -7,13 +7,13 @@ from datetime import date, datetime, timedelta
 import numpy as np
 import pytest
 
-from batchlens.checks.missing_codes import suspected_codes
 from batchlens.checks.run import check_feed
-from batchlens.core.corpus import Corpus
 from batchlens.core.errors import InputError
-from batchlens.core.forecasting import columns
 from batchlens.core.recipe import Recipe
-from batchlens.opening import open_feed
+from batchlens.core.series import columns
+from batchlens.core.series.missing_codes import suspected_codes
+from batchlens.core.text.corpus import Corpus
+from batchlens.readers.opening import open_feed
 
 MONTHS = [datetime(2011 + n // 12, n % 12 + 1, 1) for n in range(30)]
 HALF_HOURS = [datetime(2025, 5, 30) + timedelta(minutes=30 * n) for n in range(1, 121)]

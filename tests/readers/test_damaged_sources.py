@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from batchlens.core.errors import InputError
-from batchlens.core.series import Series
+from batchlens.core.series.table import Series
 
 SOURCES = {
     "a.csv": "Log;;\n\nDatum;Ort;Höhe\n;;m\n"

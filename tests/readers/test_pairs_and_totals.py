@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import pytest
 
 from batchlens.core.errors import InputError
-from batchlens.core.series import Series
+from batchlens.core.series.table import Series
 from tests.export.test_script import compare, written
 from tests.readers.test_common_layouts import SENTENCES, table
 

@@ -4,10 +4,10 @@ import io
 import numpy as np
 import pytest
 
-from batchlens.core import limits
 from batchlens.core.errors import InputError
-from batchlens.core.progress import Cancelled, watching_progress
-from batchlens.core.settings.reading import Reading
+from batchlens.core.recipe.settings.read_options import ReadOptions
+from batchlens.core.runtime import memory as limits
+from batchlens.core.runtime.progress import Cancelled, watching_progress
 from batchlens.readers import text_file
 from batchlens.readers.source import read_source
 
@@ -101,13 +101,13 @@ def test_a_folder_gives_files_and_classes(tmp_path):
     for name, text in {**files, "bad/.hidden": "no", "bad/photo.png": "no"}.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
-    corpus = read_source(tmp_path, Reading())
+    corpus = read_source(tmp_path, ReadOptions())
     assert corpus.texts.to_list() == ["poor", "nice", "fine", "very fine"]
     assert corpus.files.to_list() == ["bad/c.txt", "good/a.txt", "good/b.txt", "good/b.txt"]
     assert corpus.labels.to_list() == ["bad", "good", "good", "good"]
     assert corpus.lines.tolist() == [1, 1, 1, 3]
     assert "1 others left out" in corpus.notes.format
-    by_file = read_source(tmp_path, Reading(examples="file"))
+    by_file = read_source(tmp_path, ReadOptions(examples="file"))
     assert by_file.texts.to_list() == ["poor", "nice", "fine\n\nvery fine"]
 
 
@@ -148,9 +148,9 @@ def test_unusable_files_name_the_cause(read, content, words):
 
 def test_missing_paths_and_wrong_encodings(read, tmp_path):
     with pytest.raises(InputError, match="does not exist"):
-        read_source(tmp_path / "gone.txt", Reading())
+        read_source(tmp_path / "gone.txt", ReadOptions())
     with pytest.raises(InputError, match="empty of text files"):
-        read_source(tmp_path, Reading())
+        read_source(tmp_path, ReadOptions())
     with pytest.raises(InputError, match="not known"):
         read("words", encoding="rot13")
     with pytest.raises(InputError, match="is not utf-8 text near"):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from batchlens.core import limits
 from batchlens.core.errors import InputError
+from batchlens.core.runtime import memory as limits
 
 
 @pytest.fixture(autouse=True)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from batchlens.core.settings.reading import Reading
+from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.readers.source import read_source
 from tests.export.test_script import compare, written
 
@@ -88,7 +88,7 @@ def test_other_lines_in_groups_are_not_sentences(read, text):
 def test_a_folder_of_tagged_files(tmp_path):
     for name in ("a.conll", "b.txt"):
         written(tmp_path / "parts" / name, LAYOUTS["2003"].rstrip())
-    assert read_source(tmp_path / "parts", Reading()).texts.to_list() == SENTENCES * 2
+    assert read_source(tmp_path / "parts", ReadOptions()).texts.to_list() == SENTENCES * 2
     compare(tmp_path / "parts", tmp_path)
 
 

@@ -15,11 +15,11 @@ from batchlens.checks.report import Report
 from batchlens.checks.run import check_feed
 from batchlens.checks.tally import diagnosis_of
 from batchlens.core.batch import Batch
+from batchlens.core.captured.feed import CapturedFeed
+from batchlens.core.captured.interpretation import Interpretation, as_one_row, take_sample
+from batchlens.core.captured.sources import Sampling, UnequalRowsError, source_of
 from batchlens.core.errors import InputError
 from batchlens.core.lexicon import Lexicon, Subwords
-from batchlens.core.opened.interpretation import Interpretation, as_one_row, take_sample
-from batchlens.core.opened.opened_feed import OpenedFeed
-from batchlens.core.opened.sources import Sampling, UnequalRowsError, source_of
 from batchlens.core.recipe import Recipe
 
 _MOST_HELD_OUT_BYTES = 256_000_000
@@ -43,10 +43,10 @@ def check(source: object, *, limit: int | None = None, **facts: Any) -> Report:
     held_out = None if _is_path(facts.get("held_out")) else facts.pop("held_out", None)
     recipe = Recipe().changed(**facts)
     if isinstance(source, str | os.PathLike):
-        from batchlens.opening import open_feed
+        from batchlens.readers.opening import open_feed
 
         feed = open_feed(Path(source), recipe, _subwords(tokenizer))
-        if held_out is not None and isinstance(feed, OpenedFeed):
+        if held_out is not None and isinstance(feed, CapturedFeed):
             feed.held_out, feed.held_out_sampling = _held_out(held_out, limit)
         report = check_feed(feed)
         report.findings = [

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from batchlens.core.errors import InputError
-from batchlens.core.layout import SEPARATORS
 from batchlens.core.recipe import SETTINGS
-from batchlens.core.settings.declaration import Setting
-from batchlens.core.settings.text import BUILT_IN_TOKENIZERS
+from batchlens.core.recipe.settings.declaration import Setting
+from batchlens.core.recipe.settings.text import BUILT_IN_TOKENIZERS
+from batchlens.core.table_layout import SEPARATORS
 
 # Quoted text is the user's own, and matches without a group so that it can be left as it is.
 OPTION = r"(?<!\w)'[^']*'|(?<![^\s(])(--[a-z][a-z-]*)"

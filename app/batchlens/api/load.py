@@ -9,7 +9,7 @@ from batchlens.core.errors import InputError
 from batchlens.core.feed import BuiltFeed
 from batchlens.core.lexicon import Lexicon
 from batchlens.core.recipe import SETTINGS
-from batchlens.opening import Opener, source_and_recipe
+from batchlens.readers.opening import Opener, source_and_recipe
 
 if TYPE_CHECKING:
     from batchlens.pytorch.datasets import FeedDataset, FeedLoader

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from batchlens.api.keywords import naming_keywords
-from batchlens.api.takes import Budget, Companions, companions_of
+from batchlens.api.takes import Budget, TakeContext, companions_of
+from batchlens.core.captured.intake import to_batch
+from batchlens.core.captured.sources import Sampling
 from batchlens.core.errors import InputError
-from batchlens.core.opened.intake import to_batch
-from batchlens.core.opened.sources import Sampling
 from batchlens.export.recorder import Recorder, new_take
 
 UserBatch = TypeVar("UserBatch")
@@ -58,7 +58,7 @@ class _Tape:
 
     def __init__(self, folder: Path, limits: dict[str, int], facts: dict[str, object]) -> None:
         self._folder, self._limits = folder, limits
-        self._companions: Companions = companions_of(facts)
+        self._companions: TakeContext = companions_of(facts)
         tokenizer = self._companions.subwords
         self._purpose = (folder, limits, self._companions.facts, tokenizer and tokenizer.config)
         self._recorder: Recorder | None = None
@@ -93,7 +93,7 @@ class _Tape:
             self._companions.save(self._take, Sampling(), Budget())
         except Exception as error:
             # The batches matter more than what explains them.
-            self._companions = Companions(self._companions.facts, None, None)
+            self._companions = TakeContext(self._companions.facts, None, None)
             self._companions.save(self._take, Sampling(), Budget())
             _log.warning("batchlens: the tokenizer or held-out data was not recorded. %s", error)
         return Recorder(self._take, **self._limits)

@@ -14,11 +14,11 @@ from batchlens.api.keywords import naming_keywords
 from batchlens.api.takes import Budget, companions_of, save_held_out, save_sample
 from batchlens.api.window_process import has_display, start_window
 from batchlens.core.batch import Batch
+from batchlens.core.captured.sources import Form, Sampling, Source, source_of
 from batchlens.core.errors import InputError
-from batchlens.core.opened.sources import Form, Sampling, Source, source_of
 from batchlens.core.recipe import SETTINGS, Recipe
 from batchlens.export.recorder import new_take
-from batchlens.readers import recording
+from batchlens.readers.stored import recording
 
 # In the working directory, for when there is no display.
 KEPT_FOLDER = "batchlens-shown"

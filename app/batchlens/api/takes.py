@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from batchlens.core.batch import Batch
+from batchlens.core.captured.sources import Sampling, source_of
 from batchlens.core.errors import InputError
-from batchlens.core.opened.sources import Sampling, source_of
 from batchlens.core.recipe import SETTINGS, Recipe
 from batchlens.export.recorder import save_batch
-from batchlens.readers import recording
-from batchlens.readers.batch_file import encode_batch
+from batchlens.readers.stored import recording
+from batchlens.readers.stored.batch_file import encode_batch
 
 if TYPE_CHECKING:
     from batchlens.readers.subword_tokenizer import SubwordTokenizer
@@ -29,7 +29,7 @@ class Budget(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Companions:
+class TakeContext:
     facts: dict[str, Any]
     subwords: "SubwordTokenizer | None"
     held_out: object
@@ -45,7 +45,7 @@ class Companions:
         recording.write_manifest(take, recording.Manifest(time.time(), self.facts, sampling))
 
 
-def companions_of(given: Mapping[str, object]) -> Companions:
+def companions_of(given: Mapping[str, object]) -> TakeContext:
     """Checks the facts now, so that a mistake in them shows at the call that made it."""
     facts = dict(given)
     tokenizer, held_out = facts.pop("tokenizer", None), facts.pop("held_out", None)
@@ -53,10 +53,10 @@ def companions_of(given: Mapping[str, object]) -> Companions:
     if stray := [name for name in facts if SETTINGS[name].section != "facts"]:
         raise InputError(f"{stray[0]} is an option for a file, not a fact about your own batches.")
     if tokenizer is None:
-        return Companions(recipe.options(), None, held_out)
+        return TakeContext(recipe.options(), None, held_out)
     from batchlens.readers.subwords import load_subwords
 
-    return Companions(recipe.options(), load_subwords(tokenizer), held_out)
+    return TakeContext(recipe.options(), load_subwords(tokenizer), held_out)
 
 
 def save_held_out(held_out: object, folder: Path, budget: Budget) -> None:

@@ -6,32 +6,32 @@ from dataclasses import replace
 
 import numpy as np
 
-from batchlens.checks import masks, packing, shapes, targets, tokens, values
-from batchlens.checks.blocks import Block, blocks_of
+from batchlens.checks.blocks import BatchStack, blocks_of
 from batchlens.checks.catalogue import CATALOGUE
-from batchlens.checks.endings import DecoderEndings, Endings
-from batchlens.checks.forecasts import TargetInInput
-from batchlens.checks.leaks import SplitLeak
-from batchlens.checks.order import DuplicateRows, PoorlyShuffled
 from batchlens.checks.report import Report
-from batchlens.checks.rows import Hit, Outcome, Rows
-from batchlens.checks.scaling import ScalerLeak
-from batchlens.checks.tally import Diagnosis, Tally, diagnosis_of, rows_of
-from batchlens.checks.tracker import Run, Verdict
+from batchlens.checks.rows import CheckedRows, Hit, Outcome
+from batchlens.checks.rules import masks, packing, shapes, targets, tokens, values
+from batchlens.checks.rules.endings import DecoderEndings, Endings
+from batchlens.checks.rules.forecasts import TargetInInput
+from batchlens.checks.rules.leaks import SplitLeak
+from batchlens.checks.rules.order import DuplicateRows, PoorlyShuffled
+from batchlens.checks.rules.scaling import ScalerLeak
+from batchlens.checks.tally import Diagnosis, FaultTally, diagnosis_of, rows_of
+from batchlens.checks.tracker import RunInfo, Verdict
 from batchlens.core.arrays import Bools
 from batchlens.core.batch import Batch
+from batchlens.core.batch.field_names import streams_of
+from batchlens.core.batch.steps import Evidence
+from batchlens.core.captured.facts import infer_from_padding
+from batchlens.core.captured.interpretation import Interpretation
+from batchlens.core.captured.roles import with_own_polarity
+from batchlens.core.captured.sources import Sampling
 from batchlens.core.finding import Severity, Skipped
-from batchlens.core.opened.field_names import streams_of
-from batchlens.core.opened.inference import infer_from_padding
-from batchlens.core.opened.interpretation import Interpretation
-from batchlens.core.opened.roles import with_own_polarity
-from batchlens.core.opened.sources import Sampling
-from batchlens.core.opened.steps import Evidence
-from batchlens.core.progress import report_progress
+from batchlens.core.runtime.progress import report_progress
 from batchlens.core.wording import counted
 
 # In the catalogue's order, so that a cause is found before what it explains.
-_CHECKS: tuple[Callable[[Rows], Outcome | Sequence[Hit]], ...] = (
+_CHECKS: tuple[Callable[[CheckedRows], Outcome | Sequence[Hit]], ...] = (
     shapes.ragged,
     shapes.axes_swapped,
     shapes.missing_feature_axis,
@@ -84,7 +84,7 @@ class Checker:
         self._interpretation = interpretation
         self._facts = interpretation.facts
         self._inferred = dict(interpretation.inferred)
-        self._run = Run(
+        self._run = RunInfo(
             Sampling(interpretation.of_items),
             self._inferred,
             passes,
@@ -94,7 +94,7 @@ class Checker:
         self._held_out_count = len(held_out or ())
         self._trackers = [tracker(self._run) for tracker in _TRACKERS]
         self._structures = shapes.ItemStructures()
-        self._tallies: dict[str, Tally] = defaultdict(Tally)
+        self._tallies: dict[str, FaultTally] = defaultdict(FaultTally)
         self._skipped: dict[str, Skipped] = {}
 
     def check(self, batches: Iterable[Batch], total: int | None = None) -> int:
@@ -112,20 +112,22 @@ class Checker:
                 self._structures.add(number, batch)
             yield self._interpretation.apply(batch)
 
-    def _held_out_rows(self, batches: Sequence[Batch]) -> Iterator[Rows]:
+    def _held_out_rows(self, batches: Sequence[Batch]) -> Iterator[CheckedRows]:
         for block in blocks_of(enumerate(map(self._interpretation.with_roles, batches)), None):
             report_progress("Checking the held-out data")
             yield self._streams(block)[0]
 
-    def _streams(self, block: Block) -> list[Rows]:
+    def _streams(self, block: BatchStack) -> list[CheckedRows]:
         """The rows of each of the block's inputs."""
         whole, lexicon = block.stacked(self._facts), self._interpretation.lexicon
         return [
-            Rows(block, whole, Batch(tuple(whole.fields[i] for i in stream)), self._facts, lexicon)
+            CheckedRows(
+                block, whole, Batch(tuple(whole.fields[i] for i in stream)), self._facts, lexicon
+            )
             for stream in streams_of([field.name for field in whole.fields])
         ]
 
-    def _learn_from(self, rows: Rows) -> bool:
+    def _learn_from(self, rows: CheckedRows) -> bool:
         """The first batches may have had no padding, or no end token, to infer from."""
         if rows.ids is None or rows.evidence is not Evidence.MASK:
             return False
@@ -135,7 +137,7 @@ class Checker:
             self._skipped = {c: s for c, s in self._skipped.items() if s.needs not in found}
         return bool(found)
 
-    def _check_block(self, block: Block) -> None:
+    def _check_block(self, block: BatchStack) -> None:
         streams = self._streams(block)
         if self._learn_from(streams[0]):
             streams = self._streams(block)
@@ -156,7 +158,9 @@ class Checker:
         for tracker in self._trackers:
             tracker.add(streams[0])
 
-    def _to_check_again(self, block: Block, outcomes: list[Hit | Skipped]) -> list[Batch] | None:
+    def _to_check_again(
+        self, block: BatchStack, outcomes: list[Hit | Skipped]
+    ) -> list[Batch] | None:
         """The block's batches, if a shortcut that is safe for healthy ones may have misled."""
         suspects = {
             o.code for o in outcomes if isinstance(o, Hit) or o == targets.LABELS_ON_PADDING
@@ -168,7 +172,7 @@ class Checker:
         # Widened rows can be cleared, but only the rows as they came can be accused.
         return block.batches if suspects and block.widths is not None else None
 
-    def _count(self, rows: Rows, hit: Hit, struck: dict[str, Bools]) -> None:
+    def _count(self, rows: CheckedRows, hit: Hit, struck: dict[str, Bools]) -> None:
         if self._interpretation.of_items and hit.code == "axes-swapped":
             return
         before = struck.get(hit.code, np.zeros(rows.count, bool))
@@ -213,7 +217,7 @@ class Checker:
             yield from [tracker.conclude() for tracker in self._trackers]
 
 
-def _outcomes(rows: Rows) -> Iterator[Hit | Skipped]:
+def _outcomes(rows: CheckedRows) -> Iterator[Hit | Skipped]:
     for check in _CHECKS:
         result = check(rows)
         for outcome in [result] if isinstance(result, Hit | Skipped) else result or ():

@@ -8,7 +8,7 @@ import numpy as np
 
 from batchlens.core.arrays import Array, Ints
 from batchlens.core.batch import Axis, Batch, Field, Role
-from batchlens.core.settings.facts import Facts
+from batchlens.core.recipe.settings.facts import Facts
 
 _BLOCK_CELLS = 2**18
 _WAITING_CELLS = 2**20
@@ -18,7 +18,7 @@ _NEVER_WIDENED = (Role.LENGTHS, Role.DECODER_MASK, Role.ATTENTION, Role.VALUES)
 
 
 @dataclass(eq=False)
-class Block:
+class BatchStack:
     """Batches whose fields have the same names, dtypes and shapes, or differ in width alone."""
 
     batches: list[Batch] = field(default_factory=list)
@@ -49,25 +49,25 @@ class Block:
         return Batch(tuple(fields))
 
 
-def blocks_of(batches: Iterable[tuple[int, Batch]], facts: Facts | None) -> Iterator[Block]:
+def blocks_of(batches: Iterable[tuple[int, Batch]], facts: Facts | None) -> Iterator[BatchStack]:
     """Every numbered batch that has fields, not in order. Only a bounded number wait at a time.
 
     With `facts`, which say what padding looks like, token batches of any width share a block.
     """
-    waiting: dict[object, Block] = {}
+    waiting: dict[object, BatchStack] = {}
     widest: dict[object, int] = {}
     held_cells = held_batches = 0
     for number, batch in batches:
         cells = sum([f.values.size for f in batch.fields])
         widens = facts is not None and _can_widen(batch, facts)
         if cells >= _BLOCK_CELLS or not (widens or _can_stack(batch)):
-            yield from [Block([batch], [number])] if batch.fields else []
+            yield from [BatchStack([batch], [number])] if batch.fields else []
             continue
         key = _key(batch, widens)
         if key in waiting and max(widest[key], cells) * len(waiting[key].batches) >= _BLOCK_CELLS:
             yield waiting.pop(key)
         if key not in waiting:
-            waiting[key], widest[key] = Block(may_differ_in_width=widens), 0
+            waiting[key], widest[key] = BatchStack(may_differ_in_width=widens), 0
         waiting[key].batches.append(batch)
         waiting[key].numbers.append(number)
         widest[key] = max(widest[key], cells)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from batchlens.checks.rows import called
 from batchlens.core.arrays import Array
 from batchlens.core.batch import Axis, Batch, Field, Role
+from batchlens.core.batch.steps import by_step
 from batchlens.core.finding import Place
 from batchlens.core.lexicon import Lexicon
-from batchlens.core.opened.steps import by_step
 from batchlens.core.wording import visible
 
 _MOST_FIELDS = 8

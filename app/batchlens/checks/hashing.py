@@ -5,11 +5,11 @@ from collections.abc import Container
 import numpy as np
 from numpy.typing import NDArray
 
-from batchlens.checks.rows import Rows
+from batchlens.checks.rows import CheckedRows
 from batchlens.core.arrays import Array, Bools
 from batchlens.core.batch import Axis, Field, Role
-from batchlens.core.opened.field_names import role_by_name, words_of
-from batchlens.core.opened.steps import by_step
+from batchlens.core.batch.field_names import role_by_name, words_of
+from batchlens.core.batch.steps import by_step
 
 Hashes = NDArray[np.uint64]
 
@@ -50,12 +50,12 @@ def distinct(hashes: Hashes) -> Hashes:
     return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
 
 
-def content_roles(rows: Rows) -> set[Role]:
+def content_roles(rows: CheckedRows) -> set[Role]:
     """The roles of the fields that tell one example from another."""
     return {field.role for field in rows.whole.fields if _is_content(field, rows)}
 
 
-def _is_content(field: Field, rows: Rows) -> bool:
+def _is_content(field: Field, rows: CheckedRows) -> bool:
     if Axis.BATCH not in field.axes or (field.role, rows.facts.task) == (Role.LABELS, "masked-lm"):
         return False
     if field.role is Role.OTHER:  # a second text, such as `completion_ids`
@@ -66,7 +66,7 @@ def _is_content(field: Field, rows: Rows) -> bool:
     return field.role in _CONTENT
 
 
-def row_hashes(rows: Rows, roles: Container[Role] = tuple(Role)) -> Hashes:
+def row_hashes(rows: CheckedRows, roles: Container[Role] = tuple(Role)) -> Hashes:
     """The same for the same example, whatever its padding and the order of its roles."""
     hashes = np.zeros(rows.count, np.uint64)
     for field in sorted(rows.whole.fields, key=lambda field: field.role):
@@ -102,6 +102,6 @@ def row_hashes(rows: Rows, roles: Container[Role] = tuple(Role)) -> Hashes:
     return hashes
 
 
-def _labelled(labels: Array, rows: Rows) -> Bools:
+def _labelled(labels: Array, rows: CheckedRows) -> Bools:
     kept: Bools = labels != rows.facts.ignore_id
     return kept if rows.facts.pad_id is None else kept & (labels != rows.facts.pad_id)

@@ -8,7 +8,7 @@ import numpy as np
 from batchlens.checks.excerpt import Excerpt, Line
 from batchlens.core.arrays import Array
 from batchlens.core.batch import KEEPING_ROLES, TOKEN_ROLES, Role
-from batchlens.core.colours import heat_colours, token_colours
+from batchlens.core.batch.colours import heat_colours, token_colours
 from batchlens.core.finding import Finding
 
 # Text takes the colour of the page around it, so that it reads in a dark notebook too.

@@ -9,7 +9,7 @@ from typing import Any
 
 from batchlens.checks.excerpt import Excerpt
 from batchlens.core.finding import Finding, Severity, Skipped
-from batchlens.core.settings.facts import fact_text
+from batchlens.core.recipe.settings.facts import fact_text
 from batchlens.core.wording import counted
 
 _WIDTH = 96

@@ -5,15 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from batchlens.checks.blocks import Block
+from batchlens.checks.blocks import BatchStack
 from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.batch import Batch, Field, Role
-from batchlens.core.errors import Remedy
-from batchlens.core.finding import Severity, Skipped
-from batchlens.core.lexicon import Lexicon
-from batchlens.core.opened.intake import is_ragged_by_mistake
-from batchlens.core.opened.labels import Labels, read_labels
-from batchlens.core.opened.steps import (
+from batchlens.core.batch.labels import Labels, read_labels
+from batchlens.core.batch.steps import (
     Evidence,
     between,
     by_step,
@@ -21,7 +17,11 @@ from batchlens.core.opened.steps import (
     find_real_steps,
     input_field,
 )
-from batchlens.core.settings.facts import Facts
+from batchlens.core.captured.intake import is_ragged_by_mistake
+from batchlens.core.errors import Remedy
+from batchlens.core.finding import Severity, Skipped
+from batchlens.core.lexicon import Lexicon
+from batchlens.core.recipe.settings.facts import Facts
 from batchlens.core.wording import visible
 
 
@@ -44,11 +44,11 @@ class Hit:
 Outcome = Hit | Skipped | None
 
 
-class Rows:
+class CheckedRows:
     """The rows of a block, with what several checks need worked out once."""
 
     def __init__(
-        self, block: Block, whole: Batch, batch: Batch, facts: Facts, lexicon: Lexicon | None
+        self, block: BatchStack, whole: Batch, batch: Batch, facts: Facts, lexicon: Lexicon | None
     ) -> None:
         """`whole` is the stacked block, and `batch` those of its fields that go with one input."""
         self.block, self.whole, self.batch = block, whole, batch

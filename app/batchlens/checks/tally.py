@@ -7,10 +7,10 @@ import numpy as np
 
 from batchlens.checks.catalogue import CATALOGUE
 from batchlens.checks.excerpt import Excerpt, excerpt_at
-from batchlens.checks.rows import Hit, Rows
+from batchlens.checks.rows import CheckedRows, Hit
 from batchlens.core.arrays import Bools
+from batchlens.core.batch.steps import any_within
 from batchlens.core.finding import Finding, Place, Severity
-from batchlens.core.opened.steps import any_within
 from batchlens.core.wording import counted
 
 MOST_PLACES = 50
@@ -28,7 +28,7 @@ def rows_of(hit: Hit, count: int) -> Bools:
     return any_within(hit.cells, 1)
 
 
-class Tally:
+class FaultTally:
     def __init__(self) -> None:
         self.rows = 0
         self.places: list[Place] = []
@@ -37,7 +37,7 @@ class Tally:
         self._batches = 0
         self._fields: dict[str, None] = {}
 
-    def add(self, rows: Rows, hit: Hit, counted_before: Bools | None = None) -> None:
+    def add(self, rows: CheckedRows, hit: Hit, counted_before: Bools | None = None) -> None:
         """`counted_before` marks rows that another field's hit has already brought in."""
         struck = rows_of(hit, rows.count)
         self._fields[hit.field] = None
@@ -62,7 +62,7 @@ class Tally:
             batch = rows.block.batches[indices[0] // rows.batch_size]
             self.hit, self.excerpt = hit, excerpt_at(batch, found[0], rows.lexicon)
 
-    def absorb(self, other: "Tally") -> None:
+    def absorb(self, other: "FaultTally") -> None:
         self.rows += other.rows
         self.places = sorted(self.places + other.places, key=_order)[:MOST_PLACES]
         if other.places and self.places[0] is other.places[0]:
@@ -116,7 +116,7 @@ def describe_place(place: Place, unit: str = "batch") -> str:
     return ", ".join(parts)
 
 
-def _place(rows: Rows, hit: Hit, index: int) -> Place:
+def _place(rows: CheckedRows, hit: Hit, index: int) -> Place:
     which, row = divmod(index, rows.batch_size)
     number = rows.block.numbers[which]
     if hit.cells is None or len(hit.cells) != rows.count:

@@ -6,24 +6,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from batchlens.checks.rows import Rows
+from batchlens.checks.rows import CheckedRows
 from batchlens.checks.tally import Diagnosis
 from batchlens.core.arrays import Ints
+from batchlens.core.captured.sources import Sampling
 from batchlens.core.finding import Skipped
-from batchlens.core.opened.sources import Sampling
 
 Verdict = Diagnosis | Skipped | None
 
 
 @dataclass
-class Run:
+class RunInfo:
     """What is known about the batches as a whole. The counts and `sampling` are final last."""
 
     sampling: Sampling
     # The names of the facts that were inferred, not stated.
     inferred: Collection[str]
     passes: Sequence[int] | None
-    held_out: Callable[[], Iterator[Rows]] | None
+    held_out: Callable[[], Iterator[CheckedRows]] | None
     held_out_sampling: Sampling
     rows: int = 0
     batches: int = 0
@@ -32,7 +32,7 @@ class Run:
     def unit(self) -> str:
         return "item" if self.sampling.of_items else "batch"
 
-    def passes_of(self, rows: Rows) -> Ints:
+    def passes_of(self, rows: CheckedRows) -> Ints:
         """For each row, the pass over the data that it belongs to, with the first as 0."""
         if self.passes is None:
             return np.zeros(rows.count, int)
@@ -41,7 +41,7 @@ class Run:
 
 
 class Tracker(ABC):
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: RunInfo) -> None:
         self.run = run
         self.start()
 
@@ -50,7 +50,7 @@ class Tracker(ABC):
         """Set up the running totals."""
 
     @abstractmethod
-    def add(self, rows: Rows) -> None: ...
+    def add(self, rows: CheckedRows) -> None: ...
 
     @abstractmethod
     def conclude(self) -> Verdict: ...

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from batchlens.core.errors import InputError
 from batchlens.core.recipe import SECTIONS, SETTINGS
-from batchlens.core.settings.declaration import Setting
+from batchlens.core.recipe.settings.declaration import Setting
 from batchlens.version import __version__
 
 _SUMMARIES = {

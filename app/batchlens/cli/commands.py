@@ -9,7 +9,7 @@ from batchlens.core.feed import Feed
 from batchlens.core.finding import Severity
 from batchlens.core.recipe import Recipe
 from batchlens.gui.request import Request
-from batchlens.opening import Opener, source_and_recipe
+from batchlens.readers.opening import Opener, source_and_recipe
 
 
 def _open(arguments: Namespace) -> tuple[Path, Feed]:
@@ -81,7 +81,7 @@ def probe(arguments: Namespace) -> int:
 
 
 def lessons(arguments: Namespace) -> int:
-    from batchlens.readers.lessons import bundled_lessons
+    from batchlens.readers.stored.lessons import bundled_lessons
 
     listing = [{"name": lesson.name, "title": lesson.title} for lesson in bundled_lessons()]
     _print(arguments, listing, "\n".join("{name:20} {title}".format(**each) for each in listing))

@@ -9,11 +9,11 @@ from batchlens.core.arrays import Array, Ints
 from batchlens.core.batch import Batch
 from batchlens.core.errors import InputError
 from batchlens.core.lexicon import Lexicon, SpecialIds
-from batchlens.core.order import Epoch
-from batchlens.core.reading_notes import ReadingNotes
+from batchlens.core.order.epoch import Epoch
 from batchlens.core.recipe import Recipe
-from batchlens.core.settings.declaration import Kind
-from batchlens.core.settings.facts import Facts
+from batchlens.core.recipe.settings.declaration import Kind
+from batchlens.core.recipe.settings.facts import Facts
+from batchlens.core.source_notes import SourceNotes
 
 
 class Feed(ABC):
@@ -75,7 +75,7 @@ class BuiltFeed(Feed):
 
     @property
     @abstractmethod
-    def notes(self) -> ReadingNotes: ...
+    def notes(self) -> SourceNotes: ...
 
     @property
     @abstractmethod

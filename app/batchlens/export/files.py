@@ -5,7 +5,7 @@ from pathlib import Path
 from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
 from batchlens.export import tensors
-from batchlens.saving import save_text
+from batchlens.readers.stored.saving import save_text
 
 FORMATS = {
     ".npz": "NumPy tensors",

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from batchlens.core.batch import Batch
 from batchlens.core.errors import InputError
-from batchlens.readers import recording
-from batchlens.readers.batch_file import encode_batch
-from batchlens.saving import saving
+from batchlens.readers.stored import recording
+from batchlens.readers.stored.batch_file import encode_batch
+from batchlens.readers.stored.saving import saving
 
 _NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
 

@@ -7,11 +7,11 @@ from batchlens.checks.markup import STYLE, excerpt_html, report_body
 from batchlens.checks.report import Report
 from batchlens.checks.tally import describe_place
 from batchlens.core.batch import Batch
+from batchlens.core.captured.feed import CapturedFeed
 from batchlens.core.feed import Feed
 from batchlens.core.finding import Finding, Place
-from batchlens.core.opened.opened_feed import OpenedFeed
 from batchlens.core.recipe import SETTINGS
-from batchlens.core.settings.facts import fact_text
+from batchlens.core.recipe.settings.facts import fact_text
 from batchlens.version import __version__
 
 _GRIDS_PER_FINDING = 3
@@ -73,7 +73,7 @@ def _grid(feed: Feed, batch: Batch, place: Place) -> str:
 
 
 def _described(feed: Feed, place: Place) -> str:
-    of_items = isinstance(feed, OpenedFeed) and feed.sampling.of_items
+    of_items = isinstance(feed, CapturedFeed) and feed.sampling.of_items
     return describe_place(place, "item" if of_items else "batch")
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from batchlens.core.arrays import Array
 from batchlens.core.errors import InputError
 from batchlens.core.feed import BuiltFeed, Feed
-from batchlens.core.progress import report_progress
-from batchlens.saving import saving
+from batchlens.core.runtime.progress import report_progress
+from batchlens.readers.stored.saving import saving
 
 
 def part_arrays(feed: Feed) -> dict[str, Array]:

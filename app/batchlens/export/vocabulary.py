@@ -6,9 +6,9 @@ import polars as pl
 
 from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
-from batchlens.core.text_feed import TextFeed
-from batchlens.readers.vocabularies import save_vocabulary
-from batchlens.saving import saving
+from batchlens.core.text.feed import TextFeed
+from batchlens.readers.stored.saving import saving
+from batchlens.readers.stored.vocabularies import save_vocabulary
 
 
 def _text_feed(feed: Feed) -> TextFeed:

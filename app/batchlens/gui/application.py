@@ -15,7 +15,7 @@ from batchlens.gui.menus import Menus
 from batchlens.gui.preferences import Preferences
 from batchlens.gui.request import Request
 from batchlens.gui.runtime import start_application
-from batchlens.saving import discard_drafts
+from batchlens.readers.stored.saving import discard_drafts
 from batchlens_resources import ICONS
 
 _EXIT_PATIENCE_SECONDS = 0.5

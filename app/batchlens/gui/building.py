@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from batchlens.core.batch import Batch
 from batchlens.core.feed import BuiltFeed, Feed
 from batchlens.core.recipe import Recipe
-from batchlens.opening import Opener
+from batchlens.readers.opening import Opener
 
 if TYPE_CHECKING:
     from batchlens.checks.report import Report

@@ -24,7 +24,7 @@ from batchlens.gui.building import Built, build, build_preview, check
 from batchlens.gui.history import History
 from batchlens.gui.jobs import Jobs
 from batchlens.gui.selection import Selection
-from batchlens.opening import Opener
+from batchlens.readers.opening import Opener
 
 if TYPE_CHECKING:
     from batchlens.checks.report import Report
@@ -150,9 +150,9 @@ class Document(QObject):
     def cancel(self) -> None:
         """Stop all work, and want again what is on show."""
         self.jobs.cancel_all()
-        if self.feed and self.is_previewing and self.recipe.reading.first_rows is None:
+        if self.feed and self.is_previewing and self.recipe.read_options.first_rows is None:
             self._cut_short = self.history
-            self.change(first_rows=self.feed.recipe.reading.first_rows)
+            self.change(first_rows=self.feed.recipe.read_options.first_rows)
         else:
             self._fall_back()
 
@@ -210,7 +210,10 @@ class Document(QObject):
     def _follow_history(self) -> None:
         self.recipe_changed.emit()
         opener, recipe, begun = self._opener, self.recipe, self._being_built
-        reads_alike = (recipe.reading, recipe.tokenizing) == (begun.reading, begun.tokenizing)
+        reads_alike = (recipe.read_options, recipe.tokenizing) == (
+            begun.read_options,
+            begun.tokenizing,
+        )
         if opener and self.is_previewing and self.is_building and reads_alike:
             # The reading goes on, and meanwhile the first rows show the change.
             work = partial(build_preview, opener, recipe, self._wanted_selection.batch)
@@ -250,7 +253,7 @@ class Document(QObject):
         is_new_source = not self._shows_wanted_source
         recipe = self.recipe
         if is_preview:
-            recipe = recipe.changed(first_rows=feed.recipe.reading.first_rows)
+            recipe = recipe.changed(first_rows=feed.recipe.read_options.first_rows)
         if self.feed is not None and self.feed.lexicon is not feed.lexicon:
             self._wanted_selection = dataclasses.replace(self._wanted_selection, token=None)
         self._shown = (opener, self.history, recipe)
@@ -267,7 +270,7 @@ class Document(QObject):
             if not self.is_building:
                 self._build(is_after_preview=True)
             return
-        if self._cut_short is self.history and (rows := recipe.reading.first_rows):
+        if self._cut_short is self.history and (rows := recipe.read_options.first_rows):
             rest = ("Read the whole file", partial(self.change, first_rows=None))
             message = f"Only the first {rows:,} rows were read, and exports hold only those."
             self.set_problem(Problem(message, (rest,), is_error=False))

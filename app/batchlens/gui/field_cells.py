@@ -9,9 +9,9 @@ import numpy as np
 
 from batchlens.core.arrays import Array, Bools
 from batchlens.core.batch import KEEPING_ROLES, TOKEN_ROLES, Axis, Batch, Field, Role
+from batchlens.core.batch.steps import real_steps
 from batchlens.core.feed import BuiltFeed, Feed
 from batchlens.core.lexicon import SpecialIds
-from batchlens.core.opened.steps import real_steps
 from batchlens.gui.selection import Selection
 from batchlens.gui.widgets.cells import (
     Cells,

@@ -11,7 +11,7 @@ import shiboken6
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from batchlens.core.errors import InputError
-from batchlens.core.progress import Cancelled, watching_progress
+from batchlens.core.runtime.progress import Cancelled, watching_progress
 
 Result = TypeVar("Result")
 

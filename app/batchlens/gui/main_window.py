@@ -9,7 +9,6 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplicat
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from batchlens.core.errors import InputError
-from batchlens.core.teaching.lesson import Lesson
 from batchlens.gui.document import Document
 from batchlens.gui.files import Files
 from batchlens.gui.focus import move_focus
@@ -23,7 +22,8 @@ from batchlens.gui.request import Request
 from batchlens.gui.theme import apply_theme
 from batchlens.gui.widgets.basics import column, holder
 from batchlens.gui.workspace import Workspace
-from batchlens.readers.lessons import bundled_lessons, find_lesson
+from batchlens.readers.stored.lessons import bundled_lessons, find_lesson
+from batchlens.teaching.lesson import Lesson
 from batchlens_resources import SAMPLES
 
 # Room for the window manager's frame, whose size is unknown until the window is shown.

@@ -8,7 +8,7 @@ from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMenu, QToolButton
 
 from batchlens.core.recipe import Recipe
-from batchlens.core.settings.declaration import Kind
+from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.gui import help
 from batchlens.gui.main_window import MainWindow
 from batchlens.gui.panels.welcome import Entries
@@ -80,7 +80,7 @@ class Menus(QObject):
         self._add(
             menu,
             "Reset &Settings",
-            lambda: document.set_recipe(Recipe(document.recipe.reading)),
+            lambda: document.set_recipe(Recipe(document.recipe.read_options)),
             "",
             self._is_open,
         )

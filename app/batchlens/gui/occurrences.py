@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from batchlens.core.occurrences import Cell, next_occurrence
-from batchlens.core.text_feed import TextFeed
+from batchlens.core.text.feed import TextFeed
+from batchlens.core.text.occurrences import Cell, next_occurrence
 from batchlens.core.wording import visible
 from batchlens.gui.document import Document, Problem
 

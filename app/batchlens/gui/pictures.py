@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from batchlens.core.errors import InputError
 from batchlens.gui.views.view import View
-from batchlens.saving import saving
+from batchlens.readers.stored.saving import saving
 
 _FONT_FAMILY = re.compile(rb'(<[^<>]*\sfont-family=")([^"]*)')
 

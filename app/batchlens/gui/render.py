@@ -16,7 +16,7 @@ from batchlens.gui.runtime import start_application
 from batchlens.gui.tabs import ViewTabs, require_view
 from batchlens.gui.theme import apply_theme
 from batchlens.gui.widgets.basics import column, holder
-from batchlens.opening import source_and_recipe
+from batchlens.readers.opening import source_and_recipe
 
 _SIDES = range(200, 8193)
 
@@ -74,7 +74,7 @@ def _view(document: Document, request: Request, sides: list[int]) -> tuple[QWidg
 def _lesson(document: Document, request: Request, sides: list[int]) -> tuple[QWidget, QWidget]:
     from batchlens.gui.panels.lesson_panel import LessonPanel
     from batchlens.gui.workspace import Workspace
-    from batchlens.readers.lessons import find_lesson
+    from batchlens.readers.stored.lessons import find_lesson
 
     lesson = find_lesson(request.lesson or "")
     if request.step not in range(len(lesson.steps)):

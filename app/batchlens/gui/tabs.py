@@ -10,12 +10,12 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
 from batchlens.core.batch import Batch
+from batchlens.core.batch.passage import readable_fields
+from batchlens.core.batch.steps import input_field
+from batchlens.core.captured.feed import CapturedFeed
 from batchlens.core.errors import InputError
 from batchlens.core.feed import BuiltFeed, Feed
-from batchlens.core.opened.opened_feed import OpenedFeed
-from batchlens.core.opened.steps import input_field
-from batchlens.core.passage import readable_fields
-from batchlens.core.settings.declaration import Kind
+from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.gui.document import Document
 from batchlens.gui.theme import theme
 from batchlens.gui.views.view import View
@@ -48,7 +48,7 @@ TABS = (
     Tab("vocabulary", (Kind.TEXT,)),
     Tab("encoding", (Kind.TEXT,)),
     Tab("windows", (Kind.SERIES,)),
-    Tab("items", (Kind.BATCHES,), lambda f: isinstance(f, OpenedFeed) and f.sampling.of_items),
+    Tab("items", (Kind.BATCHES,), lambda f: isinstance(f, CapturedFeed) and f.sampling.of_items),
     Tab("fields", (Kind.BATCHES,)),
     Tab("batch", tuple(Kind)),
     Tab("reading", _OF_ROWS, can_show=lambda batch, feed: readable_fields(batch, feed.facts)),

@@ -168,7 +168,7 @@ class Workspace(QSplitter):
             else ""
         )
         steps = feed.trail() if feed else []
-        if feed and (rows := feed.recipe.reading.first_rows):
+        if feed and (rows := feed.recipe.read_options.first_rows):
             steps.insert(0, f"{'provisional: ' * document.is_provisional}first {rows:,} rows")
         self.trail.setText("".join(f"›  {step}  " for step in steps))
 

@@ -11,8 +11,8 @@ from torch.utils.data import DataLoader, Dataset, Sampler
 
 from batchlens.core.arrays import Array, Ints
 from batchlens.core.feed import BuiltFeed
-from batchlens.core.order import Epoch, plan_epoch
-from batchlens.core.settings.declaration import Kind
+from batchlens.core.order.epoch import Epoch, plan_epoch
+from batchlens.core.recipe.settings.declaration import Kind
 
 Tensors = dict[str, torch.Tensor]
 

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, nn
 
-from batchlens.core.progress import report_progress
-from batchlens.core.settings.teaching import Probing
+from batchlens.core.recipe.settings.teaching import Probing
+from batchlens.core.runtime.progress import report_progress
 
 DIM = 6
 UNITS = 6

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor, nn
 
 from batchlens.core.feed import Feed
-from batchlens.core.progress import report_progress
-from batchlens.core.teaching.probe_input import ProbeInput, probe_input
-from batchlens.core.teaching.probe_result import Probe, Run
+from batchlens.core.runtime.progress import report_progress
 from batchlens.pytorch.layers import UNITS, Layer, build_layer, embed, project, seeded
+from batchlens.teaching.probe_input import ProbeInput, probe_input
+from batchlens.teaching.probe_result import Probe, ProbeRun
 
 
 class _Pass(NamedTuple):
@@ -78,11 +78,11 @@ def _one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def _compared(one: _Pass, alone: _Pass, real: Tensor) -> Run:
+def _compared(one: _Pass, alone: _Pass, real: Tensor) -> ProbeRun:
     in_states = (one.states - alone.states).where(real[..., None], 0).abs().amax(dim=(1, 2))
     in_outputs = (one.outputs - alone.outputs).abs().amax(dim=1)
     errors = in_states.maximum(in_outputs)
-    return Run(one.states.numpy(), one.outputs.numpy(), one.gradients.numpy(), errors.numpy())
+    return ProbeRun(one.states.numpy(), one.outputs.numpy(), one.gradients.numpy(), errors.numpy())
 
 
 def _axis_trials(source: ProbeInput) -> tuple[str, ...]:

@@ -8,18 +8,23 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from batchlens.core.batch import Batch
+from batchlens.core.captured.feed import CapturedFeed
+from batchlens.core.captured.intake import to_batch
+from batchlens.core.captured.interpretation import as_one_row
+from batchlens.core.captured.sources import Form, Sampling, source_of
 from batchlens.core.errors import InputError
 from batchlens.core.lexicon import Lexicon
-from batchlens.core.opened.intake import to_batch
-from batchlens.core.opened.interpretation import as_one_row
-from batchlens.core.opened.opened_feed import OpenedFeed
-from batchlens.core.opened.sources import Form, Sampling, source_of
 from batchlens.core.recipe import Recipe
-from batchlens.core.settings.facts import Facts
+from batchlens.core.recipe.settings.facts import Facts
 from batchlens.core.wording import counted
-from batchlens.readers import recording
-from batchlens.readers.array_files import ARRAY_SUFFIXES, read_arrays, reading, require_plausible
-from batchlens.readers.json_batches import JsonRecords, holds_json_batches
+from batchlens.readers.formats.array_files import (
+    ARRAY_SUFFIXES,
+    read_arrays,
+    reading,
+    require_plausible,
+)
+from batchlens.readers.formats.json_batches import JsonRecords, holds_json_batches
+from batchlens.readers.stored import recording
 
 Element = TypeVar("Element")
 
@@ -62,7 +67,7 @@ class Stored:
         return Lazy(len(self.batches), lambda index: as_one_row(self.batches[index]))
 
 
-class RecordedFeed(OpenedFeed):
+class RecordedFeed(CapturedFeed):
     take: Path
     # The `recording_state` from just before its batches were listed.
     state: object
@@ -78,7 +83,7 @@ def holds_batches(path: Path) -> bool:
     return path.suffix.lower() in ARRAY_SUFFIXES or holds_json_batches(path)
 
 
-def open_batches(path: Path, recipe: Recipe, subwords: Lexicon | None = None) -> OpenedFeed:
+def open_batches(path: Path, recipe: Recipe, subwords: Lexicon | None = None) -> CapturedFeed:
     stored = read_stored(path)
     held_out = None if recipe.facts.held_out is None else Path(recipe.facts.held_out)
     if stored.take is not None:
@@ -89,7 +94,7 @@ def open_batches(path: Path, recipe: Recipe, subwords: Lexicon | None = None) ->
         if held_out is None and (stored.take / recording.HELD_OUT_FOLDER).is_dir():
             held_out = stored.take / recording.HELD_OUT_FOLDER
     others = None if held_out is None else read_stored(held_out)
-    feed = (OpenedFeed if stored.take is None else RecordedFeed)(
+    feed = (CapturedFeed if stored.take is None else RecordedFeed)(
         stored.batches,
         recipe,
         subwords,
@@ -190,8 +195,8 @@ def _read_recording(folder: Path) -> Stored:
     )
 
 
-def _recorded_batch(entry: recording.Entry) -> Batch:
-    from batchlens.readers.batch_file import read_batch_file
+def _recorded_batch(entry: recording.RecordedBatch) -> Batch:
+    from batchlens.readers.stored.batch_file import read_batch_file
 
     path = entry.folder / entry.name
     with reading(path):

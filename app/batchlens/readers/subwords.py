@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from batchlens.core.errors import InputError
-from batchlens.core.limits import require_memory
-from batchlens.core.progress import report_progress
-from batchlens.core.settings.text import BUILT_IN_TOKENIZERS
+from batchlens.core.recipe.settings.text import BUILT_IN_TOKENIZERS
+from batchlens.core.runtime.memory import require_memory
+from batchlens.core.runtime.progress import report_progress
+from batchlens.readers.stored.saving import save_text
 from batchlens.readers.subword_tokenizer import SubwordTokenizer
-from batchlens.saving import save_text
 
 _DEFINITION = "tokenizer.json"
 _TOKEN_CONFIG = "tokenizer_config.json"

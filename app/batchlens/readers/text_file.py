@@ -15,9 +15,9 @@ import numpy as np
 import polars as pl
 
 from batchlens.core.errors import InputError, Remedy
-from batchlens.core.limits import require_memory
-from batchlens.core.progress import report_progress
-from batchlens.core.settings.reading import Reading
+from batchlens.core.recipe.settings.read_options import ReadOptions
+from batchlens.core.runtime.memory import require_memory
+from batchlens.core.runtime.progress import report_progress
 
 LONGEST_LINE = 256_000_000
 FIRST_BLOCK_BYTES = 2**20
@@ -46,7 +46,7 @@ _OTHER_FORMATS = {
 
 
 @dataclass(frozen=True)
-class Block:
+class TextBlock:
     # Only the last block of a file can lack a final line feed.
     data: bytes
     first_line: int
@@ -128,11 +128,11 @@ def _without_returns(data: bytes) -> bytes:
 
 
 class TextFile:
-    def __init__(self, path: Path, reading: Reading) -> None:
+    def __init__(self, path: Path, read_options: ReadOptions) -> None:
         self.path = path
         # Unless it is given, None until the first byte that is not ASCII.
-        self.encoding = reading.encoding
-        self._reads_all = reading.first_rows is None
+        self.encoding = read_options.encoding
+        self._reads_all = read_options.first_rows is None
         try:
             "a".encode(self.encoding or "ascii")
         except (LookupError, UnicodeError):
@@ -159,7 +159,7 @@ class TextFile:
     def decisions(self) -> dict[str, str]:
         return {"encoding": codecs.lookup(self.encoding or "utf-8").name}
 
-    def blocks(self, kept_per_line: int | None = None) -> Iterator[Block]:
+    def blocks(self, kept_per_line: int | None = None) -> Iterator[TextBlock]:
         """The bytes kept of a line, if the reader knows them, decide whether the file fits."""
         line, size = 1, 0
         unfinished: list[bytes] = []
@@ -173,7 +173,7 @@ class TextFile:
                     f"{LONGEST_LINE // 10**6} MB. Break the text into shorter lines."
                 )
             if end:
-                block = Block(b"".join([*unfinished, data[:end]]), line, share)
+                block = TextBlock(b"".join([*unfinished, data[:end]]), line, share)
                 unfinished.clear()
                 line += block.line_count
                 if share < 1:
@@ -184,7 +184,7 @@ class TextFile:
             if end < len(data):
                 unfinished.append(data[end:])
         if unfinished:
-            yield Block(b"".join(unfinished), line, 1.0)
+            yield TextBlock(b"".join(unfinished), line, 1.0)
 
     def _with_line_feeds(self) -> Iterator[tuple[bytes, float]]:
         after_return = False

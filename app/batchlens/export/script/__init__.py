@@ -8,8 +8,8 @@ from pathlib import Path
 
 from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
-from batchlens.core.forecasting.series_feed import SeriesFeed
-from batchlens.core.text_feed import TextFeed
+from batchlens.core.series.feed import SeriesFeed
+from batchlens.core.text.feed import TextFeed
 from batchlens.export.script.draft import MismatchError
 from batchlens.export.script.layout import laid_out
 from batchlens.export.script.loader import loader_code

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from batchlens.core.reading_notes import TimeAcross
+from batchlens.core.source_notes import TimeAcross
 from batchlens.export.script.draft import Code
 from batchlens.export.script.values import literal, pattern_literal
 from batchlens.readers.tables.across import TIME, VALUE

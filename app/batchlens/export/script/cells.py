@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from batchlens.core.layout import ONE_COLUMN, WRAPPED_LINE, Grid
-from batchlens.core.reading_notes import ReadingNotes
+from batchlens.core.source_notes import SourceNotes
+from batchlens.core.table_layout import ONE_COLUMN, WRAPPED_LINE, Dialect
 from batchlens.export.script.draft import Code
 from batchlens.export.script.values import literal, numbers_constant, pattern_literal
 from batchlens.readers.tables.records import QUOTED_CELL
@@ -80,7 +80,7 @@ def script_encoding(encoding: str) -> str:
     return "utf-8-sig" if encoding in ("utf-8", "ascii") else encoding
 
 
-def text_ways(path: Path, name: str, notes: ReadingNotes) -> Iterator[Code]:
+def text_ways(path: Path, name: str, notes: SourceNotes) -> Iterator[Code]:
     """`name` is what the script calls the path."""
     encoding = f"encoding={literal(script_encoding(notes.decisions['encoding']))}"
     # The second forgives a stray byte order mark, and a file that was cut within a letter.
@@ -93,7 +93,7 @@ def text_ways(path: Path, name: str, notes: ReadingNotes) -> Iterator[Code]:
 
 
 def table_ways(
-    path: Path, name: str, notes: ReadingNotes, used: Sequence[str], spill: str | None = None
+    path: Path, name: str, notes: SourceNotes, used: Sequence[str], spill: str | None = None
 ) -> Iterator[Code]:
     """With no `used`, every column. In `spill`, separators without quotes belong to the text."""
     assert notes.layout is not None
@@ -116,7 +116,7 @@ def table_ways(
         yield from ([*text, *way] for way in ways)
 
 
-def _junks(notes: ReadingNotes) -> Iterator[Code]:
+def _junks(notes: SourceNotes) -> Iterator[Code]:
     """No list of junk lines, then one of those that hold something, then one of them all."""
     yield []
     grid = notes.layout.grid if notes.layout else None
@@ -141,7 +141,7 @@ def _without_junk(first_line: int, junk: Code) -> Code:
 
 
 def _delimited_ways(
-    grid: Grid, used: Sequence[str], spill: str | None, junks: Sequence[Code]
+    grid: Dialect, used: Sequence[str], spill: str | None, junks: Sequence[Code]
 ) -> Iterator[Code]:
     if _suits_polars(grid):
         for way, junk in itertools.product(_polars_ways(grid, used, "text.encode()"), junks):
@@ -150,11 +150,11 @@ def _delimited_ways(
         yield [*junk, *_python_way(grid, spills, bool(junk))]
 
 
-def _suits_polars(grid: Grid) -> bool:
+def _suits_polars(grid: Dialect) -> bool:
     return len(grid.separator) < 2 and grid.quoting != "loose"
 
 
-def _polars_ways(grid: Grid, used: Sequence[str], source: str) -> Iterator[Code]:
+def _polars_ways(grid: Dialect, used: Sequence[str], source: str) -> Iterator[Code]:
     def call(*options: str, **counts: int) -> str:
         arguments = [source]
         if grid.separator != ",":
@@ -175,7 +175,7 @@ def _polars_ways(grid: Grid, used: Sequence[str], source: str) -> Iterator[Code]
         yield [f"COLUMNS = {literal(names)}", call(*options, skip_lines=grid.first_data_line - 1)]
 
 
-def _python_way(grid: Grid, spill: str | None, has_junk: bool) -> Code:
+def _python_way(grid: Dialect, spill: str | None, has_junk: bool) -> Code:
     separator, width = grid.separator, len(grid.names)
     code = [f"COLUMNS = {literal(list(grid.names))}"]
     if grid.first_data_line > 1:
@@ -257,7 +257,7 @@ def _json_ways(used: Sequence[str], by_line: bool, junks: Sequence[Code]) -> Ite
         yield [*parsing, *shape]
 
 
-def _parquet_way(path: Path, name: str, notes: ReadingNotes, used: Sequence[str]) -> Code:
+def _parquet_way(path: Path, name: str, notes: SourceNotes, used: Sequence[str]) -> Code:
     with explaining_failures(path):
         schema = pl.scan_parquet(
             path.absolute(), glob=False, hive_partitioning=False

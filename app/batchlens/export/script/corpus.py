@@ -6,15 +6,15 @@ from pathlib import Path
 
 import polars as pl
 
-from batchlens.core.corpus import Corpus
-from batchlens.core.layout import Layout
-from batchlens.core.progress import report_progress
-from batchlens.core.settings.reading import Reading
+from batchlens.core.recipe.settings.read_options import ReadOptions
+from batchlens.core.runtime.progress import report_progress
+from batchlens.core.table_layout import Layout
+from batchlens.core.text.corpus import Corpus
 from batchlens.export.script.cells import is_gzipped, script_encoding, table_ways, text_ways
 from batchlens.export.script.draft import Code, Draft
 from batchlens.export.script.values import literal, path_literal, pattern_literal
-from batchlens.readers.prose import LABELLED_LINES
-from batchlens.readers.tagged import IN_QUOTES, LABEL, LEADING_LABELS
+from batchlens.readers.formats.prose import LABELLED_LINES
+from batchlens.readers.formats.tagged import IN_QUOTES, LABEL, LEADING_LABELS
 from batchlens.readers.text_file import TextFile
 
 # For each unit, what the script says of it and the examples of `text`.
@@ -43,11 +43,11 @@ def sentences(text):
 '''
 
 
-def corpus_code(corpus: Corpus, path: Path, name: str, reading: Reading) -> Code:
+def corpus_code(corpus: Corpus, path: Path, name: str, read_options: ReadOptions) -> Code:
     """`name` is what the script calls the path."""
     draft = Draft.given([f"{name} = {path_literal(path)}"])
     layout, head = corpus.notes.layout, []
-    if reading.first_rows is not None:
+    if read_options.first_rows is not None:
         head = [f"texts = texts[:{len(corpus)}]"]
         head += [f"labels = labels[:{len(corpus)}]"] * (corpus.labels is not None)
         if corpus.notes.decisions["examples"] in ("paragraph", "file") or _joins_tokens(corpus):
@@ -56,7 +56,7 @@ def corpus_code(corpus: Corpus, path: Path, name: str, reading: Reading) -> Code
     if layout is not None:
         ways = _table_ways(corpus, layout, path, name)
     elif corpus.files is not None:
-        ways = _folder_ways(corpus, corpus.files, path, name, reading)
+        ways = _folder_ways(corpus, corpus.files, path, name, read_options)
     else:
         opening, examples = _cutting(corpus)
         cutting = [*opening, f"texts = {examples}", *_labels_in_front(corpus)]
@@ -138,7 +138,7 @@ def _table_ways(corpus: Corpus, layout: Layout, path: Path, name: str) -> Iterat
 
 
 def _folder_ways(
-    corpus: Corpus, files: pl.Series, folder: Path, name: str, reading: Reading
+    corpus: Corpus, files: pl.Series, folder: Path, name: str, read_options: ReadOptions
 ) -> Iterator[Code]:
     names: list[str] = files.unique(maintain_order=True).to_list()
     suffixes = sorted({Path(one.lower().removesuffix(".gz")).suffix for one in names})
@@ -163,22 +163,22 @@ def _folder_ways(
     if corpus.labels is not None:
         start = "texts, labels = [], []"
         loop.append("    labels += [path.parent.name] * (len(texts) - len(labels))")
-    for constants, opening in _file_ways(folder, names, name, reading):
+    for constants, opening in _file_ways(folder, names, name, read_options):
         for listing in listings:
             head = [*constants, *listing, *cutting, start]
             yield [*head, "for path in paths:", *opening, *loop]
 
 
 def _file_ways(
-    folder: Path, names: list[str], name: str, reading: Reading
+    folder: Path, names: list[str], name: str, read_options: ReadOptions
 ) -> Iterator[tuple[Code, Code]]:
     """Constants, and the code that reads one `path`. Each file can have its own encoding."""
-    usual = literal(script_encoding(reading.encoding or "utf-8"))
+    usual = literal(script_encoding(read_options.encoding or "utf-8"))
     yield [], [f"    text = path.read_text(encoding={usual})"]
     encodings: dict[str, str] = {}
     for one in names:
         report_progress("Trying the script on the folder", len(encodings) / len(names))
-        file = TextFile(folder / one, reading)
+        file = TextFile(folder / one, read_options)
         for _ in file.blocks():
             pass
         encodings[one] = script_encoding(file.decisions()["encoding"])

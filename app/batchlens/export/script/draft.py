@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from batchlens.core.progress import report_progress
+from batchlens.core.runtime.progress import report_progress
 from batchlens.export.script.layout import DATA_IMPORTS, STANDARD_IMPORTS
 
 Code = Sequence[str]

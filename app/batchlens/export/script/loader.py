@@ -1,10 +1,10 @@
 """The end of every script: the order of an epoch, the loader, and the whole part."""
 
 from batchlens.core.feed import BuiltFeed
-from batchlens.core.order import BATCHES_PER_POOL
-from batchlens.core.settings.batching import Ordering
-from batchlens.core.settings.declaration import Kind
-from batchlens.core.shuffles import MOST_SHUFFLED_AT_ONCE, PILES
+from batchlens.core.order.epoch import BATCHES_PER_POOL
+from batchlens.core.order.shuffles import MOST_SHUFFLED_AT_ONCE, PILES
+from batchlens.core.recipe.settings.batching import Ordering
+from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.export.script.draft import Code
 from batchlens.export.script.values import literal
 

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from batchlens.core.arrays import Floats
-from batchlens.core.layout import NumberStyle
-from batchlens.core.progress import allow_cancel
+from batchlens.core.runtime.progress import allow_cancel
+from batchlens.core.table_layout import NumberStyle
 from batchlens.export.script.draft import Code, Draft, MismatchError
 from batchlens.export.script.values import literal, pattern_literal
-from batchlens.readers.tables.numbers import OTHER_DIGITS, UNDRESSING
+from batchlens.readers.tables.numbers import NUMBER_CLEANUP, OTHER_DIGITS
 
 _MOST_ODD_CELLS = 200
 
@@ -83,7 +83,7 @@ def _steps(style: NumberStyle, cells: pl.Series) -> Iterator[str]:
     if others := {old: new for old, new in OTHER_DIGITS.items() if old in letters}:
         yield f"replace_many({literal(others)})"
     rewrites = [
-        *UNDRESSING,
+        *NUMBER_CLEANUP,
         (r"[\s'’]", ""),
         # A thousands mark that does not group by three is a decimal mark.
         (rf"^([-+]?\d*){re.escape(group)}(\d\d?|\d{{4,}})$", f"${{1}}{mark}${{2}}"),

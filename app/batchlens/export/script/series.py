@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from batchlens.core.arrays import CACHED_ROWS, Ints
-from batchlens.core.forecasting.clock import DAY, HOUR, MINUTE, SECOND
-from batchlens.core.forecasting.gaps import LONG_STEP, steps_within
-from batchlens.core.forecasting.series_feed import SeriesFeed
+from batchlens.core.series.clock import DAY, HOUR, MINUTE, SECOND
+from batchlens.core.series.feed import SeriesFeed
+from batchlens.core.series.gaps import LONG_STEP, steps_within
 from batchlens.export.script.draft import Code, Draft
 from batchlens.export.script.series_dataset import dataset_code
 from batchlens.export.script.shares import cut_expressions

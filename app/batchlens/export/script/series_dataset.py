@@ -1,6 +1,6 @@
 """The `Dataset` of a series' windows or whole series, and what batches its items."""
 
-from batchlens.core.forecasting.series_feed import SeriesFeed
+from batchlens.core.series.feed import SeriesFeed
 from batchlens.export.script.draft import Code
 from batchlens.export.script.values import literal
 

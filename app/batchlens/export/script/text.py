@@ -6,19 +6,19 @@ import os
 import textwrap
 from pathlib import Path
 
-from batchlens.core.classes import IGNORED_TARGET
-from batchlens.core.corpus import Corpus
 from batchlens.core.errors import InputError
-from batchlens.core.settings.reading import Reading
-from batchlens.core.text_feed import TextFeed
-from batchlens.core.tokenizers import PATTERNS
-from batchlens.core.vocabulary import SPECIAL_TOKENS, UNKNOWN
+from batchlens.core.recipe.settings.read_options import ReadOptions
+from batchlens.core.text.classes import IGNORED_TARGET
+from batchlens.core.text.corpus import Corpus
+from batchlens.core.text.feed import TextFeed
+from batchlens.core.text.tokenizers import PATTERNS
+from batchlens.core.text.vocabulary import SPECIAL_TOKENS, UNKNOWN
 from batchlens.export.script.corpus import corpus_code
 from batchlens.export.script.draft import Code
 from batchlens.export.script.shares import cut_expressions
 from batchlens.export.script.values import literal, path_literal
-from batchlens.readers.documents import document_format
 from batchlens.readers.source import read_source
+from batchlens.readers.stored.documents import document_format
 
 _WORDS = f'r"{PATTERNS["words"]}"'
 
@@ -35,7 +35,7 @@ def text_code(feed: TextFeed, source: Path) -> tuple[Code, Code]:
     if len(feed.parts.rows) > 1:
         settings.append(f"PART = {literal(feed.recipe.splitting.part)}")
     steps = [
-        *corpus_code(feed.corpus, source, "DATA", feed.recipe.reading),
+        *corpus_code(feed.corpus, source, "DATA", feed.recipe.read_options),
         *_classes(feed),
         "",
         *_tokens(feed),
@@ -164,7 +164,7 @@ def _vocabulary(feed: TextFeed, source: Path) -> Code:
     if rules.vocabulary_from:
         code.append(f"VOCABULARY = {path_literal(Path(rules.vocabulary_from))}")
     if other := _vocabulary_corpus(feed):
-        code += _other_corpus(other, source, feed.recipe.reading)
+        code += _other_corpus(other, source, feed.recipe.read_options)
         counted = "token for row in tokenize(vocabulary_texts()) for token in row"
     elif rules.vocabulary_from:
         return [*code, 'vocabulary = json.loads(VOCABULARY.read_bytes())["tokens"]', ids]
@@ -187,11 +187,11 @@ def _vocabulary(feed: TextFeed, source: Path) -> Code:
     return [*code, "vocabulary = SPECIALS + known", ids]
 
 
-def _other_corpus(path: Path, source: Path, reading: Reading) -> Code:
-    reading = reading.for_vocabulary(path.suffix == source.suffix)
-    corpus = read_source(path, reading)
+def _other_corpus(path: Path, source: Path, read_options: ReadOptions) -> Code:
+    read_options = read_options.for_vocabulary(path.suffix == source.suffix)
+    corpus = read_source(path, read_options)
     assert isinstance(corpus, Corpus)
-    code = corpus_code(dataclasses.replace(corpus, labels=None), path, "VOCABULARY", reading)
+    code = corpus_code(dataclasses.replace(corpus, labels=None), path, "VOCABULARY", read_options)
     body = "\n".join([*code, "return texts"]).strip()
     return ["def vocabulary_texts():", textwrap.indent(body, "    ")]
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from batchlens.core.forecasting.series_feed import SeriesFeed
-from batchlens.core.layout import Layout
+from batchlens.core.series.feed import SeriesFeed
+from batchlens.core.table_layout import Layout
 from batchlens.export.script.across import unpivot_ways
 from batchlens.export.script.cells import table_ways
 from batchlens.export.script.draft import Code, Draft
@@ -69,7 +69,7 @@ class TimelineCode:
                 return False
             return times is None or np.array_equal(table[self._time].to_numpy(), times)
 
-        head = [f"table = table.head({count})"] if self._feed.recipe.reading.first_rows else []
+        head = [f"table = table.head({count})"] if self._feed.recipe.read_options.first_rows else []
         ways = ([*way, *head] for way in self._row_ways(draft["table"]))
         return with_numbers(
             draft.first("the rows", ways, fits), self._numbers, self._layout.numbers

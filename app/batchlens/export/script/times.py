@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
-from batchlens.core.layout import TimeFormat, TimeLayout
+from batchlens.core.table_layout import TimeFormat, TimeLayout
 from batchlens.export.script.draft import Code
 from batchlens.export.script.values import literal, pattern_literal
 

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFormLayout, QWidget
 from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
 from batchlens.core.recipe import SECTIONS, SETTINGS, Recipe
-from batchlens.core.settings.declaration import Setting
+from batchlens.core.recipe.settings.declaration import Setting
 from batchlens.gui.document import Document
 from batchlens.gui.widgets.basics import heading, label
 from batchlens.gui.widgets.editors import Editor, Switch, editor_type

@@ -3,11 +3,11 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QPushButton, QWidget
 
-from batchlens.core.teaching.lesson import Lesson, Step
 from batchlens.gui.document import Document
 from batchlens.gui.panels.form import SettingsForm
 from batchlens.gui.widgets.basics import column, label, named, row
 from batchlens.gui.widgets.paging import settings_button
+from batchlens.teaching.lesson import Lesson, Step
 
 
 class LessonEditor(QWidget):

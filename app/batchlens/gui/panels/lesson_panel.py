@@ -9,8 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QFileDialog, QFrame
 from batchlens.core.errors import InputError
 from batchlens.core.finding import Place
 from batchlens.core.recipe import Recipe
-from batchlens.core.settings.declaration import Kind
-from batchlens.core.teaching.lesson import Lesson, Mistake, Step
+from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.gui.dialogs import ask_where, may_discard
 from batchlens.gui.document import Document, Problem
 from batchlens.gui.panels.lesson_editor import LessonEditor
@@ -22,7 +21,8 @@ from batchlens.gui.widgets.basics import (
     tool_button,
     without_mnemonic,
 )
-from batchlens.readers.lessons import LESSON_SUFFIX, save_lesson
+from batchlens.readers.stored.lessons import LESSON_SUFFIX, save_lesson
+from batchlens.teaching.lesson import Lesson, Mistake, Step
 
 
 class LessonPanel(QFrame):

@@ -3,11 +3,11 @@
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from batchlens.core.opened.opened_feed import OpenedFeed
+from batchlens.core.captured.feed import CapturedFeed
 from batchlens.gui.document import Document
 from batchlens.gui.widgets.basics import label, row
 from batchlens.readers.batches import RecordedFeed
-from batchlens.readers.recording import recording_state
+from batchlens.readers.stored.recording import recording_state
 
 _LOOK_MS = 1000
 _LAST = 2**62
@@ -73,7 +73,7 @@ class RecordingBar(QWidget):
 
     def _show_title(self) -> None:
         feed = self._document.feed
-        titles = feed.titles if isinstance(feed, OpenedFeed) else None
+        titles = feed.titles if isinstance(feed, CapturedFeed) else None
         title = titles[self._document.selection.batch] if titles else ""
         batch = self._document.batch
         was_dropped = isinstance(feed, RecordedFeed) and batch is not None and not batch.fields

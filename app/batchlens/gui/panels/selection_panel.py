@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QFrame, QTextBrowser, QWidget
 
-from batchlens.core.settings.declaration import Kind
+from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.gui.document import Document
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.basics import column, heading, holder, label, named, row, tool_button

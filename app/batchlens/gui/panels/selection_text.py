@@ -8,12 +8,12 @@ import numpy as np
 
 from batchlens.core.arrays import Array
 from batchlens.core.batch import Axis, Batch, Field, Role
+from batchlens.core.batch.labels import read_labels
+from batchlens.core.batch.steps import by_step, input_field
 from batchlens.core.feed import Feed
-from batchlens.core.forecasting.series_feed import SeriesFeed
-from batchlens.core.opened.labels import read_labels
-from batchlens.core.opened.steps import by_step, input_field
-from batchlens.core.text_feed import TextFeed
-from batchlens.core.tokenizers import token_spans
+from batchlens.core.series.feed import SeriesFeed
+from batchlens.core.text.feed import TextFeed
+from batchlens.core.text.tokenizers import token_spans
 from batchlens.core.wording import counted, is_right_to_left, visible
 from batchlens.gui.field_cells import is_drawable, value_at
 from batchlens.gui.selection import Selection

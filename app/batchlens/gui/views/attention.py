@@ -11,36 +11,42 @@ from PySide6.QtWidgets import QCheckBox, QComboBox
 
 from batchlens.core.arrays import Array, Ints
 from batchlens.core.batch import Batch, Field, Role
-from batchlens.core.colours import Colours
+from batchlens.core.batch.attention import (
+    MASK_FORMS,
+    MaskForm,
+    MaskReason,
+    RowAttention,
+    row_attention,
+)
+from batchlens.core.batch.colours import Colours
+from batchlens.core.batch.passage import holds_tokens
+from batchlens.core.batch.passage_script import token_text
+from batchlens.core.batch.steps import by_step, input_field
 from batchlens.core.feed import Feed
-from batchlens.core.masks import MASK_FORMS, MaskForm, Reason, RowAttention, row_attention
-from batchlens.core.opened.steps import by_step, input_field
-from batchlens.core.passage import holds_tokens
-from batchlens.core.passage_script import token_text
 from batchlens.core.wording import counted
 from batchlens.gui.document import Document
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.row_view import RowView
 from batchlens.gui.widgets.basics import column, holder, label, named, row, shrinkable, tool_button
 from batchlens.gui.widgets.cells import Cells, Mark, kept_colour, number_text, rgb
-from batchlens.gui.widgets.grid import Grid, Spot
+from batchlens.gui.widgets.grid import CellGrid, Spot
 from batchlens.gui.widgets.grid_key import Legend, Swatch
 
 _NOTHING = "This batch has no sequence. If it should, correct the roles in the Fields view."
 _MEANINGS = {
-    Reason.ALLOWED: "may attend",
-    Reason.PADDING: "padding",
-    Reason.FUTURE: "the future",
-    Reason.OTHER_DOCUMENT: "another document",
-    Reason.OWN_MASK: "hidden by the batch's own mask",
+    MaskReason.ALLOWED: "may attend",
+    MaskReason.PADDING: "padding",
+    MaskReason.FUTURE: "the future",
+    MaskReason.OTHER_DOCUMENT: "another document",
+    MaskReason.OWN_MASK: "hidden by the batch's own mask",
 }
-_MARKS = {Reason.PADDING: Mark.PADDING, Reason.OWN_MASK: Mark.IGNORED}
+_MARKS = {MaskReason.PADDING: Mark.PADDING, MaskReason.OWN_MASK: Mark.IGNORED}
 
 
-def _colour(reason: Reason) -> str:
+def _colour(reason: MaskReason) -> str:
     look = theme()
     other_document = "#453a28" if look.is_dark else "#fbecd3"
-    return {Reason.ALLOWED: kept_colour(), Reason.OTHER_DOCUMENT: other_document}.get(
+    return {MaskReason.ALLOWED: kept_colour(), MaskReason.OTHER_DOCUMENT: other_document}.get(
         reason, look.window
     )
 
@@ -68,7 +74,7 @@ class AttentionView(RowView):
         )
         self.form.setMinimumContentsLength(24)
         self.form.addItems([f"{form.api}: {form.argument}" for form in MASK_FORMS])
-        self.grid = Grid("Attention matrix")
+        self.grid = CellGrid("Attention matrix")
         zooming = (
             tool_button("Whole", "Show the whole matrix (0)", lambda: self.grid.set_zoom(0)),
             tool_button("Read", "Zoom to readable labels (1)", lambda: self.grid.set_zoom(None)),
@@ -78,12 +84,12 @@ class AttentionView(RowView):
         choices = row(*switches, self.form, self.whole_code)
         choices.setStretchFactor(self.form, 1)
         self.controls = holder(column(row(self.stepper, 1, self.rows, *zooming), choices))
-        self.reading = shrinkable(label(bold=True))
+        self.explanation = shrinkable(label(bold=True))
         self.code = shrinkable(label())
         self.code.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.code.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.legend = Legend()
-        parts = self.controls, self.grid, self.legend, self.code, self.reading
+        parts = self.controls, self.grid, self.legend, self.code, self.explanation
         self.setLayout(column(*parts, margin=6))
         self.setFocusProxy(self.grid)
 
@@ -169,9 +175,11 @@ class AttentionView(RowView):
         return MASK_FORMS[self.form.currentIndex()].code_for(self.attention)
 
     def _cells(self, attention: RowAttention, form: MaskForm) -> Cells:
-        palette = np.array([rgb(_colour(reason)) for reason in Reason], np.uint8)
-        marks = np.array([_MARKS.get(reason, Mark.NONE) for reason in Reason], np.uint8)
-        labels = [number_text(form.convert(np.array(r is Reason.ALLOWED)).item()) for r in Reason]
+        palette = np.array([rgb(_colour(reason)) for reason in MaskReason], np.uint8)
+        marks = np.array([_MARKS.get(reason, Mark.NONE) for reason in MaskReason], np.uint8)
+        labels = [
+            number_text(form.convert(np.array(r is MaskReason.ALLOWED)).item()) for r in MaskReason
+        ]
 
         def paint(block: Array, _lanes: Any) -> tuple[Colours, Array]:
             return palette.take(block, axis=0), marks.take(block)
@@ -206,24 +214,28 @@ class AttentionView(RowView):
         keys_only = MASK_FORMS[self.form.currentIndex()].keys_only
         if attention is None or step is None or step >= attention.length:
             self.grid.show_spot(None)
-            self.reading.setText("Choose a cell to see why it is allowed or not." * bool(attention))
+            self.explanation.setText(
+                "Choose a cell to see why it is allowed or not." * bool(attention)
+            )
         elif keys_only:
             self.grid.show_spot(Spot(0, 0, step))
-            self.reading.setText("This form marks padding alone; the model adds any other mask.")
+            self.explanation.setText(
+                "This form marks padding alone; the model adds any other mask."
+            )
         else:
             key = spot.column if spot and spot.row == step and spot.column is not None else step
             self.grid.show_spot(Spot(0, step, key))
-            self.reading.setText(self._explained(attention, step, key))
+            self.explanation.setText(self._explained(attention, step, key))
 
     def _explained(self, attention: RowAttention, query: int, key: int) -> str:
         def called(step: int) -> str:
             return f"{step:,} “{self._token(step)}”" if self._token(step) else f"{step:,}"
 
         reasons = attention.reasons(np.array([query]), np.arange(attention.length))[0]
-        seen = int(np.count_nonzero(reasons == Reason.ALLOWED))
+        seen = int(np.count_nonzero(reasons == MaskReason.ALLOWED))
         if not seen:
             return f"Query {called(query)} may attend to nothing, which some layers turn into NaN."
-        reason = Reason(reasons[key])
+        reason = MaskReason(reasons[key])
         verdict = (
             f"not to key {called(key)}: {_MEANINGS[reason]}"
             if reason
@@ -241,10 +253,10 @@ def _is_causal(feed: Feed, batch: Batch) -> bool:
 
 def _legend(attention: RowAttention) -> list[tuple[Swatch, str]]:
     applies = {
-        Reason.ALLOWED: True,
-        Reason.PADDING: attention.real is not None,
-        Reason.FUTURE: attention.causal,
-        Reason.OTHER_DOCUMENT: attention.documents is not None,
+        MaskReason.ALLOWED: True,
+        MaskReason.PADDING: attention.real is not None,
+        MaskReason.FUTURE: attention.causal,
+        MaskReason.OTHER_DOCUMENT: attention.documents is not None,
     }
     entries = [(_MARKS.get(r) or _colour(r), _MEANINGS[r]) for r, shown in applies.items() if shown]
     if attention.own is not None:

@@ -15,7 +15,7 @@ from batchlens.gui.panels.batch_stepper import BatchStepper
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import column, holder, named, row, tool_button, without_mnemonic
 from batchlens.gui.widgets.cells import Mark, Showing
-from batchlens.gui.widgets.grid import ZOOM_STEP, Flag, Grid, Spot
+from batchlens.gui.widgets.grid import ZOOM_STEP, CellGrid, Flag, Spot
 from batchlens.gui.widgets.grid_key import Legend, Overview, Swatch
 
 _MOST_PANELS = 4
@@ -32,7 +32,7 @@ class BatchView(View):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self.stepper = BatchStepper(document)
-        self.grid = Grid("Batch grid")
+        self.grid = CellGrid("Batch grid")
         self.legend = Legend()
         self.showing = named(QComboBox(), "Cell labels")
         for text, value in (("tokens and ids", "both"), ("ids", "ids"), ("tokens", "tokens")):

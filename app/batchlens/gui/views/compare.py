@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QComboBox, QFileDialog, QMenu, QToolButton
 from batchlens.checks.report import Report
 from batchlens.checks.run import check_feed
 from batchlens.core.batch import Batch
-from batchlens.core.opened.comparison import FieldChange, Outcome, compare_batches, compare_findings
-from batchlens.core.opened.opened_feed import OpenedFeed
+from batchlens.core.batch.comparison import FieldChange, Outcome, compare_batches, compare_findings
+from batchlens.core.captured.feed import CapturedFeed
 from batchlens.gui.document import Document
 from batchlens.gui.field_cells import is_drawable
 from batchlens.gui.panels.batch_stepper import BatchStepper
@@ -19,9 +19,9 @@ from batchlens.gui.views.parts.compare_cells import Side, side_of
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import column, holder, label, named, row, shrinkable, tool_button
 from batchlens.gui.widgets.counter import Counter
-from batchlens.gui.widgets.grid import Grid, Spot
+from batchlens.gui.widgets.grid import CellGrid, Spot
 from batchlens.readers.batches import RecordedFeed, open_batches
-from batchlens.readers.recording import TAKE_NAME, previous_take
+from batchlens.readers.stored.recording import TAKE_NAME, previous_take
 
 _INVITATION = (
     "Choose “Compare with” to set these batches beside those of another file or recording, "
@@ -34,7 +34,7 @@ _GLYPHS = {Outcome.NEW: "✖", Outcome.STAYS: "●", Outcome.UNCHECKED: "?", Out
 class _Pair:
     """The lists are [before, after]."""
 
-    feeds: list[OpenedFeed]
+    feeds: list[CapturedFeed]
     batches: list[Batch]
     titles: list[str]
     changes: list[FieldChange]
@@ -73,7 +73,7 @@ class CompareView(View):
         self.controls = holder(
             column(row(BatchStepper(document), 1, chooser, self.other_batch), self._choices)
         )
-        self.grid = Grid("Before and after")
+        self.grid = CellGrid("Before and after")
         self.grid.chosen.connect(self._select)
         self.cell = shrinkable(label(bold=True))
         self.findings = label(wrap=True)
@@ -83,7 +83,7 @@ class CompareView(View):
         # A run that was recorded again is most likely to be compared with its last take.
         self._path = previous_take(document.source) if document.source else None
         self._other_is_before = True
-        self._other: OpenedFeed | None = None
+        self._other: CapturedFeed | None = None
         self._other_report: Report | None = None
         # How far the other's batch is from this one's; None to pair them by their steps.
         self._offset: int | None = None
@@ -130,8 +130,8 @@ class CompareView(View):
         self.run(pair, self._show_pair, "Comparing")
 
     @property
-    def _feed(self) -> OpenedFeed:
-        assert isinstance(self.document.feed, OpenedFeed)
+    def _feed(self) -> CapturedFeed:
+        assert isinstance(self.document.feed, CapturedFeed)
         return self.document.feed
 
     def _ask(self, path: str) -> None:
@@ -151,7 +151,7 @@ class CompareView(View):
         self.show_selection()
         self._show_findings()
 
-    def _show_other(self, other: OpenedFeed) -> None:
+    def _show_other(self, other: CapturedFeed) -> None:
         self._other = other
         self.show_selection()
         if self._path != self.document.source:
@@ -236,7 +236,7 @@ class CompareView(View):
         self.document.select(row=batch_row, step=step, feature=spot.lane, field=panel.field.name)
 
 
-def _open_alike(path: Path, feed: OpenedFeed) -> OpenedFeed:
+def _open_alike(path: Path, feed: CapturedFeed) -> CapturedFeed:
     """With the same facts and tokenizer, so that findings differ only where the batches do."""
     other = open_batches(path, feed.recipe)
     if feed.lexicon is None or (
@@ -246,12 +246,12 @@ def _open_alike(path: Path, feed: OpenedFeed) -> OpenedFeed:
     return open_batches(path, feed.recipe, feed.lexicon)
 
 
-def _name(path: Path, feed: OpenedFeed) -> str:
+def _name(path: Path, feed: CapturedFeed) -> str:
     shown = feed.take if isinstance(feed, RecordedFeed) else path
     return f"{shown.parent.name}/{shown.name}" if TAKE_NAME.fullmatch(shown.name) else shown.name
 
 
-def _partner(feed: OpenedFeed, other: OpenedFeed, index: int, offset: int | None) -> int:
+def _partner(feed: CapturedFeed, other: CapturedFeed, index: int, offset: int | None) -> int:
     """Two recordings may have kept different steps."""
     if offset is None and feed.titles and other.titles and feed.titles[index] in other.titles:
         return other.titles.index(feed.titles[index])

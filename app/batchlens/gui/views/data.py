@@ -4,12 +4,12 @@ import numpy as np
 from PySide6.QtWidgets import QLineEdit
 
 from batchlens.core.feed import BuiltFeed
-from batchlens.core.forecasting.series_feed import SeriesFeed
-from batchlens.core.settings.declaration import Kind
-from batchlens.core.text_feed import TextFeed
+from batchlens.core.recipe.settings.declaration import Kind
+from batchlens.core.series.feed import SeriesFeed
+from batchlens.core.text.feed import TextFeed
 from batchlens.core.wording import counted
 from batchlens.gui.document import Document
-from batchlens.gui.views.data_rows import DataRows, SeriesRows, TextRows
+from batchlens.gui.views.data_rows import DataRows, SeriesDataRows, TextRows
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import button, column, holder, label, named, row, shrinkable
 from batchlens.gui.widgets.row_list import RowList
@@ -47,7 +47,7 @@ class DataView(View):
     def show_feed(self) -> None:
         feed = self._feed
         assert isinstance(feed, TextFeed | SeriesFeed)
-        self._rows = TextRows(feed) if isinstance(feed, TextFeed) else SeriesRows(feed)
+        self._rows = TextRows(feed) if isinstance(feed, TextFeed) else SeriesDataRows(feed)
         self.table.show_rows(self._rows.columns(), len(self._rows.lines))
         self.line_box.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 12)
         self.show_button.setText("Show in batch" if feed.kind == Kind.TEXT else "Show on plot")

@@ -12,14 +12,14 @@ import polars as pl
 
 from batchlens.core.arrays import Floats, Ints
 from batchlens.core.batch import Batch
-from batchlens.core.reading_notes import UnreadableCells
+from batchlens.core.source_notes import UnreadableCells
 from batchlens.gui.selection import Selection
 from batchlens.gui.theme import theme
-from batchlens.gui.widgets.row_list import Column, Tinted
+from batchlens.gui.widgets.row_list import ListColumn, Tinted
 
 if TYPE_CHECKING:
-    from batchlens.core.forecasting.series_feed import SeriesFeed
-    from batchlens.core.text_feed import TextFeed
+    from batchlens.core.series.feed import SeriesFeed
+    from batchlens.core.text.feed import TextFeed
 
 _SHOWN_LETTERS = 1000
 
@@ -30,7 +30,7 @@ class DataRows(ABC):
     key = ""
 
     @abstractmethod
-    def columns(self) -> list[Column]:
+    def columns(self) -> list[ListColumn]:
         """Not kept here: they refer back, and the cycle would keep a closed file in memory."""
 
     @abstractmethod
@@ -47,8 +47,8 @@ class DataRows(ABC):
     def shades(self, item: int, rows: range) -> Mapping[int, str]:
         """The colour of each of these rows that the item holds."""
 
-    def _line_column(self) -> Column:
-        return Column(
+    def _line_column(self) -> ListColumn:
+        return ListColumn(
             "line", lambda rows: [f"{n:,}" for n in self.lines[_cut(rows)].tolist()], True
         )
 
@@ -66,19 +66,19 @@ class TextRows(DataRows):
     def __init__(self, feed: "TextFeed") -> None:
         self._feed, self.lines = feed, feed.corpus.lines
 
-    def columns(self) -> list[Column]:
+    def columns(self) -> list[ListColumn]:
         corpus = self._feed.corpus
         layout = corpus.notes.layout
         beside = {"file": corpus.files, (layout and layout.label_column) or "label": corpus.labels}
         return [
             self._line_column(),
             *(
-                Column(n, partial(_words, cells))
+                ListColumn(n, partial(_words, cells))
                 for n, cells in beside.items()
                 if cells is not None
             ),
-            Column("tokens", self._token_counts, is_number=True),
-            Column(
+            ListColumn("tokens", self._token_counts, is_number=True),
+            ListColumn(
                 ", ".join(layout.text_columns) if layout else "text",
                 partial(_words, corpus.texts),
                 stretch=20,
@@ -106,7 +106,7 @@ class TextRows(DataRows):
         return dict.fromkeys((held + rows.start).tolist(), theme().accent)
 
 
-class SeriesRows(DataRows):
+class SeriesDataRows(DataRows):
     def __init__(self, feed: "SeriesFeed") -> None:
         self._feed, self._series = feed, feed.timeline.series
         self.lines = self._series.lines
@@ -116,20 +116,22 @@ class SeriesRows(DataRows):
         self._unreadable = {entry.column: entry for entry in feed.notes.unreadable}
         self._titles = [column.title for column in self.columns()]
 
-    def columns(self) -> list[Column]:
+    def columns(self) -> list[ListColumn]:
         series, layout = self._series, self._feed.notes.layout
         columns = [self._line_column()]
         if series.time is not None:
             title = ", ".join(layout.time.all_columns) if layout and layout.time else "time"
-            columns.append(Column(title, self._times))
+            columns.append(ListColumn(title, self._times))
         elif series.steps is not None:
             title = (layout and layout.step_column) or "step"
-            columns.append(Column(title, partial(self._numbers, title), is_number=True))
+            columns.append(ListColumn(title, partial(self._numbers, title), is_number=True))
         if series.groups is not None:
             title = " / ".join(layout.series_columns) if layout else "series"
-            columns.append(Column(title, self._groups))
-        others = {n: Column(n, partial(self._numbers, n), is_number=True) for n in series.columns}
-        others |= {n: Column(n, partial(_words, cells)) for n, cells in series.labels.items()}
+            columns.append(ListColumn(title, self._groups))
+        others = {
+            n: ListColumn(n, partial(self._numbers, n), is_number=True) for n in series.columns
+        }
+        others |= {n: ListColumn(n, partial(_words, cells)) for n, cells in series.labels.items()}
         in_file = dict.fromkeys([*self._feed.notes.column_names, *others])
         return columns + [others[name] for name in in_file if name in others]
 

@@ -8,8 +8,8 @@ import pyqtgraph as pg
 from PySide6.QtWidgets import QLineEdit
 
 from batchlens.core.arrays import Ints
-from batchlens.core.padding import pad_batches
-from batchlens.core.text_feed import TextFeed
+from batchlens.core.text.feed import TextFeed
+from batchlens.core.text.padding import pad_batches
 from batchlens.core.wording import counted, percent, visible
 from batchlens.export.literal import tensor_literal
 from batchlens.gui.document import Document
@@ -18,7 +18,7 @@ from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import column, label, row, shrinkable
 from batchlens.gui.widgets.cells import token_cells
 from batchlens.gui.widgets.chart import Chart, Marker
-from batchlens.gui.widgets.grid import Grid
+from batchlens.gui.widgets.grid import CellGrid
 
 _MOST_BARS = 80
 
@@ -68,7 +68,7 @@ class EncodingView(View):
         self.sentence = QLineEdit(placeholderText="Type a sentence", clearButtonEnabled=True)
         self.sentence.setAccessibleName("Sentence to encode")
         self.tokens = shrinkable(label())
-        self.grid = Grid("The sentence's ids")
+        self.grid = CellGrid("The sentence's ids")
         self.decoded = shrinkable(label())
         self.cost = label(wrap=True)
         self.chart = Chart("Row lengths", "row length in steps, special tokens included", "rows")

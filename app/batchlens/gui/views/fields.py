@@ -7,8 +7,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox
 
 from batchlens.core.batch import Axis, Batch, Field, Role
-from batchlens.core.opened.corrections import corrections_of
-from batchlens.core.settings.facts import fact_text
+from batchlens.core.captured.corrections import corrections_of
+from batchlens.core.recipe.settings.facts import fact_text
 from batchlens.gui.document import Document
 from batchlens.gui.panels.batch_stepper import BatchStepper
 from batchlens.gui.views.parts.field_table import MOST_FIELDS, FieldTable

@@ -4,8 +4,8 @@ from dataclasses import replace
 from functools import partial
 
 from batchlens.core.batch import Batch, Field, Role
-from batchlens.core.opened.opened_feed import OpenedFeed
-from batchlens.core.passage import holds_tokens, readable_fields
+from batchlens.core.batch.passage import holds_tokens, readable_fields
+from batchlens.core.captured.feed import CapturedFeed
 from batchlens.gui.document import Document
 from batchlens.gui.field_cells import field_panel, is_drawable
 from batchlens.gui.views.parts.field_table import MOST_FIELDS, FieldTable
@@ -13,7 +13,7 @@ from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import column, holder, label, row, shrinkable
 from batchlens.gui.widgets.cells import number_text
 from batchlens.gui.widgets.counter import Counter
-from batchlens.gui.widgets.grid import Grid, Spot
+from batchlens.gui.widgets.grid import CellGrid, Spot
 
 _SHOWN_VALUES = 40
 _DECODED_TOKENS = 80
@@ -33,7 +33,7 @@ class ItemsView(View):
         self.length, self.call = label(bold=True), label(bold=True)
         self.table = FieldTable("The item's fields", ("Field", "dtype", "Shape", "Values"))
         self.decoded = shrinkable(label())
-        self.grid = Grid("The item's values")
+        self.grid = CellGrid("The item's values")
         self.grid.chosen.connect(self._select)
         heading = row(self.call, 1, self.length)
         self.setLayout(
@@ -69,8 +69,8 @@ class ItemsView(View):
             self.run(lambda: feed.batches[index], partial(self._draw, batch, index), "Reading")
 
     @property
-    def _feed(self) -> OpenedFeed:
-        assert isinstance(self.document.feed, OpenedFeed)
+    def _feed(self) -> CapturedFeed:
+        assert isinstance(self.document.feed, CapturedFeed)
         return self.document.feed
 
     def _draw(self, batch: Batch, index: int, item: Batch) -> None:

@@ -9,15 +9,6 @@ from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QApplication, QPlainTextEdit, QStackedWidget
 
 from batchlens.core.feed import BuiltFeed
-from batchlens.core.teaching.buffer_replay import BufferReplay
-from batchlens.core.teaching.exercises import ExerciseFeed
-from batchlens.core.teaching.order_study import (
-    MOST_BATCHES,
-    Study,
-    compare_orderings,
-    pipeline_stages,
-)
-from batchlens.core.teaching.pipeline_calls import data_loader_call, tf_data_call
 from batchlens.gui.document import Document
 from batchlens.gui.panels.form import SettingsForm
 from batchlens.gui.views.parts.order_buffer import BufferFigure, BufferPlayer
@@ -26,6 +17,15 @@ from batchlens.gui.views.parts.order_prefetch import PrefetchControls, PrefetchF
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import clear, column, holder, label, named, row, tool_button
 from batchlens.gui.widgets.paging import PageButtons, settings_button
+from batchlens.teaching.buffer_replay import BufferReplay
+from batchlens.teaching.exercises import ExerciseFeed
+from batchlens.teaching.order_study import (
+    MOST_BATCHES,
+    Study,
+    compare_orderings,
+    pipeline_stages,
+)
+from batchlens.teaching.pipeline_calls import data_loader_call, tf_data_call
 
 
 class OrderView(View):

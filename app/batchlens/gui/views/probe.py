@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from batchlens.core.batch import Batch
 from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
-from batchlens.core.teaching.probe_result import TOLERANCE, Probe, Run
 from batchlens.gui.document import Document
 from batchlens.gui.panels.batch_stepper import BatchStepper
 from batchlens.gui.panels.form import SettingsForm
@@ -19,9 +18,10 @@ from batchlens.gui.views.parts import probe_cells
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import column, holder, label, row, shrinkable
 from batchlens.gui.widgets.cells import Cells
-from batchlens.gui.widgets.grid import Grid, Spot
+from batchlens.gui.widgets.grid import CellGrid, Spot
 from batchlens.gui.widgets.paging import PageButtons, settings_button
 from batchlens.pytorch.probe import probe_feed
+from batchlens.teaching.probe_result import TOLERANCE, Probe, ProbeRun
 
 _CAPTIONS = {
     "states": "Row {row}: the state after each step (down), by unit (across).",
@@ -40,7 +40,7 @@ class Pane(QWidget):
     def __init__(self, name: str) -> None:
         super().__init__()
         self.title, self.verdict = label(bold=True), shrinkable(label())
-        self.grid = Grid(name)
+        self.grid = CellGrid(name)
         self.grid.setMinimumSize(1, 1)
         heading = row(self.title, self.verdict)
         heading.setStretch(1, 1)
@@ -189,7 +189,7 @@ class ProbeView(View):
         self.document.select(row=row, step=step, field=None, feature=None)
 
 
-def _verdict(probe: Probe, run: Run, page: str, row: int) -> tuple[str, str]:
+def _verdict(probe: Probe, run: ProbeRun, page: str, row: int) -> tuple[str, str]:
     if run is probe.alone:
         return "the right answer", theme().muted
     if page == "gradients":

@@ -6,10 +6,10 @@ import numpy as np
 from PySide6.QtWidgets import QComboBox, QStackedWidget
 
 from batchlens.core.batch import Batch, Field, Role
+from batchlens.core.batch.passage import Passage, Use, holds_tokens, read_passage, readable_fields
+from batchlens.core.batch.passage_script import Script, script_of, token_text
+from batchlens.core.batch.steps import by_step
 from batchlens.core.feed import Feed
-from batchlens.core.opened.steps import by_step
-from batchlens.core.passage import Passage, Use, holds_tokens, read_passage, readable_fields
-from batchlens.core.passage_script import Script, script_of, token_text
 from batchlens.core.wording import counted
 from batchlens.gui.document import Document
 from batchlens.gui.theme import theme

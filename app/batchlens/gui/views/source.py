@@ -7,14 +7,14 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QFrame, QScrollArea, QSplitter
 
 from batchlens.core.feed import BuiltFeed
-from batchlens.core.reading_notes import ReadingNotes, SkippedLines, UnreadableCells
+from batchlens.core.source_notes import SkippedLines, SourceNotes, UnreadableCells
 from batchlens.core.wording import counted
 from batchlens.gui.document import Document
 from batchlens.gui.panels.form import SettingsForm
 from batchlens.gui.theme import theme
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import button, column, holder, label, named, row, shrinkable
-from batchlens.gui.widgets.row_list import Column, RowList, Tinted
+from batchlens.gui.widgets.row_list import ListColumn, RowList, Tinted
 
 _Entry = SkippedLines | UnreadableCells
 
@@ -25,7 +25,7 @@ class SourceView(View):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self.summary = label(bold=True, wrap=True)
-        self.form = SettingsForm(document, ("reading",), headings=False)
+        self.form = SettingsForm(document, ("read_options",), headings=False)
         self.preview = RowList("First lines of the file")
         self.header_button = button("Use as header", self._use_as_header)
         self.which = named(QComboBox(), "Which lines and cells to list")
@@ -65,7 +65,7 @@ class SourceView(View):
             table.activated.connect(lambda: document.view_requested.emit("data"))
 
     @property
-    def _notes(self) -> ReadingNotes:
+    def _notes(self) -> SourceNotes:
         assert isinstance(self.document.feed, BuiltFeed)
         return self.document.feed.notes
 
@@ -88,9 +88,10 @@ class SourceView(View):
         longest = max(map(len, notes.preview), default=0)
         self.preview.show_rows(
             [
-                Column("line", lambda rows: [str(index + 1) for index in rows], is_number=True),
-                *[Column("read as", lambda rows: [marks.get(i, "") for i in rows])] * bool(marks),
-                Column(
+                ListColumn("line", lambda rows: [str(index + 1) for index in rows], is_number=True),
+                *[ListColumn("read as", lambda rows: [marks.get(i, "") for i in rows])]
+                * bool(marks),
+                ListColumn(
                     "text",
                     lambda rows: notes.preview[rows.start : rows.stop],
                     # Prose is cut at the edge, where right-to-left lines begin.
@@ -125,9 +126,9 @@ class SourceView(View):
         at = self._left_out_at
         self.left_out.show_rows(
             [
-                Column("line", lambda rows: [f"{at(i)[0]:,}" for i in rows], is_number=True),
-                Column("why", lambda rows: [at(i)[1] for i in rows]),
-                Column("text", lambda rows: [at(i)[2] for i in rows], stretch=10),
+                ListColumn("line", lambda rows: [f"{at(i)[0]:,}" for i in rows], is_number=True),
+                ListColumn("why", lambda rows: [at(i)[1] for i in rows]),
+                ListColumn("text", lambda rows: [at(i)[2] for i in rows], stretch=10),
             ],
             self._starts[-1],
         )
@@ -152,7 +153,7 @@ class SourceView(View):
         self.document.change(header_line=self.document.selection.line)
 
 
-def _entries_of(notes: ReadingNotes) -> list[_Entry]:
+def _entries_of(notes: SourceNotes) -> list[_Entry]:
     return [*notes.unreadable, *notes.skipped]
 
 
@@ -160,7 +161,7 @@ def _why(entry: _Entry) -> str:
     return entry.reason if isinstance(entry, SkippedLines) else f"no number in {entry.column}"
 
 
-def _marks(notes: ReadingNotes) -> dict[int, Tinted]:
+def _marks(notes: SourceNotes) -> dict[int, Tinted]:
     """What sets a row of a table's preview apart. In prose, a blank line speaks for itself."""
     look = theme()
     marks: dict[int, Tinted] = {}

@@ -9,7 +9,7 @@ from PySide6.QtCore import QItemSelection, Qt
 from PySide6.QtWidgets import QComboBox, QHeaderView, QLineEdit, QSplitter, QTableView
 
 from batchlens.core.arrays import Floats, Ints
-from batchlens.core.text_feed import TextFeed
+from batchlens.core.text.feed import TextFeed
 from batchlens.core.wording import counted, percent
 from batchlens.gui.document import Document
 from batchlens.gui.occurrences import step_to_occurrence

@@ -8,8 +8,8 @@ from PySide6.QtGui import QColor, QKeyEvent
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from batchlens.core.finding import Place
-from batchlens.core.forecasting.series_feed import Origin, SeriesFeed
-from batchlens.core.forecasting.timeline import Timeline
+from batchlens.core.series.feed import Origin, SeriesFeed
+from batchlens.core.series.timeline import Timeline
 from batchlens.core.stretches import Stretches
 from batchlens.export.literal import tensor_literal
 from batchlens.gui.document import Document

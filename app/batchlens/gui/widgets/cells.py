@@ -12,7 +12,7 @@ import numpy as np
 from PySide6.QtGui import QColor, QFont
 
 from batchlens.core.arrays import Array, Bools, Ints
-from batchlens.core.colours import Colours, heat_colours, token_colours
+from batchlens.core.batch.colours import Colours, heat_colours, token_colours
 from batchlens.core.lexicon import Lexicon, SpecialIds
 from batchlens.core.wording import visible
 from batchlens.gui.theme import theme

@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from batchlens.core.settings.declaration import Setting
+from batchlens.core.recipe.settings.declaration import Setting
 from batchlens.gui.widgets.basics import row, without_mnemonic
 
 _TYPING_PAUSE_MS = 600

@@ -47,7 +47,7 @@ class Flag:
     columns: range
 
 
-class Grid(QAbstractScrollArea):
+class CellGrid(QAbstractScrollArea):
     # The user chose a `Spot`.
     chosen = Signal(object)
     # What is in view changed.

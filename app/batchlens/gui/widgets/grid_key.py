@@ -7,10 +7,10 @@ from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from batchlens.core.colours import heat_colours, token_colours
+from batchlens.core.batch.colours import heat_colours, token_colours
 from batchlens.gui.theme import Theme, theme
 from batchlens.gui.widgets.cells import Cells, Mark, mark_colour
-from batchlens.gui.widgets.grid import Grid
+from batchlens.gui.widgets.grid import CellGrid
 from batchlens.gui.widgets.grid_painter import colour_image, draw_mark
 
 # A mark, a colour such as "#c4ecd5", or one of "tokens", "heat", "cut" and "fault".
@@ -66,7 +66,7 @@ def _draw_swatch(painter: QPainter, kind: Swatch, rect: QRectF) -> None:
 class Overview(QWidget):
     """The grid's whole first panel. Click or drag to go there."""
 
-    def __init__(self, grid: Grid) -> None:
+    def __init__(self, grid: CellGrid) -> None:
         super().__init__()
         self.setAccessibleName("Overview of the whole batch")
         self.setFixedSize(150, 34)

@@ -8,7 +8,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter
 
 from batchlens.core.arrays import Array
-from batchlens.core.colours import Colours
+from batchlens.core.batch.colours import Colours
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.cells import DARK_INK, LIGHT_INK, Cells, Mark, needs_shaping, token_font
 from batchlens.gui.widgets.grid_layout import ScrolledPanel

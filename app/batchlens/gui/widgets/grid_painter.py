@@ -16,7 +16,7 @@ from PySide6.QtGui import (
 )
 
 from batchlens.core.arrays import Bools, Ints
-from batchlens.core.colours import Colours
+from batchlens.core.batch.colours import Colours
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.cells import LIGHT_INK, Cells, Mark
 from batchlens.gui.widgets.grid_labels import LabelPainter

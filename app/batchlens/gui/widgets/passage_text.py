@@ -20,9 +20,9 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 
 from batchlens.core.arrays import Array
-from batchlens.core.colours import token_colours
-from batchlens.core.passage import Use
-from batchlens.core.passage_script import Script
+from batchlens.core.batch.colours import token_colours
+from batchlens.core.batch.passage import Use
+from batchlens.core.batch.passage_script import Script
 from batchlens.gui.theme import Theme, theme
 from batchlens.gui.widgets.cells import (
     Mark,

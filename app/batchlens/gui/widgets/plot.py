@@ -18,7 +18,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QHBoxLayout, QScrollBar, QSizePolicy, QWidget
 
 from batchlens.gui.widgets.plot_geometry import TimeAxis, Viewport
-from batchlens.gui.widgets.plot_painter import Band, Frame, Lane
+from batchlens.gui.widgets.plot_painter import Band, Lane, PlotFrame
 
 _FEWEST_STEPS_SHOWN = 4
 _GRIP_PIXELS = 6
@@ -189,10 +189,10 @@ class _Canvas(QWidget):
     def _draw_lanes(self, painter: QPainter, view: Viewport) -> None:
         self._frame(painter, view).draw_lanes(self._plot.lanes_in(self._lanes_height))
 
-    def _frame(self, painter: QPainter, view: Viewport) -> Frame:
+    def _frame(self, painter: QPainter, view: Viewport) -> PlotFrame:
         painter.translate(self.gutter, 0)
         size = self._lanes_height, self.gutter
-        return Frame(painter, view, *size, self.palette(), self._plot.missing_colour)
+        return PlotFrame(painter, view, *size, self.palette(), self._plot.missing_colour)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from batchlens.core.arrays import Array, Bools, Floats, Ints
-from batchlens.core.forecasting.clock import SECOND
-from batchlens.core.forecasting.curves import Curve
+from batchlens.core.series.clock import SECOND
+from batchlens.core.series.curves import Curve
 from batchlens.core.stretches import NO_ROWS, Stretches
 
 _NARROWEST_SPAN = 2

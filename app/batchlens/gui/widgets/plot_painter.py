@@ -10,7 +10,7 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QFontMetrics, QPainter, QPalette, QPen
 
 from batchlens.core.arrays import Array, Bools, Floats, Ints
-from batchlens.core.forecasting.curves import Curve, StandIns
+from batchlens.core.series.curves import Curve, StandIns
 from batchlens.core.stretches import Stretches
 from batchlens.gui.widgets.plot_geometry import Trace, Viewport
 from batchlens.gui.widgets.plot_ruler import calendar_ticks, clock_ticks, number_ticks
@@ -68,7 +68,7 @@ def _draw_all(draw: Callable[[Any, int], None], shape: type, *coordinates: Array
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class PlotFrame:
     painter: QPainter
     viewport: Viewport
     height: float

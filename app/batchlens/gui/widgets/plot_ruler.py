@@ -6,7 +6,7 @@ from datetime import datetime
 import numpy as np
 
 from batchlens.core.arrays import Floats
-from batchlens.core.forecasting.clock import clock_text
+from batchlens.core.series.clock import clock_text
 
 _DAY = 86_400
 # NumPy's unit, its usual length in seconds, and the multiples of it that read well.

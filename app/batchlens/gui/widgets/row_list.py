@@ -28,7 +28,7 @@ class Tinted(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Column:
+class ListColumn:
     title: str
     cells: Callable[[range], Sequence[str | Tinted]]
     is_number: bool = False
@@ -46,7 +46,7 @@ class RowList(QAbstractScrollArea):
     def __init__(self, name: str) -> None:
         super().__init__()
         self.setAccessibleName(name)
-        self.columns: Sequence[Column] = ()
+        self.columns: Sequence[ListColumn] = ()
         self.count = 0
         self.current: int | None = None
         self.current_column = 0
@@ -68,7 +68,7 @@ class RowList(QAbstractScrollArea):
     def _page(self) -> int:
         return max(1, self.viewport().height() // self.row_height - 1)
 
-    def show_rows(self, columns: Sequence[Column], count: int) -> None:
+    def show_rows(self, columns: Sequence[ListColumn], count: int) -> None:
         self.columns, self.count = columns, count
         self.current = None
         self._widths = [self._width_of(column) for column in columns[:_MEASURED_COLUMNS]]
@@ -106,7 +106,7 @@ class RowList(QAbstractScrollArea):
         top = (row - self.verticalScrollBar().value() + 1) * self.row_height
         return QRect(left, top, self._edges[column + 1] - self._edges[column], self.row_height)
 
-    def _width_of(self, column: Column) -> int:
+    def _width_of(self, column: ListColumn) -> int:
         digit = self.fontMetrics().horizontalAdvance("0")
         if column.stretch:
             return column.stretch * digit

@@ -8,16 +8,16 @@ import polars as pl
 
 from batchlens.core.arrays import Bools, Floats, Ints
 from batchlens.core.errors import InputError, Remedy
-from batchlens.core.layout import Layout, TimeFormat, TimeLayout
-from batchlens.core.progress import report_progress
-from batchlens.core.reading_notes import TimeAcross, UnreadableCells
-from batchlens.core.series import Series
-from batchlens.core.settings.reading import Reading
-from batchlens.readers.tables import names
-from batchlens.readers.tables.across_names import NUMBERED_DATE, step_number, time_places
-from batchlens.readers.tables.date_labels import are_labels
-from batchlens.readers.tables.roles import Roles
-from batchlens.readers.tables.series_rows import SeriesRows
+from batchlens.core.recipe.settings.read_options import ReadOptions
+from batchlens.core.runtime.progress import report_progress
+from batchlens.core.series.table import Series
+from batchlens.core.source_notes import TimeAcross, UnreadableCells
+from batchlens.core.table_layout import Layout, TimeFormat, TimeLayout
+from batchlens.readers.layout import names
+from batchlens.readers.layout.across_names import NUMBERED_DATE, step_number, time_places
+from batchlens.readers.layout.column_kinds import Roles
+from batchlens.readers.layout.date_labels import are_labels
+from batchlens.readers.tables.series_rows import SeriesCollector
 from batchlens.readers.tables.table import KEPT_TEXTS, Table, table_notes
 from batchlens.readers.tables.time_formats import is_clock, looks_like_date, month_number
 from batchlens.readers.tables.times import NO_TIME, TimeColumn, TimeReader
@@ -32,14 +32,16 @@ _BYTES_PER_CELL = 40
 _SPELLINGS = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d"}
 
 
-def find_across(roles: Roles, reading: Reading) -> TimeAcross | None:
+def find_across(roles: Roles, read_options: ReadOptions) -> TimeAcross | None:
     """None where time runs down the table, as is usual."""
-    table, is_asked = roles.table, reading.series_in == "rows"
-    is_given = reading.series_in or reading.time_column or reading.header_line is not None
+    table, is_asked = roles.table, read_options.series_in == "rows"
+    is_given = (
+        read_options.series_in or read_options.time_column or read_options.header_line is not None
+    )
     if is_given and not is_asked:
         return None
     numeric = set(roles.numeric) - set(
-        table.columns_named(reading.series_column, "--series-column")
+        table.columns_named(read_options.series_column, "--series-column")
     )
     places = time_places(table.names)
     if not places or 2 * sum(table.names[place] in numeric for place in places) < len(places):
@@ -130,17 +132,17 @@ def _holds_times(roles: Roles, name: str) -> bool:
     return 2 * dated > len(cells)
 
 
-def read_across(roles: Roles, reading: Reading, across: TimeAcross) -> Series:
+def read_across(roles: Roles, read_options: ReadOptions, across: TimeAcross) -> Series:
     table = roles.table
     timed = [table.names[place] for place in across.places]
-    keys = table.columns_named(reading.series_column, "--series-column")
+    keys = table.columns_named(read_options.series_column, "--series-column")
     beside = sorted(set(table.names) - set(timed), key=table.names.index)
-    naming = list(keys) if reading.series_column else beside[:_MOST_NAMING_COLUMNS]
-    rows = SeriesRows(roles, timed, naming, None, reading.decimal)
-    read_all_rows(rows, reading.first_rows)
+    naming = list(keys) if read_options.series_column else beside[:_MOST_NAMING_COLUMNS]
+    rows = SeriesCollector(roles, timed, naming, None, read_options.decimal)
+    read_all_rows(rows, read_options.first_rows)
     values, lines, labels = rows.finished()
-    values, lines = values[:, : reading.first_rows].T, lines[: reading.first_rows]
-    last_line = lines[-1] if len(lines) == reading.first_rows else np.inf
+    values, lines = values[:, : read_options.first_rows].T, lines[: read_options.first_rows]
+    last_line = lines[-1] if len(lines) == read_options.first_rows else np.inf
     require_room(table.file_name, values.size * _BYTES_PER_CELL, len(lines))
 
     report_progress("Turning rows into series")
@@ -154,8 +156,8 @@ def read_across(roles: Roles, reading: Reading, across: TimeAcross) -> Series:
     cells = pl.DataFrame(
         {name: column[: len(lines)].filter(counts > 0) for name, column in labels.items()}
     )
-    keys = keys if reading.series_column else _telling_columns(cells, roles.numeric)
-    reader, times = _header_times(table, timed, reading)
+    keys = keys if read_options.series_column else _telling_columns(cells, roles.numeric)
+    reader, times = _header_times(table, timed, read_options)
     moments = np.broadcast_to(times, held.shape)[held] if reader else None
     steps = np.arange(len(timed), dtype=float) + across.first_step
 
@@ -193,14 +195,14 @@ def _between_first_and_last(values: Floats) -> Bools:
 
 
 def _header_times(
-    table: Table, timed: list[str], reading: Reading
+    table: Table, timed: list[str], read_options: ReadOptions
 ) -> tuple[TimeReader | None, Ints]:
     """No reader where the names are steps, or labels such as days without a year."""
     cells, layout = pl.DataFrame({TIME: timed}), TimeLayout((TIME,))
     if numbered := re.match(NUMBERED_DATE, timed[0]):
         spelling = TimeFormat(_SPELLINGS[len(numbered[1])], ((NUMBERED_DATE, "${1}"),))
         layout = TimeLayout((TIME,), (spelling,))
-    column = TimeColumn(layout, reading.date_order, cells)
+    column = TimeColumn(layout, read_options.date_order, cells)
     if not column.read(cells).all():
         return None, np.zeros(0, np.int64)
     reader, times, _ = column.settled(table.file_name)
@@ -231,7 +233,7 @@ def _series_names(cells: pl.DataFrame, lines: Ints) -> tuple[str, ...]:
     )
 
 
-def _unreadable(rows: SeriesRows, last_line: int) -> tuple[UnreadableCells, ...]:
+def _unreadable(rows: SeriesCollector, last_line: int) -> tuple[UnreadableCells, ...]:
     entries = list(rows.unreadable.entries(last_line))
     if not entries:
         return ()

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from batchlens.core.arrays import Floats
-from batchlens.readers.tables import names
+from batchlens.readers.layout import names
 
 _DAY = 86400
 _CLOCK = re.compile(r"\d+:[0-5]\d(:[0-5]\d(\.\d+)?)?")

@@ -4,13 +4,13 @@ import polars as pl
 
 from batchlens.core.arrays import Ints
 from batchlens.core.errors import InputError
-from batchlens.core.layout import Grid
+from batchlens.core.table_layout import Dialect
 from batchlens.readers.tables.numbers import looks_like_number
 from batchlens.readers.tables.table import listed
 
 
 class ColumnOrder:
-    def __init__(self, grid: Grid, file_name: str) -> None:
+    def __init__(self, grid: Dialect, file_name: str) -> None:
         self._first, self._file_name = grid.names, file_name
         # As the latest header has them.
         self.names = grid.names

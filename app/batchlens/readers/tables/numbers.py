@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from batchlens.core.arrays import Floats, Ints
-from batchlens.core.layout import Decimal, NumberStyle, Rewrite
+from batchlens.core.table_layout import Decimal, NumberStyle, Rewrite
 
 # Matched against a whole cell, trimmed and in lower case.
 MISSING = (
@@ -30,7 +30,7 @@ OTHER_DIGITS = {chr(zero + n): str(n) for zero in (0xFF10, 0x660, 0x6F0) for n i
 OTHER_DIGITS |= {"．": ".", "，": ",", "－": "-", "٫": ".", "٬": ","}
 _AS_ASCII = str.maketrans(OTHER_DIGITS)
 # What is taken off a number before its digits are read.
-UNDRESSING: tuple[Rewrite, ...] = (
+NUMBER_CLEANUP: tuple[Rewrite, ...] = (
     (rf"""\s*(?:{_CURRENCY}|[%"\u200b\u200e\u200f\ufeff])\s*|^['=]""", ""),
     (r"^[−–‐‑]\s*|^-\s+", "-"),
     (r"^\((.+)\)$|^(.*\d)-$", "-${1}${2}"),
@@ -165,7 +165,7 @@ def _attempts(style: NumberStyle, either_mark: bool) -> Iterator[tuple[pl.Expr, 
     trimmed = trimmed.str.strip_chars(" $€£%")
     yield trimmed, _grouped(pl.first(), style.decimal, gaps=False)
     undressed = trimmed.str.strip_chars().str.replace_many(OTHER_DIGITS)
-    for pattern, replacement in UNDRESSING:
+    for pattern, replacement in NUMBER_CLEANUP:
         undressed = undressed.str.replace_all(pattern, replacement)
     yield undressed, _grouped(pl.first(), style.decimal, gaps=True)
     if either_mark:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from batchlens.core.layout import ONE_COLUMN
+from batchlens.core.table_layout import ONE_COLUMN
 
 # A quote inside a cell is doubled or, as Spark and MySQL write it, escaped with a backslash.
 QUOTED_CELL = r'"(?:((?:[^"]++|"")*+)"|((?:[^"\\]++|\\.)*+)")'

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from batchlens.core.arrays import Array, Ints
-from batchlens.core.progress import report_progress
+from batchlens.core.runtime.progress import report_progress
 
 
 def filled_down(cells: pl.Series, times: Array | None) -> pl.Series:

@@ -6,14 +6,14 @@ import numpy as np
 import polars as pl
 
 from batchlens.core.arrays import Bools, Floats, Ints
-from batchlens.core.layout import Decimal, NumberStyle
-from batchlens.core.limits import free_memory
-from batchlens.core.progress import allow_cancel, report_progress
-from batchlens.readers.tables.decimal_marks import proven_marks, table_mark
+from batchlens.core.runtime.memory import free_memory
+from batchlens.core.runtime.progress import allow_cancel, report_progress
+from batchlens.core.table_layout import Decimal, NumberStyle
+from batchlens.readers.layout.column_kinds import Roles
+from batchlens.readers.layout.decimal_marks import proven_marks, table_mark
+from batchlens.readers.layout.split import COMMENT
 from batchlens.readers.tables.numbers import is_missing, only, read_numbers, unit_of
-from batchlens.readers.tables.roles import Roles
-from batchlens.readers.tables.split import COMMENT
-from batchlens.readers.tables.table import KEPT_TEXTS, Chunk, Tally, row_texts
+from batchlens.readers.tables.table import KEPT_TEXTS, Chunk, LineTally, row_texts
 from batchlens.readers.tables.times import TimeColumn
 from batchlens.readers.tables.totals import TOTALS
 
@@ -23,7 +23,7 @@ _COLUMNS_AT_ONCE = 64
 _style = cache(NumberStyle)
 
 
-class SeriesRows:
+class SeriesCollector:
     def __init__(
         self,
         roles: Roles,
@@ -34,7 +34,7 @@ class SeriesRows:
     ) -> None:
         self.table = roles.table
         self.time = time
-        self.skipped, self.unreadable = Tally(), Tally()
+        self.skipped, self.unreadable = LineTally(), LineTally()
         self.count = 0
         self._decimal_is_given = decimal is not None
         self.decimal = decimal

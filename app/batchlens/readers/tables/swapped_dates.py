@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from batchlens.core.arrays import Ints
-from batchlens.core.layout import TimeLayout
+from batchlens.core.table_layout import TimeLayout
 
 _CONVERTED, _MEANT = "%Y-%m-%d", "%Y-%d-%m"
 

@@ -12,8 +12,8 @@ import polars as pl
 
 from batchlens.core.arrays import Ints
 from batchlens.core.errors import InputError
-from batchlens.core.layout import Grid, Layout
-from batchlens.core.reading_notes import ReadingNotes, SkippedLines
+from batchlens.core.source_notes import SkippedLines, SourceNotes
+from batchlens.core.table_layout import Dialect, Layout
 from batchlens.readers.text_file import PREVIEW_LETTERS
 
 MOST_COLUMNS = 20_000
@@ -52,7 +52,7 @@ class Table:
     preview: tuple[str, ...]
     # Called after reading, when the encoding is known.
     decisions: Callable[[], Mapping[str, str]] = dict
-    grid: Grid | None = None
+    grid: Dialect | None = None
 
     @cached_property
     def first_rows(self) -> pl.DataFrame:
@@ -126,7 +126,7 @@ def row_texts(cells: pl.DataFrame) -> pl.Series:
 
 
 @dataclass
-class Tally:
+class LineTally:
     """Lines noted under a key, with the text of the first of them."""
 
     _lines: dict[str, list[Ints]] = field(default_factory=lambda: defaultdict(list))
@@ -155,9 +155,9 @@ class Tally:
 
 
 def table_notes(
-    table: Table, layout: Layout, decisions: Mapping[str, str], skipped: Tally, last_line: float
-) -> ReadingNotes:
-    return ReadingNotes(
+    table: Table, layout: Layout, decisions: Mapping[str, str], skipped: LineTally, last_line: float
+) -> SourceNotes:
+    return SourceNotes(
         table.format,
         table.preview,
         {"kind": "text" if layout.text_columns else "series", **table.decisions(), **decisions},

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from batchlens.core.layout import DateOrder, Rewrite, TimeFormat
+from batchlens.core.table_layout import DateOrder, Rewrite, TimeFormat
 
 _ENGLISH = "january february march april may june july august september october november december"
 _OTHER_LANGUAGES = (

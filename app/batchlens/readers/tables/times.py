@@ -8,7 +8,7 @@ import polars as pl
 
 from batchlens.core.arrays import Bools, Floats, Ints
 from batchlens.core.errors import InputError, Remedy
-from batchlens.core.layout import DateOrder, TimeFormat, TimeLayout
+from batchlens.core.table_layout import DateOrder, TimeFormat, TimeLayout
 from batchlens.readers.tables.swapped_dates import half_converted
 from batchlens.readers.tables.time_formats import format_of, precision
 

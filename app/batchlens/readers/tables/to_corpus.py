@@ -6,31 +6,38 @@ import numpy as np
 import polars as pl
 
 from batchlens.core.arrays import Ints
-from batchlens.core.corpus import Corpus
 from batchlens.core.errors import InputError
-from batchlens.core.layout import Layout
-from batchlens.core.settings.reading import Reading
-from batchlens.core.threads import one_ahead
-from batchlens.readers.prose import has_words
-from batchlens.readers.tables.roles import Roles
-from batchlens.readers.tables.table import KEPT_TEXTS, Hints, Tally, listed, row_texts, table_notes
+from batchlens.core.recipe.settings.read_options import ReadOptions
+from batchlens.core.runtime.threads import one_ahead
+from batchlens.core.table_layout import Layout
+from batchlens.core.text.corpus import Corpus
+from batchlens.readers.formats.prose import has_words
+from batchlens.readers.layout.column_kinds import Roles
+from batchlens.readers.tables.table import (
+    KEPT_TEXTS,
+    Hints,
+    LineTally,
+    listed,
+    row_texts,
+    table_notes,
+)
 from batchlens.readers.tables.totals import totals_at_foot
 
 
-def read_corpus(roles: Roles, reading: Reading) -> Corpus:
+def read_corpus(roles: Roles, read_options: ReadOptions) -> Corpus:
     table = roles.table
-    columns = table.columns_named(reading.text_column, "--text-column") or roles.text_columns
+    columns = table.columns_named(read_options.text_column, "--text-column") or roles.text_columns
     if not columns:
         raise InputError(
             f"{table.file_name} has no column of words among {listed(table.names)}. "
             "Name one with --text-column, or read it with --kind series."
         )
     numbering = roles.sentence_and_token
-    sentence = numbering[0] if columns == numbering[1:] and not reading.text_column else None
+    sentence = numbering[0] if columns == numbering[1:] and not read_options.text_column else None
     # A tag belongs to one token, not to its sentence.
     label = None if sentence else roles.label_column(columns)
-    if reading.label_column:
-        label = next(iter(table.columns_named([reading.label_column], "--label-column")), None)
+    if read_options.label_column:
+        label = next(iter(table.columns_named([read_options.label_column], "--label-column")), None)
     cells = [pl.col(name).cast(pl.String) for name in columns]
     if len(cells) > 1:
         filled = [cell.replace("", None) for cell in cells]
@@ -42,7 +49,7 @@ def read_corpus(roles: Roles, reading: Reading) -> Corpus:
         wanted["sentence"] = pl.col(sentence).cast(pl.String).replace("", None)
     has_header = table.grid is not None and table.grid.header_line > 0 and len(table.names) > 1
 
-    skipped, parts, line_parts = Tally(), [], []
+    skipped, parts, line_parts = LineTally(), [], []
     for chunk in one_ahead(table.chunks(Hints(spill=columns[-1]))):
         skipped.add_skipped(chunk)
         rows = chunk.cells.select(**wanted)
@@ -63,19 +70,19 @@ def read_corpus(roles: Roles, reading: Reading) -> Corpus:
             kept = kept & ~totals
         parts.append(rows.filter(kept))
         line_parts.append(chunk.lines[kept])
-        if sum(map(len, line_parts)) >= (reading.first_rows or np.inf):
+        if sum(map(len, line_parts)) >= (read_options.first_rows or np.inf):
             break
     if not sum(map(len, line_parts)):
         raise InputError(
             f"The column {listed(columns)} of {table.file_name} is empty. "
             "Choose another with --text-column."
         )
-    rows = pl.concat(parts)[: reading.first_rows]
-    lines = np.concatenate(line_parts)[: reading.first_rows]
-    last_line = lines[-1] if len(lines) == reading.first_rows else np.inf
+    rows = pl.concat(parts)[: read_options.first_rows]
+    lines = np.concatenate(line_parts)[: read_options.first_rows]
+    last_line = lines[-1] if len(lines) == read_options.first_rows else np.inf
     if sentence:
         rows, lines = _by_sentence(rows, lines)
-    is_stream = reading.examples == "stream"
+    is_stream = read_options.examples == "stream"
     decisions = {
         "examples": "stream" if is_stream else "sentence" if sentence else "row",
         "text_column": ", ".join(columns),

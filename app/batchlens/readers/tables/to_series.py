@@ -7,21 +7,21 @@ import polars as pl
 
 from batchlens.core.arrays import Array, Bools, Floats, Ints
 from batchlens.core.errors import InputError, Remedy
-from batchlens.core.layout import Layout, TimeLayout
-from batchlens.core.progress import allow_cancel, report_progress
-from batchlens.core.reading_notes import UnreadableCells
-from batchlens.core.series import Series
-from batchlens.core.settings.reading import Reading
-from batchlens.core.threads import one_ahead
-from batchlens.readers.tables import names, unnamed
+from batchlens.core.recipe.settings.read_options import ReadOptions
+from batchlens.core.runtime.progress import allow_cancel, report_progress
+from batchlens.core.runtime.threads import one_ahead
+from batchlens.core.series.table import Series
+from batchlens.core.source_notes import UnreadableCells
+from batchlens.core.table_layout import Layout, TimeLayout
+from batchlens.readers.formats.delimited import TOO_LONG
+from batchlens.readers.layout import names, unnamed
+from batchlens.readers.layout.column_kinds import Roles, are_numbers
+from batchlens.readers.layout.grouping import find_series_columns
+from batchlens.readers.layout.time_columns import find_time
 from batchlens.readers.tables.clock_times import find_clock
-from batchlens.readers.tables.delimited import TOO_LONG
-from batchlens.readers.tables.grouping import find_series_columns
-from batchlens.readers.tables.roles import Roles, are_numbers
 from batchlens.readers.tables.series_ids import filled_down, number_groups
-from batchlens.readers.tables.series_rows import NO_TIME_REASON, SeriesRows
+from batchlens.readers.tables.series_rows import NO_TIME_REASON, SeriesCollector
 from batchlens.readers.tables.table import Hints, Table, listed, table_notes
-from batchlens.readers.tables.time_columns import find_time
 from batchlens.readers.tables.times import NO_TIME, TimeColumn
 
 _MOST_WORDED_COLUMNS = 16
@@ -54,18 +54,18 @@ class _Columns:
         self.offsets = None if self.offsets is None else self.offsets[rows]
 
 
-def read_series(roles: Roles, reading: Reading) -> Series:
+def read_series(roles: Roles, read_options: ReadOptions) -> Series:
     table = roles.table
-    time = find_time(table, reading.time_column)
-    keys = table.columns_named(reading.series_column, "--series-column")
-    rows = _read_rows(roles, reading, time, keys, roles.numeric)
+    time = find_time(table, read_options.time_column)
+    keys = table.columns_named(read_options.series_column, "--series-column")
+    rows = _read_rows(roles, read_options, time, keys, roles.numeric)
     report_progress("Putting the columns together")
     values, lines, labels = rows.finished()
     if not len(lines):
         raise _no_numbers(table)
     if late := _numbers_after_all(labels, {*rows.styles, *keys}):
         numeric = tuple(name for name in table.names if name in {*roles.numeric, *late})
-        rows = _read_rows(roles, reading, time, keys, numeric)
+        rows = _read_rows(roles, read_options, time, keys, numeric)
         values, lines, labels = rows.finished()
     columns = _Columns(dict(zip(rows.styles, values, strict=True)), labels, lines)
     layout = Layout()
@@ -77,18 +77,18 @@ def read_series(roles: Roles, reading: Reading) -> Series:
         layout = Layout(time=reader.layout)
         decisions |= {"date_order": reader.order} if reader.order else {}
         _drop_untimed(columns, columns.times == NO_TIME, rows)
-    columns.keep(slice(reading.first_rows))
-    last_line = columns.lines[-1] if len(columns.lines) == reading.first_rows else np.inf
+    columns.keep(slice(read_options.first_rows))
+    last_line = columns.lines[-1] if len(columns.lines) == read_options.first_rows else np.inf
     empty = tuple(name for name, values in columns.numbers.items() if not _has_number(values))
     for name in empty:
         del columns.numbers[name]
     steps = columns.numbers.pop(time, None) if isinstance(time, str) else None
-    clock = _find_clock(table, reading, columns) if time is None else None
+    clock = _find_clock(table, read_options, columns) if time is None else None
     steps = clock[1] if clock else steps
     report_progress("Telling the series apart")
     times = steps if columns.times is None else columns.times
     columns.labels = {name: filled_down(cells, times) for name, cells in columns.labels.items()}
-    if not reading.series_column:
+    if not read_options.series_column:
         keys = find_series_columns(columns.labels, columns.numbers, times)
         if table.names[0] not in (time.all_columns if isinstance(time, TimeLayout) else ()):
             keys = tuple(
@@ -96,7 +96,7 @@ def read_series(roles: Roles, reading: Reading) -> Series:
             )
     groups, group_names = _take_groups(columns, keys, times)
     if isinstance(time, str) and steps is not None:
-        if reading.time_column or _orders_rows(steps, groups):
+        if read_options.time_column or _orders_rows(steps, groups):
             layout = Layout(step_column=time)
             counted = ~np.isnan(steps)
             _drop_untimed(columns, ~counted, rows)
@@ -104,7 +104,7 @@ def read_series(roles: Roles, reading: Reading) -> Series:
         else:
             numbers = columns.numbers | {time: steps}
             columns.numbers, steps = {n: numbers[n] for n in table.names if n in numbers}, None
-    if clock and (reading.time_column or _orders_rows(clock[1], groups)):
+    if clock and (read_options.time_column or _orders_rows(clock[1], groups)):
         layout = Layout(clock_column=clock[0])
     elif clock:
         steps = None
@@ -139,16 +139,16 @@ def read_series(roles: Roles, reading: Reading) -> Series:
 
 def _read_rows(
     roles: Roles,
-    reading: Reading,
+    read_options: ReadOptions,
     time: TimeLayout | str | None,
     keys: tuple[str, ...],
     numbers: tuple[str, ...],
-) -> SeriesRows:
+) -> SeriesCollector:
     table = roles.table
     clock = None
     taken = set(keys)
     if isinstance(time, TimeLayout):
-        clock = TimeColumn(time, reading.date_order, table.first_rows)
+        clock = TimeColumn(time, read_options.date_order, table.first_rows)
         taken |= set(time.all_columns)
     numeric = [name for name in numbers if name not in taken]
     if not numeric:
@@ -161,12 +161,12 @@ def _read_rows(
         *keys,
         *sorted(worded, key=lambda n: not names.names_series(n))[:_MOST_WORDED_COLUMNS],
     ]
-    rows = SeriesRows(roles, numeric, worded, clock, reading.decimal)
-    read_all_rows(rows, reading.first_rows)
+    rows = SeriesCollector(roles, numeric, worded, clock, read_options.decimal)
+    read_all_rows(rows, read_options.first_rows)
     return rows
 
 
-def read_all_rows(rows: SeriesRows, limit: int | None) -> None:
+def read_all_rows(rows: SeriesCollector, limit: int | None) -> None:
     hints = Hints(floats=rows.plain_columns(), kept_per_row=rows.bytes_per_row)
     for chunk in one_ahead(rows.table.chunks(hints)):
         rows.add(chunk if limit is None else replace(chunk, share_done=1.0))
@@ -175,9 +175,11 @@ def read_all_rows(rows: SeriesRows, limit: int | None) -> None:
     _check_enough_rows(rows)
 
 
-def _find_clock(table: Table, reading: Reading, columns: _Columns) -> tuple[str, Floats] | None:
-    chosen = table.columns_named(reading.time_column, "--time-column")
-    if reading.time_column and not chosen:
+def _find_clock(
+    table: Table, read_options: ReadOptions, columns: _Columns
+) -> tuple[str, Floats] | None:
+    chosen = table.columns_named(read_options.time_column, "--time-column")
+    if read_options.time_column and not chosen:
         return None
     clock = find_clock(columns.labels, table.names[0], chosen)
     if chosen and not clock:
@@ -198,7 +200,7 @@ def _numbers_after_all(labels: dict[str, pl.Series], settled: set[str]) -> list[
     return late
 
 
-def _check_enough_rows(rows: SeriesRows) -> None:
+def _check_enough_rows(rows: SeriesCollector) -> None:
     """Skipping a few rows is tidying. Skipping many would hide that the layout is wrong."""
     name = rows.table.file_name
     for reason, lines, texts in rows.skipped.entries(np.inf):
@@ -225,7 +227,7 @@ def _has_number(values: Floats) -> bool:
     return not (np.isnan(values[:100]).all() and np.isnan(values).all())
 
 
-def _drop_untimed(columns: _Columns, untimed: Bools, rows: SeriesRows) -> None:
+def _drop_untimed(columns: _Columns, untimed: Bools, rows: SeriesCollector) -> None:
     if untimed.any():
         rows.skipped.add(NO_TIME_REASON, columns.lines[untimed])
         columns.keep(~untimed)

@@ -7,7 +7,7 @@ import numpy as np
 
 from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.batch import Batch, Field
-from batchlens.core.colours import Colours
+from batchlens.core.batch.colours import Colours
 from batchlens.core.feed import Feed
 from batchlens.gui.field_cells import FieldPanel, field_panel
 from batchlens.gui.theme import theme

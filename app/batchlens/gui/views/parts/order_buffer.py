@@ -6,10 +6,10 @@ from PySide6.QtCore import QRectF, Qt, QTimer
 from PySide6.QtGui import QColor, QHideEvent, QPainter, QPen
 from PySide6.QtWidgets import QSlider, QWidget
 
-from batchlens.core.teaching.buffer_replay import MOST_SLOTS, BufferReplay
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.basics import named, row, tool_button
 from batchlens.gui.widgets.figure import Figure, frame, write
+from batchlens.teaching.buffer_replay import MOST_SLOTS, BufferReplay
 
 _TICK_MS = 300
 _MOST_TILES = 100

@@ -8,10 +8,10 @@ from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPen, QPolygonF
 from PySide6.QtWidgets import QSizePolicy
 
-from batchlens.core.teaching.order_study import Stage, Study
 from batchlens.core.wording import percent
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.figure import Figure, frame, write
+from batchlens.teaching.order_study import Stage, Study
 
 # Far apart in hue and in lightness; more classes than these share them.
 CLASS_COLOURS = ("#f0a030", "#2f6fc4", "#58c29a", "#b04a8f", "#e4dc5a", "#7a5230", "#9cc9f0")

@@ -5,12 +5,12 @@ from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QSpinBox, QWidget
 
 from batchlens.core.lexicon import SpecialIds
-from batchlens.core.teaching.prefetch import Timeline, timeline
 from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.basics import named, row
 from batchlens.gui.widgets.cells import token_look
 from batchlens.gui.widgets.figure import LEFT, Figure, frame, write
+from batchlens.teaching.prefetch import PrefetchSchedule, timeline
 
 _MOST_BATCHES = 8
 
@@ -38,7 +38,7 @@ class PrefetchFigure(Figure):
         self.batch_count = 1
         controls.changed.connect(self.update)
 
-    def timelines(self) -> list[tuple[str, Timeline]]:
+    def timelines(self) -> list[tuple[str, PrefetchSchedule]]:
         controls, batches = self._controls, min(self.batch_count, _MOST_BATCHES)
         load, step = controls.load.value(), controls.step.value()
         titled = []

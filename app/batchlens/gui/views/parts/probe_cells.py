@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from batchlens.core.arrays import Array, Ints
-from batchlens.core.colours import Colours
+from batchlens.core.batch.colours import Colours
 from batchlens.core.feed import Feed
-from batchlens.core.teaching.probe_result import TOLERANCE, Probe, Run
 from batchlens.core.wording import visible
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.cells import Cells, Mark, heat_cells, in_lanes, rgb, token_cells
+from batchlens.teaching.probe_result import TOLERANCE, Probe, ProbeRun
 
 _LONGEST_HEADER = 9
 # Under more steps than this, the output would be too thin to see.
@@ -25,7 +25,7 @@ def error_text(error: float) -> str:
     return f"{error:.0e}".replace("e-0", "e-").replace("nan", "NaN")
 
 
-def state_cells(probe: Probe, run: Run, row: int, feed: Feed) -> list[Cells]:
+def state_cells(probe: Probe, run: ProbeRun, row: int, feed: Feed) -> list[Cells]:
     """One row's steps down the side and the layer's units across, then the row's output."""
     present = probe.source.real[row] | (run is not probe.alone)
     names = _step_names(probe, row, feed)
@@ -40,11 +40,11 @@ def state_cells(probe: Probe, run: Run, row: int, feed: Feed) -> list[Cells]:
     return [states, output] if len(present) <= _MOST_STEPS_WITH_OUTPUT else [states]
 
 
-def output_cells(probe: Probe, run: Run) -> Cells:
+def output_cells(probe: Probe, run: ProbeRun) -> Cells:
     return _numbers(run.outputs, _reach(probe.alone.outputs), row_label="row {}".format)
 
 
-def gradient_cells(probe: Probe, run: Run) -> Cells:
+def gradient_cells(probe: Probe, run: ProbeRun) -> Cells:
     present = in_lanes(probe.source.real) if run is probe.alone else None
     cells = _numbers(run.gradients, (0, _reach(probe.alone.gradients)[1]), present=present)
 

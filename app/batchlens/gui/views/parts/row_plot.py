@@ -8,11 +8,11 @@ from PySide6.QtGui import QColor
 
 from batchlens.core.arrays import Bools
 from batchlens.core.batch import Batch, Field
-from batchlens.core.forecasting.curves import Curve
-from batchlens.core.opened.steps import by_step
-from batchlens.core.passage import real_steps_of
-from batchlens.core.progress import report_progress
-from batchlens.core.settings.facts import Facts
+from batchlens.core.batch.passage import real_steps_of
+from batchlens.core.batch.steps import by_step
+from batchlens.core.recipe.settings.facts import Facts
+from batchlens.core.runtime.progress import report_progress
+from batchlens.core.series.curves import Curve
 from batchlens.core.stretches import runs
 from batchlens.core.wording import counted
 from batchlens.gui.theme import theme

@@ -9,7 +9,7 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 
 from batchlens.core.arrays import Ints
 from batchlens.core.lexicon import SpecialIds
-from batchlens.core.text_feed import TextFeed
+from batchlens.core.text.feed import TextFeed
 from batchlens.core.wording import visible
 from batchlens.gui.widgets.cells import token_look
 

@@ -4,8 +4,8 @@ from PySide6.QtCore import QAbstractListModel, QModelIndex, QSignalBlocker, Qt, 
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QComboBox, QSpinBox, QWidget
 
-from batchlens.core.forecasting.series_feed import SeriesFeed
-from batchlens.core.forecasting.timeline import Timeline
+from batchlens.core.series.feed import SeriesFeed
+from batchlens.core.series.timeline import Timeline
 from batchlens.gui.views.parts.window_values import Index
 from batchlens.gui.widgets.basics import holder, label, row, shrinkable, tool_button
 

@@ -3,9 +3,9 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QToolButton, QWidget
 
-from batchlens.core.forecasting.series_feed import SeriesFeed
-from batchlens.core.forecasting.series_summary import count_formula
-from batchlens.core.windows import Reason
+from batchlens.core.series.feed import SeriesFeed
+from batchlens.core.series.summary import count_formula
+from batchlens.core.series.windows import DropReason
 from batchlens.gui.widgets.basics import column, label, row, shrinkable, tool_button
 
 
@@ -14,11 +14,11 @@ class LedgerBar(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.reason: Reason | None = None
+        self.reason: DropReason | None = None
         self.formula = shrinkable(label())
         self.kept = label(bold=True)
         self.parts = shrinkable(label(muted=True))
-        self.buttons = {reason: self._button(reason) for reason in Reason}
+        self.buttons = {reason: self._button(reason) for reason in DropReason}
         terms = row(self.kept, *self.buttons.values())
         terms.addWidget(self.parts, 1)
         layout = column(self.formula, terms)
@@ -39,13 +39,13 @@ class LedgerBar(QWidget):
             button.setVisible(reason in ledger.dropped)
             button.setChecked(reason is self.reason)
 
-    def _button(self, reason: Reason) -> QToolButton:
+    def _button(self, reason: DropReason) -> QToolButton:
         button = tool_button("", f"Shade what was dropped: {reason}", lambda: self._choose(reason))
         button.setCheckable(True)
         button.hide()
         return button
 
-    def _choose(self, reason: Reason) -> None:
+    def _choose(self, reason: DropReason) -> None:
         self.reason = None if reason is self.reason else reason
         for other, button in self.buttons.items():
             button.setChecked(other is self.reason)

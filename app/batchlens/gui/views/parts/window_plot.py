@@ -5,18 +5,18 @@ from collections.abc import Mapping
 import numpy as np
 from PySide6.QtGui import QColor
 
-from batchlens.core.forecasting.columns import Column
-from batchlens.core.forecasting.curves import Curve
-from batchlens.core.forecasting.series_feed import Origin, SeriesFeed
-from batchlens.core.forecasting.timeline import Timeline
+from batchlens.core.runtime.threads import two_at_once
+from batchlens.core.series.columns import NumericColumn
+from batchlens.core.series.curves import Curve
+from batchlens.core.series.feed import Origin, SeriesFeed
+from batchlens.core.series.timeline import Timeline
 from batchlens.core.stretches import Stretches
-from batchlens.core.threads import two_at_once
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.window_stack import input_colour, target_colour
 from batchlens.gui.widgets.plot_geometry import TimeAxis
 from batchlens.gui.widgets.plot_painter import Band, Lane
 
-Curves = Mapping[tuple[Timeline, Column], Curve]
+Curves = Mapping[tuple[Timeline, NumericColumn], Curve]
 
 # Blue, orange and red are taken by inputs, targets and missing values.
 _HUES = (200, 150, 275, 178, 320, 95)
@@ -25,7 +25,7 @@ _HUES = (200, 150, 275, 178, 320, 95)
 def build_curves(feed: SeriesFeed, known: Curves) -> Curves:
     timeline = feed.timeline
 
-    def curve(column: Column) -> Curve:
+    def curve(column: NumericColumn) -> Curve:
         return known.get((timeline, column)) or Curve(column.name, column, timeline.order)
 
     curves = two_at_once(curve, feed.used_columns, "Preparing the plot", len(timeline))
@@ -46,7 +46,7 @@ def lanes_of(feed: SeriesFeed, curves: Curves) -> list[Lane]:
     saturation, lightness = (150, 165) if theme().is_dark else (170, 78)
     colours = [QColor.fromHsl(hue, saturation, lightness) for hue in _HUES]
 
-    def lane(index: int, column: Column) -> Lane:
+    def lane(index: int, column: NumericColumn) -> Lane:
         used_for = ", ".join(name for name, columns in roles.items() if column in columns)
         return Lane(
             curves[feed.timeline, column],

@@ -8,8 +8,8 @@ from PySide6.QtCore import QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QFontMetrics, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from batchlens.core.forecasting.columns import Column
-from batchlens.core.forecasting.series_feed import SeriesFeed
+from batchlens.core.series.columns import NumericColumn
+from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.plot_painter import number_text, translucent
@@ -35,7 +35,7 @@ class _Piece:
     box: QRectF
     colour: QColor
     is_current: bool
-    column: Column
+    column: NumericColumn
     # Empty where cells would be too narrow to see.
     values: list[float]
 
@@ -65,11 +65,11 @@ class WindowStack(QWidget):
         super().__init__()
         self._feed: SeriesFeed | None = None
         self._item = 0
-        self._column: Column | None = None
+        self._column: NumericColumn | None = None
         self.setAccessibleName("Neighbouring windows")
 
     def show_item(
-        self, feed: SeriesFeed | None, item: int = 0, column: Column | None = None
+        self, feed: SeriesFeed | None, item: int = 0, column: NumericColumn | None = None
     ) -> None:
         """The cells hold `column` where it is used, and else the first feature or target."""
         self._feed, self._item, self._column = feed, item, column
@@ -123,7 +123,7 @@ class WindowStack(QWidget):
     def _room(self) -> float:
         return self.height() - 1.6 * self._line
 
-    def _columns(self) -> list[Column]:
+    def _columns(self) -> list[NumericColumn]:
         assert self._feed is not None
         return [
             self._column

@@ -15,8 +15,8 @@ from PySide6.QtWidgets import (
     QTableView,
 )
 
-from batchlens.core.forecasting.columns import Column
-from batchlens.core.forecasting.series_feed import SeriesFeed
+from batchlens.core.series.columns import NumericColumn
+from batchlens.core.series.feed import SeriesFeed
 from batchlens.gui.theme import Theme, theme
 from batchlens.gui.views.parts.window_stack import input_colour, target_colour
 from batchlens.gui.widgets.plot_painter import number_text, translucent
@@ -36,7 +36,7 @@ class WindowValues(QAbstractTableModel):
     def __init__(self, table: QTableView) -> None:
         super().__init__(table)
         self._feed: SeriesFeed | None = None
-        self.columns: tuple[Column, ...] = ()
+        self.columns: tuple[NumericColumn, ...] = ()
         self._start = self._steps = self._inputs = 0
         # The next window has all but one of this one's rows.
         self._reading = lru_cache(_REMEMBERED_CELLS)(self._read)
@@ -187,7 +187,7 @@ class ValuesTable(QTableView):
         self.clearSelection()
         self._fit()
 
-    def mark(self, step: int, column: Column) -> None:
+    def mark(self, step: int, column: NumericColumn) -> None:
         if column in self.values.columns:
             self.setCurrentIndex(self.values.index(step, self.values.columns.index(column)))
 

@@ -1,0 +1,178 @@
+"""Whether texts end in an end token, which only all the rows together can tell."""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from batchlens.checks.rows import CheckedRows, Hit
+from batchlens.checks.tally import FaultTally
+from batchlens.checks.tracker import Tracker, Verdict
+from batchlens.core.arrays import Bools
+from batchlens.core.batch import Role
+from batchlens.core.batch.documents import document_starts
+from batchlens.core.batch.labels import Labels
+from batchlens.core.batch.steps import any_within, between, by_step, extent, moved, step_field
+from batchlens.core.finding import Severity, Skipped
+from batchlens.core.wording import counted
+
+# This many full rows beside one short last row are a stream cut into chunks.
+_CHUNKS = 4
+# Rows that come in this many widths were not cut to a fixed one.
+_FREE_WIDTHS = 3
+_SHORTEST_PROMPT = 2
+_MANY_ROWS = 16
+
+
+class Endings(Tracker):
+    """A row is uncut if it is padded, ends a packed document, or is narrower than other rows."""
+
+    def start(self) -> None:
+        self._uncut_with_end = 0
+        self._uncut_without = FaultTally()
+        self._widths: set[int] = set()
+        self._full_with_end: Counter[int] = Counter()
+        self._full_without: dict[int, FaultTally] = defaultdict(FaultTally)
+        self._last_row = (-1, -1)
+        self._is_causal = False
+        self._needs: str | None = None
+        self._other_end: str | None = None
+        self._rows_with_a_prompt = 0
+
+    def add(self, rows: CheckedRows) -> None:
+        labels, task = rows.causal_labels, rows.facts.task
+        if rows.ids is None or task == "generation":
+            return
+        if not rows.facts.eos_id or "eos_id" in self.run.inferred:
+            self._needs = "eos_id" if labels and not rows.facts.eos_id else None
+            return
+        _, end = extent(rows.real)
+        if labels is None:
+            # With a loss mask in the place of labels, the inputs are their own targets.
+            loss_mask = step_field(rows.batch, rows.ids.shape, Role.LOSS_MASK)
+            self._is_causal |= loss_mask is not None and task == "causal-lm"
+            judged, has_end = end > 0, any_within(rows.is_end(rows.ids) & rows.real, 1)
+            if loss_mask is not None:
+                judged &= by_step(loss_mask).any(1)
+        else:
+            self._is_causal = True
+            judged = labels.trained.any(1) & (rows.lengths > labels.shift)
+            targets = rows.is_end(labels.values) & labels.trained
+            if rows.facts.bos_id in rows.facts.eos_id and not labels.offset:
+                targets &= moved(rows.real, -1)  # as a row's first token it is a start
+            has_end = any_within(targets, 1)
+            untrained = extent(labels.trained)[0] - extent(rows.real)[0]
+            self._rows_with_a_prompt += int((judged & (untrained >= _SHORTEST_PROMPT)).sum())
+        uncut = rows.real.sum(1) < rows.widths
+        if not has_end.all() and (starts := document_starts(rows.batch, rows.facts)) is not None:
+            uncut |= starts.any(1)
+        self._uncut_with_end += int(has_end[uncut].sum())
+        self._widths.update(rows.widths.tolist())
+        self._full_with_end.update(rows.widths[has_end & ~uncut].tolist())
+        self._last_row = max(self._last_row, (rows.block.numbers[-1], rows.batch_size - 1))
+        lacking = judged & ~has_end
+        if lacking.any():
+            if labels is not None and self._other_end is None:
+                self._other_end = _other_end(rows, labels, lacking & uncut)
+            last_steps = np.arange(rows.width) == end[:, None] - 1
+            self._count(rows, self._uncut_without, "eos-missing", last_steps, lacking & uncut)
+            for width in np.unique(rows.widths[lacking & ~uncut]).tolist():
+                full = lacking & ~uncut & (rows.widths == width)
+                self._count(rows, self._full_without[width], "eos-truncated", last_steps, full)
+
+    def _count(
+        self, rows: CheckedRows, tally: FaultTally, code: str, cells: Bools, struck: Bools
+    ) -> None:
+        token = rows.token(rows.facts.eos_id[0])
+        tally.add(rows, Hit(code, rows.name, cells & struck[:, None], f"the end token ({token})"))
+
+    def conclude(self) -> Verdict:
+        if self._needs:
+            return Skipped("eos-missing", self._needs)
+        missing, cut, with_end = self._uncut_without, FaultTally(), self._uncut_with_end
+        widths = self._widths
+        for width in widths:
+            is_uncut = len(widths) >= _FREE_WIDTHS and width < max(widths)
+            with_end += self._full_with_end[width] * is_uncut
+            if width in self._full_without:
+                (missing if is_uncut else cut).absorb(self._full_without[width])
+        if missing.hit and self._is_causal and not with_end:
+            place = missing.places[0]
+            is_last_chunk = missing.rows == 1 and (place.batch, place.row) == self._last_row
+            if is_last_chunk and cut.rows + self._full_with_end.total() >= _CHUNKS:
+                return None
+            if self._other_end:
+                fix = (
+                    f"Rows end in another special token ({self._other_end}). If generation "
+                    "stops at that one, state it as eos_id. Otherwise append the end token."
+                )
+                missing.hit = replace(missing.hit, fix=fix)
+            return self._lacking(missing, with_end)
+        if missing.hit and self._is_causal and missing.rows >= max(_MANY_ROWS, with_end + 1):
+            # A long text in several padded pieces ends only in its last.
+            missing.hit = replace(missing.hit, severity=Severity.NOTE)
+            return self._lacking(missing, with_end)
+        if not cut.hit or missing.rows:
+            return None
+        often = f"{cut.rows:,} of {counted(self.run.rows, 'row')}"
+        if with_end:
+            return cut.verdict(f"Cutting took {cut.hit.what} from {often}", self.run.unit)
+        # Chunks of a stream need no end, but they have no prompts either.
+        if self._rows_with_a_prompt >= max(cut.rows, _MANY_ROWS) and not self._full_with_end:
+            fix = "Raise the maximum length, and append the end token to each answer."
+            cut.hit = replace(cut.hit, code="eos-missing", fix=fix)
+            statement = f"Every answer fills its row: the labels lack {cut.hit.what} in {often}"
+            return cut.verdict(statement, self.run.unit, "eos-missing")
+        return None
+
+    def _lacking(self, missing: FaultTally, with_end: int) -> Verdict:
+        assert missing.hit is not None
+        uncut = counted(missing.rows + with_end, "uncut row")
+        statement = f"The labels lack {missing.hit.what} in {missing.rows:,} of {uncut}"
+        return missing.verdict(statement, self.run.unit, "eos-missing")
+
+
+class DecoderEndings(Tracker):
+    """A decoder's labels are a text of their own, and the inputs' end token does not help them."""
+
+    def start(self) -> None:
+        self._without = FaultTally()
+        self._has_end = self._has_padding = False
+
+    def add(self, rows: CheckedRows) -> None:
+        labels, facts = rows.labels, rows.facts
+        if self._has_end or labels is None or not labels.of_decoder or rows.ids is None:
+            return
+        if not facts.eos_id or "eos_id" in self.run.inferred:
+            return
+        if (rows.is_end(labels.values) & labels.trained).any():
+            self._has_end = True
+            return
+        text = labels.trained & (labels.values != facts.pad_id)
+        self._has_padding |= not text.all()
+        _, end = extent(text)
+        last_steps = between(end - (end > 0), end, text.shape[1])
+        what = f"The decoder's labels lack the end token ({rows.token(facts.eos_id[0])})"
+        fix = "Append the end token to each target, or tokenize it with its special tokens."
+        self._without.add(rows, Hit("eos-missing", labels.field.name, last_steps, what, fix=fix))
+
+    def conclude(self) -> Verdict:
+        if self._has_end or not self._has_padding or self._without.rows < _MANY_ROWS:
+            return None
+        return self._without.counted_in(self.run.rows, self.run.batches, self.run.unit)
+
+
+def _other_end(rows: CheckedRows, labels: Labels, lacking: Bools) -> str | None:
+    """A chat template may end each turn in a special token that is not the tokenizer's end."""
+    specials = rows.lexicon.specials if rows.lexicon else None
+    if specials is None or specials.end != rows.facts.eos_id or not lacking.any():
+        return None
+    _, end = extent(labels.trained)
+    # A newline may follow it.
+    closing = labels.trained & between(end - 2, end, rows.width)
+    others = specials.all - {specials.pad, specials.unknown, specials.start, rows.facts.pad_id}
+    row = lacking.argmax()
+    for token in others.intersection(labels.values[row, closing[row]].tolist()):
+        if (closing & (labels.values == token)).any(1)[lacking].all():
+            return rows.token(token)
+    return None

@@ -1,0 +1,146 @@
+"""How a window's targets stand to its inputs."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from batchlens.checks.rows import CheckedRows, Hit, called
+from batchlens.checks.tally import FaultTally
+from batchlens.checks.tracker import Tracker, Verdict
+from batchlens.core.arrays import Array, Bools, Ints
+from batchlens.core.batch import Axis, Role
+from batchlens.core.batch.steps import by_step, is_uniform
+from batchlens.core.finding import Severity, Skipped
+from batchlens.core.wording import counted
+
+_MOST_TARGETS = 16
+# An overlap this long is context for a decoder, not a slip of an index.
+_DELIBERATE_OVERLAP = 4
+_CONVINCING_WINDOWS = 20
+_IF_CONTEXT = (
+    "Nothing, if the repeated steps start a decoder, as with Informer's label_len, and the loss "
+    "leaves them out. Otherwise start the target one step after the window."
+)
+
+
+def windows_of(rows: CheckedRows) -> tuple[Array, Array | None] | None:
+    """x as (rows, steps, features) and y as (rows, horizon, targets)."""
+    if rows.input is None or rows.input.role is not Role.VALUES or not rows.values.size:
+        return None
+    x = rows.values.reshape(rows.count, rows.width, -1)
+    field = rows.batch.field(Role.TARGETS)
+    if field is None or Axis.BATCH not in field.axes or not field.values.size:
+        return x, None
+    y = by_step(field) if Axis.STEP in field.axes else field.batch_first
+    if len(y) != rows.count:
+        return x, None
+    is_one_step = y.ndim == 1 or (y.ndim == 2 and y.shape[1] == x.shape[2])
+    return x, y.reshape(rows.count, 1 if is_one_step else y.shape[1], -1)
+
+
+def repeats_of(x: Array, y: Array, candidates: Ints | None = None) -> Ints:
+    """Each (target, step, feature) at which x holds y's first step in every window."""
+    first = y[:, 0, :_MOST_TARGETS]
+    if candidates is None:
+        candidates = np.argwhere(_same(first[0, :, None, None], x[0]))
+    # Most fall at once, so a few rows spare the comparison of them all.
+    for rows in (slice(1, 4), slice(4, 32), slice(32, None), slice(0, 1)):
+        target, step, feature = candidates.T
+        candidates = candidates[_same(first[rows][:, target], x[rows][:, step, feature]).all(0)]
+    return candidates
+
+
+def _same(one: Array, other: Array) -> Bools:
+    if one.dtype != other.dtype:
+        one, other = one.astype(np.float32), other.astype(np.float32)
+    return np.asarray((one == other) | ((one != one) & (other != other)))
+
+
+class TargetInInput(Tracker):
+    def start(self) -> None:
+        self._candidates: Ints | None = None
+        self._shapes: tuple[tuple[int, ...], ...] = ()
+        self._tally = FaultTally()
+        self._telling = 0
+        self._skipped: Skipped | None = None
+
+    def add(self, rows: CheckedRows) -> None:
+        if self._candidates is not None and not len(self._candidates):
+            return
+        x, y = windows_of(rows) or (None, None)
+        if x is None or y is None or rows.facts.task != "forecast":
+            if y is not None and rows.facts.task is None:
+                self._skipped = Skipped("target-in-input", "task")
+            return
+        y = _rounded(y, rows.input.dtype if rows.input else "")
+        self._shapes = self._shapes or (x.shape[1:], y.shape[1:])
+        if self._shapes != (x.shape[1:], y.shape[1:]):
+            return
+        self._candidates = repeats_of(x, y, self._candidates)
+        slips = [c for c in self._candidates.tolist() if self._is_slip(x, y, *c[1:])]
+        if not slips:
+            return
+        telling = [_stands_out(x[:, :, feature], y[:, 0, c], step) for c, step, feature in slips]
+        best = int(np.argmax(telling))
+        self._telling += telling[best]
+        _, step, feature = slips[best]
+        cells = np.zeros((rows.count, rows.width), bool)
+        cells[:, step] = True
+        which = "the last step" if step == rows.width - 1 else f"step {step}"
+        of = f" (feature {feature})" if x.shape[2] > 1 else ""
+        what = f"The target repeats {which} of {called(rows.name)}{of}"
+        hit = Hit("target-in-input", rows.name, cells, what)
+        if rows.width - step < y.shape[1] and _has_time_marks(rows, y.shape[1]):
+            hit = replace(hit, severity=Severity.NOTE, fix=_IF_CONTEXT)
+        self._tally.add(rows, hit)
+
+    def _is_slip(self, x: Array, y: Array, step: int, feature: int) -> bool:
+        assert self._candidates is not None
+        width, horizon, overlap = x.shape[1], y.shape[1], x.shape[1] - step
+        is_moved = horizon == width and step > 0 and (overlap > 1 or width == 2)
+        if is_moved or _DELIBERATE_OVERLAP <= overlap < horizon:
+            return False
+        if overlap == 1:
+            return True
+        # A calendar column, or an exactly periodic series, repeats itself honestly.
+        series = x[:, :, feature]
+        if step:
+            is_periodic = np.array_equal(series[:, :step], series[:, overlap:])
+        else:  # each window is one whole period
+            is_periodic = len(series) > 1 and is_uniform(np.sort(series, axis=1))
+        targets = int(np.count_nonzero(self._candidates[:, 1] == step))
+        return not is_periodic and targets >= min(y.shape[2], _MOST_TARGETS)
+
+    def conclude(self) -> Verdict:
+        tally = self._tally
+        if tally.hit is None or self._candidates is None or not len(self._candidates):
+            return self._skipped
+        if self._telling < max(2, min(tally.rows / 2, _CONVINCING_WINDOWS)):
+            return None
+        often = f"{tally.rows:,} of {counted(tally.rows, 'window')}"
+        return tally.verdict(f"{tally.hit.what} in {often}", self.run.unit)
+
+
+def _rounded(y: Array, dtype: str) -> Array:
+    """Mixed precision narrows the inputs and leaves the targets as they are."""
+    if dtype == "bfloat16":  # the upper half of a float32, with ties to even
+        bits = y.astype(np.float32).view(np.uint32)
+        return np.asarray((bits + 0x7FFF + (bits >> 16 & 1)) >> 16 << 16).view(np.float32)
+    return y.astype(np.float16) if dtype == "float16" else y
+
+
+def _has_time_marks(rows: CheckedRows, target_steps: int) -> bool:
+    """Informer and its successors take (x, y, x_mark, y_mark), and start y inside x."""
+    steps = [
+        field.values.shape[1]
+        for field in rows.fields(Role.OTHER)
+        if field.values.ndim == 3 and (field.name.isdecimal() or "mark" in field.name)
+    ]
+    return steps == [rows.width, target_steps]
+
+
+def _stands_out(series: Array, target: Array, step: int) -> int:
+    """In how many windows the match is not just a flat stretch."""
+    if series.shape[1] == 1:
+        return len(np.unique(target)) - 1
+    return int(np.count_nonzero(series[:, step - 1 if step else 1] != series[:, step]))

@@ -1,0 +1,221 @@
+"""Faults in masks and lengths."""
+
+import numpy as np
+
+from batchlens.checks.rows import CheckedRows, Hit, Outcome, attended_pad_runs, called
+from batchlens.core.arrays import Bools, Ints
+from batchlens.core.batch import Axis, Field, Role
+from batchlens.core.batch.documents import spread_over_rows
+from batchlens.core.batch.field_names import names_padding
+from batchlens.core.batch.polarity import blocks_where_true, is_additive, is_binary, marks_padding
+from batchlens.core.batch.steps import (
+    Evidence,
+    any_within,
+    between,
+    by_step,
+    extent,
+    filler_of,
+    is_uniform,
+    moved,
+    step_field,
+)
+from batchlens.core.finding import Severity, Skipped
+
+_CONSUMERS = {
+    "huggingface": "Hugging Face",
+    "sdpa": "scaled_dot_product_attention",
+    "torch-transformer": "nn.Transformer",
+}
+
+
+def _consumed_masks(rows: CheckedRows) -> list[Field]:
+    """A batch may carry one padding mask for each API; only the consumer's own is judged."""
+    wants_padding = rows.facts.consumer == "torch-transformer"
+    flat = rows.fields(Role.MASK, Role.PADDING_MASK)
+    own = [mask for mask in flat if names_padding(mask.name) == wants_padding] or flat
+    return own[:1] + rows.fields(Role.ATTENTION, Role.DECODER_MASK)
+
+
+def _hides_where_true(rows: CheckedRows, mask: Field) -> bool | None:
+    if not mask.values.size:
+        return None
+    if Axis.KEY in mask.axes:
+        filler = filler_of(rows.input, rows.facts) if rows.input else None
+        return blocks_where_true(mask, rows.values, filler)
+    if mask.role is not Role.DECODER_MASK:
+        return mask.role is Role.PADDING_MASK
+    on = by_step(mask) != 0 if Axis.STEP in mask.axes else None
+    if on is None or (ids := step_field(rows.batch, on.shape, Role.DECODER_IDS)) is None:
+        return None
+    return marks_padding(on, by_step(ids), rows.facts.pad_id) if on.ndim == 2 else None
+
+
+def _is_float_switch(mask: Field) -> bool:
+    values = mask.values
+    return values.dtype.kind == "f" and is_binary(values) and not is_uniform(values.ravel())
+
+
+def _is_added(mask: Field, consumer: str) -> bool:
+    return consumer != "huggingface" or mask.values.ndim == 4
+
+
+def float_mask_added(rows: CheckedRows) -> Outcome:
+    consumer = rows.facts.consumer
+    for mask in filter(_is_float_switch, _consumed_masks(rows)):
+        if consumer is None:
+            return Skipped("float-mask-added", "consumer")
+        if consumer in _CONSUMERS and _is_added(mask, consumer):
+            name = called(mask.name)
+            what = f"{name} is a float mask of 0 and 1, which {_CONSUMERS[consumer]} adds,"
+            return Hit("float-mask-added", mask.name, None, what)
+    return None
+
+
+def mask_inverted(rows: CheckedRows) -> Outcome:
+    code, consumer = "mask-inverted", rows.facts.consumer
+    masks = _consumed_masks(rows)
+    if not masks or consumer == "rnn":
+        return None
+    if consumer is None:
+        mask = masks[0]
+        if mask.role is Role.PADDING_MASK and "attention_mask" in mask.name:
+            what = (
+                f"{called(mask.name)} is true on padding, which is wrong if Hugging Face takes it,"
+            )
+            additive = is_additive(mask.values)
+            return None if additive else Hit(code, mask.name, None, what, Severity.NOTE)
+        return Skipped(code, "consumer")
+    for mask in masks:
+        hides = _hides_where_true(rows, mask)
+        if hides is None or (_is_float_switch(mask) and _is_added(mask, consumer)):
+            continue
+        if mask.values.dtype.kind == "f" and _is_added(mask, consumer):
+            if not hides and is_additive(mask.values):
+                return Hit(
+                    code, mask.name, None, f"{called(mask.name)} puts -inf on the steps to keep"
+                )
+        elif hides != (consumer == "torch-transformer") and not (mask.values < 0).any():
+            does, wants = ("hide", "keep") if hides else ("keep", "hide")
+            what = (
+                f"{called(mask.name)} is true on the steps to {does}, "
+                f"but {_CONSUMERS[consumer]} takes true to mean {wants},"
+            )
+            return Hit(code, mask.name, None, what)
+    return None
+
+
+def empty_row(rows: CheckedRows) -> Outcome:
+    if rows.input is None:
+        return None
+    if rows.evidence is Evidence.NONE and rows.width:
+        return Skipped("empty-row", "pad_id") if rows.ids is not None else None
+    return Hit("empty-row", rows.name, ~any_within(rows.real, 1), "There is no real step")
+
+
+def padding_attended(rows: CheckedRows) -> Outcome:
+    code, pad = "padding-attended", rows.facts.pad_id
+    mask = step_field(rows.batch, rows.attended.shape, Role.MASK, Role.PADDING_MASK)
+    if rows.input is None and rows.fields(Role.IDS):  # such as (batch, choices, length)
+        return Skipped(code, "token ids of shape (batch, length)")
+    if rows.ids is None or mask is None:
+        return None
+    if pad is None:
+        return Skipped(code, "pad_id")
+    cells = rows.attended_padding
+    if (
+        cells is None
+        and (decoder := rows.batch.field(Role.DECODER_IDS))
+        and Axis.STEP in decoder.axes
+    ):
+        ids = by_step(decoder)
+        mask = step_field(rows.batch, ids.shape, Role.DECODER_MASK)
+        if mask is not None and ids.ndim == 2 and _hides_where_true(rows, mask) is False:
+            cells = attended_pad_runs(ids, by_step(mask) != 0, rows.facts)
+    if cells is None or mask is None:
+        return None
+    return Hit(
+        code, mask.name, cells, f"{called(mask.name)} lets padding ({rows.token(pad)}) through"
+    )
+
+
+def pad_id_in_text(rows: CheckedRows) -> Outcome:
+    pad = rows.facts.pad_id
+    if rows.ids is None or rows.evidence is not Evidence.MASK or pad is None:
+        return None
+    first, end = rows.extent
+    if (end - first == rows.lengths).all() or (rows.attended != (rows.ids != pad)).any():
+        return None
+    holes = between(first, end, rows.width) & ~rows.attended
+    lone = holes & ~moved(holes, 1) & ~moved(holes, -1) & ~_at_segment_change(rows)
+    for start in range(0, rows.count, rows.batch_size):
+        batch = slice(start, start + rows.batch_size)
+        if lone[batch].any():
+            lone[batch] &= ~_at_shared_border(holes[batch])
+    what = f"The mask hides the pad id ({rows.token(pad)}) inside the text"
+    return Hit("pad-id-in-text", rows.name, lone, what)
+
+
+def _at_segment_change(rows: CheckedRows) -> Bools:
+    """Steps whose two neighbours belong to different parts of the row."""
+    changes = np.zeros_like(rows.attended)
+    for field in rows.batch.fields:
+        is_part = field.role is Role.SEGMENTS or field.name.endswith("token_type_ids")
+        if is_part and (parts := spread_over_rows(field, rows.attended)) is not None:
+            changes |= moved(parts, 1) != moved(parts, -1)
+    facts = rows.facts
+    if rows.ids is None or facts.pad_id in facts.eos_id:  # then the hole is the end token
+        return changes
+    if facts.eos_id:
+        changes |= moved(rows.is_end(rows.ids), -1)
+    if facts.bos_id not in (None, facts.pad_id):
+        changes |= moved(rows.ids == facts.bos_id, 1)
+    return changes
+
+
+def _at_shared_border(holes: Bools) -> Bools:
+    """Columns where padding between two segments lines up across the rows of one batch."""
+    wide = holes & (moved(holes, 1) | moved(holes, -1))
+    with_holes = holes[holes.any(1)]
+    in_every_row = with_holes.all(0) & (1 < len(with_holes) < len(holes))
+    return np.asarray(wide.any(0) | in_every_row)
+
+
+def length_mismatch(rows: CheckedRows) -> Outcome:
+    code, field = "length-mismatch", rows.batch.field(Role.LENGTHS)
+    if field is None or rows.input is None or field.values.size != rows.count:
+        return None
+    if rows.input.ragged_lengths is not None:
+        return None
+    stated = field.values.reshape(-1)
+    wrong = (stated > rows.width) | (stated < 0)
+    seen, of_what = np.full(rows.count, rows.width), "the width is"
+    if not wrong.any() and rows.evidence is Evidence.MASK:
+        # A tokenizer's own `length` counts the padding.
+        if field.name == "length" and (stated == rows.width).all():
+            return None
+        seen, of_what = rows.lengths, "the mask has"
+        wrong = stated != seen
+    elif not wrong.any() and rows.ids is not None and rows.facts.pad_id is not None:
+        first, end = extent(rows.ids != rows.facts.pad_id)
+        seen, of_what = end - first, "the text has"
+        fewer, more = _leeway(rows, first)
+        wrong = (stated < seen - fewer) | (stated > seen + more)
+        # Lengths may also count from the row's first step, whatever it holds.
+        wrong &= (stated < end - fewer) | (stated > end + more)
+    if not wrong.any():
+        return None
+    row = int(wrong.argmax())
+    what = f"{called(field.name)} is wrong, such as {stated[row]} where {of_what} {seen[row]},"
+    return Hit(code, field.name, wrong, what)
+
+
+def _leeway(rows: CheckedRows, first: Ints) -> tuple[int, Ints]:
+    """How many steps fewer, and how many more, than the text has a right length may count."""
+    facts = rows.facts
+    # A model that predicts tokens may leave out a step for its shift. A classifier has none.
+    classifies = rows.fields(Role.CLASSES) and not rows.fields(Role.LABELS, Role.DECODER_IDS)
+    fewer = 0 if classifies and facts.task in (None, "classification") else 1
+    # The start and the end token may share the pad id, unless they are known not to.
+    pad_may_end = not facts.eos_id or facts.pad_id in facts.eos_id
+    pad_may_start = (first > 0) & (facts.bos_id in (None, facts.pad_id))
+    return fewer, pad_may_start.astype(int) + pad_may_end

@@ -1,0 +1,69 @@
+"""Faults in rows that hold several documents."""
+
+import numpy as np
+
+from batchlens.checks.rows import CheckedRows, Hit, Outcome, called
+from batchlens.core.arrays import Ints
+from batchlens.core.batch import Role
+from batchlens.core.batch.documents import (
+    Borders,
+    borders_by_field,
+    boundary_fault,
+    boundary_lists,
+    packing_fields,
+)
+from batchlens.core.batch.steps import is_uniform
+
+_PAIR_NAMES = ("segment", "segments", "segment_id", "segment_ids", "sequence_ids")
+
+
+def bad_boundaries(rows: CheckedRows) -> Outcome:
+    for field in rows.fields(Role.BOUNDARIES):
+        if field.values.ndim > 2 or not field.values.size:
+            continue
+        lists = boundary_lists(field.values)
+        is_per_row = len(lists) == rows.count
+        capacity = rows.widths if is_per_row else rows.attended.size
+        # Keys may include a cache of earlier steps.
+        if rows.input is None or (field.name.endswith("_k") and rows.facts.task == "generation"):
+            capacity = lists[:, -1]
+        fault = boundary_fault(lists, capacity)
+        if fault := fault or (_stops_short(rows, lists[:, -1]) if is_per_row else None):
+            return Hit("bad-boundaries", field.name, None, f"{called(field.name)} {fault},")
+    return None
+
+
+def _stops_short(rows: CheckedRows, totals: Ints) -> str | None:
+    """Steps after the last boundary are padding, unless they are trained on and differ."""
+    if (labels := rows.causal_labels) is None:
+        return None
+    for row in np.flatnonzero(totals < rows.lengths):
+        beyond = labels.trained[row] & rows.real[row] & (np.arange(rows.width) >= totals[row])
+        if not is_uniform(labels.values[row, beyond]):
+            return f"ends at {totals[row]}, before the text does"
+    return None
+
+
+def packing_mismatch(rows: CheckedRows) -> Outcome:
+    if len(packing_fields(rows.batch)) < 2:
+        return None
+    accounts = list(borders_by_field(rows.batch, rows.real))
+    others = [account for account in accounts if not _is_sentence_pair(account)]
+    if len(others) < len(accounts) and not any((a.starts & a.covered).any() for a in others):
+        return None
+    for other in accounts[1:]:
+        first = accounts[0]
+        cells = (first.starts != other.starts) & first.covered & other.covered
+        if cells.any():
+            both = f"{called(other.field.name)} and {called(first.field.name)}"
+            what = f"{both} disagree on where documents begin"
+            return Hit("packing-mismatch", other.field.name, cells, what)
+    return None
+
+
+def _is_sentence_pair(account: Borders) -> bool:
+    """BERT's `segment_ids` tell two sentences apart that are meant to see each other."""
+    field = account.field
+    if field.role is not Role.SEGMENTS or not field.name.endswith(_PAIR_NAMES):
+        return False
+    return bool(field.values.max() <= 1 and not field.values[..., 0].any())

@@ -1,0 +1,122 @@
+"""Faults in the shapes of fields and the structure of items."""
+
+import numpy as np
+
+from batchlens.checks.rows import CheckedRows, Hit, Outcome, called
+from batchlens.checks.tally import MOST_PLACES, diagnosis_of
+from batchlens.checks.tracker import Verdict
+from batchlens.core.batch import Axis, Batch, Role
+from batchlens.core.captured.intake import is_ragged_by_mistake
+from batchlens.core.errors import Remedy
+from batchlens.core.finding import Place, Severity, Skipped
+from batchlens.core.wording import counted
+
+_Structure = frozenset[tuple[str, int, str]]
+_MOST_STRUCTURES = 64
+
+
+def ragged(rows: CheckedRows) -> list[Hit]:
+    hits = []
+    for field in rows.batch.fields:
+        lengths = field.ragged_lengths
+        if lengths is None or not is_ragged_by_mistake(rows.batch, field):
+            continue
+        if field.role is Role.BOUNDARIES or field.values.dtype.kind in "US":
+            continue
+        # Lists that merely ride along, such as answer spans, are never made into tensors.
+        per_step = field.role is not Role.OTHER or np.array_equal(lengths, rows.lengths)
+        what = (
+            f"{called(field.name)} has rows of {lengths.min():,} to {lengths.max():,} steps, "
+            "and falls short of the longest"
+        )
+        severity = None if per_step or rows.input is None else Severity.NOTE
+        hits.append(Hit("ragged", field.name, lengths < lengths.max(), what, severity))
+    return sorted(hits, key=lambda hit: hit.severity is not None)
+
+
+def missing_feature_axis(rows: CheckedRows) -> Outcome:
+    code, field = "missing-feature-axis", rows.input
+    if field is None or field.role is not Role.VALUES or field.values.ndim != 2:
+        return None
+    if rows.facts.consumer != "rnn":
+        return None if rows.facts.consumer else Skipped(code, "consumer")
+    signature = next(f for f in rows.block.batches[0].fields if f.name == field.name).signature()
+    return Hit(
+        code, field.name, None, f"{called(field.name)} is {signature}, with no feature axis,"
+    )
+
+
+def axes_swapped(rows: CheckedRows) -> Outcome:
+    field, declared = rows.input, rows.facts.batch_first
+    if field is None or Axis.BATCH not in field.axes:
+        return None
+    is_batch_first = field.axes[0] is Axis.BATCH
+    if declared is None:
+        matters = not is_batch_first or rows.facts.consumer in ("rnn", "torch-transformer")
+        return Skipped("axes-swapped", "batch_first") if matters else None
+    if (
+        declared == is_batch_first
+        or rows.batch_size == rows.width
+        or field.ragged_lengths is not None
+    ):
+        return None
+    signature = next(f for f in rows.block.batches[0].fields if f.name == field.name).signature()
+    wanted = "the batch axis" if declared else "the steps"
+    remedy = Remedy("My model takes them as they are", {"batch_first": is_batch_first})
+    what = f"{called(field.name)} is {signature}, but the model wants {wanted} first,"
+    return Hit("axes-swapped", field.name, None, what, remedy=remedy)
+
+
+class ItemStructures:
+    """Counts the kinds of item that a dataset returns. Lengths may differ; nothing else may."""
+
+    def __init__(self) -> None:
+        self._counts: dict[_Structure, int] = {}
+        self._places: dict[_Structure, list[Place]] = {}
+
+    def add(self, number: int, item: Batch) -> None:
+        structure = frozenset(
+            [
+                (f.name, f.values.ndim, _kind(f.values.dtype.kind, f.values.ndim))
+                for f in item.fields
+            ]
+        )
+        if structure in self._counts or len(self._counts) < _MOST_STRUCTURES:
+            self._counts[structure] = self._counts.get(structure, 0) + 1
+            places = self._places.setdefault(structure, [])
+            if len(places) < MOST_PLACES:
+                places.append(Place(number))
+
+    def conclude(self, items: int) -> Verdict:
+        if len(self._counts) < 2:
+            return None
+        usual = max(self._counts, key=self._counts.__getitem__)
+        odd = [structure for structure in self._counts if structure != usual]
+        places = sorted((p for s in odd for p in self._places[s]), key=lambda p: p.batch or 0)
+        message = (
+            f"{items - self._counts[usual]:,} of {counted(items, 'item')} differ from the rest: "
+            f"item {places[0].batch:,} {_difference(usual, odd[0])}."
+        )
+        return diagnosis_of("inconsistent-items", message, places)
+
+
+def _kind(dtype_kind: str, rank: int) -> str:
+    if dtype_kind in "US":
+        return "text"
+    if not rank:
+        return "number"
+    return "float" if dtype_kind == "f" else "integer"
+
+
+def _difference(usual: _Structure, odd: _Structure) -> str:
+    if not odd:
+        return "is None or holds no values"
+    has, should = ({name: f"{rank}-D {kind}" for name, rank, kind in s} for s in (odd, usual))
+    parts = [f"lacks {name}" for name in sorted(should.keys() - has.keys())]
+    parts += [f"adds {name}" for name in sorted(has.keys() - should.keys())]
+    parts += [
+        f"has {name} as {has[name]}, not {should[name]}"
+        for name in sorted(has.keys() & should.keys())
+        if has[name] != should[name]
+    ]
+    return " and ".join(parts[:4])

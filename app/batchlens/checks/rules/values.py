@@ -1,0 +1,155 @@
+"""Faults in float data."""
+
+import math
+
+import numpy as np
+
+from batchlens.checks.excerpt import number_text
+from batchlens.checks.rows import CheckedRows, Hit, Outcome, called
+from batchlens.core.arrays import Array, Bools
+from batchlens.core.batch import Axis, Field, Role
+from batchlens.core.batch.field_names import words_of
+from batchlens.core.batch.steps import (
+    Evidence,
+    any_within,
+    between,
+    by_step,
+    equals_in_every_feature,
+    repeated_tail,
+)
+from batchlens.core.finding import Severity, Skipped
+
+_DATA = (Role.IDS, Role.VALUES, Role.TARGETS, Role.CLASSES)
+_MASK_WORDS = {"mask", "masks", "observed", "valid", "missing"}
+_SIGNIFICANT_BITS = {"float32": 24, "float16": 11, "bfloat16": 8}
+# Steps this few times the smallest that the dtype can take are mostly rounding.
+_COARSE = 4
+
+
+def non_finite(rows: CheckedRows) -> list[Hit]:
+    hits = []
+    for field in rows.batch.fields:
+        if field.values.dtype.kind != "f" or np.isfinite(field.values).all():
+            continue
+        # Additive masks and log-probabilities hold -inf by design.
+        bad = ~np.isfinite(field.values) if field.role in _DATA else ~(field.values < np.inf)
+        bad &= ~_covered(rows, field, bad)
+        if not bad.any():
+            continue
+        value = "NaN" if np.isnan(field.values[bad]).any() else "infinity"
+        marked = Field(field.name, bad, axes=field.axes)
+        cells = None
+        if Axis.STEP in field.axes:
+            cells = any_within(by_step(marked), 2)
+        elif Axis.BATCH in field.axes:
+            cells = any_within(marked.batch_first, 1)
+        severity = Severity.WARNING if field.role is Role.OTHER else None
+        what = f"{called(field.name)} holds {value} that no mask covers"
+        hits.append(Hit("non-finite", field.name, cells, what, severity))
+    return hits
+
+
+def _covered(rows: CheckedRows, field: Field, bad: Bools) -> Bools:
+    covered = np.zeros_like(bad)
+    if Axis.STEP in field.axes:
+        view = by_step(Field(field.name, covered, axes=field.axes))
+        if view.shape[:2] == rows.attended.shape:
+            view[~rows.attended] = True
+    for other in rows.batch.fields:
+        is_mask = other.role in (Role.OTHER, Role.LOSS_MASK, Role.DECODER_MASK) and (
+            other.values.dtype.kind == "b" or words_of(other.name) & _MASK_WORDS
+        )
+        shape = other.values.shape
+        rank = len(shape) - (len(shape) > 2 and shape[-1] == 1)
+        fits = rank and shape[:rank] == bad.shape[:rank] and other is not field
+        if is_mask and fits and other.values.dtype.kind in "biuf":
+            on = (other.values != 0).reshape(shape[:rank] + (1,) * (bad.ndim - rank))
+            marks_missing = np.array_equal(on, bad.any(tuple(range(rank, bad.ndim)), keepdims=True))
+            covered |= on if marks_missing else ~on
+    return covered
+
+
+def mask_value_collision(rows: CheckedRows) -> Outcome:
+    code, number = "mask-value-collision", rows.facts.mask_value
+    if rows.input is None or rows.input.role is not Role.VALUES or not rows.values.size:
+        return None
+    if number is None:
+        return None if rows.attended.all() else Skipped(code, "mask_value")
+    name, text = rows.name, number_text(number)
+    equal = equals_in_every_feature(rows.values, number)
+    if rows.evidence is not Evidence.VALUE:
+        if (cells := equal & rows.attended).any():
+            return Hit(
+                code, name, cells, f"A real step of {called(name)} equals the mask value {text}"
+            )
+        if rows.input.ragged_lengths is not None:
+            return None
+        cells = ~equal & ~rows.attended
+        return Hit(code, name, cells, f"The padding of {called(name)} is not the mask value {text}")
+    if not equal.any() and (tail := repeated_tail(rows.values)) is not None:
+        what = f"{called(name)} is filled out with one value that is not the mask value {text}"
+        return Hit(code, name, tail, what, Severity.WARNING)
+    if (holes := equal & between(*rows.extent, rows.width)).any():
+        what = f"A step amid the data of {called(name)} equals the mask value {text}"
+        # A value that the data could not take was put there on purpose, for a missing step.
+        data = rows.values[~equal]
+        is_natural = number == 0 or data.min() <= number <= data.max()
+        return Hit(code, name, holes, what, Severity.WARNING if is_natural else Severity.NOTE)
+    return Skipped(code, "a mask or lengths in the batch")
+
+
+def float32_collapse(rows: CheckedRows) -> Outcome:
+    for field in rows.fields(Role.VALUES, Role.TARGETS, Role.OTHER):
+        if field.values.dtype.kind != "f" or Axis.STEP not in field.axes or not field.values.size:
+            continue
+        bits = _SIGNIFICANT_BITS.get(field.dtype)
+        if bits is None or not np.fmax.reduce(field.values, axis=None) >= 2**bits:
+            continue
+        steps = by_step(field)
+        features = steps.reshape(*steps.shape[:2], -1)
+        for index in np.flatnonzero(np.fmax.reduce(features, axis=(0, 1)) >= 2**bits):
+            series = features[:, :, index].astype(np.float64)
+            if (cells := _lost_steps(series, bits)) is not None:
+                gap = 2.0 ** (math.frexp(series[cells][0])[1] - bits)
+                which = (
+                    f"Feature {index} of {called(field.name)}"
+                    if features.shape[2] > 1
+                    else called(field.name)
+                )
+                what = (
+                    f"{which} counts up near {series[cells][0]:.3g}, where {field.dtype} "
+                    f"moves only in steps of {gap:,.0f},"
+                )
+                return Hit("float32-collapse", field.name, cells, what)
+    return None
+
+
+def _lost_steps(series: Array, bits: int) -> Bools | None:
+    """A counter only rises. Once it is too large, it stalls and jumps by the dtype's least step."""
+    large = (series >= 2**bits) & np.isfinite(series)
+    pairs = large[:, 1:] & large[:, :-1]
+    if not pairs.any():
+        return None
+    rises = np.diff(np.where(large, series, 0))[pairs] / _least_step(series[:, 1:][pairs], bits)
+    if (rises < 0).any():
+        return None
+    jumps = rises[rises > 0]
+    if not len(jumps):  # every window is flat, so look from one window to the next
+        levels = np.unique(series[large])
+        jumps = np.diff(levels) / _least_step(levels[1:], bits)
+        if len(levels) == 1 and _looks_like_now(levels[0]):
+            jumps = np.ones(1)
+    if not len(jumps) or (jumps <= _COARSE).mean() < 0.25 or rises.min() == rises.max() > 0:
+        return None
+    cells = np.zeros(large.shape, bool)
+    cells[:, 1:][pairs] = rises <= (0 if rises.min() == 0 else _COARSE)
+    return cells
+
+
+def _looks_like_now(value: float) -> bool:
+    """A Unix time of 2017 to 2033, in seconds, milliseconds or finer."""
+    return any(1.5e9 <= value / unit <= 2e9 for unit in (1, 1e3, 1e6, 1e9))
+
+
+def _least_step(values: Array, bits: int) -> Array:
+    return np.asarray(np.ldexp(1.0, np.frexp(values)[1] - bits))

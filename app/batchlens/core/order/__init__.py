@@ -1,0 +1,1 @@
+"""Which examples come in which batch: splits, shuffles and epochs."""

@@ -1,0 +1,67 @@
+"""A recipe is every setting, frozen. Names are flat outside and grouped by stage inside."""
+
+import dataclasses
+import difflib
+from dataclasses import dataclass
+from typing import Any, Self
+
+from batchlens.core.errors import InputError
+from batchlens.core.recipe.settings.batching import Ordering, Splitting
+from batchlens.core.recipe.settings.declaration import Setting, settings_of
+from batchlens.core.recipe.settings.facts import Facts
+from batchlens.core.recipe.settings.read_options import ReadOptions
+from batchlens.core.recipe.settings.series import Columns, Windowing
+from batchlens.core.recipe.settings.teaching import Exercise, Probing
+from batchlens.core.recipe.settings.text import Padding, Tokenizing, VocabularyRules
+
+
+@dataclass(frozen=True)
+class Recipe:
+    read_options: ReadOptions = ReadOptions()
+    tokenizing: Tokenizing = Tokenizing()
+    vocabulary: VocabularyRules = VocabularyRules()
+    padding: Padding = Padding()
+    columns: Columns = Columns()
+    windowing: Windowing = Windowing()
+    splitting: Splitting = Splitting()
+    ordering: Ordering = Ordering()
+    facts: Facts = Facts()
+    probing: Probing = Probing()
+    exercise: Exercise = Exercise()
+
+    def value(self, name: str) -> Any:
+        return getattr(getattr(self, SETTINGS[name].section), name)
+
+    def changed(self, /, **values: object) -> Self:
+        """A copy with the named settings checked and replaced."""
+        sections: dict[str, Any] = {}
+        for name, value in values.items():
+            declared = _named(name)
+            section = sections.get(declared.section, getattr(self, declared.section))
+            change = {name: declared.parse(value)}
+            sections[declared.section] = dataclasses.replace(section, **change)
+        return dataclasses.replace(self, **sections)
+
+    def options(self) -> dict[str, Any]:
+        """The settings that differ from their defaults."""
+        return {
+            name: self.value(name)
+            for name, declared in SETTINGS.items()
+            if self.value(name) != declared.default
+        }
+
+
+SECTIONS: dict[str, Any] = {field.name: field.type for field in dataclasses.fields(Recipe)}
+SETTINGS: dict[str, Setting] = {
+    declared.name: declared
+    for name, section in SECTIONS.items()
+    for declared in settings_of(name, section)
+}
+
+
+def _named(name: str) -> Setting:
+    if name not in SETTINGS:
+        close = difflib.get_close_matches(name, SETTINGS, n=1)
+        hint = f" Did you mean {close[0]!r}?" if close else ""
+        raise InputError(f"There is no setting {name!r}.{hint}")
+    return SETTINGS[name]

@@ -1,0 +1,76 @@
+"""Which examples are used, and in what order."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from batchlens.core.recipe.settings.declaration import Kind, setting
+
+Part = Literal["train", "validation", "test"]
+
+
+@dataclass(frozen=True)
+class Splitting:
+    TITLE = "Split"
+    KINDS = (Kind.TEXT, Kind.SERIES)
+
+    split: tuple[float, ...] = setting(
+        (), "Shares", "shares of train, (validation,) test: 0.8,0.2", unset="all train", minimum=0
+    )
+    split_at: tuple[str, ...] = setting(
+        (),
+        "Dates",
+        "the dates at which (validation and) test begin: 2026-06-01",
+        kinds=(Kind.SERIES,),
+        unset="none",
+    )
+    split_seed: int | None = setting(
+        None,
+        "Split seed",
+        "deal the examples out at random with this seed",
+        kinds=(Kind.TEXT,),
+        unset="file order",
+        minimum=0,
+        shown_if=lambda splitting: bool(splitting.split),
+    )
+    part: Part = setting(
+        "train",
+        "Part",
+        "the part to show or export",
+        shown_if=lambda splitting: bool(splitting.split or splitting.split_at),
+    )
+
+
+@dataclass(frozen=True)
+class Ordering:
+    TITLE = "Order"
+    KINDS = (Kind.TEXT, Kind.SERIES)
+
+    batch_size: int = setting(32, "Batch size", "examples in a batch", minimum=1)
+    drop_last: bool = setting(False, "Drop last", "leave out a short last batch")
+    shuffle: bool = setting(False, "Shuffle", "shuffle all the examples (never their steps)")
+    shuffle_buffer: int = setting(
+        0,
+        "Shuffle buffer",
+        "shuffle through a buffer of this many examples; 0 for file order",
+        minimum=0,
+        shown_if=lambda ordering: not ordering.shuffle,
+    )
+    shuffle_stage: Literal["examples", "batches"] = setting(
+        "examples",
+        "Shuffle what",
+        "shuffle examples before batching, or whole batches after it",
+        shown_if=lambda ordering: ordering.shuffles,
+    )
+    group_by_length: bool = setting(
+        False, "Group by length", "batch examples of similar length together"
+    )
+    seed: int = setting(
+        0, "Seed", "seeds the shuffle", minimum=0, maximum=2**64 - 1, shown_if=lambda o: o.shuffles
+    )
+    epoch: int = setting(
+        0, "Epoch", "each epoch has its own order", minimum=0, shown_if=lambda o: o.shuffles
+    )
+
+    @property
+    def shuffles(self) -> bool:
+        return self.shuffle or self.shuffle_buffer > 1

@@ -1,0 +1,51 @@
+"""What users know about their model that its batches cannot show."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from batchlens.core.recipe.settings.declaration import Kind, setting
+
+Task = Literal["causal-lm", "masked-lm", "seq2seq", "generation", "classification", "forecast"]
+Consumer = Literal["huggingface", "torch-transformer", "sdpa", "rnn"]
+
+
+def _fact(label: str, help: str, minimum: int | None = None) -> Any:
+    return setting(None, label, help, unset="unknown", minimum=minimum)
+
+
+@dataclass(frozen=True)
+class Facts:
+    TITLE = "Facts"
+    KINDS = (Kind.BATCHES,)
+
+    task: Task | None = _fact("Task", "what the model is trained to do")
+    consumer: Consumer | None = _fact("Consumer", "what takes the batch")
+    pad_id: int | None = _fact("Pad id", "the id of the padding token")
+    bos_id: int | None = _fact("Start id", "the id of the start token")
+    eos_id: tuple[int, ...] = setting(
+        (), "End ids", "the id or ids of the end token", unset="unknown"
+    )
+    vocab_size: int | None = _fact("Vocabulary size", "rows of the embedding", minimum=1)
+    ignore_id: int = setting(-100, "Ignore id", "the label that the loss ignores")
+    model_shifts: bool | None = _fact("Model shifts", "the model shifts the labels itself")
+    batch_first: bool | None = _fact("Batch first", "the model wants the batch axis first")
+    absolute_positions: bool | None = _fact(
+        "Absolute positions", "the model embeds absolute positions"
+    )
+    training: bool | None = _fact("Training", "the batches are for training")
+    mask_value: float | None = _fact(
+        "Mask value", "the number that marks a padded step in float data"
+    )
+    held_out: str | None = setting(
+        None, "Held out", "the validation or test batches", unset="none", is_path=True
+    )
+    roles: tuple[str, ...] = setting((), "Roles", "corrections to guessed roles: FIELD=ROLE")
+    axes: tuple[str, ...] = setting(
+        (), "Axes", "corrections to guessed axes: FIELD=length:batch:features"
+    )
+
+
+def fact_text(value: object) -> str:
+    if isinstance(value, tuple | list):
+        return ", ".join(map(str, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,0 +1,67 @@
+"""How a file is read. Whatever is left unset is worked out from its content."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from batchlens.core.recipe.settings.declaration import Kind, setting
+from batchlens.core.table_layout import DateOrder, Decimal
+
+_TEXT = (Kind.TEXT,)
+_SERIES = (Kind.SERIES,)
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    TITLE = "Source"
+    KINDS = (Kind.TEXT, Kind.SERIES)
+
+    kind: Literal["text", "series"] | None = setting(None, "Read as", "text or a series")
+    examples: Literal["line", "sentence", "paragraph", "file", "stream"] | None = setting(
+        None,
+        "One example per",
+        "line, sentence (of a token per line), paragraph or file, or one stream cut into blocks "
+        "with next-token targets",
+        kinds=_TEXT,
+    )
+    encoding: str | None = setting(None, "Encoding", "the file's encoding, such as cp1252")
+    separator: str | None = setting(
+        None, "Separator", "the character between columns, or tab, spaces or none"
+    )
+    header_line: int | None = setting(
+        None, "Header line", "the line that names the columns; 0 for none", minimum=0
+    )
+    decimal: Decimal | None = setting(
+        None, "Decimal mark", "the decimal mark of the numbers", kinds=_SERIES
+    )
+    date_order: DateOrder | None = setting(
+        None, "Date order", "how to read a date such as 01/02/2026", kinds=_SERIES
+    )
+    text_column: tuple[str, ...] = setting(
+        (), "Text column", "the column or columns of text", kinds=_TEXT
+    )
+    label_column: str | None = setting(
+        None, "Label column", "the column of class labels, or 'none'", kinds=_TEXT
+    )
+    time_column: tuple[str, ...] = setting(
+        (), "Time column", "the column or columns that hold the time, or 'none'", kinds=_SERIES
+    )
+    series_column: tuple[str, ...] = setting(
+        (),
+        "Series column",
+        "the column or columns that tell series apart, or 'none'",
+        kinds=_SERIES,
+    )
+    series_in: Literal["columns", "rows"] | None = setting(
+        None,
+        "Series in",
+        "columns, with time running down, or rows, with time running across",
+        kinds=_SERIES,
+    )
+    first_rows: int | None = setting(
+        None, "First rows", "read only this many rows", unset="all", minimum=1
+    )
+
+    def for_vocabulary(self, is_same_format: bool) -> "ReadOptions":
+        """How to read the other corpus that a vocabulary is built from: whole, and as text."""
+        alike = self if is_same_format else ReadOptions(examples=self.examples)
+        return replace(alike, kind="text", first_rows=None)

@@ -1,0 +1,1 @@
+"""What slow work needs: progress, threads and memory."""

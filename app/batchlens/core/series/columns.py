@@ -1,0 +1,190 @@
+"""The numeric columns: what each is missing, and which of them a model gets."""
+
+import difflib
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from batchlens.core.arrays import Bools, Floats, Ints
+from batchlens.core.errors import InputError, Remedy
+from batchlens.core.runtime.pieces import pieces, value_range
+from batchlens.core.runtime.threads import two_at_once
+from batchlens.core.series.table import Series
+from batchlens.core.series.timeline import Timeline
+
+_COUNTER_NAME = re.compile(
+    r"(unnamed\W*\d*|(row|record|entry)?[ _]?(id|no|nr|num|number|index|idx|#|№)?)\.?", re.I
+)
+_NAMES_LISTED = 12
+
+
+@dataclass(frozen=True, eq=False)
+class NumericColumn:
+    """`column[rows]` are values in file order, with NaN for every kind of missing value."""
+
+    name: str
+    as_read: Floats
+    # None where nothing is missing.
+    holes: Bools | None
+    # Some holes hold a code or an infinity, which is replaced only in the rows that are asked for.
+    has_stand_ins: bool
+
+    def __len__(self) -> int:
+        return len(self.as_read)
+
+    def __getitem__(self, rows: slice | Ints) -> Floats:
+        if not self.has_stand_ins or self.holes is None:
+            return self.as_read[rows]
+        values = self.as_read[rows].copy()
+        values[self.holes[rows]] = np.nan
+        return values
+
+    @cached_property
+    def missing(self) -> int:
+        return 0 if self.holes is None else int(np.count_nonzero(self.holes))
+
+    @cached_property
+    def range(self) -> tuple[float, float]:
+        """The lowest and the highest value; NaN where everything is missing."""
+        return value_range(pieces(self, len(self)))
+
+    @cached_property
+    @np.errstate(over="ignore", invalid="ignore")
+    def mean(self) -> float | None:
+        total = 0.0
+        for piece in pieces(self, len(self)):
+            total += float(piece.sum() if self.holes is None else np.nansum(piece))
+        return float(total / (len(self) - self.missing)) if self.missing < len(self) else None
+
+
+@dataclass(frozen=True, eq=False)
+class NumericColumns:
+    columns: Mapping[str, NumericColumn]
+
+
+def survey(series: Series) -> NumericColumns:
+    def surveyed(name: str) -> NumericColumn:
+        values = series.columns[name]
+        holes = ~np.isfinite(values)
+        if not holes.any():
+            return NumericColumn(name, values, None, has_stand_ins=False)
+        return NumericColumn(name, values, holes, bool(np.isinf(values[holes]).any()))
+
+    columns = two_at_once(surveyed, list(series.columns), "Counting missing values", len(series))
+    return NumericColumns({column.name: column for column in columns})
+
+
+def without_codes(table: NumericColumns, codes: tuple[float, ...]) -> NumericColumns:
+    """A column that holds none of the codes stays the same object, and keeps what was cached."""
+
+    def cleaned(column: NumericColumn) -> NumericColumn:
+        for code in filter(math.isfinite, codes):
+            if (holes := column.as_read == code).any():
+                if column.holes is not None:
+                    holes |= column.holes
+                column = NumericColumn(column.name, column.as_read, holes, has_stand_ins=True)
+        return column
+
+    columns = list(table.columns.values())
+    size = len(columns[0]) if columns and codes else 0
+    columns = two_at_once(cleaned, columns, "Counting missing values", size)
+    return NumericColumns({column.name: column for column in columns})
+
+
+def left_out_by_default(table: NumericColumns, timeline: Timeline) -> dict[str, str]:
+    """The columns that are no use as features, each with the reason."""
+    rows = len(timeline.series)
+    counters = [name for name, column in table.columns.items() if _counts_rows(column, timeline)]
+    others = [column for column in table.columns.values() if column.name not in counters]
+    fullest = max((rows - column.missing for column in others), default=0)
+    reasons = dict.fromkeys(counters if fullest else (), "row counter")
+    for column in others:
+        if rows - column.missing <= fullest / 2:
+            reasons[column.name] = "empty" if column.missing == rows else "mostly empty"
+    notes = timeline.series.notes
+    # "0", "a" and "b" name kinds of day: as a feature, every letter would cost its windows.
+    suspects = {entry.column: "words and one number" for entry in notes.unreadable}
+    suspects |= dict.fromkeys(notes.named_as_ids, "an id that never changes")
+    constant = {
+        c.name: suspects[c.name] for c in others if c.name in suspects and np.ptp(c.range) == 0
+    }
+    if len(constant | reasons) < len(table.columns):
+        reasons = constant | reasons
+    return reasons
+
+
+def _counts_rows(column: NumericColumn, timeline: Timeline) -> bool:
+    values = column.as_read
+    if column.missing or len(values) < 3 or (values[:64] % 1).any():
+        return False
+    named_so = _COUNTER_NAME.fullmatch(column.name) is not None
+
+    def counts(numbers: Floats, seams: Sequence[int] | np.ndarray = ()) -> bool:
+        steps = np.delete(np.diff(numbers), np.asarray(seams, np.int64))
+        if len(steps) < 2:
+            return False
+        if named_so:
+            # A logger's count starts again when it does.
+            return bool((steps > 0).all() or (steps < 0).all() or np.mean(steps == 1) > 0.9)
+        return bool(abs(steps[0]) == 1 and (steps == steps[0]).all())
+
+    # The first rows rule out nearly every column at no cost.
+    head = np.arange(min(len(timeline), 64))
+    seams = timeline.edges[1:-1] - 1
+    may_count = counts(values[:64]) or counts(
+        values[timeline.file_rows(head)], seams[seams < len(head) - 1]
+    )
+    if not may_count or not (named_so or column.range[0] in (0, 1)):
+        return False
+    return counts(values) or counts(timeline.in_order(values), seams)
+
+
+def named_columns(
+    table: NumericColumns, names: Sequence[str], setting: str
+) -> tuple[NumericColumn, ...]:
+    """Look names up, ignoring case where that leaves no doubt."""
+    found: dict[str, NumericColumn] = {}
+    names = list(names)
+    alike: dict[str, list[NumericColumn]] = {}
+    for known in table.columns.values():
+        alike.setdefault(_folded(known.name), []).append(known)
+    while names:
+        # A name with commas in it arrives from the command line in pieces.
+        for count in range(min(len(names), 4), 0, -1):
+            if column := _find(table, alike, ",".join(names[:count])):
+                break
+        else:
+            raise _unknown(table, names[0], setting)
+        found[column.name] = column
+        del names[:count]
+    return tuple(found.values())
+
+
+def _find(
+    table: NumericColumns, alike: Mapping[str, list[NumericColumn]], name: str
+) -> NumericColumn | None:
+    if name in table.columns:
+        return table.columns[name]
+    matches = alike.get(_folded(name), [])
+    return matches[0] if len(matches) == 1 else None
+
+
+def _folded(name: str) -> str:
+    return name.casefold().replace(", ", ",").strip()
+
+
+def _unknown(table: NumericColumns, name: str, setting: str) -> InputError:
+    by_folded = {_folded(known): known for known in table.columns}
+    close = difflib.get_close_matches(_folded(name), by_folded, n=1)
+    hint = f" Did you mean {by_folded[close[0]]!r}?" if close else ""
+    listed = ", ".join(list(table.columns)[:_NAMES_LISTED])
+    more = ", …" if len(table.columns) > _NAMES_LISTED else ""
+    return InputError(
+        f"--{setting} names {name!r}, which is not one of the numeric columns: "
+        f"{listed}{more}.{hint}",
+        [Remedy("Use the default columns", {setting: ()})],
+    )

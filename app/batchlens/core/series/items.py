@@ -1,0 +1,119 @@
+"""Which windows, or whole series, there are to batch."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from batchlens.core.arrays import Ints
+from batchlens.core.errors import InputError, Remedy
+from batchlens.core.order.splits import require_part
+from batchlens.core.recipe.settings.batching import Part
+from batchlens.core.series.scaled_values import ScaledValues
+from batchlens.core.series.time_split import TimeSplit
+from batchlens.core.series.timeline import Timeline
+from batchlens.core.series.windows import (
+    DropReason,
+    Ledger,
+    Obstacles,
+    Shape,
+    fitting_window,
+    judge_whole,
+    slide,
+)
+from batchlens.core.stretches import NO_ROWS, Stretches
+from batchlens.core.wording import counted
+
+
+@dataclass(frozen=True, eq=False)
+class Items:
+    split: TimeSplit
+    ledger: Ledger
+    # None where each item is a whole series, or as much of it as lies in one part.
+    shape: Shape | None
+
+    @property
+    def noun(self) -> tuple[str, str]:
+        return ("window", "windows") if self.shape else ("series", "series")
+
+    @cached_property
+    def counts(self) -> dict[Part, int]:
+        return {part: len(starts) for part, starts in self._starts_by_part.items()}
+
+    def starts(self, part: Part) -> Stretches:
+        require_part(part, self.split.names)
+        return self._starts_by_part[part]
+
+    def stops(self, starts: Ints) -> Ints:
+        if self.shape:
+            return starts + self.shape.span
+        bounds = self.split.bounds.ravel()
+        return bounds[np.searchsorted(bounds, starts, side="right")]
+
+    def dropped_rows(self, reason: DropReason) -> Stretches:
+        """The rows that the items dropped for `reason` would have covered."""
+        starts = self.ledger.dropped_starts(reason)
+        if self.shape is None:
+            return Stretches(np.asarray(starts), self.stops(np.asarray(starts)))
+        if starts.step > self.shape.span:
+            return Stretches.of_rows(np.asarray(starts)).widened(after=self.shape.span - 1)
+        lasts = starts.stops - 1 - (starts.stops - 1 - starts.firsts) % starts.step
+        return Stretches(starts.firsts, lasts + 1).widened(after=self.shape.span - 1)
+
+    @cached_property
+    def _starts_by_part(self) -> dict[Part, Stretches]:
+        """A window belongs to the part that holds its last row."""
+        last_step = self.shape.span - 1 if self.shape else 0
+        kept, rows_of = self.ledger.kept_starts, self.split.rows_of
+        return {part: kept.within(rows_of(part).moved(-last_step)) for part in self.split.names}
+
+
+def find_obstacles(
+    inputs: ScaledValues, targets: ScaledValues, split: TimeSplit, at_gaps: bool, at_repeats: bool
+) -> Obstacles:
+    pace = inputs.timeline.pace
+    return Obstacles(
+        gaps=Stretches.of_rows(pace.gaps if at_gaps else NO_ROWS),
+        repeats=Stretches.of_rows(pace.repeats if at_repeats else NO_ROWS),
+        cuts=Stretches.of_rows(split.bounds[:, 1:-1].ravel()),
+        missing_inputs=inputs.unusable_rows,
+        missing_targets=targets.unusable_rows,
+    )
+
+
+def whole_series(split: TimeSplit, obstacles: Obstacles) -> Items:
+    return Items(split, judge_whole(np.unique(split.bounds), obstacles.missing_inputs), None)
+
+
+def sliding_windows(
+    timeline: Timeline,
+    split: TimeSplit,
+    obstacles: Obstacles,
+    window: int | None,
+    horizon: int,
+    stride: int,
+) -> Items:
+    shape = Shape(window or fitting_window(timeline.edges, obstacles, horizon), horizon, stride)
+    _require_room(timeline, shape)
+    return Items(split, slide(timeline.edges, shape, obstacles), shape)
+
+
+def _require_room(timeline: Timeline, shape: Shape) -> None:
+    longest = int(np.diff(timeline.edges).max())
+    if shape.span <= longest:
+        return
+    horizon = shape.horizon if shape.horizon < longest else min(1, longest - 1)
+    needs = f"A window of {shape.window:,}"
+    if shape.horizon:
+        needs += f" with a horizon of {shape.horizon:,}"
+    which = "the series" if timeline.group_count == 1 else "the longest series"
+    advice = f"--window {longest - horizon}" + " or less" * (longest - horizon > 1)
+    label = "Fit the window to the series"
+    if horizon != shape.horizon:
+        advice += f" with --horizon {horizon}"
+        label = "Fit the window and the horizon to the series"
+    raise InputError(
+        f"{needs} needs {shape.span:,} rows, and {which} has only {counted(longest, 'row')}. "
+        f"Use {advice}.",
+        [Remedy(label, {"window": None, "horizon": horizon})],
+    )

@@ -1,0 +1,34 @@
+"""A table of readings as it was read, in file order."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from batchlens.core.arrays import Floats, Ints
+from batchlens.core.source_notes import SourceNotes
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    # Every numeric column that is not part of the time or the series id: float64, NaN if missing.
+    columns: Mapping[str, Floats]
+    # The source line of each row, from 1.
+    lines: Ints
+    # Calendar time as datetime64[us], never NaT.
+    time: NDArray[np.datetime64] | None = None
+    # The file gave offsets, so `time` is UTC and this is each row's offset in minutes.
+    utc_offsets: Ints | None = None
+    # Without calendar time, a numeric time column such as seconds elapsed or a step number.
+    steps: Floats | None = None
+    # Each row's index into `group_names`, which are in order of first appearance.
+    groups: Ints | None = None
+    group_names: tuple[str, ...] = ()
+    # The columns of words, which are shown but never fed to a model.
+    labels: Mapping[str, pl.Series] = field(default_factory=dict)
+    notes: SourceNotes = field(default_factory=SourceNotes)
+
+    def __len__(self) -> int:
+        return len(self.lines)

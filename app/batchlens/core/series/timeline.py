@@ -1,0 +1,234 @@
+"""The rows in time order, one series after another. From here on, "row" means this order."""
+
+import dataclasses
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from batchlens.core.arrays import Array, Bools, Ints
+from batchlens.core.recipe.settings.series import Repeats
+from batchlens.core.runtime.progress import report_progress
+from batchlens.core.series.clock import (
+    DAY,
+    HOUR,
+    MINUTE,
+    SECOND,
+    clock_text,
+    duration_text,
+    is_clock_change,
+)
+from batchlens.core.series.gaps import Pace, find_pace, steps_within, usual_step
+from batchlens.core.series.table import Series
+from batchlens.core.stretches import NO_ROWS, spread
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    series: Series
+    # The file's row for each row; None where the file is in order, so that nothing is copied.
+    order: Ints | None
+    # Series i has the rows from edges[i] up to edges[i + 1].
+    edges: Ints
+    # Each row's microseconds or step number. It never falls within a series.
+    clock: Array | None = None
+    # The file's rows that are earlier than the one before them in their series.
+    steps_back: Ints = dataclasses.field(default_factory=lambda: NO_ROWS)
+    newest_first: bool = False
+
+    def __len__(self) -> int:
+        return int(self.edges[-1])
+
+    @property
+    def group_count(self) -> int:
+        return len(self.edges) - 1
+
+    @property
+    def has_calendar(self) -> bool:
+        return self.series.time is not None
+
+    @property
+    def counts_seconds(self) -> bool:
+        layout = self.series.notes.layout
+        return bool(layout and layout.clock_column)
+
+    @cached_property
+    def pace(self) -> Pace:
+        if self.clock is None:
+            return Pace(None, NO_ROWS, NO_ROWS)
+        wall_time = self.wall_time if self.has_calendar else None
+        return find_pace(self.clock, self.edges, wall_time, self.series.utc_offsets is None)
+
+    def in_order(self, column: Array) -> Array:
+        return column if self.order is None else column[self.order]
+
+    def in_file_order(self, flags: Bools) -> Bools:
+        """The reverse of `in_order`. A row that was left out is False."""
+        if self.order is None:
+            return flags
+        in_file = np.zeros(len(self.series), np.bool_)
+        in_file[self.order] = flags
+        return in_file
+
+    def file_rows(self, rows: Ints) -> Ints:
+        return rows if self.order is None else self.order[rows]
+
+    def groups_of(self, rows: Ints) -> Ints:
+        return np.searchsorted(self.edges, rows, side="right") - 1
+
+    def group_of(self, row: int) -> int:
+        return int(self.groups_of(np.array([row]))[0])
+
+    def first_and_last_rows(self) -> tuple[int, int]:
+        """The earliest and the latest row of all the series."""
+        firsts, lasts = self.edges[:-1], self.edges[1:] - 1
+        if self.clock is None:
+            return 0, len(self) - 1
+        return int(firsts[self.clock[firsts].argmin()]), int(lasts[self.clock[lasts].argmax()])
+
+    def group_name(self, group: int) -> str:
+        if self.series.groups is None:
+            return ""
+        return self.series.group_names[self.series.groups[self.file_rows(self.edges[group])]]
+
+    def line(self, row: int) -> int:
+        return int(self.series.lines[row if self.order is None else self.order[row]])
+
+    def row_from_file(self, file_row: int) -> int | None:
+        """None for a repeat that was left out."""
+        found = [file_row] if self.order is None else np.flatnonzero(self.order == file_row)
+        return int(found[0]) if len(found) else None
+
+    def wall_time(self, rows: Ints) -> Ints:
+        """Microseconds by the clock on the wall, as the file wrote them."""
+        assert self.series.time is not None
+        time = self.series.time.view(np.int64)[self.file_rows(rows)]
+        return np.asarray(time + self.utc_offsets(rows) * MINUTE)
+
+    def utc_offsets(self, rows: Ints) -> Ints:
+        """In minutes; 0 where the file gives none."""
+        if self.series.utc_offsets is None:
+            return np.zeros(len(rows), np.int64)
+        return self.series.utc_offsets[self.file_rows(rows)].astype(np.int64)
+
+    def time_text(self, row: int) -> str | None:
+        """ISO 8601 or the step number; None without a time column."""
+        if self.counts_seconds and self.clock is not None:
+            return clock_text(self.clock[row])
+        if not self.has_calendar:
+            return None if self.clock is None else f"{self.clock[row]:.15g}"
+        rows = np.array([row])
+        wall = int(self.wall_time(rows)[0])
+        unit = "us" if wall % SECOND else "s"
+        text = str(np.datetime64(wall, "us").astype(f"datetime64[{unit}]"))
+        if self.series.utc_offsets is None:
+            return text[: text.index("T")] if self._dates_only and not wall % DAY else text
+        offset = int(self.utc_offsets(rows)[0])
+        return f"{text}{'-' if offset < 0 else '+'}{abs(offset) // 60:02}:{abs(offset) % 60:02}"
+
+    def row_label(self, row: int) -> str:
+        """The row's time as people write it, or else its number within its series."""
+        text = self.time_text(row)
+        if text is None:
+            return f"row {row - self.edges[self.group_of(row)]:,}"
+        if not self.has_calendar:
+            return text if self.counts_seconds else f"step {text}"
+        return re.sub(r"( \d\d:\d\d):00(?!\.)", r"\1", text.replace("T", " "))
+
+    def duration_text(self, amount: float) -> str:
+        if self.counts_seconds:
+            return duration_text(round(amount * SECOND))
+        return duration_text(amount) if self.has_calendar else f"{amount:.6g}"
+
+    @cached_property
+    def _dates_only(self) -> bool:
+        return not (self.wall_time(np.arange(min(len(self), 1000))) % DAY).any()
+
+
+def put_in_order(series: Series) -> Timeline:
+    report_progress("Putting the rows in time order")
+    times: Array | None = series.steps if series.time is None else series.time.view(np.int64)
+    order, edges = _by_series(series, None)
+    if times is None:
+        return Timeline(series, order, edges)
+    report_progress("Putting the rows in time order")
+    clock = times if order is None else times[order]
+    back = _rows_that_fall(clock, edges)
+    if not len(back):
+        return Timeline(series, order, edges, clock)
+    newest_first = len(back) > 4 * np.count_nonzero(steps_within(clock, edges) > 0)
+    steps_back = back if order is None else order[back]
+    if newest_first:
+        order, _ = _by_series(series, np.arange(len(series))[::-1])
+        clock = times[order]
+    if series.time is not None and series.utc_offsets is None:
+        clock = _with_repeated_hours_held(clock, edges)
+    back = _rows_that_fall(clock, edges)
+    if not newest_first:
+        steps_back = back if order is None else order[back]
+    if len(back):
+        report_progress("Sorting the rows by time")
+        by_time = np.argsort(clock, kind="stable")
+        if len(edges) > 2:
+            groups = np.repeat(_narrow(np.arange(len(edges) - 1)), np.diff(edges))
+            by_time = by_time[np.argsort(groups[by_time], kind="stable")]
+        order, clock = by_time if order is None else order[by_time], clock[by_time]
+    return Timeline(series, order, edges, clock, steps_back, bool(newest_first))
+
+
+def without_repeats(timeline: Timeline, repeats: Repeats) -> Timeline:
+    """Only the first or the last row of each time, if `repeats` asks for that."""
+    if repeats not in ("first", "last") or timeline.clock is None:
+        return timeline
+    unwanted = timeline.pace.repeats - (repeats == "last")
+    if not len(unwanted):
+        return timeline
+    rows = np.delete(np.arange(len(timeline)), unwanted)
+    return dataclasses.replace(
+        timeline,
+        order=timeline.file_rows(rows),
+        edges=timeline.edges - np.searchsorted(unwanted, timeline.edges),
+        clock=timeline.clock[rows],
+    )
+
+
+def _narrow(numbers: Ints) -> Ints:
+    """NumPy sorts integers of up to 16 bits in linear time."""
+    return numbers.astype(np.min_scalar_type(numbers.max()), copy=False)
+
+
+def _by_series(series: Series, order: Ints | None) -> tuple[Ints | None, Ints]:
+    """Bring each series' rows together, and otherwise keep their order."""
+    if series.groups is None:
+        return order, np.array([0, len(series)])
+    groups = _narrow(series.groups if order is None else series.groups[order])
+    if (groups[1:] < groups[:-1]).any():
+        together = np.argsort(groups, kind="stable")
+        report_progress("Bringing each series together")
+        order, groups = together if order is None else order[together], groups[together]
+    firsts = np.flatnonzero(groups[1:] != groups[:-1]) + 1
+    return order, np.concatenate([[0], firsts, [len(series)]])
+
+
+def _rows_that_fall(clock: Array, edges: Ints) -> Ints:
+    falls = clock[1:] < clock[:-1]
+    falls[edges[1:-1] - 1] = False
+    return np.flatnonzero(falls) + 1
+
+
+def _with_repeated_hours_held(clock: Ints, edges: Ints) -> Ints:
+    """Stop the clock during an hour that autumn repeats, so that sorting cannot mix the two."""
+    step = usual_step(steps_within(clock, edges))
+    if step is None:
+        return clock
+    back = _rows_that_fall(clock, edges)
+    back = back[is_clock_change(clock[back - 1], clock[back], step)]
+    if not len(back):
+        return clock
+    series_stops = edges[np.searchsorted(edges, back, side="right")]
+    counts = np.minimum(series_stops - back, round(HOUR / step) + 1)
+    rows, held = spread(back, counts), np.repeat(clock[back - 1], counts)
+    clock = clock.copy()
+    clock[rows] = np.where(held - clock[rows] <= HOUR, np.maximum(held, clock[rows]), clock[rows])
+    return clock

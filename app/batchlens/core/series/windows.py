@@ -1,0 +1,144 @@
+"""Sliding windows. A window is nothing but the row at which it starts.
+
+With window 3, horizon 1 and stride 2, eight rows give (8 - 3 - 1) // 2 + 1 = 3 candidates:
+
+    row       0 1 2 3 4 5 6 7
+    start 0   x x x y
+    start 2       x x x y
+    start 4           x x x y
+
+Each obstacle spoils one stretch of starts. A time gap between rows 4 and 5 spoils the starts
+2 to 4, whose windows hold both rows. The ledger notes what became of every candidate.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from batchlens.core.arrays import Ints
+from batchlens.core.stretches import Stretches
+
+# An unset window is the first of these that keeps this share of what a window of 1 would.
+_USUAL_WINDOWS = (24, 12, 8, 5, 3, 2, 1)
+_SHARE_TO_KEEP = 0.6
+
+
+class DropReason(StrEnum):
+    """Why a candidate is dropped. One with several reasons counts under the first."""
+
+    GAP = "time gap"
+    REPEAT = "repeated time"
+    MISSING = "missing value"
+    SPLIT = "crosses the split"
+
+
+@dataclass(frozen=True)
+class Shape:
+    window: int
+    horizon: int
+    stride: int
+
+    @property
+    def span(self) -> int:
+        return self.window + self.horizon
+
+    def candidates(self, rows: Ints) -> Ints:
+        """How many windows fit into series of these lengths."""
+        return np.maximum((rows - self.span) // self.stride + 1, 0)
+
+    def input_rows(self, starts: Ints) -> Ints:
+        """(windows, window) row numbers."""
+        return starts[:, None] + np.arange(self.window)
+
+    def target_rows(self, starts: Ints) -> Ints:
+        """(windows, horizon) row numbers."""
+        return starts[:, None] + np.arange(self.window, self.span)
+
+
+@dataclass(frozen=True, eq=False)
+class Obstacles:
+    """A gap, repeat or cut lies between its row and the one before."""
+
+    gaps: Stretches
+    repeats: Stretches
+    cuts: Stretches
+    missing_inputs: Stretches
+    missing_targets: Stretches
+
+
+@dataclass(frozen=True, eq=False)
+class Ledger:
+    """candidates = kept + dropped."""
+
+    # The starts of all candidates, then those that are left after each `Reason` in turn.
+    survivors: tuple[Stretches, ...]
+
+    @property
+    def candidates(self) -> int:
+        return len(self.survivors[0])
+
+    @property
+    def kept_starts(self) -> Stretches:
+        return self.survivors[-1]
+
+    @property
+    def kept(self) -> int:
+        return len(self.kept_starts)
+
+    @cached_property
+    def dropped(self) -> dict[DropReason, int]:
+        counts = {reason: len(before) - len(after) for reason, (before, after) in self._steps}
+        return {reason: count for reason, count in counts.items() if count}
+
+    def dropped_starts(self, reason: DropReason) -> Stretches:
+        before, after = dict(self._steps)[reason]
+        return before.within(after.clear_of())
+
+    @property
+    def _steps(self) -> Iterator[tuple[DropReason, tuple[Stretches, Stretches]]]:
+        return zip(DropReason, pairwise(self.survivors), strict=True)
+
+
+def slide(edges: Ints, shape: Shape, obstacles: Obstacles) -> Ledger:
+    """Judge every window of the series that lie between consecutive `edges`."""
+    window, span = shape.window, shape.span
+
+    def avoiding(starts: Stretches, rows: Stretches, steps: range) -> Stretches:
+        """The windows that have none of `rows` among these of their steps."""
+        return starts.within(rows.clear_of(steps.stop - 1, -steps.start)) if steps else starts
+
+    candidates = Stretches.between(edges[:-1], edges[1:] - span + 1, shape.stride)
+    # A window may begin just after a gap, so its step 0 does not count.
+    unbroken = avoiding(candidates, obstacles.gaps, range(1, span))
+    unrepeated = avoiding(unbroken, obstacles.repeats, range(1, span))
+    complete = avoiding(unrepeated, obstacles.missing_inputs, range(window))
+    complete = avoiding(complete, obstacles.missing_targets, range(window, span))
+    # Inputs may look back across the split; the targets must all lie on one side of it.
+    kept = avoiding(complete, obstacles.cuts, range(window + 1 if shape.horizon else 1, span))
+    return Ledger((candidates, unbroken, unrepeated, complete, kept))
+
+
+def judge_whole(bounds: Ints, missing: Stretches) -> Ledger:
+    """The ledger when each stretch between `bounds` is one item, however long."""
+    firsts = bounds[:-1]
+    is_complete = np.diff(missing.count_before(bounds)) == 0
+    candidates, kept = Stretches.of_rows(firsts), Stretches.of_rows(firsts[is_complete])
+    return Ledger((candidates, candidates, candidates, kept, kept))
+
+
+def fitting_window(edges: Ints, obstacles: Obstacles, horizon: int) -> int:
+    """A usual window size that these series and their obstacles leave room for."""
+    clear = Stretches(edges[:-1], edges[1:])
+    for holes in (obstacles.missing_inputs, obstacles.missing_targets):
+        clear = clear.within(holes.clear_of())
+    for breaks in (obstacles.gaps, obstacles.repeats):
+        clear = clear.within(breaks.clear_of(after=-1))
+    lengths = clear.stops - clear.firsts
+    lengths = lengths[lengths > 1]
+    kept = {size: Shape(size, horizon, 1).candidates(lengths).sum() for size in _USUAL_WINDOWS}
+    enough = max(kept[1] * _SHARE_TO_KEEP, 1)
+    return next((size for size in _USUAL_WINDOWS if kept[size] >= enough), 1)

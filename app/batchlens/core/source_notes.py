@@ -1,0 +1,89 @@
+"""The account of how a file was read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from batchlens.core.arrays import Ints
+from batchlens.core.table_layout import SEPARATORS, Layout
+
+# Only some files have a use for these.
+_OCCASIONAL_SETTINGS = frozenset(
+    {"encoding", "separator", "header_line", "decimal", "date_order", "text_column", "label_column"}
+)
+
+
+@dataclass(frozen=True, eq=False)
+class SkippedLines:
+    reason: str
+    lines: Ints
+    # What the first of them held.
+    texts: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class UnreadableCells:
+    column: str
+    lines: Ints
+    # What the first of them held.
+    texts: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Tagging:
+    """A token and its tags on each line. Python and Polars read the patterns alike."""
+
+    # Its group is the line's token.
+    token: str
+    # What ends a sentence.
+    blank: str
+    # Comments and the like, which hold no token.
+    aside: str
+    # A token can stand in quotes, as in a CSV file.
+    quoted: bool
+
+
+@dataclass(frozen=True)
+class TimeAcross:
+    """A series in each row of a table."""
+
+    # The places of the columns that are times.
+    places: tuple[int, ...]
+    # What the first of them counts as, where they have no dates.
+    first_step: int = 0
+    # The columns that are neither times nor the series' names.
+    unused: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class SourceNotes:
+    format: str = ""
+    # The file's first lines, as they are.
+    preview: tuple[str, ...] = ()
+    # The name of each reading setting that mattered, to the value that was used.
+    decisions: Mapping[str, str] = field(default_factory=dict)
+    column_names: tuple[str, ...] = ()
+    skipped: tuple[SkippedLines, ...] = ()
+    unreadable: tuple[UnreadableCells, ...] = ()
+    # Columns without a single value, which are left out.
+    empty_columns: tuple[str, ...] = ()
+    named_as_ids: tuple[str, ...] = ()
+    # None for plain text.
+    layout: Layout | None = None
+    across: TimeAcross | None = None
+    tagging: Tagging | None = None
+    # In a table with a token in each row, the column that numbers the sentences.
+    sentence_column: str | None = None
+
+    def reason_for_skipping(self, line: int) -> str | None:
+        return next((entry.reason for entry in self.skipped if line in entry.lines), None)
+
+    def unused_settings(self) -> frozenset[str]:
+        return _OCCASIONAL_SETTINGS - self.decisions.keys()
+
+    def choices(self) -> Mapping[str, Sequence[str]]:
+        columns = ("none", *self.column_names)
+        return {
+            "separator": (*SEPARATORS, ":"),
+            "text_column": self.column_names,
+            **dict.fromkeys(("label_column", "time_column", "series_column"), columns),
+        }

@@ -1,0 +1,93 @@
+"""Everything that was worked out about a table, as plain data: enough to read it again."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Decimal = Literal["point", "comma"]
+DateOrder = Literal["day-first", "month-first", "year-first"]
+# A regular expression and what replaces each match, in the syntax of Polars.
+Rewrite = tuple[str, str]
+
+# Separators that are not one character. The last two are regular expressions.
+ONE_COLUMN = ""
+SPACES = r"[ \t]+"
+WIDE_SPACES = r"[ \t]{2,}"
+# By the names that --separator takes.
+SEPARATORS = {
+    "tab": "\t",
+    "semicolon": ";",
+    "comma": ",",
+    "pipe": "|",
+    "spaces": SPACES,
+    "wide-spaces": WIDE_SPACES,
+    "space": " ",
+    "none": ONE_COLUMN,
+}
+# A whole line saved as one quoted cell.
+WRAPPED_LINE = r'(?m)^"((?:[^"\n]++|"")*+)"$'
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How the lines of a file become cells."""
+
+    separator: str
+    # "loose" also takes spaces around quotes, and a quote that opens nothing is a letter.
+    quoting: Literal["none", "standard", "loose"]
+    names: tuple[str, ...]
+    # From 1; 0 if no line names the columns.
+    header_line: int
+    first_data_line: int
+    # Each line has to be taken out of its quotes first.
+    is_wrapped: bool = False
+
+
+@dataclass(frozen=True)
+class NumberStyle:
+    decimal: Decimal = "point"
+    # What follows every number of the column, such as "kg".
+    unit: str = ""
+
+
+@dataclass(frozen=True)
+class TimeFormat:
+    """One spelling of a time: the rewrites, in order, then `strptime` with the pattern."""
+
+    pattern: str
+    rewrites: tuple[Rewrite, ...] = ()
+    # An offset is literal text in the pattern; these are its minutes east of UTC.
+    utc_offset: int | None = None
+
+
+@dataclass(frozen=True)
+class TimeLayout:
+    # Joined with spaces, their cells spell the time. Parquet's own dates need no format.
+    columns: tuple[str, ...]
+    # A cell is read by the first that fits it.
+    formats: tuple[TimeFormat, ...] = ()
+    # In place of formats: the column counts from 1970, in units of this many microseconds.
+    unix_unit: float | None = None
+    # What it holds at the start of 1970: 25569 for the days of a spreadsheet, read to the second.
+    unix_zero: int = 0
+    # Columns of hours, minutes or seconds, each with the seconds that one of them adds.
+    added: tuple[tuple[str, int], ...] = ()
+
+    @property
+    def all_columns(self) -> tuple[str, ...]:
+        return self.columns + tuple(name for name, _ in self.added)
+
+
+@dataclass(frozen=True)
+class Layout:
+    # None for JSON and Parquet, which name their own columns.
+    grid: Dialect | None = None
+    numbers: Mapping[str, NumberStyle] = field(default_factory=dict)
+    time: TimeLayout | None = None
+    step_column: str | None = None
+    # In place of either: times such as 17:24:05, counted in seconds from the first midnight.
+    clock_column: str | None = None
+    series_columns: tuple[str, ...] = ()
+    # Joined with line ends, their cells are one example.
+    text_columns: tuple[str, ...] = ()
+    label_column: str | None = None

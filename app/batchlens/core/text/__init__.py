@@ -1,0 +1,1 @@
+"""From a corpus to padded batches of token ids."""

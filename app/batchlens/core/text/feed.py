@@ -1,0 +1,311 @@
+"""The text pipeline: corpus, tokens, parts, vocabulary, order, padded batches."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import polars as pl
+
+from batchlens.core.arrays import Array, Bools, Ints
+from batchlens.core.batch import Axis, Batch, Field, Role
+from batchlens.core.errors import InputError, Remedy
+from batchlens.core.feed import BuiltFeed
+from batchlens.core.lexicon import Subwords
+from batchlens.core.order.epoch import Epoch, plan_epoch
+from batchlens.core.order.splits import require_part
+from batchlens.core.recipe import Recipe
+from batchlens.core.recipe.settings.declaration import Kind
+from batchlens.core.recipe.settings.text import BUILT_IN_TOKENIZERS, Tokenizing
+from batchlens.core.recipe.stages import Stages
+from batchlens.core.runtime.progress import report_progress
+from batchlens.core.source_notes import SourceNotes
+from batchlens.core.text.classes import IGNORED_TARGET, Classes, number_classes
+from batchlens.core.text.corpus import Corpus
+from batchlens.core.text.padding import RowFormat, pad_batches
+from batchlens.core.text.rows import RowSpans, TextParts, split_examples, split_stream
+from batchlens.core.text.tokenizers import Tokenized, split_texts, tokenize
+from batchlens.core.text.vocabulary import (
+    END,
+    PAD,
+    START,
+    TokenCounts,
+    Vocabulary,
+    build_vocabulary,
+)
+from batchlens.core.wording import counted
+
+DEFAULT_BLOCK = 64
+_STEPS = (Axis.BATCH, Axis.STEP)
+_LAYOUT = {
+    "input_ids": (Role.IDS, _STEPS),
+    "attention_mask": (Role.MASK, _STEPS),
+    "targets": (Role.LABELS, _STEPS),
+    "labels": (Role.CLASSES, (Axis.BATCH,)),
+}
+# Padding this many cells at once spreads NumPy's cost per call and still fits the cache.
+_CELLS_AT_ONCE = 40_000
+
+
+@dataclass(frozen=True, eq=False)
+class TextFeed(BuiltFeed):
+    kind: ClassVar[Kind] = Kind.TEXT
+    recipe: Recipe
+    corpus: Corpus
+    tokenized: Tokenized
+    parts: TextParts
+    census: TokenCounts
+    vocabulary: Vocabulary | Subwords
+    id_of_code: Ints
+    frame: RowFormat
+    kept_lengths: Ints
+    classes: Classes | None
+    epoch: Epoch
+
+    @property
+    def rows(self) -> RowSpans:
+        return self.parts.rows[self.recipe.splitting.part]
+
+    @property
+    def lexicon(self) -> Vocabulary | Subwords:
+        return self.vocabulary
+
+    @property
+    def subwords(self) -> Subwords | None:
+        return None if isinstance(self.vocabulary, Vocabulary) else self.vocabulary
+
+    @property
+    def tokens_by_id(self) -> pl.Series:
+        if isinstance(self.vocabulary, Vocabulary):
+            return self.vocabulary.tokens
+        return self.tokenized.tokens
+
+    @cached_property
+    def lost_codes(self) -> Bools:
+        """Which codes fall to the unknown id. A literal <unk> in the text has lost nothing."""
+        lost: Bools = self.id_of_code == self.specials.unknown
+        if self.subwords is None:
+            lost[list(self.census.special_ids)] = False
+        return lost
+
+    @cached_property
+    def counts_by_id(self) -> Ints:
+        """How often each id occurs in the training part's text."""
+        size = len(self.tokens_by_id)
+        return np.bincount(self.id_of_code, self.census.counts, size).astype(np.int64)
+
+    @property
+    def notes(self) -> SourceNotes:
+        return self.corpus.notes
+
+    @property
+    def item_count(self) -> int:
+        return len(self.rows.starts)
+
+    @property
+    def item_lengths(self) -> Ints:
+        return self.kept_lengths
+
+    @cached_property
+    def item_classes(self) -> Ints | None:
+        return self.classes.of_example[self.rows.examples] if self.classes else None
+
+    @property
+    def class_names(self) -> Sequence[str]:
+        return self.classes.names if self.classes else ()
+
+    def encode(self, text: str) -> tuple[list[str], list[int]]:
+        """The tokens of any text and their ids, with nothing added, padded or cut."""
+        tokenizing = self.recipe.tokenizing
+        if isinstance(self.vocabulary, Vocabulary):
+            tokens = split_texts(pl.Series([text]), tokenizing)[0]
+            return tokens.to_list(), self.vocabulary.encode(tokens).tolist()
+        ids = self.vocabulary.encode([text.lower() if tokenizing.lowercase else text])[0]
+        return [self.vocabulary.token(token_id) or "" for token_id in ids], ids
+
+    def gather(self, items: Ints) -> Batch:
+        fields = tuple(
+            Field(name, values, *_LAYOUT[name])
+            for name, values in self._padded(items, np.array([0, len(items)]))[0].items()
+        )
+        cut = self.frame.full_lengths(self.rows.lengths[items]) - self.item_lengths[items]
+        return Batch(fields, items, cut)
+
+    def arrays_of_batches(self, items: Ints, edges: Ints) -> Iterator[dict[str, Array]]:
+        if not len(items):
+            return
+        cells = np.cumsum(self.frame.widths(self.item_lengths[items], edges) * np.diff(edges))
+        cuts = np.flatnonzero(np.diff(cells // _CELLS_AT_ONCE)) + 1
+        for first, last in itertools.pairwise([0, *cuts.tolist(), len(edges) - 1]):
+            run = edges[first : last + 1]
+            yield from self._padded(items[run[0] : run[-1]], run - run[0])
+
+    def _padded(self, items: Ints, edges: Ints) -> list[dict[str, Array]]:
+        codes, starts, lengths = (
+            self.tokenized.codes,
+            self.rows.starts[items],
+            self.rows.lengths[items],
+        )
+        batches: list[dict[str, Array]] = [
+            {"input_ids": ids, "attention_mask": mask}
+            for ids, mask in pad_batches(codes, self.id_of_code, starts, lengths, edges, self.frame)
+        ]
+        if self.corpus.is_stream:
+            ignoring = dataclasses.replace(self.frame, pad_id=IGNORED_TARGET)
+            shifted = pad_batches(codes, self.id_of_code, starts + 1, lengths, edges, ignoring)
+            for batch, (targets, _) in zip(batches, shifted, strict=True):
+                batch["targets"] = targets
+        if self.item_classes is not None:
+            labels = self.item_classes[items]
+            for batch, (start, stop) in zip(batches, itertools.pairwise(edges), strict=True):
+                batch["labels"] = labels[start:stop]
+        return batches
+
+    def source_of(self, item: int, step: int | None, width: int) -> tuple[int, int | None]:
+        """The example behind a cell, and which of its tokens the cell holds, if any."""
+        start, length = int(self.rows.starts[item]), int(self.rows.lengths[item])
+        index = None if step is None else self.frame.token_at(length, width, step)
+        if self.rows.examples is not None:
+            return int(self.rows.examples[item]), index
+        offsets, position = self.tokenized.offsets, start + (index or 0)
+        example = self.tokenized.example_at(position)
+        return example, None if index is None else position - int(offsets[example])
+
+    def item_of(self, example: int) -> int | None:
+        """The item in which an example begins; None if that is in another part."""
+        rows, position = self.rows, self.tokenized.offsets[example]
+        if rows.examples is not None:
+            item = int(np.searchsorted(rows.examples, example))
+            return item if item < self.item_count and rows.examples[item] == example else None
+        item = int(np.searchsorted(rows.starts, position, side="right")) - 1
+        return item if item >= 0 and position < rows.starts[item] + rows.lengths[item] else None
+
+    def extra_arrays(self) -> dict[str, Array]:
+        return {"class_names": np.array(self.class_names)} if self.classes else {}
+
+    def describe(self) -> dict[str, Any]:
+        sizes = {part: len(rows.starts) for part, rows in self.parts.rows.items()}
+        return {
+            "kind": self.kind,
+            "examples": sum(sizes.values()),
+            "tokens": len(self.tokenized.codes),
+            "distinct_tokens": int(np.count_nonzero(self.tokenized.counts)),
+            "vocabulary_size": len(self.vocabulary),
+            "parts": sizes,
+            **({"classes": list(self.class_names)} if self.classes else {}),
+            **super().describe(),
+        }
+
+    def trail(self) -> list[str]:
+        rows = counted(self.item_count, "block" if self.corpus.is_stream else "example")
+        if len(self.parts.rows) > 1:
+            rows += f" in {self.recipe.splitting.part}"
+        return [
+            rows,
+            counted(len(self.vocabulary), "id"),
+            counted(self.batch_count, "batch", "batches"),
+        ]
+
+    def resolved(self) -> Mapping[str, str]:
+        block = {"max_length": str(self.frame.rules.max_length)} if self.corpus.is_stream else {}
+        return {**self.notes.decisions, "tokenizer": "whitespace", **block}
+
+    def choices(self) -> Mapping[str, Sequence[str]]:
+        return {
+            **self.notes.choices(),
+            "part": tuple(self.parts.rows),
+            "tokenizer": BUILT_IN_TOKENIZERS,
+        }
+
+    def unused_settings(self) -> frozenset[str]:
+        unused = set(self.notes.unused_settings())
+        if self.subwords is not None:
+            unused |= {"vocabulary_order", "top_k", "min_count", "vocabulary_from"}
+        if self.corpus.is_stream:
+            unused |= {"sos", "eos", "cut_side", "keep_eos", "split_seed", "group_by_length"}
+        return frozenset(unused)
+
+
+def build_text_feed(
+    corpus: Corpus,
+    recipe: Recipe,
+    stages: Stages,
+    given: Vocabulary | Subwords | None = None,
+) -> TextFeed:
+    """`given` takes the place of a vocabulary built from the training part."""
+    splitting = recipe.splitting
+    subwords = None if isinstance(given, Vocabulary) else given
+    tokenized = stages.run(tokenize, corpus, recipe.tokenizing, subwords)
+    frame = _frame(recipe, subwords, corpus.is_stream)
+    if corpus.is_stream:
+        block = frame.rules.max_length or DEFAULT_BLOCK
+        parts = stages.run(split_stream, tokenized, splitting.split, block)
+    else:
+        parts = stages.run(split_examples, tokenized, splitting.split, splitting.split_seed)
+    require_part(splitting.part, tuple(parts.rows))
+    lengths = parts.rows[splitting.part].lengths
+    if not len(lengths) or not len(tokenized.codes):
+        raise InputError(
+            f"The {splitting.part} part is empty: the text has only "
+            f"{counted(len(corpus), 'example')} and {counted(len(tokenized.codes), 'token')}.",
+            [Remedy("Use all for training", {"split": (), "part": "train"})]
+            * bool(splitting.split),
+        )
+    report_progress("Building the vocabulary")
+    census = stages.run(TokenCounts, tokenized, parts.counts["train"])
+    vocabulary: Vocabulary | Subwords
+    if given is None:
+        rules = recipe.vocabulary
+        vocabulary, id_of_code = stages.run(
+            build_vocabulary, census, rules, joiner(recipe.tokenizing)
+        )
+    else:
+        vocabulary, id_of_code = given, stages.run(_ids_in, given, tokenized)
+    classes = None if corpus.is_stream else stages.run(number_classes, corpus)
+    kept = stages.run(RowFormat.kept_lengths, frame, lengths)
+    epoch = stages.run(
+        plan_epoch, len(kept), kept if recipe.ordering.group_by_length else None, recipe.ordering
+    )
+    return TextFeed(
+        recipe,
+        corpus,
+        tokenized,
+        parts,
+        census,
+        vocabulary,
+        id_of_code,
+        frame,
+        kept,
+        classes,
+        epoch,
+    )
+
+
+def joiner(tokenizing: Tokenizing) -> str:
+    return "" if tokenizing.tokenizer == "characters" else " "
+
+
+def _ids_in(given: Vocabulary | Subwords, tokenized: Tokenized) -> Ints:
+    if isinstance(given, Vocabulary):
+        return given.encode(tokenized.tokens)
+    return np.arange(len(tokenized.tokens))
+
+
+def _frame(recipe: Recipe, subwords: Subwords | None, is_stream: bool) -> RowFormat:
+    rules = recipe.padding
+    prefix: tuple[int, ...] = (START,)
+    suffix: tuple[int, ...] = (END,)
+    pad = PAD
+    if subwords is not None:
+        specials = subwords.specials
+        prefix, suffix = subwords.prefix, subwords.suffix or specials.end[:1]
+        # GPT-2 and its kin have no pad token; their users pad with the end token.
+        pad = next(i for i in (specials.pad, *specials.end, PAD) if i is not None)
+    if is_stream:
+        return RowFormat(
+            (), (), pad, dataclasses.replace(rules, max_length=rules.max_length or DEFAULT_BLOCK)
+        )
+    return RowFormat(prefix if rules.sos else (), suffix if rules.eos else (), pad, rules)

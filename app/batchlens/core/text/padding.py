@@ -1,0 +1,141 @@
+"""From ragged rows to a rectangle of ids, and the mask that says which cells are real.
+
+With start 2, end 3 and pad 0, the rows [7] and [8, 9] become
+
+    ids  [[2, 7, 3, 0],    mask [[1, 1, 1, 0],
+          [2, 8, 9, 3]]          [1, 1, 1, 1]]
+
+The mask comes from the lengths, never from `ids != 0`: a text may itself hold <pad>.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from batchlens.core.arrays import Ints
+from batchlens.core.recipe.settings.text import Padding
+from batchlens.core.runtime.memory import require_memory
+from batchlens.core.runtime.progress import report_progress
+
+# The ids and the mask.
+_BYTES_PER_CELL = 16
+_TOKENS_AT_ONCE = 50_000
+
+
+@dataclass(frozen=True)
+class RowFormat:
+    """The ids that go around a row's own tokens, and the rules for padding and cutting."""
+
+    prefix: tuple[int, ...]
+    suffix: tuple[int, ...]
+    pad_id: int
+    rules: Padding
+
+    def full_lengths(self, lengths: Ints) -> Ints:
+        return lengths + (len(self.prefix) + len(self.suffix))
+
+    def kept_lengths(self, lengths: Ints) -> Ints:
+        """The special tokens are added first, so cutting on the right takes the end token."""
+        full = self.full_lengths(lengths)
+        return full if self.rules.max_length is None else np.minimum(full, self.rules.max_length)
+
+    def widths(self, kept: Ints, edges: Ints) -> Ints:
+        """The padded length of each batch, where batch i is rows edges[i] to edges[i + 1]."""
+        rules = self.rules
+        widths: Ints
+        if rules.max_length is not None and rules.pad_to == "max-length":
+            widths = np.full(len(edges) - 1, rules.max_length)
+        else:
+            widths = np.maximum.reduceat(kept, edges[:-1])
+        return widths + -widths % rules.pad_multiple
+
+    def surviving_tokens(self, length: int) -> range:
+        """Which of a row's own tokens are left after cutting."""
+        limit = self.rules.max_length
+        before, after = len(self.prefix), len(self.suffix)
+        if limit is None or before + length + after <= limit:
+            return range(length)
+        if self.rules.cut_side == "left":
+            return range(min(max(length + after - limit, 0), length), length)
+        return range(min(length, limit - before - (after if self.rules.keep_eos else 0)))
+
+    def token_at(self, length: int, width: int, step: int) -> int | None:
+        """Which of a row's own tokens is at `step`; None on padding and added tokens."""
+        index = step - self._step_of_first_token(length, width)
+        return index if index in self.surviving_tokens(length) else None
+
+    def step_of(self, length: int, width: int, index: int) -> int | None:
+        """Where one of a row's own tokens lands; None if it is cut."""
+        step = index + self._step_of_first_token(length, width)
+        return step if index in self.surviving_tokens(length) else None
+
+    def _step_of_first_token(self, length: int, width: int) -> int:
+        lengths = np.array([length])
+        full, kept = int(self.full_lengths(lengths)[0]), int(self.kept_lengths(lengths)[0])
+        padding_in_front = width - kept if self.rules.pad_side == "left" else 0
+        lost_in_front = full - kept if self.rules.cut_side == "left" else 0
+        return padding_in_front + len(self.prefix) - lost_in_front
+
+
+def pad_batches(
+    codes: Ints, id_of_code: Ints, starts: Ints, lengths: Ints, edges: Ints, frame: RowFormat
+) -> list[tuple[Ints, Ints]]:
+    """The ids and mask of each batch. Row i is codes[starts[i]:starts[i] + lengths[i]].
+
+    All the batches are filled in one flat buffer, so many small ones cost no more than one big.
+    """
+    rules = frame.rules
+    full, kept = frame.full_lengths(lengths), frame.kept_lengths(lengths)
+    sizes, widths = np.diff(edges), frame.widths(kept, edges)
+    row_widths = np.repeat(widths, sizes)
+    cell_count = int(row_widths.sum())
+    require_memory(
+        cell_count * _BYTES_PER_CELL,
+        f"Padding {len(starts):,} rows to {int(widths.max()):,} steps",
+        "Set a lower --max-length or --batch-size.",
+    )
+    first_cell = np.cumsum(row_widths) - (kept if rules.pad_side == "left" else row_widths)
+    lost_in_front = full - kept if rules.cut_side == "left" else np.zeros_like(kept)
+
+    ids = (
+        np.full(cell_count, frame.pad_id, np.int64)
+        if frame.pad_id
+        else np.zeros(cell_count, np.int64)
+    )
+    mask = np.zeros(cell_count, np.int64)
+    # The cells of the added tokens pick up a neighbour's here, and are put right below.
+    for cells, sources in _copies(first_cell, starts - len(frame.prefix) + lost_in_front, kept):
+        ids[cells] = id_of_code.take(codes.take(sources, mode="clip"))
+        mask[cells] = 1
+
+    suffix_at = (kept if rules.keep_eos else full - lost_in_front) - len(frame.suffix)
+    for added, first_step in ((frame.prefix, -lost_in_front), (frame.suffix, suffix_at)):
+        for offset, token_id in enumerate(added):
+            steps = first_step + offset
+            ids[(first_cell + steps)[(steps >= 0) & (steps < kept)]] = token_id
+
+    ends = np.cumsum(sizes * widths).tolist()
+    return [
+        (ids[start:end].reshape(shape), mask[start:end].reshape(shape))
+        for start, end, *shape in zip(
+            [0, *ends], ends, sizes.tolist(), widths.tolist(), strict=False
+        )
+    ]
+
+
+def _copies(cells: Ints, sources: Ints, counts: Ints) -> Iterator[tuple[Ints | slice, Ints]]:
+    """Which cells to fill from which places, for as many rows at a time as fit the cache."""
+    at_once = _TOKENS_AT_ONCE * len(counts) // max(int(counts.sum()), 1) + 1
+    for first in range(0, len(counts), at_once):
+        if first:
+            report_progress("Padding", first / len(counts))
+        rows = slice(first, first + at_once)
+        before, ramp = np.cumsum(counts[rows]) - counts[rows], np.arange(counts[rows].sum())
+        if len(before) == 1:
+            yield slice(cells[first], cells[first] + len(ramp)), sources[first] + ramp
+        else:
+            yield (
+                np.repeat(cells[rows] - before, counts[rows]) + ramp,
+                np.repeat(sources[rows] - before, counts[rows]) + ramp,
+            )

@@ -1,0 +1,188 @@
+"""Splitting text into tokens.
+
+A tokenized corpus is flat: ["a b", "b"] becomes codes [0, 1, 1], offsets [0, 2, 3] and tokens
+["a", "b"]. Codes only number the distinct tokens; a vocabulary turns them into ids later, so
+changing the vocabulary never splits the text again.
+"""
+
+import itertools
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from batchlens.core.arrays import Ints
+from batchlens.core.lexicon import Subwords
+from batchlens.core.recipe.settings.text import Tokenizing
+from batchlens.core.runtime.progress import allow_cancel, report_progress
+from batchlens.core.runtime.threads import mapped_ahead
+from batchlens.core.text.corpus import Corpus
+from batchlens.core.text.numbering import Numbering
+
+# `str.split` also splits at these four separators, which Unicode does not count as space.
+_SPACE = r"\s\x1c-\x1f"
+PATTERNS = {
+    "whitespace": f"[^{_SPACE}]+",
+    # Here \w takes in combining marks, so they stay with their letter.
+    "words": rf"<(?:pad|unk|sos|eos)>|\w+|[^\w{_SPACE}]\p{{M}}*",
+    "characters": "(?s).",
+}
+# Work is done in pieces of this size, which bounds both memory and the wait after Cancel.
+_CHUNK_BYTES = 2_000_000
+_SUBWORD_CHUNK_BYTES = 300_000
+_CHUNK_TOKENS = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Tokenized:
+    codes: Ints
+    # Example i is codes[offsets[i]:offsets[i + 1]].
+    offsets: Ints
+    # The text of each code.
+    tokens: pl.Series
+
+    @cached_property
+    def lengths(self) -> Ints:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def counts(self) -> Ints:
+        """How often each code occurs."""
+        return self.count(self.codes)
+
+    @cached_property
+    def code_point_order(self) -> Ints:
+        return self.tokens.arg_sort().to_numpy()
+
+    def example_at(self, position: int) -> int:
+        """The example that holds `codes[position]`."""
+        return int(np.searchsorted(self.offsets, position, side="right")) - 1
+
+    def count(self, codes: Ints) -> Ints:
+        counts = np.zeros(len(self.tokens), np.int64)
+        for start in range(0, len(codes), _CHUNK_TOKENS):
+            allow_cancel()
+            np.add.at(counts, codes[start : start + _CHUNK_TOKENS], 1)
+        return counts
+
+
+def tokenize(corpus: Corpus, tokenizing: Tokenizing, subwords: Subwords | None = None) -> Tokenized:
+    if subwords is not None:
+        return _by_subwords(corpus.texts, tokenizing, subwords)
+    if tokenizing.tokenizer == "characters":
+        return _by_characters(corpus.texts, tokenizing)
+    # No token holds a space, so the text is only cut at spaces, which is quick, and the pattern
+    # then runs once per distinct piece and not once per occurrence.
+    pieces = _split_and_number(corpus.texts, lambda texts: texts.str.split(" "))
+    parts = _split_and_number(pieces.tokens, lambda texts: split_texts(texts, tokenizing))
+    return _substituted(pieces, parts)
+
+
+def split_texts(texts: pl.Series, tokenizing: Tokenizing) -> pl.Series:
+    """Each text as a list of tokens, by one of the built-in tokenizers."""
+    name, texts = tokenizing.tokenizer or "whitespace", _cased(texts, tokenizing)
+    if name == "whitespace" and not texts.str.contains(f"^$|[{_SPACE}]").any():
+        # Each is one token already, and looking for a space is far quicker than extracting.
+        return texts.str.split(" ")
+    return texts.str.extract_all(PATTERNS[name])
+
+
+def token_spans(
+    text: str, tokenizing: Tokenizing, subwords: Subwords | None
+) -> list[tuple[int, int]]:
+    """The characters of `text` that each of its tokens came from."""
+    if subwords is not None:
+        return subwords.spans(text.lower() if tokenizing.lowercase else text)
+    spans = []
+    end = 0
+    for token in split_texts(pl.Series([text]), Tokenizing(tokenizing.tokenizer))[0].to_list():
+        start = text.index(token, end)
+        end = start + len(token)
+        spans.append((start, end))
+    return spans
+
+
+def _cased(texts: pl.Series, tokenizing: Tokenizing) -> pl.Series:
+    return texts.str.to_lowercase() if tokenizing.lowercase else texts
+
+
+def _offsets(lengths: Sequence[Ints]) -> Ints:
+    return np.cumsum(np.concatenate([np.zeros(1, np.int64), *lengths]), dtype=np.int64)
+
+
+def _runs(offsets: Ints, size: int) -> Iterator[tuple[int, int]]:
+    """Consecutive runs of examples that each hold about `size` of what `offsets` counts."""
+    starts = np.searchsorted(offsets[:-1], np.arange(0, offsets[-1], size)).tolist()
+    for start, stop in itertools.pairwise(sorted({0, *starts, len(offsets) - 1})):
+        report_progress("Tokenizing", start / len(offsets))
+        yield start, stop
+
+
+def _chunks(texts: pl.Series, size: int) -> Iterator[pl.Series]:
+    for start, stop in _runs(_offsets([texts.str.len_bytes().to_numpy()]), size):
+        yield texts[start:stop]
+
+
+def _split_and_number(texts: pl.Series, split: Callable[[pl.Series], pl.Series]) -> Tokenized:
+    def flat(chunk: pl.Series) -> tuple[pl.Series, Ints]:
+        lists = split(chunk)
+        return lists.explode(empty_as_null=False), lists.list.len().to_numpy()
+
+    numbering = Numbering()
+    lengths = []
+    for tokens, sizes in mapped_ahead(flat, _chunks(texts, _CHUNK_BYTES)):
+        numbering.add(tokens)
+        lengths.append(sizes)
+    codes, distinct = numbering.finish()
+    return Tokenized(codes, _offsets(lengths), distinct)
+
+
+def _substituted(pieces: Tokenized, parts: Tokenized) -> Tokenized:
+    """Put in place of each piece with code i the tokens of example i of `parts`, if any."""
+    first_part, sizes = parts.offsets[:-1], parts.lengths
+    if (sizes == 1).all():
+        if len(parts.tokens) == len(sizes):
+            # Each piece is a token of its own, so the codes can stay.
+            return Tokenized(pieces.codes, pieces.offsets, parts.tokens.gather(parts.codes))
+        return Tokenized(parts.codes[pieces.codes], pieces.offsets, parts.tokens)
+    codes = np.empty(int(pieces.counts @ sizes), np.uint32)
+    offsets = np.zeros_like(pieces.offsets)
+    for start, stop in _runs(pieces.offsets, _CHUNK_TOKENS):
+        edges = pieces.offsets[start : stop + 1]
+        run = pieces.codes[edges[0] : edges[-1]]
+        repeats = sizes.take(run)
+        before = _offsets([repeats])
+        offsets[start : stop + 1] = offsets[start] + before[edges - edges[0]]
+        positions = np.repeat(first_part.take(run) - before[:-1], repeats) + np.arange(before[-1])
+        codes[offsets[start] : offsets[stop]] = parts.codes.take(positions)
+    return Tokenized(codes, offsets, parts.tokens)
+
+
+def _by_characters(texts: pl.Series, tokenizing: Tokenizing) -> Tokenized:
+    code_of_point = np.full(sys.maxunicode + 1, -1, np.int32)
+    letters: list[str] = []
+    codes, lengths = [], []
+    for chunk in _chunks(texts, _CHUNK_TOKENS):
+        cased = _cased(chunk, tokenizing)
+        points = np.frombuffer(cased.str.join().item().encode("utf-32-le"), np.uint32)
+        coded = code_of_point.take(points)
+        if len(new := np.unique(points[coded < 0])):
+            code_of_point[new] = np.arange(len(letters), len(letters) + len(new))
+            letters += map(chr, new.tolist())
+            coded = code_of_point.take(points)
+        codes.append(coded.astype(np.min_scalar_type(len(letters))))
+        lengths.append(cased.str.len_chars().to_numpy())
+    return Tokenized(np.concatenate(codes), _offsets(lengths), pl.Series(letters, dtype=pl.String))
+
+
+def _by_subwords(texts: pl.Series, tokenizing: Tokenizing, subwords: Subwords) -> Tokenized:
+    codes, lengths = [], []
+    for chunk in _chunks(texts, _SUBWORD_CHUNK_BYTES):
+        rows = subwords.encode(_cased(chunk, tokenizing).to_list())
+        codes.append(np.fromiter(itertools.chain.from_iterable(rows), np.uint32))
+        lengths.append(np.fromiter(map(len, rows), np.int64))
+    tokens = pl.Series(subwords.tokens(), dtype=pl.String)
+    return Tokenized(np.concatenate(codes), _offsets(lengths), tokens)

@@ -1,0 +1,1 @@
+"""Working out how a table is laid out: its separator, header, time and series key."""

@@ -1,0 +1,91 @@
+"""Which mark is the decimal one. "26,5" settles it for a table; "1,234" alone does not."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from batchlens.core.errors import InputError, Remedy
+from batchlens.core.table_layout import Decimal
+from batchlens.readers.tables.numbers import stacked
+from batchlens.readers.tables.table import Hints, Table
+
+_EITHER = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
+_PROOF: dict[Decimal, str] = {
+    "point": r"^[^.]*\.\d+[^.,]*$|^[^.]*,\d{3},\d{3}\D*$",
+    "comma": r"^[^,]*,\d+[^.,]*$|^[^,]*\.\d{3}\.\d{3}\D*$",
+}
+_SEPARATOR_IMPLIES: dict[tuple[str | None, str], Decimal] = {
+    (",", ","): "point",
+    (";", ","): "comma",
+}
+
+
+def proven_marks(cells: pl.DataFrame) -> dict[str, Decimal]:
+    """The mark of each column that holds a number which can be read in one way only."""
+    texts = cells.select(pl.col(pl.String))
+    if not texts.width:
+        return {}
+    everything = stacked(texts)
+    telling = ~everything.str.contains(_EITHER)
+    point, comma = (
+        (everything.str.contains(proof) & telling)
+        .fill_null(False)
+        .to_numpy()
+        .reshape(texts.width, len(texts))
+        .sum(axis=1)
+        for proof in _PROOF.values()
+    )
+    return {
+        name: "comma" if commas > points else "point"
+        for name, points, commas in zip(texts.columns, point, comma, strict=True)
+        if points or commas
+    }
+
+
+def table_mark(table: Table, cells: pl.DataFrame) -> Decimal | None:
+    """The mark for columns without proof of their own; None while the cells hold no mark."""
+    texts = stacked(cells)
+    marked = texts.filter(texts.str.contains_any([".", ","]))
+    if marked.is_empty():
+        return None
+    either = marked.filter(marked.str.contains(_EITHER))
+    if either.is_empty() or proven_marks(cells.head(100)):
+        return _commonest(cells.head(100)) or _commonest(cells)
+    example: str = either[0]
+    separator = table.grid.separator if table.grid else None
+    # Whole numbers among "1.234" hint at thousands, as in 987 and 1.012.
+    mixed = any(
+        column.str.contains(_EITHER).any() and column.str.contains(r"^\D*[1-9]\d{0,2}\D*$").any()
+        for column in cells.select(pl.col(pl.String))
+    )
+    for later in _all_cells(table, cells.columns):
+        if mark := _commonest(later):
+            return mark
+    written = "," if "," in example else "."
+    if written == "." and (separator in (",", None) or (separator != ";" and not mixed)):
+        return "point"
+    if (separator, written) in _SEPARATOR_IMPLIES and (separator == "," or not mixed):
+        return _SEPARATOR_IMPLIES[separator, written]
+    raise _undecided(table, example.strip(), written)
+
+
+def _all_cells(table: Table, names: Sequence[str]) -> Iterator[pl.DataFrame]:
+    return (chunk.cells[list(names)] for chunk in table.chunks(Hints(kept_per_row=0)))
+
+
+def _commonest(cells: pl.DataFrame) -> Decimal | None:
+    marks = list(proven_marks(cells).values())
+    return max(_PROOF, key=marks.count) if marks else None
+
+
+def _undecided(table: Table, example: str, written: str) -> InputError:
+    small, large = example.replace(",", "."), example.replace(written, "")
+    as_point, as_comma = (small, large) if written == "." else (large, small)
+    return InputError(
+        f"In {table.file_name}, {example} could be {small} or {large}, and no other number "
+        "tells which. Name the decimal mark with --decimal point or --decimal comma.",
+        [
+            Remedy(f"Decimal point: {as_point}", {"decimal": "point"}),
+            Remedy(f"Decimal comma: {as_comma}", {"decimal": "comma"}),
+        ],
+    )

@@ -1,0 +1,1 @@
+"""Batchlens's own files: recipes, lessons, vocabularies and recordings."""

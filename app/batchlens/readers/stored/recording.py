@@ -1,0 +1,150 @@
+"""The layout of a recording, and finding what one holds.
+
+    run1/                              the path given to `record`
+      take-001/                        one call of `record`; "take-001-rank-2-of-4" with ranks
+        recording.json                 format, version, facts
+        tokenizer/  held-out/          if they were given
+        batch-00000812-epoch-001.safetensors
+
+Each file appears whole or not at all, and no file is ever changed, so a recording can be read at
+any moment. The names alone give the order: opening reads no batch.
+"""
+
+import os
+import re
+from collections import defaultdict
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from batchlens.core.captured.sources import Sampling
+from batchlens.core.errors import InputError
+from batchlens.readers.stored.documents import damaged, read_document, save_document
+
+_FORMAT = "recording"
+_VERSION = 1
+MANIFEST = "recording.json"
+TOKENIZER_FOLDER = "tokenizer"
+HELD_OUT_FOLDER = "held-out"
+TAKE_NAME = re.compile(r"take-(\d+)(?:-rank-(\d+)-of-(\d+))?")
+_BATCH_NAME = re.compile(r"batch-(\d+)-epoch-(\d+)\.safetensors")
+
+
+def take_name(number: int, rank: int, ranks: int) -> str:
+    return f"take-{number:03}" + (f"-rank-{rank}-of-{ranks}" if ranks > 1 else "")
+
+
+def batch_name(step: int, epoch: int) -> str:
+    return f"batch-{step:08}-epoch-{epoch:03}.safetensors"
+
+
+@dataclass(frozen=True)
+class Manifest:
+    # Seconds since 1970.
+    started: float
+    facts: dict[str, Any]
+    # Set by `show`, which takes only the beginning of a source, and may take a Dataset's items.
+    sampling: Sampling = field(default_factory=Sampling)
+
+
+class RecordedBatch(NamedTuple):
+    """One recorded batch. The step counts on across epochs; for an item it is the index."""
+
+    step: int
+    rank: int
+    epoch: int
+    folder: Path
+    name: str
+
+
+def is_recording(folder: Path) -> bool:
+    return (folder / MANIFEST).is_file() or bool(_takes(folder))
+
+
+def newest_takes(folder: Path) -> list[Path]:
+    """The folder of each rank of the run that began last, or `folder` if it is itself a take."""
+    if (folder / MANIFEST).is_file():
+        return [folder]
+    # Ranks number their takes without asking one another, so compare within a rank only.
+    by_rank: dict[tuple[int, int], list[Path]] = defaultdict(list)
+    for _, rank, ranks, take in sorted(_takes(folder)):
+        by_rank[ranks, rank].append(take)
+    if len(by_rank) < 2:
+        return [takes[-1] for takes in by_rank.values()]
+    last = max(by_rank, key=lambda key: _started(by_rank[key][-1]))
+    return [
+        takes[-1]
+        for (ranks, _), takes in sorted(by_rank.items())
+        if ranks == last[0] and not _is_left_over(takes, by_rank[last])
+    ]
+
+
+def _is_left_over(takes: list[Path], leading: list[Path]) -> bool:
+    """Whether a rank has saved nothing in the run that the `leading` rank's last take is from."""
+    if len(leading) < 2:
+        return False
+    own, before, newest = map(_started, (takes[-1], *leading[-2:]))
+    return own < ((before + newest) / 2 if len(takes) != len(leading) else before)
+
+
+def _started(take: Path) -> float:
+    return read_manifest(take).started
+
+
+def ranks_of(take: Path) -> int:
+    named = TAKE_NAME.fullmatch(take.name)
+    return int(named[3] or 1) if named else 1
+
+
+def previous_take(folder: Path) -> Path | None:
+    """The take before the one that opening `folder` shows, unless the run had ranks."""
+    takes = sorted(_takes(folder))
+    has_ranks = any(ranks > 1 for _, _, ranks, _ in takes)
+    return None if has_ranks or len(takes) < 2 else takes[-2][-1]
+
+
+def list_entries(takes: list[Path]) -> list[RecordedBatch]:
+    entries = []
+    for take in takes:
+        named = TAKE_NAME.fullmatch(take.name)
+        rank = int(named[2] or 0) if named else 0
+        matches = map(_BATCH_NAME.fullmatch, os.listdir(take))  # noqa: PTH208 (4x quicker)
+        entries += [RecordedBatch(int(m[1]), rank, int(m[2]), take, m[0]) for m in matches if m]
+    return sorted(entries)
+
+
+def recording_state(folder: Path) -> object:
+    """A value that changes when the recording grows. It is cheap enough to poll."""
+    try:
+        return [(take.name, take.stat().st_mtime_ns) for take in newest_takes(folder)]
+    except (OSError, InputError):
+        return None
+
+
+def write_manifest(take: Path, manifest: Manifest) -> None:
+    """Readers take no notice of a folder until this is in it."""
+    save_document(take / MANIFEST, _FORMAT, _VERSION, asdict(manifest))
+
+
+def read_manifest(take: Path) -> Manifest:
+    stored = read_document(take / MANIFEST, _FORMAT, _VERSION)
+    try:
+        taken = stored["sampling"]
+        sampling = Sampling(
+            of_items=bool(taken["of_items"]),
+            is_partial=bool(taken["is_partial"]),
+            total=None if taken["total"] is None else int(taken["total"]),
+            lacks_length=bool(taken["lacks_length"]),
+        )
+        return Manifest(float(stored["started"]), dict(stored["facts"]), sampling)
+    except (ValueError, LookupError, TypeError, OverflowError) as error:
+        raise damaged(take / MANIFEST, _FORMAT, f"{error!r:.200}") from error
+
+
+def _takes(folder: Path) -> list[tuple[int, int, int, Path]]:
+    """(number, rank, ranks, folder) of each take."""
+    return [
+        (int(named[1]), int(named[2] or 0), int(named[3] or 1), take)
+        for take in folder.glob("take-*")
+        if (named := TAKE_NAME.fullmatch(take.name)) and (take / MANIFEST).is_file()
+    ]

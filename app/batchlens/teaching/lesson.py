@@ -1,0 +1,51 @@
+"""A lesson is data: short steps, each of which says what the window shows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from batchlens.core.finding import Place
+from batchlens.core.recipe import SETTINGS, Recipe
+
+# These describe one file, so a user's own file keeps its own.
+_SECTIONS_OF_THE_FILE = ("read_options",)
+_SETTINGS_OF_THE_FILE = ("features", "target", "missing", "split_at", "roles", "held_out")
+
+
+@dataclass(frozen=True)
+class Mistake:
+    label: str
+    # The settings that make it. Without it, they have the step's own values.
+    changes: Mapping[str, object]
+    # The code of the finding that it raises on the sample, if a check can see it.
+    finding: str | None = None
+
+    def is_made_in(self, recipe: Recipe) -> bool:
+        return all(recipe.value(name) == value for name, value in self.changes.items())
+
+
+@dataclass(frozen=True)
+class Step:
+    text: str
+    source: str
+    recipe: Recipe
+    # A view's name, and after a slash one of its pages: "order/buffer".
+    view: str
+    place: Place | None = None
+    mistake: Mistake | None = None
+
+    def recipe_for(self, own: Recipe) -> Recipe:
+        """The step's settings for another file, which `own` says how to read."""
+        return self.recipe.changed(
+            **{
+                name: own.value(name)
+                for name, declared in SETTINGS.items()
+                if declared.section in _SECTIONS_OF_THE_FILE or name in _SETTINGS_OF_THE_FILE
+            }
+        )
+
+
+@dataclass(frozen=True)
+class Lesson:
+    name: str
+    title: str
+    steps: tuple[Step, ...]

@@ -1,0 +1,128 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from batchlens.core.series.timeline import put_in_order
+from tests.series_tables import everything, feed_of, hours, table
+
+
+def breaks(time=None, **others):
+    pace = put_in_order(table(time, **others)).pace
+    return pace.gaps.tolist(), pace.repeats.tolist()
+
+
+def wall(index):
+    return index.tz_localize(None).to_numpy()
+
+
+def sessions(days, frequency="5min", opens="09:30", closes="15:55"):
+    index = pd.date_range(days[0], days[-1] + pd.Timedelta("1D"), freq=frequency)
+    return index[index.normalize().isin(days)].to_series().between_time(opens, closes).index
+
+
+@pytest.mark.parametrize(
+    "frequency", ["ms", "s", "15min", "h", "D", "W", "SMS", "MS", "ME", "BME", "QE", "YS", "YE"]
+)
+def test_a_steady_calendar_has_a_gap_only_where_a_row_is_lost(frequency):
+    time = pd.date_range("2019-01-01", periods=60, freq=frequency).to_numpy()
+    assert breaks(time) == ([], [])
+    assert breaks(np.delete(time, 25)) == ([25], [])
+
+
+@pytest.mark.parametrize("zone", ["Europe/Madrid", "Europe/Lisbon", "America/Denver", "NZ"])
+@pytest.mark.parametrize("frequency", ["10min", "h"])
+@pytest.mark.parametrize("direction", [1, -1])
+def test_clock_changes_without_offsets_keep_their_order(zone, frequency, direction):
+    time = wall(pd.date_range("2024-01-01", "2024-12-31", freq=frequency, tz=zone))
+    series = table(time[::direction], v=np.arange(len(time))[::direction] + 0.5)
+    feed = feed_of(series, window=2, horizon=0)
+    assert feed.describe()["windows"]["dropped"] == {}
+    assert (np.diff(everything(feed)["x"], axis=1) == 1).all()
+
+
+def test_an_hour_lost_or_repeated_on_an_ordinary_night_is_found():
+    assert breaks(hours([*range(26), *range(27, 50), *range(49, 60)])) == ([26], [49])
+
+
+def test_offsets_give_local_weekdays_and_times():
+    index = pd.bdate_range("2024-03-01", "2024-04-30", tz="Europe/Rome")
+    offsets = np.array([moment.utcoffset().total_seconds() // 60 for moment in index], np.int16)
+    summary = feed_of(table(wall(index.tz_convert("UTC")), utc_offsets=offsets)).describe()
+    assert summary["windows"]["dropped"] == {}
+    assert summary["first_time"] == "2024-03-01T00:00:00+01:00"
+
+
+def test_jitter_is_no_gap_but_a_lost_reading_among_it_is():
+    random = np.random.default_rng(0)
+    seconds = np.arange(500) * 60 + random.uniform(-9, 9, 500)
+    seconds[100] = 100 * 60 + 38
+    assert breaks(steps=seconds) == ([], [])
+    assert breaks(steps=np.delete(seconds, 300)) == ([300], [])
+
+
+@pytest.mark.parametrize("series_count", [1, 200])
+def test_irregular_events_have_no_gaps(series_count):
+    waits = np.random.default_rng(1).exponential(30, (series_count, 2000 // series_count))
+    groups = np.repeat(np.arange(series_count), waits.shape[1]).tolist()
+    assert breaks(steps=waits.cumsum(axis=1).ravel(), groups=groups) == ([], [])
+
+
+@pytest.mark.parametrize("weekmask", ["1111100", "1111001", "1111110"])
+def test_weekends_and_holidays_are_no_gaps_but_a_lost_fortnight_is(weekmask):
+    days = pd.bdate_range("2024-01-01", periods=120, freq="C", weekmask=weekmask)
+    days = days.delete([7, 29, 30, 52])
+    assert breaks(wall(days)) == ([], [])
+    assert breaks(wall(days.delete(range(70, 80)))) == ([70], [])
+
+
+def test_a_weekend_lost_from_daily_data_is_a_gap():
+    assert breaks(wall(pd.date_range("2024-01-01", periods=30).delete([12, 13]))) == ([12], [])
+
+
+def test_trading_hours_close_overnight_at_lunch_and_early_before_a_holiday():
+    time = sessions(pd.bdate_range("2024-06-17", "2024-07-19").drop("2024-07-04"))
+    time = time[(time.hour != 12) & ~((time.normalize() == "2024-07-03") & (time.hour > 13))]
+    assert breaks(wall(time)) == ([], [])
+    assert breaks(wall(time.delete(range(10, 14)))) == ([10], [])
+    lost_afternoon = time[(time.normalize() != "2024-06-18") | (time.hour < 12)]
+    assert len(breaks(wall(lost_afternoon))[0]) == 1
+
+
+def test_trading_hours_in_utc_move_with_the_summer():
+    local = sessions(pd.bdate_range("2024-01-02", "2024-03-20"), "30min")
+    assert breaks(wall(local.tz_localize("America/New_York").tz_convert("UTC"))) == ([], [])
+
+
+def test_a_lost_day_is_no_holiday_until_a_weekend_has_been_seen():
+    assert breaks(hours([*range(24), *range(48, 96)])) == ([24], [])
+    assert breaks(wall(pd.bdate_range("2024-01-01", periods=9).delete(2))) == ([], [])
+
+
+def test_outages_that_happen_to_share_their_hour_are_gaps():
+    assert breaks(hours(np.delete(np.arange(96), [10, 11, 58, 59]))) == ([10, 56], [])
+
+
+def test_two_sessions_are_enough_to_show_the_night():
+    assert breaks(wall(sessions(pd.bdate_range("2024-06-18", periods=2)))) == ([], [])
+
+
+def test_markets_that_trade_all_week_rest_at_the_weekend():
+    time = pd.date_range("2024-01-01", "2024-02-20", freq="h")
+    assert breaks(wall(time[time.day_of_week < 5])) == ([], [])
+    assert breaks(wall(time[(time + pd.Timedelta("2h")).day_of_week < 5])) == ([], [])
+
+
+def test_each_series_keeps_its_own_pace():
+    slow = np.delete(np.arange(20) * 24, 5)
+    assert breaks(hours([*range(50), *slow]), groups="p" * 50 + "q" * 19) == ([55], [])
+
+
+@pytest.mark.parametrize(("repeats", "kept"), [("first", [1.5, 2, 5]), ("last", [1.5, 4, 5])])
+def test_one_row_of_a_repeated_time_can_be_kept(repeats, kept):
+    series = table(hours([0, 1, 1, 1, 2]), v=[1.5, 2, 3, 4, 5])
+    feed = feed_of(series, window=3, horizon=0, repeats=repeats)
+    assert everything(feed)["x"].ravel().tolist() == kept
+
+
+def test_a_single_row_is_a_series():
+    assert feed_of(table(hours([0])), horizon=0).describe()["windows"]["kept"] == 1

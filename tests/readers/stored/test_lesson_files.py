@@ -1,0 +1,76 @@
+import json
+import shutil
+
+import pytest
+
+from batchlens.core.errors import InputError
+from batchlens.core.finding import Place
+from batchlens.core.recipe import Recipe
+from batchlens.readers.stored.lessons import bundled_lessons, find_lesson, read_lesson, save_lesson
+from batchlens.teaching.lesson import Lesson, Step
+from batchlens_resources import SAMPLES
+
+STEP = {"text": "Look.", "view": "tokens"}
+VERSION_1 = {
+    "format": "batchlens-lesson",
+    "version": 1,
+    "title": "Mine",
+    "source": "sample:cafe.txt",
+    "settings": {"max_length": 9, "eos": False},
+    "steps": [STEP | {"settings": {"max_length": 4}, "select": {"row": 1, "step": 2}}],
+}
+
+
+def written(tmp_path, document):
+    path = tmp_path / "mine.lesson"
+    path.write_text(json.dumps(document))
+    return path
+
+
+def test_a_file_of_the_first_version_opens(tmp_path):
+    recipe = Recipe().changed(max_length=4, eos=False)
+    step = Step("Look.", str(SAMPLES / "cafe.txt"), recipe, "tokens", Place(0, None, 1, (2, 3)))
+    assert find_lesson(str(written(tmp_path, VERSION_1))) == Lesson("mine", "Mine", (step,))
+
+
+@pytest.mark.parametrize("lesson", bundled_lessons(), ids=lambda lesson: lesson.name)
+def test_a_saved_lesson_reopens_the_same_and_names_no_installed_path(tmp_path, lesson):
+    path = tmp_path / f"{lesson.name}.lesson"
+    save_lesson(path, lesson)
+    assert read_lesson(path) == lesson
+    assert "batchlens_resources" not in path.read_text(encoding="utf-8")
+
+
+def test_a_lesson_moves_with_its_data(tmp_path):
+    (tmp_path / "a").mkdir()
+    data = shutil.copy(SAMPLES / "cafe.txt", tmp_path / "a")
+    step = Step("", str(data), Recipe().changed(vocabulary_from=data), "batch")
+    save_lesson(tmp_path / "a/mine.lesson", Lesson("mine", "Mine", (step,)))
+    (tmp_path / "a").rename(tmp_path / "b")
+    (moved,) = read_lesson(tmp_path / "b/mine.lesson").steps
+    assert moved.source == moved.recipe.value("vocabulary_from") == str(tmp_path / "b/cafe.txt")
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        ({"version": 2}, "newer Batchlens"),
+        ({"steps": []}, "no steps"),
+        ({"steps": ["text"]}, "'text'"),
+        ({"title": None}, "'title'"),
+        ({"source": 3}, "'source'"),
+        ({"settings": [1]}, "'settings'"),
+        ({"settings": {"windw": 3}}, "Did you mean 'window'"),
+        ({"settings": {"exercise": "os.system"}}, "must be one of"),
+        ({"steps": [STEP | {"select": {"row": -1}}]}, "'select'"),
+        ({"steps": [STEP | {"mistake": {"settings": {"top_k": 0}}}]}, "at least 1"),
+    ],
+)
+def test_a_damaged_lesson_is_refused_with_the_cause(tmp_path, damage, cause):
+    with pytest.raises(InputError, match=cause):
+        read_lesson(written(tmp_path, VERSION_1 | damage))
+
+
+def test_an_unknown_name_lists_the_lessons():
+    with pytest.raises(InputError, match="order, shapes, windows"):
+        find_lesson("window")
