@@ -9,13 +9,13 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QIcon
 
 from batchlens.gui.crashes import CrashReporter, default_log
-from batchlens.gui.jobs import Jobs
 from batchlens.gui.main_window import MainWindow
 from batchlens.gui.menus import Menus
 from batchlens.gui.preferences import Preferences
 from batchlens.gui.request import Request
 from batchlens.gui.runtime import start_application
 from batchlens.readers.stored.saving import discard_drafts
+from batchlens.state.jobs import Jobs
 from batchlens_resources import ICONS
 
 _EXIT_PATIENCE_SECONDS = 0.5

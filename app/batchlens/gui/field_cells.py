@@ -12,7 +12,6 @@ from batchlens.core.batch import KEEPING_ROLES, TOKEN_ROLES, Axis, Batch, Field,
 from batchlens.core.batch.steps import real_steps
 from batchlens.core.feed import BuiltFeed, Feed
 from batchlens.core.lexicon import SpecialIds
-from batchlens.gui.selection import Selection
 from batchlens.gui.widgets.cells import (
     Cells,
     Showing,
@@ -21,6 +20,7 @@ from batchlens.gui.widgets.cells import (
     mask_cells,
     token_cells,
 )
+from batchlens.state.selection import Selection
 
 # These tell of the padding themselves, so it is not painted over them.
 _UNPADDED_ROLES = (*KEEPING_ROLES, Role.PADDING_MASK, Role.LABELS, Role.DECODER_IDS, Role.TARGETS)

@@ -11,13 +11,13 @@ from batchlens.core.errors import InputError
 from batchlens.core.recipe import Recipe
 from batchlens.export.files import FORMATS, export_file
 from batchlens.gui.dialogs import ask_where, may_discard
-from batchlens.gui.document import Document, Problem
 from batchlens.gui.panels.lesson_panel import LessonPanel
 from batchlens.gui.pictures import save_picture
 from batchlens.gui.preferences import Preferences
 from batchlens.readers.opening import FileStamp, file_stamp, source_and_recipe
 from batchlens.readers.stored.lessons import is_lesson, read_lesson
 from batchlens.readers.stored.recipes import RECIPE_SUFFIX, save_recipe
+from batchlens.state.document import Document, Problem
 from batchlens_resources import SAMPLES
 
 _WATCH_MS = 1500

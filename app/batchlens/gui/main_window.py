@@ -9,7 +9,7 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplicat
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from batchlens.core.errors import InputError
-from batchlens.gui.document import Document
+from batchlens.gui.event_loop import EventLoop
 from batchlens.gui.files import Files
 from batchlens.gui.focus import move_focus
 from batchlens.gui.panels.activity import Activity
@@ -23,6 +23,7 @@ from batchlens.gui.theme import apply_theme
 from batchlens.gui.widgets.basics import column, holder
 from batchlens.gui.workspace import Workspace
 from batchlens.readers.stored.lessons import bundled_lessons, find_lesson
+from batchlens.state.document import Document
 from batchlens.teaching.lesson import Lesson
 from batchlens_resources import SAMPLES
 
@@ -37,7 +38,7 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.preferences = preferences
         self.is_presenting = False
-        self.document = document = Document(self)
+        self.document = document = Document(EventLoop(self).post)
         self.banner = Banner(document)
         self.lessons = LessonPanel(document)
         self.files = Files(self, document, self.lessons, preferences)
@@ -62,7 +63,7 @@ class MainWindow(QMainWindow):
         self.files.told.connect(self.activity.tell)
         document.source_changed.connect(self._show_page)
         document.recipe_changed.connect(self._show_title)
-        document.problem_changed.connect(self._fill_welcome)
+        document.fell_back.connect(self._fill_welcome)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._restyle)
 
     def fulfil(self, request: Request) -> None:
@@ -180,9 +181,8 @@ class MainWindow(QMainWindow):
         document = self.document
         shown = document.source and (document.history.saved_as or document.source)
         is_unsaved = document.history.is_unsaved and not self.lessons.is_active
-        self.setWindowTitle(
-            f"{shown.name}{' •' * is_unsaved} — Batchlens" if shown else "Batchlens"
-        )
+        mark = " •" if is_unsaved else ""
+        self.setWindowTitle(f"{shown.name}{mark} — Batchlens" if shown else "Batchlens")
 
     def _store_layout(self) -> None:
         self.preferences.store("geometry", self.saveGeometry())

@@ -5,7 +5,7 @@ from functools import partial
 from batchlens.core.text.feed import TextFeed
 from batchlens.core.text.occurrences import Cell, next_occurrence
 from batchlens.core.wording import visible
-from batchlens.gui.document import Document, Problem
+from batchlens.state.document import Document, Problem
 
 
 def step_to_occurrence(document: Document, token_id: int, backwards: bool = False) -> None:

@@ -9,7 +9,7 @@ from PySide6.QtCore import QEventLoop, QLoggingCategory, Qt
 from PySide6.QtWidgets import QApplication, QWidget
 
 from batchlens.core.errors import InputError
-from batchlens.gui.document import Document
+from batchlens.gui.event_loop import EventLoop
 from batchlens.gui.pictures import require_picture_format, save_picture
 from batchlens.gui.request import Request
 from batchlens.gui.runtime import start_application
@@ -17,6 +17,7 @@ from batchlens.gui.tabs import ViewTabs, require_view
 from batchlens.gui.theme import apply_theme
 from batchlens.gui.widgets.basics import column, holder
 from batchlens.readers.opening import source_and_recipe
+from batchlens.state.document import Document
 
 _SIDES = range(200, 8193)
 
@@ -34,7 +35,7 @@ def render_picture(request: Request, output: Path, size: str) -> None:
     QLoggingCategory.setFilterRules("default.warning=false")
     start_application()
     apply_theme(request.theme or "light", presenting=request.lesson is not None)
-    document = Document()
+    document = Document(EventLoop().post)
     faults: list[BaseException] = []
     sys.excepthook = lambda _kind, error, _trace: faults.append(error)
     try:

@@ -14,12 +14,12 @@ from batchlens.core.batch.passage import readable_fields
 from batchlens.core.batch.steps import input_field
 from batchlens.core.captured.feed import CapturedFeed
 from batchlens.core.errors import InputError
-from batchlens.core.feed import BuiltFeed, Feed
+from batchlens.core.feed import Feed
 from batchlens.core.recipe.settings.declaration import Kind
-from batchlens.gui.document import Document
 from batchlens.gui.theme import theme
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import column, named
+from batchlens.state.document import Document
 
 _BUILT = (Kind.TEXT, Kind.SERIES)
 _OF_ROWS = (Kind.TEXT, Kind.BATCHES)
@@ -92,17 +92,15 @@ class ViewTabs(QWidget):
         self._tabs: list[Tab] = []
         self._views: dict[str, View] = {}
         self._up_to_date: set[str] = set()
-        # New each time that the file is read.
-        self._notes: object = None
         # A view that was asked for while its data was still on the way.
         self._asked: str | None = None
         self._page: str | None = None
         self._is_new_source = self._takes_focus = True
         self.bar.currentChanged.connect(self._show_current)
         document.source_changed.connect(self._forget_views)
+        document.source_reread.connect(self._drop_hidden_views)
         document.feed_changed.connect(self._follow_feed)
         document.selection_changed.connect(self._follow_selection)
-        document.recipe_changed.connect(self._resume_import)
         document.view_requested.connect(self.show_view)
 
     @property
@@ -111,7 +109,7 @@ class ViewTabs(QWidget):
 
     def show_view(self, name: str) -> None:
         self._asked = _ALIASES.get(name, name)
-        if self._document.is_previewing or not self._document.is_building:
+        if not self._document.is_outdated:
             self._turn_to_asked(None)
 
     def turn(self, by: int) -> None:
@@ -133,7 +131,6 @@ class ViewTabs(QWidget):
         self._up_to_date.clear()
         for view in self._views.values():
             view.cancel_work()
-        self._drop_earlier_reading(previous)
         tabs = tabs_for(feed, self._document.batch)
         names = [tab.name for tab in tabs]
         if tabs != self._tabs:
@@ -153,14 +150,10 @@ class ViewTabs(QWidget):
                 previous if stays else "items" if "items" in names else _FIRST_VIEW[feed.kind]
             )
 
-    def _drop_earlier_reading(self, on_top: str) -> None:
-        """After a reload, each hidden view would keep its own copy of the file in memory."""
-        feed, is_whole = self._document.feed, not self._document.is_provisional
-        earlier = self._notes
-        self._notes = feed.notes if isinstance(feed, BuiltFeed) and is_whole else None
-        if earlier is not None and earlier is not self._notes:
-            for name in self._views.keys() - {on_top}:
-                self._drop(name)
+    def _drop_hidden_views(self) -> None:
+        """After a reload, each would keep its own copy of the file in memory."""
+        for name in self._views.keys() - {self._document.view_name.partition("/")[0]}:
+            self._drop(name)
 
     def _turn_to_asked(self, otherwise: str | None) -> None:
         names = [tab.name for tab in self._tabs]
@@ -205,12 +198,10 @@ class ViewTabs(QWidget):
     def _import(self, tab: Tab) -> None:
         jobs, show = self._document.jobs, partial(self._show_imported, tab)
         if not jobs.is_working_on(tab):
-            jobs.run(tab, tab.view_class, show, owner=self, activity="Loading the view", patience=0)
-
-    def _resume_import(self) -> None:
-        """Cancel stops every job, and would leave the tab blank."""
-        if self._tabs and self.current is None:
-            self._show_current()
+            # Cancelled, it would leave the tab blank.
+            jobs.run(
+                tab, tab.view_class, show, activity="Loading the view", patience=0, can_cancel=False
+            )
 
     def _show_imported(self, tab: Tab, view_class: type[View]) -> None:
         _VIEW_CLASSES[tab] = view_class

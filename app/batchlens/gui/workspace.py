@@ -4,13 +4,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QFrame, QPushButton, QScrollArea, QSplitter, QWidget
 
-from batchlens.gui.document import Document
 from batchlens.gui.panels.findings_panel import FindingsPanel
 from batchlens.gui.panels.form import SettingsForm
 from batchlens.gui.panels.recording_bar import RecordingBar
 from batchlens.gui.panels.selection_panel import SelectionPanel
 from batchlens.gui.tabs import ViewTabs
 from batchlens.gui.widgets.basics import column, holder, label, named, row, shrinkable
+from batchlens.state.document import Document
 
 # The reading settings are in the Source view, the probe's in the Probe view.
 _SECTIONS = (
@@ -97,7 +97,8 @@ class Workspace(QSplitter):
             sides: list[QWidget] = [self.settings, self.selection]
             if is_presenting:
                 self._put_away = [side for side in sides if not side.isHidden()]
-                self._put_away += [self.selection] * self._was_narrow
+                if self._was_narrow:
+                    self._put_away.append(self.selection)
                 self._was_narrow = False
             for side in sides:
                 side.setVisible(not is_presenting and side in self._put_away)
@@ -169,7 +170,8 @@ class Workspace(QSplitter):
         )
         steps = feed.trail() if feed else []
         if feed and (rows := feed.recipe.read_options.first_rows):
-            steps.insert(0, f"{'provisional: ' * document.is_provisional}first {rows:,} rows")
+            first = "provisional: first" if document.is_provisional else "first"
+            steps.insert(0, f"{first} {rows:,} rows")
         self.trail.setText("".join(f"›  {step}  " for step in steps))
 
 

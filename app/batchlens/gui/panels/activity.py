@@ -3,8 +3,8 @@
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
-from batchlens.gui.document import Document
 from batchlens.gui.widgets.basics import label, named, row, tool_button
+from batchlens.state.document import Document
 
 # Work that ends sooner than this is never shown.
 _REFRESH_MS = 200

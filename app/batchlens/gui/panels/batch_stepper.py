@@ -2,8 +2,8 @@
 
 from PySide6.QtWidgets import QSpinBox, QWidget
 
-from batchlens.gui.document import Document
 from batchlens.gui.widgets.basics import label, named, row, tool_button
+from batchlens.state.document import Document
 
 
 class BatchStepper(QWidget):

@@ -9,9 +9,9 @@ from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
 from batchlens.core.recipe import SECTIONS, SETTINGS, Recipe
 from batchlens.core.recipe.settings.declaration import Setting
-from batchlens.gui.document import Document
 from batchlens.gui.widgets.basics import heading, label
 from batchlens.gui.widgets.editors import Editor, Switch, editor_type
+from batchlens.state.document import Document
 
 
 class SettingsForm(QWidget):

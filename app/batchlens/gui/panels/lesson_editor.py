@@ -3,10 +3,10 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QPushButton, QWidget
 
-from batchlens.gui.document import Document
 from batchlens.gui.panels.form import SettingsForm
 from batchlens.gui.widgets.basics import column, label, named, row
 from batchlens.gui.widgets.paging import settings_button
+from batchlens.state.document import Document
 from batchlens.teaching.lesson import Lesson, Step
 
 

@@ -11,7 +11,6 @@ from batchlens.core.finding import Place
 from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.gui.dialogs import ask_where, may_discard
-from batchlens.gui.document import Document, Problem
 from batchlens.gui.panels.lesson_editor import LessonEditor
 from batchlens.gui.widgets.basics import (
     column,
@@ -22,6 +21,7 @@ from batchlens.gui.widgets.basics import (
     without_mnemonic,
 )
 from batchlens.readers.stored.lessons import LESSON_SUFFIX, save_lesson
+from batchlens.state.document import Document, Problem
 from batchlens.teaching.lesson import Lesson, Mistake, Step
 
 

@@ -5,9 +5,9 @@ from functools import partial
 from PySide6.QtWidgets import QFrame, QTextBrowser, QWidget
 
 from batchlens.core.recipe.settings.declaration import Kind
-from batchlens.gui.document import Document
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.basics import column, heading, holder, label, named, row, tool_button
+from batchlens.state.document import Document
 
 
 class SelectionPanel(QWidget):
@@ -50,9 +50,7 @@ class SelectionPanel(QWidget):
             return
         from batchlens.gui.panels.selection_text import selection_html
 
-        document.jobs.run(
-            self, partial(selection_html, feed, batch, selection), self.text.setHtml, owner=self
-        )
+        document.jobs.run(self, partial(selection_html, feed, batch, selection), self.text.setHtml)
 
     def _clear(self) -> None:
         self.text.clear()

@@ -16,9 +16,9 @@ from batchlens.core.text.feed import TextFeed
 from batchlens.core.text.tokenizers import token_spans
 from batchlens.core.wording import counted, is_right_to_left, visible
 from batchlens.gui.field_cells import is_drawable, value_at
-from batchlens.gui.selection import Selection
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.cells import token_look
+from batchlens.state.selection import Selection
 
 _MOST_VALUES = 12
 # Of a long source line, this many characters are shown on each side of what matters.

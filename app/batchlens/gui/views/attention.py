@@ -24,13 +24,13 @@ from batchlens.core.batch.passage_script import token_text
 from batchlens.core.batch.steps import by_step, input_field
 from batchlens.core.feed import Feed
 from batchlens.core.wording import counted
-from batchlens.gui.document import Document
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.row_view import RowView
 from batchlens.gui.widgets.basics import column, holder, label, named, row, shrinkable, tool_button
 from batchlens.gui.widgets.cells import Cells, Mark, kept_colour, number_text, rgb
 from batchlens.gui.widgets.grid import CellGrid, Spot
 from batchlens.gui.widgets.grid_key import Legend, Swatch
+from batchlens.state.document import Document
 
 _NOTHING = "This batch has no sequence. If it should, correct the roles in the Fields view."
 _MEANINGS = {

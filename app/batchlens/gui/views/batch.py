@@ -9,7 +9,6 @@ from batchlens.core.batch import Axis, Batch, Field, Role
 from batchlens.core.feed import Feed
 from batchlens.core.finding import Place
 from batchlens.export.literal import tensor_literal
-from batchlens.gui.document import Document
 from batchlens.gui.field_cells import FieldPanel, field_panel, is_drawable
 from batchlens.gui.panels.batch_stepper import BatchStepper
 from batchlens.gui.views.view import View
@@ -17,6 +16,7 @@ from batchlens.gui.widgets.basics import column, holder, named, row, tool_button
 from batchlens.gui.widgets.cells import Mark, Showing
 from batchlens.gui.widgets.grid import ZOOM_STEP, CellGrid, Flag, Spot
 from batchlens.gui.widgets.grid_key import Legend, Overview, Swatch
+from batchlens.state.document import Document
 
 _MOST_PANELS = 4
 # The order in which fields are worth the room.

@@ -12,7 +12,6 @@ from batchlens.checks.run import check_feed
 from batchlens.core.batch import Batch
 from batchlens.core.batch.comparison import FieldChange, Outcome, compare_batches, compare_findings
 from batchlens.core.captured.feed import CapturedFeed
-from batchlens.gui.document import Document
 from batchlens.gui.field_cells import is_drawable
 from batchlens.gui.panels.batch_stepper import BatchStepper
 from batchlens.gui.views.parts.compare_cells import Side, side_of
@@ -22,6 +21,7 @@ from batchlens.gui.widgets.counter import Counter
 from batchlens.gui.widgets.grid import CellGrid, Spot
 from batchlens.readers.batches import RecordedFeed, open_batches
 from batchlens.readers.stored.recording import TAKE_NAME, previous_take
+from batchlens.state.document import Document
 
 _INVITATION = (
     "Choose “Compare with” to set these batches beside those of another file or recording, "

@@ -12,13 +12,13 @@ from batchlens.core.text.feed import TextFeed
 from batchlens.core.text.padding import pad_batches
 from batchlens.core.wording import counted, percent, visible
 from batchlens.export.literal import tensor_literal
-from batchlens.gui.document import Document
 from batchlens.gui.theme import theme
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import column, label, row, shrinkable
 from batchlens.gui.widgets.cells import token_cells
 from batchlens.gui.widgets.chart import Chart, Marker
 from batchlens.gui.widgets.grid import CellGrid
+from batchlens.state.document import Document
 
 _MOST_BARS = 80
 

@@ -6,7 +6,6 @@ from functools import partial
 from batchlens.core.batch import Batch, Field, Role
 from batchlens.core.batch.passage import holds_tokens, readable_fields
 from batchlens.core.captured.feed import CapturedFeed
-from batchlens.gui.document import Document
 from batchlens.gui.field_cells import field_panel, is_drawable
 from batchlens.gui.views.parts.field_table import MOST_FIELDS, FieldTable
 from batchlens.gui.views.view import View
@@ -14,6 +13,7 @@ from batchlens.gui.widgets.basics import column, holder, label, row, shrinkable
 from batchlens.gui.widgets.cells import number_text
 from batchlens.gui.widgets.counter import Counter
 from batchlens.gui.widgets.grid import CellGrid, Spot
+from batchlens.state.document import Document
 
 _SHOWN_VALUES = 40
 _DECODED_TOKENS = 80

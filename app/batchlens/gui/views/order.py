@@ -9,7 +9,6 @@ from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QApplication, QPlainTextEdit, QStackedWidget
 
 from batchlens.core.feed import BuiltFeed
-from batchlens.gui.document import Document
 from batchlens.gui.panels.form import SettingsForm
 from batchlens.gui.views.parts.order_buffer import BufferFigure, BufferPlayer
 from batchlens.gui.views.parts.order_figures import CLASS_COLOURS, Pipeline, StudyCard
@@ -17,6 +16,7 @@ from batchlens.gui.views.parts.order_prefetch import PrefetchControls, PrefetchF
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import clear, column, holder, label, named, row, tool_button
 from batchlens.gui.widgets.paging import PageButtons, settings_button
+from batchlens.state.document import Document
 from batchlens.teaching.buffer_replay import BufferReplay
 from batchlens.teaching.exercises import ExerciseFeed
 from batchlens.teaching.order_study import (

@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from batchlens.core.batch import Batch
 from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
-from batchlens.gui.document import Document
 from batchlens.gui.panels.batch_stepper import BatchStepper
 from batchlens.gui.panels.form import SettingsForm
 from batchlens.gui.theme import theme
@@ -21,6 +20,7 @@ from batchlens.gui.widgets.cells import Cells
 from batchlens.gui.widgets.grid import CellGrid, Spot
 from batchlens.gui.widgets.paging import PageButtons, settings_button
 from batchlens.pytorch.probe import probe_feed
+from batchlens.state.document import Document
 from batchlens.teaching.probe_result import TOLERANCE, Probe, ProbeRun
 
 _CAPTIONS = {

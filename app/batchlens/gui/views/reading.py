@@ -11,7 +11,6 @@ from batchlens.core.batch.passage_script import Script, script_of, token_text
 from batchlens.core.batch.steps import by_step
 from batchlens.core.feed import Feed
 from batchlens.core.wording import counted
-from batchlens.gui.document import Document
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.row_plot import RowCurves, RowPlot, row_curves
 from batchlens.gui.views.parts.row_view import RowView
@@ -19,6 +18,7 @@ from batchlens.gui.widgets.basics import column, holder, label, named, row, shri
 from batchlens.gui.widgets.cells import Mark
 from batchlens.gui.widgets.grid_key import Legend, Swatch
 from batchlens.gui.widgets.passage_text import PassageText, trained_colour
+from batchlens.state.document import Document
 
 _NOTHING = "This batch has no sequence to read. If it should, correct the roles in the Fields view."
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
-from batchlens.gui.document import Document
+from batchlens.state.document import Document
 
 Result = TypeVar("Result")
 
@@ -48,9 +48,7 @@ class View(QWidget):
     ) -> None:
         """Work in the background. A newer call with this name, or a new feed, cancels it."""
         self._channels.add((id(self), name))
-        self.document.jobs.run(
-            (id(self), name), work, on_done, owner=self, activity=name, patience=patience
-        )
+        self.document.jobs.run((id(self), name), work, on_done, activity=name, patience=patience)
 
     def cancel_work(self) -> None:
         while self._channels:
@@ -58,6 +56,7 @@ class View(QWidget):
 
     def discard(self) -> None:
         self.cancel_work()
+        self.destroyed.connect(lambda: self.cancel_work())
         # Widgets refer to each other in cycles, which would hold the file until a full
         # collection, and that stalls the window.
         attributes = [vars(part) for part in (self, *self.findChildren(QObject))]

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QButtonGroup, QMenu, QToolButton, QWidget, QWidgetAction
 
-from batchlens.gui.document import Document
 from batchlens.gui.panels.form import SettingsForm
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.basics import column, holder, row, tool_button
+from batchlens.state.document import Document
 
 _BAR = 3
 

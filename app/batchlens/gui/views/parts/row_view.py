@@ -1,9 +1,9 @@
 """A view of one row of the batch at a time."""
 
-from batchlens.gui.document import Document
 from batchlens.gui.panels.batch_stepper import BatchStepper
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.counter import Counter
+from batchlens.state.document import Document
 
 
 class RowView(View):

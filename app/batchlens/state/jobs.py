@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-import shiboken6
-from PySide6.QtCore import QObject, Qt, QTimer, Signal
-
 from batchlens.core.errors import InputError
 from batchlens.core.runtime.progress import Cancelled, watching_progress
+from batchlens.state.signals import Signal
 
 Result = TypeVar("Result")
+# From any thread, has a function called on the GUI thread after so many milliseconds.
+Post = Callable[[Callable[[], object], int], None]
 
 _TURN_MS = 2
 
@@ -24,8 +24,8 @@ class Job:
     work: Callable[[], Any]
     on_done: Callable[[Any], object]
     on_error: Callable[[InputError], object] | None
-    owner: QObject
     activity: str
+    can_cancel: bool
     share_done: float | None = None
     is_cancelled: bool = False
     thread: threading.Thread | None = None
@@ -37,19 +37,15 @@ class Job:
             self.activity, self.share_done = activity, share_done
 
 
-class Jobs(QObject):
-    """Every job ends in exactly one `_ended` signal; a cancelled job's result is dropped there."""
+class Jobs:
+    """Every job ends in exactly one call of `_finish`, which drops a cancelled job's result."""
 
-    busy_changed = Signal()
-    # An InputError from a job that brought no handler of its own.
-    refused = Signal(object)
-    _ended = Signal(object, object, object)
-
-    def __init__(self, parent: QObject | None = None) -> None:
-        super().__init__(parent)
+    def __init__(self, post: Post, refuse: Callable[[InputError], object]) -> None:
+        """`refuse` gets the InputError of a job that brought no handler of its own."""
+        self.busy_changed: Signal[()] = Signal()
+        self._post, self._refuse = post, refuse
         self._running: dict[Hashable, Job] = {}
         self._waiting: dict[Hashable, Job] = {}
-        self._ended.connect(self._finish, Qt.ConnectionType.QueuedConnection)
 
     def run(
         self,
@@ -58,17 +54,18 @@ class Jobs(QObject):
         on_done: Callable[[Result], object],
         *,
         on_error: Callable[[InputError], object] | None = None,
-        owner: QObject | None = None,
         activity: str = "Working",
         patience: float | None = None,
+        can_cancel: bool = True,
     ) -> None:
         """`work` runs on a thread and must touch no widget; the callbacks run on the GUI thread.
 
         Work that shares the interpreter with a repaint doubles the repaint's time. With `patience`
         it starts after the next one, and waits up to that many seconds for other jobs to be shown.
+        Without `can_cancel`, it outlives `cancel_all`.
         """
         self.cancel(channel)
-        self._waiting[channel] = Job(channel, work, on_done, on_error, owner or self, activity)
+        self._waiting[channel] = Job(channel, work, on_done, on_error, activity, can_cancel)
         if patience is None:
             self._start_next(channel)
         else:
@@ -80,8 +77,9 @@ class Jobs(QObject):
             self._running[channel].is_cancelled = True
 
     def cancel_all(self) -> None:
-        for channel in [*self._running, *self._waiting]:
-            self.cancel(channel)
+        for job in self.live():
+            if job.can_cancel:
+                self.cancel(job.channel)
         self.busy_changed.emit()
 
     def is_working_on(self, channel: Hashable) -> bool:
@@ -97,7 +95,8 @@ class Jobs(QObject):
 
     def stop(self, patience: float) -> bool:
         """Cancel everything; say whether all threads ended within `patience` seconds."""
-        self.cancel_all()
+        for job in self.live():
+            self.cancel(job.channel)
         deadline = time.monotonic() + patience
         threads = [job.thread for job in self._running.values() if job.thread]
         for thread in threads:
@@ -113,7 +112,7 @@ class Jobs(QObject):
             self._after_a_turn(self._start_next, channel)
 
     def _after_a_turn(self, call: Callable[..., None], *arguments: object) -> None:
-        QTimer.singleShot(_TURN_MS, self, partial(call, *arguments))
+        self._post(partial(call, *arguments), _TURN_MS)
 
     def _start_next(self, channel: Hashable) -> None:
         # One thread per channel at a time, so a channel's caches need no locks.
@@ -133,19 +132,18 @@ class Jobs(QObject):
             failure = InputError("There is not enough memory for this. Try fewer rows.")
         except BaseException as error:  # Polars panics are not `Exception`s
             failure = error
-        if shiboken6.isValid(self):
-            self._ended.emit(job, result, failure)
+        self._post(partial(self._finish, job, result, failure), 0)
 
     def _finish(self, job: Job, result: object, failure: BaseException | None) -> None:
         del self._running[job.channel]
         is_awaited = job.channel in self._waiting
         try:
-            if job.is_cancelled or not shiboken6.isValid(job.owner):
+            if job.is_cancelled:
                 return
             if failure is None:
                 job.on_done(result)
             elif isinstance(failure, InputError):
-                (job.on_error or self.refused.emit)(failure)
+                (job.on_error or self._refuse)(failure)
             else:
                 raise failure
         finally:
