@@ -1,11 +1,14 @@
 """Exported scripts are run, and must give the very tensors that Batchlens does."""
 
 import gzip
+import itertools
 import json
 import random
+import re
 import runpy
 import subprocess
 import sys
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -14,8 +17,10 @@ import pytest
 
 from batchlens.core.errors import InputError
 from batchlens.core.recipe import Recipe
+from batchlens.core.runtime.progress import Cancelled, watching_progress
 from batchlens.export.files import export_file
-from batchlens.export.script.values import numbers_constant
+from batchlens.export.script import save_script
+from batchlens.export.script.draft import Draft
 from batchlens.export.tensors import part_arrays
 from batchlens.readers.opening import open_feed
 from tests.tiny_tokenizer import byte_pairs, word_pieces
@@ -47,7 +52,7 @@ def compare(path, folder, **options):
     feed = open_feed(path, Recipe().changed(**options))
     wanted = part_arrays(feed)
     script = folder / "pipeline.py"
-    export_file(feed, path, script)
+    save_script(feed, path, script)
     names = runpy.run_path(str(script))
     assert_same(names["whole_part"](), wanted)
     assert len(names["loader"]) == feed.batch_count
@@ -160,6 +165,7 @@ FILES = {
         + rows("{t:%d.%m.%Y %H:%M};1.2{v:02},5\r\n")
         + "Total;9\r\n"
     ).encode("cp1252"),
+    "german.csv": ("Keller\nZeit;Wärme\n" + rows("{t:%d.%m.%Y %H:%M};{v},5\n")).encode("cp1252"),
     "dressed.csv": "date,cost\n" + rows('{t},"$1,2{v:02}.5"\n') + "2025-03-14 06:00,(3K)\n",
     "ragged.csv": "a,b\n" + rows("{v}.5,{v}\n") + "1,2,3\n\n# note\n" + rows("{v},2\n"),
     "spaces.dat": "a   b\n" + rows("  {v}.5   {v}\n"),
@@ -221,20 +227,95 @@ def test_runs_as_a_short_program_without_batchlens(tmp_path):
     assert "input_ids (2, 4)" in printed
 
 
-@pytest.mark.parametrize("count", [0, 1, 30, 5000])
-def test_row_numbers_survive_being_written_compactly(count):
-    numbers = np.random.default_rng(count).choice([1, 1, 1, 1, 0, -2], count).cumsum()
-    names = {}
-    code = numbers_constant("ROWS", numbers, "Rows.")
-    exec("\n".join(["import base64, zlib, numpy as np", *code]), names)
-    assert names["ROWS"] == numbers.tolist()
-
-
-def test_refuses_opened_batches_and_a_changed_file(tmp_path):
+def test_refuses_opened_batches(tmp_path):
     np.savez(tmp_path / "a.npz", input_ids=np.ones((2, 3), np.int64))
     with pytest.raises(InputError, match="no pipeline"):
         export_file(open_feed(tmp_path / "a.npz", Recipe()), tmp_path / "a.npz", tmp_path / "a.py")
+
+
+def exported(path, script, **options):
+    feed = open_feed(path, Recipe().changed(**options))
+    return [beside.name for beside in save_script(feed, path, script)]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("packed.txt.gz", "wide.txt", "flat.jsonl", "array.json", "quoted.csv", "names.csv"),
+        *("unix.csv", "steps.csv", "offsets.csv", "readings.jsonl", "german.csv"),
+    ],
+)
+def test_a_tidy_file_is_read_directly(tmp_path, name):
+    assert exported(written(tmp_path / name, FILES[name]), tmp_path / "a.py", window=2) == []
+
+
+@pytest.mark.parametrize("scale", ["standard", "minmax"])
+def test_the_usual_steps_are_rules_and_not_stated_values(tmp_path, scale):
+    lines = rows("{t},a,{v}\n{t},b,{v}.5\n", 90).replace(",a,3\n", ",a,-99\n").splitlines()
+    path = written(tmp_path / "a.csv", "\n".join(["time,sensor,v", *lines[:40], *lines[60:]]))
+    options = {"split": (0.8, 0.2), "missing": (-99,), "fill": "forward", "window": 3}
+    script, _ = compare(path, tmp_path, scale=scale, **options)
+    stated = re.findall(r"(\w+) = np.(?:array|load)\(", script.read_text())
+    # The last digits of a sum depend on the order of the rows.
+    assert set(stated) <= ({"offset", "scale"} if scale == "standard" else set())
+
+
+def test_a_file_that_changed_since_it_was_opened_is_exported_as_it_was_shown(tmp_path):
     path = written(tmp_path / "a.txt", "one two\n")
     feed = open_feed(path, Recipe())
-    with pytest.raises(InputError, match="changed"):
-        export_file(feed, written(path, "three\n"), tmp_path / "a.py")
+    save_script(feed, written(path, "three\n"), tmp_path / "a.py")
+    assert_same(runpy.run_path(str(tmp_path / "a.py"))["whole_part"](), part_arrays(feed))
+
+
+def test_cleaned_data_replaces_no_file_and_is_saved_once(tmp_path):
+    path = written(tmp_path / "a.csv", FILES["dressed.csv"])
+    theirs = written(tmp_path / "a.data.parquet", "mine")
+    (tmp_path / "a-2.data.parquet").mkdir()
+    for _ in range(2):
+        assert exported(path, tmp_path / "a.py") == ["a-3.data.parquet"]
+    assert exported(path, tmp_path / "a.py", first_rows=9, window=2)[:1] != ["a-3.data.parquet"]
+    assert theirs.read_text() == "mine"
+
+
+def test_a_script_moves_with_its_cleaned_data(tmp_path):
+    path = written(tmp_path / "here" / "a.csv", FILES["dressed.csv"])
+    _, names = compare(path, path.parent)
+    path.unlink()
+    moved = path.parent.rename(tmp_path / "there") / "pipeline.py"
+    assert np.array_equal(runpy.run_path(str(moved))["values"], names["values"])
+
+
+def test_cancel_at_any_moment_leaves_no_cleaned_data(tmp_path):
+    path = written(tmp_path / "a.csv", FILES["dressed.csv"])
+    feed = open_feed(path, Recipe())
+    for moment in itertools.count():
+        reports = itertools.count()
+
+        def cancel(*_, moment=moment, reports=reports):
+            if next(reports) >= moment:
+                raise Cancelled
+
+        with suppress(Cancelled), watching_progress(cancel):
+            assert save_script(feed, path, tmp_path / "a.py")
+            break
+        assert list(tmp_path.iterdir()) == [path]
+    assert moment > 0
+
+
+@pytest.mark.parametrize("size", [3, 500])
+@pytest.mark.parametrize("rule", ["made = np.arange(SIZE)", "made = np.ones(1)[SIZE]"])
+def test_values_that_a_rule_does_not_give_are_stated_or_saved(tmp_path, size, rule):
+    wanted = np.where(np.arange(size) % 2, np.nan, 0.1)
+    draft = Draft(tmp_path / "a.csv", tmp_path / "a.py")
+    draft.declare(f"SIZE = {size}")
+    draft.derive([rule], made=wanted)
+    assert len(draft.save()) == (size == 500)
+    np.testing.assert_array_equal(runpy.run_path(str(tmp_path / "a.py"))["made"], wanted)
+
+
+@pytest.mark.parametrize("name", ["^a.*$", "*", "time", "series", ODD_NAME])
+@pytest.mark.parametrize("cell", ["{v}.5", "${v}.5"])
+def test_a_column_may_have_any_name(tmp_path, name, cell):
+    header = 'at,shop,"{}"\n'.format(name.replace('"', '""'))
+    text = header + rows(f"{{t}},north,{cell}\n{{t}},south,{cell}\n")
+    compare(written(tmp_path / "it's #1.csv", text), tmp_path, window=2)

@@ -1,30 +1,32 @@
 """A feed as a short PyTorch script that gives the same tensors without Batchlens.
 
-Most steps can be written in a plain way, which suits a tidy file, or in a thorough one. The ways
-are tried on the file from the plainest on, and the first that gives what the feed holds is kept.
+The script reads the file in one direct way and has one short rule for each step. Where that does
+not give what the feed holds, the feed's own table or values are saved beside the script.
 """
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
 from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.text.feed import TextFeed
-from batchlens.export.script.draft import MismatchError
-from batchlens.export.script.layout import laid_out
-from batchlens.export.script.loader import loader_code
-from batchlens.export.script.series import series_code
-from batchlens.export.script.text import text_code
-from batchlens.export.script.values import path_literal
-
-_DOCSTRING = '''\
-"""The batches that Batchlens showed, in plain PyTorch.
-
-Train on `loader`, index `dataset`, or get every row at once from `whole_part()`.
-"""'''
+from batchlens.export.script.draft import Draft
+from batchlens.export.script.loader import write_loader
+from batchlens.export.script.series import write_series_steps
+from batchlens.export.script.text import write_text_steps
 
 
 def pipeline_script(feed: Feed, source: Path) -> str:
+    """The text of a script that needs no file beside it."""
+    with TemporaryDirectory() as folder:
+        if save_script(feed, source, path := Path(folder, "pipeline.py")):
+            raise InputError(f"No short script reads {source.name}. Export .pt or .npz instead.")
+        return path.read_text(encoding="utf-8")
+
+
+def save_script(feed: Feed, source: Path, path: Path) -> list[Path]:
+    """Returns the files beside the script that it needs."""
     if feed.recipe.exercise.exercise is not None:
         raise InputError("A script cannot hold a lesson's exercise. Leave the exercise first.")
     if not isinstance(feed, TextFeed | SeriesFeed):
@@ -37,16 +39,10 @@ def pipeline_script(feed: Feed, source: Path) -> str:
             f"A script would give no batches ({', '.join(feed.trail())}). "
             "`batchlens describe` and `batchlens check` say what was left out, and why."
         )
-    try:
-        if isinstance(feed, TextFeed):
-            settings, steps = text_code(feed, source)
-        else:
-            settings, steps = series_code(feed, source)
-    except MismatchError as error:
-        raise InputError(
-            f"No short script reads {error} of {source.name} as Batchlens did. If the file has "
-            "changed, open it again; otherwise export the tensors themselves, as .pt or .npz."
-        ) from None
-    loader_settings, loader = loader_code(feed)
-    lines = [f"DATA = {path_literal(source)}", *settings, *loader_settings, "", *steps, *loader]
-    return laid_out(_DOCSTRING, lines)
+    draft = Draft(source, path)
+    if isinstance(feed, TextFeed):
+        write_text_steps(draft, feed)
+    else:
+        write_series_steps(draft, feed)
+    write_loader(draft, feed)
+    return draft.save()

@@ -5,8 +5,8 @@ from batchlens.core.order.epoch import BATCHES_PER_POOL
 from batchlens.core.order.shuffles import MOST_SHUFFLED_AT_ONCE, PILES
 from batchlens.core.recipe.settings.batching import Ordering
 from batchlens.core.recipe.settings.declaration import Kind
-from batchlens.export.script.draft import Code
-from batchlens.export.script.values import literal
+from batchlens.export.script.draft import Code, Draft
+from batchlens.export.script.literals import literal
 
 _BUFFER = '''
 def shuffled(count, random):
@@ -48,8 +48,8 @@ if __name__ == "__main__":
         print(name, tuple(tensor.shape), tensor.dtype)"""
 
 
-def loader_code(feed: BuiltFeed) -> tuple[Code, Code]:
-    """The settings, and the steps that follow `dataset` and `collate`."""
+def write_loader(draft: Draft, feed: BuiltFeed) -> None:
+    """The steps that follow `dataset` and `collate`."""
     ordering = feed.recipe.ordering
     groups = ordering.group_by_length and feed.item_lengths is not None
     settings = [f"BATCH_SIZE = {ordering.batch_size}"]
@@ -70,7 +70,7 @@ def loader_code(feed: BuiltFeed) -> tuple[Code, Code]:
         options = f"batch_sampler={'Epochs()' if ordering.shuffles else batches}"
         items = f"dataset[index] for batch in {batches} for index in batch"
     else:
-        options = "BATCH_SIZE" + ", drop_last=True" * ordering.drop_last
+        options = "BATCH_SIZE, drop_last=True" if ordering.drop_last else "BATCH_SIZE"
         items = f"dataset[index] for index in range({count})"
     options += "" if is_stacked else ", collate_fn=collate"
     extras = ", ".join(f"{literal(name)}: {name}" for name in feed.extra_arrays())
@@ -83,7 +83,8 @@ def loader_code(feed: BuiltFeed) -> tuple[Code, Code]:
         code += [f"    batch = {collate}([{items}])", f"    return {{**batch, {extras}}}"]
     else:
         code.append(f"    return {collate}([{items}])")
-    return settings, [*code, _MAIN]
+    draft.declare(*settings)
+    draft.write(*code, _MAIN)
 
 
 def _plan(ordering: Ordering, groups: bool, count: str, is_large: bool) -> Code:
@@ -112,8 +113,12 @@ def _plan(ordering: Ordering, groups: bool, count: str, is_large: bool) -> Code:
     if ordering.shuffles and (groups or not of_examples):
         body.append(f"batches = {batches}")
         batches = f"[batches[i] for i in {shuffled('batches')}]"
-    code = [_PILES] * is_large if ordering.shuffle else [_BUFFER] * ordering.shuffles
-    code.append(f"def plan({'epoch' * ordering.shuffles}):")
+    code = []
+    if ordering.shuffle and is_large:
+        code.append(_PILES)
+    elif ordering.shuffles and not ordering.shuffle:
+        code.append(_BUFFER)
+    code.append("def plan(epoch):" if ordering.shuffles else "def plan():")
     code += [f"    {line}" for line in [*body, f"return {batches}"]]
     if ordering.shuffles:
         whole = "len(dataset)" if ordering.drop_last else "(len(dataset) + BATCH_SIZE - 1)"

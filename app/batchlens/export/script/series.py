@@ -1,19 +1,17 @@
-"""The series pipeline as code: parts, scaling, missing values, windows and dataset."""
-
-from collections.abc import Iterator
-from pathlib import Path
+"""The series pipeline as code: missing values, parts, scaling, filling and windows."""
 
 import numpy as np
 
-from batchlens.core.arrays import CACHED_ROWS, Ints
+from batchlens.core.arrays import Ints
 from batchlens.core.series.clock import DAY, HOUR, MINUTE, SECOND
 from batchlens.core.series.feed import SeriesFeed
-from batchlens.core.series.gaps import LONG_STEP, steps_within
+from batchlens.core.series.gaps import steps_within
+from batchlens.core.series.timeline import Timeline
 from batchlens.export.script.draft import Code, Draft
+from batchlens.export.script.literals import literal
 from batchlens.export.script.series_dataset import dataset_code
 from batchlens.export.script.shares import cut_expressions
-from batchlens.export.script.timeline import TimelineCode
-from batchlens.export.script.values import literal, numbers_constant, path_literal
+from batchlens.export.script.timeline import write_timeline
 
 _UNITS = {"D": DAY, "h": HOUR, "m": MINUTE, "s": SECOND, "us": 1}
 _HOLDS = '''
@@ -33,131 +31,116 @@ def mean_and_deviation(column):
 '''
 
 
-def series_code(feed: SeriesFeed, source: Path) -> tuple[Code, Code]:
-    """The settings, and the steps up to `dataset`."""
+def write_series_steps(draft: Draft, feed: SeriesFeed) -> None:
+    """The steps up to `dataset`."""
     shape, parts = feed.items.shape, feed.items.split.names
-    settings = [f"USED = {literal([column.name for column in feed.used_columns])}"]
-    if feed.recipe.columns.missing:
-        settings.append(f"MISSING_CODES = {literal(list(feed.recipe.columns.missing))}")
+    draft.declare(f"USED = {literal([column.name for column in feed.used_columns])}")
     if shape:
-        settings += [f"WINDOW = {shape.window}"]
-        settings += [f"HORIZON = {shape.horizon}"] * bool(shape.horizon)
-        settings += [f"STRIDE = {shape.stride}"]
+        draft.declare(f"WINDOW = {shape.window}")
+        if shape.horizon:
+            draft.declare(f"HORIZON = {shape.horizon}")
+        draft.declare(f"STRIDE = {shape.stride}")
     if len(parts) > 1:
         named = ", ".join(f"{number} is {name}" for number, name in enumerate(parts))
-        settings.append(f"PART = {parts.index(feed.recipe.splitting.part)}  # {named}")
-    draft = Draft.given([f"DATA = {path_literal(source)}", *settings])
-    draft = TimelineCode(feed).read(draft, source)
-    for step in (_values, _parts, _scaler, _filled, _windows if shape else _stretches):
-        draft = step(draft, feed)
-    return settings, [*draft.lines, *dataset_code(feed)]
+        draft.declare(f"PART = {parts.index(feed.recipe.splitting.part)}  # {named}")
+    for step in (write_timeline, _missing, _parts, _scaler, _fill, _windows if shape else _spans):
+        step(draft, feed)
+    if feed.scalers:
+        draft.write("", "values = (values - offset) / scale")
+    draft.write(*dataset_code(feed))
 
 
-def _has_holes(feed: SeriesFeed) -> bool:
-    return any(column.missing for column in feed.used_columns)
+def _is_split(feed: SeriesFeed) -> bool:
+    return len(feed.items.split.names) > 1
 
 
-def _values(draft: Draft, feed: SeriesFeed) -> Draft:
-    draft = draft.then(["values = table[USED].to_numpy(writable=True)  # (rows, columns)"])
-    code = ["values[np.isinf(values)] = np.nan"] if np.isinf(draft["values"]).any() else []
-    if feed.recipe.columns.missing:
-        code.append("values[np.isin(values, MISSING_CODES)] = np.nan")
+def _missing(draft: Draft, feed: SeriesFeed) -> None:
+    rows, read = feed.timeline.file_rows(np.arange(len(feed.timeline))), draft.names["values"]
+    values = np.column_stack([column[rows] for column in feed.used_columns])
+    stand_ins = np.isnan(values) & ~np.isnan(read)
+    codes = {
+        column.name: np.unique(read[stand_ins[:, index], index]).tolist()
+        for index, column in enumerate(feed.used_columns)
+        if stand_ins[:, index].any()
+    }
+    if codes:
+        rule = [
+            f"MISSING_CODES = {literal(codes)}",
+            "for name, column in zip(USED, values.T, strict=True):",
+            "    column[np.isin(column, MISSING_CODES.get(name, []))] = np.nan",
+        ]
+        draft.derive(rule, values=values)
     if feed.recipe.columns.fill != "drop":
-        code.append("observed = ~np.isnan(values)")
-    return draft.then(code)
+        draft.run("observed = ~np.isnan(values)")
 
 
-def _parts(draft: Draft, feed: SeriesFeed) -> Draft:
+def _parts(draft: Draft, feed: SeriesFeed) -> None:
+    if not _is_split(feed):
+        return
     bounds = feed.items.split.bounds
-    if bounds.shape[1] == 2:
-        return draft
     numbers = np.tile(np.arange(bounds.shape[1] - 1), len(bounds))
     part = np.repeat(numbers, np.diff(bounds).ravel())
-    draft = draft.then(["", "# The part of each row: all the past, then all the future."])
-    return draft.first(
-        "the parts", _part_ways(draft, feed, part), lambda d: np.array_equal(d["part"], part)
-    )
+    draft.write("", "# The part of each row: all the past, then all the future.")
+    draft.derive(_part_rule(draft, feed, part), part=part)
 
 
-def _part_ways(draft: Draft, feed: SeriesFeed, part: Ints) -> Iterator[Code]:
-    shares, timeline, bounds = feed.recipe.splitting.split, feed.timeline, feed.items.split.bounds
+def _part_rule(draft: Draft, feed: SeriesFeed, part: Ints) -> Code:
+    shares, timeline = feed.recipe.splitting.split, feed.timeline
     by_time = 'part = np.searchsorted(cuts, time, side="right")'
-    if shares:
-        cuts = f"[{', '.join(cut_expressions('len(table)', shares))}]"
-        if timeline.group_count == 1:
-            yield [f"cuts = {cuts}", by_time.replace("time", "np.arange(len(table))")]
-        elif timeline.clock is not None:
-            yield [f"cuts = np.sort(time)[{cuts}]", by_time]
-        else:
-            yield [
-                "def parts_of(count):",
-                f"    cuts = [{', '.join(cut_expressions('count', shares))}]",
-                '    return np.searchsorted(cuts, np.arange(count), side="right")',
-                "part = np.concatenate([parts_of(count) for count in np.diff(edges)])",
-            ]
-    later = [part >= number for number in range(1, bounds.shape[1] - 1)]
-    if timeline.clock is not None and later[-1].any():
-        firsts = np.array([draft["time"][rows].min() for rows in later])
-        if timeline.has_calendar:
-            dates = np.datetime_as_string(firsts, "auto").tolist()
-            yield [f'cuts = np.array({literal(dates)}, "datetime64[us]")', by_time]
-        else:
-            yield [f"cuts = {literal(firsts.tolist())}", by_time]
-    yield [
-        *numbers_constant(
-            "BEGINS", bounds[:, :-1].ravel(), "Where each part of each series begins."
-        ),
-        'part = np.searchsorted(BEGINS, np.arange(len(table)), side="right") - 1',
-        f"part %= {bounds.shape[1] - 1}",
+    if not shares:
+        later = [draft.names["time"][part > number] for number in range(part.max())]
+        firsts = np.array([times.min() for times in later])
+        if firsts.dtype.kind != "M":
+            return [f"cuts = {literal(firsts.tolist())}", by_time]
+        dates = np.datetime_as_string(firsts, "auto").tolist()
+        return [f'cuts = np.array({literal(dates)}, "datetime64[us]")', by_time]
+    cuts = f"[{', '.join(cut_expressions('len(values)', shares))}]"
+    if timeline.group_count == 1:
+        return [f"cuts = {cuts}", by_time.replace("time", "np.arange(len(values))")]
+    if timeline.clock is not None:
+        return [f"cuts = np.sort(time)[{cuts}]", by_time]
+    return [
+        "def parts_of(count):",
+        f"    cuts = [{', '.join(cut_expressions('count', shares))}]",
+        '    return np.searchsorted(cuts, np.arange(count), side="right")',
+        "part = np.concatenate([parts_of(count) for count in np.diff(edges)])",
     ]
 
 
-def _scaler(draft: Draft, feed: SeriesFeed) -> Draft:
+def _scaler(draft: Draft, feed: SeriesFeed) -> None:
     if not feed.scalers:
-        return draft
-    scalers = [feed.scalers[column.name] for column in feed.used_columns]
-    offset, scale = [s.offset for s in scalers], [s.scale for s in scalers]
-    is_split, nan = len(feed.items.split.names) > 1, "nan" * _has_holes(feed)
-    train = "train" if is_split else "values"
-    start = ["# The scaler sees the training rows alone.", "train = values[part == 0]"] * is_split
+        return
+    train = "values[part == 0]" if _is_split(feed) else "values"
     if feed.recipe.columns.scale == "minmax":
         fitted = "minimum and range"
-        plain = [f"offset = np.{nan}min({train}, 0)", f"scale = np.{nan}max({train}, 0) - offset"]
-        rules = [plain, [*plain, "scale[scale == 0] = 1"]]
+        rule = [
+            f"offset = np.nanmin({train}, 0)",
+            f"scale = np.nanmax({train}, 0) - offset",
+            "scale[scale == 0] = 1",
+        ]
     else:
         fitted = "mean and standard deviation"
-        rules = [
-            [f"offset, scale = np.{nan}mean({train}, 0), np.{nan}std({train}, 0)"],
-            [_FIT, f"offset, scale = np.apply_along_axis(mean_and_deviation, 0, {train})"],
-        ]
-    if feed.recipe.columns.scale == "standard" and len(feed.timeline) > CACHED_ROWS:
-        # Sums taken in pieces differ from NumPy's in their last digits.
-        rules = []
-    stated = [
-        f"# Each column's {fitted}, over the training rows alone.",
-        f"offset = np.array({literal(offset)})",
-        f"scale = np.array({literal(scale)})",
-    ]
-    draft = draft.then([""]).first(
-        "the scaler",
-        [*([*start, *rule] for rule in rules), stated],
-        lambda d: np.array_equal([d["offset"], d["scale"]], [offset, scale], equal_nan=True),
+        rule = [f"offset, scale = np.apply_along_axis(mean_and_deviation, 0, {train})"]
+    rule.insert(0, f"# Each column's {fitted}, over the training rows alone.")
+    scalers = [feed.scalers[column.name] for column in feed.used_columns]
+    draft.write("")
+    draft.derive(
+        [_FIT, *rule] if feed.recipe.columns.scale == "standard" else rule,
+        offset=np.array([scaler.offset for scaler in scalers]),
+        scale=np.array([scaler.scale for scaler in scalers]),
     )
-    return draft.then(["values = (values - offset) / scale"])
 
 
-def _filled(draft: Draft, feed: SeriesFeed) -> Draft:
-    if feed.recipe.columns.fill != "forward" or not _has_holes(feed):
-        return draft
-    code = [
-        "",
-        "# A missing value takes the latest reading before it.",
-        "latest = np.where(observed, np.arange(len(values))[:, None], 0)",
-    ]
+def _fill(draft: Draft, feed: SeriesFeed) -> None:
+    if feed.recipe.columns.fill != "forward" or draft.names["observed"].all():
+        return
+    rule = ["latest = np.where(observed, np.arange(len(values))[:, None], 0)"]
     if feed.timeline.group_count > 1:
-        code.append("latest[edges[:-1]] = np.c_[edges[:-1]]  # but none from another series")
-    filling = "values = np.take_along_axis(values, np.maximum.accumulate(latest), 0)"
-    return draft.then([*code, filling])
+        rule.append("latest[edges[:-1]] = np.c_[edges[:-1]]  # but none from another series")
+    rule.append("values = np.take_along_axis(values, np.maximum.accumulate(latest), 0)")
+    filled, _ = feed.inputs.unscaled(feed.used_columns, np.arange(len(feed.timeline)))
+    draft.write("", "# A missing value takes the latest reading before it.")
+    draft.derive(rule, values=filled.T)
 
 
 def _lacking(feed: SeriesFeed, field: str) -> str:
@@ -167,82 +150,75 @@ def _lacking(feed: SeriesFeed, field: str) -> str:
     return f"np.isnan(values{columns}).any(1)"
 
 
-def _stretches(draft: Draft, feed: SeriesFeed) -> Draft:
-    several = feed.timeline.group_count > 1
-    rows = (
-        "np.split(np.arange(len(values)), edges[1:-1])" if several else "[np.arange(len(values))]"
-    )
-    code = ["", "# Each item is the rows of one series.", f"items = {rows}"]
-    if len(feed.items.split.names) > 1:
-        code.append("items = [rows[part[rows] == PART] for rows in items if PART in part[rows]]")
+def _spans(draft: Draft, feed: SeriesFeed) -> None:
+    edges = "edges" if feed.timeline.group_count > 1 else "[0, len(values)]"
+    if _is_split(feed):
+        edges = f"np.union1d({edges}, np.flatnonzero(np.diff(part)) + 1)"
+    rule = [f"spans = list(pairwise({edges}))"]
     if len(feed.inputs.unusable_rows):
-        code.append(f"lacking = {_lacking(feed, 'x')}")
-        code.append("items = [rows for rows in items if not lacking[rows].any()]")
-    return draft.first(
-        "the series", [code], lambda d: np.array_equal([r[0] for r in d["items"]], feed.starts)
-    )
+        rule.append(f"lacking = {_lacking(feed, 'x')}")
+        rule.append("spans = [(a, b) for a, b in spans if not lacking[a:b].any()]")
+    starts = np.asarray(feed.items.ledger.kept_starts)
+    draft.write("", "# Each item is the rows of one series, from a start up to a stop.")
+    draft.derive(rule, spans=np.column_stack([starts, feed.items.stops(starts)]))
+    if _is_split(feed):
+        draft.write("spans = [(a, b) for a, b in spans if part[a] == PART]")
 
 
-def _windows(draft: Draft, feed: SeriesFeed) -> Draft:
-    windowing, pace = feed.recipe.windowing, feed.timeline.pace
+def _windows(draft: Draft, feed: SeriesFeed) -> None:
+    windowing, timeline, pace = feed.recipe.windowing, feed.timeline, feed.timeline.pace
     span = "SPAN" if feed.has_targets else "WINDOW"
     drops = []
-    draft = draft.then([""])
     if windowing.gaps == "drop" and len(pace.gaps):
-        draft = _flagged(draft, feed, "after_gap", pace.gaps, _gap_rules(feed))
-        drops.append(f"holds(after_gap, 1, {span})")
+        draft.write("", "# The rows that follow a time gap.")
+        _rows_where(draft, timeline, f"np.diff(time) > {_longest_step(timeline)}", gaps=pace.gaps)
+        drops.append(f"holds(np.isin(np.arange(len(values)), gaps), 1, {span})")
     if windowing.repeats == "drop" and len(pace.repeats):
-        draft = _flagged(draft, feed, "repeated", pace.repeats, iter(["time[1:] == time[:-1]"]))
-        drops.append(f"holds(repeated, 1, {span})")
+        draft.write("", "# The rows that repeat a time.")
+        _rows_where(draft, timeline, "time[1:] == time[:-1]", repeats=pace.repeats)
+        drops.append(f"holds(np.isin(np.arange(len(values)), repeats), 1, {span})")
     if len(feed.inputs.unusable_rows):
         drops.append(f"holds({_lacking(feed, 'x')}, 0, WINDOW)")
     if feed.has_targets and len(feed.targets.unusable_rows):
         drops.append(f"holds({_lacking(feed, 'y')}, WINDOW, SPAN)")
-    code = ["# A window is nothing but the row at which it starts."]
-    code += ["SPAN = WINDOW + HORIZON"] * feed.has_targets
-    if feed.timeline.group_count > 1:
-        code.append(f"starts = [np.arange(a, b - {span} + 1, STRIDE) for a, b in pairwise(edges)]")
-        code.append("starts = np.concatenate(starts)")
-    else:
-        code.append(f"starts = np.arange(0, len(values) - {span} + 1, STRIDE)")
-    if len(feed.items.split.names) > 1:
-        first = "starts + WINDOW" if feed.has_targets else "starts"
-        code += ["# Inputs may look back into an earlier part; targets may not."] * feed.has_targets
-        code.append(
-            f"starts = starts[(part[{first}] == PART) & (part[starts + {span} - 1] == PART)]"
-        )
-    code += [_HOLDS] * bool(drops) + [f"starts = starts[~{drop}]" for drop in drops]
-    return draft.first("the windows", [code], lambda d: np.array_equal(d["starts"], feed.starts))
-
-
-def _gap_rules(feed: SeriesFeed) -> Iterator[str]:
-    timeline = feed.timeline
-    assert timeline.clock is not None
-    ordinary = np.delete(steps_within(timeline.clock, timeline.edges), timeline.pace.gaps)
-    for longest in (LONG_STEP * (timeline.pace.step or 0), float(ordinary.max())):
-        limit = literal(longest)
-        if timeline.has_calendar:
-            unit = next(unit for unit, size in _UNITS.items() if int(longest) % size == 0)
-            limit = f"np.timedelta64({int(longest) // _UNITS[unit]}, {literal(unit)})"
-        yield f"np.diff(time) > {limit}"
-
-
-def _flagged(draft: Draft, feed: SeriesFeed, name: str, rows: Ints, rules: Iterator[str]) -> Draft:
-    """Go on to flags called `name` that mark these rows: by a rule if one fits, else by a list."""
-
-    def ways() -> Iterator[Code]:
-        yield from ([f"{name} = np.append(False, {rule})"] for rule in rules)
-        what = "follow a time gap" if name == "after_gap" else "repeat a time"
-        comment = f"The rows that {what}. Weekends, closing times and clock changes do not count."
-        yield [
-            *numbers_constant(name.upper(), rows, comment),
-            f"{name} = np.isin(np.arange(len(values)), {name.upper()})",
+    draft.write("", "# A window is nothing but the row at which it starts.")
+    if feed.has_targets:
+        draft.run("SPAN = WINDOW + HORIZON")
+    rule = [f"starts = np.arange(0, len(values) - {span} + 1, STRIDE)"]
+    if timeline.group_count > 1:
+        rule = [
+            f"starts = [np.arange(a, b - {span} + 1, STRIDE) for a, b in pairwise(edges)]",
+            "starts = np.concatenate(starts)",
         ]
+    if drops:
+        rule += [_HOLDS, *(f"starts = starts[~{drop}]" for drop in drops)]
+    last_part = f"part[starts + {span} - 1]"
+    if _is_split(feed) and feed.has_targets:
+        rule.append("# Inputs may look back into an earlier part; targets may not.")
+        rule.append(f"starts = starts[part[starts + WINDOW] == {last_part}]")
+    elif _is_split(feed):
+        rule.append(f"starts = starts[part[starts] == {last_part}]")
+    # Those of every part, so that PART can be changed even where they are saved.
+    draft.derive(rule, starts=np.asarray(feed.items.ledger.kept_starts))
+    if _is_split(feed):
+        draft.write(f"starts = starts[{last_part} == PART]")
 
-    def fits(tried: Draft) -> bool:
-        # No window has the first row of a series after its own first step.
-        return bool(
-            np.isin(np.setxor1d(np.flatnonzero(tried[name]), rows), feed.timeline.edges).all()
-        )
 
-    return draft.first("the gaps", ways(), fits)
+def _rows_where(draft: Draft, timeline: Timeline, test: str, **rows: Ints) -> None:
+    """`test` compares each row with the one before it."""
+    (name,) = rows
+    rule = [f"{name} = np.flatnonzero({test}) + 1"]
+    if timeline.group_count > 1:
+        rule.append(f"{name} = np.setdiff1d({name}, edges)")
+    draft.derive(rule, **rows)
+
+
+def _longest_step(timeline: Timeline) -> str:
+    """The longest step that is no gap."""
+    assert timeline.clock is not None
+    steps = steps_within(timeline.clock, timeline.edges)
+    longest = np.delete(steps, timeline.pace.gaps).max(initial=0)
+    if not timeline.has_calendar:
+        return literal(float(longest))
+    unit = next(unit for unit, size in _UNITS.items() if int(longest) % size == 0)
+    return f"np.timedelta64({int(longest) // _UNITS[unit]}, {literal(unit)})"

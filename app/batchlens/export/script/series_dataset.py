@@ -2,7 +2,7 @@
 
 from batchlens.core.series.feed import SeriesFeed
 from batchlens.export.script.draft import Code
-from batchlens.export.script.values import literal
+from batchlens.export.script.literals import literal
 
 
 def dataset_code(feed: SeriesFeed) -> Code:
@@ -12,8 +12,9 @@ def dataset_code(feed: SeriesFeed) -> Code:
     if any(column.missing for column in feed.used_columns):
         code.append("values[np.isnan(values)] = 0")
     code.append("values = torch.tensor(values, dtype=torch.float32)")
-    code += ["observed = torch.tensor(observed)"] * has_masks
-    rows = {"x": "start : start + WINDOW" if feed.items.shape else "rows"}
+    if has_masks:
+        code.append("observed = torch.tensor(observed)")
+    rows = {"x": "start : start + WINDOW" if feed.items.shape else "start:stop"}
     rows |= {"y": "start + WINDOW : start + SPAN"} if feed.has_targets else {}
     entries = []
     for field, steps in rows.items():
@@ -23,12 +24,13 @@ def dataset_code(feed: SeriesFeed) -> Code:
             code.append(f"{columns} = [USED.index(name) for name in {literal(list(names))}]")
         index = f"[{steps}]" + (f"[:, {columns}]" if columns else "")
         entries.append(f'"{field}": values{index}')
-        entries += [f'"{field}_mask": observed{index}'] * has_masks
+        if has_masks:
+            entries.append(f'"{field}_mask": observed{index}')
         if feed.scalers:
             picked = f"[{columns}]" if columns else ""
             code.append(f"{field}_offset, {field}_scale = offset{picked}, scale{picked}")
     name, items, item = (
-        ("Windows", "starts", "start") if feed.items.shape else ("Series", "items", "rows")
+        ("Windows", "starts", "start") if feed.items.shape else ("Series", "spans", "start, stop")
     )
     return [
         *code,
@@ -59,7 +61,7 @@ def _collate(feed: SeriesFeed, has_masks: bool) -> Code:
         "def collate(items):",
         "    return {",
         padded("x", 'item["x"]'),
-        *[padded("x_mask", 'item["x_mask"]')] * has_masks,
+        *([padded("x_mask", 'item["x_mask"]')] if has_masks else []),
         padded("mask", 'torch.ones(len(item["x"]), dtype=torch.bool)'),
         '        "lengths": torch.tensor([len(item["x"]) for item in items]),',
         "    }",

@@ -1,103 +1,82 @@
 """The text pipeline as code: tokens, parts, vocabulary, dataset and padding."""
 
-import dataclasses
 import itertools
+import json
 import os
-import textwrap
 from pathlib import Path
 
 from batchlens.core.errors import InputError
-from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.text.classes import IGNORED_TARGET
-from batchlens.core.text.corpus import Corpus
 from batchlens.core.text.feed import TextFeed
 from batchlens.core.text.tokenizers import PATTERNS
 from batchlens.core.text.vocabulary import SPECIAL_TOKENS, UNKNOWN
-from batchlens.export.script.corpus import corpus_code
-from batchlens.export.script.draft import Code
+from batchlens.export.script.corpus import write_corpus
+from batchlens.export.script.draft import Code, Draft
+from batchlens.export.script.literals import literal, path_literal
 from batchlens.export.script.shares import cut_expressions
-from batchlens.export.script.values import literal, path_literal
-from batchlens.readers.source import read_source
-from batchlens.readers.stored.documents import document_format
 
 _WORDS = f'r"{PATTERNS["words"]}"'
 
 
-def text_code(feed: TextFeed, source: Path) -> tuple[Code, Code]:
-    """The settings, and the steps up to `dataset` and `collate`."""
+def write_text_steps(draft: Draft, feed: TextFeed) -> None:
+    """The steps up to `dataset` and `collate`."""
     frame, is_stream = feed.frame, feed.corpus.is_stream
-    settings = [f"PAD = {frame.pad_id}"]
-    if frame.prefix or frame.suffix:
-        added = {"START": frame.prefix, "END": frame.suffix}
-        settings += [f"{name} = {list(ids)}" for name, ids in added.items() if ids]
+    added = {"START": frame.prefix, "END": frame.suffix}
+    draft.declare(f"PAD = {frame.pad_id}")
+    draft.declare(*(f"{name} = {list(ids)}" for name, ids in added.items() if ids))
     if frame.rules.max_length is not None:
-        settings.append(f"{'BLOCK' if is_stream else 'MAX_LENGTH'} = {frame.rules.max_length}")
+        draft.declare(f"{'BLOCK' if is_stream else 'MAX_LENGTH'} = {frame.rules.max_length}")
     if len(feed.parts.rows) > 1:
-        settings.append(f"PART = {literal(feed.recipe.splitting.part)}")
-    steps = [
-        *corpus_code(feed.corpus, source, "DATA", feed.recipe.read_options),
-        *_classes(feed),
-        "",
-        *_tokens(feed),
-        *_parts(feed),
-        *([] if feed.subwords else _vocabulary(feed, source)),
-        *(_blocks(feed) if is_stream else _examples(feed)),
-        *_collate(feed),
-    ]
-    return settings, steps
+        draft.declare(f"PART = {literal(feed.recipe.splitting.part)}")
+    write_corpus(draft, feed.corpus, is_head=feed.recipe.read_options.first_rows is not None)
+    draft.write(*_classes(feed), "", *_tokens(feed), *_parts(feed))
+    if feed.subwords is None:
+        draft.write("", *_vocabulary(draft, feed))
+        draft.write("id_of = {token: number for number, token in enumerate(vocabulary)}")
+    draft.write(*(_blocks(feed) if is_stream else _examples(feed)), *_collate(feed))
 
 
 def _classes(feed: TextFeed) -> Code:
     if feed.classes is None:
         return []
     assert feed.corpus.labels is not None
-    respelling = [
-        f"SPELLINGS = {literal(feed.classes.respelled)}",
-        "labels = [SPELLINGS.get(label, label) for label in labels]",
-    ] * bool(feed.classes.respelled)
-    if not feed.classes.are_numbers:
-        code = [
-            "class_names = sorted(set(labels) - {None})",
-            "class_of = {name: number for number, name in enumerate(class_names)}",
+    code = []
+    if feed.classes.respelled:
+        code += [
+            f"SPELLINGS = {literal(feed.classes.respelled)}",
+            "labels = [SPELLINGS.get(label, label) for label in labels]",
         ]
-    else:
-        code = [
+    if feed.classes.are_numbers:
+        code += [
             "class_of = {label: int(label) for label in set(labels) - {None}}",
             "class_names = [str(number) for number in range(max(class_of.values()) + 1)]",
         ]
+    else:
+        code += [
+            "class_names = sorted(set(labels) - {None})",
+            "class_of = {name: number for number, name in enumerate(class_names)}",
+        ]
     if feed.corpus.labels.has_nulls():
         code.append(f"class_of[None] = {IGNORED_TARGET}  # no label: the loss ignores it")
-    return [*respelling, *code, "labels = [class_of[label] for label in labels]"]
+    return [*code, "labels = [class_of[label] for label in labels]"]
 
 
 def _tokens(feed: TextFeed) -> Code:
     tokenizing = feed.recipe.tokenizing
-    start: Code = []
-    body = []
+    code: list[str] = []
     if tokenizing.lowercase:
-        # Python can be older than the letters in the text.
-        texts = feed.corpus.texts
-        if [text.lower() for text in texts] == texts.str.to_lowercase().to_list():
-            body.append("texts = [text.lower() for text in texts]")
-        else:
-            body.append("texts = pl.Series(texts).str.to_lowercase().to_list()")
+        # Not str.lower: Python can be older than the letters in the text.
+        code.append("texts = pl.Series(texts).str.to_lowercase().to_list()")
     if feed.subwords is not None:
-        start = _subword_tokenizer(tokenizing.tokenizer if tokenizing.is_subword else None)
+        code += _subword_tokenizer(tokenizing.tokenizer if tokenizing.is_subword else None)
         split = "[row.ids for row in tokenizer.encode_batch(texts, add_special_tokens=False)]"
     elif tokenizing.tokenizer == "words":
-        start = [
-            "# A special token, a word, or one mark of punctuation.",
-            f"TOKEN = {_WORDS}",
-        ]
+        code += ["# A special token, a word, or one mark of punctuation.", f"TOKEN = {_WORDS}"]
         split = "pl.Series(texts).str.extract_all(TOKEN).to_list()"
     else:
         each = "list(text)" if tokenizing.tokenizer == "characters" else "text.split()"
         split = f"[{each} for text in texts]"
-    if _vocabulary_corpus(feed):
-        function = [f"    {line}" for line in [*body, f"return {split}"]]
-        code = [*start, "def tokenize(texts):", *function, "rows = tokenize(texts)"]
-    else:
-        code = [*start, *body, f"rows = {split}"]
+    code.append(f"rows = {split}")
     if feed.corpus.is_stream:
         code.append("stream = [token for row in rows for token in row]")
     return code
@@ -152,28 +131,20 @@ def _in_part(feed: TextFeed, items: str, part: str) -> str:
     return f"pick({items}, {part})"
 
 
-def _vocabulary_corpus(feed: TextFeed) -> Path | None:
-    other = feed.recipe.vocabulary.vocabulary_from
-    return Path(other) if other and document_format(Path(other)) != "vocabulary" else None
-
-
-def _vocabulary(feed: TextFeed, source: Path) -> Code:
+def _vocabulary(draft: Draft, feed: TextFeed) -> Code:
     rules = feed.recipe.vocabulary
-    ids = "id_of = {token: number for number, token in enumerate(vocabulary)}"
-    code = [""]
     if rules.vocabulary_from:
-        code.append(f"VOCABULARY = {path_literal(Path(rules.vocabulary_from))}")
-    if other := _vocabulary_corpus(feed):
-        code += _other_corpus(other, source, feed.recipe.read_options)
-        counted = "token for row in tokenize(vocabulary_texts()) for token in row"
-    elif rules.vocabulary_from:
-        return [*code, 'vocabulary = json.loads(VOCABULARY.read_bytes())["tokens"]', ids]
-    else:
-        if len(feed.parts.rows) > 1:
-            code.append("# The vocabulary sees the training part alone.")
-        counted = f"token for row in {_in_part(feed, 'rows', literal('train'))} for token in row"
-        if feed.corpus.is_stream:
-            counted = _in_part(feed, "stream", literal("train"))
+        tokens = json.dumps(feed.tokens_by_id.to_list(), ensure_ascii=False, indent=0)
+        path = draft.attach("vocabulary.json", tokens.encode())
+        return [
+            f"# The vocabulary of {literal(Path(rules.vocabulary_from).name)}.",
+            f"VOCABULARY = {path}",
+            "vocabulary = json.loads(VOCABULARY.read_bytes())",
+        ]
+    code = ["# The vocabulary sees the training part alone."] if len(feed.parts.rows) > 1 else []
+    counted = f"token for row in {_in_part(feed, 'rows', literal('train'))} for token in row"
+    if feed.corpus.is_stream:
+        counted = _in_part(feed, "stream", literal("train"))
     code += [f"SPECIALS = {literal(list(SPECIAL_TOKENS))}", f"counts = Counter({counted})"]
     code.append("known = sorted(set(counts) - set(SPECIALS))")
     if rules.min_count > 1:
@@ -184,16 +155,7 @@ def _vocabulary(feed: TextFeed, source: Path) -> Code:
         code.append(
             f"known = {known if rules.vocabulary_order == 'frequency' else f'sorted({known})'}"
         )
-    return [*code, "vocabulary = SPECIALS + known", ids]
-
-
-def _other_corpus(path: Path, source: Path, read_options: ReadOptions) -> Code:
-    read_options = read_options.for_vocabulary(path.suffix == source.suffix)
-    corpus = read_source(path, read_options)
-    assert isinstance(corpus, Corpus)
-    code = corpus_code(dataclasses.replace(corpus, labels=None), path, "VOCABULARY", read_options)
-    body = "\n".join([*code, "return texts"]).strip()
-    return ["def vocabulary_texts():", textwrap.indent(body, "    ")]
+    return [*code, "vocabulary = SPECIALS + known"]
 
 
 def _as_ids(feed: TextFeed, tokens: str) -> str:
@@ -202,7 +164,7 @@ def _as_ids(feed: TextFeed, tokens: str) -> str:
 
 def _examples(feed: TextFeed) -> Code:
     frame, labelled = feed.frame, feed.classes is not None
-    start, end = "START + " * bool(frame.prefix), " + END" * bool(frame.suffix)
+    start, end = "START + " if frame.prefix else "", " + END" if frame.suffix else ""
     row = f"{start}ids{end}"
     if frame.rules.max_length is not None:
         whole = f"({row})" if start or end else row
@@ -215,6 +177,8 @@ def _examples(feed: TextFeed) -> Code:
         else:
             row = f"{whole}[:MAX_LENGTH]"
     fields = ["rows", "labels"] if labelled else ["rows"]
+    label = ', "labels": self.labels[index]' if labelled else ""
+    remark = "" if feed.subwords else f"  # {UNKNOWN} is <unk>"
     return [
         "class Examples(Dataset):",
         f"    def __init__(self, {', '.join(fields)}):",
@@ -224,12 +188,9 @@ def _examples(feed: TextFeed) -> Code:
         "        return len(self.rows)",
         "",
         "    def __getitem__(self, index):",
-        f"        ids = {_as_ids(feed, 'self.rows[index]')}"
-        + "  # 1 is <unk>" * (not feed.subwords),
+        f"        ids = {_as_ids(feed, 'self.rows[index]')}{remark}",
         *([f"        ids = {row}"] if row != "ids" else []),
-        '        return {"input_ids": torch.tensor(ids, dtype=torch.int64)'
-        + ', "labels": self.labels[index]' * labelled
-        + "}",
+        f'        return {{"input_ids": torch.tensor(ids, dtype=torch.int64){label}}}',
         f"dataset = Examples({', '.join(_in_part(feed, field, 'PART') for field in fields)})",
     ]
 
@@ -263,13 +224,13 @@ def _collate(feed: TextFeed) -> Code:
     extra = f"-{width} % {rules.pad_multiple}" if rules.pad_multiple > 1 else None
     if rules.max_length is not None and rules.pad_to == "max-length":
         limit = "BLOCK" if is_stream else "MAX_LENGTH"
-        rounding = f" + -{limit} % {rules.pad_multiple}" * (rules.pad_multiple > 1)
+        rounding = f" + -{limit} % {rules.pad_multiple}" if rules.pad_multiple > 1 else ""
         extra = f"{limit}{rounding} - {width}"
     if extra:
         code += [f"    padded = {padded}", f"    extra = {extra}"]
         padded = "torch.nn.functional.pad(padded, (0, extra), value=value)"
     code += [
-        f"    return {padded}{'.flip(1)' * (rules.pad_side == 'left')}",
+        f"    return {padded}.flip(1)" if rules.pad_side == "left" else f"    return {padded}",
         "def collate(items):",
         '    ids = [item["input_ids"] for item in items]',
         "    return {",

@@ -1,139 +1,125 @@
 """The code that reads a series into `table`, with its rows in time order."""
 
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from batchlens.core.arrays import Array
 from batchlens.core.series.feed import SeriesFeed
-from batchlens.core.table_layout import Layout
-from batchlens.export.script.across import unpivot_ways
-from batchlens.export.script.cells import table_ways
-from batchlens.export.script.draft import Code, Draft
-from batchlens.export.script.numbers import with_numbers
-from batchlens.export.script.times import clock_way, time_ways
-from batchlens.export.script.values import literal, numbers_constant
+from batchlens.core.table_layout import Layout, TimeLayout
+from batchlens.export.script.draft import Code, Draft, holds
+from batchlens.export.script.literals import literal
+from batchlens.export.script.table import table_code
 
 
-class TimelineCode:
-    def __init__(self, feed: SeriesFeed) -> None:
-        assert feed.notes.layout is not None
-        self._feed, self._series = feed, feed.timeline.series
-        self._layout: Layout = feed.notes.layout
-        self._numbers = {one.name: self._series.columns[one.name] for one in feed.used_columns}
-        step = self._layout.step_column
-        if step is not None and self._series.steps is not None:
-            self._numbers[step] = self._series.steps
-        # The names of the columns that the script adds.
-        is_timed = self._layout.time or self._layout.clock_column
-        self._time = step or (self._free_name("time") if is_timed else None)
-        self._group = self._free_name("series") if feed.timeline.group_count > 1 else None
+@dataclass(frozen=True)
+class _AddedColumns:
+    """What the script calls its own columns; empty where the series has no use for one."""
 
-    def read(self, draft: Draft, source: Path) -> Draft:
-        """Go on to `table`, with `time` and `edges` if it has a time and several series."""
-        layout = self._layout
-        timing = layout.time.all_columns if layout.time else ()
-        timing = (layout.clock_column,) if layout.clock_column else timing
-        keys = layout.series_columns if self._group else ()
-        used = list(dict.fromkeys([*timing, *keys, *self._numbers]))
-        ways = table_ways(source, "DATA", self._feed.notes, used)
-        if across := self._feed.notes.across:
-            ways = (
-                [*table, *unpivot]
-                for table in table_ways(source, "DATA", self._feed.notes, ())
-                for unpivot in unpivot_ways(across, self._group or "series", bool(layout.time))
-            )
-        draft = draft.first_leading_to(ways, self._rows_and_numbers)
-        draft = self._in_order(draft)
-        code = [f"time = table[{literal(self._time)}].to_numpy()"] if self._time else []
-        if self._group:
-            code += [
-                "# Series i has the rows from edges[i] up to edges[i + 1].",
-                f"edges = [*table[{literal(self._group)}].arg_unique(), len(table)]",
-            ]
-        return draft.then(code)
+    time: str
+    series: str
 
-    def _free_name(self, name: str) -> str:
-        taken = {*self._numbers, *self._layout.series_columns}
-        while name in taken:
-            name += "_"
-        return name
 
-    def _rows_and_numbers(self, draft: Draft) -> Draft:
-        count, times = len(self._series), self._series.time
+def write_timeline(draft: Draft, feed: SeriesFeed) -> None:
+    """Gives `values`, with `time` if there is one and `edges` if there are several series."""
+    timeline, series = feed.timeline, feed.timeline.series
+    columns: dict[str, Array | pl.Series] = {}
+    read = [timeline.in_order(column.as_read) for column in feed.used_columns]
+    columns |= zip((column.name for column in feed.used_columns), read, strict=True)
+    times: Array | None = series.steps if series.time is None else series.time
+    added = _AddedColumns(
+        time="" if times is None else _free_name("time", feed),
+        series=_free_name("series", feed) if timeline.group_count > 1 else "",
+    )
+    wanted: dict[str, Array] = {"values": np.column_stack(read)}
+    arrays = ["values = np.column_stack([table[name] for name in USED])  # (rows, columns)"]
+    if times is not None:
+        columns[added.time] = wanted["time"] = timeline.in_order(times)
+        arrays.append(f"time = table[{literal(added.time)}].to_numpy()")
+    if added.series:
+        assert series.groups is not None
+        columns[added.series] = pl.Series(series.group_names)[timeline.in_order(series.groups)]
+        wanted["edges"] = timeline.edges
+        arrays += [
+            "# Series i has the rows from edges[i] up to edges[i + 1].",
+            f"edges = [*table[{literal(added.series)}].arg_unique(), len(table)]",
+        ]
+    reading = _reading(feed, feed.notes.layout, added) if feed.notes.layout else []
+    if not reading or not draft.attempt([*reading, *arrays], lambda names: holds(names, wanted)):
+        draft.read_cleaned(pl.DataFrame(columns))
+        draft.write(*arrays)
+        draft.names |= wanted
 
-        def fits(tried: Draft) -> bool:
-            table = tried["table"]
-            if len(table) != count:
-                return False
-            return times is None or np.array_equal(table[self._time].to_numpy(), times)
 
-        head = [f"table = table.head({count})"] if self._feed.recipe.read_options.first_rows else []
-        ways = ([*way, *head] for way in self._row_ways(draft["table"]))
-        return with_numbers(
-            draft.first("the rows", ways, fits), self._numbers, self._layout.numbers
-        )
+def _free_name(name: str, feed: SeriesFeed) -> str:
+    keys = feed.notes.layout.series_columns if feed.notes.layout else ()
+    while name in keys or name in feed.timeline.series.columns:
+        name += "_"
+    return name
 
-    def _row_ways(self, table: pl.DataFrame) -> Iterator[Code]:
-        if self._layout.time is None:
-            clock: Code = []
-            if name := self._layout.clock_column:
-                clock = [*clock_way(name), f"table = table.with_columns({self._time}=time)"]
-            yield clock
-            not_blank = "table = table.filter(pl.any_horizontal(pl.all().is_not_null()))"
-            yield [f"{not_blank}  # not blank", *clock]
-            return
-        for way in time_ways(self._layout.time, table.schema):
-            timed = f"table = table.with_columns({self._time}=time)"
-            if len(table) == len(self._series):
-                yield [*way, timed]
-            else:
-                comment = "# A row without a time is no reading."
-                yield [*way, comment, f"{timed}.drop_nulls({literal(self._time)})"]
 
-    def _in_order(self, draft: Draft) -> Draft:
-        timeline = self._feed.timeline
-        if self._group:
-            ways: Iterable[Code] = [[]] if self._feed.notes.across else self._group_ways()
-            draft = draft.first("the series", ways, self._groups_fit)
-        order = timeline.file_rows(np.arange(len(timeline)))
-        # No column's name has a space in front. This one only serves the comparison.
-        draft = draft.having(table=draft["table"].with_row_index(" row"))
-        return draft.first(
-            "the order of the rows",
-            self._order_ways(order),
-            lambda tried: np.array_equal(tried["table"][" row"], order),
-        )
+def _reading(feed: SeriesFeed, layout: Layout, added: _AddedColumns) -> Code:
+    numbers = [column.name for column in feed.used_columns]
+    timing = layout.time.all_columns if layout.time else tuple(filter(None, [layout.step_column]))
+    code = list(table_code(feed.notes, [*timing, *layout.series_columns, *numbers]))
+    if not code:
+        return []
+    cells = "pl.col(USED)"
+    if layout.grid:
+        cells += ".str.strip_chars()"
+    if any(layout.numbers[name].decimal == "comma" for name in numbers if name in layout.numbers):
+        cells += '.str.replace(",", ".")'
+    code.append(f"numbers = {cells}.cast(pl.Float64, strict=False)")
+    if timing:
+        code += _time(layout.time) if layout.time else [f"time = {_number(timing[0])}"]
+        code.append(f"table = table.with_columns(numbers, {added.time}=time)")
+        code.append(f"table = table.drop_nulls({literal(added.time)})")
+    else:
+        code.append("table = table.with_columns(numbers)")
+    if feed.recipe.read_options.first_rows:
+        code.append(f"table = table.head({len(feed.timeline.series)})")
+    return [*code, *_sorting(feed, layout, added)]
 
-    def _group_ways(self) -> Iterator[Code]:
-        keys = f"pl.col({literal(list(self._layout.series_columns))})"
-        stripped = f"{keys}.cast(pl.String).str.strip_chars()"
-        number = f"{stripped}.cast(float, strict=False).fill_nan(None)"
-        plain = f'{stripped}.str.normalize("NFKC").str.replace_all(r"\\s+", " ")'
-        lower = f"{plain}.str.to_lowercase()"
-        filled = f'{stripped}.replace("", None).forward_fill()'
-        for cells in (keys, stripped, number, plain, lower, filled):
-            key = cells if len(self._layout.series_columns) == 1 else f"pl.struct({cells})"
-            yield [
-                "# A series is known by the row in which it first appears.",
-                f"key = {key}",
-                f"table = table.with_columns({self._group}=pl.row_index())",
-                f"table = table.with_columns(pl.col({literal(self._group)}).min().over(key))",
-            ]
 
-    def _groups_fit(self, draft: Draft) -> bool:
-        pairs = pl.DataFrame({"read": draft["table"][self._group], "meant": self._series.groups})
-        return pairs.n_unique() == pairs["read"].n_unique() == pairs["meant"].n_unique()
+def _number(name: str) -> str:
+    return f"pl.col({literal(name)}).cast(pl.Float64, strict=False)"
 
-    def _order_ways(self, order: np.ndarray) -> Iterator[Code]:
-        timeline, repeats = self._feed.timeline, self._feed.recipe.windowing.repeats
-        keys = [name for name in (self._group, self._time) if name]
+
+def _time(layout: TimeLayout) -> Code:
+    written = f"pl.col({literal(layout.columns[0])})"
+    if len(layout.columns) > 1:
+        written = f'pl.concat_str({literal(list(layout.columns))}, separator=" ")'
+    if layout.unix_unit:
+        code = [
+            f"micros = {_number(layout.columns[0])} * {layout.unix_unit!r}  # since 1970",
+            'time = pl.from_epoch(micros.round().cast(pl.Int64), "us")',
+        ]
+    elif not layout.formats:
+        code = [f'time = {written}.cast(pl.Datetime("us"))']
+    else:
+        spelling = layout.formats[0]
+        how = literal(spelling.pattern) if spelling.utc_offset is None else 'time_zone="UTC"'
+        code = [f'time = {written}.str.to_datetime({how}, time_unit="us", strict=False)']
+    for name, seconds in layout.added:
+        code.append(f"time += pl.duration(seconds={_number(name)} * {seconds})")
+    return code
+
+
+def _sorting(feed: SeriesFeed, layout: Layout, added: _AddedColumns) -> Code:
+    timeline, code = feed.timeline, []
+    if added.series:
+        first_row = f"pl.col({literal(added.series)}).min()"
+        code += [
+            "# A series is known by the row in which it first appears.",
+            f"table = table.with_columns({added.series}=pl.row_index())",
+            f"table = table.with_columns({first_row}.over({literal(list(layout.series_columns))}))",
+        ]
+    if keys := [name for name in (added.series, added.time) if name]:
         by = literal(keys[0] if len(keys) == 1 else keys)
         start = "table.reverse()" if timeline.newest_first else "table"
-        code = [f"table = {start}.sort({by}, maintain_order=True)"] if keys else []
-        if len(timeline) < len(self._series):
-            code.append(f"table = table.unique({by}, keep={literal(repeats)}, maintain_order=True)")
-        yield code
-        comment = "The rows in time order. Sorting would mix up an hour that the clocks repeat."
-        yield [*numbers_constant("ORDER", order, comment), "table = table[ORDER]"]
+        code.append(f"table = {start}.sort({by}, maintain_order=True)")
+        if len(timeline) < len(timeline.series):
+            keep = literal(feed.recipe.windowing.repeats)
+            code.append(f"table = table.unique({by}, keep={keep}, maintain_order=True)")
+    return code

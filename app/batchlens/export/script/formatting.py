@@ -4,13 +4,13 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
-from batchlens.export.script.values import literal
+from batchlens.export.script.literals import literal
 
 _WIDTH = 88
 _INDENT = "    "
 # For each name that a script may use, its import, in the order in which they are written.
 STANDARD_IMPORTS = {
-    **{name: f"import {name}" for name in ("base64", "gzip", "json", "re", "zlib")},
+    **{name: f"import {name}" for name in ("gzip", "json", "re")},
     "Counter": "from collections import Counter",
     "pairwise": "from itertools import pairwise",
     "Path": "from pathlib import Path",
@@ -78,7 +78,8 @@ def _broken(line: str) -> list[str]:
     if len(clauses) > 1:
         parts = [body] if len(inner + body) <= _WIDTH else clauses
     elif len(items) == 1 or (is_call and len(inner + body) <= _WIDTH):
-        parts = [body + "," * (code[start] == "{" or code[start - 1 : start + 1] == " [")]
+        is_collection = code[start] == "{" or code[start - 1 : start + 1] == " ["
+        parts = [f"{body}," if is_collection else body]
     else:
         parts = _filled([f"{item}," for item in items], _WIDTH - len(inner))
     middle = [short for part in parts for short in _broken(inner + part)]
