@@ -313,6 +313,16 @@ def test_values_that_a_rule_does_not_give_are_stated_or_saved(tmp_path, size, ru
     np.testing.assert_array_equal(runpy.run_path(str(tmp_path / "a.py"))["made"], wanted)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "datetime64[us]", "U3", "bool"])
+def test_values_without_a_rule_keep_their_type(tmp_path, dtype):
+    wanted = np.arange(3).astype(dtype)
+    draft = Draft(tmp_path / "a.csv", tmp_path / "a.py")
+    draft.derive([], made=wanted)
+    draft.save()
+    made = runpy.run_path(str(tmp_path / "a.py"))["made"]
+    np.testing.assert_array_equal(made, wanted, strict=True)
+
+
 @pytest.mark.parametrize("name", ["^a.*$", "*", "time", "series", ODD_NAME])
 @pytest.mark.parametrize("cell", ["{v}.5", "${v}.5"])
 def test_a_column_may_have_any_name(tmp_path, name, cell):

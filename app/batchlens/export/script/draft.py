@@ -32,6 +32,8 @@ _DOCSTRING = '''\
 Train on `loader`, index `dataset`, or get every row at once from `whole_part()`.
 """'''
 _MOST_LISTED = 60
+# Those that come back unchanged from a Python list.
+_LISTED_TYPES = (np.bool_, np.int64, np.float64)
 # How a plain step fails on a file that it does not suit.
 _FAILURES = (
     pl.exceptions.PolarsError,
@@ -82,7 +84,7 @@ class Draft:
             return
         self.write("# As Batchlens found: export again if the data or a setting changes.")
         for name, values in wanted.items():
-            if 0 < values.size <= _MOST_LISTED:
+            if 0 < values.size <= _MOST_LISTED and values.dtype in _LISTED_TYPES:
                 self.write(f"{name} = np.array({literal(values.tolist())})")
             else:
                 np.savez_compressed(content := io.BytesIO(), values)
