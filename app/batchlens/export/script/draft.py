@@ -82,6 +82,8 @@ class Draft:
         """Give variables these values: by the rule if it does so, else as stated or saved ones."""
         if self.attempt(rule, lambda names: holds(names, wanted)):
             return
+        # The rule's comments say what the values are.
+        self.write(*(line for line in rule if line.startswith("#")))
         self.write("# As Batchlens found: export again if the data or a setting changes.")
         for name, values in wanted.items():
             if 0 < values.size <= _MOST_LISTED and values.dtype in _LISTED_TYPES:
@@ -132,7 +134,8 @@ class Draft:
 
 def holds(names: Names, wanted: Mapping[str, Array]) -> bool:
     return all(
-        np.array_equal(names[name], values, equal_nan=values.dtype.kind == "f")
+        np.array_equal(names[name], values)
+        or (values.dtype.kind == "f" and np.array_equal(names[name], values, equal_nan=True))
         for name, values in wanted.items()
     )
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from batchlens.core.arrays import Ints
+from batchlens.core.arrays import CACHED_ROWS, Ints
 from batchlens.core.series.clock import DAY, HOUR, MINUTE, SECOND
 from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.series.gaps import steps_within
@@ -55,6 +55,13 @@ def _is_split(feed: SeriesFeed) -> bool:
 
 
 def _missing(draft: Draft, feed: SeriesFeed) -> None:
+    if any(column.missing for column in feed.used_columns):
+        _missing_codes(draft, feed)
+    if feed.recipe.columns.fill != "drop":
+        draft.run("observed = ~np.isnan(values)")
+
+
+def _missing_codes(draft: Draft, feed: SeriesFeed) -> None:
     rows, read = feed.timeline.file_rows(np.arange(len(feed.timeline))), draft.names["values"]
     values = np.column_stack([column[rows] for column in feed.used_columns])
     stand_ins = np.isnan(values) & ~np.isnan(read)
@@ -70,8 +77,6 @@ def _missing(draft: Draft, feed: SeriesFeed) -> None:
             "    column[np.isin(column, MISSING_CODES.get(name, []))] = np.nan",
         ]
         draft.derive(rule, values=values)
-    if feed.recipe.columns.fill != "drop":
-        draft.run("observed = ~np.isnan(values)")
 
 
 def _parts(draft: Draft, feed: SeriesFeed) -> None:
@@ -111,21 +116,24 @@ def _scaler(draft: Draft, feed: SeriesFeed) -> None:
     if not feed.scalers:
         return
     train = "values[part == 0]" if _is_split(feed) else "values"
+    comment = "# Each column's {}, over the training rows alone."
     if feed.recipe.columns.scale == "minmax":
-        fitted = "minimum and range"
         rule = [
+            comment.format("minimum and range"),
             f"offset = np.nanmin({train}, 0)",
             f"scale = np.nanmax({train}, 0) - offset",
             "scale[scale == 0] = 1",
         ]
     else:
-        fitted = "mean and standard deviation"
-        rule = [f"offset, scale = np.apply_along_axis(mean_and_deviation, 0, {train})"]
-    rule.insert(0, f"# Each column's {fitted}, over the training rows alone.")
+        rule = [comment.format("mean and standard deviation")]
+        # More rows are summed in pieces, which changes the last digits.
+        if len(feed.timeline) <= CACHED_ROWS:
+            fit = f"offset, scale = np.apply_along_axis(mean_and_deviation, 0, {train})"
+            rule = [_FIT, *rule, fit]
     scalers = [feed.scalers[column.name] for column in feed.used_columns]
     draft.write("")
     draft.derive(
-        [_FIT, *rule] if feed.recipe.columns.scale == "standard" else rule,
+        rule,
         offset=np.array([scaler.offset for scaler in scalers]),
         scale=np.array([scaler.scale for scaler in scalers]),
     )
