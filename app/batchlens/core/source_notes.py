@@ -66,6 +66,10 @@ class SourceNotes:
     unreadable: tuple[UnreadableCells, ...] = ()
     # Columns without a single value, which are left out.
     empty_columns: tuple[str, ...] = ()
+    # A sentence for each column whose numbers had a unit or a multiplier, with an example.
+    conversions: tuple[str, ...] = ()
+    # Columns of prose that are no part of the examples.
+    unread_columns: tuple[str, ...] = ()
     named_as_ids: tuple[str, ...] = ()
     # None for plain text.
     layout: Layout | None = None

@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from batchlens.core.arrays import Ints
-from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.runtime.progress import report_progress
 from batchlens.core.source_notes import SkippedLines
 from batchlens.core.table_layout import ONE_COLUMN, Dialect
 from batchlens.readers.formats.arff import declared_header
+from batchlens.readers.formats.format import Format, SourceFile
 from batchlens.readers.formats.wrapped import UnwrappedFile, is_wrapped
 from batchlens.readers.layout.header import find_header
 from batchlens.readers.layout.separators import find_split, separator_name
@@ -33,8 +33,9 @@ _OVERFLOW = " "
 _NO_SEPARATOR = "\x1f"
 
 
-def open_delimited(file: TextFile, read_options: ReadOptions) -> Table | None:
+def _open(source: SourceFile) -> Table | None:
     """None if the file is prose."""
+    file, read_options = source.text, source.options
     preview = file.preview
     declared = declared_header(file) if read_options.header_line is None else None
     if wrapped := read_options.separator != "none" and is_wrapped(file):
@@ -69,6 +70,9 @@ def open_delimited(file: TextFile, read_options: ReadOptions) -> Table | None:
         lambda: file.decisions() | chosen,
         grid,
     )
+
+
+FORMAT = Format(lambda source: not source.options.wants_prose, _open)
 
 
 def _chunks(file: TextFile, grid: Dialect, hints: Hints) -> Iterator[Chunk]:

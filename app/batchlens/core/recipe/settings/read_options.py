@@ -61,6 +61,31 @@ class ReadOptions:
         None, "First rows", "read only this many rows", unset="all", minimum=1
     )
 
+    @property
+    def wants_text(self) -> bool:
+        return self.kind == "text" or (not self.kind and bool(self.examples or self.text_column))
+
+    @property
+    def wants_prose(self) -> bool:
+        """Whether the lines are to be read as they are, even those of a table."""
+        return self.wants_text and self.examples not in (None, "stream") and not self.text_column
+
+    @property
+    def wants_table(self) -> bool:
+        is_laid_out = self.separator or self.header_line is not None or self.series_in
+        is_asked = self.kind == "series" or is_laid_out or self.named_columns()
+        return bool(is_asked) and (self.examples != "sentence" or bool(self.text_column))
+
+    def named_columns(self) -> dict[str, tuple[str, ...]]:
+        """The columns that each option names."""
+        named = {
+            "--text-column": self.text_column,
+            "--label-column": (self.label_column,) if self.label_column else (),
+            "--time-column": self.time_column,
+            "--series-column": self.series_column,
+        }
+        return {option: names for option, names in named.items() if names}
+
     def for_vocabulary(self, is_same_format: bool) -> "ReadOptions":
         """How to read the other corpus that a vocabulary is built from: whole, and as text."""
         alike = self if is_same_format else ReadOptions(examples=self.examples)
