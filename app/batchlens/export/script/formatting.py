@@ -4,8 +4,6 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
-from batchlens.export.script.literals import literal
-
 _WIDTH = 88
 _INDENT = "    "
 # For each name that a script may use, its import, in the order in which they are written.
@@ -63,10 +61,6 @@ def _broken(line: str) -> list[str]:
     if len(line) <= _WIDTH or code.startswith(("#", '"""')):
         return [line]
     indent = line[: len(line) - len(code)]
-    if string := re.fullmatch(rf"({_STRING})(,?)", code):
-        pieces = _string_pieces(ast.literal_eval(string[1]), _WIDTH - len(indent) - 1)
-        pieces[-1] += string[2]
-        return [indent + piece for piece in pieces]
     pairs = [(start, end) for start, end in _outer_pairs(code) if end - start > 1]
     if not pairs:
         return [line]
@@ -122,14 +116,3 @@ def _filled(items: list[str], width: int) -> list[str]:
         else:
             lines.append(item)
     return lines
-
-
-def _string_pieces(text: str, width: int) -> list[str]:
-    pieces, start = [], 0
-    while start < len(text):
-        size = max(width - 2, 1)
-        while size > 1 and len(literal(text[start : start + size])) > width:
-            size -= 1
-        pieces.append(literal(text[start : start + size]))
-        start += size
-    return pieces or [literal("")]
