@@ -1,4 +1,4 @@
-from batchlens.checks.rules.corpus import corpus_findings
+from batchlens.checks.run import check_feed
 from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.stages import Stages
 from batchlens.core.text.corpus import Corpus
@@ -7,7 +7,7 @@ from batchlens.core.text.feed import build_text_feed
 
 def findings(lines, **settings):
     feed = build_text_feed(Corpus.of(lines), Recipe().changed(**settings), Stages())
-    return {finding.code: finding for finding in corpus_findings(feed)}
+    return {finding.code: finding for finding in check_feed(feed).findings}
 
 
 def test_plain_text_and_a_literal_unk_raise_nothing():

@@ -4,11 +4,12 @@ from html.parser import HTMLParser
 import pytest
 
 import batchlens
-from batchlens.checks.catalogue import CATALOGUE
+from batchlens.checks.registry import FEED_RULES, RULES, load_rules
 from batchlens.checks.run import check_feed
 from batchlens.core.captured.feed import CapturedFeed
 from batchlens.core.captured.intake import to_batch
 from batchlens.core.recipe import Recipe
+from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.export.report import report_html
 from batchlens.readers.opening import open_feed
 from tests.checks.making import END, IGNORE, causal, texts
@@ -81,4 +82,7 @@ def test_the_manual_lists_every_code():
     from importlib.resources import files
 
     page = (files("batchlens_resources") / "manual" / "findings.md").read_text(encoding="utf-8")
-    assert [code for code in CATALOGUE if f"`{code}`" not in page] == []
+    for kind in Kind:
+        load_rules(kind)
+    codes = [*RULES, *(code for rule in FEED_RULES for code in rule.codes)]
+    assert [code for code in codes if f"`{code}`" not in page] == []

@@ -162,8 +162,8 @@ def test_nothing_found_does_not_hide_what_was_not_checked(driver, tmp_path):
     np.savez(tmp_path / "b.npz", **causal(texts(end=())))
     driver.open(tmp_path / "b.npz")
     panel = driver.window.workspace.findings
-    assert "could not run" in panel.summary.text()
-    (skipped,) = [each for each in panel.findChildren(QLabel) if "Not checked" in each.text()]
+    assert "checks skipped" in panel.summary.text()
+    (skipped,) = [each for each in panel.findChildren(QLabel) if "Skipped" in each.text()]
     assert "eos-missing" in skipped.text()
     assert skipped.visibleRegion().boundingRect().height() >= skipped.heightForWidth(
         skipped.width()

@@ -1,7 +1,8 @@
 """Findings as HTML, for a notebook's output and the report page alike."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from html import escape
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from batchlens.core.arrays import Array
 from batchlens.core.batch import KEEPING_ROLES, TOKEN_ROLES, Role
 from batchlens.core.batch.colours import heat_colours, token_colours
 from batchlens.core.finding import Finding
+
+if TYPE_CHECKING:
+    from batchlens.checks.report import Report
 
 # Text takes the colour of the page around it, so that it reads in a dark notebook too.
 STYLE = """
@@ -23,7 +27,7 @@ STYLE = """
 .batchlens h2 { margin: .2em 0; font: 600 1.05em ui-monospace, monospace; }
 .batchlens h2 span { margin-right: .6em; padding: .15em .6em; border-radius: 4px; color: #fff;
   background: var(--tone); font: 600 .8em system-ui, sans-serif; text-transform: uppercase; }
-.batchlens p, .batchlens ul { margin: .45em 0; overflow-wrap: anywhere; }
+.batchlens p { margin: .45em 0; overflow-wrap: anywhere; }
 .batchlens figure { margin: .8em 0; overflow-x: auto; }
 .batchlens figcaption, .batchlens .aside { opacity: .75; font-size: .92em; }
 .batchlens table { border-collapse: separate; border-spacing: 2px; margin: 0; width: auto;
@@ -38,22 +42,12 @@ STYLE = """
 """
 
 
-def report_body(
-    headline: str,
-    findings: Sequence[tuple[Finding, str]],
-    footnotes: Sequence[str],
-    skipped: Mapping[str, Sequence[str]],
-) -> str:
-    """Each finding comes with the markup of its grids."""
-    parts = [f'<p class="headline">{escape(headline)}</p>']
-    parts += [_finding_html(finding, grids) for finding, grids in findings]
-    parts += [f'<p class="aside">{escape(note)}</p>' for note in footnotes]
-    if skipped:
-        items = "".join(
-            f"<li>{escape(', '.join(codes))}: needs <b>{escape(need)}</b></li>"
-            for need, codes in skipped.items()
-        )
-        parts.append(f'<div class="aside"><p>Skipped:</p><ul>{items}</ul></div>')
+def report_body(report: "Report", grids: Sequence[str]) -> str:
+    """`grids` is the markup of each finding's cells."""
+    parts = [f'<p class="headline">{escape(report.headline())}</p>']
+    parts += map(_finding_html, report.findings, grids)
+    lines = [f"<b>{escape(title)}:</b> {escape(text)}." for title, text in report.account()]
+    parts += [f'<p class="aside">{line}</p>' for line in (*lines, *map(escape, report.notes))]
     return "\n".join(parts)
 
 
@@ -95,7 +89,9 @@ def _cells_html(line: Line) -> str:
             colours = heat_colours(values, values[~off].min(), values[~off].max())
     cells = []
     for index, text in enumerate(line.texts):
-        classes = ["off"] * bool(off[index]) + ["marked"] * (index in line.marked)
+        classes = ["off"] if off[index] else []
+        if index in line.marked:
+            classes.append("marked")
         attributes = f' class="{" ".join(classes)}"' if classes else ""
         if colours is not None and not off[index]:
             attributes += f' style="{_filled(colours[index])}"'

@@ -1,6 +1,7 @@
 """What checking found, for a terminal, a notebook, a test and a program."""
 
 import dataclasses
+import sys
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -8,11 +9,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from batchlens.checks.excerpt import Excerpt
+from batchlens.checks.rows import called
+from batchlens.checks.summary import TextSummary
+from batchlens.core.batch import Role
 from batchlens.core.finding import Finding, Severity, Skipped
 from batchlens.core.recipe.settings.facts import fact_text
 from batchlens.core.wording import counted
 
 _WIDTH = 96
+_MOST_NAMES = 12
 _FROM_TOKENIZER = ("pad_id", "bos_id", "eos_id", "vocab_size")
 
 
@@ -25,11 +30,13 @@ class Report:
     skipped: list[Skipped] = field(default_factory=list)
     # Such as "the first 200 of 1,200 batches (6,400 rows)".
     checked: str = ""
-    is_partial: bool = False
+    # On what was not read.
+    notes: list[str] = field(default_factory=list)
     inferred: Mapping[str, object] = field(default_factory=dict)
     excerpts: Mapping[str, Excerpt] = field(default_factory=dict)
-    # Such as "the first 200 of 900 batches"; empty if all the held-out data was used.
-    held_out_part: str = ""
+    texts: list[TextSummary] = field(default_factory=list)
+    # The names of the fields that no check read.
+    unchecked: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.findings = sorted(self.findings, key=lambda f: list(Severity).index(f.severity))
@@ -47,23 +54,47 @@ class Report:
     def codes(self) -> list[str]:
         return [finding.code for finding in self.findings]
 
+    @property
+    def roles(self) -> dict[str, Role]:
+        """What each field was taken for."""
+        return {name: role for text in self.texts for name, role in text.roles.items()}
+
     def __bool__(self) -> bool:
         # Otherwise `assert batchlens.check(loader)` could never fail.
         return self.passed
 
-    def headline(self) -> str:
+    def counts(self) -> str:
+        """Such as "1 error, 2 notes"; empty without findings."""
         counts = Counter(finding.severity for finding in self.findings)
-        found = ", ".join(counted(count, severity) for severity, count in counts.items())
-        return f"{found or 'No findings'}{' in ' if self.checked else ''}{self.checked}."
+        return ", ".join(counted(count, severity) for severity, count in counts.items())
 
-    def footnotes(self) -> list[str]:
-        notes = ["Pass a larger limit to check more."] if self.is_partial else []
-        if self.held_out_part:
-            notes.append(f"Of the held-out data, only {self.held_out_part} could be compared.")
+    def left_open(self) -> str:
+        """Such as "3 checks skipped, 1 field unchecked"."""
+        gaps = (self.skipped, "check", "skipped"), (self.unchecked, "field", "unchecked")
+        return ", ".join(f"{counted(len(some), noun)} {how}" for some, noun, how in gaps if some)
+
+    def headline(self) -> str:
+        where = f" in {self.checked}" if self.checked else ""
+        caveat = f"; {self.left_open()}" if self.left_open() and not self.findings else ""
+        return f"{self.counts() or 'No findings'}{where}{caveat}."
+
+    def account(self) -> list[tuple[str, str]]:
+        """What was read as what and what was not, each line with its title."""
+        lines = []
+        for text in self.texts:
+            roles = [f"{called(n)} as {r}" for n, r in text.roles.items() if r is not Role.OTHER]
+            lines += [("Read", _listed(roles))] if roles else []
+            lines += [(text.name, str(text.sizes))] if text.sizes else []
+        if self.unchecked:
+            names = _listed(list(map(called, self.unchecked)))
+            lines.append(("Unchecked", f"{names}. Set roles to say what a field is"))
         if self.inferred:
             facts = ", ".join(f"{name} = {fact_text(v)}" for name, v in self.inferred.items())
-            notes.append(f"Inferred from the batches: {facts}.")
-        return notes
+            lines.append(("Inferred from the batches", facts))
+        for need, codes in self.skipped_by_need().items():
+            other_way = " or tokenizer" if need in _FROM_TOKENIZER else ""
+            lines.append(("Skipped", f"{', '.join(codes)} (needs {need}{other_way})"))
+        return lines
 
     def skipped_by_need(self) -> Mapping[str, Sequence[str]]:
         codes = defaultdict(list)
@@ -76,18 +107,20 @@ class Report:
             "findings": [_as_json(finding) for finding in self.findings],
             "skipped": [dataclasses.asdict(skipped) for skipped in self.skipped],
             "checked": self.checked,
+            "notes": self.notes,
             "inferred": dict(self.inferred),
+            "roles": self.roles,
+            "unchecked": self.unchecked,
+            "sizes": {t.name: dataclasses.asdict(t.sizes) for t in self.texts if t.sizes},
         }
 
     def __str__(self) -> str:
         parts = [self.headline(), *map(self._paragraph, self.findings)]
-        closing = self.footnotes()
-        if self.skipped:
-            closing.append("Skipped:")
-        for need, codes in self.skipped_by_need().items():
-            other_way = " or tokenizer" if need in _FROM_TOKENIZER else ""
-            closing.append(_wrapped(f"{', '.join(codes)}: needs {need}{other_way}"))
-        return "\n\n".join(filter(None, [*parts, "\n".join(closing)]))
+        closing = [_wrapped(f"{title}: {text}.", first_indent="") for title, text in self.account()]
+        text = "\n\n".join(filter(None, [*parts, "\n".join([*closing, *self.notes])]))
+        # Tokens and names may hold letters that the terminal's encoding lacks.
+        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+        return text.encode(encoding, "backslashreplace").decode(encoding)
 
     __repr__ = __str__
 
@@ -103,18 +136,18 @@ class Report:
         from batchlens.checks.markup import STYLE, excerpt_html, report_body
 
         grids = {code: excerpt_html(excerpt) for code, excerpt in self.excerpts.items()}
-        body = report_body(
-            self.headline(),
-            [(finding, grids.get(finding.code, "")) for finding in self.findings],
-            self.footnotes(),
-            self.skipped_by_need(),
-        )
+        body = report_body(self, [grids.get(code, "") for code in self.codes])
         return f'<style>{STYLE}</style><div class="batchlens">{body}</div>'
 
 
-def _wrapped(text: str) -> str:
+def _listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(names[:_MOST_NAMES]) + more
+
+
+def _wrapped(text: str, first_indent: str = "  ") -> str:
     return textwrap.fill(
-        text, _WIDTH, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False
+        text, _WIDTH, initial_indent=first_indent, subsequent_indent="  ", break_on_hyphens=False
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from batchlens.checks.blocks import BatchStack
 from batchlens.core.arrays import Array, Bools, Ints
-from batchlens.core.batch import Batch, Field, Role
+from batchlens.core.batch import Axis, Batch, Field, Role
 from batchlens.core.batch.labels import Labels, read_labels
 from batchlens.core.batch.steps import (
     Evidence,
@@ -19,7 +19,7 @@ from batchlens.core.batch.steps import (
 )
 from batchlens.core.captured.intake import is_ragged_by_mistake
 from batchlens.core.errors import Remedy
-from batchlens.core.finding import Severity, Skipped
+from batchlens.core.finding import Severity
 from batchlens.core.lexicon import Lexicon
 from batchlens.core.recipe.settings.facts import Facts
 from batchlens.core.wording import visible
@@ -29,19 +29,27 @@ from batchlens.core.wording import visible
 class Hit:
     """A fault in some rows."""
 
-    code: str
     field: str
     # (rows, steps) or (rows,); None for the field as a whole.
     cells: Bools | None
     # The start of a sentence that goes on "in 3 of 8 rows".
     what: str
-    # Where these differ from the catalogue's.
+    # Where these differ from the rule's.
     severity: Severity | None = None
     fix: str | None = None
     remedy: Remedy | None = None
 
 
-Outcome = Hit | Skipped | None
+@dataclass(frozen=True)
+class Needs:
+    """The check cannot decide without this fact."""
+
+    what: str
+    # Whether it saw something that is a fault under some facts.
+    is_suspect: bool = False
+
+
+Outcome = Hit | Needs | None
 
 
 class CheckedRows:
@@ -121,6 +129,15 @@ class CheckedRows:
         labels = self.labels
         is_causal = self.facts.task == "causal-lm" and self.ids is not None
         return labels if is_causal and labels and labels.tokens is not None else None
+
+    def reads(self, field: Field) -> bool:
+        """Whether the checks of its role can use this field."""
+        role = field.role
+        if role is Role.LABELS:
+            return self.labels is not None and self.labels.field is field
+        if role in (Role.MASK, Role.PADDING_MASK, Role.LOSS_MASK, Role.IDS, Role.DECODER_IDS):
+            return Axis.STEP in field.axes
+        return role is not Role.OTHER
 
     def is_end(self, ids: Array) -> Bools:
         first, *others = self.facts.eos_id

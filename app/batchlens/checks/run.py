@@ -1,36 +1,101 @@
 """Checking a feed of any kind."""
 
-from typing import TYPE_CHECKING, cast
+from collections.abc import Iterator
+from dataclasses import replace
 
+import numpy as np
+
+from batchlens.checks.batches import Checker
+from batchlens.checks.registry import FEED_RULES, load_rules
 from batchlens.checks.report import Report
-from batchlens.core.feed import Feed
-from batchlens.core.recipe.settings.declaration import Kind
+from batchlens.checks.summary import Sizes
+from batchlens.core.batch import Batch, Role
+from batchlens.core.captured.feed import CapturedFeed
+from batchlens.core.captured.interpretation import Interpretation
+from batchlens.core.captured.sources import Sampling
+from batchlens.core.feed import BuiltFeed, Feed
+from batchlens.core.finding import Finding
+from batchlens.core.recipe.settings.facts import Facts
+from batchlens.core.runtime.progress import allow_cancel
+from batchlens.core.wording import counted
 
-if TYPE_CHECKING:
-    from batchlens.core.captured.feed import CapturedFeed
-    from batchlens.core.series.feed import SeriesFeed
-    from batchlens.core.text.feed import TextFeed
+# A file's batches are all made alike, so this much of them shows how they are made.
+_SAMPLE_BATCHES, _SAMPLE_CELLS = 32, 2**20
 
 
 def check_feed(feed: Feed) -> Report:
-    if feed.kind is Kind.TEXT:
-        from batchlens.checks.rules.corpus import corpus_findings
-
-        return Report(corpus_findings(cast("TextFeed", feed)), checked=_first_stage(feed))
-    if feed.kind is Kind.SERIES:
-        from batchlens.checks.rules.series import series_findings
-
-        return Report(series_findings(cast("SeriesFeed", feed)), checked=_first_stage(feed))
-    return _check_opened(cast("CapturedFeed", feed))
-
-
-def _first_stage(feed: Feed) -> str:
-    return next(iter(feed.trail()), "")
-
-
-def _check_opened(feed: "CapturedFeed") -> Report:
-    from batchlens.checks.batches import Checker
-
+    if isinstance(feed, BuiltFeed):
+        return _check_built(feed)
+    assert isinstance(feed, CapturedFeed)
     checker = Checker(feed.interpretation, feed.held_out, feed.passes, feed.held_out_sampling)
     checker.check(feed.batches, feed.batch_count)
     return checker.report(feed.sampling)
+
+
+def _check_built(feed: BuiltFeed) -> Report:
+    findings = _feed_findings(feed)
+    sample = sorted(_spread_of(feed), key=lambda numbered: numbered[0])
+    interpretation = Interpretation([], _facts_of(feed, sample), None, of_items=False)
+    interpretation.lexicon = feed.lexicon
+    checker = Checker(interpretation)
+    checker.check_numbered(sample)
+    report = checker.report(Sampling(), findings)
+    # What is left open is the model's side, for which a file has no facts.
+    report.skipped, report.checked = [], next(iter(feed.trail()), "")
+    if len(sample) < feed.batch_count:
+        total = counted(feed.batch_count, "batch", "batches")
+        report.notes.append(
+            f"The file was read whole, and {len(sample)} of its {total} as tensors."
+        )
+    report.texts = [replace(text, sizes=_sizes_of(feed, text.sizes)) for text in report.texts]
+    return report
+
+
+def _feed_findings(feed: BuiltFeed) -> list[Finding]:
+    load_rules(feed.kind)
+    if feed.kind == "series" and not any(rule.kind is feed.kind for rule in FEED_RULES):
+        import importlib
+
+        return list(importlib.import_module("batchlens.checks.rules.series").series_findings(feed))
+    found = []
+    for rule in FEED_RULES:
+        allow_cancel()
+        result = rule.check(feed) if rule.kind is feed.kind else None
+        found += [(rule, f) for f in ([result] if isinstance(result, Finding) else result or ())]
+    codes = {finding.code for _, finding in found}
+    return [finding for rule, finding in found if codes.isdisjoint(rule.explained_by)]
+
+
+def _spread_of(feed: BuiltFeed) -> Iterator[tuple[int, Batch]]:
+    count, lengths, room = feed.batch_count, feed.item_lengths, _SAMPLE_CELLS
+    numbers = np.linspace(0, count - 1, min(count, _SAMPLE_BATCHES)).round().astype(int).tolist()
+    # The last comes first, since counters are largest there.
+    for number in numbers[-1:] + numbers[:-1]:
+        allow_cancel()
+        items = feed.epoch.items(number)
+        longest = 1 if lengths is None else max(int(lengths[items].max()), 1)
+        if longest <= room:
+            batch = feed.gather(items[: room // longest])
+            room -= batch.fields[0].values.size
+            yield number, batch
+
+
+def _facts_of(feed: BuiltFeed, sample: list[tuple[int, Batch]]) -> Facts:
+    """The masks come from the lengths, so they are not judged against a pad id."""
+    roles = {field.role for _, batch in sample[:1] for field in batch.fields}
+    if Role.LABELS in roles:
+        return Facts(task="causal-lm", model_shifts=False)
+    return Facts(task="forecast" if Role.TARGETS in roles else None, bos_id=feed.specials.start)
+
+
+def _sizes_of(feed: BuiltFeed, sample: Sizes | None) -> Sizes | None:
+    """Of the whole part, where `sample` has those of a few batches."""
+    if sample is None:
+        return None
+    lengths, rows = feed.item_lengths, int(feed.epoch.edges[-1])
+    if lengths is None:
+        return replace(sample, rows=rows)
+    lengths = lengths if rows == len(lengths) else lengths[feed.epoch.order]
+    cells, cut = getattr(feed, "cell_count", None), getattr(feed, "cut_count", None)
+    padding = 1 - int(lengths.sum()) / cells if cells else None
+    return Sizes.of(np.bincount(lengths), padding, sample.trained, cut)

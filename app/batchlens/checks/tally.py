@@ -1,25 +1,36 @@
 """Counting a fault over many blocks, and keeping only its first places."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
 
-from batchlens.checks.catalogue import CATALOGUE
 from batchlens.checks.excerpt import Excerpt, excerpt_at
+from batchlens.checks.registry import MOST_PLACES, RULES, Rule
 from batchlens.checks.rows import CheckedRows, Hit
 from batchlens.core.arrays import Bools
 from batchlens.core.batch.steps import any_within
 from batchlens.core.finding import Finding, Place, Severity
 from batchlens.core.wording import counted
 
-MOST_PLACES = 50
-
 
 class Diagnosis(NamedTuple):
-    finding: Finding
-    # The cells at its first place.
+    message: str
+    places: Sequence[Place] = ()
+    # The cells at the first place, and what was found there.
     excerpt: Excerpt | None = None
+    hit: Hit | None = None
+    # Where a tracker finds another fault than the one that it is registered for.
+    rule: Rule | None = None
+
+    def finding(self, rule: Rule) -> Finding:
+        finding, hit = rule.finding(self.message, self.places), self.hit
+        if hit is None:
+            return finding
+        severity, fix = hit.severity or rule.severity, hit.fix or rule.fix
+        return replace(finding, severity=severity, fix=fix, remedy=hit.remedy)
 
 
 def rows_of(hit: Hit, count: int) -> Bools:
@@ -81,26 +92,13 @@ class FaultTally:
         also = f" (also in {', '.join(others)})" if others else ""
         return self.verdict(f"{hit.what} in {often}{also}", unit)
 
-    def verdict(self, statement: str, unit: str, code: str | None = None) -> Diagnosis:
-        assert self.hit is not None
-        hit, code = self.hit, code or self.hit.code
-        entry = CATALOGUE[code]
-        finding = Finding(
-            code,
-            hit.severity or entry.severity,
-            f"{statement}; first at {describe_place(self.places[0], unit)}.",
-            entry.effect,
-            hit.fix or entry.fix,
-            tuple(self.places),
-            hit.remedy,
-        )
-        return Diagnosis(finding, self.excerpt)
+    def verdict(self, statement: str, unit: str, rule: Rule | None = None) -> Diagnosis:
+        message = f"{statement}; first at {describe_place(self.places[0], unit)}."
+        return Diagnosis(message, self.places, self.excerpt, self.hit, rule)
 
 
-def diagnosis_of(code: str, message: str, places: Sequence[Place] = ()) -> Diagnosis:
-    """For a fault that no single row shows."""
-    severity, effect, fix, _ = CATALOGUE[code]
-    return Diagnosis(Finding(code, severity, message, effect, fix, tuple(places[:MOST_PLACES])))
+def diagnosis_of(code: str, message: str) -> SimpleNamespace:
+    return SimpleNamespace(finding=RULES[code].finding(message))
 
 
 def describe_place(place: Place, unit: str = "batch") -> str:

@@ -1,18 +1,17 @@
 """A check that needs every batch before it can speak."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from batchlens.checks.rows import CheckedRows
+from batchlens.checks.rows import CheckedRows, Needs
 from batchlens.checks.tally import Diagnosis
 from batchlens.core.arrays import Ints
+from batchlens.core.batch import Batch
 from batchlens.core.captured.sources import Sampling
-from batchlens.core.finding import Skipped
 
-Verdict = Diagnosis | Skipped | None
+Verdict = Diagnosis | Needs | None
 
 
 @dataclass
@@ -24,13 +23,20 @@ class RunInfo:
     inferred: Collection[str]
     passes: Sequence[int] | None
     held_out: Callable[[], Iterator[CheckedRows]] | None
-    held_out_sampling: Sampling
+    is_held_out_whole: bool = True
     rows: int = 0
     batches: int = 0
 
     @property
     def unit(self) -> str:
         return "item" if self.sampling.of_items else "batch"
+
+    @property
+    def unread(self) -> Needs | None:
+        """Why finding no leak would prove nothing."""
+        if self.sampling.is_partial:
+            return Needs("all the training data")
+        return None if self.is_held_out_whole else Needs("all the held-out data")
 
     def passes_of(self, rows: CheckedRows) -> Ints:
         """For each row, the pass over the data that it belongs to, with the first as 0."""
@@ -40,17 +46,22 @@ class RunInfo:
         return np.resize(np.repeat(of_batches, rows.batch_size), rows.count)
 
 
-class Tracker(ABC):
+class Tracker:
     def __init__(self, run: RunInfo) -> None:
         self.run = run
         self.start()
 
-    @abstractmethod
     def start(self) -> None:
         """Set up the running totals."""
 
-    @abstractmethod
-    def add(self, rows: CheckedRows) -> None: ...
+    def add_item(self, number: int, item: Batch) -> None:
+        """A dataset's item, as it was returned."""
 
-    @abstractmethod
-    def conclude(self) -> Verdict: ...
+    def add_texts(self, texts: Sequence[CheckedRows]) -> None:
+        self.add(texts[0])
+
+    def add(self, rows: CheckedRows) -> None:
+        """The rows of the first text."""
+
+    def conclude(self) -> Verdict:
+        raise NotImplementedError

@@ -27,8 +27,7 @@ h3 { margin: 1.6em 0 .3em; }
 
 
 def report_html(feed: Feed, report: Report, title: str) -> str:
-    findings = [(finding, _grids(feed, finding)) for finding in report.findings]
-    body = report_body(report.headline(), findings, report.footnotes(), report.skipped_by_need())
+    body = report_body(report, [_grids(feed, finding) for finding in report.findings])
     return f"""<!doctype html>
 <html lang="en">
 <head>

@@ -4,10 +4,12 @@ import dataclasses
 
 import numpy as np
 
+from batchlens.checks.registry import feed_rule
 from batchlens.core.arrays import Bools, Ints
 from batchlens.core.errors import Remedy
 from batchlens.core.finding import Finding, Place, Severity
 from batchlens.core.order.epoch import Epoch, plan_epoch
+from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.text.corpus import UNSPACED_SCRIPTS
 from batchlens.core.text.feed import TextFeed
 from batchlens.core.text.padding import RowFormat
@@ -19,17 +21,8 @@ _WASTEFUL_PADDING = 0.25
 _SAMPLE = 2000
 
 
-def corpus_findings(feed: TextFeed) -> list[Finding]:
-    # Unsplit text makes nearly every held-out token unknown: one cause, so one finding.
-    findings = (
-        unsegmented_text(feed) or unknown_tokens(feed),
-        special_token_in_text(feed),
-        truncation(feed),
-        padding_waste(feed),
-    )
-    return [finding for finding in findings if finding]
-
-
+# Unsplit text makes nearly every held-out token unknown.
+@feed_rule(Kind.TEXT, "unknown-tokens", explained_by=("unsegmented-text",))
 def unknown_tokens(feed: TextFeed) -> Finding | None:
     lost = feed.lost_codes
     shares = {
@@ -56,6 +49,7 @@ def unknown_tokens(feed: TextFeed) -> Finding | None:
     )
 
 
+@feed_rule(Kind.TEXT, "special-token-in-text")
 def special_token_in_text(feed: TextFeed) -> Finding | None:
     if feed.subwords is not None:
         return None
@@ -80,6 +74,7 @@ def special_token_in_text(feed: TextFeed) -> Finding | None:
     )
 
 
+@feed_rule(Kind.TEXT, "truncation")
 def truncation(feed: TextFeed) -> Finding | None:
     full = feed.frame.full_lengths(feed.rows.lengths)
     cut = full - feed.item_lengths
@@ -104,6 +99,7 @@ def truncation(feed: TextFeed) -> Finding | None:
     )
 
 
+@feed_rule(Kind.TEXT, "padding-waste")
 def padding_waste(feed: TextFeed) -> Finding | None:
     share = _padded_share(feed, feed.frame, feed.epoch) if feed.batch_count else 0
     if share < _WASTEFUL_PADDING:
@@ -134,6 +130,7 @@ def padding_waste(feed: TextFeed) -> Finding | None:
     )
 
 
+@feed_rule(Kind.TEXT, "unsegmented-text")
 def unsegmented_text(feed: TextFeed) -> Finding | None:
     if feed.subwords is not None or feed.recipe.tokenizing.tokenizer == "characters":
         return None

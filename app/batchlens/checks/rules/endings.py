@@ -1,11 +1,13 @@
 """Whether texts end in an end token, which only all the rows together can tell."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from batchlens.checks.rows import CheckedRows, Hit
+from batchlens.checks.registry import NOTE, WARNING, Rule
+from batchlens.checks.rows import CheckedRows, Hit, Needs
 from batchlens.checks.tally import FaultTally
 from batchlens.checks.tracker import Tracker, Verdict
 from batchlens.core.arrays import Bools
@@ -13,7 +15,6 @@ from batchlens.core.batch import Role
 from batchlens.core.batch.documents import document_starts
 from batchlens.core.batch.labels import Labels
 from batchlens.core.batch.steps import any_within, between, by_step, extent, moved, step_field
-from batchlens.core.finding import Severity, Skipped
 from batchlens.core.wording import counted
 
 # This many full rows beside one short last row are a stream cut into chunks.
@@ -23,8 +24,33 @@ _FREE_WIDTHS = 3
 _SHORTEST_PROMPT = 2
 _MANY_ROWS = 16
 
+_MISSING = Rule(
+    "eos-missing",
+    WARNING,
+    effect="The model never learns to stop, and generates until it reaches the length limit.",
+    fix="Append the end token to each text. If it is also the pad id, build the mask and the "
+    "labels from the lengths, so that it is not taken for padding.",
+    explained_by=("eos-not-trained", "labels-misaligned", "label-shift", "pad-id-in-text"),
+)
 
-class Endings(Tracker):
+_TRUNCATED = Rule(
+    "eos-truncated",
+    NOTE,
+    effect="These rows do not teach stopping, and a model that pools at the end token has none.",
+    fix="If they should end, cut the text first and add the end token afterwards.",
+    explained_by=("eos-not-trained", "labels-misaligned", "label-shift", "truncation"),
+)
+
+
+class _OfTrainedText(Tracker):
+    def add_texts(self, texts: Sequence[CheckedRows]) -> None:
+        """A prompt needs no end, so the texts with labels are judged if there are any."""
+        for rows in [rows for rows in texts if rows.labels is not None] or texts[:1]:
+            self.add(rows)
+
+
+@_MISSING
+class Endings(_OfTrainedText):
     """A row is uncut if it is padded, ends a packed document, or is narrower than other rows."""
 
     def start(self) -> None:
@@ -75,20 +101,18 @@ class Endings(Tracker):
             if labels is not None and self._other_end is None:
                 self._other_end = _other_end(rows, labels, lacking & uncut)
             last_steps = np.arange(rows.width) == end[:, None] - 1
-            self._count(rows, self._uncut_without, "eos-missing", last_steps, lacking & uncut)
+            self._count(rows, self._uncut_without, last_steps, lacking & uncut)
             for width in np.unique(rows.widths[lacking & ~uncut]).tolist():
                 full = lacking & ~uncut & (rows.widths == width)
-                self._count(rows, self._full_without[width], "eos-truncated", last_steps, full)
+                self._count(rows, self._full_without[width], last_steps, full)
 
-    def _count(
-        self, rows: CheckedRows, tally: FaultTally, code: str, cells: Bools, struck: Bools
-    ) -> None:
+    def _count(self, rows: CheckedRows, tally: FaultTally, cells: Bools, struck: Bools) -> None:
         token = rows.token(rows.facts.eos_id[0])
-        tally.add(rows, Hit(code, rows.name, cells & struck[:, None], f"the end token ({token})"))
+        tally.add(rows, Hit(rows.name, cells & struck[:, None], f"the end token ({token})"))
 
     def conclude(self) -> Verdict:
         if self._needs:
-            return Skipped("eos-missing", self._needs)
+            return Needs(self._needs)
         missing, cut, with_end = self._uncut_without, FaultTally(), self._uncut_with_end
         widths = self._widths
         for width in widths:
@@ -110,29 +134,32 @@ class Endings(Tracker):
             return self._lacking(missing, with_end)
         if missing.hit and self._is_causal and missing.rows >= max(_MANY_ROWS, with_end + 1):
             # A long text in several padded pieces ends only in its last.
-            missing.hit = replace(missing.hit, severity=Severity.NOTE)
+            missing.hit = replace(missing.hit, severity=NOTE)
             return self._lacking(missing, with_end)
         if not cut.hit or missing.rows:
             return None
         often = f"{cut.rows:,} of {counted(self.run.rows, 'row')}"
         if with_end:
-            return cut.verdict(f"Cutting took {cut.hit.what} from {often}", self.run.unit)
+            return cut.verdict(
+                f"Cutting took {cut.hit.what} from {often}", self.run.unit, _TRUNCATED
+            )
         # Chunks of a stream need no end, but they have no prompts either.
         if self._rows_with_a_prompt >= max(cut.rows, _MANY_ROWS) and not self._full_with_end:
             fix = "Raise the maximum length, and append the end token to each answer."
-            cut.hit = replace(cut.hit, code="eos-missing", fix=fix)
+            cut.hit = replace(cut.hit, fix=fix)
             statement = f"Every answer fills its row: the labels lack {cut.hit.what} in {often}"
-            return cut.verdict(statement, self.run.unit, "eos-missing")
+            return cut.verdict(statement, self.run.unit)
         return None
 
     def _lacking(self, missing: FaultTally, with_end: int) -> Verdict:
         assert missing.hit is not None
         uncut = counted(missing.rows + with_end, "uncut row")
         statement = f"The labels lack {missing.hit.what} in {missing.rows:,} of {uncut}"
-        return missing.verdict(statement, self.run.unit, "eos-missing")
+        return missing.verdict(statement, self.run.unit)
 
 
-class DecoderEndings(Tracker):
+@_MISSING
+class DecoderEndings(_OfTrainedText):
     """A decoder's labels are a text of their own, and the inputs' end token does not help them."""
 
     def start(self) -> None:
@@ -154,7 +181,7 @@ class DecoderEndings(Tracker):
         last_steps = between(end - (end > 0), end, text.shape[1])
         what = f"The decoder's labels lack the end token ({rows.token(facts.eos_id[0])})"
         fix = "Append the end token to each target, or tokenize it with its special tokens."
-        self._without.add(rows, Hit("eos-missing", labels.field.name, last_steps, what, fix=fix))
+        self._without.add(rows, Hit(labels.field.name, last_steps, what, fix=fix))
 
     def conclude(self) -> Verdict:
         if self._has_end or not self._has_padding or self._without.rows < _MANY_ROWS:

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from batchlens.checks.rows import CheckedRows, Hit, called
+from batchlens.checks.registry import ERROR, NOTE, Rule
+from batchlens.checks.rows import CheckedRows, Hit, Needs, called
 from batchlens.checks.tally import FaultTally
 from batchlens.checks.tracker import Tracker, Verdict
 from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.batch import Axis, Role
 from batchlens.core.batch.steps import by_step, is_uniform
-from batchlens.core.finding import Severity, Skipped
 from batchlens.core.wording import counted
 
 _MOST_TARGETS = 16
@@ -56,13 +56,19 @@ def _same(one: Array, other: Array) -> Bools:
     return np.asarray((one == other) | ((one != one) & (other != other)))
 
 
+@Rule(
+    "target-in-input",
+    ERROR,
+    effect="The model can copy the answer, so it scores well and forecasts nothing.",
+    fix="Start the target one step after the window: x = s[i : i + n], y = s[i + n].",
+)
 class TargetInInput(Tracker):
     def start(self) -> None:
         self._candidates: Ints | None = None
         self._shapes: tuple[tuple[int, ...], ...] = ()
         self._tally = FaultTally()
         self._telling = 0
-        self._skipped: Skipped | None = None
+        self._skipped: Needs | None = None
 
     def add(self, rows: CheckedRows) -> None:
         if self._candidates is not None and not len(self._candidates):
@@ -70,7 +76,7 @@ class TargetInInput(Tracker):
         x, y = windows_of(rows) or (None, None)
         if x is None or y is None or rows.facts.task != "forecast":
             if y is not None and rows.facts.task is None:
-                self._skipped = Skipped("target-in-input", "task")
+                self._skipped = Needs("task")
             return
         y = _rounded(y, rows.input.dtype if rows.input else "")
         self._shapes = self._shapes or (x.shape[1:], y.shape[1:])
@@ -89,9 +95,9 @@ class TargetInInput(Tracker):
         which = "the last step" if step == rows.width - 1 else f"step {step}"
         of = f" (feature {feature})" if x.shape[2] > 1 else ""
         what = f"The target repeats {which} of {called(rows.name)}{of}"
-        hit = Hit("target-in-input", rows.name, cells, what)
+        hit = Hit(rows.name, cells, what)
         if rows.width - step < y.shape[1] and _has_time_marks(rows, y.shape[1]):
-            hit = replace(hit, severity=Severity.NOTE, fix=_IF_CONTEXT)
+            hit = replace(hit, severity=NOTE, fix=_IF_CONTEXT)
         self._tally.add(rows, hit)
 
     def _is_slip(self, x: Array, y: Array, step: int, feature: int) -> bool:

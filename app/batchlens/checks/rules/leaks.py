@@ -6,19 +6,26 @@ import numpy as np
 
 from batchlens.checks.chance import Coincidence, is_beyond_chance
 from batchlens.checks.hashing import Hashes, content_roles, distinct, row_hashes, run_hashes
-from batchlens.checks.rows import CheckedRows, Hit
+from batchlens.checks.registry import ERROR, Rule
+from batchlens.checks.rows import CheckedRows, Hit, Needs
 from batchlens.checks.rules.forecasts import repeats_of, windows_of
 from batchlens.checks.tally import FaultTally
 from batchlens.checks.tracker import Tracker, Verdict
 from batchlens.core.arrays import Array, Bools
 from batchlens.core.batch import Role
-from batchlens.core.finding import Skipped
 from batchlens.core.wording import counted
 
 # Runs of steps to look for: a target alone, and with the inputs that lead up to it.
 _RUNS = (32, 8, 3, 1)
 # A hash's top bits index a table that rules out nearly all runs before any search.
 _SIEVE_BITS = 20
+
+_SPLIT_LEAK = Rule(
+    "split-leak",
+    ERROR,
+    effect="The held-out score measures memory, and will not hold on new data.",
+    fix="Split first, by time for a series, and make windows or batches afterwards.",
+)
 
 
 @dataclass(frozen=True)
@@ -113,6 +120,7 @@ class _Search:
         return hits >= 3 or share >= 0.25 or (not chance and hits * self.length >= 4)
 
 
+@_SPLIT_LEAK
 class SplitLeak(Tracker):
     def start(self) -> None:
         self._thread: Thread | None = None
@@ -123,7 +131,7 @@ class SplitLeak(Tracker):
 
     def add(self, rows: CheckedRows) -> None:
         self._relevant |= rows.input is not None and rows.facts.task != "generation"
-        if self.run.held_out is None or rows.content is None or not rows.content.values.size:
+        if not self.run.held_out or rows.content is None or not rows.content.values.size:
             return
         if not self._searches:
             self._read_held_out(rows)
@@ -134,7 +142,7 @@ class SplitLeak(Tracker):
             search, hashes = self._searches[0], row_hashes(rows, self._roles)
             search.own.append(hashes[in_first_pass])
             if len(search.wanted):
-                search.tally.add(rows, Hit("split-leak", rows.name, search.look(hashes), "rows"))
+                search.tally.add(rows, Hit(rows.name, search.look(hashes), "rows"))
             return
         series = self._thread.series(*windows)
         for search in self._searches:
@@ -147,10 +155,9 @@ class SplitLeak(Tracker):
                 row, start = np.nonzero(matches)
                 cells[row, np.minimum(start + search.length, rows.width) - 1] = True
                 noun = "windows" if search.inputs_only else "targets"
-                search.tally.add(rows, Hit("split-leak", rows.name, cells, noun))
+                search.tally.add(rows, Hit(rows.name, cells, noun))
 
     def _read_held_out(self, training: CheckedRows) -> None:
-        assert self.run.held_out is not None
         self._searches = [_Search(_RUNS[0])]
         if windows := windows_of(training):
             self._thread = Thread.of(*windows)
@@ -160,6 +167,7 @@ class SplitLeak(Tracker):
             # Without targets in the run, only half a window is sure to lie in a neighbour.
             halves = {min(length, max(3, training.width // 2)) for length in lengths if length > 2}
             self._searches += [_Search(length, inputs_only=True) for length in halves]
+        assert self.run.held_out is not None
         for rows in self.run.held_out():
             if self._thread is None:
                 # A dataset lacks the fields that a loader's collator adds.
@@ -173,12 +181,12 @@ class SplitLeak(Tracker):
             search.begin()
 
     def conclude(self) -> Verdict:
-        if self.run.held_out is None:
-            return Skipped("split-leak", "held_out") if self._relevant else None
+        if not self.run.held_out:
+            return Needs("held_out") if self._relevant else None
         has_targets = self._thread is not None and self._thread.first_new is not None
         for search in self._searches:
             if search.tally.hit and search.is_leak(has_targets, self._coincidence):
                 noun = "held-out " + search.tally.hit.what.removesuffix("s")
                 often = f"{search.found.sum():,} of {counted(len(search.wanted), noun)}"
                 return search.tally.verdict(f"The training data holds {often}", self.run.unit)
-        return None
+        return self.run.unread

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from batchlens.checks.rows import CheckedRows, Hit, Outcome, attended_pad_runs, called
+from batchlens.checks.registry import ERROR, NOTE, WARNING, Rule
+from batchlens.checks.rows import CheckedRows, Hit, Needs, Outcome, attended_pad_runs, called
 from batchlens.core.arrays import Bools, Ints
 from batchlens.core.batch import Axis, Field, Role
 from batchlens.core.batch.documents import spread_over_rows
@@ -19,7 +20,6 @@ from batchlens.core.batch.steps import (
     moved,
     step_field,
 )
-from batchlens.core.finding import Severity, Skipped
 
 _CONSUMERS = {
     "huggingface": "Hugging Face",
@@ -59,20 +59,34 @@ def _is_added(mask: Field, consumer: str) -> bool:
     return consumer != "huggingface" or mask.values.ndim == 4
 
 
+@Rule(
+    "float-mask-added",
+    ERROR,
+    effect="The mask is added to the scores, so it hides nothing.",
+    fix="Pass a bool mask, or use 0 to keep a step and -inf to hide it.",
+)
 def float_mask_added(rows: CheckedRows) -> Outcome:
     consumer = rows.facts.consumer
     for mask in filter(_is_float_switch, _consumed_masks(rows)):
         if consumer is None:
-            return Skipped("float-mask-added", "consumer")
+            return Needs("consumer")
         if consumer in _CONSUMERS and _is_added(mask, consumer):
             name = called(mask.name)
             what = f"{name} is a float mask of 0 and 1, which {_CONSUMERS[consumer]} adds,"
-            return Hit("float-mask-added", mask.name, None, what)
+            return Hit(mask.name, None, what)
     return None
 
 
+@Rule(
+    "mask-inverted",
+    ERROR,
+    effect="The model attends to what should be hidden, and hides the rest.",
+    fix="Invert the mask. True keeps a step for Hugging Face and "
+    "scaled_dot_product_attention, and hides it for nn.Transformer and "
+    "nn.MultiheadAttention.",
+)
 def mask_inverted(rows: CheckedRows) -> Outcome:
-    code, consumer = "mask-inverted", rows.facts.consumer
+    consumer = rows.facts.consumer
     masks = _consumed_masks(rows)
     if not masks or consumer == "rnn":
         return None
@@ -83,44 +97,54 @@ def mask_inverted(rows: CheckedRows) -> Outcome:
                 f"{called(mask.name)} is true on padding, which is wrong if Hugging Face takes it,"
             )
             additive = is_additive(mask.values)
-            return None if additive else Hit(code, mask.name, None, what, Severity.NOTE)
-        return Skipped(code, "consumer")
+            return None if additive else Hit(mask.name, None, what, NOTE)
+        return Needs("consumer")
     for mask in masks:
         hides = _hides_where_true(rows, mask)
         if hides is None or (_is_float_switch(mask) and _is_added(mask, consumer)):
             continue
         if mask.values.dtype.kind == "f" and _is_added(mask, consumer):
             if not hides and is_additive(mask.values):
-                return Hit(
-                    code, mask.name, None, f"{called(mask.name)} puts -inf on the steps to keep"
-                )
+                return Hit(mask.name, None, f"{called(mask.name)} puts -inf on the steps to keep")
         elif hides != (consumer == "torch-transformer") and not (mask.values < 0).any():
             does, wants = ("hide", "keep") if hides else ("keep", "hide")
             what = (
                 f"{called(mask.name)} is true on the steps to {does}, "
                 f"but {_CONSUMERS[consumer]} takes true to mean {wants},"
             )
-            return Hit(code, mask.name, None, what)
+            return Hit(mask.name, None, what)
     return None
 
 
+@Rule(
+    "empty-row",
+    ERROR,
+    effect="Attention and mean pooling over nothing can give NaN, and pack_padded_sequence raises.",
+    fix="Filter out empty examples before batching.",
+)
 def empty_row(rows: CheckedRows) -> Outcome:
     if rows.input is None:
         return None
     if rows.evidence is Evidence.NONE and rows.width:
-        return Skipped("empty-row", "pad_id") if rows.ids is not None else None
-    return Hit("empty-row", rows.name, ~any_within(rows.real, 1), "There is no real step")
+        return Needs("pad_id") if rows.ids is not None else None
+    return Hit(rows.name, ~any_within(rows.real, 1), "There is no real step")
 
 
+@Rule(
+    "padding-attended",
+    ERROR,
+    effect="The model reads padding as text, so a row's result depends on the rest of its batch.",
+    fix="Build the mask before padding, and pad it with the value that hides a step.",
+    explained_by=("empty-row",),
+    needs_collation=True,
+)
 def padding_attended(rows: CheckedRows) -> Outcome:
-    code, pad = "padding-attended", rows.facts.pad_id
+    pad = rows.facts.pad_id
     mask = step_field(rows.batch, rows.attended.shape, Role.MASK, Role.PADDING_MASK)
-    if rows.input is None and rows.fields(Role.IDS):  # such as (batch, choices, length)
-        return Skipped(code, "token ids of shape (batch, length)")
     if rows.ids is None or mask is None:
         return None
     if pad is None:
-        return Skipped(code, "pad_id")
+        return Needs("pad_id")
     cells = rows.attended_padding
     if (
         cells is None
@@ -133,11 +157,15 @@ def padding_attended(rows: CheckedRows) -> Outcome:
             cells = attended_pad_runs(ids, by_step(mask) != 0, rows.facts)
     if cells is None or mask is None:
         return None
-    return Hit(
-        code, mask.name, cells, f"{called(mask.name)} lets padding ({rows.token(pad)}) through"
-    )
+    return Hit(mask.name, cells, f"{called(mask.name)} lets padding ({rows.token(pad)}) through")
 
 
+@Rule(
+    "pad-id-in-text",
+    WARNING,
+    effect="Real tokens are hidden from the model as if they were padding.",
+    fix="Build the mask from the rows' lengths, or give padding an id of its own.",
+)
 def pad_id_in_text(rows: CheckedRows) -> Outcome:
     pad = rows.facts.pad_id
     if rows.ids is None or rows.evidence is not Evidence.MASK or pad is None:
@@ -152,7 +180,7 @@ def pad_id_in_text(rows: CheckedRows) -> Outcome:
         if lone[batch].any():
             lone[batch] &= ~_at_shared_border(holes[batch])
     what = f"The mask hides the pad id ({rows.token(pad)}) inside the text"
-    return Hit("pad-id-in-text", rows.name, lone, what)
+    return Hit(rows.name, lone, what)
 
 
 def _at_segment_change(rows: CheckedRows) -> Bools:
@@ -180,8 +208,15 @@ def _at_shared_border(holes: Bools) -> Bools:
     return np.asarray(wide.any(0) | in_every_row)
 
 
+@Rule(
+    "length-mismatch",
+    ERROR,
+    effect="Packing and last-step lookups read padding, lose real steps or raise.",
+    fix="Take the lengths after adding special tokens and cutting, just before padding.",
+    explained_by=("pad-id-in-text", "padding-attended"),
+)
 def length_mismatch(rows: CheckedRows) -> Outcome:
-    code, field = "length-mismatch", rows.batch.field(Role.LENGTHS)
+    field = rows.batch.field(Role.LENGTHS)
     if field is None or rows.input is None or field.values.size != rows.count:
         return None
     if rows.input.ragged_lengths is not None:
@@ -206,7 +241,7 @@ def length_mismatch(rows: CheckedRows) -> Outcome:
         return None
     row = int(wrong.argmax())
     what = f"{called(field.name)} is wrong, such as {stated[row]} where {of_what} {seen[row]},"
-    return Hit(code, field.name, wrong, what)
+    return Hit(field.name, wrong, what)
 
 
 def _leeway(rows: CheckedRows, first: Ints) -> tuple[int, Ints]:

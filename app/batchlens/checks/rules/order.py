@@ -7,13 +7,14 @@ import numpy as np
 
 from batchlens.checks.chance import surprise
 from batchlens.checks.hashing import Hashes, row_hashes, scrambled
-from batchlens.checks.rows import CheckedRows, Hit
-from batchlens.checks.tally import MOST_PLACES, FaultTally, describe_place, diagnosis_of
+from batchlens.checks.registry import MOST_PLACES, WARNING, Rule
+from batchlens.checks.rows import CheckedRows, Hit, Needs
+from batchlens.checks.tally import Diagnosis, FaultTally, describe_place
 from batchlens.checks.tracker import Tracker, Verdict
 from batchlens.core.arrays import Array
 from batchlens.core.batch import Field, Role
 from batchlens.core.batch.polarity import is_binary
-from batchlens.core.finding import Place, Skipped
+from batchlens.core.finding import Place
 from batchlens.core.wording import counted
 
 _NEARLY_ALL = 0.8
@@ -24,6 +25,13 @@ _FEW_VALUES, _ROWS_BEYOND_CHANCE = 3, 16
 _SAMPLED_ROWS = 8
 
 
+@Rule(
+    "poorly-shuffled",
+    WARNING,
+    effect="Each step pulls the model towards one class, and it forgets the others.",
+    fix="Shuffle the examples before batching, with a buffer as large as the data.",
+    explained_by=("duplicate-rows",),
+)
 class PoorlyShuffled(Tracker):
     def start(self) -> None:
         self._classes: Counter[float] = Counter()
@@ -31,14 +39,14 @@ class PoorlyShuffled(Tracker):
         self._pure = 0
         self._regresses = False
         self._tally = FaultTally()
-        self._skipped: Skipped | None = None
+        self._skipped: Needs | None = None
 
     def add(self, rows: CheckedRows) -> None:
         field = rows.batch.field(Role.CLASSES) or self._binary_targets(rows)
         if field is None or rows.batch_size < 2 or rows.facts.training is False:
             return
         if rows.facts.training is None:
-            self._skipped = Skipped("poorly-shuffled", "training")
+            self._skipped = Needs("training")
             return
         if len(field.values) != rows.count or not field.values.size:
             return
@@ -52,9 +60,7 @@ class PoorlyShuffled(Tracker):
         self._sizes[rows.batch_size] += len(pure)
         self._pure += int(pure.sum())
         if pure.any():
-            self._tally.add(
-                rows, Hit("poorly-shuffled", field.name, pure.repeat(rows.batch_size), "")
-            )
+            self._tally.add(rows, Hit(field.name, pure.repeat(rows.batch_size), ""))
 
     def _binary_targets(self, rows: CheckedRows) -> Field | None:
         """A binary classifier's loss takes its two classes as floats."""
@@ -72,7 +78,7 @@ class PoorlyShuffled(Tracker):
             return self._skipped
         if len(self._classes) == 1:
             needs = "a larger limit, since every row so far has the same class"
-            return Skipped("poorly-shuffled", needs) if self.run.sampling.is_partial else None
+            return Needs(needs) if self.run.sampling.is_partial else None
         shares = np.array(list(self._classes.values())) / self._classes.total()
         expected = sum(count * float((shares**size).sum()) for size, count in self._sizes.items())
         chance, seen = expected / batches, self._pure / batches
@@ -87,6 +93,13 @@ class PoorlyShuffled(Tracker):
         return self._tally.verdict(statement, self.run.unit)
 
 
+@Rule(
+    "duplicate-rows",
+    WARNING,
+    effect="An epoch is several epochs, with the repeats close together.",
+    fix="In an IterableDataset give each worker its own share, using get_worker_info(). In a "
+    "distributed run, use a DistributedSampler.",
+)
 class DuplicateRows(Tracker):
     def start(self) -> None:
         self._hashes: list[Hashes] = []
@@ -94,13 +107,13 @@ class DuplicateRows(Tracker):
         self._origins: list[tuple[list[int], int]] = []
         self._field = ""
         self._values: set[float] = set()
-        self._skipped: Skipped | None = None
+        self._skipped: Needs | None = None
 
     def add(self, rows: CheckedRows) -> None:
         if not rows.content or rows.facts.training is False or rows.facts.task == "generation":
             return
         if rows.facts.training is None:
-            self._skipped = Skipped("duplicate-rows", "training") if self.run.batches > 1 else None
+            self._skipped = Needs("training") if self.run.batches > 1 else None
             return
         self._hashes.append(row_hashes(rows) + scrambled(self.run.passes_of(rows)))
         self._origins.append((rows.block.numbers, rows.batch_size))
@@ -129,7 +142,7 @@ class DuplicateRows(Tracker):
             f"Nearly every row comes {times} times in one pass: {repeated:,} of "
             f"{counted(len(hashes), 'row')} have a twin, such as {one} and {other}."
         )
-        return diagnosis_of("duplicate-rows", message, places)
+        return Diagnosis(message, places)
 
     def _place(self, index: int) -> Place:
         for hashes, (numbers, size) in zip(self._hashes, self._origins, strict=True):

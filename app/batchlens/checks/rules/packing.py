@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from batchlens.checks.registry import ERROR, Rule
 from batchlens.checks.rows import CheckedRows, Hit, Outcome, called
 from batchlens.core.arrays import Ints
 from batchlens.core.batch import Role
@@ -17,6 +18,12 @@ from batchlens.core.batch.steps import is_uniform
 _PAIR_NAMES = ("segment", "segments", "segment_id", "segment_ids", "sequence_ids")
 
 
+@Rule(
+    "bad-boundaries",
+    ERROR,
+    effect="The attention kernel reads the wrong steps, or memory beyond the batch.",
+    fix="Use 0 and then the running sum of the documents' lengths, taken after cutting.",
+)
 def bad_boundaries(rows: CheckedRows) -> Outcome:
     for field in rows.fields(Role.BOUNDARIES):
         if field.values.ndim > 2 or not field.values.size:
@@ -29,7 +36,7 @@ def bad_boundaries(rows: CheckedRows) -> Outcome:
             capacity = lists[:, -1]
         fault = boundary_fault(lists, capacity)
         if fault := fault or (_stops_short(rows, lists[:, -1]) if is_per_row else None):
-            return Hit("bad-boundaries", field.name, None, f"{called(field.name)} {fault},")
+            return Hit(field.name, None, f"{called(field.name)} {fault},")
     return None
 
 
@@ -44,6 +51,13 @@ def _stops_short(rows: CheckedRows, totals: Ints) -> str | None:
     return None
 
 
+@Rule(
+    "packing-mismatch",
+    ERROR,
+    effect="Tokens attend across documents, or take their positions from the wrong one.",
+    fix="Derive positions, boundaries, segments and the mask from one list of lengths.",
+    explained_by=("bad-boundaries",),
+)
 def packing_mismatch(rows: CheckedRows) -> Outcome:
     if len(packing_fields(rows.batch)) < 2:
         return None
@@ -57,7 +71,7 @@ def packing_mismatch(rows: CheckedRows) -> Outcome:
         if cells.any():
             both = f"{called(other.field.name)} and {called(first.field.name)}"
             what = f"{both} disagree on where documents begin"
-            return Hit("packing-mismatch", other.field.name, cells, what)
+            return Hit(other.field.name, cells, what)
     return None
 
 

@@ -3,13 +3,14 @@
 import numpy as np
 
 from batchlens.checks.moments import INEXACT, DistinctSteps, Moments, off_range
-from batchlens.checks.rows import CheckedRows, called
+from batchlens.checks.registry import WARNING, Rule
+from batchlens.checks.rows import CheckedRows, Needs, called
 from batchlens.checks.rules.forecasts import windows_of
 from batchlens.checks.rules.leaks import Thread
-from batchlens.checks.tally import diagnosis_of
+from batchlens.checks.tally import Diagnosis
 from batchlens.checks.tracker import Tracker, Verdict
 from batchlens.core.arrays import Array
-from batchlens.core.finding import Place, Skipped
+from batchlens.core.finding import Place
 
 _EXACT = 1e-4
 # With some steps in no window, both parts together must come this much nearer than one alone.
@@ -18,6 +19,14 @@ _NEARLY, _FAR, _NEARER = 0.01, 0.05, 20
 _UNSCALED = 1000
 _LONGEST_RUN = 32
 _SHARED = "(all features as one) "
+
+_SCALER_LEAK = Rule(
+    "scaler-leak",
+    WARNING,
+    effect="The training data knows the level and spread of the held-out data, which flatters "
+    "the score.",
+    fix="Fit the scaler on the training rows alone, and apply it to the rest.",
+)
 
 
 class _Column:
@@ -94,6 +103,7 @@ class _Ranges:
         return off_range(self._low[self.lively], self._high[self.lively])
 
 
+@_SCALER_LEAK
 class ScalerLeak(Tracker):
     def start(self) -> None:
         self._totals: tuple[_Column, _AllColumns, _Ranges] | None = None
@@ -104,7 +114,7 @@ class ScalerLeak(Tracker):
         if (windows := windows_of(rows)) is None:
             return
         self._field = rows.name
-        if self.run.held_out is None:
+        if not self.run.held_out:
             return
         if self._totals is None:
             reading = (Thread.of(*windows), *windows)
@@ -123,28 +133,25 @@ class ScalerLeak(Tracker):
     def conclude(self) -> Verdict:
         if self._field is None:
             return None
-        if self.run.held_out is None or self._totals is None:
-            return Skipped("scaler-leak", "held_out")
+        if self._totals is None:
+            return Needs("held_out")
         if self.run.sampling.is_partial:
-            return Skipped("scaler-leak", "a limit that takes in the whole source")
+            return self.run.unread
         state = self._state_with_held_out(*self._totals)
         if state and self._has_fractions:  # small counts can hit 0 and 1 with no scaler
             message = (
                 f"{called(self._field)} {state} over the training and held-out data together, "
                 f"but not over the {self.run.rows:,} training rows alone."
             )
-            return diagnosis_of("scaler-leak", message, [Place(0, self._field)])
-        if self.run.held_out_sampling.is_partial:
-            return Skipped("scaler-leak", "all the held-out data")
+            return Diagnosis(message, [Place(0, self._field)])
         if not all(steps.is_whole for steps in self._totals[0].steps):
-            return Skipped("scaler-leak", "a shorter series")
-        return None
+            return Needs("a shorter series")
+        return self.run.unread
 
     def _state_with_held_out(
         self, column: _Column, shared: _AllColumns, ranges: _Ranges
     ) -> str | None:
         """What holds once the held-out data is added, and did not hold before."""
-        assert self.run.held_out is not None
         column_alone, shared_alone = column.off_standard(), shared.off_standard()
         # A flag or a calendar column spans 0 to 1 by design.
         scopes = {column.series: ""} | ({shared.cells: _SHARED} if ranges.lively.all() else {})
@@ -154,6 +161,7 @@ class ScalerLeak(Tracker):
             if moments.high > moments.low and moments.off_range() > INEXACT
         ]
         falls_short = ranges.off() > INEXACT
+        assert self.run.held_out is not None
         for rows in self.run.held_out():
             if windows := windows_of(rows):
                 x, y = windows

@@ -2,19 +2,26 @@
 
 import numpy as np
 
-from batchlens.checks.rows import CheckedRows, Hit, Outcome, called
-from batchlens.checks.tally import MOST_PLACES, diagnosis_of
-from batchlens.checks.tracker import Verdict
+from batchlens.checks.registry import ERROR, MOST_PLACES, NOTE, Rule
+from batchlens.checks.rows import CheckedRows, Hit, Needs, Outcome, called
+from batchlens.checks.tally import Diagnosis
+from batchlens.checks.tracker import Tracker, Verdict
 from batchlens.core.batch import Axis, Batch, Role
 from batchlens.core.captured.intake import is_ragged_by_mistake
 from batchlens.core.errors import Remedy
-from batchlens.core.finding import Place, Severity, Skipped
+from batchlens.core.finding import Place
 from batchlens.core.wording import counted
 
 _Structure = frozenset[tuple[str, int, str]]
 _MOST_STRUCTURES = 64
 
 
+@Rule(
+    "ragged",
+    ERROR,
+    effect="The field cannot become a tensor, and its steps do not line up with the others.",
+    fix="Pad this field in the collator too. Pad labels with the ignore id.",
+)
 def ragged(rows: CheckedRows) -> list[Hit]:
     hits = []
     for field in rows.batch.fields:
@@ -29,23 +36,34 @@ def ragged(rows: CheckedRows) -> list[Hit]:
             f"{called(field.name)} has rows of {lengths.min():,} to {lengths.max():,} steps, "
             "and falls short of the longest"
         )
-        severity = None if per_step or rows.input is None else Severity.NOTE
-        hits.append(Hit("ragged", field.name, lengths < lengths.max(), what, severity))
+        severity = None if per_step or rows.input is None else NOTE
+        hits.append(Hit(field.name, lengths < lengths.max(), what, severity))
     return sorted(hits, key=lambda hit: hit.severity is not None)
 
 
+@Rule(
+    "missing-feature-axis",
+    ERROR,
+    effect="A recurrent layer takes this for one sequence, with the rows as its steps. It raises "
+    "only if input_size differs from the length.",
+    fix="Add the feature axis with unsqueeze(-1).",
+)
 def missing_feature_axis(rows: CheckedRows) -> Outcome:
-    code, field = "missing-feature-axis", rows.input
+    field = rows.input
     if field is None or field.role is not Role.VALUES or field.values.ndim != 2:
         return None
     if rows.facts.consumer != "rnn":
-        return None if rows.facts.consumer else Skipped(code, "consumer")
+        return None if rows.facts.consumer else Needs("consumer")
     signature = next(f for f in rows.block.batches[0].fields if f.name == field.name).signature()
-    return Hit(
-        code, field.name, None, f"{called(field.name)} is {signature}, with no feature axis,"
-    )
+    return Hit(field.name, None, f"{called(field.name)} is {signature}, with no feature axis,")
 
 
+@Rule(
+    "axes-swapped",
+    ERROR,
+    effect="The model reads rows as steps, and so mixes unrelated examples.",
+    fix="Transpose the first two axes, or give the layer the other batch_first.",
+)
 def axes_swapped(rows: CheckedRows) -> Outcome:
     field, declared = rows.input, rows.facts.batch_first
     if field is None or Axis.BATCH not in field.axes:
@@ -53,7 +71,7 @@ def axes_swapped(rows: CheckedRows) -> Outcome:
     is_batch_first = field.axes[0] is Axis.BATCH
     if declared is None:
         matters = not is_batch_first or rows.facts.consumer in ("rnn", "torch-transformer")
-        return Skipped("axes-swapped", "batch_first") if matters else None
+        return Needs("batch_first") if matters else None
     if (
         declared == is_batch_first
         or rows.batch_size == rows.width
@@ -64,17 +82,23 @@ def axes_swapped(rows: CheckedRows) -> Outcome:
     wanted = "the batch axis" if declared else "the steps"
     remedy = Remedy("My model takes them as they are", {"batch_first": is_batch_first})
     what = f"{called(field.name)} is {signature}, but the model wants {wanted} first,"
-    return Hit("axes-swapped", field.name, None, what, remedy=remedy)
+    return Hit(field.name, None, what, remedy=remedy)
 
 
-class ItemStructures:
+@Rule(
+    "inconsistent-items",
+    ERROR,
+    effect="The collator fails, or drops fields, on whichever batch first mixes the two kinds.",
+    fix="Return the same fields from every item, and filter out bad items beforehand.",
+)
+class ItemStructures(Tracker):
     """Counts the kinds of item that a dataset returns. Lengths may differ; nothing else may."""
 
-    def __init__(self) -> None:
+    def start(self) -> None:
         self._counts: dict[_Structure, int] = {}
         self._places: dict[_Structure, list[Place]] = {}
 
-    def add(self, number: int, item: Batch) -> None:
+    def add_item(self, number: int, item: Batch) -> None:
         structure = frozenset(
             [
                 (f.name, f.values.ndim, _kind(f.values.dtype.kind, f.values.ndim))
@@ -87,7 +111,8 @@ class ItemStructures:
             if len(places) < MOST_PLACES:
                 places.append(Place(number))
 
-    def conclude(self, items: int) -> Verdict:
+    def conclude(self) -> Verdict:
+        items = self.run.batches
         if len(self._counts) < 2:
             return None
         usual = max(self._counts, key=self._counts.__getitem__)
@@ -97,7 +122,19 @@ class ItemStructures:
             f"{items - self._counts[usual]:,} of {counted(items, 'item')} differ from the rest: "
             f"item {places[0].batch:,} {_difference(usual, odd[0])}."
         )
-        return diagnosis_of("inconsistent-items", message, places)
+        return Diagnosis(message, places)
+
+
+@Rule(
+    "no-length",
+    ERROR,
+    effect="A DataLoader cannot draw indices from it, and raises a TypeError.",
+    fix="Add __len__, or make it an IterableDataset with __iter__.",
+)
+class NoLength(Tracker):
+    def conclude(self) -> Verdict:
+        lacks_it = self.run.sampling.lacks_length
+        return Diagnosis("The dataset has __getitem__ but no __len__.") if lacks_it else None
 
 
 def _kind(dtype_kind: str, rank: int) -> str:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from batchlens.checks.rows import CheckedRows, Hit, Outcome, called
+from batchlens.checks.registry import ERROR, WARNING, Rule
+from batchlens.checks.rows import CheckedRows, Hit, Needs, Outcome, called
 from batchlens.core.arrays import Bools, Ints
 from batchlens.core.batch import Role
 from batchlens.core.batch.documents import document_starts
@@ -19,16 +20,23 @@ from batchlens.core.batch.steps import (
     step_field,
 )
 from batchlens.core.errors import Remedy
-from batchlens.core.finding import Severity, Skipped
 
 # Masked-LM draws about one token in seven, so this many tokens never go without.
 _TOKENS_WITHOUT_A_MASK = 200
 _FEWEST_TAGS = 5
 _LABELS_BEYOND_CHANCE = 32
 # Translations as wide as their inputs have them too.
-LABELS_ON_PADDING = Skipped("padding-in-loss", "task")
+_LABELS_ON_PADDING = Needs("task", is_suspect=True)
 _SPAN_TOO_SHORT = "The labels stop one token early. Extend the trained span over the end token."
 _PREDICTS = {-1: "the token before", 0: "the token it was given", 2: "the token after next"}
+
+_MISALIGNED = Rule(
+    "labels-misaligned",
+    ERROR,
+    effect="Each label stands beside the wrong token, so the model learns noise from padded rows.",
+    fix="Pad the labels on the same side as the inputs.",
+    needs_collation=True,
+)
 
 
 def _wanted_offset(labels: Labels) -> int | None:
@@ -45,13 +53,21 @@ def _following(labels: Labels, offset: int, at_least: int = 1) -> Bools:
     return np.asarray(enough & ~differing.any(1))
 
 
+@Rule(
+    "label-shift",
+    ERROR,
+    effect="The model learns to predict something other than the next token.",
+    fix="Shift once: in the data or in the model. Hugging Face models shift by themselves.",
+    explained_by=("labels-misaligned",),
+    needs_collation=True,
+)
 def label_shift(rows: CheckedRows) -> Outcome:
     labels = rows.labels
     if labels is None or labels.tokens is None or rows.facts.task not in ("causal-lm", "seq2seq"):
         return None
     wanted = _wanted_offset(labels)
     right = (0, 1) if wanted is None else (wanted,)
-    undecided = Skipped("label-shift", "model_shifts") if wanted is None else None
+    undecided = Needs("model_shifts") if wanted is None else None
     if labels.offset in right and labels.is_exact:
         return undecided
     healthy = np.logical_or.reduce([_following(labels, offset) for offset in right])
@@ -59,7 +75,7 @@ def label_shift(rows: CheckedRows) -> Outcome:
         shifted = _following(labels, offset, 1 if offset == labels.offset else 2) & ~healthy
         if shifted.any():
             cells = labels.compare(offset)[0] & shifted[:, None]
-            return Hit("label-shift", labels.field.name, cells, _shift_wording(offset, wanted))
+            return Hit(labels.field.name, cells, _shift_wording(offset, wanted))
     return undecided
 
 
@@ -73,6 +89,7 @@ def _shift_wording(offset: int, wanted: int | None) -> str:
     return f"The labels are {data[offset]} and the model {model}, so a step predicts {predicts},"
 
 
+@_MISALIGNED
 def labels_misaligned(rows: CheckedRows) -> Outcome:
     labels = rows.labels
     if labels is None or labels.of_decoder or labels.real is None or labels.real.all():
@@ -91,9 +108,10 @@ def labels_misaligned(rows: CheckedRows) -> Outcome:
     wrong |= padded & (labels.trained & ~labels.real).any(1)
     sides = ("left", "right") if distance[wrong][0] > 0 else ("right", "left")
     what = "The inputs are padded on the {} and the labels on the {}".format(*sides)
-    return Hit("labels-misaligned", labels.field.name, labels.trained & wrong[:, None], what)
+    return Hit(labels.field.name, labels.trained & wrong[:, None], what)
 
 
+@_MISALIGNED
 def labels_of_another_text(rows: CheckedRows) -> Outcome:
     """A causal model that is given the prompt as inputs and the answer as labels, as in seq2seq."""
     labels, ids = rows.labels, rows.ids
@@ -113,7 +131,7 @@ def labels_of_another_text(rows: CheckedRows) -> Outcome:
         "Join prompt and answer in the inputs, copy them as labels, and ignore the prompt's labels."
     )
     what = "The labels are another text than the inputs"
-    return Hit("labels-misaligned", labels.field.name, labels.trained, what, Severity.WARNING, fix)
+    return Hit(labels.field.name, labels.trained, what, WARNING, fix)
 
 
 def _copies_from_afar(labels: Labels, distance: Ints) -> Bools:
@@ -186,15 +204,24 @@ def _perhaps_text(rows: CheckedRows, labels: Labels, cells: Bools) -> Bools:
     return perhaps
 
 
+@Rule(
+    "padding-in-loss",
+    ERROR,
+    effect="The model is rewarded for predicting padding, and the loss looks better than it is.",
+    fix="Set the labels to the ignore id on padding. If your loss ignores another value, "
+    "state it as ignore_id.",
+    explained_by=("empty-row", "pad-id-in-text", "labels-misaligned"),
+    needs_collation=True,
+)
 def padding_in_loss(rows: CheckedRows) -> Outcome:
-    code, labels = "padding-in-loss", rows.labels
+    labels = rows.labels
     if labels is None:
         return None
     is_own_text = labels.of_decoder or labels.real is None
     if is_own_text:
         cells = _padded_decoder_labels(rows, labels)
     elif rows.evidence is Evidence.NONE:
-        return Skipped(code, "pad_id") if rows.ids is not None else None
+        return Needs("pad_id") if rows.ids is not None else None
     else:
         cells = _on_padding(rows, labels)
         may_be_no_tags = rows.facts.task in (None, "classification")
@@ -203,17 +230,17 @@ def padding_in_loss(rows: CheckedRows) -> Outcome:
                 return None
             cells, is_own_text = _padded_decoder_labels(rows, labels), True
             if cells is None:
-                return LABELS_ON_PADDING
+                return _LABELS_ON_PADDING
     if cells is None or not cells.any():
         return None
     value, name = int(labels.values[cells][0]), labels.field.name
     if is_own_text and rows.facts.task is None and not labels.of_decoder and not words_of(name):
-        return LABELS_ON_PADDING  # a tuple's second text may as well be a second input
+        return _LABELS_ON_PADDING  # a tuple's second text may as well be a second input
     what = f"{called(name)} holds {value} on padding, not the ignore id {rows.facts.ignore_id},"
     remedy = Remedy(f"My loss ignores {value}", {"ignore_id": value})
     is_proved = labels.offset is not None or labels.of_decoder
-    severity = None if is_proved else Severity.WARNING
-    return Hit(code, name, cells, what, severity, remedy=remedy)
+    severity = None if is_proved else WARNING
+    return Hit(name, cells, what, severity, remedy=remedy)
 
 
 def _all_filled_alike(rows: CheckedRows, labels: Labels, cells: Bools) -> bool:
@@ -241,15 +268,22 @@ def _padded_decoder_labels(rows: CheckedRows, labels: Labels) -> Bools | None:
     return cells if is_plain or (cells & moved(cells, 1)).any() else None
 
 
+@Rule(
+    "no-targets",
+    ERROR,
+    effect="Such a row teaches nothing, and a batch of them gives a NaN loss.",
+    fix="Raise the maximum length, cut the prompt instead of the answer, or drop these rows. "
+    "If all rows are hit, check the marker that finds the answer.",
+    explained_by=("empty-row", "labels-misaligned"),
+    needs_collation=True,
+)
 def no_targets(rows: CheckedRows) -> Outcome:
-    code, labels, task = "no-targets", rows.labels, rows.facts.task
+    labels, task = rows.labels, rows.facts.task
     if labels is None:
         mask = step_field(rows.batch, rows.attended.shape, Role.LOSS_MASK)
         if mask is None or rows.ids is None or task not in (None, "causal-lm"):
             return None
-        return Hit(
-            code, mask.name, ~any_within(by_step(mask), 1), f"{called(mask.name)} is all zero"
-        )
+        return Hit(mask.name, ~any_within(by_step(mask), 1), f"{called(mask.name)} is all zero")
     trained = labels.trained
     if labels.real is not None and not labels.of_decoder and labels.shift:
         trained = trained & moved(labels.real, -1)  # a label needs a step before it
@@ -259,11 +293,11 @@ def no_targets(rows: CheckedRows) -> Outcome:
     if task == "masked-lm":
         idle &= idle.all() and rows.lengths.sum() >= _TOKENS_WITHOUT_A_MASK
     elif task is None and not idle.all() and _may_be_drawn(labels, ~idle):
-        return Skipped(code, "task")
+        return Needs("task")
     what = "Every label is ignored"
     if labels.trained[idle].any():
         what = "No label is left after the model's shift"
-    return Hit(code, labels.field.name, idle, what)
+    return Hit(labels.field.name, idle, what)
 
 
 def _may_be_drawn(labels: Labels, busy: Bools) -> bool:
@@ -277,12 +311,21 @@ def _may_be_drawn(labels: Labels, busy: Bools) -> bool:
     return bool(count < _FEWEST_TAGS or 2 * count <= np.count_nonzero(real))
 
 
+@Rule(
+    "eos-not-trained",
+    ERROR,
+    effect="The model never learns to stop, and generates until it reaches the length limit.",
+    fix="Ignore labels by the attention mask, not by the id: labels[attention_mask == 0] = "
+    "-100. Or give the tokenizer a pad token of its own.",
+    explained_by=("labels-misaligned", "label-shift", "pad-id-in-text"),
+    needs_collation=True,
+)
 def eos_not_trained(rows: CheckedRows) -> Outcome:
-    code, labels = "eos-not-trained", rows.causal_labels
+    labels = rows.causal_labels
     if labels is None:
         return _decoder_end_not_trained(rows)
     if not rows.facts.eos_id:
-        return Skipped(code, "eos_id")
+        return Needs("eos_id")
     if labels.offset is None or rows.ids is None:
         return None
     ends = rows.is_end(rows.ids) & rows.real
@@ -301,7 +344,7 @@ def eos_not_trained(rows: CheckedRows) -> Outcome:
     also_pad = ", which is also the pad id," if end == rows.facts.pad_id else ""
     what = f"The end token ({rows.token(end)}){also_pad} has its label ignored"
     fix = None if also_pad or rows.facts.pad_id is None else _SPAN_TOO_SHORT
-    return Hit(code, labels.field.name, moved(cells, labels.offset), what, fix=fix)
+    return Hit(labels.field.name, moved(cells, labels.offset), what, fix=fix)
 
 
 def _decoder_end_not_trained(rows: CheckedRows) -> Outcome:
@@ -315,4 +358,4 @@ def _decoder_end_not_trained(rows: CheckedRows) -> Outcome:
     next_label = between(end, end + (end > 0), labels.values.shape[1])
     cells = next_label & moved(rows.is_end(labels.tokens), 1)
     what = "The decoder's end token has its label ignored"
-    return Hit("eos-not-trained", labels.field.name, cells, what, fix=_SPAN_TOO_SHORT)
+    return Hit(labels.field.name, cells, what, fix=_SPAN_TOO_SHORT)

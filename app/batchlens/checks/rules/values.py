@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from batchlens.checks.excerpt import number_text
-from batchlens.checks.rows import CheckedRows, Hit, Outcome, called
+from batchlens.checks.registry import ERROR, NOTE, WARNING, Rule
+from batchlens.checks.rows import CheckedRows, Hit, Needs, Outcome, called
 from batchlens.core.arrays import Array, Bools
 from batchlens.core.batch import Axis, Field, Role
 from batchlens.core.batch.field_names import words_of
@@ -17,7 +18,6 @@ from batchlens.core.batch.steps import (
     equals_in_every_feature,
     repeated_tail,
 )
-from batchlens.core.finding import Severity, Skipped
 
 _DATA = (Role.IDS, Role.VALUES, Role.TARGETS, Role.CLASSES)
 _MASK_WORDS = {"mask", "masks", "observed", "valid", "missing"}
@@ -26,6 +26,13 @@ _SIGNIFICANT_BITS = {"float32": 24, "float16": 11, "bfloat16": 8}
 _COARSE = 4
 
 
+@Rule(
+    "non-finite",
+    ERROR,
+    effect="One such value makes the loss NaN, and after one step the weights too.",
+    fix="Drop or fill missing values before making windows, and look for a division by zero "
+    "in the scaling.",
+)
 def non_finite(rows: CheckedRows) -> list[Hit]:
     hits = []
     for field in rows.batch.fields:
@@ -43,9 +50,9 @@ def non_finite(rows: CheckedRows) -> list[Hit]:
             cells = any_within(by_step(marked), 2)
         elif Axis.BATCH in field.axes:
             cells = any_within(marked.batch_first, 1)
-        severity = Severity.WARNING if field.role is Role.OTHER else None
+        severity = WARNING if field.role is Role.OTHER else None
         what = f"{called(field.name)} holds {value} that no mask covers"
-        hits.append(Hit("non-finite", field.name, cells, what, severity))
+        hits.append(Hit(field.name, cells, what, severity))
     return hits
 
 
@@ -69,35 +76,46 @@ def _covered(rows: CheckedRows, field: Field, bad: Bools) -> Bools:
     return covered
 
 
+@Rule(
+    "mask-value-collision",
+    ERROR,
+    effect="The masking layer skips real steps, or reads padding as data.",
+    fix="Pad after scaling, with a value that the data cannot take, or pass a mask.",
+    explained_by=("length-mismatch",),
+)
 def mask_value_collision(rows: CheckedRows) -> Outcome:
-    code, number = "mask-value-collision", rows.facts.mask_value
+    number = rows.facts.mask_value
     if rows.input is None or rows.input.role is not Role.VALUES or not rows.values.size:
         return None
     if number is None:
-        return None if rows.attended.all() else Skipped(code, "mask_value")
+        return None if rows.attended.all() else Needs("mask_value")
     name, text = rows.name, number_text(number)
     equal = equals_in_every_feature(rows.values, number)
     if rows.evidence is not Evidence.VALUE:
         if (cells := equal & rows.attended).any():
-            return Hit(
-                code, name, cells, f"A real step of {called(name)} equals the mask value {text}"
-            )
+            return Hit(name, cells, f"A real step of {called(name)} equals the mask value {text}")
         if rows.input.ragged_lengths is not None:
             return None
         cells = ~equal & ~rows.attended
-        return Hit(code, name, cells, f"The padding of {called(name)} is not the mask value {text}")
+        return Hit(name, cells, f"The padding of {called(name)} is not the mask value {text}")
     if not equal.any() and (tail := repeated_tail(rows.values)) is not None:
         what = f"{called(name)} is filled out with one value that is not the mask value {text}"
-        return Hit(code, name, tail, what, Severity.WARNING)
+        return Hit(name, tail, what, WARNING)
     if (holes := equal & between(*rows.extent, rows.width)).any():
         what = f"A step amid the data of {called(name)} equals the mask value {text}"
         # A value that the data could not take was put there on purpose, for a missing step.
         data = rows.values[~equal]
         is_natural = number == 0 or data.min() <= number <= data.max()
-        return Hit(code, name, holes, what, Severity.WARNING if is_natural else Severity.NOTE)
-    return Skipped(code, "a mask or lengths in the batch")
+        return Hit(name, holes, what, WARNING if is_natural else NOTE)
+    return Needs("a mask or lengths in the batch")
 
 
+@Rule(
+    "float32-collapse",
+    WARNING,
+    effect="Different times or counts become the same number, so their order and spacing are lost.",
+    fix="Subtract a start value, or take differences, before converting the dtype.",
+)
 def float32_collapse(rows: CheckedRows) -> Outcome:
     for field in rows.fields(Role.VALUES, Role.TARGETS, Role.OTHER):
         if field.values.dtype.kind != "f" or Axis.STEP not in field.axes or not field.values.size:
@@ -120,7 +138,7 @@ def float32_collapse(rows: CheckedRows) -> Outcome:
                     f"{which} counts up near {series[cells][0]:.3g}, where {field.dtype} "
                     f"moves only in steps of {gap:,.0f},"
                 )
-                return Hit("float32-collapse", field.name, cells, what)
+                return Hit(field.name, cells, what)
     return None
 
 

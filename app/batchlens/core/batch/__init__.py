@@ -55,6 +55,8 @@ class Field:
     # Set for ragged rows, which `values` holds filled out to the longest.
     ragged_lengths: Ints | None = None
     feature_names: tuple[str, ...] = ()
+    # A batch may hold several texts, such as a chosen and a rejected one. This says whose it is.
+    text: int = 0
 
     @property
     def dtype(self) -> str:
@@ -88,6 +90,19 @@ class Batch:
     def field(self, role: Role) -> Field | None:
         """The first field with this role."""
         return next((field for field in self.fields if field.role is role), None)
+
+    def texts(self) -> list["Batch"]:
+        """Each text with its own mask and labels, the main one first."""
+        by_text: dict[int, list[Field]] = {}
+        for field in self.fields:
+            by_text.setdefault(field.text, []).append(field)
+        if len(by_text) < 2:
+            return [self]
+        return [Batch(tuple(by_text[text]), self.items, self.cut) for text in sorted(by_text)]
+
+    def text_of(self, field: Field) -> "Batch":
+        own = tuple([other for other in self.fields if other.text == field.text])
+        return self if len(own) == len(self.fields) else Batch(own, self.items, self.cut)
 
     def named(self, name: str) -> Field | None:
         return next((field for field in self.fields if field.name == name), None)

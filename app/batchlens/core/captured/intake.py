@@ -113,7 +113,8 @@ def _from_array(name: str, value: Any) -> Field:
 
 def _from_tensor(name: str, tensor: Any) -> Field:
     try:
-        return Field(name, tensor.numpy())
+        # Sharing its memory would leave the user's tensor unresizable for good.
+        return Field(name, tensor.clone().numpy())
     except (TypeError, RuntimeError):
         return _from_unusual_tensor(name, tensor)
 
@@ -122,7 +123,7 @@ def _from_unusual_tensor(name: str, tensor: Any) -> Field:
     """One that needs gradients, is on another device, is sparse or has a dtype NumPy lacks."""
     dtype = str(tensor.dtype).removeprefix("torch.")
     try:
-        dense = tensor.detach().cpu().to_dense()
+        dense = tensor.detach().cpu().to_dense().clone()
         if dtype.startswith(("bfloat", "float8")):
             return Field(name, dense.float().numpy(), source_dtype=dtype)
         return Field(name, dense.numpy(force=True))

@@ -17,6 +17,7 @@ _SAMPLE_ROWS = 32
 _SAMPLE_CELLS = 250_000
 
 _Structure = tuple[tuple[str, int, str], ...]
+_Layout = tuple[Role, tuple[Axis, ...], int]
 
 
 def take_sample(batches: Iterator[Batch]) -> list[Batch]:
@@ -40,7 +41,9 @@ class Interpretation:
     ) -> None:
         self.lexicon, self.of_items = lexicon, of_items
         self.from_tokenizer = _tokenizer_facts(facts, lexicon)
-        self._layouts: dict[_Structure, list[tuple[Role, tuple[Axis, ...]]]] = {}
+        self._layouts: dict[_Structure, list[_Layout]] = {}
+        # The fields whose values also fit another role, each with that role.
+        self.doubts: dict[str, Role] = {}
         self._stated = replace(facts, **self.from_tokenizer)
         if of_items:  # the axis that `apply` adds comes first, whatever the collator will do
             self._stated = replace(self._stated, batch_first=None)
@@ -53,6 +56,8 @@ class Interpretation:
         self.inferred = infer_facts(guessed, replace(self._stated, pad_id=facts.pad_id))
         if self.inferred.get("pad_id") == self._stated.pad_id:
             self.inferred.pop("pad_id", None)
+        if of_items:
+            self.inferred.pop("batch_first", None)
         self.facts = replace(self._stated, **self.inferred)
 
     def apply(self, batch: Batch) -> Batch:
@@ -61,16 +66,25 @@ class Interpretation:
 
     def with_roles(self, batch: Batch) -> Batch:
         fields = [
-            Field(f.name, f.values, role, axes, f.source_dtype, f.ragged_lengths, f.feature_names)
-            for f, (role, axes) in zip(batch.fields, self._layout(batch), strict=True)
+            Field(
+                f.name,
+                f.values,
+                role,
+                axes,
+                f.source_dtype,
+                f.ragged_lengths,
+                f.feature_names,
+                text,
+            )
+            for f, (role, axes, text) in zip(batch.fields, self._layout(batch), strict=True)
         ]
         return Batch(tuple(fields), batch.items, batch.cut)
 
-    def _layout(self, batch: Batch) -> list[tuple[Role, tuple[Axis, ...]]]:
+    def _layout(self, batch: Batch) -> list[_Layout]:
         structure = tuple([(f.name, f.values.ndim, f.values.dtype.kind) for f in batch.fields])
         if structure not in self._layouts:
             guessed = with_roles(batch, self._stated)
-            self._layouts[structure] = [(field.role, field.axes) for field in guessed.fields]
+            self._layouts[structure] = [(f.role, f.axes, f.text) for f in guessed.fields]
         return self._layouts[structure]
 
 

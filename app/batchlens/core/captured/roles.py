@@ -44,9 +44,9 @@ def with_roles(batch: Batch, facts: Facts) -> Batch:
     """The batch with every field's role and axes: as corrected in `facts`, or else guessed."""
     corrections = corrections_of(facts)
     guessed: dict[int, Field] = {}
-    for stream in streams_of([field.name for field in batch.fields]):
+    for text, stream in enumerate(streams_of([field.name for field in batch.fields])):
         fields = _guess_stream([batch.fields[index] for index in stream], facts, corrections)
-        guessed.update(zip(stream, fields, strict=True))
+        guessed.update(zip(stream, [replace(f, text=text) for f in fields], strict=True))
     return replace(batch, fields=tuple(guessed[index] for index in sorted(guessed)))
 
 

@@ -2,13 +2,12 @@
 
 from functools import partial
 from html import escape
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QFrame, QLabel, QScrollArea, QWidget
 
-from batchlens.core.finding import Finding, Severity, Skipped
-from batchlens.core.wording import counted
-from batchlens.gui.document import Document
+from batchlens.core.finding import Finding, Severity
 from batchlens.gui.option_names import with_labels
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.basics import (
@@ -22,6 +21,10 @@ from batchlens.gui.widgets.basics import (
     row,
     shrinkable,
 )
+from batchlens.state.document import Document
+
+if TYPE_CHECKING:
+    from batchlens.checks.report import Report
 
 _GLYPHS = {Severity.ERROR: "✖", Severity.WARNING: "▲", Severity.NOTE: "●"}
 
@@ -75,7 +78,7 @@ class FindingsPanel(QWidget):
         super().__init__()
         self._document = document
         self.rows: list[FindingRow] = []
-        # Leaves out the advice and the skipped checks, for a projector.
+        # Leaves out the advice and the account of what was checked, for a projector.
         self.is_brief = False
         self.summary = shrinkable(label(muted=True))
         self._list = column()
@@ -123,21 +126,22 @@ class FindingsPanel(QWidget):
             is_coming = document.is_provisional or document.jobs.live()
             self.summary.setText("checking…" if is_coming else "not checked")
             return
-        counts = [(sum(f.severity is kind for f in report.findings), kind) for kind in Severity]
-        summary = ", ".join(counted(n, kind) for n, kind in counts if n) or "nothing found"
-        if report.skipped and not self.is_brief:
-            summary += f"; {counted(len(report.skipped), 'check')} could not run without more facts"
-            skipped = label(_skipped_text(list(report.skipped)), muted=True, wrap=True)
-            self._list.addWidget(skipped)
-            if not self.rows:
-                # Shown at once, it counts towards the panel's height.
-                skipped.show()
+        summary = report.counts() or "nothing found"
+        if not self.is_brief:
+            summary += f"; {report.left_open()}" if report.left_open() else ""
+            account = QLabel(_account_html(report), wordWrap=True)
+            account.setTextFormat(Qt.TextFormat.RichText)
+            account.setAccessibleName("What was checked")
+            self._list.addWidget(account)
+            account.show()
         self.summary.setText(summary)
 
 
-def _skipped_text(skipped: list[Skipped]) -> str:
-    by_need: dict[str, list[str]] = {}
-    for each in skipped:
-        by_need.setdefault(each.needs, []).append(each.code)
-    listed = "; ".join(f"{', '.join(codes)} (needs {needs})" for needs, codes in by_need.items())
-    return f"Not checked: {listed}."
+def _account_html(report: "Report") -> str:
+    """One paragraph, which leaves the most room for the picture."""
+    by_title: dict[str, list[str]] = {}
+    for title, text in report.account():
+        by_title.setdefault(title, []).append(escape(text))
+    parts = [f"<b>{escape(title)}:</b> {'; '.join(texts)}." for title, texts in by_title.items()]
+    text = " ".join([*parts, *map(escape, report.notes)])
+    return f'<span style="color:{theme().muted}">{text}</span>'

@@ -9,12 +9,12 @@ from PySide6.QtWidgets import QComboBox
 from batchlens.core.batch import Axis, Batch, Field, Role
 from batchlens.core.captured.corrections import corrections_of
 from batchlens.core.recipe.settings.facts import fact_text
-from batchlens.gui.document import Document
 from batchlens.gui.panels.batch_stepper import BatchStepper
 from batchlens.gui.views.parts.field_table import MOST_FIELDS, FieldTable
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import button, column, holder, label, row
 from batchlens.gui.widgets.cells import number_text
+from batchlens.state.document import Document
 
 _ROLE, _AXES = 3, 4
 _B, _L, _F = Axis.BATCH, Axis.STEP, Axis.FEATURE
@@ -78,7 +78,8 @@ class FieldsView(View):
         feed, fields = self.document.feed, batch.fields[:MOST_FIELDS]
         assert feed is not None
         corrections = corrections_of(feed.facts)
-        self.table.setRowCount(len(fields))
+        lines = zip(fields, ranges, strict=True)
+        self.table.show_lines([(f.name, f.dtype, str(f.values.shape), "", "", v) for f, v in lines])
         for line, field in enumerate(fields):
             layouts = [field.axes, *(a for a in _USUAL_AXES if len(a) == field.values.ndim)]
             axes = [", ".join(layout) for layout in dict.fromkeys(layouts)]
@@ -86,12 +87,8 @@ class FieldsView(View):
             _fill(self.axes_box(line), axes, axes[0], field.name in corrections.axes)
             self.role_box(line).setAccessibleName(f"Role of {field.name}")
             self.axes_box(line).setAccessibleName(f"Axes of {field.name}")
-        self.table.show_lines(
-            [
-                (field.name, field.dtype, str(field.values.shape), "", "", values)
-                for field, values in zip(fields, ranges, strict=True)
-            ]
-        )
+        self.table.resizeColumnToContents(_ROLE)
+        self.table.resizeColumnToContents(_AXES)
         self.reset.setEnabled(bool(feed.recipe.facts.roles or feed.recipe.facts.axes))
         stated = {name: fact_text(getattr(feed.facts, name)) for name in _FACTS}
         known = {n: text for n, text in stated.items() if text not in ("None", "")} | dict(
@@ -100,29 +97,29 @@ class FieldsView(View):
         more = len(batch.fields) - len(fields)
         self.note.setText(
             (f"{more:,} more fields are not listed. " if more else "")
-            + "Roles and axes are guessed from names and values; your corrections are bold.\n"
+            + "Roles and axes are guessed from values and names; your corrections are bold.\n"
             + f"Facts: {'; '.join(f'{name} {text}' for name, text in known.items())}."
         )
 
     def _box(self, line: int, index: int, setting: str) -> QComboBox:
         """Boxes are kept from one drawing to the next, so that the focus stays in them."""
-        box = self.table.cellWidget(line, index)
+        cell = self.table.model().index(line, index)
+        box = self.table.indexWidget(cell)
         if not isinstance(box, QComboBox):
             box = QComboBox()
             box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
             box.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
             box.textActivated.connect(partial(self._correct, setting, line))
-            self.table.setCellWidget(line, index, box)
+            self.table.setIndexWidget(cell, box)
         return box
 
     def _correct(self, setting: str, line: int, choice: str) -> None:
-        feed, item = self.document.feed, self.table.item(line, 0)
+        feed, name = self.document.feed, self.table.model().index(line, 0).data()
         assert feed is not None
-        assert item is not None
         # Corrections stored in a recording hold until the recipe has any of its own.
         entries = self.document.recipe.value(setting) or getattr(feed.facts, setting)
-        others = [entry for entry in entries if entry.rpartition("=")[0].strip() != item.text()]
-        self.document.change(**{setting: [*others, f"{item.text()}={choice.replace(', ', ':')}"]})
+        others = [entry for entry in entries if entry.rpartition("=")[0].strip() != name]
+        self.document.change(**{setting: [*others, f"{name}={choice.replace(', ', ':')}"]})
 
 
 def _fill(box: QComboBox, choices: list[str], current: str, is_corrected: bool) -> None:
