@@ -113,17 +113,26 @@ def _from_array(name: str, value: Any) -> Field:
 
 def _from_tensor(name: str, tensor: Any) -> Field:
     try:
-        # Sharing its memory would leave the user's tensor unresizable for good.
-        return Field(name, tensor.clone().numpy())
+        return Field(name, _copy_of(tensor).numpy())
     except (TypeError, RuntimeError):
         return _from_unusual_tensor(name, tensor)
+
+
+def _copy_of(tensor: Any) -> Any:
+    """Sharing its memory with NumPy would leave the user's tensor unresizable for good."""
+    storage = tensor.untyped_storage()
+    if tensor.numel() * tensor.element_size() <= storage.nbytes():
+        return tensor.clone()
+    # An expanded view stays as small as what it views.
+    layout = tensor.storage_offset(), tensor.shape, tensor.stride()
+    return tensor.new_empty(0).set_(storage.clone(), *layout)
 
 
 def _from_unusual_tensor(name: str, tensor: Any) -> Field:
     """One that needs gradients, is on another device, is sparse or has a dtype NumPy lacks."""
     dtype = str(tensor.dtype).removeprefix("torch.")
     try:
-        dense = tensor.detach().cpu().to_dense().clone()
+        dense = _copy_of(tensor.detach().cpu().to_dense())
         if dtype.startswith(("bfloat", "float8")):
             return Field(name, dense.float().numpy(), source_dtype=dtype)
         return Field(name, dense.numpy(force=True))
