@@ -87,6 +87,16 @@ class BuiltFeed(Feed):
         """Each item's real steps, after cutting; None if all are equally long."""
 
     @property
+    def cell_count(self) -> int | None:
+        """The steps in all batches of the epoch, padding included; None if none are padded."""
+        return None
+
+    @property
+    def cut_count(self) -> int:
+        """How many items truncation has shortened."""
+        return 0
+
+    @property
     def item_classes(self) -> Ints | None:
         """Each item's index into `class_names`."""
         return None

@@ -1,15 +1,18 @@
 import re
 import sys
+from unittest import mock
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 
 from batchlens.core.recipe.settings.text import Tokenizing
 from batchlens.core.text import tokenizers
 from batchlens.core.text.corpus import Corpus
 from batchlens.core.text.tokenizers import token_spans, tokenize
+from batchlens.readers.subwords import load_subwords
 
 SPACES = "".join(letter for letter in map(chr, range(sys.maxunicode)) if letter.isspace())
 texts = st.lists(st.text("abBÉя字_1.,!😀    " + SPACES).filter(str.strip), min_size=1)
@@ -58,3 +61,42 @@ def test_words_keep_marks_and_special_tokens_whole():
 def test_spans_point_at_the_tokens(lines, name):
     spans = token_spans(lines[0], Tokenizing(name), None)
     assert [lines[0][start:stop] for start, stop in spans] == split(lines, tokenizer=name)[0]
+
+
+def trained(kind, lines):
+    """The three ways in which trained tokenizers treat spaces and the start of a text."""
+    if kind == "word pieces":
+        tokenizer = Tokenizer(models.WordPiece(unk_token="[UNK]"))
+        tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+        trainer = trainers.WordPieceTrainer(vocab_size=60, special_tokens=["[UNK]", "<|end|>"])
+    else:
+        tokenizer = Tokenizer(models.BPE())
+        trainer = trainers.BpeTrainer(vocab_size=90, special_tokens=["<|end|>"])
+        if kind == "bytes":
+            tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel()
+        else:
+            steps = [normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")]
+            tokenizer.normalizer = normalizers.Sequence(steps)
+    trainer.show_progress = False
+    tokenizer.train_from_iterator(lines, trainer)
+    return tokenizer
+
+
+@pytest.mark.parametrize("kind", ["word pieces", "bytes", "merges across spaces"])
+def test_a_long_line_gets_the_ids_that_the_library_gives_it_whole(kind, monkeypatch):
+    monkeypatch.setattr(tokenizers, "_SUBWORD_CHUNK_BYTES", 800)
+    words = ["the ", "river ", "isn't", "  ", "rising", ", ", "雨", "。", "<|end|>", "2026 "]
+    random = np.random.default_rng(0)
+    lines = ["".join(random.choice(words, count)) for count in (3, 4000, 5, 900)]
+    tokenizer = trained(kind, lines)
+    subwords = load_subwords(tokenizer)
+    with mock.patch.object(subwords, "encode", wraps=subwords.encode) as encode:
+        source = tokenize(Corpus.of(lines), Tokenizing(), subwords)
+    rows = [row.tolist() for row in np.split(source.codes, source.offsets[1:-1])]
+    assert rows == [tokenizer.encode(line).ids for line in lines]
+    assert max(len(text) for call in encode.call_args_list for text in call.args[0]) < 4000
+
+
+def test_cutting_a_long_line_leaves_its_final_sigmas_right():
+    line = "ΟΔΟΣ.ΣΑΣ ΟΣΟΣ," * 30
+    assert split([line], tokenizer="characters", lowercase=True) == [list(line.lower())]

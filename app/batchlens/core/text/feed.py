@@ -1,4 +1,4 @@
-"""The text pipeline: corpus, tokens, parts, vocabulary, order, padded batches."""
+"""The text pipeline: a token source, parts, vocabulary, order, padded batches."""
 
 import dataclasses
 import itertools
@@ -23,11 +23,12 @@ from batchlens.core.recipe.settings.text import BUILT_IN_TOKENIZERS, Tokenizing
 from batchlens.core.recipe.stages import Stages
 from batchlens.core.runtime.progress import report_progress
 from batchlens.core.source_notes import SourceNotes
-from batchlens.core.text.classes import IGNORED_TARGET, Classes, number_classes
+from batchlens.core.text.classes import Classes, number_classes
 from batchlens.core.text.corpus import Corpus
 from batchlens.core.text.padding import RowFormat, pad_batches
 from batchlens.core.text.rows import RowSpans, TextParts, split_examples, split_stream
-from batchlens.core.text.tokenizers import Tokenized, split_texts, tokenize
+from batchlens.core.text.token_source import TokenSource
+from batchlens.core.text.tokenizers import split_texts, tokenize
 from batchlens.core.text.vocabulary import (
     END,
     PAD,
@@ -43,7 +44,6 @@ _STEPS = (Axis.BATCH, Axis.STEP)
 _LAYOUT = {
     "input_ids": (Role.IDS, _STEPS),
     "attention_mask": (Role.MASK, _STEPS),
-    "targets": (Role.LABELS, _STEPS),
     "labels": (Role.CLASSES, (Axis.BATCH,)),
 }
 # Padding this many cells at once spreads NumPy's cost per call and still fits the cache.
@@ -54,8 +54,7 @@ _CELLS_AT_ONCE = 40_000
 class TextFeed(BuiltFeed):
     kind: ClassVar[Kind] = Kind.TEXT
     recipe: Recipe
-    corpus: Corpus
-    tokenized: Tokenized
+    tokenized: TokenSource
     parts: TextParts
     census: TokenCounts
     vocabulary: Vocabulary | Subwords
@@ -64,6 +63,12 @@ class TextFeed(BuiltFeed):
     kept_lengths: Ints
     classes: Classes | None
     epoch: Epoch
+
+    @property
+    def corpus(self) -> Corpus:
+        if self.tokenized.corpus is None:
+            raise InputError("These ids came without their text.")
+        return self.tokenized.corpus
 
     @property
     def rows(self) -> RowSpans:
@@ -99,7 +104,7 @@ class TextFeed(BuiltFeed):
 
     @property
     def notes(self) -> SourceNotes:
-        return self.corpus.notes
+        return self.tokenized.notes
 
     @property
     def item_count(self) -> int:
@@ -108,6 +113,17 @@ class TextFeed(BuiltFeed):
     @property
     def item_lengths(self) -> Ints:
         return self.kept_lengths
+
+    @cached_property
+    def cell_count(self) -> int:
+        edges = self.epoch.edges
+        if not self.batch_count:
+            return 0
+        return int(self.frame.widths(self.kept_lengths[self.epoch.order], edges) @ np.diff(edges))
+
+    @cached_property
+    def cut_count(self) -> int:
+        return int(np.count_nonzero(self.frame.full_lengths(self.rows.lengths) > self.kept_lengths))
 
     @cached_property
     def item_classes(self) -> Ints | None:
@@ -127,8 +143,9 @@ class TextFeed(BuiltFeed):
         return [self.vocabulary.token(token_id) or "" for token_id in ids], ids
 
     def gather(self, items: Ints) -> Batch:
+        layout = _LAYOUT | {name: (f.role, _STEPS) for name, f in self.tokenized.fields.items()}
         fields = tuple(
-            Field(name, values, *_LAYOUT[name])
+            Field(name, values, *layout[name])
             for name, values in self._padded(items, np.array([0, len(items)]))[0].items()
         )
         cut = self.frame.full_lengths(self.rows.lengths[items]) - self.item_lengths[items]
@@ -144,20 +161,16 @@ class TextFeed(BuiltFeed):
             yield from self._padded(items[run[0] : run[-1]], run - run[0])
 
     def _padded(self, items: Ints, edges: Ints) -> list[dict[str, Array]]:
-        codes, starts, lengths = (
-            self.tokenized.codes,
-            self.rows.starts[items],
-            self.rows.lengths[items],
-        )
+        source, rows = self.tokenized, (self.rows.starts[items], self.rows.lengths[items], edges)
         batches: list[dict[str, Array]] = [
             {"input_ids": ids, "attention_mask": mask}
-            for ids, mask in pad_batches(codes, self.id_of_code, starts, lengths, edges, self.frame)
+            for ids, mask in pad_batches(source.codes, self.id_of_code, *rows, self.frame)
         ]
-        if self.corpus.is_stream:
-            ignoring = dataclasses.replace(self.frame, pad_id=IGNORED_TARGET)
-            shifted = pad_batches(codes, self.id_of_code, starts + 1, lengths, edges, ignoring)
-            for batch, (targets, _) in zip(batches, shifted, strict=True):
-                batch["targets"] = targets
+        for name, field in source.fields.items():
+            lookup = self.id_of_code if field.holds_codes else None
+            padded = pad_batches(field.values, lookup, *rows, self.frame.filled_with(field.filler))
+            for batch, (values, _) in zip(batches, padded, strict=True):
+                batch[name] = values
         if self.item_classes is not None:
             labels = self.item_classes[items]
             for batch, (start, stop) in zip(batches, itertools.pairwise(edges), strict=True):
@@ -200,7 +213,7 @@ class TextFeed(BuiltFeed):
         }
 
     def trail(self) -> list[str]:
-        rows = counted(self.item_count, "block" if self.corpus.is_stream else "example")
+        rows = counted(self.item_count, "block" if self.tokenized.is_stream else "example")
         if len(self.parts.rows) > 1:
             rows += f" in {self.recipe.splitting.part}"
         return [
@@ -210,7 +223,7 @@ class TextFeed(BuiltFeed):
         ]
 
     def resolved(self) -> Mapping[str, str]:
-        block = {"max_length": str(self.frame.rules.max_length)} if self.corpus.is_stream else {}
+        block = {"max_length": str(self.frame.rules.max_length)} if self.tokenized.is_stream else {}
         return {**self.notes.decisions, "tokenizer": "whitespace", **block}
 
     def choices(self) -> Mapping[str, Sequence[str]]:
@@ -221,16 +234,20 @@ class TextFeed(BuiltFeed):
         }
 
     def unused_settings(self) -> frozenset[str]:
-        unused = set(self.notes.unused_settings())
-        if self.subwords is not None:
-            unused |= {"vocabulary_order", "top_k", "min_count", "vocabulary_from"}
-        if self.corpus.is_stream:
-            unused |= {"sos", "eos", "cut_side", "keep_eos", "split_seed", "group_by_length"}
-        return frozenset(unused)
+        rules, subwords, is_stream = self.recipe.padding, self.subwords, self.tokenized.is_stream
+        is_saved = isinstance(self.vocabulary, Vocabulary) and not self.vocabulary.is_counted
+        unused = {
+            "vocabulary_order top_k min_count": subwords or is_saved,
+            "vocabulary_from": subwords,
+            "keep_eos": not self.frame.suffix or rules.cut_side == "left",
+            "sos eos cut_side split_seed group_by_length": is_stream,
+        }
+        names = (name for group, is_unused in unused.items() if is_unused for name in group.split())
+        return self.notes.unused_settings().union(names)
 
 
 def build_text_feed(
-    corpus: Corpus,
+    data: Corpus | TokenSource,
     recipe: Recipe,
     stages: Stages,
     given: Vocabulary | Subwords | None = None,
@@ -238,24 +255,28 @@ def build_text_feed(
     """`given` takes the place of a vocabulary built from the training part."""
     splitting = recipe.splitting
     subwords = None if isinstance(given, Vocabulary) else given
-    tokenized = stages.run(tokenize, corpus, recipe.tokenizing, subwords)
-    frame = _frame(recipe, subwords, corpus.is_stream)
-    if corpus.is_stream:
+    source = (
+        stages.run(tokenize, data, recipe.tokenizing, subwords)
+        if isinstance(data, Corpus)
+        else data
+    )
+    frame = _frame(recipe, subwords, source.is_stream)
+    if source.is_stream:
         block = frame.rules.max_length or DEFAULT_BLOCK
-        parts = stages.run(split_stream, tokenized, splitting.split, block)
+        parts = stages.run(split_stream, source, splitting.split, block)
     else:
-        parts = stages.run(split_examples, tokenized, splitting.split, splitting.split_seed)
+        parts = stages.run(split_examples, source, splitting.split, splitting.split_seed)
     require_part(splitting.part, tuple(parts.rows))
     lengths = parts.rows[splitting.part].lengths
-    if not len(lengths) or not len(tokenized.codes):
+    if not len(lengths) or not len(source.codes):
+        whole = Remedy("Use all for training", {"split": (), "part": "train"})
         raise InputError(
             f"The {splitting.part} part is empty: the text has only "
-            f"{counted(len(corpus), 'example')} and {counted(len(tokenized.codes), 'token')}.",
-            [Remedy("Use all for training", {"split": (), "part": "train"})]
-            * bool(splitting.split),
+            f"{counted(len(source.lengths), 'example')} and {counted(len(source.codes), 'token')}.",
+            [whole] if splitting.split else [],
         )
     report_progress("Building the vocabulary")
-    census = stages.run(TokenCounts, tokenized, parts.counts["train"])
+    census = stages.run(TokenCounts, parts)
     vocabulary: Vocabulary | Subwords
     if given is None:
         rules = recipe.vocabulary
@@ -263,24 +284,15 @@ def build_text_feed(
             build_vocabulary, census, rules, joiner(recipe.tokenizing)
         )
     else:
-        vocabulary, id_of_code = given, stages.run(_ids_in, given, tokenized)
-    classes = None if corpus.is_stream else stages.run(number_classes, corpus)
+        vocabulary, id_of_code = given, stages.run(_ids_in, given, source)
+    corpus = None if source.is_stream else source.corpus
+    classes = None if corpus is None else stages.run(number_classes, corpus)
     kept = stages.run(RowFormat.kept_lengths, frame, lengths)
     epoch = stages.run(
         plan_epoch, len(kept), kept if recipe.ordering.group_by_length else None, recipe.ordering
     )
     return TextFeed(
-        recipe,
-        corpus,
-        tokenized,
-        parts,
-        census,
-        vocabulary,
-        id_of_code,
-        frame,
-        kept,
-        classes,
-        epoch,
+        recipe, source, parts, census, vocabulary, id_of_code, frame, kept, classes, epoch
     )
 
 
@@ -288,10 +300,10 @@ def joiner(tokenizing: Tokenizing) -> str:
     return "" if tokenizing.tokenizer == "characters" else " "
 
 
-def _ids_in(given: Vocabulary | Subwords, tokenized: Tokenized) -> Ints:
+def _ids_in(given: Vocabulary | Subwords, source: TokenSource) -> Ints:
     if isinstance(given, Vocabulary):
-        return given.encode(tokenized.tokens)
-    return np.arange(len(tokenized.tokens))
+        return given.encode(source.tokens)
+    return np.arange(len(source.tokens))
 
 
 def _frame(recipe: Recipe, subwords: Subwords | None, is_stream: bool) -> RowFormat:

@@ -32,6 +32,11 @@ class RowFormat:
     pad_id: int
     rules: Padding
 
+    def filled_with(self, filler: int) -> "RowFormat":
+        """For a field beside the ids, which has no value of its own on the added tokens."""
+        prefix, suffix = (filler,) * len(self.prefix), (filler,) * len(self.suffix)
+        return RowFormat(prefix, suffix, filler, self.rules)
+
     def full_lengths(self, lengths: Ints) -> Ints:
         return lengths + (len(self.prefix) + len(self.suffix))
 
@@ -79,7 +84,12 @@ class RowFormat:
 
 
 def pad_batches(
-    codes: Ints, id_of_code: Ints, starts: Ints, lengths: Ints, edges: Ints, frame: RowFormat
+    codes: Ints,
+    id_of_code: Ints | None,
+    starts: Ints,
+    lengths: Ints,
+    edges: Ints,
+    frame: RowFormat,
 ) -> list[tuple[Ints, Ints]]:
     """The ids and mask of each batch. Row i is codes[starts[i]:starts[i] + lengths[i]].
 
@@ -106,7 +116,8 @@ def pad_batches(
     mask = np.zeros(cell_count, np.int64)
     # The cells of the added tokens pick up a neighbour's here, and are put right below.
     for cells, sources in _copies(first_cell, starts - len(frame.prefix) + lost_in_front, kept):
-        ids[cells] = id_of_code.take(codes.take(sources, mode="clip"))
+        taken = codes.take(sources, mode="clip")
+        ids[cells] = taken if id_of_code is None else id_of_code.take(taken)
         mask[cells] = 1
 
     suffix_at = (kept if rules.keep_eos else full - lost_in_front) - len(frame.suffix)
@@ -131,10 +142,13 @@ def _copies(cells: Ints, sources: Ints, counts: Ints) -> Iterator[tuple[Ints | s
         if first:
             report_progress("Padding", first / len(counts))
         rows = slice(first, first + at_once)
-        before, ramp = np.cumsum(counts[rows]) - counts[rows], np.arange(counts[rows].sum())
-        if len(before) == 1:
-            yield slice(cells[first], cells[first] + len(ramp)), sources[first] + ramp
+        if counts[rows].sum() > 4 * _TOKENS_AT_ONCE:
+            for cell, source, count in zip(cells[rows], sources[rows], counts[rows], strict=True):
+                for done in range(0, count, _TOKENS_AT_ONCE):
+                    ramp = np.arange(done, min(done + _TOKENS_AT_ONCE, count))
+                    yield slice(cell + done, cell + done + len(ramp)), source + ramp
         else:
+            before, ramp = np.cumsum(counts[rows]) - counts[rows], np.arange(counts[rows].sum())
             yield (
                 np.repeat(cells[rows] - before, counts[rows]) + ramp,
                 np.repeat(sources[rows] - before, counts[rows]) + ramp,

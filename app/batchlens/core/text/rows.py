@@ -1,6 +1,7 @@
-"""Which stretch of a tokenized corpus each row is, and to which part it belongs."""
+"""Which stretch of a token source each row is, and to which part it belongs."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from batchlens.core.arrays import CACHED_ROWS, Ints
 from batchlens.core.order.splits import split_by_share
 from batchlens.core.recipe.settings.batching import Part
 from batchlens.core.stretches import spread
-from batchlens.core.text.tokenizers import Tokenized
+from batchlens.core.text.token_source import TokenSource
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,62 +24,55 @@ class RowSpans:
 
 @dataclass(frozen=True, eq=False)
 class TextParts:
+    source: TokenSource
     rows: dict[Part, RowSpans]
-    # How often each code occurs in each part.
-    counts: dict[Part, Ints]
+    # The codes of each part; None where its examples lie all over the source.
+    stretches: dict[Part, range] | None
+
+    @cached_property
+    def counts(self) -> dict[Part, Ints]:
+        """How often each code occurs in each part."""
+        source = self.source
+        # The training part is the largest, so it is found by subtraction and not counted again.
+        counts: dict[Part, Ints] = {
+            part: source.count(self._codes(part)) for part in self.rows if part != "train"
+        }
+        return {"train": source.counts - sum(counts.values()), **counts}
+
+    def _codes(self, part: Part) -> Ints:
+        codes, rows = self.source.codes, self.rows[part]
+        if self.stretches is not None:
+            return codes[self.stretches[part].start : self.stretches[part].stop]
+        at_once = CACHED_ROWS * len(rows.starts) // max(int(rows.lengths.sum()), 1) + 1
+        runs = (slice(first, first + at_once) for first in range(0, len(rows.starts) + 1, at_once))
+        places = (spread(rows.starts[run], rows.lengths[run]) for run in runs)
+        return np.concatenate([codes.take(some) for some in places])
 
 
-def split_examples(tokenized: Tokenized, shares: tuple[float, ...], seed: int | None) -> TextParts:
-    offsets, lengths = tokenized.offsets, tokenized.lengths
-    stretches = split_by_share(len(lengths), shares)
-    if seed is not None and len(stretches) > 1:
-        return _dealt_out(tokenized, stretches, seed)
+def split_examples(source: TokenSource, shares: tuple[float, ...], seed: int | None) -> TextParts:
+    offsets, lengths = source.offsets, source.lengths
+    examples = split_by_share(len(lengths), shares)
     rows: dict[Part, RowSpans] = {}
-    held_out: dict[Part, Ints] = {}
-    for part, stretch in stretches.items():
-        first, stop = stretch.start, stretch.stop
+    if seed is not None and len(examples) > 1:
+        part_of_example = np.repeat(np.arange(len(examples)), [*map(len, examples.values())])
+        np.random.default_rng(seed).shuffle(part_of_example)
+        for number, part in enumerate(examples):
+            dealt = np.flatnonzero(part_of_example == number)
+            rows[part] = RowSpans(offsets[dealt], lengths[dealt], dealt)
+        return TextParts(source, rows, None)
+    stretches: dict[Part, range] = {}
+    for part, some in examples.items():
+        first, stop = some.start, some.stop
         rows[part] = RowSpans(offsets[first:stop], lengths[first:stop], np.arange(first, stop))
-        if part != "train":
-            held_out[part] = tokenized.codes[offsets[first] : offsets[stop]]
-    return TextParts(rows, _part_counts(tokenized, held_out))
+        stretches[part] = range(offsets[first], offsets[stop])
+    return TextParts(source, rows, stretches)
 
 
-def _dealt_out(tokenized: Tokenized, stretches: dict[Part, range], seed: int) -> TextParts:
-    offsets = tokenized.offsets
-    part_of_example = np.repeat(
-        np.arange(len(stretches)), [len(part) for part in stretches.values()]
-    )
-    np.random.default_rng(seed).shuffle(part_of_example)
-    rows: dict[Part, RowSpans] = {}
-    held_out: dict[Part, Ints] = {}
-    for number, part in enumerate(stretches):
-        examples = np.flatnonzero(part_of_example == number)
-        rows[part] = RowSpans(offsets[examples], tokenized.lengths[examples], examples)
-        if part != "train":
-            held_out[part] = _codes_in(tokenized, rows[part])
-    return TextParts(rows, _part_counts(tokenized, held_out))
-
-
-def _codes_in(tokenized: Tokenized, rows: RowSpans) -> Ints:
-    at_once = CACHED_ROWS * len(rows.starts) // max(int(rows.lengths.sum()), 1) + 1
-    runs = (slice(first, first + at_once) for first in range(0, len(rows.starts) + 1, at_once))
-    places = (spread(rows.starts[run], rows.lengths[run]) for run in runs)
-    return np.concatenate([tokenized.codes.take(some) for some in places])
-
-
-def split_stream(tokenized: Tokenized, shares: tuple[float, ...], block: int) -> TextParts:
+def split_stream(source: TokenSource, shares: tuple[float, ...], block: int) -> TextParts:
     """Blocks end one token short of their part, since each token's target is the next one."""
     rows: dict[Part, RowSpans] = {}
-    held_out: dict[Part, Ints] = {}
-    for part, stretch in split_by_share(len(tokenized.codes), shares).items():
+    stretches = split_by_share(len(source.codes), shares)
+    for part, stretch in stretches.items():
         starts = np.arange(stretch.start, stretch.stop - 1, block)
         rows[part] = RowSpans(starts, np.minimum(block, stretch.stop - 1 - starts), None)
-        if part != "train":
-            held_out[part] = tokenized.codes[stretch.start : stretch.stop]
-    return TextParts(rows, _part_counts(tokenized, held_out))
-
-
-def _part_counts(tokenized: Tokenized, held_out: dict[Part, Ints]) -> dict[Part, Ints]:
-    # The training part is the largest, so it is found by subtraction and not counted again.
-    counts = {part: tokenized.count(codes) for part, codes in held_out.items()}
-    return {"train": tokenized.counts - sum(counts.values()), **counts}
+    return TextParts(source, rows, stretches)

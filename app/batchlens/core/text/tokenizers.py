@@ -1,26 +1,25 @@
-"""Splitting text into tokens.
-
-A tokenized corpus is flat: ["a b", "b"] becomes codes [0, 1, 1], offsets [0, 2, 3] and tokens
-["a", "b"]. Codes only number the distinct tokens; a vocabulary turns them into ids later, so
-changing the vocabulary never splits the text again.
-"""
+"""Splitting text into tokens."""
 
 import itertools
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from batchlens.core.arrays import Ints
+from batchlens.core.batch import Role
 from batchlens.core.lexicon import Subwords
 from batchlens.core.recipe.settings.text import Tokenizing
-from batchlens.core.runtime.progress import allow_cancel, report_progress
+from batchlens.core.runtime.memory import require_memory
+from batchlens.core.runtime.progress import report_progress
 from batchlens.core.runtime.threads import mapped_ahead
+from batchlens.core.text.classes import IGNORED_TARGET
 from batchlens.core.text.corpus import Corpus
+from batchlens.core.text.long_texts import in_pieces
 from batchlens.core.text.numbering import Numbering
+from batchlens.core.text.token_source import TokenField, TokenSource
 
 # `str.split` also splits at these four separators, which Unicode does not count as space.
 _SPACE = r"\s\x1c-\x1f"
@@ -30,55 +29,38 @@ PATTERNS = {
     "words": rf"<(?:pad|unk|sos|eos)>|\w+|[^\w{_SPACE}]\p{{M}}*",
     "characters": "(?s).",
 }
+# What a built-in tokenizer never joins to the letter before it.
+_BOUNDARIES = {"whitespace": f"[{_SPACE}]", "words": r"[^\w>]", "characters": "(?s)."}
 # Work is done in pieces of this size, which bounds both memory and the wait after Cancel.
 _CHUNK_BYTES = 2_000_000
 _SUBWORD_CHUNK_BYTES = 300_000
 _CHUNK_TOKENS = 1_000_000
+_OVERLAP = 200
+_SUBWORD_MEMORY_PER_BYTE = 150
 
 
-@dataclass(frozen=True, eq=False)
-class Tokenized:
-    codes: Ints
-    # Example i is codes[offsets[i]:offsets[i + 1]].
-    offsets: Ints
-    # The text of each code.
-    tokens: pl.Series
-
-    @cached_property
-    def lengths(self) -> Ints:
-        return np.diff(self.offsets)
-
-    @cached_property
-    def counts(self) -> Ints:
-        """How often each code occurs."""
-        return self.count(self.codes)
-
-    @cached_property
-    def code_point_order(self) -> Ints:
-        return self.tokens.arg_sort().to_numpy()
-
-    def example_at(self, position: int) -> int:
-        """The example that holds `codes[position]`."""
-        return int(np.searchsorted(self.offsets, position, side="right")) - 1
-
-    def count(self, codes: Ints) -> Ints:
-        counts = np.zeros(len(self.tokens), np.int64)
-        for start in range(0, len(codes), _CHUNK_TOKENS):
-            allow_cancel()
-            np.add.at(counts, codes[start : start + _CHUNK_TOKENS], 1)
-        return counts
-
-
-def tokenize(corpus: Corpus, tokenizing: Tokenizing, subwords: Subwords | None = None) -> Tokenized:
+def tokenize(
+    corpus: Corpus, tokenizing: Tokenizing, subwords: Subwords | None = None
+) -> TokenSource:
+    texts = corpus.texts
     if subwords is not None:
-        return _by_subwords(corpus.texts, tokenizing, subwords)
-    if tokenizing.tokenizer == "characters":
-        return _by_characters(corpus.texts, tokenizing)
-    # No token holds a space, so the text is only cut at spaces, which is quick, and the pattern
-    # then runs once per distinct piece and not once per occurrence.
-    pieces = _split_and_number(corpus.texts, lambda texts: texts.str.split(" "))
-    parts = _split_and_number(pieces.tokens, lambda texts: split_texts(texts, tokenizing))
-    return _substituted(pieces, parts)
+        source, edges = _by_subwords(_cased(texts, tokenizing), subwords)
+    else:
+        name = tokenizing.tokenizer or "whitespace"
+        if texts.str.len_bytes().gt(_CHUNK_BYTES).any():
+            # Before cutting, since the lower case of Σ depends on its neighbours.
+            texts = _cased(texts, tokenizing)
+        pieces, edges = in_pieces(texts, _CHUNK_BYTES // 2, _BOUNDARIES[name])
+        source = (_by_characters if name == "characters" else _by_pattern)(pieces, tokenizing)
+    next_tokens = TokenField(source.codes[1:], Role.LABELS, IGNORED_TARGET, holds_codes=True)
+    return replace(
+        source,
+        offsets=source.offsets[edges],
+        fields={"targets": next_tokens} if corpus.is_stream else {},
+        is_stream=corpus.is_stream,
+        notes=corpus.notes,
+        corpus=corpus,
+    )
 
 
 def split_texts(texts: pl.Series, tokenizing: Tokenizing) -> pl.Series:
@@ -126,7 +108,15 @@ def _chunks(texts: pl.Series, size: int) -> Iterator[pl.Series]:
         yield texts[start:stop]
 
 
-def _split_and_number(texts: pl.Series, split: Callable[[pl.Series], pl.Series]) -> Tokenized:
+def _by_pattern(texts: pl.Series, tokenizing: Tokenizing) -> TokenSource:
+    # No token holds a space, so the text is only cut at spaces, which is quick, and the pattern
+    # then runs once per distinct piece and not once per occurrence.
+    pieces = _split_and_number(texts, lambda texts: texts.str.split(" "))
+    parts = _split_and_number(pieces.tokens, lambda texts: split_texts(texts, tokenizing))
+    return _substituted(pieces, parts)
+
+
+def _split_and_number(texts: pl.Series, split: Callable[[pl.Series], pl.Series]) -> TokenSource:
     def flat(chunk: pl.Series) -> tuple[pl.Series, Ints]:
         lists = split(chunk)
         return lists.explode(empty_as_null=False), lists.list.len().to_numpy()
@@ -137,17 +127,17 @@ def _split_and_number(texts: pl.Series, split: Callable[[pl.Series], pl.Series])
         numbering.add(tokens)
         lengths.append(sizes)
     codes, distinct = numbering.finish()
-    return Tokenized(codes, _offsets(lengths), distinct)
+    return TokenSource(codes, _offsets(lengths), distinct)
 
 
-def _substituted(pieces: Tokenized, parts: Tokenized) -> Tokenized:
+def _substituted(pieces: TokenSource, parts: TokenSource) -> TokenSource:
     """Put in place of each piece with code i the tokens of example i of `parts`, if any."""
     first_part, sizes = parts.offsets[:-1], parts.lengths
     if (sizes == 1).all():
         if len(parts.tokens) == len(sizes):
             # Each piece is a token of its own, so the codes can stay.
-            return Tokenized(pieces.codes, pieces.offsets, parts.tokens.gather(parts.codes))
-        return Tokenized(parts.codes[pieces.codes], pieces.offsets, parts.tokens)
+            return TokenSource(pieces.codes, pieces.offsets, parts.tokens.gather(parts.codes))
+        return TokenSource(parts.codes[pieces.codes], pieces.offsets, parts.tokens)
     codes = np.empty(int(pieces.counts @ sizes), np.uint32)
     offsets = np.zeros_like(pieces.offsets)
     for start, stop in _runs(pieces.offsets, _CHUNK_TOKENS):
@@ -158,10 +148,10 @@ def _substituted(pieces: Tokenized, parts: Tokenized) -> Tokenized:
         offsets[start : stop + 1] = offsets[start] + before[edges - edges[0]]
         positions = np.repeat(first_part.take(run) - before[:-1], repeats) + np.arange(before[-1])
         codes[offsets[start] : offsets[stop]] = parts.codes.take(positions)
-    return Tokenized(codes, offsets, parts.tokens)
+    return TokenSource(codes, offsets, parts.tokens)
 
 
-def _by_characters(texts: pl.Series, tokenizing: Tokenizing) -> Tokenized:
+def _by_characters(texts: pl.Series, tokenizing: Tokenizing) -> TokenSource:
     code_of_point = np.full(sys.maxunicode + 1, -1, np.int32)
     letters: list[str] = []
     codes, lengths = [], []
@@ -175,14 +165,41 @@ def _by_characters(texts: pl.Series, tokenizing: Tokenizing) -> Tokenized:
             coded = code_of_point.take(points)
         codes.append(coded.astype(np.min_scalar_type(len(letters))))
         lengths.append(cased.str.len_chars().to_numpy())
-    return Tokenized(np.concatenate(codes), _offsets(lengths), pl.Series(letters, dtype=pl.String))
+    return TokenSource(
+        np.concatenate(codes), _offsets(lengths), pl.Series(letters, dtype=pl.String)
+    )
 
 
-def _by_subwords(texts: pl.Series, tokenizing: Tokenizing, subwords: Subwords) -> Tokenized:
-    codes, lengths = [], []
-    for chunk in _chunks(texts, _SUBWORD_CHUNK_BYTES):
-        rows = subwords.encode(_cased(chunk, tokenizing).to_list())
+def _by_subwords(texts: pl.Series, subwords: Subwords) -> tuple[TokenSource, Ints]:
+    """The tokens of the pieces of the texts, and the edges of the texts among those.
+
+    A tokenizer may treat the start of a text in its own way, so a later piece is encoded behind
+    the end of the piece before it, whose ids are then left out.
+    """
+
+    def is_safe(before: str, after: str) -> bool:
+        alone, joined = subwords.encode([before[-_OVERLAP:], before[-_OVERLAP:] + after])
+        return joined[: len(alone)] == alone
+
+    pieces, edges = in_pieces(texts, _SUBWORD_CHUNK_BYTES // 8, r"\b\W", is_safe)
+    require_memory(
+        int(pieces.str.len_bytes().to_numpy().max()) * _SUBWORD_MEMORY_PER_BYTE,
+        f"Splitting the longest word with {subwords.name}",
+        "Break the text into shorter lines.",
+    )
+    is_later = np.ones(len(pieces), np.bool_)
+    is_later[edges[:-1]] = False
+    codes, lengths, done = [], [], 0
+    for chunk in _chunks(pieces, _SUBWORD_CHUNK_BYTES):
+        inputs, later = chunk.to_list(), np.flatnonzero(is_later[done : done + len(chunk)]).tolist()
+        overlaps = [pieces[done + index - 1][-_OVERLAP:] for index in later]
+        for index, overlap in zip(later, overlaps, strict=True):
+            inputs[index] = overlap + inputs[index]
+        rows = subwords.encode(inputs + overlaps)
+        for index in reversed(later):
+            del rows[index][: len(rows.pop())]
         codes.append(np.fromiter(itertools.chain.from_iterable(rows), np.uint32))
         lengths.append(np.fromiter(map(len, rows), np.int64))
+        done += len(chunk)
     tokens = pl.Series(subwords.tokens(), dtype=pl.String)
-    return Tokenized(np.concatenate(codes), _offsets(lengths), tokens)
+    return TokenSource(np.concatenate(codes), _offsets(lengths), tokens), edges

@@ -14,7 +14,7 @@ import polars as pl
 from batchlens.core.arrays import Ints
 from batchlens.core.lexicon import SpecialIds
 from batchlens.core.recipe.settings.text import VocabularyRules
-from batchlens.core.text.tokenizers import Tokenized
+from batchlens.core.text.rows import TextParts
 
 SPECIAL_TOKENS = ("<pad>", "<unk>", "<sos>", "<eos>")
 PAD, UNKNOWN, START, END = range(4)
@@ -26,6 +26,8 @@ class Vocabulary:
     tokens: pl.Series
     # What goes between tokens when they are decoded.
     joiner: str = " "
+    # Built from a corpus by the recipe's rules, and not loaded from a file.
+    is_counted: bool = False
 
     @property
     def specials(self) -> SpecialIds:
@@ -52,13 +54,16 @@ class Vocabulary:
 class TokenCounts:
     """How often each code occurs in the training part, which is all that a vocabulary may see."""
 
-    tokenized: Tokenized
-    counts: Ints
+    parts: TextParts
+
+    @property
+    def counts(self) -> Ints:
+        return self.parts.counts["train"]
 
     @cached_property
     def special_ids(self) -> dict[int, int]:
         """The code of each special token that the text itself holds, to its id."""
-        tokens = self.tokenized.tokens
+        tokens = self.parts.source.tokens
         codes = tokens.is_in(SPECIAL_TOKENS).arg_true().to_list()
         return {code: SPECIAL_TOKENS.index(tokens[code]) for code in codes}
 
@@ -67,7 +72,7 @@ class TokenCounts:
         """The codes that could get an id of their own."""
         candidate = self.counts > 0
         candidate[list(self.special_ids)] = False
-        order = self.tokenized.code_point_order
+        order = self.parts.source.code_point_order
         return order[candidate[order]]
 
     @cached_property
@@ -89,5 +94,5 @@ def build_vocabulary(
     id_of_code = np.full(len(wanted), UNKNOWN, np.int64)
     id_of_code[kept] = np.arange(len(kept)) + len(SPECIAL_TOKENS)
     id_of_code[list(census.special_ids)] = list(census.special_ids.values())
-    tokens = pl.concat([pl.Series(SPECIAL_TOKENS), census.tokenized.tokens.gather(kept)])
-    return Vocabulary(tokens, joiner), id_of_code
+    tokens = pl.concat([pl.Series(SPECIAL_TOKENS), census.parts.source.tokens.gather(kept)])
+    return Vocabulary(tokens, joiner, is_counted=True), id_of_code
