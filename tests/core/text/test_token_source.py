@@ -57,7 +57,7 @@ OTHER_VALUES = {
 def test_a_setting_is_unused_just_when_it_changes_no_batch(case, name):
     texts = pl.Series(["e d c b a e e\n", "e\n", "b e\n", "c d e a e\n"] * 3)
     corpus = Corpus(texts, np.arange(12), is_stream=case == "stream")
-    settings = {"max_length": 5, "split": (0.75, 0.25), "eos": case != "no end"}
+    settings = {"max_length": 4, "split": (0.75, 0.25), "eos": case != "no end"}
     settings["cut_side"] = "left" if case == "cut left" else "right"
     given = Vocabulary(TOKENS) if case == "saved vocabulary" else None
     usual, changed = (

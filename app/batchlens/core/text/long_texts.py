@@ -47,7 +47,7 @@ def _cuts(
         allow_cancel()
         while data.bin.slice(start, 1)[0] in _LATER_BYTES:
             start += 1
-        before = pl.Series([text(start, size // 2)]).str.extract(f"(?s)^(.*?){boundary}")
+        before = pl.Series([text(start, size // 2)]).str.extract(f"(?s)^(.+?){boundary}")
         if before[0] is not None:
             cut = start + before.str.len_bytes()[0]
             sides = text(cut - _CONTEXT_BYTES, _CONTEXT_BYTES), text(cut, _CONTEXT_BYTES)

@@ -181,7 +181,7 @@ def _by_subwords(texts: pl.Series, subwords: Subwords) -> tuple[TokenSource, Int
         alone, joined = subwords.encode([before[-_OVERLAP:], before[-_OVERLAP:] + after])
         return joined[: len(alone)] == alone
 
-    pieces, edges = in_pieces(texts, _SUBWORD_CHUNK_BYTES // 8, r"\b\W", is_safe)
+    pieces, edges = in_pieces(texts, _SUBWORD_CHUNK_BYTES // 8, r"\b", is_safe)
     require_memory(
         int(pieces.str.len_bytes().to_numpy().max()) * _SUBWORD_MEMORY_PER_BYTE,
         f"Splitting the longest word with {subwords.name}",
