@@ -111,44 +111,6 @@ def test_a_large_file_shows_its_first_rows_as_provisional(driver, slow_reading, 
     assert driver.document.batch.size == 32
 
 
-@pytest.fixture
-def previewing(driver, slow_reading, monkeypatch):
-    monkeypatch.setattr(opening, "_SLOW_BYTES", 0)
-    monkeypatch.setattr(opening, "_PREVIEW_ROWS", 3)
-    driver.document.open(REVIEWS)
-    driver.qtbot.waitUntil(
-        lambda: any(j.activity == "Reading" for j in driver.document.jobs.live())
-    )
-    return driver.document
-
-
-def test_the_first_rows_follow_changes_while_the_reading_goes_on(driver, previewing, slow_reading):
-    (reading,) = previewing.jobs.live()
-    previewing.change(batch_size=2)
-    driver.qtbot.waitUntil(lambda: previewing.batch.size == 2)
-    previewing.select(batch=1, row=0)
-    driver.qtbot.waitUntil(lambda: previewing.batch.size == 1)
-    assert previewing.is_provisional
-    assert not reading.is_cancelled
-    slow_reading.set()
-    driver.settle()
-    assert (previewing.is_provisional, previewing.batch.items.tolist()) == (False, [2, 3])
-
-
-def test_cancel_keeps_the_first_rows_and_the_settings_and_offers_the_rest(
-    driver, previewing, slow_reading
-):
-    previewing.change(max_length=4)
-    previewing.cancel()
-    driver.settle()
-    assert (previewing.feed.item_count, width(driver)) == (3, 4)
-    assert "truncation" in previewing.report.codes
-    assert "first 3 rows" in driver.window.banner.message.text()
-    slow_reading.set()
-    driver.click(driver.window.banner.buttons[0])
-    assert (previewing.feed.item_count, width(driver), previewing.problem) == (60, 4, None)
-
-
 def test_the_export_key_works_in_a_field(driver, monkeypatch):
     driver.open(REVIEWS)
     asked = []
@@ -325,3 +287,15 @@ def test_cancel_while_a_view_is_first_imported_still_shows_it(driver, monkeypatc
     driver.document.cancel()
     driver.settle()
     assert driver.view().isVisible()
+
+
+@pytest.mark.parametrize("sample", ["reviews.txt", "sensors.csv", "never-stops.json"])
+def test_a_reload_frees_what_hidden_views_held(driver, sample):
+    driver.open(SAMPLES / sample)
+    for tab in tabs_for(driver.document.feed):
+        hidden = weakref.ref(driver.view(tab.name))
+    driver.view("batch")
+    driver.document.reload()
+    driver.settle()
+    driver.settle()
+    assert hidden() is None

@@ -14,7 +14,7 @@ from batchlens.core.recipe.settings.facts import Facts
 
 LENGTH, HEADS = 7, 2
 STEPS = np.arange(LENGTH)
-SDPA, MULTIHEAD, ADDITIVE, KEY_PADDING, HUGGING_FACE = MASK_FORMS
+SDPA, MULTIHEAD, ADDITIVE, KEY_PADDING, HUGGING_FACE, *_ = MASK_FORMS
 PACKED = {
     "input_ids": np.array([[5, 6, 7, 8, 9, 0, 0]]),
     "attention_mask": np.array([[1, 1, 1, 1, 1, 0, 0]]),
@@ -56,16 +56,54 @@ def test_the_hugging_face_form_is_the_batchs_own_mask():
     assert tensor(HUGGING_FACE, attention_of(PACKED)).tolist() == PACKED["attention_mask"].tolist()
 
 
-@pytest.mark.parametrize("form", MASK_FORMS, ids=lambda form: form.code)
+def run_code(form, attention, steps):
+    """The code on show, for two rows, with real layers. `steps` are their ids."""
+    torch.manual_seed(0)
+    x = torch.nn.Embedding(20, 8)(steps)
+    heads = x.view(2, LENGTH, HEADS, 4).transpose(1, 2)
+    names = {"torch": torch, "batch": 2, "length": LENGTH, "heads": HEADS, "input_ids": steps}
+    names |= {"q": heads, "k": heads, "v": heads, "x": x, "src": x, "tgt": torch.ones(2, 3, 8)}
+    names["real"] = None if attention.real is None else torch.tensor(attention.real).repeat(2, 1)
+    if attention.documents is not None:
+        names["document"] = torch.tensor(attention.documents).repeat(2, 1)
+    names["attention"] = torch.nn.MultiheadAttention(8, HEADS, batch_first=True)
+    names["transformer"] = torch.nn.Transformer(8, HEADS, 1, 1, 8, 0.0, batch_first=True)
+    names["encoder"] = names["transformer"].encoder
+    if form is HUGGING_FACE:
+        transformers = pytest.importorskip("transformers")
+        sizes = {"num_attention_heads": HEADS, "num_hidden_layers": 1, "intermediate_size": 8}
+        config = transformers.BertConfig(vocab_size=20, hidden_size=8, **sizes)
+        names["model"] = transformers.BertModel(config).eval()
+    exec(form.code_for(attention), names)
+    output = names["output"]
+    return names["mask"], output if isinstance(output, torch.Tensor) else output[0]
+
+
+def form_name(form):
+    return f"{form.api}: {form.argument}"
+
+
+@pytest.mark.parametrize("form", MASK_FORMS, ids=form_name)
+def test_the_code_on_show_runs_on_its_api_and_hides_the_padding(form):
+    attention, ids = attention_of(PACKED), torch.tensor(PACKED["input_ids"]).repeat(2, 1)
+    other_padding = torch.where(ids == 0, 19, ids)
+
+    def real_outputs(attention, steps):
+        return run_code(form, attention, steps)[1][..., :5, :]
+
+    torch.testing.assert_close(real_outputs(attention, ids), real_outputs(attention, other_padding))
+    unmasked = [real_outputs(RowAttention(LENGTH), each) for each in (ids, other_padding)]
+    assert not torch.allclose(*unmasked)
+
+
+@pytest.mark.parametrize("form", MASK_FORMS, ids=form_name)
 @pytest.mark.parametrize("seed", range(4))
 def test_the_code_on_show_builds_the_values_on_show(form, seed):
     random = np.random.default_rng(seed)
     real, documents = random.random(LENGTH) < 0.7, np.cumsum(random.random(LENGTH) < 0.3)
     attention = RowAttention(LENGTH, real, bool(seed % 2), documents)
-    names = {"torch": torch, "batch": 1, "length": LENGTH, "heads": HEADS}
-    names |= {"real": torch.tensor(real)[None], "document": torch.tensor(documents)[None]}
-    exec(form.code_for(attention), names)
-    built, shown = names[form.argument], tensor(form, attention)
+    built = run_code(form, attention, torch.ones(2, LENGTH, dtype=torch.int64))[0]
+    shown = tensor(form, attention)
     assert built.dtype == shown.dtype
     assert form.shape.startswith(str(built.dtype).removeprefix("torch."))
     assert torch.equal(built, shown.expand_as(built))

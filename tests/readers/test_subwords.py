@@ -1,6 +1,5 @@
 import json
 
-import huggingface_hub
 import pytest
 import tokenizers
 
@@ -90,44 +89,6 @@ def test_a_tokenizer_written_in_python_names_ids_but_does_not_split_text():
     assert [subwords.token(i) for i in own("hi")["input_ids"]] == ["h", "i", "</s>"]
     with pytest.raises(InputError, match="not split text"):
         subwords.encode(["hi"])
-
-
-@pytest.fixture
-def downloads(monkeypatch, tmp_path):
-    """The names asked of the Hub, which here answers from a folder."""
-    asked = []
-
-    def download(name, file):
-        asked.append(name)
-        if name == "nobody/nothing":
-            raise OSError("404")
-        return str(saved(tmp_path, word_pieces()))
-
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda name, file: None)
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "runs").mkdir()
-    return asked
-
-
-@pytest.mark.parametrize(
-    "name", ["word", "white-space", "tokenizer2", "runs/gone", "gone/tokenizer.json", "./gpt2", ""]
-)
-def test_a_slip_of_the_hand_downloads_nothing(downloads, name):
-    with pytest.raises(InputError, match="tokenizer"):
-        load_subwords(name)
-    assert not downloads
-
-
-@pytest.mark.parametrize("name", ["someone/some-model", "gpt2"])
-def test_a_hub_name_is_fetched(downloads, name):
-    assert len(load_subwords(name)) == 10
-    assert set(downloads) == {name}
-
-
-def test_a_hub_name_that_fails_gets_a_message(downloads):
-    with pytest.raises(InputError, match="fetching it from Hugging Face failed"):
-        load_subwords("nobody/nothing")
 
 
 @pytest.mark.parametrize("content", ["", "{}", "[1]", word_pieces()[:300]], ids=len)

@@ -3,7 +3,10 @@
 import gc
 import io
 import os
+import signal
 import sys
+from contextlib import redirect_stdout, suppress
+from typing import TextIO
 
 from batchlens.cli.arguments import parse_arguments
 from batchlens.core.errors import InputError
@@ -18,29 +21,53 @@ def run() -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Collecting while modules load, or just before exit, finds nothing and takes a tenth longer.
     gc.set_threshold(100_000)
+    # An exception unwinds, so an export removes its draft.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     status = main()
     gc.freeze()
     return status
 
 
 def main(words: list[str] | None = None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A console that lacks a token's script must not end the command.
-        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        arguments = parse_arguments(sys.argv[1:] if words is None else words)
-        from batchlens.cli.commands import COMMANDS
-
-        status = COMMANDS[arguments.command](arguments)
-        print(end="", flush=True)
+        text, status = _outcome(sys.argv[1:] if words is None else words)
+        try:
+            _write(sys.stdout, text)
+        except BrokenPipeError:
+            pass  # the reader has all that it wants, which does not change the verdict
+        except OSError as error:
+            raise InputError(f"Cannot write to standard output: {error.strerror}.") from error
         return status
     except InputError as error:
-        print(f"batchlens: {error}", file=sys.stderr)
+        message = str(error)
     except MemoryError:
-        print("batchlens: out of memory. Try a part of the file: --first-rows N.", file=sys.stderr)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+        message = "out of memory. Try a part of the file: --first-rows N."
     except KeyboardInterrupt:
         return _INTERRUPTED
+    with suppress(OSError):
+        _write(sys.stderr, f"batchlens: {message}")
     return _UNUSABLE_INPUT
+
+
+def _outcome(words: list[str]) -> tuple[str, int]:
+    try:
+        with redirect_stdout(io.StringIO()) as printed:
+            arguments = parse_arguments(words)
+    except SystemExit:  # after --help or --version
+        return printed.getvalue().rstrip(), 0
+    from batchlens.cli.commands import COMMANDS
+
+    return COMMANDS[arguments.command](arguments)
+
+
+def _write(stream: TextIO | None, text: str) -> None:
+    if stream is None or not text:
+        return
+    # A console that lacks a token's script must not end the command.
+    encoding = stream.encoding or "utf-8"
+    try:
+        print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    except OSError:
+        # Or Python would try again as it exits, and change the status.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        raise

@@ -5,20 +5,27 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
+from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
 from batchlens.core.finding import Severity
-from batchlens.core.recipe import Recipe
+from batchlens.core.recipe import SETTINGS, Recipe
 from batchlens.gui.request import Request
-from batchlens.readers.opening import Opener, source_and_recipe
+from batchlens.readers.opening import Opener, refuse_idle_options, source_and_recipe
+from batchlens.readers.stored.saving import sparing
+
+# What to print, and the exit status.
+Outcome = tuple[str, int]
 
 
 def _open(arguments: Namespace) -> tuple[Path, Feed]:
     source, recipe = source_and_recipe(arguments.file, arguments.options)
-    return source, Opener(source).open(recipe)
+    feed = Opener(source).open(recipe)
+    refuse_idle_options(feed, arguments.options)
+    return source, feed
 
 
-def _print(arguments: Namespace, data: object, text: object) -> None:
-    print(json.dumps(data, indent=2) if arguments.json else text)
+def _text(arguments: Namespace, data: object, text: object) -> str:
+    return json.dumps(data, indent=2) if arguments.json else str(text)
 
 
 def _outline(summary: Mapping[str, object], indent: str = "") -> Iterator[str]:
@@ -41,64 +48,65 @@ def _inline(value: object) -> str:
     return f"{value:,}" if type(value) is int else str(value)
 
 
-def describe(arguments: Namespace) -> int:
+def describe(arguments: Namespace) -> Outcome:
     summary = _open(arguments)[1].describe()
-    _print(arguments, summary, "\n".join(_outline(summary)))
-    return 0
+    return _text(arguments, summary, "\n".join(_outline(summary))), 0
 
 
-def export(arguments: Namespace) -> int:
+def export(arguments: Namespace) -> Outcome:
     from batchlens.export.files import export_file, require_format
 
     suffix = require_format(arguments.output)
     source, feed = _open(arguments)
-    export_file(feed, source, arguments.output)
-    print(f"Wrote {arguments.output}: {', '.join(feed.trail())}.")
+    with sparing([arguments.file]):
+        beside = export_file(feed, source, arguments.output)
+    lines = [f"Wrote {arguments.output}: {', '.join(feed.trail())}."]
+    lines += [f"Wrote {path}, which the script reads. Keep the two together." for path in beside]
     if suffix in (".npz", ".pt", ".py"):
         from batchlens.checks.run import check_feed
 
-        for finding in check_feed(feed).findings:
-            if finding.severity is not Severity.NOTE:
-                print(f"{finding.severity.upper()} {finding.code}: {finding.message} {finding.fix}")
-    return 0
+        lines += [
+            f"{finding.severity.upper()} {finding.code}: {finding.message} {finding.fix}"
+            for finding in check_feed(feed).findings
+            if finding.severity is not Severity.NOTE
+        ]
+    return "\n".join(lines), 0
 
 
-def check(arguments: Namespace) -> int:
+def check(arguments: Namespace) -> Outcome:
     from batchlens.checks.run import check_feed
 
     report = check_feed(_open(arguments)[1])
-    _print(arguments, report.as_json(), report)
-    return int(report.failed)
+    return _text(arguments, report.as_json(), report), int(report.failed)
 
 
-def probe(arguments: Namespace) -> int:
+def probe(arguments: Namespace) -> Outcome:
     feed = _open(arguments)[1]
     from batchlens.pytorch.probe import probe_feed
 
     result = probe_feed(feed)
-    _print(arguments, result.summary(), result)
-    return 0
+    return _text(arguments, result.summary(), result), 0
 
 
-def lessons(arguments: Namespace) -> int:
+def lessons(arguments: Namespace) -> Outcome:
     from batchlens.readers.stored.lessons import bundled_lessons
 
     listing = [{"name": lesson.name, "title": lesson.title} for lesson in bundled_lessons()]
-    _print(arguments, listing, "\n".join("{name:20} {title}".format(**each) for each in listing))
-    return 0
+    lines = ("{name:20} {title}".format(**each) for each in listing)
+    return _text(arguments, listing, "\n".join(lines)), 0
 
 
-def render(arguments: Namespace) -> int:
+def render(arguments: Namespace) -> Outcome:
     from batchlens.gui.display import require_qt_libraries
 
     require_qt_libraries()
     from batchlens.gui.render import render_picture
 
     render_picture(_request(arguments), arguments.output, arguments.size)
-    return 0
+    return "", 0
 
 
-def window(arguments: Namespace) -> int:
+def window(arguments: Namespace) -> Outcome:
     from batchlens.gui.display import require_display
 
     if arguments.sample:
@@ -109,12 +117,17 @@ def window(arguments: Namespace) -> int:
     require_display()
     from batchlens.gui.application import run_window
 
-    return run_window(request)
+    return "", run_window(request)
 
 
 def _request(arguments: Namespace) -> Request:
     # A mistyped option is refused here, before any window opens.
     Recipe().changed(**arguments.options)
+    if arguments.lesson is not None:
+        # These two switch the step's mistake on, and allow the download of its tokenizer.
+        names = sorted(arguments.options.keys() - {"mistake", "tokenizer"})
+        if idle := arguments.file or ", ".join(SETTINGS[name].option for name in names):
+            raise InputError(f"A lesson has its own data and settings: leave out {idle}.")
     return Request(
         arguments.file,
         arguments.options,
@@ -126,7 +139,7 @@ def _request(arguments: Namespace) -> Request:
     )
 
 
-COMMANDS: dict[str, Callable[[Namespace], int]] = {
+COMMANDS: dict[str, Callable[[Namespace], Outcome]] = {
     command.__name__: command
     for command in (describe, export, check, probe, lessons, render, window)
 }

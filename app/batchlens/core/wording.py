@@ -10,6 +10,11 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def printable(text: str) -> str:
+    """The stray bytes of a file's name that is not UTF-8 become \\udce9 and the like."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def percent(share: float) -> str:
     """A share that is not zero never reads as 0%, nor one short of all as 100%."""
     if 0 < share < 0.001:

@@ -1,8 +1,9 @@
-"""The questions that go with saving."""
+"""The questions that go with opening and saving."""
 
 from collections.abc import Callable
 from pathlib import Path
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 _Button = QMessageBox.StandardButton
@@ -22,6 +23,17 @@ def ask_where(
     is_accepted = dialog.exec()
     dialog.deleteLater()
     return Path(dialog.selectedFiles()[0]) if is_accepted else None
+
+
+def confirm(parent: QWidget, question: str, yes: str, no: str) -> bool:
+    """Enter and Esc both say no."""
+    box = QMessageBox(QMessageBox.Icon.Question, "Batchlens", question, parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    agreed = box.addButton(yes, QMessageBox.ButtonRole.AcceptRole)
+    box.setDefaultButton(box.addButton(no, QMessageBox.ButtonRole.RejectRole))
+    box.exec()
+    box.deleteLater()
+    return box.clickedButton() is agreed
 
 
 def may_discard(parent: QWidget, what: str, save: Callable[[], bool]) -> bool:

@@ -1,5 +1,6 @@
 """Opening and saving, with the questions that go with them."""
 
+import os
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -10,14 +11,17 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from batchlens.core.errors import InputError
 from batchlens.core.recipe import Recipe
 from batchlens.export.files import FORMATS, export_file
-from batchlens.gui.dialogs import ask_where, may_discard
+from batchlens.gui.dialogs import ask_where, confirm, may_discard
 from batchlens.gui.panels.lesson_panel import LessonPanel
 from batchlens.gui.pictures import save_picture
 from batchlens.gui.preferences import Preferences
-from batchlens.readers.opening import FileStamp, file_stamp, source_and_recipe
-from batchlens.readers.stored.lessons import is_lesson, read_lesson
-from batchlens.readers.stored.recipes import RECIPE_SUFFIX, save_recipe
+from batchlens.readers.opening import FileStamp, file_stamp, names_to_download, refuse_idle_options
+from batchlens.readers.stored.documents import document_format
+from batchlens.readers.stored.lessons import is_lesson, lesson_inputs, read_lesson
+from batchlens.readers.stored.recipes import RECIPE_SUFFIX, is_recipe, read_recipe, save_recipe
+from batchlens.readers.stored.saving import sparing
 from batchlens.state.document import Document, Problem
+from batchlens.teaching.lesson import Lesson
 from batchlens_resources import SAMPLES
 
 _WATCH_MS = 1500
@@ -34,27 +38,34 @@ class Files(QObject):
         self._window, self._document = window, document
         self._lessons, self._preferences = lessons, preferences
         self._stamp: FileStamp = None
+        # The command line's options, until the data shows whether they do anything.
+        self._options: Mapping[str, object] = {}
         watching = QTimer(self, interval=_WATCH_MS)
         watching.timeout.connect(self.look_for_changes)
         watching.start()
         document.source_changed.connect(self._note_source)
+        document.feed_changed.connect(self._question_options)
         lessons.saved_to.connect(self._note_saved)
 
     def open(self, path: Path, options: Mapping[str, object] | None = None) -> None:
         """Data, a recipe or a lesson."""
         if not self.may_discard():
             return
+        self._options = options = options or {}
         try:
             if is_lesson(path):
-                self._lessons.start(read_lesson(path))
-                self._preferences.remember(path.absolute())
+                if self.start_lesson(read_lesson(path)):
+                    self._preferences.remember(path.absolute())
                 return
-            source, recipe = source_and_recipe(path, options or {})
+            source, stored = read_recipe(path) if is_recipe(path) else (path, Recipe())
+            recipe = stored.changed(**options)
         except InputError as error:
             self._document.refuse(error)
             return
+        if not self._may_download(path.name, [recipe], options.get("tokenizer")):
+            return
         saved_as = None if source == path else path.absolute()
-        if saved_as and not source.exists():
+        if saved_as and not os.path.exists(source):  # noqa: PTH110 (Path raises on a long name)
             locate = ("Locate it…", partial(self._locate, source, recipe, saved_as))
             self._document.set_problem(
                 Problem(f"The data of {path.name} is no longer at {source}.", (locate,))
@@ -62,6 +73,12 @@ class Files(QObject):
             return
         self._lessons.stop()
         self._document.open(source, recipe, saved_as=saved_as)
+
+    def start_lesson(self, lesson: Lesson, step: int = 0, tokenizer: object = None) -> bool:
+        """`tokenizer` is one that the user has named, and so allowed."""
+        if is_allowed := self._may_download("This lesson", lesson.recipes, tokenizer):
+            self._lessons.start(lesson, step)
+        return is_allowed
 
     def choose_file(self) -> None:
         if path := QFileDialog.getOpenFileName(self._window, "Open", self._folder())[0]:
@@ -78,7 +95,7 @@ class Files(QObject):
         self._document.reload()
 
     def close(self) -> None:
-        if self.may_discard():
+        if self.may_leave():
             self._lessons.stop()
             self._document.close()
 
@@ -98,7 +115,9 @@ class Files(QObject):
         if path is None or document.source is None:
             return False
         try:
-            save_recipe(path, document.source, document.recipe)
+            # A recipe may take the place of a recipe, its own above all.
+            with sparing(() if document_format(path) == "recipe" else self._inputs()):
+                save_recipe(path, document.source, document.recipe)
         except InputError as error:
             document.refuse(error)
             return False
@@ -119,23 +138,34 @@ class Files(QObject):
         is_part = ".npz" in suffixes and bool(splitting.split or splitting.split_at)
         title = f"Export the {splitting.part} part" if is_part else "Export"
         formats = {suffix: FORMATS[suffix] for suffix in suffixes}
-        path = self._ask_where(title, formats, f"-{splitting.part}" * is_part)
+        path = self._ask_where(title, formats, f"-{splitting.part}" if is_part else "")
         if path and feed and source:
             self._document.jobs.run(
                 path,
-                partial(export_file, feed, source, path),
-                lambda _: self.told.emit(f"Exported {path}"),
+                partial(sparing(self._inputs())(export_file), feed, source, path),
+                lambda beside: self.told.emit(
+                    f"Exported {' and '.join([str(path), *(each.name for each in beside)])}"
+                ),
                 activity=f"Exporting {path.name}",
             )
 
     def save_picture(self, widget: QWidget) -> None:
         if path := self._ask_where("Save picture", {".png": "PNG picture", ".svg": "SVG drawing"}):
             try:
-                save_picture(widget, path)
+                with sparing(self._inputs()):
+                    save_picture(widget, path)
             except InputError as error:
                 self._document.refuse(error)
             else:
                 self.told.emit(f"Saved {path}")
+
+    def may_leave(self) -> bool:
+        """Ask before an export is stopped or unsaved work is lost."""
+        channels = (job.channel for job in self._document.jobs.live())
+        names = ", ".join(channel.name for channel in channels if isinstance(channel, Path))
+        question = f"{names} is still being exported. If you stop now, it is not written."
+        may_stop = not names or confirm(self._window, question, "Stop Exporting", "Wait")
+        return may_stop and self.may_discard()
 
     def may_discard(self) -> bool:
         """Ask before unsaved work is lost."""
@@ -150,6 +180,26 @@ class Files(QObject):
         else:
             return True
         return may_discard(self._window, what, save)
+
+    def _may_download(self, holder: str, recipes: list[Recipe], allowed: object) -> bool:
+        if names := names_to_download(recipes, allowed):
+            question = f"{holder} uses a tokenizer that is not on this computer. "
+            question += f"Download {', '.join(names)} from Hugging Face?"
+            return confirm(self._window, question, "Download", "Cancel")
+        return True
+
+    def _question_options(self) -> None:
+        feed = self._document.feed
+        if feed and self._options and not self._document.is_provisional:
+            options, self._options = self._options, {}
+            try:
+                refuse_idle_options(feed, options)
+            except InputError as error:
+                self._document.refuse(error)
+
+    def _inputs(self) -> list[Path]:
+        lesson = self._lessons.lesson
+        return [*self._document.inputs(), *(lesson_inputs(lesson) if lesson else ())]
 
     def _locate(self, source: Path, recipe: Recipe, saved_as: Path) -> None:
         if path := QFileDialog.getOpenFileName(

@@ -9,6 +9,7 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplicat
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from batchlens.core.errors import InputError
+from batchlens.core.wording import printable
 from batchlens.gui.event_loop import EventLoop
 from batchlens.gui.files import Files
 from batchlens.gui.focus import move_focus
@@ -68,7 +69,9 @@ class MainWindow(QMainWindow):
 
     def fulfil(self, request: Request) -> None:
         if request.lesson is not None:
-            self._begin(find_lesson(request.lesson), request.step)
+            self._begin(find_lesson(request.lesson), request.step, request.options.get("tokenizer"))
+            if request.options.get("mistake") and self.lessons.mistake.isVisibleTo(self):
+                self.lessons.mistake.click()
         elif request.path is not None:
             self.files.open(request.path, request.options)
             self.document.select(batch=request.batch)
@@ -78,7 +81,7 @@ class MainWindow(QMainWindow):
 
     def recent_entries(self) -> Entries:
         return [
-            (f"{path.name}  —  {path.parent}", partial(self.files.open, path))
+            (printable(f"{path.name}  —  {path.parent}"), partial(self.files.open, path))
             for path in self.preferences.recent
         ]
 
@@ -149,9 +152,9 @@ class MainWindow(QMainWindow):
         if self.files.may_discard():
             self._begin(lesson)
 
-    def _begin(self, lesson: Lesson, step: int = 0) -> None:
-        self.lessons.start(lesson, step)
-        if any(each.view.startswith("probe") for each in lesson.steps):
+    def _begin(self, lesson: Lesson, step: int = 0, tokenizer: object = None) -> None:
+        is_started = self.files.start_lesson(lesson, step, tokenizer)
+        if is_started and any(each.view.startswith("probe") for each in lesson.steps):
             # Now, so that the audience does not wait for torch in front of an empty view.
             load = partial(import_module, "batchlens.pytorch.probe")
             self.document.jobs.run("torch", load, id, activity="Loading torch", patience=1)
@@ -182,7 +185,7 @@ class MainWindow(QMainWindow):
         shown = document.source and (document.history.saved_as or document.source)
         is_unsaved = document.history.is_unsaved and not self.lessons.is_active
         mark = " •" if is_unsaved else ""
-        self.setWindowTitle(f"{shown.name}{mark} — Batchlens" if shown else "Batchlens")
+        self.setWindowTitle(f"{printable(shown.name)}{mark} — Batchlens" if shown else "Batchlens")
 
     def _store_layout(self) -> None:
         self.preferences.store("geometry", self.saveGeometry())
@@ -207,7 +210,7 @@ class MainWindow(QMainWindow):
             event.acceptProposedAction()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not self.files.may_discard():
+        if not self.files.may_leave():
             event.ignore()
             return
         if not self.is_presenting:

@@ -14,7 +14,9 @@ from batchlens.core.errors import InputError
 from batchlens.gui.views.view import View
 from batchlens.readers.stored.saving import saving
 
-_FONT_FAMILY = re.compile(rb'(<[^<>]*\sfont-family=")([^"]*)')
+_FONT_FAMILY = re.compile(r'(<[^<>]*\sfont-family=")([^"]*)')
+# XML has no way to write these.
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def require_picture_format(path: Path) -> str:
@@ -36,16 +38,21 @@ def save_picture(widget: QWidget, path: Path) -> None:
         content = bytes(buffer.data().data())
     else:
         _draw_svg(widget, buffer)
-        content = _FONT_FAMILY.sub(_with_fallback, bytes(buffer.data().data()))
+        drawing = bytes(buffer.data().data()).decode(errors="replace")
+        content = _NOT_XML.sub(_as_symbol, _FONT_FAMILY.sub(_with_fallback, drawing)).encode()
     with saving(path) as file:
         file.write(content)
 
 
-def _with_fallback(family: re.Match[bytes]) -> bytes:
+def _as_symbol(control: re.Match[str]) -> str:
+    return chr(ord("␀") + ord(control[0])) if control[0] < " " else "\ufffd"
+
+
+def _with_fallback(family: re.Match[str]) -> str:
     """Qt writes names such as "Sans Serif", which a browser takes for a missing font."""
-    font = QFontInfo(QFont(family[2].decode()))
+    font = QFontInfo(QFont(family[2]))
     generic = "monospace" if font.fixedPitch() else "sans-serif"
-    return family[1] + f"'{escape(font.family())}', {generic}".encode()
+    return family[1] + f"'{escape(font.family())}', {generic}"
 
 
 def _draw_svg(widget: QWidget, buffer: QBuffer) -> None:

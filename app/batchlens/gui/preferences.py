@@ -1,5 +1,6 @@
 """What is remembered between runs. Anything missing or damaged reads as its default."""
 
+import os
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSettings
@@ -19,15 +20,16 @@ class Preferences:
     def recent(self) -> list[Path]:
         stored = self._settings.value("recent")
         entries = stored if isinstance(stored, list) else [stored]
-        return [
-            Path(entry)
+        names = (
+            os.fsdecode(bytes(entry.data())) if isinstance(entry, QByteArray) else entry
             for entry in entries
-            if entry and isinstance(entry, str) and "\0" not in entry
-        ]
+        )
+        return [Path(name) for name in names if name and isinstance(name, str) and "\0" not in name]
 
     def remember(self, path: Path) -> None:
         paths = [path, *(each for each in self.recent if each != path)]
-        self.store("recent", [str(each) for each in paths[:_MOST_RECENT]])
+        # As bytes, because Qt's text drops those of a name that are not UTF-8.
+        self.store("recent", [QByteArray(os.fsencode(each)) for each in paths[:_MOST_RECENT]])
 
     @property
     def theme(self) -> str | None:

@@ -16,10 +16,13 @@ from batchlens.gui.runtime import start_application
 from batchlens.gui.tabs import ViewTabs, require_view
 from batchlens.gui.theme import apply_theme
 from batchlens.gui.widgets.basics import column, holder
-from batchlens.readers.opening import source_and_recipe
+from batchlens.readers.opening import refuse_downloads, refuse_idle_options, source_and_recipe
+from batchlens.readers.stored.saving import sparing
 from batchlens.state.document import Document
 
 _SIDES = range(200, 8193)
+# The page, the part of it to save, and the files that were read beside the document's.
+_Drawn = tuple[QWidget, QWidget, list[Path]]
 
 
 def render_picture(request: Request, output: Path, size: str) -> None:
@@ -40,17 +43,18 @@ def render_picture(request: Request, output: Path, size: str) -> None:
     sys.excepthook = lambda _kind, error, _trace: faults.append(error)
     try:
         draw = _view if request.lesson is None else _lesson
-        page, shown = draw(document, request, sides)
+        page, shown, inputs = draw(document, request, sides)
     finally:
         sys.excepthook = sys.__excepthook__
         # It is the cause of anything else that went wrong.
         if faults:
             raise faults[0]
-    save_picture(shown, output)
+    with sparing([*inputs, *document.inputs()]):
+        save_picture(shown, output)
     page.close()
 
 
-def _view(document: Document, request: Request, sides: list[int]) -> tuple[QWidget, QWidget]:
+def _view(document: Document, request: Request, sides: list[int]) -> _Drawn:
     if request.path is None:
         raise InputError("Name a FILE or a --lesson to render.")
     tabs = ViewTabs(document)
@@ -62,6 +66,7 @@ def _view(document: Document, request: Request, sides: list[int]) -> tuple[QWidg
     _show_until_done(tabs, document, sides)
     assert document.feed is not None
     assert tabs.current is not None
+    refuse_idle_options(document.feed, request.options)
     if request.view:
         require_view(request.view, document.feed, document.batch)
     if request.batch != document.selection.batch:
@@ -69,17 +74,20 @@ def _view(document: Document, request: Request, sides: list[int]) -> tuple[QWidg
             f"There is no batch {request.batch + 1}: "
             f"--batch goes from 1 to {document.feed.batch_count}."
         )
-    return tabs, tabs.current
+    return tabs, tabs.current, [request.path]
 
 
-def _lesson(document: Document, request: Request, sides: list[int]) -> tuple[QWidget, QWidget]:
+def _lesson(document: Document, request: Request, sides: list[int]) -> _Drawn:
     from batchlens.gui.panels.lesson_panel import LessonPanel
     from batchlens.gui.workspace import Workspace
-    from batchlens.readers.stored.lessons import find_lesson
+    from batchlens.readers.stored.lessons import find_lesson, lesson_inputs
 
     lesson = find_lesson(request.lesson or "")
     if request.step not in range(len(lesson.steps)):
         raise InputError(f"--step goes from 1 to {len(lesson.steps)} in this lesson.")
+    refuse_downloads(
+        "This lesson", lesson.steps[request.step].recipes, request.options.get("tokenizer")
+    )
     panel, workspace = LessonPanel(document), Workspace(document)
     layout = column(panel, workspace)
     layout.setStretch(1, 1)
@@ -95,7 +103,7 @@ def _lesson(document: Document, request: Request, sides: list[int]) -> tuple[QWi
     panel.hide_controls()
     workspace.hide_controls()
     _show_until_done(page, document, sides)
-    return page, page
+    return page, page, list(lesson_inputs(lesson))
 
 
 def _show_until_done(page: QWidget, document: Document, sides: list[int]) -> None:

@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QFrame, QPushButton, QScrollArea, QSplitter, QWidget
 
+from batchlens.core.wording import printable
 from batchlens.gui.panels.findings_panel import FindingsPanel
 from batchlens.gui.panels.form import SettingsForm
 from batchlens.gui.panels.recording_bar import RecordingBar
@@ -164,7 +165,7 @@ class Workspace(QSplitter):
         document = self._document
         feed, source = document.feed, document.source
         self.name.setText(
-            self.fontMetrics().elidedText(source.name, Qt.TextElideMode.ElideMiddle, 300)
+            self.fontMetrics().elidedText(printable(source.name), Qt.TextElideMode.ElideMiddle, 300)
             if source
             else ""
         )

@@ -3,19 +3,21 @@
 Readers are imported where they are used, so that each kind of file pays only for its own libraries.
 """
 
-from collections.abc import Mapping
+import stat
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from batchlens.core.errors import InputError
+from batchlens.core.errors import InputError, Remedy
 from batchlens.core.feed import BuiltFeed, Feed
 from batchlens.core.lexicon import Subwords
-from batchlens.core.recipe import Recipe
+from batchlens.core.recipe import SETTINGS, Recipe
+from batchlens.core.recipe.settings.declaration import Setting
 from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.recipe.stages import Stages
 from batchlens.readers.batches import holds_batches, open_batches
 from batchlens.readers.stored.documents import document_format
-from batchlens.readers.stored.recipes import is_recipe, read_recipe
+from batchlens.readers.stored.recipes import is_recipe, path_settings, read_recipe
 
 if TYPE_CHECKING:
     from batchlens.core.series.table import Series
@@ -41,13 +43,92 @@ def file_stamp(path: Path) -> FileStamp:
 
 def source_and_recipe(path: Path, options: Mapping[str, object]) -> tuple[Path, Recipe]:
     """`path` is data, or a recipe file whose settings the options then override."""
-    source, recipe = read_recipe(path) if is_recipe(path) else (path, Recipe())
+    if not is_recipe(path):
+        return path, Recipe().changed(**options)
+    source, recipe = read_recipe(path)
+    if "tokenizer" not in options:
+        refuse_downloads(path.name, [recipe])
     return source, recipe.changed(**options)
 
 
 def open_feed(path: Path, recipe: Recipe, subwords: Subwords | None = None) -> Feed:
-    source, recipe = source_and_recipe(path, recipe.options())
-    return Opener(source, subwords).open(recipe)
+    """`recipe` holds the options that the user gave."""
+    options = recipe.options()
+    source, whole = source_and_recipe(path, options | ({"tokenizer": None} if subwords else {}))
+    feed = Opener(source, subwords).open(whole)
+    refuse_idle_options(feed, options)
+    return feed
+
+
+def names_to_download(recipes: Iterable[Recipe], allowed: object = None) -> list[str]:
+    """The tokenizers that are not on this machine, but for one that the user named."""
+    names = {str(each.tokenizing.tokenizer) for each in recipes if each.tokenizing.is_subword}
+    if not names:
+        return []
+    from batchlens.readers.subwords import needs_download
+
+    return sorted(name for name in names if name != allowed and needs_download(name))
+
+
+def refuse_downloads(holder: str, recipes: Iterable[Recipe], allowed: object = None) -> None:
+    """For a recipe or a lesson, which may be a stranger's."""
+    for name in names_to_download(recipes, allowed):
+        raise InputError(
+            f"{holder} would download the tokenizer {name} from Hugging Face. "
+            f"To allow that, name it yourself: --tokenizer {name!r}."
+        )
+
+
+def refuse_idle_options(feed: Feed, options: Iterable[str]) -> None:
+    """For the options that a user gives. Stored settings open whole, whatever they do."""
+    idle = {name: why for name in options if (why := _why_idle(SETTINGS[name], feed))}
+    if idle:
+        causes = (f"{SETTINGS[name].option} does nothing {why}." for name, why in idle.items())
+        them = "it" if len(idle) == 1 else "them"
+        remedy = Remedy(f"Leave {them} out", {name: SETTINGS[name].default for name in idle})
+        raise InputError(f"{' '.join(causes)} {remedy.label}.", [remedy])
+
+
+def _why_idle(declared: Setting, feed: Feed) -> str | None:
+    about, recipe = declared.about, feed.recipe
+    if recipe.value(declared.name) == declared.default:
+        return None
+    kinds = (*feed.setting_kinds(), feed.kind)
+    if not set(kinds) & set(about.kinds):
+        return f"here: it is for {' and '.join(about.kinds)}, and this data was read as {kinds[0]}"
+    if declared.name in feed.unused_settings():
+        return f"for this data ({', '.join(feed.trail())})"
+    section = getattr(recipe, declared.section)
+    if about.shown_if and not about.shown_if(section):
+        return f"with the other {section.TITLE} settings as they are"
+    return None
+
+
+def input_paths(source: Path, recipe: Recipe) -> Iterator[Path]:
+    """Every file and folder that opening `source` reads."""
+    yield source
+    yield from _other_data(recipe)
+    if recipe.tokenizing.is_subword:
+        from batchlens.readers.subwords import tokenizer_files
+
+        yield from tokenizer_files(str(recipe.tokenizing.tokenizer))
+
+
+def _other_data(recipe: Recipe) -> list[Path]:
+    names = (name for name in path_settings(recipe.options()) if name != "tokenizer")
+    return [Path(recipe.value(name)) for name in names]
+
+
+def _refuse_pipe(path: Path) -> None:
+    """Opening one could wait for ever. A missing file is left to its reader."""
+    try:
+        mode = path.stat().st_mode
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        raise InputError(f"Cannot open {path}: {error.strerror}.") from error
+    if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
+        raise InputError(f"{path} is a pipe or a device. Save its content to a file first.")
 
 
 class Opener:
@@ -62,6 +143,8 @@ class Opener:
         self._previewer: Opener | None = None
 
     def open(self, recipe: Recipe) -> Feed:
+        for path in (self.path, *_other_data(recipe)):
+            _refuse_pipe(path)
         if (format := document_format(self.path)) in ("vocabulary", "lesson"):
             use = (
                 "Open a corpus with --vocabulary-from"

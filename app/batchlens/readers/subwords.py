@@ -1,6 +1,5 @@
 """Finding a subword tokenizer: in a file or folder, on the Hugging Face Hub, or in an object."""
 
-import contextlib
 import difflib
 import functools
 import json
@@ -13,7 +12,6 @@ from typing import Any
 from batchlens.core.errors import InputError
 from batchlens.core.recipe.settings.text import BUILT_IN_TOKENIZERS
 from batchlens.core.runtime.memory import require_memory
-from batchlens.core.runtime.progress import report_progress
 from batchlens.readers.stored.saving import save_text
 from batchlens.readers.subword_tokenizer import SubwordTokenizer
 
@@ -21,7 +19,7 @@ _DEFINITION = "tokenizer.json"
 _TOKEN_CONFIG = "tokenizer_config.json"
 # Later files overrule earlier ones.
 _CONFIGS = ("config.json", "generation_config.json", "special_tokens_map.json", _TOKEN_CONFIG)
-_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+_HUB_NAME = re.compile(r"(?!.*(--|\.\.))\w[\w.-]{0,95}/\w[\w.-]{0,95}", re.ASCII)
 # The Hub's oldest models have no owner in their names.
 _OWNERLESS_HUB_NAME = re.compile(
     r"(distil)?gpt2(-\w+)?|(t5|(distil|al|camem)?bert|(distil)?roberta|xlm|xlnet)-[\w-]+", re.ASCII
@@ -36,11 +34,21 @@ def load_subwords(source: object) -> SubwordTokenizer:
         return source
     if not isinstance(source, str | os.PathLike):
         return _from_object(source)
-    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path.expanduser raises on "~typo")
-    if os.path.exists(path):  # noqa: PTH110 (Path.exists raises on an overlong name)
-        return _from_path(path, str(source))
-    if isinstance(source, str) and _is_hub_name(source):
-        return _from_path(_download(source), source)
+    if needs_download(source):
+        from batchlens.readers.hub import download
+
+        download(str(source), (_DEFINITION, *_CONFIGS))
+    if files := tokenizer_files(source):
+        return _read(str(source), tuple((one.absolute(), one.stat().st_mtime_ns) for one in files))
+    if _is_hub_name(source):
+        raise InputError(
+            f"{source} is not a file here, and Hugging Face has no {_DEFINITION} for it or is "
+            f"switched off by HF_HUB_OFFLINE. Give the path of a {_DEFINITION}."
+        )
+    if os.path.exists(os.path.expanduser(source)):  # noqa: PTH110, PTH111
+        raise InputError(
+            f"{source} holds no {_DEFINITION}. Write one with tokenizer.save_pretrained(folder)."
+        )
     close = difflib.get_close_matches(str(source).lower(), BUILT_IN_TOKENIZERS, n=1)
     raise InputError(
         f"There is no tokenizer {str(source)!r:.200}. "
@@ -57,48 +65,36 @@ def save_subwords(subwords: SubwordTokenizer, folder: Path) -> None:
     save_text(folder / _TOKEN_CONFIG, json.dumps(subwords.config))
 
 
-def _is_hub_name(name: str) -> bool:
-    if _OWNERLESS_HUB_NAME.fullmatch(name):
-        return True
-    owner = name.partition("/")[0]
-    is_path = name.endswith(_FILE_ENDINGS) or os.path.isdir(owner)  # noqa: PTH112
-    return bool(_HUB_NAME.fullmatch(name)) and not is_path
+def tokenizer_files(source: str | os.PathLike[str]) -> list[Path]:
+    """The tokenizer.json and then its configs, if it is on this machine."""
+    files: list[Path | None]
+    if _is_hub_name(source):
+        from batchlens.readers.hub import cached_file
+
+        files = [cached_file(str(source), file) for file in (_DEFINITION, *_CONFIGS)]
+    else:
+        # Unlike those of Path, these calls do not raise on "~typo" or on an overlong name.
+        path = Path(os.path.expanduser(source))  # noqa: PTH111
+        path = path / _DEFINITION if os.path.isdir(path) else path  # noqa: PTH112
+        paths = path, *(path.parent / config for config in _CONFIGS)
+        files = [one if os.path.isfile(one) else None for one in paths]  # noqa: PTH113
+    return [file for file in files if file] if files[0] else []
 
 
-def _download(name: str) -> Path:
-    import huggingface_hub
-    from huggingface_hub.errors import EntryNotFoundError
+def needs_download(source: str | os.PathLike[str]) -> bool:
+    if not _is_hub_name(source):
+        return False
+    from batchlens.readers.hub import would_download
 
-    def fetch(file: str) -> object:
-        report_progress(f"Fetching {name}")
-        cached = huggingface_hub.try_to_load_from_cache(name, file)
-        return cached or huggingface_hub.hf_hub_download(name, file)
-
-    try:
-        definition = fetch(_DEFINITION)
-        if not isinstance(definition, str):
-            raise FileNotFoundError(f"it has no {_DEFINITION}")
-        for file in _CONFIGS:
-            with contextlib.suppress(EntryNotFoundError):
-                fetch(file)
-    except Exception as error:  # the Hub's client raises its HTTP library's errors too
-        raise InputError(
-            f"{name} is not a file here, and fetching it from Hugging Face failed "
-            f"({str(error).strip().partition(chr(10))[0]:.200}). "
-            f"Check the name and the connection, or give the path of a {_DEFINITION}."
-        ) from error
-    return Path(definition)
+    # These two are all that transformers caches for a tokenizer, and they are enough.
+    return any(would_download(str(source), file) for file in (_DEFINITION, _TOKEN_CONFIG))
 
 
-def _from_path(path: Path, name: str) -> SubwordTokenizer:
-    file = path / _DEFINITION if path.is_dir() else path
-    if not file.is_file():
-        raise InputError(
-            f"{path} holds no {_DEFINITION}. Write one with tokenizer.save_pretrained(folder)."
-        )
-    files = (file, *(file.with_name(config) for config in _CONFIGS))
-    stamps = tuple((one.absolute(), one.stat().st_mtime_ns) for one in files if one.is_file())
-    return _read(name, stamps)
+def _is_hub_name(name: object) -> bool:
+    if not isinstance(name, str) or os.path.lexists(name):
+        return False
+    is_path = name.endswith(_FILE_ENDINGS) or os.path.isdir(name.partition("/")[0])  # noqa: PTH112
+    return bool(_OWNERLESS_HUB_NAME.fullmatch(name) or (_HUB_NAME.fullmatch(name) and not is_path))
 
 
 @functools.lru_cache(maxsize=2)

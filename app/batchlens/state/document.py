@@ -19,7 +19,7 @@ from batchlens.core.errors import InputError, Remedy
 from batchlens.core.feed import BuiltFeed, Feed
 from batchlens.core.finding import Finding, Place
 from batchlens.core.recipe import Recipe
-from batchlens.readers.opening import Opener
+from batchlens.readers.opening import Opener, input_paths
 from batchlens.state.building import Built, build, build_preview, check
 from batchlens.state.history import History
 from batchlens.state.jobs import Jobs, Post
@@ -139,6 +139,14 @@ class Document:
     @property
     def _shows_wanted_source(self) -> bool:
         return self._shown is not None and self._shown.source is self._wanted
+
+    def inputs(self) -> list[Path]:
+        """The files and folders that are read for what is wanted and for what is on show."""
+        both = [(self._wanted.opener.path, self.recipe)] if self._wanted else []
+        if self._shown:
+            both.append((self._shown.opener.path, self._shown.recipe))
+        paths = [path for source, recipe in both for path in input_paths(source, recipe)]
+        return [*paths, self.history.saved_as] if self.history.saved_as else paths
 
     def open(
         self, path: Path, recipe: Recipe | None = None, *, saved_as: Path | None = None

@@ -1,7 +1,8 @@
 """A lesson is data: short steps, each of which says what the window shows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from batchlens.core.finding import Place
 from batchlens.core.recipe import SETTINGS, Recipe
@@ -33,6 +34,12 @@ class Step:
     place: Place | None = None
     mistake: Mistake | None = None
 
+    @property
+    def recipes(self) -> list[Recipe]:
+        """Without its mistake, and with it."""
+        made = [self.recipe.changed(**self.mistake.changes)] if self.mistake else []
+        return [self.recipe, *made]
+
     def recipe_for(self, own: Recipe) -> Recipe:
         """The step's settings for another file, which `own` says how to read."""
         return self.recipe.changed(
@@ -49,3 +56,9 @@ class Lesson:
     name: str
     title: str
     steps: tuple[Step, ...]
+    # The file that it was read from or saved to.
+    path: Path | None = field(default=None, compare=False)
+
+    @property
+    def recipes(self) -> list[Recipe]:
+        return [recipe for step in self.steps for recipe in step.recipes]

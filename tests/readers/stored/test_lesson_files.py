@@ -54,7 +54,7 @@ def test_a_lesson_moves_with_its_data(tmp_path):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        ({"version": 2}, "newer Batchlens"),
+        ({"version": 99}, "newer Batchlens"),
         ({"steps": []}, "no steps"),
         ({"steps": ["text"]}, "'text'"),
         ({"title": None}, "'title'"),

@@ -9,7 +9,7 @@ A row is held as a few vectors, and only the cells that are asked for are worked
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -20,6 +20,8 @@ from batchlens.core.batch.documents import document_starts
 from batchlens.core.batch.polarity import BLOCKING_SCORE, blocks_where_true, by_query
 from batchlens.core.batch.steps import by_step, input_field, real_steps
 from batchlens.core.recipe.settings.facts import Facts
+
+_REAL = "# real: bool (batch, length), False at padding"
 
 
 class MaskReason(IntEnum):
@@ -60,7 +62,7 @@ class RowAttention:
     own: OwnMask | None = None
 
     def reasons(self, queries: Ints, keys: Ints) -> Array:
-        """The `Reason` of each (query, key)."""
+        """The `MaskReason` of each (query, key)."""
         reasons = np.zeros((len(queries), len(keys)), np.uint8)
         if self.own is not None:
             reasons[self.own.blocks(queries, keys)] = MaskReason.OWN_MASK
@@ -77,18 +79,20 @@ class RowAttention:
     def allowed(self, queries: Ints, keys: Ints) -> Bools:
         return np.asarray(self.reasons(queries, keys) == MaskReason.ALLOWED)
 
-    def code(self) -> str:
-        """PyTorch that builds `allowed` from `real` and `document`, both (batch, length)."""
+    def code(self) -> list[str]:
+        """PyTorch that builds `allowed`. Its comments say what it starts from."""
         lines = ["allowed = torch.ones(batch, 1, length, length, dtype=torch.bool)"]
         if self.real is not None:
-            lines.append("allowed &= real[:, None, None, :]")
+            lines += [_REAL, "allowed &= real[:, None, None, :]"]
         if self.documents is not None:
+            lines.append("# document: int (batch, length), the number of each step's document")
             lines.append("allowed &= document[:, None, :, None] == document[:, None, None, :]")
         if self.own is not None:
-            lines.append("allowed &= own_mask_allows")
+            lines.append("# own_allows: bool (batch, 1, length, length), from your own mask")
+            lines.append("allowed &= own_allows")
         if self.causal:
             lines.append("allowed = allowed.tril()")
-        return "\n".join(lines)
+        return lines
 
 
 def row_attention(batch: Batch, facts: Facts, row: int) -> RowAttention | None:
@@ -131,6 +135,8 @@ class MaskForm:
     meaning: str
     # Builds it from `allowed`, or from `real` for a mask of keys alone.
     code: str
+    # The call, up to the mask.
+    call: str
     convert: Callable[[Bools], Array]
     keys_only: bool = False
 
@@ -144,51 +150,71 @@ class MaskForm:
         return RowAttention(attention.length, attention.real) if self.keys_only else attention
 
     def code_for(self, attention: RowAttention) -> str:
-        last = f"{self.argument} = {self.code}"
-        return last if self.keys_only else f"{attention.code()}\n{last}"
+        """Its last two lines make the mask and pass it."""
+        if not self.keys_only:
+            start = attention.code()
+        elif attention.real is None:
+            start = ["real = torch.ones(batch, length, dtype=torch.bool)"]
+        else:
+            start = [_REAL]
+        passing = [f"mask = {self.code}", f"output = {self.call}, {self.argument}=mask)"]
+        return "\n".join([*start, *passing])
 
 
+_SDPA = MaskForm(
+    "scaled_dot_product_attention",
+    "attn_mask",
+    "bool (batch, 1, length, length)",
+    "True means attend",
+    "allowed",
+    "torch.nn.functional.scaled_dot_product_attention(q, k, v",
+    np.asarray,
+)
+_MULTIHEAD = MaskForm(
+    "nn.MultiheadAttention",
+    "attn_mask",
+    "bool (batch × heads, length, length)",
+    "True means ignore",
+    "~allowed[:, 0].repeat_interleave(heads, dim=0)",
+    "attention(x, x, x",
+    np.logical_not,
+)
+_KEY_PADDING = replace(
+    _MULTIHEAD,
+    argument="key_padding_mask",
+    shape="bool (batch, length)",
+    code="~real",
+    keys_only=True,
+)
+# Lessons name a form by its place here, so a new one goes at the end.
 MASK_FORMS = (
-    MaskForm(
-        "scaled_dot_product_attention",
-        "attn_mask",
-        "bool (batch, 1, length, length)",
-        "True means attend",
-        "allowed",
-        np.asarray,
+    _SDPA,
+    _MULTIHEAD,
+    replace(
+        _SDPA,
+        api="scaled_dot_product_attention, added to the scores",
+        shape="float32 (batch, 1, length, length)",
+        meaning="0 means attend, -inf ignore",
+        code="torch.where(allowed, 0.0, -torch.inf)",
+        convert=lambda allowed: np.where(allowed, 0, -np.inf).astype(np.float32),
     ),
-    MaskForm(
-        "nn.MultiheadAttention, nn.Transformer",
-        "attn_mask",
-        "bool (batch × heads, length, length)",
-        "True means ignore",
-        "~allowed[:, 0].repeat_interleave(heads, dim=0)",
-        np.logical_not,
-    ),
-    MaskForm(
-        "Added to the scores",
-        "attn_mask",
-        "float32 (batch, 1, length, length)",
-        "0 means attend, -inf ignore",
-        "torch.where(allowed, 0.0, -torch.inf)",
-        lambda allowed: np.where(allowed, 0, -np.inf).astype(np.float32),
-    ),
-    MaskForm(
-        "nn.MultiheadAttention, nn.Transformer",
-        "key_padding_mask",
-        "bool (batch, length)",
-        "True means ignore",
-        "~real",
-        np.logical_not,
-        keys_only=True,
-    ),
+    _KEY_PADDING,
     MaskForm(
         "Hugging Face",
         "attention_mask",
         "int64 (batch, length)",
         "1 means attend",
         "real.long()",
+        "model(input_ids",
         lambda allowed: allowed.astype(np.int64),
         keys_only=True,
+    ),
+    replace(_MULTIHEAD, api="nn.TransformerEncoder", argument="mask", call="encoder(x"),
+    replace(
+        _KEY_PADDING,
+        api="nn.Transformer",
+        argument="src_key_padding_mask",
+        # The decoder looks at the same padded steps.
+        call="transformer(src, tgt, memory_key_padding_mask=mask",
     ),
 )

@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QPushButton, QWidget
 
+from batchlens.core.wording import printable
 from batchlens.gui.option_names import with_labels
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.basics import button, clear, label, row, tool_button
@@ -31,7 +32,7 @@ class Banner(QWidget):
         problem = self._document.problem
         self.setVisible(problem is not None)
         clear(self._actions)
-        self.message.setText(with_labels(problem.message) if problem else "")
+        self.message.setText(printable(with_labels(problem.message)) if problem else "")
         self.buttons = [
             button(text, action) for text, action in (problem.actions if problem else ())
         ]

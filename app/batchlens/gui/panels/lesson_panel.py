@@ -20,7 +20,9 @@ from batchlens.gui.widgets.basics import (
     tool_button,
     without_mnemonic,
 )
-from batchlens.readers.stored.lessons import LESSON_SUFFIX, save_lesson
+from batchlens.readers.stored.documents import document_format
+from batchlens.readers.stored.lessons import LESSON_SUFFIX, lesson_inputs, save_lesson
+from batchlens.readers.stored.saving import sparing
 from batchlens.state.document import Document, Problem
 from batchlens.teaching.lesson import Lesson, Mistake, Step
 
@@ -130,11 +132,14 @@ class LessonPanel(QFrame):
         if path is None:
             return False
         try:
-            save_lesson(path, self.lesson)
+            # A lesson may take the place of a lesson, its own above all.
+            inputs = [*lesson_inputs(self.lesson), *self._document.inputs()]
+            with sparing(() if document_format(path) == "lesson" else inputs):
+                save_lesson(path, self.lesson)
         except InputError as error:
             self._document.refuse(error)
             return False
-        self.lesson = self._saved = replace(self.lesson, name=path.stem)
+        self.lesson = self._saved = replace(self.lesson, name=path.stem, path=path)
         self.saved_to.emit(path)
         self._refresh()
         return True
@@ -193,12 +198,12 @@ class LessonPanel(QFrame):
         if lesson is None:
             return
         step = self.step
-        self.title.setText(lesson.title + " •" * self.has_unsaved_work)
+        self.title.setText(f"{lesson.title} •" if self.has_unsaved_work else lesson.title)
         self.counter.setText(f"{self.index + 1} of {len(lesson.steps)}")
         self.previous.setEnabled(self.index > 0)
         self.next.setEnabled(self.index + 1 < len(lesson.steps) or self._is_mistake_due)
-        aside = " (Any numbers here are the sample's, not your file's.)" * self._shows_own_file
-        self.text.setText(step.text + aside)
+        aside = " (Any numbers here are the sample's, not your file's.)"
+        self.text.setText(step.text + aside if self._shows_own_file else step.text)
         self.text.setVisible(not is_editing)
         self.editor.setVisible(is_editing)
         self.editor.show_step(lesson, step)

@@ -168,7 +168,8 @@ class AttentionView(RowView):
 
     def _show_code(self) -> None:
         code = self._code() if self.attention else ""
-        self.code.setText(code if self.whole_code.isChecked() else code.rpartition("\n")[2])
+        lines = code.splitlines()
+        self.code.setText("\n".join(lines if self.whole_code.isChecked() else lines[-2:]))
 
     def _code(self) -> str:
         assert self.attention is not None
@@ -215,7 +216,7 @@ class AttentionView(RowView):
         if attention is None or step is None or step >= attention.length:
             self.grid.show_spot(None)
             self.explanation.setText(
-                "Choose a cell to see why it is allowed or not." * bool(attention)
+                "Choose a cell to see why it is allowed or not." if attention else ""
             )
         elif keys_only:
             self.grid.show_spot(Spot(0, 0, step))

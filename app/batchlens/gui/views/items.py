@@ -84,7 +84,7 @@ class ItemsView(View):
                 for f in item.fields[:MOST_FIELDS]
             ]
         )
-        hidden = max(self.table.rowCount() - _MOST_LINES, 0) * self.table.rowHeight(0)
+        hidden = max(self.table.model().rowCount() - _MOST_LINES, 0) * self.table.rowHeight(0)
         self.table.setFixedHeight(self.table.height_for_all() - hidden)
         sequences = readable_fields(batch, feed.facts)
         text = next(filter(holds_tokens, sequences), None) if feed.lexicon else None

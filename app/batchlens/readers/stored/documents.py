@@ -15,6 +15,8 @@ _FORMAT = re.compile(rb'"format"\s*:\s*"batchlens-([a-z]+)"')
 def document_format(path: Path) -> str | None:
     """Such as "recipe"; None for any other file."""
     try:
+        if not path.is_file():
+            return None
         with path.open("rb") as file:
             head = file.read(4096)
     except OSError:
@@ -30,9 +32,12 @@ def save_document(path: Path, format: str, version: int, content: Mapping[str, o
 
 def read_document(path: Path, format: str, newest_version: int) -> dict[str, Any]:
     try:
+        if path.exists() and not path.is_file():
+            raise OSError(0, "it is not a file")
         document = json.loads(path.read_bytes())
-        # JSON can spell half of a character, which no path or token can hold.
-        json.dumps(document, ensure_ascii=False).encode()
+        # JSON can spell half of a character. No token holds one; a path may, for a stray byte.
+        errors = "strict" if format == "vocabulary" else "surrogateescape"
+        json.dumps(document, ensure_ascii=False).encode(errors=errors)
     except OSError as error:
         raise InputError(f"Cannot open {path}: {error.strerror}.") from error
     except (ValueError, RecursionError) as error:

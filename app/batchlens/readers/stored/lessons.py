@@ -2,13 +2,14 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 from batchlens.core.errors import InputError
 from batchlens.core.finding import Place
 from batchlens.core.recipe import Recipe
+from batchlens.readers.opening import input_paths
 from batchlens.readers.stored.documents import (
     damaged,
     document_format,
@@ -16,11 +17,13 @@ from batchlens.readers.stored.documents import (
     save_document,
 )
 from batchlens.readers.stored.recipes import path_settings, relative_path
+from batchlens.readers.stored.saving import real_path
 from batchlens.teaching.lesson import Lesson, Mistake, Step
 from batchlens_resources import LESSONS, SAMPLES
 
 LESSON_SUFFIX = ".lesson"
-_VERSION = 1
+# Version 2 added values for `missing`. Those of version 1 read as they did.
+_VERSION = 2
 # Names a bundled sample, wherever Batchlens is installed.
 _SAMPLE = "sample:"
 
@@ -44,26 +47,35 @@ def find_lesson(name: str) -> Lesson:
     bundled = {lesson.name: lesson for lesson in bundled_lessons()}
     if name in bundled:
         return bundled[name]
-    if Path(name).is_file():
+    if os.path.isfile(name):  # noqa: PTH113 (Path raises on an overlong name)
         return read_lesson(Path(name))
     raise InputError(f"There is no lesson {name!r}. Give a file, or one of {', '.join(bundled)}.")
 
 
 def read_lesson(path: Path) -> Lesson:
     document = read_document(path, "lesson", _VERSION)
-    folder = path.resolve().parent
+    folder = real_path(path).parent
     try:
         steps = tuple(_step(one, document, folder) for one in _entry(document, "steps", list))
         if not steps:
             raise InputError("it has no steps")
-        return Lesson(path.stem, _entry(document, "title", str), steps)
+        return Lesson(path.stem, _entry(document, "title", str), steps, path.absolute())
     except InputError as error:
         raise damaged(path, "lesson", str(error).rstrip(".")) from error
 
 
 def save_lesson(path: Path, lesson: Lesson) -> None:
-    steps = [_stored_step(step, path.resolve().parent) for step in lesson.steps]
+    steps = [_stored_step(step, real_path(path).parent) for step in lesson.steps]
     save_document(path, "lesson", _VERSION, {"title": lesson.title, "steps": steps})
+
+
+def lesson_inputs(lesson: Lesson) -> Iterator[Path]:
+    """Its own file, and every file and folder that its steps read."""
+    if lesson.path:
+        yield lesson.path
+    for step in lesson.steps:
+        for recipe in step.recipes:
+            yield from input_paths(Path(step.source), recipe)
 
 
 def _entry(holder: object, key: str, kind: type[Value], default: Value | None = None) -> Value:
@@ -133,7 +145,7 @@ def _with_paths(settings: Mapping[str, Any], convert: Callable[[str], str]) -> d
 
 
 def _stored(text: str, folder: Path) -> str:
-    path = Path(text).resolve()
+    path = real_path(Path(text))
     return _SAMPLE + path.name if path.parent == SAMPLES.resolve() else relative_path(path, folder)
 
 

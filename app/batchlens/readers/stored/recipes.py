@@ -12,9 +12,11 @@ from batchlens.readers.stored.documents import (
     read_document,
     save_document,
 )
+from batchlens.readers.stored.saving import real_path
 
 RECIPE_SUFFIX = ".batchlens"
-_VERSION = 1
+# Version 2 added values for `missing`. Those of version 1 read as they did.
+_VERSION = 2
 
 
 def is_recipe(path: Path) -> bool:
@@ -23,7 +25,7 @@ def is_recipe(path: Path) -> bool:
 
 def save_recipe(path: Path, source: Path, recipe: Recipe) -> None:
     """Paths are stored relative to the recipe, so a folder that holds both can be moved."""
-    folder = path.resolve().parent
+    folder = real_path(path).parent
     settings = recipe.options()
     for name in path_settings(settings):
         if Path(settings[name]).exists():
@@ -38,7 +40,7 @@ def read_recipe(path: Path) -> tuple[Path, Recipe]:
     source, settings = document.get("source"), document.get("settings")
     if not isinstance(source, str) or "\0" in source or not isinstance(settings, dict):
         raise damaged(path, "recipe", "it lacks its source or its settings")
-    folder = path.resolve().parent
+    folder = real_path(path).parent
     for name in path_settings(settings):
         if settings[name].startswith(("./", "../")):
             settings[name] = os.path.normpath(folder / settings[name])
@@ -57,7 +59,7 @@ def path_settings(settings: dict[str, Any]) -> list[str]:
 
 
 def relative_path(path: Path, folder: Path) -> str:
-    path = path.resolve()
+    path = real_path(path)
     if path.anchor != folder.anchor:
         return path.as_posix()
     relative = Path(os.path.relpath(path, folder)).as_posix()

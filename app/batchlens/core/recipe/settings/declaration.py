@@ -4,7 +4,7 @@ import dataclasses
 import math
 import os
 import types
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Literal, TypeVar, cast, get_args, get_origin
@@ -95,9 +95,9 @@ class Setting:
                 raise self._refusal(value, "true or false")
             return _TRUTH[str(value).lower()]
         if self.item_type is str:
-            if not isinstance(value, str | int | os.PathLike) or "\0" in str(value):
+            if not isinstance(value, str | int | float | os.PathLike) or "\0" in str(value):
                 raise self._refusal(value, "text")
-            return str(value)
+            return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
         return self._parse_number(value)
 
     def _parse_number(self, value: object) -> float:
@@ -123,6 +123,8 @@ class Setting:
 def _items(value: object) -> list[object]:
     if isinstance(value, str):
         return [item.strip() for item in value.split(",") if item.strip()]
+    if isinstance(value, Mapping):
+        return [f"{key}={item}" for key, item in value.items()]
     if isinstance(value, Iterable) and getattr(value, "ndim", None) != 0:
         return list(value)
     return [] if value is None else [value]

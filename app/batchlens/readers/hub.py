@@ -1,0 +1,66 @@
+"""A model's files on the Hugging Face Hub. The user's cache is read, and never written.
+
+Asking the Hub for a file moves `refs/main` in that cache, and the weights cached there then no
+longer load offline. So what it lacks is downloaded, at the revision that it holds, to a folder of
+our own.
+"""
+
+import contextlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from huggingface_hub import constants, try_to_load_from_cache
+
+from batchlens.core.errors import InputError
+from batchlens.core.runtime.progress import report_progress
+
+
+def cached_file(name: str, file: str) -> Path | None:
+    return next((Path(found) for found in _lookups(name, file) if isinstance(found, str)), None)
+
+
+def would_download(name: str, file: str) -> bool:
+    """The file is neither cached nor known not to exist, and the Hub may be asked."""
+    return not constants.HF_HUB_OFFLINE and not any(_lookups(name, file))
+
+
+def download(name: str, files: Sequence[str]) -> None:
+    """Only the first file must exist."""
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
+
+    try:
+        for file in files:
+            report_progress(f"Fetching {name}")
+            if would_download(name, file):
+                try:
+                    hf_hub_download(name, file, revision=_revision(name), cache_dir=_own_cache())
+                except EntryNotFoundError as error:
+                    if isinstance(error, LocalEntryNotFoundError) or file == files[0]:
+                        raise
+    except Exception as error:  # the Hub's client raises its HTTP library's errors too
+        if cached_file(name, files[0]) is None:
+            raise InputError(
+                f"{name} is not a file here, and fetching it from Hugging Face failed "
+                f"({str(error).strip().partition(chr(10))[0]:.200}). "
+                f"Check the name and the connection, or give the path of a {files[0]}."
+            ) from error
+
+
+def _lookups(name: str, file: str) -> list[object]:
+    revision = _revision(name)
+    caches = constants.HF_HUB_CACHE, _own_cache()
+    return [try_to_load_from_cache(name, file, cache, revision) for cache in caches]
+
+
+def _own_cache() -> Path:
+    return Path(constants.HF_ASSETS_CACHE, "batchlens")
+
+
+def _revision(name: str) -> str:
+    """That of the user's weights, or else that of our first download, so that the files agree."""
+    for cache in constants.HF_HUB_CACHE, _own_cache():
+        with contextlib.suppress(OSError, ValueError):
+            main = Path(cache, f"models--{name.replace('/', '--')}", "refs", "main")
+            return main.read_text().strip()
+    return "main"
