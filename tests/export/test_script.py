@@ -19,7 +19,6 @@ from batchlens.core.errors import InputError
 from batchlens.core.recipe import Recipe
 from batchlens.core.runtime.progress import Cancelled, watching_progress
 from batchlens.export.files import export_file
-from batchlens.export.script import save_script
 from batchlens.export.script.draft import Draft
 from batchlens.export.tensors import part_arrays
 from batchlens.readers.opening import open_feed
@@ -52,7 +51,7 @@ def compare(path, folder, **options):
     feed = open_feed(path, Recipe().changed(**options))
     wanted = part_arrays(feed)
     script = folder / "pipeline.py"
-    save_script(feed, path, script)
+    export_file(feed, path, script)
     names = runpy.run_path(str(script))
     assert_same(names["whole_part"](), wanted)
     assert len(names["loader"]) == feed.batch_count
@@ -235,7 +234,7 @@ def test_refuses_opened_batches(tmp_path):
 
 def exported(path, script, **options):
     feed = open_feed(path, Recipe().changed(**options))
-    return [beside.name for beside in save_script(feed, path, script)]
+    return [beside.name for beside in export_file(feed, path, script)]
 
 
 @pytest.mark.parametrize(
@@ -263,7 +262,7 @@ def test_the_usual_steps_are_rules_and_not_stated_values(tmp_path, scale):
 def test_a_file_that_changed_since_it_was_opened_is_exported_as_it_was_shown(tmp_path):
     path = written(tmp_path / "a.txt", "one two\n")
     feed = open_feed(path, Recipe())
-    save_script(feed, written(path, "three\n"), tmp_path / "a.py")
+    export_file(feed, written(path, "three\n"), tmp_path / "a.py")
     assert_same(runpy.run_path(str(tmp_path / "a.py"))["whole_part"](), part_arrays(feed))
 
 
@@ -296,7 +295,7 @@ def test_cancel_at_any_moment_leaves_no_cleaned_data(tmp_path):
                 raise Cancelled
 
         with suppress(Cancelled), watching_progress(cancel):
-            assert save_script(feed, path, tmp_path / "a.py")
+            assert export_file(feed, path, tmp_path / "a.py")
             break
         assert list(tmp_path.iterdir()) == [path]
     assert moment > 0

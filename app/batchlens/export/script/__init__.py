@@ -5,7 +5,6 @@ not give what the feed holds, the feed's own table or values are saved beside th
 """
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
@@ -15,14 +14,6 @@ from batchlens.export.script.draft import Draft
 from batchlens.export.script.loader import write_loader
 from batchlens.export.script.series import write_series_steps
 from batchlens.export.script.text import write_text_steps
-
-
-def pipeline_script(feed: Feed, source: Path) -> str:
-    """The text of a script that needs no file beside it."""
-    with TemporaryDirectory() as folder:
-        if save_script(feed, source, path := Path(folder, "pipeline.py")):
-            raise InputError(f"No short script reads {source.name}. Export .pt or .npz instead.")
-        return path.read_text(encoding="utf-8")
 
 
 def save_script(feed: Feed, source: Path, path: Path) -> list[Path]:

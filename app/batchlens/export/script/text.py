@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import os
 from pathlib import Path
 
 from batchlens.core.errors import InputError
@@ -14,6 +13,7 @@ from batchlens.export.script.corpus import write_corpus
 from batchlens.export.script.draft import Code, Draft
 from batchlens.export.script.literals import literal, path_literal
 from batchlens.export.script.shares import cut_expressions
+from batchlens.readers.subwords import tokenizer_files
 
 _WORDS = f'r"{PATTERNS["words"]}"'
 
@@ -85,19 +85,17 @@ def _tokens(feed: TextFeed) -> Code:
 def _subword_tokenizer(name: str | None) -> Code:
     import tokenizers
 
-    if name is None:
+    files = tokenizer_files(name) if name else []
+    if not files:
         raise InputError(
             "A script needs the tokenizer as a file. Save it with tokenizer.save_pretrained("
             "folder), and name that folder as the tokenizer."
         )
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises on "~typo")
-    if path.exists():
-        code = [
-            f"TOKENIZER = {path_literal(path / 'tokenizer.json' if path.is_dir() else path)}",
-            'tokenizer = Tokenizer.from_str(TOKENIZER.read_text(encoding="utf-8-sig"))',
-        ]
-    else:
-        code = [f"tokenizer = Tokenizer.from_pretrained({literal(name)})"]
+    # A Hub name too is read from its file: the Hub may hold another version later.
+    code = [
+        f"TOKENIZER = {path_literal(files[0])}",
+        'tokenizer = Tokenizer.from_str(TOKENIZER.read_text(encoding="utf-8-sig"))',
+    ]
     if hasattr(tokenizers.Tokenizer, "compile"):
         plain = "tokenizer.padding = tokenizer.truncation = None"
         return [*code, plain, "tokenizer = tokenizer.compile()"]
