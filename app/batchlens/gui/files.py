@@ -15,7 +15,8 @@ from batchlens.gui.dialogs import ask_where, confirm, may_discard
 from batchlens.gui.panels.lesson_panel import LessonPanel
 from batchlens.gui.pictures import save_picture
 from batchlens.gui.preferences import Preferences
-from batchlens.readers.opening import FileStamp, file_stamp, names_to_download, refuse_idle_options
+from batchlens.readers.file_changes import FileStamp, file_stamp
+from batchlens.readers.opening import names_to_download, refuse_idle_options
 from batchlens.readers.stored.documents import document_format
 from batchlens.readers.stored.lessons import is_lesson, lesson_inputs, read_lesson
 from batchlens.readers.stored.recipes import RECIPE_SUFFIX, is_recipe, read_recipe, save_recipe

@@ -16,6 +16,7 @@ from batchlens.core.recipe.settings.declaration import Setting
 from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.recipe.stages import Stages
 from batchlens.readers.batches import holds_batches, open_batches
+from batchlens.readers.file_changes import FileStamp, file_stamp, refusing_changes
 from batchlens.readers.stored.documents import document_format
 from batchlens.readers.stored.recipes import is_recipe, path_settings, read_recipe
 
@@ -25,20 +26,9 @@ if TYPE_CHECKING:
     from batchlens.core.text.feed import TextFeed
     from batchlens.readers.stored.vocabularies import SavedVocabulary
 
-FileStamp = tuple[int, int] | None
-
 _SLOW_BYTES = 30_000_000
 _PREVIEW_ROWS = 5_000
 _PREVIEW_BYTES = 3_000_000
-
-
-def file_stamp(path: Path) -> FileStamp:
-    """Changes whenever the file does."""
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size
 
 
 def source_and_recipe(path: Path, options: Mapping[str, object]) -> tuple[Path, Recipe]:
@@ -52,12 +42,9 @@ def source_and_recipe(path: Path, options: Mapping[str, object]) -> tuple[Path, 
 
 
 def open_feed(path: Path, recipe: Recipe, subwords: Subwords | None = None) -> Feed:
-    """`recipe` holds the options that the user gave."""
     options = recipe.options()
     source, whole = source_and_recipe(path, options | ({"tokenizer": None} if subwords else {}))
-    feed = Opener(source, subwords).open(whole)
-    refuse_idle_options(feed, options)
-    return feed
+    return Opener(source, subwords).open(whole)
 
 
 def names_to_download(recipes: Iterable[Recipe], allowed: object = None) -> list[str]:
@@ -153,7 +140,9 @@ class Opener:
             )
             raise InputError(f"{self.path.name} is a saved {format}, not data. {use}.")
         if recipe.read_options.kind is None and holds_batches(self.path):
-            return open_batches(self.path, recipe, self._load_subwords(recipe))
+            subwords = self._load_subwords(recipe)
+            with refusing_changes(self.path):
+                return open_batches(self.path, recipe, subwords)
         feed = self._build(recipe)
         if recipe.exercise.exercise is None:
             return feed
@@ -236,7 +225,8 @@ class Opener:
 def _read(path: Path, read_options: ReadOptions) -> "Corpus | Series":
     from batchlens.readers.source import read_source
 
-    return read_source(path, read_options)
+    with refusing_changes(path):
+        return read_source(path, read_options)
 
 
 def _read_vocabulary(path: Path, _stamp: FileStamp) -> "SavedVocabulary":
