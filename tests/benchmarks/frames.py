@@ -16,7 +16,7 @@ from batchlens.gui.widgets.cells import token_cells
 from batchlens.gui.widgets.grid import CellGrid
 from batchlens.gui.widgets.plot import SeriesPlot
 from batchlens.gui.widgets.plot_geometry import TimeAxis
-from batchlens.gui.widgets.plot_painter import Lane
+from batchlens.gui.widgets.plot_lanes import Lane
 from measuring import race
 
 APPLICATION = start_application()

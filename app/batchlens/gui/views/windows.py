@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QModelIndex, Qt
-from PySide6.QtGui import QColor, QKeyEvent
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from batchlens.core.finding import Place
@@ -15,7 +15,6 @@ from batchlens.export.literal import tensor_literal
 from batchlens.gui.document import Document
 from batchlens.gui.option_names import with_labels
 from batchlens.gui.selection import Selection
-from batchlens.gui.theme import theme
 from batchlens.gui.views.parts import window_plot
 from batchlens.gui.views.parts.window_controls import WindowControls
 from batchlens.gui.views.parts.window_ledger import LedgerBar
@@ -79,7 +78,6 @@ class WindowsView(View):
         if len(feed.used_columns) != len(self.table.values.columns):
             # One column of values needs little room, and the stack can use the rest.
             self._details.setSizes([10_000, 5_500 if len(feed.used_columns) == 1 else 10_000])
-        self.plot.missing_colour = QColor(theme().error)
         build = partial(window_plot.build_curves, feed, self._curves)
         if len(feed.timeline) * len(feed.used_columns) <= _PLOTTED_AT_ONCE:
             self._curves = build()
@@ -216,7 +214,7 @@ class WindowsView(View):
 
     def _shade_reason(self) -> None:
         self._find_dropped()
-        if self._dropped and not self.plot.canvas.view().spans(self._dropped)[0].size:
+        if self._dropped and not self.plot.viewport.spans(self._dropped)[0].size:
             firsts, stops = self._dropped.firsts, self._dropped.stops
             nearest = min(int(np.searchsorted(firsts, self.plot.axis.first)), len(firsts) - 1)
             self._show_rows(int(firsts[nearest]), int(stops[nearest]))

@@ -4,8 +4,16 @@ from typing import Any
 
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QFont
 
 from batchlens.gui.theme import theme
+
+
+def style_axis(axis: Any, font: QFont) -> None:
+    axis.enableAutoSIPrefix(False)
+    axis.setPen(theme().line)
+    axis.setTextPen(theme().muted)
+    axis.setStyle(tickFont=font, maxTextLevel=1)
 
 
 class Chart(pg.PlotWidget):  # type: ignore[misc]
@@ -27,10 +35,7 @@ class Chart(pg.PlotWidget):  # type: ignore[misc]
         self.setBackground(look.canvas)
         for side, title in self._titles.items():
             axis = self.getAxis(side)
-            axis.enableAutoSIPrefix(False)
-            axis.setPen(look.line)
-            axis.setTextPen(look.muted)
-            axis.setStyle(tickFont=self.font(), maxTextLevel=1)
+            style_axis(axis, self.font())
             if title:
                 size = f"{self.font().pointSizeF()}pt"
                 axis.setLabel(title, **{"color": look.muted, "font-size": size})

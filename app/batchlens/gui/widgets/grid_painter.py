@@ -21,7 +21,6 @@ from batchlens.gui.theme import theme
 from batchlens.gui.widgets.cells import LIGHT_INK, Cells, Mark
 from batchlens.gui.widgets.grid_labels import LabelPainter
 from batchlens.gui.widgets.grid_layout import LABELLED_ZOOM, GridLayout, ScrolledPanel, header_text
-from batchlens.gui.widgets.plot_ruler import round_step
 
 _PATTERNED_SIZE = 7
 _MOST_VECTOR_CELLS = 20_000
@@ -200,7 +199,8 @@ def _scaled(font: QFont, factor: float) -> QFont:
 
 def _every(first: int, last: int, at_least: float) -> range:
     """Round numbers from `first` to `last` that are `at_least` apart."""
-    step = int(round_step(max(at_least, 1)))
+    decade = 10 ** (len(str(int(at_least))) - 1)
+    step = next(decade * factor for factor in (1, 2, 5, 10) if decade * factor >= at_least)
     return range(first + -first % step, last + 1, step)
 
 

@@ -22,7 +22,7 @@ class TimeAxis:
     # Microseconds if `is_calendar`; None to count rows.
     clock: Array | None = None
     is_calendar: bool = False
-    # Seconds that the labels are ahead of the clock.
+    # Seconds that the positions are ahead of the clock.
     utc_offset: int = 0
     # The rows that the line must not join to the row before.
     gaps: Ints = field(default_factory=lambda: NO_ROWS)
@@ -37,15 +37,15 @@ class TimeAxis:
     def positions(self, rows: Ints) -> Floats:
         if self.clock is None:
             return (rows - self.first).astype(np.float64)
-        return np.asarray(self.clock[rows] / (SECOND if self.is_calendar else 1))
+        return np.asarray(self.clock[rows] / (SECOND if self.is_calendar else 1) + self.utc_offset)
 
     def rows_from(self, positions: Floats) -> Ints:
         """The first row at or after each position; `stop` if there is none."""
         if self.clock is None:
             return (np.ceil(positions) + self.first).clip(self.first, self.stop).astype(np.int64)
         # Keys of another type would make NumPy convert the whole clock.
-        keys = (positions * (SECOND if self.is_calendar else 1)).astype(self.clock.dtype)
-        return np.searchsorted(self.clock[self.first : self.stop], keys) + self.first
+        keys = (positions - self.utc_offset) * (SECOND if self.is_calendar else 1)
+        return self.clock[self.first : self.stop].searchsorted(keys.astype(self.clock.dtype)) + self.first
 
     def nearest_row(self, position: float) -> int:
         after = int(self.rows_from(np.array([position]))[0])
@@ -58,6 +58,10 @@ class TimeAxis:
             self.positions(rows.clip(self.first, self.stop - 1)) for rows in (firsts, stops - 1)
         )
         return lefts - self.step / 2, rights + self.step / 2
+
+    def extent(self, first: int, stop: int) -> tuple[float, float]:
+        lefts, rights = self.extents(np.array([first]), np.array([stop]))
+        return float(lefts[0]), float(rights[0])
 
 
 @dataclass(frozen=True, eq=False)

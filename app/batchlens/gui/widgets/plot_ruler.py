@@ -1,73 +1,79 @@
-"""Round positions along a time axis, and their labels."""
+"""The axis under a plot: dates, times of day or numbers."""
 
-import math
-from datetime import datetime
+from typing import Any
 
 import numpy as np
+import pyqtgraph as pg
+from pyqtgraph.graphicsItems.DateAxisItem import (
+    DAY_SPACING,
+    MONTH_SPACING,
+    MS_ZOOM_LEVEL,
+    YEAR_SPACING,
+    TickSpec,
+    ZoomLevel,
+    makeSStepper,
+    makeYStepper,
+)
 
-from batchlens.core.arrays import Floats
 from batchlens.core.series.clock import clock_text
-
-_DAY = 86_400
-# NumPy's unit, its usual length in seconds, and the multiples of it that read well.
-_CALENDAR_STEPS = [
-    (unit, seconds, multiple)
-    for unit, seconds, multiples in (
-        ("ms", 1e-3, (1, 2, 5, 10, 20, 50, 100, 200, 500)),
-        ("s", 1, (1, 2, 5, 15, 30)),
-        ("m", 60, (1, 2, 5, 15, 30)),
-        ("h", 3600, (1, 2, 3, 6, 12)),
-        ("D", _DAY, (1, 2, 4, 7, 14)),
-        ("M", 30.4 * _DAY, (1, 2, 3, 6)),
-        ("Y", 365.25 * _DAY, (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 5000)),
-    )
-    for multiple in multiples
-]
+from batchlens.gui.widgets.plot_geometry import TimeAxis
 
 
-def round_step(at_least: float) -> float:
-    """The smallest of 1, 2, 5, 10, 20 and so on, or of their tenths, that is large enough."""
-    decade = 10.0 ** math.floor(math.log10(at_least))
-    return next(decade * factor for factor in (1, 2, 5, 10) if decade * factor >= at_least)
+def _next_month(second: float, months: int, first: bool) -> float:
+    """pyqtgraph's own counts from the edge of the view, so its quarters move as the plot does."""
+    month = int(np.datetime64(int(second), "s").astype("M8[M]").astype(int))
+    return float(np.datetime64(month - month % months + months, "M").astype("M8[s]").astype(int))
 
 
-def number_ticks(left: float, right: float, apart: float) -> tuple[Floats, list[str]]:
-    step = round_step(apart)
-    positions = np.arange(math.ceil(left / step), math.floor(right / step) + 1) * step
-    decimals = max(-math.floor(math.log10(step)), 0)
-    return positions, [f"{position:,.{decimals}f}" for position in positions.tolist()]
+_YEARS = TickSpec(YEAR_SPACING, makeYStepper(1), "%Y", [1, 2, 5])
+_MONTHS = TickSpec(MONTH_SPACING, _next_month, "%b", [1, 2, 3, 6])
+_DAYS = TickSpec(DAY_SPACING, makeSStepper(DAY_SPACING), "%d %b", [1, 2, 4, 7, 14])
+# Hours count as minutes: pyqtgraph would move them to the hours of this computer's time zone.
+_MINUTES = TickSpec(60, makeSStepper(60), "%H:%M", [1, 2, 5, 15, 30, 60, 120, 180, 360, 720])
+_SECONDS = TickSpec(1, makeSStepper(1), "%H:%M:%S", [1, 2, 5, 15, 30])
+# By the most seconds between labels. Finer ticks divide coarser ones, so no two labels collide.
+_ZOOM_LEVELS = {
+    np.inf: ZoomLevel([_YEARS], "0" * 7),
+    6 * MONTH_SPACING: ZoomLevel([_YEARS, _MONTHS], "0" * 7),
+    14 * DAY_SPACING: ZoomLevel([_DAYS], "0" * 7),
+    DAY_SPACING / 2: ZoomLevel([_DAYS, _MINUTES], "0" * 7),
+    30: ZoomLevel([_SECONDS], "0" * 10),
+    0.5: ZoomLevel(MS_ZOOM_LEVEL.tickSpecs, "0" * 10),
+}
 
 
-def clock_ticks(left: float, right: float, apart: float) -> tuple[Floats, list[str]]:
-    """Positions are seconds since a midnight, in a file that gives no dates."""
-    steps = (seconds * multiple for unit, seconds, multiple in _CALENDAR_STEPS if unit not in "MY")
-    step = next((step for step in steps if step >= apart), _DAY * round_step(apart / _DAY))
-    positions = np.arange(math.ceil(max(left, 0) / step), math.floor(right / step) + 1) * step
-    labels = map(clock_text, positions.tolist())
-    return positions, [text.removesuffix(":00") if step >= 60 else text for text in labels]
+class Ruler(pg.DateAxisItem):  # type: ignore[misc]
+    """Its ticks are never closer than the steps of the series."""
 
+    def __init__(self) -> None:
+        super().__init__(utcOffset=0)
+        self.zoomLevels = _ZOOM_LEVELS
+        self.setStyle(maxTickLevel=0, tickLength=4, textFillLimits=[])
+        self.follow(TimeAxis(0, 0))
 
-def calendar_ticks(left: float, right: float, apart: float) -> tuple[Floats, list[str]]:
-    """Positions are seconds since 1970."""
-    fitting = (step for step in _CALENDAR_STEPS if step[1] * step[2] >= apart)
-    unit, _, multiple = next(fitting, _CALENDAR_STEPS[-1])
-    ends = np.array([left * 1000, right * 1000], np.int64).astype("M8[ms]")
-    first, last = ends.astype(f"M8[{unit}]").astype(np.int64).tolist()
-    # Years are round as people count them, and not from 1970.
-    first -= (first + 1970 * (unit == "Y")) % multiple
-    moments = np.arange(first, last + 1, multiple).astype(f"M8[{unit}]").astype("M8[ms]")
-    moments = moments[moments >= ends[0]]
-    return moments.astype(np.int64) / 1000, [_label(moment, unit) for moment in moments.tolist()]
+    def follow(self, axis: TimeAxis) -> None:
+        self._step, self._has_dates = axis.step, axis.is_calendar
+        self._has_times = axis.is_calendar or axis.is_time_of_day
+        self.setTickDensity(1.5)
 
+    def setZoomLevelForDensity(self, density: float) -> None:
+        label_width = self.fontMetrics.horizontalAdvance("0" * 7) + 10
+        super().setZoomLevelForDensity(max(density, 0.9 * self._step / label_width))
 
-def _label(moment: datetime | int, unit: str) -> str:
-    """Each names the largest unit that begins at it."""
-    if not isinstance(moment, datetime):  # outside the years 1 to 9999
-        return ""
-    if moment.microsecond:
-        return f"{moment:%S.%f}"[:-3]
-    if moment.second or moment.minute or moment.hour:
-        return f"{moment:%H:%M:%S}" if unit in ("ms", "s") else f"{moment:%H:%M}"
-    if unit in ("M", "Y"):
-        return str(moment.year) if moment.month == 1 else f"{moment:%b}"
-    return f"{moment.day} {moment:%b}"
+    def tickValues(self, left: float, right: float, size: float) -> Any:
+        if self._has_times:
+            return super().tickValues(left, right, size)
+        return pg.AxisItem.tickValues(self, left, right, size)
+
+    def tickSpacing(self, left: float, right: float, size: float) -> list[tuple[float, float]]:
+        ((spacing, _),) = super().tickSpacing(left, right, size)
+        return [(max(spacing, 10 ** np.floor(np.log10(self._step))), 0)]
+
+    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        if self._has_dates:
+            return list(super().tickStrings(values, scale, spacing))
+        if self._has_times:
+            texts = [clock_text(round(value, 3)) if value >= 0 else "" for value in values]
+            return [text.removesuffix(":00") if spacing >= 60 else text for text in texts]
+        decimals = max(-int(np.floor(np.log10(spacing))), 0)
+        return [f"{value:,.{decimals}f}" for value in values]

@@ -18,7 +18,8 @@ from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.plot import SeriesPlot
 from batchlens.gui.widgets.plot_geometry import TimeAxis
-from batchlens.gui.widgets.plot_painter import Band, Lane
+from batchlens.gui.widgets.plot_bands import Band
+from batchlens.gui.widgets.plot_lanes import Lane
 
 _MOST_FEATURES = 1024
 
@@ -40,9 +41,12 @@ def row_curves(batch: Batch, field: Field, facts: Facts, row: int) -> RowCurves:
         column = np.where(is_finite[:, feature], values[:, feature].astype(np.float64), np.nan)
         curves.append(Curve(names[feature] if names else f"feature {feature}", column))
     counts = [counted(int(real.sum()), "step")]
-    counts += [f"{(~real).sum():,} padding"] * (not real.all())
-    counts += [f"{(~is_finite).sum():,} NaN or inf"] * (not is_finite.all())
-    counts += [f"the first {_MOST_FEATURES:,} features"] * (values.shape[1] > _MOST_FEATURES)
+    if not real.all():
+        counts.append(f"{(~real).sum():,} padding")
+    if not is_finite.all():
+        counts.append(f"{(~is_finite).sum():,} NaN or inf")
+    if values.shape[1] > _MOST_FEATURES:
+        counts.append(f"the first {_MOST_FEATURES:,} features")
     return RowCurves(curves, real, counts)
 
 
@@ -53,8 +57,7 @@ class RowPlot(SeriesPlot):
 
     def show_curves(self, row: RowCurves) -> None:
         look = theme()
-        self.missing_colour = QColor(look.error)
-        padding = Band(runs(~row.real), QColor(look.muted), "padding", hatched=True)
+        padding = Band(runs(~row.real), QColor(look.muted), "padding")
         self._padding = [] if row.real.all() else [padding]
         lanes = [Lane(curve, QColor(look.accent)) for curve in row.curves]
         self.show_lanes(TimeAxis(0, len(row.real)), lanes, self.axis.stop == len(row.real))
@@ -62,9 +65,9 @@ class RowPlot(SeriesPlot):
     def show_step(self, step: int | None, faults: Sequence[range]) -> None:
         look = theme()
         bands = [
-            Band.one(fault.start, fault.stop, QColor(look.error), "finding") for fault in faults
+            Band.region(fault.start, fault.stop, QColor(look.error), "finding") for fault in faults
         ]
         if step is not None:
-            bands.append(Band.one(step, step + 1, QColor(look.accent), f"step {step:,}"))
+            bands.append(Band.region(step, step + 1, QColor(look.accent), f"step {step:,}"))
             self.keep_in_sight(step, step + 1)
         self.show_bands([*self._padding, *bands])

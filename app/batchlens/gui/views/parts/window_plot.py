@@ -14,7 +14,8 @@ from batchlens.core.stretches import Stretches
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.window_stack import input_colour, target_colour
 from batchlens.gui.widgets.plot_geometry import TimeAxis
-from batchlens.gui.widgets.plot_painter import Band, Lane
+from batchlens.gui.widgets.plot_bands import Band
+from batchlens.gui.widgets.plot_lanes import Lane
 
 Curves = Mapping[tuple[Timeline, NumericColumn], Curve]
 
@@ -51,7 +52,7 @@ def lanes_of(feed: SeriesFeed, curves: Curves) -> list[Lane]:
         return Lane(
             curves[feed.timeline, column],
             colours[index % len(colours)],
-            f"({used_for})" if differ else "",
+            f" ({used_for})" if differ else "",
             lambda rows: feed.inputs.unscaled([column], rows)[0][0],
         )
 
@@ -78,22 +79,22 @@ def split_bands(feed: SeriesFeed, group: int) -> list[Band]:
     split, look = feed.items.split, theme()
     colours = {"train": look.good, "validation": "#9b6fdc", "test": look.muted}
     return [
-        Band(Stretches(bounds[:1], bounds[1:]), QColor(colours[part]), part, in_header=True)
+        Band.region(bounds[0], bounds[1], QColor(colours[part]), part, in_header=True)
         for index, part in enumerate(split.names if len(split.names) > 1 else ())
         if (bounds := split.bounds[group, index : index + 2])[0] < bounds[1]
     ]
 
 
 def fault_band(rows: Stretches) -> Band:
-    return Band(rows, QColor(theme().error), hatched=True)
+    return Band(rows, QColor(theme().error))
 
 
 def window_bands(feed: SeriesFeed, first: int, stop: int) -> list[Band]:
     middle = first + feed.items.shape.window if feed.items.shape else stop
-    bands = [Band.one(first, middle, input_colour(), "x")]
-    return [*bands, Band.one(middle, stop, target_colour(), "y")] if middle < stop else bands
+    bands = [Band.region(first, middle, input_colour(), "x")]
+    return [*bands, Band.region(middle, stop, target_colour(), "y")] if middle < stop else bands
 
 
 def cursor_bands(origin: Origin | None) -> list[Band]:
     """The selected step, if it is not padding."""
-    return [Band.one(origin.row, origin.row + 1, QColor(theme().muted))] if origin else []
+    return [Band.region(origin.row, origin.row + 1, QColor(theme().muted))] if origin else []

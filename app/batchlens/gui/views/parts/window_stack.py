@@ -12,7 +12,7 @@ from batchlens.core.series.columns import NumericColumn
 from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
-from batchlens.gui.widgets.plot_painter import number_text, translucent
+from batchlens.gui.widgets.plot_lanes import number_text, translucent
 
 _MOST_WINDOWS = 7
 _NARROWEST_CELL = 3

@@ -19,7 +19,7 @@ from batchlens.core.series.columns import NumericColumn
 from batchlens.core.series.feed import SeriesFeed
 from batchlens.gui.theme import Theme, theme
 from batchlens.gui.views.parts.window_stack import input_colour, target_colour
-from batchlens.gui.widgets.plot_painter import number_text, translucent
+from batchlens.gui.widgets.plot_lanes import number_text, translucent
 
 Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()

@@ -1,0 +1,91 @@
+"""Shaded rows of a plot, and their labels in the strip above the lanes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QBrush, QColor, QPainter, QPen
+
+from batchlens.core.stretches import Stretches
+from batchlens.gui.theme import theme
+from batchlens.gui.widgets.plot_geometry import Viewport
+from batchlens.gui.widgets.plot_lanes import fill_spans, translucent
+
+# Slivers need a stronger colour to be seen, but a crowd of them would hide the curves.
+_MOST_STRESSED_SPANS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    rows: Stretches
+    colour: QColor
+    label: str = ""
+    # Only in the strip above the lanes, with a line down from its first row.
+    in_header: bool = False
+    # Otherwise it is hatched, and may have millions of stretches.
+    is_region: bool = False
+
+    @classmethod
+    def region(
+        cls, first: int, stop: int, colour: QColor, label: str = "", in_header: bool = False
+    ) -> "Band":
+        return cls(Stretches(np.array([first]), np.array([stop])), colour, label, in_header, True)
+
+
+class BandRegion(pg.LinearRegionItem):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(movable=False)
+
+    def show_band(self, band: Band, viewport: Viewport, header_share: float) -> None:
+        """Its edges keep it in sight when it is less than a pixel wide."""
+        first, stop = int(band.rows.firsts[0]), int(band.rows.stops[0])
+        self.setVisible(first < viewport.stop and viewport.first < stop)
+        # Qt draws nothing at coordinates that are too far out.
+        left, right, spare = viewport.left, viewport.right, viewport.right - viewport.left
+        self.setRegion(np.clip(viewport.axis.extent(first, stop), left - spare, right + spare))
+        self.setBrush(translucent(band.colour, 0.25 if band.in_header else 0.2))
+        self.span = (1 - header_share, 1) if band.in_header else (0, 1 - header_share)
+        start, end = self.lines
+        start.setVisible(not band.in_header or first > viewport.axis.first)
+        end.setVisible(not band.in_header)
+        dashed = QPen(band.colour, 0, Qt.PenStyle.DashLine)
+        for line in self.lines:
+            line.setPen(dashed if band.in_header else QPen(translucent(band.colour, 0.7), 0))
+
+
+def draw_marks(painter: QPainter, viewport: Viewport, area: QRectF, bands: Sequence[Band]) -> None:
+    """What regions do not draw: hatched bands over `area`, and the labels above it."""
+    painter.save()
+    painter.setClipRect(QRectF(0, 0, area.width(), area.bottom()))
+    header, labels = QRectF(0, 0, area.width(), area.top()), []
+    for band in bands:
+        lefts, rights = viewport.spans(band.rows)
+        if not band.is_region:
+            fill_spans(painter, lefts, rights, area, translucent(band.colour, 0.2))
+        if not band.is_region and len(lefts) <= _MOST_STRESSED_SPANS:
+            wide = rights - lefts > 6
+            hatch = QBrush(translucent(band.colour, 0.45), Qt.BrushStyle.BDiagPattern)
+            fill_spans(painter, lefts[wide], rights[wide], area, hatch)
+            fill_spans(painter, lefts[~wide], rights[~wide], area, translucent(band.colour, 0.6))
+        if band.label and len(lefts):
+            labels.append((band, QRectF(lefts[0], 0, rights[0] - lefts[0], area.top()) & header))
+            if not band.in_header:
+                fill_spans(painter, lefts, rights, header, band.colour)
+    for index, (band, room) in enumerate(labels, 1):
+        _draw_label(painter, band, room, [box for top, box in labels[index:] if not top.in_header])
+    painter.restore()
+
+
+def _draw_label(painter: QPainter, band: Band, room: QRectF, covered: list[QRectF]) -> None:
+    """Wherever it fits inside its band and clear of the bands that lie on top."""
+    metrics = painter.fontMetrics()
+    text = metrics.elidedText(band.label, Qt.TextElideMode.ElideRight, int(room.width()) - 2)
+    width = metrics.horizontalAdvance(text) + 2
+    for centre in (room.center().x(), room.right() - width, room.left() + width):
+        box = QRectF(centre - width / 2, 0, width, room.height())
+        if text != "…" and room.contains(box) and not any(map(box.intersects, covered)):
+            painter.setPen(QColor(theme().text if band.in_header else theme().canvas))
+            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
+            return
