@@ -127,6 +127,8 @@ def test_attention_combines_the_masks_and_speaks_each_api(driver, tmp_path):
         "0 0 0 0 -inf -inf",
         "F F F F T T",
         "1 1 1 1 0 0",
+        "F F F F T T",
+        "F F F F T T",
     ]
 
 
@@ -140,7 +142,7 @@ def test_attention_draws_a_very_long_row_whole(driver, tmp_path):
 
 def test_a_role_and_axes_can_be_corrected_and_the_correction_undone(driver, tmp_path):
     view = driver.open(saved(tmp_path, **FIXED), "fields")
-    assert [view.table.item(2, i).text() for i in (0, 1, 2, 5)] == [
+    assert [view.table.texts(2)[i] for i in (0, 1, 2, 5)] == [
         "labels",
         "int64",
         "(3, 6)",
@@ -191,7 +193,7 @@ def test_items_are_shown_without_a_batch_axis(driver, tmp_path, monkeypatch):
     assert "the first 3 of 50 items" in view.bound.text()
     driver.click(view.counter.next)
     assert view.call.text() == "dataset[1]"
-    cells = [[view.table.item(line, i).text()[:7] for i in range(4)] for line in range(2)]
+    cells = [[text[:7] for text in view.table.texts(line)] for line in range(2)]
     assert cells == [["x", "float32", "(5, 2)", "1, 1, 1"], ["label", "int64", "()", "1"]]
     assert (view.grid.panels[0].subtitle, view.grid.panels[0].row_label(0)) == (
         "float32 (5, 2)",

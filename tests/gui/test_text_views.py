@@ -2,6 +2,7 @@ import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 
 from batchlens.gui.views.parts.vocabulary_table import COUNT, TOKEN
+from tests.gui.plots import drag
 
 
 @pytest.fixture
@@ -12,7 +13,7 @@ def corpus(tmp_path):
 
 
 def listed(view):
-    return [view.model.index(row, TOKEN).data() for row in range(view.model.rowCount())]
+    return [view.table.texts(row)[TOKEN] for row in range(view.table.count)]
 
 
 def drag_marker(driver, view, to):
@@ -20,13 +21,7 @@ def drag_marker(driver, view, to):
         box = view.chart.getViewBox()
         return view.chart.mapFromScene(box.mapViewToScene(QPointF(x, box.viewRect().center().y())))
 
-    viewport, start = view.chart.viewport(), point(view.marker.value())
-    driver.qtbot.mouseMove(viewport, start)
-    driver.qtbot.mousePress(viewport, Qt.MouseButton.LeftButton, pos=start)
-    # pyqtgraph drops moves that come sooner than this after the last.
-    driver.qtbot.wait(30)
-    driver.qtbot.mouseMove(viewport, point(to))
-    driver.qtbot.mouseRelease(viewport, Qt.MouseButton.LeftButton, pos=point(to))
+    drag(driver.qtbot, view.chart.viewport(), point(view.marker.value()), point(to))
     driver.settle()
 
 
@@ -49,7 +44,7 @@ def test_the_lost_words_are_listed(driver, corpus):
 
 def test_choosing_a_token_steps_through_its_occurrences(driver, corpus):
     view = driver.open(corpus, "vocabulary", batch_size=2)
-    index = view.model.index(listed(view).index("wrens"), TOKEN)
+    index = view.table.model().index(listed(view).index("wrens"), TOKEN)
     driver.click(view.table.viewport(), view.table.visualRect(index).center())
     driver.click(view.show_in_batch)
     visited = []

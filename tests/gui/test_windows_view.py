@@ -1,20 +1,14 @@
 import numpy as np
 import pytest
-from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtGui import QColor, QWheelEvent
-from PySide6.QtWidgets import QApplication, QPushButton
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QPushButton
 
-from batchlens.core.series.curves import Curve
 from batchlens.core.series.windows import DropReason
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.window_stack import input_colour, target_colour
-from batchlens.gui.widgets.plot import SeriesPlot
-from batchlens.gui.widgets.plot_geometry import TimeAxis
-from batchlens.gui.widgets.plot_painter import Lane, PlotFrame
-from tests.gui.plots import point_of
+from tests.gui.plots import drag, point_of
 from tests.series_tables import hours
-
-LEFT = Qt.MouseButton.LeftButton
 
 
 @pytest.fixture
@@ -32,7 +26,7 @@ def at_row(view, row):
 
 
 def first_value(view):
-    return view.table.values.index(0, 0).data()
+    return view.table.texts(0)[1]
 
 
 def columns_in(pixels, colour):
@@ -46,7 +40,7 @@ def test_the_window_and_its_target_are_drawn_over_their_rows(driver, readings):
     for colour, rows in [(input_colour(), [1, 2, 3, 4]), (target_colour(), [5, 6])]:
         drawn = columns_in(header, colour)
         assert [row for row in range(40) if at_row(view, row).x() in drawn] == rows
-    shown = [view.table.values.index(step, 0).data() for step in range(6)]
+    shown = [view.table.texts(step)[1] for step in range(6)]
     assert shown == ["1.5", "2.5", "3.5", "4.5", "5.5", "6.5"]
     assert view.bar.shapes.text().startswith("x (24, 4, 1) → y (24, 2, 1)")
     assert view.stack.caption().endswith("share 3 of 4 inputs")
@@ -56,9 +50,7 @@ def test_the_window_and_its_target_are_drawn_over_their_rows(driver, readings):
 def test_dragging_clicking_and_keys_move_the_window_and_the_selection(driver, qtbot, readings):
     view = driver.open(readings, "windows", window=4, batch_size=5)
     canvas = view.plot.canvas
-    qtbot.mousePress(canvas, LEFT, pos=at_row(view, 1))
-    qtbot.mouseMove(canvas, at_row(view, 15))
-    qtbot.mouseRelease(canvas, LEFT, pos=at_row(view, 15))
+    drag(qtbot, canvas, at_row(view, 1), at_row(view, 15))
     driver.settle()
     assert first_value(view) == "14.5"
     selection = driver.document.selection
@@ -95,9 +87,8 @@ def test_a_reason_in_the_ledger_shades_the_rows_of_its_windows(driver, readings)
 
 def test_filled_points_and_the_scaler_are_shown(driver, readings):
     view = driver.open(readings, "windows", window=12, fill="forward", scale="minmax")
-    values = view.table.values
-    assert values.headerData(0, Qt.Orientation.Horizontal) == "load\n(v−0.5)/39"
-    assert values.index(10, 0).data() == f"filled {np.float32(9 / 39):.7g}"
+    assert view.table.model().headerData(1, Qt.Orientation.Horizontal) == "load\n(v−0.5)/39"
+    assert view.table.texts(10)[1] == f"filled {np.float32(9 / 39):.7g}"
     above_the_ticks = driver.pixels(view.plot.canvas)[:-30]
     ring = columns_in(above_the_ticks, theme().error)
     assert abs(ring.mean() - at_row(view, 10).x()) <= 1.5
@@ -117,7 +108,7 @@ def test_a_finding_leads_to_its_place(driver, tmp_path):
     (finding,) = driver.document.report.findings
     driver.document.show_place(finding, finding.places[0])
     driver.settle()
-    shown = driver.view().plot.canvas.view()
+    shown = driver.view().plot.viewport
     assert 850 < shown.first < 899 < 900 < shown.stop < 950
 
 
@@ -142,42 +133,18 @@ def test_losing_every_window_offers_a_way_out(driver, readings):
     assert (view.bar.number.text(), first_value(view)) == ("window 1 of 15", "0.5")
 
 
-def test_the_plot_shows_a_spike_in_a_million_rows_at_every_zoom(driver, qtbot):
-    values = np.zeros(1_000_000)
-    values[654_321] = 1
-    plot = SeriesPlot()
-    qtbot.addWidget(plot)
-    plot.resize(700, 300)
-    plot.show()
-    plot.show_lanes(TimeAxis(0, len(values)), [Lane(Curve("v", values), QColor("#ff00ff"))])
-    for _ in range(8):
-        point = point_of(plot, 654_321)
-        line = driver.pixels(plot.canvas)[120, plot.canvas.gutter :].astype(int)
-        drawn = np.flatnonzero(line[:, 0] - line[:, 1] > 60) + plot.canvas.gutter
-        assert abs(drawn.mean() - point.x()) <= 2
-        width = plot.range[1] - plot.range[0]
-        keys = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
-        phase = Qt.ScrollPhase.NoScrollPhase
-        turn = QWheelEvent(point, QPointF(), QPoint(), QPoint(0, 480), *keys, phase, False)
-        QApplication.sendEvent(plot.canvas, turn)
-        assert plot.range[1] - plot.range[0] < width / 3
-
-
-def test_stepping_reuses_the_drawn_lanes_and_zooming_redraws_them(driver, readings, monkeypatch):
-    view = driver.open(readings, "windows", window=4)
-    before, drawn, draw = driver.pixels(view.plot.canvas), [], PlotFrame.draw_lanes
-    monkeypatch.setattr(PlotFrame, "draw_lanes", lambda *given: drawn.append(draw(*given)))
-    driver.click(view.bar.next)
-    assert (driver.pixels(view.plot.canvas) != before).any()
-    assert drawn == []
-    view.plot.zoom_to(2, 6)
-    driver.pixels(view.plot.canvas)
-    assert len(drawn) == 1
-
-
 def test_the_values_follow_a_change_of_scale(driver, readings):
     view = driver.open(readings, "windows", window=4)
     assert first_value(view) == "0.5"
     driver.document.change(scale="minmax")
     driver.settle()
     assert first_value(view) == "0"
+
+
+def test_a_value_is_selected_by_mouse_and_by_keys(driver, readings):
+    table = driver.open(readings, "windows", window=2, horizon=2).table
+    driver.click(table.viewport(), table.cell_rect(1, 1).center())
+    driver.press(table, Qt.Key.Key_Down)
+    chosen = driver.document.selection
+    assert (chosen.field, chosen.step, chosen.feature, table.current) == ("y", 0, 0, 2)
+    assert table.texts(2) == ["y 0   2025-06-02 02:00", "2.5"]

@@ -8,11 +8,11 @@ from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.text.feed import TextFeed
 from batchlens.core.wording import counted
-from batchlens.gui.document import Document
 from batchlens.gui.views.data_rows import DataRows, SeriesDataRows, TextRows
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import button, column, holder, label, named, row, shrinkable
 from batchlens.gui.widgets.row_list import RowList
+from batchlens.state.document import Document
 
 
 class DataView(View):

@@ -13,9 +13,9 @@ import polars as pl
 from batchlens.core.arrays import Floats, Ints
 from batchlens.core.batch import Batch
 from batchlens.core.source_notes import UnreadableCells
-from batchlens.gui.selection import Selection
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.row_list import ListColumn, Tinted
+from batchlens.state.selection import Selection
 
 if TYPE_CHECKING:
     from batchlens.core.series.feed import SeriesFeed

@@ -5,26 +5,20 @@ from functools import partial
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QItemSelection, Qt
-from PySide6.QtWidgets import QComboBox, QHeaderView, QLineEdit, QSplitter, QTableView
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QLineEdit, QSplitter
 
 from batchlens.core.arrays import Floats, Ints
 from batchlens.core.text.feed import TextFeed
 from batchlens.core.wording import counted, percent
-from batchlens.gui.document import Document
 from batchlens.gui.occurrences import step_to_occurrence
 from batchlens.gui.theme import theme
-from batchlens.gui.views.parts.vocabulary_table import (
-    COUNT,
-    ID,
-    TOKEN,
-    Listing,
-    VocabularyModel,
-    list_tokens,
-)
+from batchlens.gui.views.parts.vocabulary_table import COUNT, ID, Listing, list_tokens
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import button, column, holder, label, named, row
 from batchlens.gui.widgets.chart import Chart, Marker
+from batchlens.gui.widgets.row_list import RowList
+from batchlens.state.document import Document
 
 _PLOTTED_POINTS = 400
 
@@ -54,8 +48,10 @@ class VocabularyView(View):
         self.search.setAccessibleName("Search the vocabulary")
         self.which = named(QComboBox(), "Which tokens")
         self.which.addItems(["In the vocabulary", "Fell to <unk>"])
-        self.model = VocabularyModel()
-        self.table = _table(self.model)
+        self.table = RowList("Vocabulary", pinned=False)
+        self.table.horizontalHeader().setSortIndicatorShown(True)
+        self.table.horizontalHeader().setSortIndicator(ID, Qt.SortOrder.AscendingOrder)
+        self._listing: Listing | None = None
         self.summary = label(muted=True)
         self.show_in_batch = button("Show in batch", self._show_in_batch)
         self.chart = Chart("Coverage", "K, the number of tokens kept", "% of the text covered")
@@ -79,9 +75,8 @@ class VocabularyView(View):
         self.search.textChanged.connect(self._list)
         self.which.activated.connect(self._switch_listing)
         self.table.horizontalHeader().sortIndicatorChanged.connect(self._list)
-        self.table.selectionModel().selectionChanged.connect(self._choose)
+        self.table.chosen.connect(self._choose)
         self.table.activated.connect(self._show_in_batch)
-        self._is_following = False
 
     @property
     def _feed(self) -> TextFeed:
@@ -94,12 +89,6 @@ class VocabularyView(View):
             self._switch_listing()
 
     def show_feed(self) -> None:
-        self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
-        for section, digits in enumerate((8, 0, 10, 9)):
-            if digits:
-                self.table.setColumnWidth(
-                    section, self.fontMetrics().horizontalAdvance("0" * digits)
-                )
         self._list()
         self.run(partial(coverage_of, self._feed), self._plot, "Ranking the tokens")
 
@@ -109,19 +98,14 @@ class VocabularyView(View):
         token = selection.token
         if token is None and batch and selection.row is not None and selection.step is not None:
             token = int(batch.fields[0].values[selection.row, selection.step])
-        listed = None if token is None or self.which.currentIndex() else self.model.row_of(token)
-        if listed is not None and listed != self.table.currentIndex().row():
-            self._is_following = True
-            self.table.setCurrentIndex(self.model.index(listed, ID))
-            self._is_following = False
+        if token is not None and self._listing and not self.which.currentIndex():
+            # In the vocabulary itself, an entry's number is its id.
+            for listed in np.flatnonzero(self._listing.order == token).tolist():
+                self.table.go_to(listed)
 
     def copy_text(self) -> str | None:
-        listing, current = self.model.listing, self.table.currentIndex()
-        return (
-            listing.tokens[int(listing.order[current.row()])]
-            if listing and current.isValid()
-            else None
-        )
+        listing, row = self._listing, self.table.current
+        return listing.tokens[int(listing.order[row])] if listing and row is not None else None
 
     def _switch_listing(self) -> None:
         order = (
@@ -143,15 +127,15 @@ class VocabularyView(View):
         )
 
     def _show_listing(self, listing: Listing) -> None:
-        self.model.show(listing)
+        self._listing = listing
+        self.table.show_rows(listing.columns(), len(listing.order))
         total = counted(len(listing.tokens), "lost token" if self.which.currentIndex() else "id")
         self.summary.setText(f"{len(listing.order):,} of {total}" if self.search.text() else total)
         self.show_selection()
 
-    def _choose(self, chosen: QItemSelection) -> None:
-        # Not the current row, which the table sets by itself when the focus passes through.
-        if not (chosen.isEmpty() or self._is_following):
-            self.document.select(token=self.model.id_at(chosen.first().top()))
+    def _choose(self, chosen: int, _column: int) -> None:
+        assert self._listing is not None
+        self.document.select(token=int(self._listing.ids[self._listing.order[chosen]]))
 
     def _show_in_batch(self) -> None:
         if (token := self.document.selection.token) is not None:
@@ -204,26 +188,6 @@ class VocabularyView(View):
 
 
 def _short(number: int) -> str:
-    return (
-        f"{number // 10**6}M"
-        if number >= 10**6
-        else f"{number // 1000}k"
-        if number >= 1000
-        else str(number)
-    )
-
-
-def _table(model: VocabularyModel) -> QTableView:
-    table = named(QTableView(showGrid=False, wordWrap=False), "Vocabulary")
-    table.setTabKeyNavigation(False)
-    table.setModel(model)
-    table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
-    table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
-    table.verticalHeader().hide()
-    header = table.horizontalHeader()
-    header.setSectionResizeMode(TOKEN, QHeaderView.ResizeMode.Stretch)
-    # Highlighting a header asks whether each of a million rows is selected.
-    header.setHighlightSections(False)
-    header.setSortIndicatorShown(True)
-    header.setSortIndicator(ID, Qt.SortOrder.AscendingOrder)
-    return table
+    if number >= 10**6:
+        return f"{number // 10**6}M"
+    return f"{number // 1000}k" if number >= 1000 else str(number)

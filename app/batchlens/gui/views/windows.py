@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QModelIndex, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QSplitter, QWidget
 
@@ -12,9 +12,7 @@ from batchlens.core.series.feed import Origin, SeriesFeed
 from batchlens.core.series.timeline import Timeline
 from batchlens.core.stretches import Stretches
 from batchlens.export.literal import tensor_literal
-from batchlens.gui.document import Document
 from batchlens.gui.option_names import with_labels
-from batchlens.gui.selection import Selection
 from batchlens.gui.views.parts import window_plot
 from batchlens.gui.views.parts.window_controls import WindowControls
 from batchlens.gui.views.parts.window_ledger import LedgerBar
@@ -23,6 +21,8 @@ from batchlens.gui.views.parts.window_values import ValuesTable
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import button, clear, column, holder, label, row
 from batchlens.gui.widgets.plot import SeriesPlot
+from batchlens.state.document import Document
+from batchlens.state.selection import Selection
 
 # Below this many values, a thread would only make the plot flicker.
 _PLOTTED_AT_ONCE = 300_000
@@ -55,8 +55,7 @@ class WindowsView(View):
         self.plot.row_clicked.connect(self._go_to_click)
         self.plot.grip_dragged.connect(self._go_to_start)
         self.stack.item_clicked.connect(self.go_to)
-        self.table.clicked.connect(self._select_cell)
-        self.table.activated.connect(self._select_cell)
+        self.table.chosen.connect(self._select_cell)
         self.ledger.reason_changed.connect(self._shade_reason)
         self._details = _split(Qt.Orientation.Horizontal, (self.stack, 1), (self.table, 1))
         self.explanation, self._remedies = label(wrap=True), row()
@@ -75,9 +74,10 @@ class WindowsView(View):
         self.ledger.show_feed(feed)
         self._find_dropped()
         self._explain_if_empty()
-        if len(feed.used_columns) != len(self.table.values.columns):
+        if len(feed.used_columns) != len(self.table.columns) - 1:
             # One column of values needs little room, and the stack can use the rest.
             self._details.setSizes([10_000, 5_500 if len(feed.used_columns) == 1 else 10_000])
+        self.table.show_feed(feed)
         build = partial(window_plot.build_curves, feed, self._curves)
         if len(feed.timeline) * len(feed.used_columns) <= _PLOTTED_AT_ONCE:
             self._curves = build()
@@ -147,7 +147,6 @@ class WindowsView(View):
         clear(self._remedies)
         if empty:
             self.stack.show_item(None)
-            self.table.show_item(None)
             self.explanation.setText(with_labels(str(empty)))
             for remedy in empty.remedies:
                 change = partial(self.document.change, **remedy.changes)
@@ -179,9 +178,9 @@ class WindowsView(View):
         chosen = feed.readings_of(selection.field or "x").columns[selection.feature or 0]
         self.bar.show_item(feed, item)
         self.stack.show_item(feed, item, None if selection.feature is None else chosen)
-        self.table.show_item(feed, item)
+        self.table.show_item(item)
         if origin := self._selected_step():
-            self.table.mark(origin.row - rows.start, chosen)
+            self.table.mark(origin.row - rows.start, None if selection.feature is None else chosen)
         self._show_rows(rows.start, rows.stop)
         self._shade()
 
@@ -244,8 +243,8 @@ class WindowsView(View):
         self._show_series(group)
         self._go_to_start(self.plot.axis.first)
 
-    def _select_cell(self, index: QModelIndex) -> None:
-        field, step, feature = self.table.values.cell_at(index)
+    def _select_cell(self, row: int, column: int) -> None:
+        field, step, feature = self.table.cell_at(row, column)
         self.document.select_item(self.item, field=field, step=step, feature=feature)
 
     def _zoom_to_window(self) -> None:

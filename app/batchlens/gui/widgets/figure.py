@@ -1,5 +1,7 @@
 """A diagram that paints itself."""
 
+import math
+
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QSizePolicy, QWidget
@@ -57,3 +59,9 @@ def frame(painter: QPainter, box: QRectF, is_marked: bool = False) -> None:
     painter.setPen(QPen(QColor(look.accent if is_marked else look.line), 2.5 if is_marked else 1))
     painter.setBrush(QColor(look.canvas))
     painter.drawRoundedRect(box, 5, 5)
+
+
+def round_step(at_least: float) -> float:
+    """The smallest of 1, 2, 5, 10, 20 and so on, or of their tenths, that is large enough."""
+    decade = 10.0 ** math.floor(math.log10(at_least))
+    return next(decade * factor for factor in (1, 2, 5, 10) if decade * factor >= at_least)

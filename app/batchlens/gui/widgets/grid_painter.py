@@ -19,6 +19,7 @@ from batchlens.core.arrays import Bools, Ints
 from batchlens.core.batch.colours import Colours
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.cells import LIGHT_INK, Cells, Mark
+from batchlens.gui.widgets.figure import round_step
 from batchlens.gui.widgets.grid_labels import LabelPainter
 from batchlens.gui.widgets.grid_layout import LABELLED_ZOOM, GridLayout, ScrolledPanel, header_text
 
@@ -199,8 +200,7 @@ def _scaled(font: QFont, factor: float) -> QFont:
 
 def _every(first: int, last: int, at_least: float) -> range:
     """Round numbers from `first` to `last` that are `at_least` apart."""
-    decade = 10 ** (len(str(int(at_least))) - 1)
-    step = next(decade * factor for factor in (1, 2, 5, 10) if decade * factor >= at_least)
+    step = int(round_step(max(at_least, 1)))
     return range(first + -first % step, last + 1, step)
 
 

@@ -1,12 +1,12 @@
 """Curves in lanes over one time axis. A frame costs the same for any number of rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QPainter, QWheelEvent
+from PySide6.QtGui import QKeyEvent, QPaintEngine, QPainter, QPixmap, QWheelEvent
 from PySide6.QtWidgets import QGraphicsSceneWheelEvent, QScrollBar, QWidget
 
 from batchlens.gui.theme import theme
@@ -47,7 +47,7 @@ class SeriesPlot(QWidget):
         self.box, self.ruler = _TimeBox(self), Ruler()
         self.ruler.linkToView(self.box)
         self._regions: list[BandRegion] = []
-        self._drawing = _Drawing(self._draw)
+        self._drawing = _Drawing(self)
         self._view = named(pg.GraphicsLayoutWidget(), "Plot of the series")
         self._view.setCacheMode(self._view.CacheModeFlag.CacheNone)
         self._view.setMinimumSize(70, 70)
@@ -86,6 +86,15 @@ class SeriesPlot(QWidget):
     def range(self) -> tuple[float, float]:
         left, right = self.box.viewRange()[0]
         return left, right
+
+    @property
+    def lanes_in_sight(self) -> Sequence[Lane]:
+        return self.lanes[self._scroll.value() : self._scroll.value() + self._scroll.pageStep()]
+
+    @property
+    def lanes_area(self) -> QRectF:
+        """The view box below the strip that holds the labels of the bands."""
+        return QRectF(self.box.rect()).adjusted(0, self.fontMetrics().height() + 2, 0, 0)
 
     @property
     def full_range(self) -> tuple[float, float]:
@@ -144,12 +153,13 @@ class SeriesPlot(QWidget):
     def _arrange(self) -> None:
         """Make room for the names, and count the lanes that fit."""
         metrics, line = self.fontMetrics(), self.fontMetrics().height()
-        widths = [metrics.horizontalAdvance(one.curve.name + one.caption) for one in self.lanes[:50]]
-        gutter = min(max(max(widths, default=0) + line, 6.2 * line), self._view.width() / 5)
+        titles = [lane.curve.name + lane.caption for lane in self.lanes[:50]]
+        widest = max(map(metrics.horizontalAdvance, titles), default=0)
+        gutter = min(max(widest + line, 6.2 * line), self._view.width() / 5)
         self._view.ci.setContentsMargins(int(gutter), 0, 0, 0)
         self._view.ci.layout.activate()
         self._drawing.setGeometry(QRectF(self._view.rect()))
-        fitting = max(int((self.box.height() - line - 2) / (_LINES_PER_LANE * line)), 1)
+        fitting = max(int(self.lanes_area.height() / (_LINES_PER_LANE * line)), 1)
         self._scroll.setRange(0, max(len(self.lanes) - fitting, 0))
         self._scroll.setPageStep(fitting)
         self._scroll.setVisible(len(self.lanes) > fitting)
@@ -157,6 +167,9 @@ class SeriesPlot(QWidget):
 
     def _follow_box(self) -> None:
         self.viewport = Viewport(self.axis, *self.range, max(int(self.box.width()), 1))
+        # Left until it paints, pyqtgraph would move its items then, and paint the frame twice.
+        self.box.updateMatrix()
+        self._drawing.lanes_have_changed = True
         self._place_regions()
 
     def _place_regions(self) -> None:
@@ -164,23 +177,12 @@ class SeriesPlot(QWidget):
         while len(self._regions) < len(bands):
             self._regions.append(BandRegion())
             self.box.addItem(self._regions[-1], ignoreBounds=True)
-        header_share = (self.fontMetrics().height() + 2) / max(self.box.height(), 1)
+        header_share = self.lanes_area.top() / max(self.box.height(), 1)
         for region, band in zip(self._regions, bands, strict=False):
             region.show_band(band, self.viewport, header_share)
         for region in self._regions[len(bands) :]:
             region.hide()
         self._drawing.update()
-
-    def _draw(self, painter: QPainter) -> None:
-        if self.lanes:
-            first, gutter = self._scroll.value(), self.box.x()
-            header = self.fontMetrics().height() + 2
-            area = QRectF(0, header, self.viewport.width, self.box.height() - header)
-            painter.setFont(self.font())
-            painter.translate(gutter, 0)
-            draw_marks(painter, self.viewport, area, self.bands)
-            lanes = self.lanes[first : first + self._scroll.pageStep()]
-            draw_lanes(painter, self.viewport, area, gutter, lanes)
 
 
 class _TimeBox(pg.ViewBox):  # type: ignore[misc]
@@ -241,10 +243,39 @@ class _TimeBox(pg.ViewBox):  # type: ignore[misc]
 class _Drawing(pg.GraphicsWidget):  # type: ignore[misc]
     """Lies over the whole plot, and is painted in pixels."""
 
-    def __init__(self, draw: Callable[[QPainter], None]) -> None:
+    def __init__(self, plot: SeriesPlot) -> None:
         super().__init__()
-        self._draw = draw
+        self._plot = plot
+        # While only the bands move, the lanes are not drawn again.
+        self._lanes_layer, self.lanes_have_changed = QPixmap(), True
         self.setZValue(1)
 
     def paint(self, painter: QPainter, *_: object) -> None:
-        self._draw(painter)
+        plot = self._plot
+        if not plot.lanes:
+            return
+        painter.save()
+        painter.setFont(plot.font())
+        painter.translate(plot.box.pos())
+        draw_marks(painter, plot.viewport, plot.lanes_area, plot.bands)
+        painter.restore()
+        # Qt's own cache for an item would put a bitmap into an SVG too.
+        if painter.paintEngine().type() != QPaintEngine.Type.Raster:
+            self._draw_lanes(painter)
+            return
+        ratio = plot.devicePixelRatioF()
+        if self._lanes_layer.size() != plot.canvas.size() * ratio:
+            self._lanes_layer, self.lanes_have_changed = QPixmap(plot.canvas.size() * ratio), True
+            self._lanes_layer.setDevicePixelRatio(ratio)
+        if self.lanes_have_changed:
+            self.lanes_have_changed = False
+            self._lanes_layer.fill(Qt.GlobalColor.transparent)
+            with QPainter(self._lanes_layer) as layer:
+                self._draw_lanes(layer)
+        painter.drawPixmap(0, 0, self._lanes_layer)
+
+    def _draw_lanes(self, painter: QPainter) -> None:
+        plot = self._plot
+        painter.setFont(plot.font())
+        painter.translate(plot.box.pos())
+        draw_lanes(painter, plot.viewport, plot.lanes_area, plot.box.x(), plot.lanes_in_sight)

@@ -53,11 +53,13 @@ class BandRegion(pg.LinearRegionItem):  # type: ignore[misc]
         dashed = QPen(band.colour, 0, Qt.PenStyle.DashLine)
         for line in self.lines:
             line.setPen(dashed if band.in_header else QPen(translucent(band.colour, 0.7), 0))
+        # pyqtgraph notes a move when it is first measured: during a frame, that costs another.
+        for item in (self, *self.lines):
+            item.boundingRect()
 
 
 def draw_marks(painter: QPainter, viewport: Viewport, area: QRectF, bands: Sequence[Band]) -> None:
     """What regions do not draw: hatched bands over `area`, and the labels above it."""
-    painter.save()
     painter.setClipRect(QRectF(0, 0, area.width(), area.bottom()))
     header, labels = QRectF(0, 0, area.width(), area.top()), []
     for band in bands:
@@ -75,7 +77,6 @@ def draw_marks(painter: QPainter, viewport: Viewport, area: QRectF, bands: Seque
                 fill_spans(painter, lefts, rights, header, band.colour)
     for index, (band, room) in enumerate(labels, 1):
         _draw_label(painter, band, room, [box for top, box in labels[index:] if not top.in_header])
-    painter.restore()
 
 
 def _draw_label(painter: QPainter, band: Band, room: QRectF, covered: list[QRectF]) -> None:

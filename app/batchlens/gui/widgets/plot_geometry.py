@@ -45,7 +45,8 @@ class TimeAxis:
             return (np.ceil(positions) + self.first).clip(self.first, self.stop).astype(np.int64)
         # Keys of another type would make NumPy convert the whole clock.
         keys = (positions - self.utc_offset) * (SECOND if self.is_calendar else 1)
-        return self.clock[self.first : self.stop].searchsorted(keys.astype(self.clock.dtype)) + self.first
+        clock = self.clock[self.first : self.stop]
+        return np.searchsorted(clock, keys.astype(clock.dtype)) + self.first
 
     def nearest_row(self, position: float) -> int:
         after = int(self.rows_from(np.array([position]))[0])

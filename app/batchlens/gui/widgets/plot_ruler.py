@@ -16,6 +16,7 @@ from pyqtgraph.graphicsItems.DateAxisItem import (
 )
 
 from batchlens.core.series.clock import clock_text
+from batchlens.gui.widgets.figure import round_step
 from batchlens.gui.widgets.plot_geometry import TimeAxis
 
 
@@ -48,13 +49,12 @@ class Ruler(pg.DateAxisItem):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__(utcOffset=0)
         self.zoomLevels = _ZOOM_LEVELS
-        self.setStyle(maxTickLevel=0, tickLength=4, textFillLimits=[])
+        self.setStyle(tickLength=4, textFillLimits=[])
         self.follow(TimeAxis(0, 0))
 
     def follow(self, axis: TimeAxis) -> None:
         self._step, self._has_dates = axis.step, axis.is_calendar
         self._has_times = axis.is_calendar or axis.is_time_of_day
-        self.setTickDensity(1.5)
 
     def setZoomLevelForDensity(self, density: float) -> None:
         label_width = self.fontMetrics.horizontalAdvance("0" * 7) + 10
@@ -66,12 +66,14 @@ class Ruler(pg.DateAxisItem):  # type: ignore[misc]
         return pg.AxisItem.tickValues(self, left, right, size)
 
     def tickSpacing(self, left: float, right: float, size: float) -> list[tuple[float, float]]:
-        ((spacing, _),) = super().tickSpacing(left, right, size)
-        return [(max(spacing, 10 ** np.floor(np.log10(self._step))), 0)]
+        """pyqtgraph's own does not allow for the width of the labels."""
+        label_width = self.fontMetrics.horizontalAdvance(f"{max(-left, right):,.3f}")
+        return [(round_step(max((right - left) * label_width / size, 0.9 * self._step)), 0)]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         if self._has_dates:
-            return list(super().tickStrings(values, scale, spacing))
+            texts = super().tickStrings(values, scale, spacing)
+            return [text.lstrip("0") if spacing == DAY_SPACING else text for text in texts]
         if self._has_times:
             texts = [clock_text(round(value, 3)) if value >= 0 else "" for value in values]
             return [text.removesuffix(":00") if spacing >= 60 else text for text in texts]

@@ -17,8 +17,8 @@ from batchlens.core.stretches import runs
 from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.plot import SeriesPlot
-from batchlens.gui.widgets.plot_geometry import TimeAxis
 from batchlens.gui.widgets.plot_bands import Band
+from batchlens.gui.widgets.plot_geometry import TimeAxis
 from batchlens.gui.widgets.plot_lanes import Lane
 
 _MOST_FEATURES = 1024

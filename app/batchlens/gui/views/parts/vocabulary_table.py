@@ -1,23 +1,18 @@
 """The vocabulary as a table. Sorting and searching make an index array, off the GUI thread."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
 
 from batchlens.core.arrays import Ints
 from batchlens.core.lexicon import SpecialIds
 from batchlens.core.text.feed import TextFeed
 from batchlens.core.wording import visible
 from batchlens.gui.widgets.cells import token_look
+from batchlens.gui.widgets.row_list import ListColumn, Tinted
 
 ID, TOKEN, COUNT, SHARE = range(4)
-_HEADERS = ("id", "token", "count", "share")
-_Index = QModelIndex | QPersistentModelIndex
-_NO_PARENT = QModelIndex()
-_Role = Qt.ItemDataRole
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +24,36 @@ class Listing:
     specials: SpecialIds
     # Which entries are listed, in order.
     order: Ints
+
+    def columns(self) -> list[ListColumn]:
+        last_id, most = self.ids.max(initial=0), self.counts.max(initial=0)
+        return [
+            ListColumn("id", self._ids, is_number=True, widest=f"{last_id:04}"),
+            ListColumn("token", self._tokens, stretch=8),
+            ListColumn("count", self._counts, is_number=True, widest=f"{most:,}"),
+            ListColumn("share", self._shares, is_number=True, widest=self._share(most)),
+        ]
+
+    def _ids(self, rows: range) -> list[str]:
+        return [str(token_id) for token_id in self.ids[self.order[rows.start : rows.stop]]]
+
+    def _tokens(self, rows: range) -> list[Tinted]:
+        entries = self.order[rows.start : rows.stop]
+        looks = (token_look(token_id, self.specials) for token_id in self.ids[entries].tolist())
+        return [
+            Tinted(visible(self.tokens[entry][:200]), ink.name(), paper)
+            for entry, (paper, ink) in zip(entries.tolist(), looks, strict=True)
+        ]
+
+    def _counts(self, rows: range) -> list[str]:
+        return [f"{count:,}" for count in self.counts[self.order[rows.start : rows.stop]]]
+
+    def _shares(self, rows: range) -> list[str]:
+        return [self._share(count) for count in self.counts[self.order[rows.start : rows.stop]]]
+
+    def _share(self, count: int) -> str:
+        # Enough decimals for a token that is seen once, up to four.
+        return f"{count / self.total:.{min(max(len(str(self.total)) - 2, 1), 4)}%}"
 
 
 def list_tokens(feed: TextFeed, of_lost: bool, search: str, by: int, descending: bool) -> Listing:
@@ -52,58 +77,3 @@ def list_tokens(feed: TextFeed, of_lost: bool, search: str, by: int, descending:
     elif descending:
         order = order[::-1]
     return Listing(tokens, ids, counts, max(total, 1), feed.specials, order)
-
-
-class VocabularyModel(QAbstractTableModel):
-    def __init__(self) -> None:
-        super().__init__()
-        self.listing: Listing | None = None
-
-    def show(self, listing: Listing | None) -> None:
-        self.beginResetModel()
-        self.listing = listing
-        self.endResetModel()
-
-    def id_at(self, row: int) -> int:
-        assert self.listing is not None
-        return int(self.listing.ids[self.listing.order[row]])
-
-    def row_of(self, token_id: int) -> int | None:
-        """Only for the vocabulary itself, in which an entry's number is its id."""
-        if self.listing is None:
-            return None
-        rows = np.flatnonzero(self.listing.order == token_id)
-        return int(rows[0]) if len(rows) else None
-
-    def rowCount(self, parent: _Index = _NO_PARENT) -> int:
-        return len(self.listing.order) if self.listing else 0
-
-    def columnCount(self, parent: _Index = _NO_PARENT) -> int:
-        return len(_HEADERS)
-
-    def headerData(
-        self, section: int, orientation: Qt.Orientation, role: int = _Role.DisplayRole
-    ) -> Any:
-        is_title = role == _Role.DisplayRole and orientation == Qt.Orientation.Horizontal
-        return _HEADERS[section] if is_title else None
-
-    def data(self, index: _Index, role: int = _Role.DisplayRole) -> Any:
-        listing, column = self.listing, index.column()
-        assert listing is not None
-        if role == _Role.DisplayRole:
-            entry = int(listing.order[index.row()])
-            if column == TOKEN:
-                return visible(listing.tokens[entry][:200])
-            count = listing.counts[entry]
-            # Enough decimals for a token that is seen once, up to four.
-            decimals = min(max(len(str(listing.total)) - 2, 1), 4)
-            share = f"{count / listing.total:.{decimals}%}"
-            return {ID: str(listing.ids[entry]), COUNT: f"{count:,}", SHARE: share}[column]
-        if role == _Role.TextAlignmentRole:
-            side = Qt.AlignmentFlag.AlignHCenter if column == TOKEN else Qt.AlignmentFlag.AlignRight
-            return side | Qt.AlignmentFlag.AlignVCenter
-        if column == TOKEN and role in (_Role.BackgroundRole, _Role.ForegroundRole):
-            return token_look(self.id_at(index.row()), listing.specials)[
-                role == _Role.ForegroundRole
-            ]
-        return None

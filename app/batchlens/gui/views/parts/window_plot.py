@@ -13,8 +13,8 @@ from batchlens.core.series.timeline import Timeline
 from batchlens.core.stretches import Stretches
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.window_stack import input_colour, target_colour
-from batchlens.gui.widgets.plot_geometry import TimeAxis
 from batchlens.gui.widgets.plot_bands import Band
+from batchlens.gui.widgets.plot_geometry import TimeAxis
 from batchlens.gui.widgets.plot_lanes import Lane
 
 Curves = Mapping[tuple[Timeline, NumericColumn], Curve]
