@@ -11,29 +11,44 @@ import numpy as np
 import polars as pl
 
 from batchlens.core.errors import InputError
-from batchlens.core.runtime.progress import report_progress
+from batchlens.core.runtime.progress import allow_cancel, report_progress
+from batchlens.core.runtime.threads import mapped_ahead
 from batchlens.core.source_notes import SkippedLines
+from batchlens.readers.formats.format import Format
 from batchlens.readers.formats.prose import has_words
-from batchlens.readers.tables.table import KEPT_TEXTS, Chunk, Hints, Table, column_names
+from batchlens.readers.tables.table import (
+    KEPT_TEXTS,
+    MOST_COLUMNS,
+    Chunk,
+    Hints,
+    Table,
+    column_names,
+)
 from batchlens.readers.text_file import PREVIEW_LETTERS, TextBlock, TextFile
 
 Record = dict[str, str | None]
 
 _ARRAY = re.compile(r'\s*(?:\{[^\[]{0,2000}:\s*)?\[\s*(?=\{\s*"|")')
 _BETWEEN = re.compile(r"\s*,?\s*")
+# A line's keys and brackets. It can also match inside a text, which only costs a needless parse.
+_SHAPE = r'"(?:[^"\\]|\\.)*"\s*:\s*[{\[]*|\}[\s}\]]*,|^\s*"'
 _ARRAY_CHUNK = 20_000
+_DEEPEST = 16
 _PARSE_ERRORS = (ValueError, RecursionError)
 
 
-def open_json(file: TextFile) -> Table | None:
-    """None if the file is not JSON."""
+def open_json(file: TextFile, limit: int | None = None) -> Table | None:
+    """None if the file is not JSON. Only the first `limit` records will be read."""
     lines = [line for line in file.head if line.strip()]
     named_so = file.path.name.lower().removesuffix(".gz").endswith((".json", ".jsonl", ".ndjson"))
     if not lines or not (named_so or any(line.lstrip()[0] in "[{" for line in lines[:2])):
         return None
+    opening = _ARRAY.match("\n".join(line[:3000] for line in lines[:100]))
+    if len(lines) == 1 and lines[0].startswith("{") and (not opening or "jsonl" in file.path.name):
+        # The head holds only the start of a very long line.
+        lines = [line for line in next(file.blocks()).lines().head(100) if line.strip()]
     values = [_parsed(line) for line in lines]
     records = [v for v in values if isinstance(v, dict) or (named_so and isinstance(v, str))]
-    opening = _ARRAY.match("\n".join(line[:3000] for line in lines[:100]))
     is_chat = len(records) == 1 and '"role"' in lines[0]
     is_array = opening and lines[0].lstrip().startswith("[")
     if (
@@ -41,20 +56,12 @@ def open_json(file: TextFile) -> Table | None:
         and not is_array
         and (len(values) > 1 or not opening or is_chat)
     ):
-        keys = (
-            []
-            if len(records) == 1 and _holds_columns(records[0])
-            else _keys(map(flattened, records))
-        )
-        is_flat = all(
-            isinstance(record, dict)
-            and not any(isinstance(v, dict | list) for v in record.values())
-            for record in records
-        )
+        is_table = len(records) == 1 and _holds_columns(records[0])
+        keys, is_flat = ([], False) if is_table else _survey(file, limit)
         label, chunks = "JSON Lines", partial(_line_chunks, file, keys, is_flat)
     elif opening and (named_so or re.match(r'\s*\[\s*\{\s*"', opening.string)):
         text = "".join(block.data.decode() for block in file.blocks())
-        keys = _keys(record for _, record, _ in islice(_array_items(text, file), 2000))
+        keys = _keys(record for _, record, _ in islice(_array_items(text, file), limit))
         label, chunks = "JSON", partial(_array_chunks, text, file, keys)
     elif named_so:
         keys = []
@@ -68,6 +75,35 @@ def open_json(file: TextFile) -> Table | None:
     return Table(file.path.name, label, column_names(keys), chunks, file.preview, file.decisions)
 
 
+def _survey(file: TextFile, limit: int | None) -> tuple[list[str], bool]:
+    """The keys of all lines, and whether none is nested. One line of each shape is parsed."""
+    keys: dict[str, None] = {}
+    is_flat, count = True, 0
+    for block, values in mapped_ahead(_one_of_each_shape, file.blocks(kept_per_line=0)):
+        keys |= dict.fromkeys(_keys(map(flattened, values)))
+        is_flat = is_flat and not any(map(_is_nested, values))
+        count += int(has_words(block.lines()).sum()) if limit else 0
+        if len(keys) > MOST_COLUMNS or (limit and count > 2 * limit):
+            break
+    return list(keys), is_flat
+
+
+def _one_of_each_shape(block: TextBlock) -> tuple[TextBlock, list[Any]]:
+    lines = block.lines()
+    shapes = lines.str.extract_all(_SHAPE).list.join("").to_frame("shape").with_row_index()
+    groups = shapes.group_by("shape", maintain_order=True).agg("index")["index"]
+    values: list[Any] = []
+    for group in groups.to_list():
+        # A broken line can have the shape of a sound one.
+        parsed = (_parsed(lines[index]) for index in group)
+        values += islice((value for value in parsed if isinstance(value, dict | str)), 1)
+    return block, values
+
+
+def _is_nested(value: Any) -> bool:
+    return isinstance(value, str) or any(isinstance(v, dict | list) for v in value.values())
+
+
 def _holds_columns(record: Any) -> bool:
     """{"day": [...], "depth": [...]} is a whole table, which must not pass for one row."""
     values = record.values() if isinstance(record, dict) else ()
@@ -77,28 +113,29 @@ def _holds_columns(record: Any) -> bool:
 def flattened(value: Any, prefix: str = "") -> Record:
     """One string for each field; {"a": {"b": 1}} has the field "a.b"."""
     if not isinstance(value, dict):
-        return {"text": _as_text(value)}
+        return {"text": as_text(value)}
     record: Record = {}
     for key, inner in value.items():
-        if isinstance(inner, dict) and prefix.count(".") < 8:
+        if isinstance(inner, dict) and prefix.count(".") < _DEEPEST:
             record |= flattened(inner, f"{prefix}{key}.")
         else:
-            record[prefix + key] = inner if type(inner) is str else _as_text(inner)
+            record[prefix + key] = inner if type(inner) is str else as_text(inner)
     return record
 
 
-def _as_text(value: Any, depth: int = 0) -> str | None:
+def as_text(value: Any, depth: int = 0) -> str | None:
     """A message reads "role: content", and each starts a new line."""
-    if value is None or isinstance(value, str) or depth > 8:
-        return value if isinstance(value, str) else None
-    if isinstance(value, list):
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, list) and depth < _DEEPEST:
         joint = "\n" if value and isinstance(value[0], dict) else " "
-        return joint.join(filter(None, (_as_text(item, depth + 1) for item in value)))
-    if isinstance(value, dict):
-        content = next((value[k] for k in ("content", "value", "text") if value.get(k)), None)
-        speaker = value.get("role") or value.get("from")
-        text = _as_text(content, depth + 1)
-        return f"{speaker}: {text}" if speaker and text else text
+        return joint.join(filter(None, (as_text(item, depth + 1) for item in value)))
+    if isinstance(value, dict) and depth < _DEEPEST:
+        rest = dict(value)
+        speaker = rest.pop("role", None) or rest.pop("from", None)
+        said = (as_text(rest.get(key), depth + 1) for key in ("content", "value", "text"))
+        text = next(filter(None, said), None) or as_text([*rest.values()], depth + 1)
+        return f"{speaker}: {text}" if speaker else text
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
@@ -162,7 +199,7 @@ def _decoded_fast(block: TextBlock, keys: list[str]) -> pl.DataFrame | None:
 
 
 def _array_items(text: str, file: TextFile) -> Iterator[tuple[int, Record, int]]:
-    """Each item's line, its fields, and where it ends."""
+    """Each item's line, its fields, and where the next begins."""
     opening = _ARRAY.match(text)
     start, counted, line = opening.end() if opening else 0, 0, 1
     decoder = json.JSONDecoder()
@@ -175,9 +212,10 @@ def _array_items(text: str, file: TextFile) -> Iterator[tuple[int, Record, int]]
                 f"{file.path.name} is not valid JSON from line {line:,} on. Mend it there, or "
                 "copy the file again if it was cut short."
             ) from None
-        yield line, flattened(value), end
         between = _BETWEEN.match(text, end)
         counted, start = start, between.end() if between else end
+        yield line, flattened(value), start
+        allow_cancel()
 
 
 def _array_chunks(text: str, file: TextFile, keys: list[str], _: Hints) -> Iterator[Chunk]:
@@ -185,4 +223,21 @@ def _array_chunks(text: str, file: TextFile, keys: list[str], _: Hints) -> Itera
     while some := list(islice(items, _ARRAY_CHUNK)):
         lines, records, ends = zip(*some, strict=True)
         report_progress(f"Reading {file.path.name}", ends[-1] / len(text))
-        yield Chunk(frame_of(records, keys), np.array(lines), ends[-1] / len(text))
+        skipped = _after_the_array(text, ends[-1]) if text.startswith("]", ends[-1]) else []
+        yield Chunk(frame_of(records, keys), np.array(lines), ends[-1] / len(text), skipped)
+
+
+def _after_the_array(text: str, end: int) -> list[SkippedLines]:
+    """Such as the second list of {"train": [...], "test": [...]}."""
+    more = re.compile(r'\[\s*[{"]').search(text, end)
+    if more is None:
+        return []
+    first = text.count("\n", 0, more.start()) + 1
+    lines = np.arange(first, first + text.count("\n", more.start(), len(text) - 1) + 1)
+    return [SkippedLines("after the first list of records", lines)]
+
+
+FORMAT = Format(
+    lambda file: not (file.options.wants_prose or file.options.separator),
+    lambda file: open_json(file.text, file.options.first_rows),
+)

@@ -16,6 +16,8 @@ from batchlens.core.runtime.threads import one_ahead
 from batchlens.core.source_notes import SkippedLines, SourceNotes, Tagging
 from batchlens.core.text.corpus import Corpus
 from batchlens.core.wording import counted
+from batchlens.readers.file_changes import refusing_changes
+from batchlens.readers.formats.format import Format
 from batchlens.readers.formats.tagged import (
     find_tagging,
     has_leading_labels,
@@ -27,6 +29,7 @@ from batchlens.readers.text_file import (
     MEMORY_PER_BYTE,
     TextBlock,
     TextFile,
+    explaining_failures,
     require_room,
 )
 
@@ -56,7 +59,7 @@ def tagging_of(file: TextFile, read_options: ReadOptions) -> Tagging | None:
 def _with_labels_apart(corpus: Corpus, read_options: ReadOptions) -> Corpus:
     texts, labels = split_labels(corpus.texts)
     kept = has_words(texts)
-    empty = [SkippedLines("no text", corpus.lines[~kept])] * (not kept.all())
+    empty = [] if kept.all() else [SkippedLines("no text", corpus.lines[~kept])]
     notes = replace(
         corpus.notes,
         format=LABELLED_LINES,
@@ -83,9 +86,12 @@ def read_folder(folder: Path, read_options: ReadOptions) -> Corpus:
         size = sum(path.stat().st_size for path in paths)
         require_room(folder.name, size * MEMORY_PER_BYTE, len(paths))
     files = [TextFile(path, read_options) for path in paths]
-    taggings = {tagging_of(file, read_options) for file in files[:: len(files) // 5 + 1]}
-    tagging = taggings.pop() if len(taggings) == 1 or read_options.examples == "sentence" else None
-    corpus, file_of = _read(files, read_options, folder.name, tagging)
+    with refusing_changes(*paths):
+        taggings = {tagging_of(file, read_options) for file in files[:: len(files) // 5 + 1]}
+        tagging = (
+            taggings.pop() if len(taggings) == 1 or read_options.examples == "sentence" else None
+        )
+        corpus, file_of = _read(files, read_options, folder.name, tagging)
     names = pl.Series([_printable("/".join(path.parts[len(folder.parts) :])) for path in paths])
     classes = names.str.extract(r"^(?:.*/)?([^/]+)/[^/]+$")
     labelled = classes.null_count() == 0 and classes.n_unique() > 1 and not corpus.is_stream
@@ -113,7 +119,18 @@ def _printable(name: str) -> str:
 
 
 def _files_below(folder: Path) -> Iterator[Path]:
-    for parent, folders, names in os.walk(folder):
+    """Links to folders are followed, but no folder is entered twice."""
+
+    def refuse(error: OSError) -> None:
+        with explaining_failures(Path(error.filename)):
+            raise error
+
+    entered: set[Path] = set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := Path(parent).resolve()) in entered or real in folder.resolve().parents:
+            folders.clear()
+            continue
+        entered.add(real)
         report_progress(f"Listing {folder.name}")
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
@@ -244,3 +261,11 @@ def _joined(lines: pl.Series, starts: Ints, stops: Ints, joint: str = "\n") -> p
         grouped = rows.set_sorted("example").group_by("example", maintain_order=True).agg("text")
         parts.append(grouped["text"].list.join(joint))
     return pl.concat(parts)
+
+
+FOLDER = Format(lambda file: file.path.is_dir(), lambda file: read_folder(file.path, file.options))
+TAGGED = Format(
+    lambda file: not file.options.wants_table and bool(tagging_of(file.text, file.options)),
+    lambda file: read_prose(file.text, file.options, tagging_of(file.text, file.options)),
+)
+FORMAT = Format(lambda _: True, lambda file: read_prose(file.text, file.options))
