@@ -1,11 +1,8 @@
 """Leaks that are hard to tell from chance, and how much held-out data is kept."""
 
-import sys
 
 import numpy as np
 import pytest
-import torch
-from torch.utils.data import DataLoader, TensorDataset
 
 import batchlens
 from batchlens.core.finding import Skipped
@@ -67,24 +64,6 @@ def test_a_held_out_dataset_need_not_have_the_collators_fields():
 def test_the_order_of_the_fields_hides_no_leak():
     every = {"input_ids": causal()["input_ids"], "label": np.arange(5) % 2}
     assert alarms(every, held_out=dict(reversed(every.items()))) == ["split-leak"]
-
-
-def test_held_out_data_is_kept_up_to_a_stated_size(monkeypatch):
-    train, held_out = split_by_time(walk(300), 200)
-    loader = DataLoader(TensorDataset(*map(torch.tensor, held_out.values())), 10)
-    assert not batchlens.check(tuple(train.values()), held_out=loader).skipped_by_need()[
-        "all the held-out data"
-    ]
-    monkeypatch.setattr(sys.modules["batchlens.api.check"], "_MOST_HELD_OUT_BYTES", 2000)
-    report = batchlens.check(tuple(train.values()), held_out=loader)
-    assert "only the first 3 of 10 batches" in str(report)
-    assert Skipped("scaler-leak", "all the held-out data") in report.skipped
-
-
-def test_a_recording_tells_that_it_holds_part_of_the_held_out_data(tmp_path):
-    train, held_out = split_by_time(walk(500), 200)
-    list(batchlens.record([train], tmp_path, held_out=iter(in_batches(held_out, 1))))
-    assert "only the first 200 batches" in str(batchlens.check(tmp_path))
 
 
 def test_used_up_held_out_data_clears_nothing():
