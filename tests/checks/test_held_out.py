@@ -1,6 +1,5 @@
 """Leaks that are hard to tell from chance, and how much held-out data is kept."""
 
-
 import numpy as np
 import pytest
 

@@ -33,7 +33,7 @@ def check_feed(feed: Feed) -> Report:
 
 
 def _check_built(feed: BuiltFeed) -> Report:
-    findings = _feed_findings(feed)
+    findings = feed_findings(feed)
     sample = sorted(_spread_of(feed), key=lambda numbered: numbered[0])
     interpretation = Interpretation([], _facts_of(feed, sample), None, of_items=False)
     interpretation.lexicon = feed.lexicon
@@ -51,7 +51,7 @@ def _check_built(feed: BuiltFeed) -> Report:
     return report
 
 
-def _feed_findings(feed: BuiltFeed) -> list[Finding]:
+def feed_findings(feed: BuiltFeed) -> list[Finding]:
     load_rules(feed.kind)
     if feed.kind == "series" and not any(rule.kind is feed.kind for rule in FEED_RULES):
         import importlib
@@ -96,6 +96,5 @@ def _sizes_of(feed: BuiltFeed, sample: Sizes | None) -> Sizes | None:
     if lengths is None:
         return replace(sample, rows=rows)
     lengths = lengths if rows == len(lengths) else lengths[feed.epoch.order]
-    cells, cut = getattr(feed, "cell_count", None), getattr(feed, "cut_count", None)
-    padding = 1 - int(lengths.sum()) / cells if cells else None
-    return Sizes.of(np.bincount(lengths), padding, sample.trained, cut)
+    padding = 1 - int(lengths.sum()) / feed.cell_count if feed.cell_count else None
+    return Sizes.of(np.bincount(lengths), padding, sample.trained, feed.cut_count)
