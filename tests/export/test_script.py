@@ -328,3 +328,9 @@ def test_a_column_may_have_any_name(tmp_path, name, cell):
     header = 'at,shop,"{}"\n'.format(name.replace('"', '""'))
     text = header + rows(f"{{t}},north,{cell}\n{{t}},south,{cell}\n")
     compare(written(tmp_path / "it's #1.csv", text), tmp_path, window=2)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux allows such a name")
+def test_a_folder_whose_name_is_not_utf8(tmp_path):
+    path = written(tmp_path / "caf\udce9" / "a.csv", FILES["steps.csv"])
+    compare(path, path.parent, window=2)

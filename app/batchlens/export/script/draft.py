@@ -102,7 +102,8 @@ class Draft:
             f"# {literal(self.source.name)}, as Batchlens read and cleaned it.",
             f"DATA = {self.attach('data.parquet', content.getvalue())}",
         ]
-        self.write("table = pl.read_parquet(DATA, glob=False)")
+        # By its bytes, since Polars takes only paths that are valid UTF-8.
+        self.write("table = pl.read_parquet(DATA.read_bytes())")
         self.names["table"] = table
 
     def attach(self, ending: str, content: bytes) -> str:
