@@ -67,7 +67,7 @@ class Ruler(pg.DateAxisItem):  # type: ignore[misc]
 
     def tickSpacing(self, left: float, right: float, size: float) -> list[tuple[float, float]]:
         """pyqtgraph's own does not allow for the width of the labels."""
-        label_width = self.fontMetrics.horizontalAdvance(f"{max(-left, right):,.3f}")
+        label_width = self.fontMetrics.horizontalAdvance(f"{max(-left, right):,.5f}")
         return [(round_step(max((right - left) * label_width / size, 0.9 * self._step)), 0)]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
