@@ -299,3 +299,16 @@ def test_a_reload_frees_what_hidden_views_held(driver, sample):
     driver.settle()
     driver.settle()
     assert hidden() is None
+
+
+def test_a_view_whose_work_was_cancelled_offers_to_finish(driver):
+    driver.open(REVIEWS, "attention")
+    driver.view("batch")
+    driver.document.change(max_length=5)
+    driver.settle()
+    driver.window.workspace.tabs.show_view("attention")
+    driver.document.cancel()
+    driver.settle()
+    assert driver.view().attention.length != 5
+    driver.click(driver.window.banner.buttons[0])
+    assert (driver.view().attention.length, driver.document.problem) == (5, None)

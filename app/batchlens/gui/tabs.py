@@ -19,7 +19,7 @@ from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.gui.theme import theme
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import column, named
-from batchlens.state.document import Document
+from batchlens.state.document import Document, Problem
 
 _BUILT = (Kind.TEXT, Kind.SERIES)
 _OF_ROWS = (Kind.TEXT, Kind.BATCHES)
@@ -101,6 +101,7 @@ class ViewTabs(QWidget):
         document.source_reread.connect(self._drop_hidden_views)
         document.feed_changed.connect(self._follow_feed)
         document.selection_changed.connect(self._follow_selection)
+        document.fell_back.connect(self._offer_to_finish)
         document.view_requested.connect(self.show_view)
 
     @property
@@ -207,6 +208,18 @@ class ViewTabs(QWidget):
         _VIEW_CLASSES[tab] = view_class
         if self._tabs:
             self._show_current()
+
+    def _offer_to_finish(self) -> None:
+        """Cancel stops a view's own work too, which may leave it blank."""
+        self._up_to_date -= {name for name, view in self._views.items() if view.is_unfinished}
+        if (view := self.current) and view.is_unfinished:
+
+            def finish() -> None:
+                self._document.set_problem(None)
+                self.redraw()
+
+            message = "This view was stopped before it was complete."
+            self._document.set_problem(Problem(message, (("Finish it", finish),), is_error=False))
 
     def redraw(self) -> None:
         self._up_to_date.clear()

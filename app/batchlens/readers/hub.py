@@ -12,7 +12,7 @@ from pathlib import Path
 from huggingface_hub import constants, try_to_load_from_cache
 
 from batchlens.core.errors import InputError
-from batchlens.core.runtime.progress import report_progress
+from batchlens.core.runtime.progress import allow_cancel, report_progress
 
 
 def cached_file(name: str, file: str) -> Path | None:
@@ -25,19 +25,19 @@ def would_download(name: str, file: str) -> bool:
 
 
 def download(name: str, files: Sequence[str]) -> None:
-    """Only the first file must exist."""
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
+    """Only the first file is needed: if it is here, a failure is no error."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+    from huggingface_hub.errors import EntryNotFoundError
 
+    report_progress(f"Fetching {name}")
     try:
+        # Without a connection this fails at once, while a download retries for half a minute.
+        get_hf_file_metadata(hf_hub_url(name, files[0], revision=_revision(name)))
         for file in files:
-            report_progress(f"Fetching {name}")
+            allow_cancel()
             if would_download(name, file):
-                try:
+                with contextlib.suppress(EntryNotFoundError):
                     hf_hub_download(name, file, revision=_revision(name), cache_dir=_own_cache())
-                except EntryNotFoundError as error:
-                    if isinstance(error, LocalEntryNotFoundError) or file == files[0]:
-                        raise
     except Exception as error:  # the Hub's client raises its HTTP library's errors too
         if cached_file(name, files[0]) is None:
             raise InputError(

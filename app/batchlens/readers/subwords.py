@@ -42,8 +42,8 @@ def load_subwords(source: object) -> SubwordTokenizer:
         return _read(str(source), tuple((one.absolute(), one.stat().st_mtime_ns) for one in files))
     if _is_hub_name(source):
         raise InputError(
-            f"{source} is not a file here, and Hugging Face has no {_DEFINITION} for it or is "
-            f"switched off by HF_HUB_OFFLINE. Give the path of a {_DEFINITION}."
+            f"{source} is not a file here, and no {_DEFINITION} could be fetched for it from "
+            f"Hugging Face (is HF_HUB_OFFLINE set?). Give the path of a {_DEFINITION}."
         )
     if os.path.exists(os.path.expanduser(source)):  # noqa: PTH110, PTH111
         raise InputError(

@@ -47,8 +47,19 @@ class View(QWidget):
         patience: float | None = None,
     ) -> None:
         """Work in the background. A newer call with this name, or a new feed, cancels it."""
-        self._channels.add((id(self), name))
-        self.document.jobs.run((id(self), name), work, on_done, activity=name, patience=patience)
+        channel = (id(self), name)
+
+        def finish(result: Result) -> None:
+            self._channels.discard(channel)
+            on_done(result)
+
+        self._channels.add(channel)
+        self.document.jobs.run(channel, work, finish, activity=name, patience=patience)
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Some of its work was stopped before it could be shown."""
+        return not all(map(self.document.jobs.is_working_on, self._channels))
 
     def cancel_work(self) -> None:
         while self._channels:
