@@ -3,7 +3,6 @@
 Readers are imported where they are used, so that each kind of file pays only for its own libraries.
 """
 
-import stat
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,6 +16,7 @@ from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.recipe.stages import Stages
 from batchlens.readers.batches import holds_batches, open_batches
 from batchlens.readers.file_changes import FileStamp, file_stamp, refusing_changes
+from batchlens.readers.paths import refuse_pipe
 from batchlens.readers.stored.documents import document_format
 from batchlens.readers.stored.recipes import is_recipe, path_settings, read_recipe
 
@@ -106,18 +106,6 @@ def _other_data(recipe: Recipe) -> list[Path]:
     return [Path(recipe.value(name)) for name in names]
 
 
-def _refuse_pipe(path: Path) -> None:
-    """Opening one could wait for ever. A missing file is left to its reader."""
-    try:
-        mode = path.stat().st_mode
-    except FileNotFoundError:
-        return
-    except OSError as error:
-        raise InputError(f"Cannot open {path}: {error.strerror}.") from error
-    if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
-        raise InputError(f"{path} is a pipe or a device. Save its content to a file first.")
-
-
 class Opener:
     """Opens one source again and again, redoing only what a change of recipe touches."""
 
@@ -131,7 +119,7 @@ class Opener:
 
     def open(self, recipe: Recipe) -> Feed:
         for path in (self.path, *_other_data(recipe)):
-            _refuse_pipe(path)
+            refuse_pipe(path)
         if (format := document_format(self.path)) in ("vocabulary", "lesson"):
             use = (
                 "Open a corpus with --vocabulary-from"

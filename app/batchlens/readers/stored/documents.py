@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from batchlens.core.errors import InputError
+from batchlens.readers.paths import refuse_pipe
 from batchlens.readers.stored.saving import save_text
 
 _FORMAT = re.compile(rb'"format"\s*:\s*"batchlens-([a-z]+)"')
@@ -31,9 +32,8 @@ def save_document(path: Path, format: str, version: int, content: Mapping[str, o
 
 
 def read_document(path: Path, format: str, newest_version: int) -> dict[str, Any]:
+    refuse_pipe(path)
     try:
-        if path.exists() and not path.is_file():
-            raise OSError(0, "it is not a file")
         document = json.loads(path.read_bytes())
         # JSON can spell half of a character. No token holds one; a path may, for a stray byte.
         errors = "strict" if format == "vocabulary" else "surrogateescape"

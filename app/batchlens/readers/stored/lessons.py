@@ -10,6 +10,7 @@ from batchlens.core.errors import InputError
 from batchlens.core.finding import Place
 from batchlens.core.recipe import Recipe
 from batchlens.readers.opening import input_paths
+from batchlens.readers.paths import real_path
 from batchlens.readers.stored.documents import (
     damaged,
     document_format,
@@ -17,7 +18,6 @@ from batchlens.readers.stored.documents import (
     save_document,
 )
 from batchlens.readers.stored.recipes import path_settings, relative_path
-from batchlens.readers.stored.saving import real_path
 from batchlens.teaching.lesson import Lesson, Mistake, Step
 from batchlens_resources import LESSONS, SAMPLES
 

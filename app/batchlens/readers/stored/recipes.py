@@ -6,13 +6,13 @@ from typing import Any
 
 from batchlens.core.errors import InputError
 from batchlens.core.recipe import SETTINGS, Recipe
+from batchlens.readers.paths import real_path
 from batchlens.readers.stored.documents import (
     damaged,
     document_format,
     read_document,
     save_document,
 )
-from batchlens.readers.stored.saving import real_path
 
 RECIPE_SUFFIX = ".batchlens"
 # Version 2 added values for `missing`. Those of version 1 read as they did.

@@ -17,6 +17,7 @@ from typing import Any, BinaryIO
 
 from batchlens.core.errors import InputError
 from batchlens.core.runtime.progress import report_progress
+from batchlens.readers.paths import real_path
 
 _BYTES_AT_ONCE = 2**24
 # A draft is named for its machine and its process, so that others can tell when it is abandoned.
@@ -91,11 +92,6 @@ def discard_drafts() -> None:
     for draft in list(_drafts):
         with suppress(OSError):
             draft.unlink()
-
-
-def real_path(path: Path) -> Path:
-    """As `Path.resolve`, which raises on a loop of links."""
-    return Path(os.path.realpath(path))
 
 
 @contextmanager
