@@ -8,9 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 
+from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.settings.text import Tokenizing
+from batchlens.core.recipe.stages import Stages
 from batchlens.core.text import tokenizers
 from batchlens.core.text.corpus import Corpus
+from batchlens.core.text.feed import build_text_feed
 from batchlens.core.text.tokenizers import token_spans, tokenize
 from batchlens.readers.subwords import load_subwords
 
@@ -28,6 +31,7 @@ def split(lines, **settings):
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
     monkeypatch.setattr(tokenizers, "_CHUNK_BYTES", 40)
+    monkeypatch.setattr(tokenizers, "_PIECE_BYTES", 20)
     monkeypatch.setattr(tokenizers, "_CHUNK_TOKENS", 7)
 
 
@@ -85,6 +89,7 @@ def trained(kind, lines):
 @pytest.mark.parametrize("kind", ["word pieces", "bytes", "merges across spaces"])
 def test_a_long_line_gets_the_ids_that_the_library_gives_it_whole(kind, monkeypatch):
     monkeypatch.setattr(tokenizers, "_SUBWORD_CHUNK_BYTES", 800)
+    monkeypatch.setattr(tokenizers, "_PIECE_BYTES", 100)
     words = ["the ", "river ", "isn't", "  ", "rising", ", ", "雨", "。", "<|end|>", "2026 "]
     random = np.random.default_rng(0)
     lines = ["".join(random.choice(words, count)) for count in (3, 4000, 5, 900)]
@@ -100,3 +105,13 @@ def test_a_long_line_gets_the_ids_that_the_library_gives_it_whole(kind, monkeypa
 def test_cutting_a_long_line_leaves_its_final_sigmas_right():
     line = "ΟΔΟΣ.ΣΑΣ ΟΣΟΣ," * 30
     assert split([line], tokenizer="characters", lowercase=True) == [list(line.lower())]
+
+
+@pytest.mark.parametrize("name", ["whitespace", "words", "characters"])
+def test_the_text_around_a_token_of_a_long_line_is_short(name):
+    lines = ["one more", " ".join(f"é{number}, 字" for number in range(60))]
+    feed = build_text_feed(Corpus.of(lines), Recipe().changed(tokenizer=name), Stages())
+    for index, token in enumerate(split(lines, tokenizer=name)[1]):
+        text, first, spans = feed.text_around(1, index)
+        assert text[slice(*spans[index - first])] == token
+        assert len(text) < 60

@@ -28,7 +28,7 @@ from batchlens.core.text.corpus import Corpus
 from batchlens.core.text.padding import RowFormat, pad_batches
 from batchlens.core.text.rows import RowSpans, TextParts, split_examples, split_stream
 from batchlens.core.text.token_source import TokenSource
-from batchlens.core.text.tokenizers import split_texts, tokenize
+from batchlens.core.text.tokenizers import split_texts, token_spans, tokenize
 from batchlens.core.text.vocabulary import (
     END,
     PAD,
@@ -186,6 +186,22 @@ class TextFeed(BuiltFeed):
         offsets, position = self.tokenized.offsets, start + (index or 0)
         example = self.tokenized.example_at(position)
         return example, None if index is None else position - int(offsets[example])
+
+    def text_around(self, example: int, index: int) -> tuple[str, int, list[tuple[int, int]]]:
+        """An example's text, or of a very long one the piece that holds its token `index`.
+
+        With it come the index of its first token, and the letters that each token came from.
+        """
+        source = self.tokenized
+        start, stop = source.offsets[example : example + 2].tolist()
+        first = max((at for at in source.cuts if start < at <= start + index), default=start)
+        last = min((at for at in source.cuts if start + index < at < stop), default=stop)
+        skipped = source.cuts[first] if first > start else 0
+        length = source.cuts[last] - skipped if last < stop else None
+        text = self.corpus.texts[example : example + 1].str.slice(skipped, length).item()
+        spans = token_spans(text, self.recipe.tokenizing, self.subwords)
+        # On its own, a piece can gain a token at its start.
+        return text, first - start, spans[max(len(spans) - (last - first), 0) :]
 
     def item_of(self, example: int) -> int | None:
         """The item in which an example begins; None if that is in another part."""

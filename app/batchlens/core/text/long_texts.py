@@ -26,9 +26,9 @@ def in_pieces(
     for index in (texts.str.len_bytes() > 2 * size).arg_true():
         data = texts[index : index + 1].cast(pl.Binary).item()
         cuts = [0, *_cuts(data, size, boundary, is_safe), len(data)]
-        pieces = [pl.Series([data[start:stop]]).cast(pl.String) for start, stop in pairwise(cuts)]
-        parts += [texts[done:index], *pieces]
-        counts[index], done = len(pieces), index + 1
+        pieces = (pl.Series([data[start:stop]]).cast(pl.String) for start, stop in pairwise(cuts))
+        parts += [texts[done:index], pl.concat(pieces, rechunk=True)]
+        counts[index], done = len(cuts) - 1, index + 1
     return pl.concat([*parts, texts[done:]]), np.append(0, np.cumsum(counts))
 
 

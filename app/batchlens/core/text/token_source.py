@@ -48,6 +48,8 @@ class TokenSource:
     notes: SourceNotes = field(default_factory=SourceNotes)
     # The text, line and class of each example; None for ids that came without them.
     corpus: Corpus | None = None
+    # Where long texts were cut for tokenizing: a position in `codes`, to its letter in the text.
+    cuts: Mapping[int, int] = field(default_factory=dict)
 
     @cached_property
     def lengths(self) -> Ints:

@@ -4,6 +4,7 @@ import itertools
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -35,6 +36,7 @@ _BOUNDARIES = {"whitespace": f"[{_SPACE}]", "words": r"[^\w>]", "characters": "(
 _CHUNK_BYTES = 2_000_000
 _SUBWORD_CHUNK_BYTES = 300_000
 _CHUNK_TOKENS = 1_000_000
+_PIECE_BYTES = 50_000
 _OVERLAP = 200
 _SUBWORD_MEMORY_PER_BYTE = 150
 
@@ -44,14 +46,21 @@ def tokenize(
 ) -> TokenSource:
     texts = corpus.texts
     if subwords is not None:
-        source, edges = _by_subwords(_cased(texts, tokenizing), subwords)
+        is_safe = partial(_keeps_ids, subwords)
+        pieces, edges = in_pieces(_cased(texts, tokenizing), _PIECE_BYTES, r"\b", is_safe)
+        source = _by_subwords(pieces, edges, subwords)
     else:
         name = tokenizing.tokenizer or "whitespace"
-        if texts.str.len_bytes().gt(_CHUNK_BYTES).any():
+        if texts.str.len_bytes().gt(_PIECE_BYTES).any():
             # Before cutting, since the lower case of Σ depends on its neighbours.
             texts = _cased(texts, tokenizing)
-        pieces, edges = in_pieces(texts, _CHUNK_BYTES // 2, _BOUNDARIES[name])
+        pieces, edges = in_pieces(texts, _PIECE_BYTES, _BOUNDARIES[name])
         source = (_by_characters if name == "characters" else _by_pattern)(pieces, tokenizing)
+    cuts: dict[int, int] = {}
+    for example in np.flatnonzero(np.diff(edges) > 1):
+        first, last = edges[example], edges[example + 1] - 1
+        letters = pieces[first:last].str.len_chars().cum_sum()
+        cuts |= zip(source.offsets[first + 1 : last + 1].tolist(), letters, strict=True)
     next_tokens = TokenField(source.codes[1:], Role.LABELS, IGNORED_TARGET, holds_codes=True)
     return replace(
         source,
@@ -60,6 +69,7 @@ def tokenize(
         is_stream=corpus.is_stream,
         notes=corpus.notes,
         corpus=corpus,
+        cuts=cuts,
     )
 
 
@@ -170,18 +180,15 @@ def _by_characters(texts: pl.Series, tokenizing: Tokenizing) -> TokenSource:
     )
 
 
-def _by_subwords(texts: pl.Series, subwords: Subwords) -> tuple[TokenSource, Ints]:
-    """The tokens of the pieces of the texts, and the edges of the texts among those.
+def _keeps_ids(subwords: Subwords, before: str, after: str) -> bool:
+    alone, joined = subwords.encode([before[-_OVERLAP:], before[-_OVERLAP:] + after])
+    return joined[: len(alone)] == alone
 
-    A tokenizer may treat the start of a text in its own way, so a later piece is encoded behind
-    the end of the piece before it, whose ids are then left out.
+
+def _by_subwords(pieces: pl.Series, edges: Ints, subwords: Subwords) -> TokenSource:
+    """A tokenizer may treat the start of a text in its own way, so a later piece of a text is
+    encoded behind the end of the piece before it, whose ids are then left out.
     """
-
-    def is_safe(before: str, after: str) -> bool:
-        alone, joined = subwords.encode([before[-_OVERLAP:], before[-_OVERLAP:] + after])
-        return joined[: len(alone)] == alone
-
-    pieces, edges = in_pieces(texts, _SUBWORD_CHUNK_BYTES // 8, r"\b", is_safe)
     require_memory(
         int(pieces.str.len_bytes().to_numpy().max()) * _SUBWORD_MEMORY_PER_BYTE,
         f"Splitting the longest word with {subwords.name}",
@@ -202,4 +209,4 @@ def _by_subwords(texts: pl.Series, subwords: Subwords) -> tuple[TokenSource, Int
         lengths.append(np.fromiter(map(len, rows), np.int64))
         done += len(chunk)
     tokens = pl.Series(subwords.tokens(), dtype=pl.String)
-    return TokenSource(np.concatenate(codes), _offsets(lengths), tokens), edges
+    return TokenSource(np.concatenate(codes), _offsets(lengths), tokens)
