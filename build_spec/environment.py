@@ -10,7 +10,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 PINNED = ROOT / "build_spec" / "pinned.txt"
 FOLDER = ROOT / ".venv"
-PYTHON = FOLDER / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+PYTHON_IN_FOLDER = "Scripts/python.exe" if os.name == "nt" else "bin/python"
+PYTHON = FOLDER / PYTHON_IN_FOLDER
 
 
 def prepare(with_tools: bool) -> Path:
