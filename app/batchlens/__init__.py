@@ -6,7 +6,7 @@ Importing this package loads neither Qt, torch nor Polars; each call loads what 
 import importlib
 from typing import TYPE_CHECKING
 
-from batchlens.core.errors import InputError
+from batchlens.core.errors import DataWarning, InputError
 from batchlens.version import __version__
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from batchlens.api.record import record
     from batchlens.api.show import show
 
-__all__ = ["InputError", "__version__", "check", "load", "record", "show"]
+__all__ = ["DataWarning", "InputError", "__version__", "check", "load", "record", "show"]
 
 
 def __getattr__(name: str) -> object:

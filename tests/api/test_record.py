@@ -1,3 +1,4 @@
+import copy
 import errno
 import logging
 import random
@@ -13,6 +14,7 @@ import torch
 from torch.utils.data import DataLoader, TensorDataset
 
 import batchlens
+from batchlens.checks.run import check_feed
 from batchlens.core.recipe import Recipe
 from batchlens.export import recorder
 from batchlens.readers.batches import open_batches
@@ -121,6 +123,84 @@ def test_a_rank_that_saved_nothing_does_not_show_its_previous_take(tmp_path, mon
         assert ("1 of 2 ranks" in open_batches(tmp_path, Recipe()).notes) == (len(ranks) == 1)
 
 
+@pytest.mark.parametrize(
+    ("rank_name", "others"),
+    [
+        ("OMPI_COMM_WORLD_RANK", {"OMPI_COMM_WORLD_SIZE": "3", "SLURM_PROCID": "0"}),
+        ("PMI_RANK", {"PMI_SIZE": "3"}),
+        ("SLURM_PROCID", {"SLURM_STEP_NUM_TASKS": "3", "SLURM_NTASKS": "8"}),
+        ("SLURM_PROCID", {}),
+        ("RANK", {}),
+    ],
+)
+def test_every_launcher_s_ranks_open_together(tmp_path, monkeypatch, rank_name, others):
+    for name, value in others.items():
+        monkeypatch.setenv(name, value)
+    for rank in (2, 0, 1):
+        monkeypatch.setenv(rank_name, str(rank))
+        list(batchlens.record(numbered(6)[rank::3], tmp_path))
+    assert numbers_in(tmp_path) == list(range(6))
+    assert "3 ranks" in open_batches(tmp_path, Recipe()).notes
+
+
+def test_a_plain_sbatch_script_is_one_process(tmp_path, monkeypatch):
+    monkeypatch.setenv("SLURM_PROCID", "0")
+    monkeypatch.setenv("SLURM_NTASKS", "8")
+    list(batchlens.record(numbered(2), tmp_path))
+    assert open_batches(tmp_path, Recipe()).trail() == ["2 batches", "take-001"]
+
+
+@pytest.mark.parametrize("content", [b"", b"\0" * 99], ids=["empty", "zeros"])
+@pytest.mark.parametrize("step", [0, 2, 3])
+def test_a_damaged_batch_file_costs_that_batch_alone(tmp_path, caplog, content, step):
+    list(batchlens.record(numbered(4), tmp_path))
+    files = sorted(tmp_path.rglob("batch-*"))
+    files[step].write_bytes(content)
+    assert batchlens.check(tmp_path).checked.startswith("3 of 4 batches")
+    assert caplog.text.count(files[step].name) == 1
+    for file in files:
+        file.write_bytes(content)
+    with pytest.raises(batchlens.InputError, match="no batch that can be read"):
+        batchlens.check(tmp_path)
+
+
+@pytest.mark.parametrize(("first", "is_compared"), [(5, False), (11, True)])
+def test_a_leak_check_needs_one_whole_epoch_of_a_recording(tmp_path, first, is_compared):
+    held_out = (torch.arange(900, 940).reshape(8, 5),)
+    loader = batchlens.record(
+        shuffling_loader(), tmp_path, first=first, latest=2, held_out=held_out
+    )
+    for _ in range(3):
+        list(loader)
+    report = batchlens.check(tmp_path)
+    assert report.checked.startswith(f"{first + 2} batches")
+    assert ("split-leak" not in [skipped.code for skipped in report.skipped]) == is_compared
+
+
+def rebuilt_by_type(loader):
+    return type(loader)(loader.dataset, batch_size=8)
+
+
+def rebuilt_from_attributes(loader):
+    return DataLoader(loader.dataset, batch_size=8, collate_fn=loader.collate_fn, num_workers=1)
+
+
+@pytest.mark.parametrize("rebuilt", [rebuilt_by_type, rebuilt_from_attributes, copy.deepcopy])
+def test_a_loader_that_a_library_rebuilds_still_records_each_batch_once(tmp_path, rebuilt):
+    loader = DataLoader(torch.arange(24), batch_size=8)
+    recorded = batchlens.record(loader, tmp_path)
+    assert isinstance(recorded, DataLoader)
+    assert torch.equal(torch.cat(list(rebuilt(recorded))), loader.dataset)
+    list(loader)
+    assert numbers_in(tmp_path) == [7, 15, 23]
+
+
+def test_looking_at_a_recorded_loader_records_nothing(tmp_path):
+    for loader in (shuffling_loader(), numbered(3)):
+        assert batchlens.check(batchlens.record(loader, tmp_path)).checked
+    assert not list(tmp_path.iterdir())
+
+
 def fill_disk_at(monkeypatch, path, capacity):
     save = recorder.save_batch
 
@@ -168,13 +248,14 @@ def test_facts_tokenizer_and_held_out_data_travel_with_it(tmp_path):
         batchlens.record(numbered(2), tmp_path, pad_idx=0)
 
 
-def test_a_batch_dropped_while_the_recording_is_open_is_passed_over(tmp_path):
+def test_a_batch_dropped_while_the_recording_is_open_is_not_counted(tmp_path):
     batches = iter(batchlens.record(numbered(9), tmp_path, first=1, latest=2))
     for _ in range(3):
         next(batches)
     feed = open_batches(tmp_path, Recipe())
     next(batches)
     assert [len(batch.fields) for batch in feed.batches] == [1, 0, 1]
+    assert check_feed(feed).checked.startswith("2 of 3 batches")
 
 
 def test_a_kill_in_the_middle_of_a_write_leaves_it_readable_and_no_qt_was_loaded(tmp_path):

@@ -111,23 +111,6 @@ def test_an_endless_loader_is_bounded_and_says_so():
     assert "in 5 batches" in str(batchlens.check(loader))
 
 
-def test_checking_leaves_every_random_state_alone():
-    class Noisy(Sized):
-        def __getitem__(self, index):
-            return torch.rand(3) + random.random() + np.random.rand() + self.own.random() + index
-
-    def first_epoch(checked):
-        torch.manual_seed(0), random.seed(0), np.random.seed(0)
-        data = Noisy(range(20))
-        data.own = np.random.default_rng(0)
-        loader = DataLoader(data, 4, shuffle=True, generator=torch.Generator().manual_seed(1))
-        if checked:
-            batchlens.check(loader, limit=3, held_out=data)
-        return torch.cat(list(loader))
-
-    assert torch.equal(first_epoch(checked=True), first_epoch(checked=False))
-
-
 def test_workers_that_each_replay_the_whole_stream():
     stream = Stream(list(torch.arange(5, 125).reshape(20, 6)))
     assert alarms(DataLoader(stream, 4, num_workers=2), training=True) == ["duplicate-rows"]
@@ -191,7 +174,7 @@ def test_memory_does_not_grow_with_the_number_of_batches():
         tracemalloc.stop()
         return size
 
-    assert peak(1000) < 1.2 * peak(100)
+    assert peak(2000) < 1.2 * peak(200)
 
 
 @pytest.mark.parametrize(

@@ -75,3 +75,18 @@ def test_parts_share_one_vocabulary(tmp_path):
     (tmp_path / "c.txt").write_text("red fox\nred hen\nred fox\nblue fox\n")
     data = batchlens.load(tmp_path / "c.txt", split=(0.75, 0.25))
     assert data.vocabulary.decode(data.dataset("test")[0]["input_ids"]) == "<sos> <unk> fox <eos>"
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_a_collate_function_gets_the_items_of_each_batch(workers):
+    data = batchlens.load(SAMPLES / "reviews.txt", shuffle=True, batch_size=5)
+    own = data.loader(
+        collate_fn=lambda items: [len(i["input_ids"]) for i in items], num_workers=workers
+    )
+    assert list(own) == [batch["attention_mask"].sum(1).tolist() for batch in data.loader()]
+
+
+@pytest.mark.parametrize("keyword", ["sampler", "max_length", "workers"])
+def test_a_keyword_that_the_loader_cannot_use_is_refused(keyword):
+    with pytest.raises(batchlens.InputError, match=f"not {keyword}="):
+        batchlens.load(SAMPLES / "reviews.txt").loader(**{keyword: 3})

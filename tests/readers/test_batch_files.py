@@ -192,7 +192,7 @@ def test_a_damaged_recording_never_gives_a_traceback(tmp_path, pattern):
     for content in damaged_copies(path.read_bytes()):
         path.write_bytes(content)
         try:
-            opened(tmp_path / "run")
+            refused += not all(batch.fields for batch in opened(tmp_path / "run"))
         except InputError:
             refused += 1
     assert refused

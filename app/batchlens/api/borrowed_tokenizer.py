@@ -1,6 +1,6 @@
 """A `transformers` tokenizer read in place, since copying one takes longer than a whole check."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from batchlens.core.lexicon import SpecialIds
@@ -12,6 +12,9 @@ class BorrowedTokenizer:
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer = tokenizer
         added = tokenizer.added_tokens_decoder
+        if not isinstance(added, Mapping):  # MistralCommonBackend has no added tokens
+            added = {}
+        marked = (token_id for token_id, token in added.items() if token.special)
         self._size = max(tokenizer.vocab_size, max(added, default=0) + 1)
         start, end = tokenizer.bos_token_id, tokenizer.eos_token_id
         end = tokenizer.sep_token_id if end is None else end
@@ -20,7 +23,7 @@ class BorrowedTokenizer:
             unknown=tokenizer.unk_token_id,
             start=tokenizer.cls_token_id if start is None else start,
             end=() if end is None else (end,),
-            all=frozenset(token_id for token_id, token in added.items() if token.special),
+            all=frozenset(marked).union(tokenizer.all_special_ids),
         )
 
     def __len__(self) -> int:

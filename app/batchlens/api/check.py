@@ -2,18 +2,25 @@
 
 import itertools
 import os
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from batchlens.api.borrowed_tokenizer import BorrowedTokenizer
-from batchlens.api.keywords import naming_keywords, with_keywords
+from batchlens.api.keywords import (
+    as_options,
+    naming_keywords,
+    recipe_of_facts,
+    refuse_idle_tokenizer,
+    with_keywords,
+)
+from batchlens.api.looks import Budget, Look, read_held_out
 from batchlens.checks.batches import Checker
+from batchlens.checks.registry import RULES
 from batchlens.checks.report import Report
 from batchlens.checks.run import check_feed
-from batchlens.checks.tally import diagnosis_of
 from batchlens.core.batch import Batch
 from batchlens.core.captured.feed import CapturedFeed
 from batchlens.core.captured.interpretation import Interpretation, as_one_row, take_sample
@@ -21,8 +28,7 @@ from batchlens.core.captured.sources import Sampling, UnequalRowsError, source_o
 from batchlens.core.errors import InputError
 from batchlens.core.lexicon import Lexicon, Subwords
 from batchlens.core.recipe import Recipe
-
-_MOST_HELD_OUT_BYTES = 256_000_000
+from batchlens.core.runtime.memory import free_memory
 
 
 @naming_keywords()
@@ -30,91 +36,72 @@ def check(source: object, *, limit: int | None = None, **facts: Any) -> Report:
     """Check a batch, a list of batches, a Dataset, a DataLoader or a file.
 
     `limit` is how many batches or items to take: by default all of a list, 200 batches of a
-    loader and 2,000 items of a dataset. `facts` say what the batches cannot show, such as
-    `task="causal-lm"`; for a file they may be any of the command's options. The random state is
-    left as it was.
+    loader and 2,000 items of a dataset, or everything if there is `held_out` data to compare with.
+    `facts` say what the batches cannot show, such as `task="causal-lm"`; for a file they may be
+    any of the command's options. The source is read from a copy, and is left as it was.
     """
-    if limit is not None and (not isinstance(limit, int) or limit < 1):
-        raise InputError(f"limit must be a whole number of at least 1, not {limit!r}.")
-    for name in ("roles", "axes"):
-        if isinstance(facts.get(name), Mapping):
-            facts[name] = [f"{field}={value}" for field, value in facts[name].items()]
-    tokenizer = None if _is_path(facts.get("tokenizer")) else facts.pop("tokenizer", None)
-    held_out = None if _is_path(facts.get("held_out")) else facts.pop("held_out", None)
-    recipe = Recipe().changed(**facts)
-    if isinstance(source, str | os.PathLike):
-        from batchlens.readers.opening import open_feed
-
-        feed = open_feed(Path(source), recipe, _subwords(tokenizer))
-        if held_out is not None and isinstance(feed, CapturedFeed):
-            feed.held_out, feed.held_out_sampling = _held_out(held_out, limit)
-        report = check_feed(feed)
-        report.findings = [
-            replace(finding, message=with_keywords(finding.message), fix=with_keywords(finding.fix))
-            for finding in report.findings
-        ]
-        return report
-    if recipe.tokenizing.is_subword:
-        tokenizer = recipe.tokenizing.tokenizer
-    can_borrow = hasattr(tokenizer, "added_tokens_decoder")
-    lexicon = BorrowedTokenizer(tokenizer) if can_borrow else _subwords(tokenizer)
-    return _check_object(source, limit, recipe, lexicon, held_out)
-
-
-def _check_object(
-    origin: object, limit: int | None, recipe: Recipe, lexicon: Lexicon | None, held_out: object
-) -> Report:
-    if isinstance(origin, list) and not origin:
-        raise InputError("The list is empty. Pass a batch, or a list of batches or samples.")
-    source = source_of(origin)
-    held_out = recipe.facts.held_out if held_out is None else held_out
+    facts = as_options(facts)
+    if _is_path(source):
+        return _check_file(Path(source), limit, facts)
+    tokenizer, held_out = facts.pop("tokenizer", None), facts.pop("held_out", None)
+    recipe = recipe_of_facts(facts)
+    look = Look(source_of(source), limit, Budget(), to_the_end=held_out is not None)
     others, others_sampling = (None, None) if held_out is None else _held_out(held_out, limit)
-    failures: list[UnequalRowsError] = []
-    with closing(_until_ragged(source.take(limit), failures)) as batches:
+    form, lexicon = look.source.form, _lexicon(tokenizer)
+    with closing(look.parts()) as batches:
         sample = take_sample(batches)
         kinds = {field.values.dtype.kind for batch in sample for field in batch.fields}
         if kinds and kinds.isdisjoint("biuf"):
-            raise InputError(f"The {source.form} gives only text. Check it after tokenizing.")
-        reading = Interpretation(sample, recipe.facts, lexicon, of_items=source.holds_items)
-        checker = Checker(reading, others, held_out_sampling=others_sampling)
-        taken = checker.check(itertools.chain(sample, batches))
-    if not (taken or source.lacks_length or failures):
+            raise InputError(f"The {form} gives only text. Check it after tokenizing.")
+        of_items = look.source.holds_items
+        interpretation = Interpretation(sample, recipe.facts, lexicon, of_items=of_items)
+        checker = Checker(interpretation, others, held_out_sampling=others_sampling)
+        checker.check(itertools.chain(sample, batches))
+    if look.failure and not isinstance(look.failure, UnequalRowsError):
+        raise look.failure
+    if not (look.count or look.source.lacks_length or look.failure):
         raise InputError(
-            f"The {source.form} gave nothing to check. Is it empty, used up, or smaller than "
+            f"The {form} gave nothing to check. Is it empty, used up, or smaller than "
             "one batch with drop_last=True?"
         )
-    report = checker.report(source.sampling(taken, limit))
-    report.findings[:0] = [diagnosis_of("ragged", str(error)).finding for error in failures]
-    if failures and not taken:
+    ragged = [RULES["ragged"].finding(str(look.failure))] if look.failure else []
+    report = checker.report(look.sampling, ragged)
+    if ragged and not look.count:
         report.checked = "the first batch"
     return report
 
 
-def _until_ragged(
-    batches: Iterator[Batch], failures: list[UnequalRowsError]
-) -> Generator[Batch, None, None]:
-    try:
-        yield from batches
-    except UnequalRowsError as error:
-        failures.append(error)
+def _check_file(path: Path, limit: int | None, options: dict[str, Any]) -> Report:
+    from batchlens.readers.opening import open_feed, refuse_idle_options
+
+    if limit is not None:
+        raise InputError("limit= does nothing for a file, which is checked whole. Leave it out.")
+    tokenizer = None if _is_path(options.get("tokenizer")) else options.pop("tokenizer", None)
+    held_out = None if _is_path(options.get("held_out")) else options.pop("held_out", None)
+    feed = open_feed(path, Recipe().changed(**options), _subwords(tokenizer))
+    refuse_idle_tokenizer(feed, tokenizer)
+    refuse_idle_options(feed, options)
+    if held_out is not None:
+        if not isinstance(feed, CapturedFeed):
+            raise InputError(f"held_out= does nothing for {path.name}. Divide it with --split.")
+        feed.held_out, feed.held_out_sampling = _held_out(held_out, None)
+    report = check_feed(feed)
+    report.findings = [
+        replace(finding, message=with_keywords(finding.message), fix=with_keywords(finding.fix))
+        for finding in report.findings
+    ]
+    return report
 
 
 def _held_out(origin: object, limit: int | None) -> tuple[Sequence[Batch], Sampling]:
-    """It is gone through twice, so what a loader or a dataset gives has to be kept."""
-    if isinstance(origin, str | os.PathLike):
-        from batchlens.readers.batches import read_stored
+    """It is gone through twice, so it has to be kept."""
+    parts, sampling = read_held_out(origin, limit, Budget(size=free_memory() / 4))
+    return list(map(as_one_row, parts)) if sampling.of_items else parts, sampling
 
-        stored = read_stored(Path(origin).expanduser())
-        return stored.with_batch_axis(), stored.sampling
-    source = source_of(origin)
-    kept, size = [], 0
-    with closing(source.take(limit)) as parts:
-        for part in parts:
-            kept.append(as_one_row(part) if source.holds_items else part)
-            size += sum(field.values.nbytes for field in part.fields)
-            if size >= _MOST_HELD_OUT_BYTES and not isinstance(origin, list):
-                return kept, source.sampling(len(kept), gave_up=True)
-    return kept, source.sampling(len(kept), limit)
+
+def _lexicon(tokenizer: object) -> Lexicon | None:
+    can_borrow = hasattr(tokenizer, "added_tokens_decoder")
+    return BorrowedTokenizer(tokenizer) if can_borrow else _subwords(tokenizer)
 
 
 def _subwords(tokenizer: object) -> Subwords | None:
@@ -125,5 +112,5 @@ def _subwords(tokenizer: object) -> Subwords | None:
     return load_subwords(tokenizer)
 
 
-def _is_path(value: object) -> bool:
+def _is_path(value: object) -> TypeGuard[str | os.PathLike[str]]:
     return isinstance(value, str | os.PathLike)

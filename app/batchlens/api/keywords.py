@@ -1,12 +1,13 @@
 """Messages name settings as the command line does; in Python they are keywords."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from batchlens.core.errors import InputError
-from batchlens.core.recipe import SETTINGS
-from batchlens.core.recipe.settings.declaration import Setting
+from batchlens.core.feed import Feed
+from batchlens.core.recipe import SETTINGS, Recipe
+from batchlens.core.recipe.settings.declaration import Kind, Setting
 from batchlens.core.recipe.settings.text import BUILT_IN_TOKENIZERS
 from batchlens.core.table_layout import SEPARATORS
 
@@ -18,6 +19,30 @@ _NUMBER = r"-?\d+(?:\.\d+)?(?:e[+-]?\d+)?"
 # Numbers, which a repeated option may add to, or else the next word, which may be a value.
 _WITH_VALUE = OPTION + rf"(?:[ =]({_NUMBER}(?:(?:,| \1=){_NUMBER})*)(?![\w-])| ([a-z][\w-]*))?"
 _VALUES_OF_FREE_TEXT = {"none", *BUILT_IN_TOKENIZERS, *SEPARATORS}
+
+
+def as_options(keywords: Mapping[str, object]) -> dict[str, object]:
+    """In Python, `roles=["y=labels"]` may also be written `roles={"y": "labels"}`."""
+    return {
+        name: [f"{field}={one}" for field, one in value.items()]
+        if name in ("roles", "axes") and isinstance(value, Mapping)
+        else value
+        for name, value in keywords.items()
+    }
+
+
+def recipe_of_facts(facts: Mapping[str, object]) -> Recipe:
+    """Finished batches take no option that would build them."""
+    recipe = Recipe().changed(**facts)
+    if stray := [name for name in facts if SETTINGS[name].section != "facts"]:
+        raise InputError(f"{stray[0]} is an option for a file, not a fact about your own batches.")
+    return recipe
+
+
+def refuse_idle_tokenizer(feed: Feed, tokenizer: object) -> None:
+    """An object is not in the recipe, where the other options are judged."""
+    if tokenizer is not None and feed.kind is Kind.SERIES:
+        raise InputError("--tokenizer does nothing for a series. Leave it out.")
 
 
 def with_keywords(message: str) -> str:
@@ -35,7 +60,7 @@ def _as_keyword(match: re.Match[str]) -> str:
     if word and _is_value(word, declared):
         return f"{declared.name}={word!r}"
     is_switch = declared.item_type is bool and word != "must"
-    return f"{declared.name}={'True' * is_switch}{match[0].removeprefix(option)}"
+    return f"{declared.name}={'True' if is_switch else ''}{match[0].removeprefix(option)}"
 
 
 def _is_value(word: str, declared: Setting) -> bool:

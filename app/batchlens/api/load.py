@@ -1,15 +1,19 @@
 """`batchlens.load`: what the window shows, for a training loop."""
 
 import os
+import sys
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from batchlens.api.keywords import naming_keywords
-from batchlens.core.errors import InputError
+from batchlens.api.keywords import naming_keywords, refuse_idle_tokenizer, with_keywords
+from batchlens.checks.run import feed_findings
+from batchlens.core.errors import DataWarning, InputError
 from batchlens.core.feed import BuiltFeed
+from batchlens.core.finding import Severity
 from batchlens.core.lexicon import Lexicon
 from batchlens.core.recipe import SETTINGS
-from batchlens.readers.opening import Opener, source_and_recipe
+from batchlens.readers.opening import Opener, refuse_idle_options, source_and_recipe
 
 if TYPE_CHECKING:
     from batchlens.pytorch.datasets import FeedDataset, FeedLoader
@@ -25,7 +29,9 @@ class Data:
         self._feed = feed
 
     def __repr__(self) -> str:
-        return f"<batchlens {self._opener.path.name}: {', '.join(self._feed.trail())}>"
+        text = f"<batchlens {self._opener.path.name}: {', '.join(self._feed.trail())}>"
+        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+        return text.encode(encoding, "backslashreplace").decode(encoding)
 
     @property
     def vocabulary(self) -> Lexicon | None:
@@ -48,7 +54,9 @@ class Data:
         from batchlens.pytorch.datasets import feed_loader
 
         order = {name: options.pop(name) for name in _ORDER_OPTIONS & options.keys()}
-        return feed_loader(self._changed(part, order), **options)
+        feed = self._changed(part, order)
+        refuse_idle_options(feed, order)
+        return feed_loader(feed, **options)
 
     def _changed(self, part: str | None, changes: dict[str, Any]) -> BuiltFeed:
         recipe = self._feed.recipe
@@ -70,4 +78,11 @@ def load(path: str | os.PathLike[str], **options: object) -> Data:
     feed = opener.open(recipe)
     if not isinstance(feed, BuiltFeed):
         raise InputError(f"{source.name} holds finished batches: use batchlens.show or check.")
+    refuse_idle_tokenizer(feed, subwords)
+    # A loader may still put an order setting to use, as `shuffle=True` does with `seed`.
+    refuse_idle_options(feed, options.keys() - _ORDER_OPTIONS)
+    for finding in feed_findings(feed):
+        if finding.severity is not Severity.NOTE:
+            text = with_keywords(f"{finding.code}: {finding.message} {finding.fix}".strip())
+            warnings.warn(text, DataWarning, stacklevel=3)
     return Data(opener, feed)

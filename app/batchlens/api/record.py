@@ -9,14 +9,25 @@ from collections.abc import Iterable, Iterator, Sized
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from batchlens.api.isolation import is_looking
 from batchlens.api.keywords import naming_keywords
-from batchlens.api.takes import Budget, TakeContext, companions_of
+from batchlens.api.takes import DISK_BUDGET, TakeContext, context_of
 from batchlens.core.captured.intake import to_batch
 from batchlens.core.captured.sources import Sampling
 from batchlens.core.errors import InputError
 from batchlens.export.recorder import Recorder, new_take
+from batchlens.readers.stored.recording import ALONE, Rank
 
 UserBatch = TypeVar("UserBatch")
+
+# The innermost launcher first. SLURM_NTASKS is what a job has booked, not what runs.
+_RANK_VARIABLES = (
+    ("RANK", "WORLD_SIZE"),
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"),
+    ("PMI_RANK", "PMI_SIZE"),
+    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
+)
 
 # Not `warnings`: a filter can turn those into errors, and these must never stop training.
 _log = logging.getLogger("batchlens")
@@ -24,14 +35,14 @@ _log = logging.getLogger("batchlens")
 
 @naming_keywords()
 def record(
-    loader: Iterable[UserBatch],
+    loader: Iterable[Any],
     path: str | os.PathLike[str],
     *,
     first: int = 500,
     latest: int = 500,
     max_bytes: int = 1_000_000_000,
     **facts: object,
-) -> "RecordedLoader[UserBatch]":
+) -> Any:
     """Pass on the loader's batches unchanged, saving each under `path` before it is handed over.
 
         for batch in batchlens.record(loader, "run1", tokenizer=tokenizer):
@@ -49,7 +60,11 @@ def record(
     folder = Path(path).expanduser().absolute()
     tape = _tape_for(loader, _Tape(folder, limits, facts))
     if isinstance(loader, Iterator):
-        return _recorded(loader, tape)
+        return tape.recorded(loader)
+    if (torch := sys.modules.get("torch")) and isinstance(loader, torch.utils.data.DataLoader):
+        from batchlens.pytorch.tapped_loader import tapped
+
+        return tapped(loader, tape.recorded)
     return (SizedRecordedLoader if isinstance(loader, Sized) else RecordedLoader)(loader, tape)
 
 
@@ -58,20 +73,28 @@ class _Tape:
 
     def __init__(self, folder: Path, limits: dict[str, int], facts: dict[str, object]) -> None:
         self._folder, self._limits = folder, limits
-        self._companions: TakeContext = companions_of(facts)
-        tokenizer = self._companions.subwords
-        self._purpose = (folder, limits, self._companions.facts, tokenizer and tokenizer.config)
+        self._context = context_of(facts)
+        tokenizer = self._context.subwords
+        self._purpose = (folder, limits, self._context.facts, tokenizer and tokenizer.config)
         self._recorder: Recorder | None = None
         self._take: Path | None = None
         self._steps = self._epochs = 0
+        self._process = os.getpid()
         self._warned: set[type] = set()
 
     def can_stand_for(self, other: "_Tape") -> bool:
         return self._purpose == other._purpose and (self._take is None or self._take.is_dir())
 
-    def next_epoch(self) -> int:
+    def recorded(self, batches: Iterator[UserBatch]) -> Iterator[UserBatch]:
+        """One pass over the loader."""
+        if is_looking.get():
+            return batches
+        if self._process != os.getpid():  # a rank that was started with a copy of the loader
+            self._process, self._recorder, self._take = os.getpid(), None, None
+            self._steps = self._epochs = 0
         self._epochs += 1
-        return self._epochs - 1
+        kind = SizedRecordedIterator if isinstance(batches, Sized) else RecordedIterator
+        return kind(batches, self, self._epochs - 1)
 
     def save(self, batch: object, epoch: int) -> None:
         step, self._steps = self._steps, self._steps + 1
@@ -88,13 +111,13 @@ class _Tape:
                 )
 
     def _begin(self) -> Recorder:
-        self._take = self._take or new_take(self._folder, *_rank_and_ranks())
+        self._take = self._take or new_take(self._folder, _rank())
         try:
-            self._companions.save(self._take, Sampling(), Budget())
+            self._context.save(self._take, Sampling(), DISK_BUDGET)
         except Exception as error:
             # The batches matter more than what explains them.
-            self._companions = TakeContext(self._companions.facts, None, None)
-            self._companions.save(self._take, Sampling(), Budget())
+            self._context = TakeContext(self._context.facts, None, None)
+            self._context.save(self._take, Sampling(), DISK_BUDGET)
             _log.warning("batchlens: the tokenizer or held-out data was not recorded. %s", error)
         return Recorder(self._take, **self._limits)
 
@@ -112,15 +135,16 @@ def _tape_for(loader: object, fresh: _Tape) -> _Tape:
     return fresh
 
 
-def _rank_and_ranks() -> tuple[int, int]:
+def _rank() -> Rank:
     distributed = sys.modules.get("torch.distributed")
     if distributed and distributed.is_available() and distributed.is_initialized():
-        return distributed.get_rank(), distributed.get_world_size()
-    for names in (("RANK", "WORLD_SIZE"), ("SLURM_PROCID", "SLURM_NTASKS")):
+        return Rank(distributed.get_rank(), distributed.get_world_size())
+    for names in _RANK_VARIABLES:
         rank, ranks = (os.environ.get(name, "") for name in names)
         if rank.isdecimal():
-            return int(rank), max(int(ranks) if ranks.isdecimal() else 0, int(rank) + 1)
-    return 0, 1
+            is_known = ranks.isdecimal() and int(ranks) > int(rank)
+            return Rank(int(rank), int(ranks) if is_known else None)
+    return ALONE
 
 
 class RecordedLoader(Generic[UserBatch]):
@@ -134,7 +158,7 @@ class RecordedLoader(Generic[UserBatch]):
 
     def __iter__(self) -> Iterator[UserBatch]:
         # A DataLoader draws its seed in `iter`, so that must happen now, as it would without us.
-        return _recorded(iter(self._loader), self._tape)
+        return self._tape.recorded(iter(self._loader))
 
     def __getattr__(self, name: str) -> Any:
         if name == "_loader" or name.startswith("__"):  # asked of a half-made copy
@@ -158,9 +182,9 @@ class RecordedIterator(RecordedLoader[UserBatch]):
 
     _epoch: int
 
-    def __init__(self, batches: Iterator[UserBatch], tape: _Tape) -> None:
+    def __init__(self, batches: Iterator[UserBatch], tape: _Tape, epoch: int) -> None:
         super().__init__(batches, tape)
-        vars(self).update(_epoch=tape.next_epoch())
+        vars(self).update(_epoch=epoch)
 
     def __iter__(self) -> Iterator[UserBatch]:
         return self
@@ -173,8 +197,3 @@ class RecordedIterator(RecordedLoader[UserBatch]):
 
 class SizedRecordedIterator(RecordedIterator[UserBatch], SizedRecordedLoader[UserBatch]):
     pass
-
-
-def _recorded(batches: Iterator[UserBatch], tape: _Tape) -> RecordedIterator[UserBatch]:
-    kind = SizedRecordedIterator if isinstance(batches, Sized) else RecordedIterator
-    return kind(batches, tape)

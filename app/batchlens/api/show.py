@@ -1,20 +1,22 @@
 """`batchlens.show`: open a batch, a dataset, a loader or a file in the window."""
 
 import contextlib
+import itertools
 import os
 import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
-from batchlens.api.keywords import naming_keywords
-from batchlens.api.takes import Budget, companions_of, save_held_out, save_sample
+from batchlens.api.keywords import as_options, naming_keywords
+from batchlens.api.looks import Budget, Look
+from batchlens.api.takes import DISK_BUDGET, context_of, save_held_out, save_sample
 from batchlens.api.window_process import has_display, start_window
-from batchlens.core.batch import Batch
-from batchlens.core.captured.sources import Form, Sampling, Source, source_of
+from batchlens.core.captured.sources import Form, Source, source_of
 from batchlens.core.errors import InputError
 from batchlens.core.recipe import SETTINGS, Recipe
 from batchlens.export.recorder import new_take
@@ -39,15 +41,13 @@ def show(
 
     Without a display this saves a recording, says how to open it, and returns its path.
     """
-    if limit is not None and not (isinstance(limit, int) and limit > 0):
-        raise InputError(f"limit must be a whole number above 0, not {limit!r}.")
     temporary = Path(tempfile.mkdtemp(prefix="batchlens-"))
     try:
         if isinstance(source, str | os.PathLike):
             path = Path(source).expanduser().absolute()
             if not path.exists():
                 raise InputError(f"There is no file or folder {path}.")
-            options, taken = _options(facts, temporary), path.name
+            options, taken = _options(as_options(facts), temporary), path.name
         else:
             # The window's title shows the folder's name.
             path, options = temporary / type(source).__name__, []
@@ -81,34 +81,24 @@ def _save(
     facts: dict[str, object],
 ) -> str:
     """Returns what was taken, in words."""
-    companions = companions_of(facts)
-    budget = _QUICK if limit is None and items is None else Budget()
+    context = context_of(facts)
+    budget = _QUICK if limit is None and items is None else DISK_BUDGET
+    look = Look(source, limit, budget, to_the_end=context.held_out is not None)
+    indices = None if items is None else _indices(source, items)
     take.mkdir()
+    with contextlib.closing(look.parts(indices)) as parts:
+        save_sample(take, zip(indices or itertools.count(), parts, strict=False))
+    if not look.count:
+        raise look.failure or InputError(
+            "There is nothing to show: it gave no batch or item. Is it used up?"
+        )
+    if look.failure:
+        _say(str(look.failure))
+    sampling = look.sampling
     if items is not None:
-        indices = _indices(source, items)
-        count, _ = save_sample(take, ((index, source.item(index)) for index in indices), budget)
-        sampling = Sampling(True, False, source.length, source.lacks_length)
-    else:
-        failures: list[InputError] = []
-        with contextlib.closing(source.take(limit)) as parts:
-            count, gave_up = save_sample(take, enumerate(_until_failure(parts, failures)), budget)
-        for failure in failures:
-            if not count:
-                raise failure
-            _say(str(failure))
-        sampling = source.sampling(count, limit, gave_up=gave_up or bool(failures))
-    if not count:
-        raise InputError("There is nothing to show: it gave no batch or item. Is it used up?")
-    companions.save(take, sampling, budget)
-    return sampling.phrase(count)
-
-
-def _until_failure(parts: Iterator[Batch], failures: list[InputError]) -> Iterator[Batch]:
-    """What came before a failure is worth seeing."""
-    try:
-        yield from parts
-    except InputError as error:
-        failures.append(error)
+        sampling = replace(sampling, is_partial=look.count != source.length, has_holes=True)
+    context.save(take, sampling, budget)
+    return sampling.phrase(look.count)
 
 
 def _indices(source: Source, items: Iterable[int]) -> list[int]:
@@ -124,7 +114,6 @@ def _indices(source: Source, items: Iterable[int]) -> list[int]:
 
 def _options(facts: dict[str, object], temporary: Path) -> list[str]:
     """The command line for these facts. Objects are saved, and named by their paths."""
-    facts = dict(facts)
     if not isinstance(facts.get("tokenizer"), str | os.PathLike | None):
         from batchlens.readers.subwords import load_subwords, save_subwords
 

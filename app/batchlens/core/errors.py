@@ -1,4 +1,4 @@
-"""The one error that users are meant to see."""
+"""The one error and the one warning that users are meant to see."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -18,3 +18,7 @@ class InputError(ValueError):
     def __init__(self, message: str, remedies: Sequence[Remedy] = ()) -> None:
         super().__init__(message)
         self.remedies = tuple(remedies)
+
+
+class DataWarning(UserWarning):
+    """The data was loaded, and `check` would report an error or a warning about it."""

@@ -14,14 +14,14 @@ from batchlens.readers.stored.saving import saving
 _NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
 
 
-def new_take(folder: Path, rank: int = 0, ranks: int = 1) -> Path:
+def new_take(folder: Path, rank: recording.Rank = recording.ALONE) -> Path:
     """An empty folder that no other process, earlier or at this moment, has been given."""
     folder.mkdir(parents=True, exist_ok=True)
     names = (recording.TAKE_NAME.fullmatch(take.name) for take in folder.iterdir())
-    used = [int(n[1]) for n in names if n and n[0] == recording.take_name(int(n[1]), rank, ranks)]
+    used = [int(n[1]) for n in names if n and n[0] == recording.take_name(int(n[1]), rank)]
     numbers = itertools.count(max(used, default=0) + 1)
     while True:
-        take = folder / recording.take_name(next(numbers), rank, ranks)
+        take = folder / recording.take_name(next(numbers), rank)
         try:
             take.mkdir()
         except FileExistsError:

@@ -1,6 +1,7 @@
 """A feed as a torch `Dataset` and `DataLoader`."""
 
 import dataclasses
+import inspect
 import operator
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -10,6 +11,7 @@ import torch
 from torch.utils.data import DataLoader, Dataset, Sampler
 
 from batchlens.core.arrays import Array, Ints
+from batchlens.core.errors import InputError
 from batchlens.core.feed import BuiltFeed
 from batchlens.core.order.epoch import Epoch, plan_epoch
 from batchlens.core.recipe.settings.declaration import Kind
@@ -85,7 +87,8 @@ class EpochSampler(Sampler[list[int]]):
 class FeedLoader(DataLoader[Tensors]):
     def __iter__(self) -> Iterator[Tensors]:  # type: ignore[override]
         sampler, dataset = self.batch_sampler, self.dataset
-        if self.num_workers or self.pin_memory or self.collate_fn is not _unchanged:
+        is_ours = isinstance(sampler, EpochSampler) and isinstance(dataset, _BatchedDataset)
+        if self.num_workers or self.pin_memory or self.collate_fn is not _unchanged or not is_ours:
             return super().__iter__()
         # In one process the usual machinery costs more per batch than building the batch does.
         assert isinstance(sampler, EpochSampler)
@@ -95,5 +98,13 @@ class FeedLoader(DataLoader[Tensors]):
 
 
 def feed_loader(feed: BuiltFeed, **options: Any) -> FeedLoader:
-    options = {"collate_fn": _unchanged, **options}
-    return FeedLoader(_BatchedDataset(feed), batch_sampler=EpochSampler(feed), **options)
+    """A `collate_fn` of the user's gets a list of items, as it would from any dataset."""
+    own = inspect.signature(DataLoader).parameters.keys() - {"dataset", "sampler", "batch_sampler"}
+    if stray := sorted(options.keys() - own):
+        raise InputError(
+            f"loader() takes the order settings and DataLoader's options, and not {stray[0]}=. "
+            "Give other options to load(), and a sampler to DataLoader(data.dataset(), ...)."
+        )
+    collate = options.pop("collate_fn", None) or _unchanged
+    dataset = _BatchedDataset(feed) if collate is _unchanged else FeedDataset(feed)
+    return FeedLoader(dataset, batch_sampler=EpochSampler(feed), collate_fn=collate, **options)

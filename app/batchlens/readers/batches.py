@@ -1,6 +1,8 @@
 """Opening batches that someone else built: recordings, array files and JSON."""
 
 import dataclasses
+import functools
+import logging
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -24,6 +26,7 @@ from batchlens.readers.formats.array_files import (
     require_plausible,
 )
 from batchlens.readers.formats.json_batches import JsonRecords, holds_json_batches
+from batchlens.readers.paths import refuse_pipe
 from batchlens.readers.stored import recording
 
 Element = TypeVar("Element")
@@ -112,6 +115,7 @@ def open_batches(path: Path, recipe: Recipe, subwords: Lexicon | None = None) ->
 
 
 def read_stored(path: Path) -> Stored:
+    refuse_pipe(path)
     with reading(path):
         status = path.stat()
         if not holds_batches(path):
@@ -164,16 +168,20 @@ def _read_recording(folder: Path) -> Stored:
     takes = recording.newest_takes(folder)
     manifest = recording.read_manifest(takes[0])
     entries = recording.list_entries(takes)
-    if not entries:
+    batches = Lazy(len(entries), lambda index: _recorded_batch(entries[index]))
+    if not any(batch.fields for batch in batches):
         raise InputError(
-            f"{takes[0]} holds no batch yet. Open it once the loop has taken its first batch."
+            f"{takes[0]} holds no batch that can be read. If its run is still starting, open it "
+            "once the loop has taken its first batch."
         )
-    ranks, all_ranks = len(takes), recording.ranks_of(takes[0])
+    last = recording.rank_of(takes[-1])
+    ranks, all_ranks = len(takes), last.ranks or last.number + 1
+    sampling = manifest.sampling
     passes: dict[tuple[int, int], int] = {}
 
     def title(index: int) -> str:
         entry = entries[index]
-        if manifest.sampling.of_items:
+        if sampling.of_items:
             return f"item {entry.step:,}"
         rank = f", rank {entry.rank}" if all_ranks > 1 else ""
         return f"iteration {entry.step:,}, epoch {entry.epoch}{rank}"
@@ -181,11 +189,18 @@ def _read_recording(folder: Path) -> Stored:
     notes = [takes[0].name.partition("-rank")[0]] if takes[0] != folder else []
     if all_ranks > 1:
         notes.append(("" if ranks == all_ranks else f"{ranks} of ") + counted(all_ranks, "rank"))
-    if not manifest.sampling.of_items and (steps := entries[-1].step + 1) * ranks > len(entries):
-        notes.append(f"kept from {counted(steps, 'iteration')}")
+    if not sampling.of_items:
+        steps = {entry.rank: entry.step + 1 for entry in entries}
+        has_holes = sum(steps.values()) > len(entries)
+        if has_holes:
+            notes.append(f"kept from {counted(max(steps.values()), 'iteration')}")
+        if ranks < all_ranks or (has_holes and not _holds_first_epoch(entries)):
+            sampling = dataclasses.replace(sampling, is_partial=True, has_holes=True)
+        # The total shows in a report if some turn out to be unreadable.
+        sampling = dataclasses.replace(sampling, total=sampling.total or len(entries))
     return Stored(
-        Lazy(len(entries), lambda index: _recorded_batch(entries[index])),
-        manifest.sampling,
+        batches,
+        sampling,
         passes=[passes.setdefault((entry.rank, entry.epoch), len(passes)) for entry in entries],
         titles=Lazy(len(entries), title),
         notes=notes,
@@ -195,13 +210,30 @@ def _read_recording(folder: Path) -> Stored:
     )
 
 
+def _holds_first_epoch(entries: Sequence[recording.RecordedBatch]) -> bool:
+    """Whether every rank has all its steps up to the start of its second epoch."""
+    next_step: dict[int, int] = {}
+    whole = set()
+    for entry in entries:
+        if entry.step == next_step.setdefault(entry.rank, 0):
+            next_step[entry.rank] += 1
+            if entry.epoch:
+                whole.add(entry.rank)
+    return whole == next_step.keys()
+
+
 def _recorded_batch(entry: recording.RecordedBatch) -> Batch:
+    """Without fields if it is damaged, or if the run has dropped it for a later one."""
     from batchlens.readers.stored.batch_file import read_batch_file
 
     path = entry.folder / entry.name
-    with reading(path):
-        try:
+    try:
+        with reading(path):
             return require_plausible(read_batch_file(path), path)
-        except FileNotFoundError:
-            # The run is still going, and has dropped this batch for a later one.
-            return Batch(())
+    except InputError as error:
+        if path.exists():
+            _say_once(f"batchlens: a batch of {entry.folder} is left out. {error}")
+        return Batch(())
+
+
+_say_once = functools.cache(logging.getLogger("batchlens").warning)

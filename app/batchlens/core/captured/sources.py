@@ -1,17 +1,13 @@
-"""What the user passed, and its batches or items: lazily, bounded, and leaving no trace."""
+"""What the user passed, and its batches or items, lazily and within a limit."""
 
 import dataclasses
 import itertools
-import random
 import re
-import sys
-from collections.abc import Generator, Iterable, Iterator, Sized
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator, Iterable, Iterator, Sequence, Sized
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
-
-import numpy as np
 
 from batchlens.core.batch import Batch
 from batchlens.core.batch.field_names import is_label_name
@@ -52,11 +48,13 @@ class Sampling:
     is_partial: bool = False
     total: int | None = None
     lacks_length: bool = False
+    # What is missing lies between the batches at hand, as in a long recording.
+    has_holes: bool = False
 
     def phrase(self, taken: int) -> str:
         """Such as "the first 200 of 1,200 batches"."""
         nouns = ("item", "items") if self.of_items else ("batch", "batches")
-        which = "the first " if self.is_partial else ""
+        which = "the first " if self.is_partial and not self.has_holes else ""
         if self.total is None or self.total <= taken:
             return which + counted(taken, *nouns)
         return f"{which}{taken:,} of {counted(self.total, *nouns)}"
@@ -95,22 +93,20 @@ class Source:
         is_partial = stopped and taken != self.length
         return Sampling(self.holds_items, is_partial, self.length, self.lacks_length)
 
-    def item(self, index: int) -> Batch:
-        """One item of an indexed dataset, as it is returned: without a batch axis."""
-        with _random_state_kept(self.origin), _blaming(f"Item {index}"):
-            return _copied(to_batch(self.origin[index]))
-
-    def take(self, limit: int | None = None) -> Generator[Batch, None, None]:
-        """The first batches or items. The random state is put back when the iterator ends."""
-        limit = self.default_limit if limit is None else limit
-        if isinstance(self.origin, list):
-            yield from map(to_batch, self.origin[:limit])
-            return
+    def take(
+        self, limit: int | None = None, indices: Sequence[int] | None = None
+    ) -> Generator[Batch, None, None]:
+        """The first batches or items, or the items at `indices`. Items have no batch axis."""
         if self.form is Form.LOADER and self.lacks_length:
             return  # it cannot even start
-        with _random_state_kept(self.origin):
-            parts = self._parts()
-            for index in range(limit):
+        if indices is None:
+            indices = range(self.default_limit if limit is None else limit)
+        if isinstance(self.origin, list):
+            inside = itertools.takewhile(lambda index: index < len(self.origin), indices)
+            yield from (to_batch(self.origin[index]) for index in inside)
+            return
+        with closing(self._parts(indices)) as parts:
+            for index in indices:
                 with _blaming(f"Item {index}" if self.holds_items else f"Batch {index + 1}"):
                     part = next(parts, self)
                 if part is self:
@@ -118,11 +114,14 @@ class Source:
                 # A loader may write its next batch into the same memory.
                 yield _copied(to_batch(part))
 
-    def _parts(self) -> Iterator[object]:
+    def _parts(self, indices: Sequence[int]) -> Generator[object, None, None]:
         if self.form is not Form.DATASET:
-            yield from self.origin
+            # Not `yield from`, which would close the user's generator with ours.
+            yield from itertools.chain(self.origin)
             return
-        for index in itertools.count() if self.length is None else range(self.length):
+        for index in indices:
+            if index == self.length:
+                return
             try:
                 yield self.origin[index]
             except (LookupError, StopIteration):
@@ -133,6 +132,8 @@ class Source:
 
 def source_of(origin: Any) -> Source:
     """Tell a batch, a list of batches or samples, a dataset and a loader apart."""
+    if isinstance(origin, list) and not origin:
+        raise InputError("The list is empty. Pass a batch, or a list of batches or samples.")
     if isinstance(origin, list) and (form := _form_of_list(origin)) is not Form.BATCH:
         return Source(form, origin, len(origin))
     lineage = _lineage(origin)
@@ -146,14 +147,14 @@ def source_of(origin: Any) -> Source:
             return Source(Form.LOADER, origin, _length(origin))
         if hasattr(origin, "__getitem__"):
             return Source(Form.DATASET, origin, _length(origin))
+    parts = named_parts(origin) or {}
+    if parts and all(map(_is_split, parts.values())):
+        raise InputError(
+            f"This {type(origin).__name__} holds whole datasets or loaders. Pass one of them, "
+            f"such as its {next(iter(parts))!r}, and the others as held_out=[validation, test]."
+        )
     batch = to_batch(origin)
     if not any(field.values.ndim and field.values.dtype.kind in "biuf" for field in batch.fields):
-        for name, part in (named_parts(origin) or {}).items():
-            if re.search("Dataset|Loader", " ".join(_lineage(part))):
-                raise InputError(
-                    f"This {type(origin).__name__} holds whole datasets or loaders. "
-                    f"Pass one of them, such as its {name!r}."
-                )
         raise InputError(
             f"This {type(origin).__name__} holds no arrays of numbers. Pass a batch (a mapping, "
             "a tuple or an array), a list of batches, a Dataset, a DataLoader or a path."
@@ -161,13 +162,17 @@ def source_of(origin: Any) -> Source:
     return Source(Form.BATCH, [batch], 1)
 
 
+def _is_split(part: object) -> bool:
+    if isinstance(part, list):
+        return len(part) > 0 and named_parts(part[0]) is not None
+    return re.search("Dataset|Loader", " ".join(_lineage(part))) is not None
+
+
 def _lineage(value: object) -> list[str]:
     return [kind.__name__ for kind in type(value).__mro__]
 
 
 def _form_of_list(parts: list[Any]) -> Form:
-    if not parts:
-        return Form.BATCH
     if all(is_array(part) for part in parts):
         return _form_of_arrays(parts)
     if any(is_array(part) for part in parts):
@@ -237,26 +242,3 @@ def _blaming(what: str) -> Iterator[None]:
             f"{what} could not be made: its own code raised {type(error).__name__}: {said}. "
             "If a collator failed, pass the loader's dataset to look at the items."
         ) from error
-
-
-@contextmanager
-def _random_state_kept(origin: object) -> Iterator[None]:
-    """Covers the global generators and those that a loader and its parts hold."""
-    owners = [origin, *(getattr(origin, n, None) for n in ("dataset", "sampler", "collate_fn"))]
-    owners.append(getattr(getattr(origin, "batch_sampler", None), "sampler", None))
-    held = [part for owner in owners for part in getattr(owner, "__dict__", {}).values()]
-    with ExitStack() as undo:
-        undo.callback(random.setstate, random.getstate())
-        undo.callback(np.random.set_state, np.random.get_state())
-        if torch := sys.modules.get("torch"):
-            undo.callback(torch.set_rng_state, torch.get_rng_state())
-            if torch.cuda.is_initialized():
-                undo.callback(torch.cuda.set_rng_state_all, torch.cuda.get_rng_state_all())
-        for part in held:
-            if isinstance(part, np.random.Generator):
-                undo.callback(setattr, part.bit_generator, "state", part.bit_generator.state)
-            elif type(part) is random.Random:
-                undo.callback(part.setstate, part.getstate())
-            elif isinstance(part, np.random.RandomState) or type(part).__name__ == "Generator":
-                undo.callback(part.set_state, part.get_state())
-        yield

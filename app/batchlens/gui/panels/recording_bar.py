@@ -4,10 +4,10 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from batchlens.core.captured.feed import CapturedFeed
-from batchlens.gui.document import Document
 from batchlens.gui.widgets.basics import label, row
 from batchlens.readers.batches import RecordedFeed
 from batchlens.readers.stored.recording import recording_state
+from batchlens.state.document import Document
 
 _LOOK_MS = 1000
 _LAST = 2**62
@@ -77,4 +77,4 @@ class RecordingBar(QWidget):
         title = titles[self._document.selection.batch] if titles else ""
         batch = self._document.batch
         was_dropped = isinstance(feed, RecordedFeed) and batch is not None and not batch.fields
-        self.title.setText(f"{title}: no longer kept" if was_dropped else title)
+        self.title.setText(f"{title}: damaged, or no longer kept" if was_dropped else title)

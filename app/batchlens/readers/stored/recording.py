@@ -26,12 +26,30 @@ _VERSION = 1
 MANIFEST = "recording.json"
 TOKENIZER_FOLDER = "tokenizer"
 HELD_OUT_FOLDER = "held-out"
-TAKE_NAME = re.compile(r"take-(\d+)(?:-rank-(\d+)-of-(\d+))?")
+TAKE_NAME = re.compile(r"take-(\d+)(?:-rank-(\d+)(?:-of-(\d+))?)?")
 _BATCH_NAME = re.compile(r"batch-(\d+)-epoch-(\d+)\.safetensors")
 
 
-def take_name(number: int, rank: int, ranks: int) -> str:
-    return f"take-{number:03}" + (f"-rank-{rank}-of-{ranks}" if ranks > 1 else "")
+class Rank(NamedTuple):
+    number: int
+    # Of the whole run; None where the launcher does not say.
+    ranks: int | None
+
+
+ALONE = Rank(0, 1)
+
+
+def take_name(number: int, rank: Rank) -> str:
+    if rank == ALONE:
+        return f"take-{number:03}"
+    return f"take-{number:03}-rank-{rank.number}" + (f"-of-{rank.ranks}" if rank.ranks else "")
+
+
+def rank_of(take: Path) -> Rank:
+    named = TAKE_NAME.fullmatch(take.name)
+    if named is None or named[2] is None:
+        return ALONE
+    return Rank(int(named[2]), int(named[3]) if named[3] else None)
 
 
 def batch_name(step: int, epoch: int) -> str:
@@ -66,16 +84,16 @@ def newest_takes(folder: Path) -> list[Path]:
     if (folder / MANIFEST).is_file():
         return [folder]
     # Ranks number their takes without asking one another, so compare within a rank only.
-    by_rank: dict[tuple[int, int], list[Path]] = defaultdict(list)
-    for _, rank, ranks, take in sorted(_takes(folder)):
-        by_rank[ranks, rank].append(take)
+    by_rank: dict[Rank, list[Path]] = defaultdict(list)
+    for take in _takes(folder):
+        by_rank[rank_of(take)].append(take)
     if len(by_rank) < 2:
         return [takes[-1] for takes in by_rank.values()]
-    last = max(by_rank, key=lambda key: _started(by_rank[key][-1]))
+    last = max(by_rank, key=lambda rank: _started(by_rank[rank][-1]))
     return [
-        takes[-1]
-        for (ranks, _), takes in sorted(by_rank.items())
-        if ranks == last[0] and not _is_left_over(takes, by_rank[last])
+        by_rank[rank][-1]
+        for rank in sorted(rank for rank in by_rank if rank.ranks == last.ranks)
+        if not _is_left_over(by_rank[rank], by_rank[last])
     ]
 
 
@@ -91,23 +109,17 @@ def _started(take: Path) -> float:
     return read_manifest(take).started
 
 
-def ranks_of(take: Path) -> int:
-    named = TAKE_NAME.fullmatch(take.name)
-    return int(named[3] or 1) if named else 1
-
-
 def previous_take(folder: Path) -> Path | None:
     """The take before the one that opening `folder` shows, unless the run had ranks."""
-    takes = sorted(_takes(folder))
-    has_ranks = any(ranks > 1 for _, _, ranks, _ in takes)
-    return None if has_ranks or len(takes) < 2 else takes[-2][-1]
+    takes = _takes(folder)
+    has_ranks = any(rank_of(take).number for take in takes)
+    return None if has_ranks or len(takes) < 2 else takes[-2]
 
 
 def list_entries(takes: list[Path]) -> list[RecordedBatch]:
     entries = []
     for take in takes:
-        named = TAKE_NAME.fullmatch(take.name)
-        rank = int(named[2] or 0) if named else 0
+        rank = rank_of(take).number
         matches = map(_BATCH_NAME.fullmatch, os.listdir(take))  # noqa: PTH208 (4x quicker)
         entries += [RecordedBatch(int(m[1]), rank, int(m[2]), take, m[0]) for m in matches if m]
     return sorted(entries)
@@ -135,16 +147,18 @@ def read_manifest(take: Path) -> Manifest:
             is_partial=bool(taken["is_partial"]),
             total=None if taken["total"] is None else int(taken["total"]),
             lacks_length=bool(taken["lacks_length"]),
+            has_holes=bool(taken.get("has_holes")),
         )
         return Manifest(float(stored["started"]), dict(stored["facts"]), sampling)
     except (ValueError, LookupError, TypeError, OverflowError) as error:
         raise damaged(take / MANIFEST, _FORMAT, f"{error!r:.200}") from error
 
 
-def _takes(folder: Path) -> list[tuple[int, int, int, Path]]:
-    """(number, rank, ranks, folder) of each take."""
-    return [
-        (int(named[1]), int(named[2] or 0), int(named[3] or 1), take)
+def _takes(folder: Path) -> list[Path]:
+    """In the order of their numbers."""
+    numbered = [
+        (int(named[1]), take)
         for take in folder.glob("take-*")
         if (named := TAKE_NAME.fullmatch(take.name)) and (take / MANIFEST).is_file()
     ]
+    return [take for _, take in sorted(numbered)]
