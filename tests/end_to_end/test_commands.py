@@ -141,4 +141,4 @@ def test_export_says_what_it_wrote_and_what_is_wrong(tmp_path, capsys):
     assert main(words) == 0
     printed = capsys.readouterr().out
     assert f"{len(np.load(tmp_path / 'x.npz')['x'])} windows" in printed
-    assert "--missing=-9999" in printed
+    assert "WARNING time-gap" in printed

@@ -2,6 +2,7 @@
 
 import difflib
 import functools
+import importlib
 import json
 import os
 import re
@@ -124,7 +125,8 @@ def _token_settings(path: Path) -> Mapping[str, Any]:
 
 def _from_object(tokenizer: Any) -> SubwordTokenizer:
     """A copy, so that nothing done here reaches the user's tokenizer."""
-    tokenizer = getattr(tokenizer, "tokenizer", tokenizer)  # a processor holds one
+    if not hasattr(tokenizer, "get_vocab"):
+        tokenizer = getattr(tokenizer, "tokenizer", tokenizer)  # a processor holds one
     name = getattr(tokenizer, "name_or_path", "") or type(tokenizer).__name__
     config: dict[str, Any] = {}
     for key in ("pad_token", "unk_token", "bos_token", "eos_token"):
@@ -133,6 +135,12 @@ def _from_object(tokenizer: Any) -> SubwordTokenizer:
             config[key] = None if token is None else str(token)
     config["additional_special_tokens"] = list(getattr(tokenizer, "all_special_tokens", ()))
     backend = getattr(tokenizer, "backend_tokenizer", tokenizer)
+    path = str(getattr(tokenizer, "_tokenizer_path", ""))
+    if path.endswith(".json"):  # a MistralCommonBackend, on a file that transformers can convert
+        mistral = importlib.import_module("transformers.integrations.mistral")
+        converted = mistral.convert_tekken_tokenizer(path)
+        converted.add_bos_token = True
+        backend = converted.backend_tokenizer
     if hasattr(backend, "to_str"):
         return SubwordTokenizer(name, backend.to_str(), config)
     if type(backend).__name__ == "CompiledTokenizer":

@@ -1,0 +1,39 @@
+import pytest
+
+from batchlens.checks.run import check_feed
+from batchlens.core.errors import InputError
+from batchlens.core.recipe import SETTINGS, Recipe
+from batchlens.readers.opening import Opener, refuse_idle_options
+from batchlens_resources import SAMPLES
+
+
+def other_value(declared):
+    if declared.item_type is bool:
+        return not declared.default
+    if declared.choices:
+        return next(choice for choice in declared.choices if choice != declared.default)
+    return "3"
+
+
+def outcome(feed):
+    arrays = {name: values.tobytes() for name, values in feed.batch(0).arrays().items()}
+    return feed.batch_count, arrays, check_feed(feed).codes
+
+
+@pytest.mark.parametrize(
+    "sample", ["cafe.txt", "sorted-reviews.csv", "sales.csv", "never-stops.json"]
+)
+def test_an_option_that_is_refused_as_idle_changes_nothing(sample):
+    opener = Opener(SAMPLES / sample)
+    plain, refused = outcome(opener.open(Recipe())), []
+    for name, declared in SETTINGS.items():
+        try:
+            feed = opener.open(Recipe().changed(**{name: other_value(declared)}))
+        except InputError:
+            continue
+        try:
+            refuse_idle_options(feed, [name])
+        except InputError:
+            refused.append((name, outcome(feed)))
+    assert len(refused) > 10
+    assert [name for name, result in refused if result != plain] == []
