@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QColor, QWheelEvent
+from PySide6.QtSvgWidgets import QSvgWidget
 from PySide6.QtWidgets import QApplication
 
 from batchlens.core.series.curves import Curve
@@ -104,7 +105,7 @@ def test_hundreds_of_columns_scroll_by_wheel_and_keys(driver, plot):
 
 
 @pytest.mark.parametrize("step", [1e-3, 1, 10**9, 10**13])
-def test_a_region_covers_its_rows_at_every_zoom(driver, plot, step):
+def test_regions_and_clicks_meet_their_rows_at_any_scale(driver, qtbot, plot, step):
     show(plot, np.full(10**6, np.nan), clock=step * (10**5 + np.arange(1e6)))
     plot.show_bands([Band.region(500_000, 500_002, MAGENTA)])
     assert abs(magenta_at(driver, plot, 100).mean() - point_of(plot, 500_000).x()) <= 2
@@ -113,6 +114,9 @@ def test_a_region_covers_its_rows_at_every_zoom(driver, plot, step):
     drawn = magenta_at(driver, plot, 100)
     assert len(drawn) == pytest.approx(plot.box.width() / 2, abs=2)
     assert drawn[0] == plot.box.x()
+    with qtbot.waitSignal(plot.row_clicked) as clicked:
+        driver.click(plot.canvas, QPoint(int(drawn[-1]) - 5, 100))
+    assert clicked.args == [500_001]
 
 
 def test_a_million_stretches_are_shaded(driver, plot):
@@ -163,3 +167,14 @@ def test_moving_a_band_does_not_draw_the_lanes_again(driver, plot, monkeypatch):
     driver.settle()
     driver.settle()
     assert len(drawn) == 1
+
+
+def test_a_region_keeps_its_place_in_an_svg(driver, plot, tmp_path):
+    microseconds = 1_790_000_123_000_000 + 60_000_000 * np.arange(50)
+    show(plot, np.full(50, np.nan), clock=microseconds, is_calendar=True)
+    plot.show_bands([Band.region(10, 14, MAGENTA)])
+    save_picture(plot, tmp_path / "plot.svg")
+    picture = QSvgWidget(str(tmp_path / "plot.svg"))
+    picture.resize(plot.size())
+    drawn = np.flatnonzero(driver.pixels(picture)[100, :, 1] < 230)
+    assert drawn[[0, -1]] == pytest.approx(magenta_at(driver, plot, 100)[[0, -1]], abs=1)

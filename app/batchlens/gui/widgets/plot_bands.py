@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QBrush, QColor, QPainter, QPen
+from PySide6.QtGui import QBrush, QColor, QPainter, QPen, QTransform
 
 from batchlens.core.stretches import Stretches
 from batchlens.gui.theme import theme
@@ -42,9 +42,10 @@ class BandRegion(pg.LinearRegionItem):  # type: ignore[misc]
         """Its edges keep it in sight when it is less than a pixel wide."""
         first, stop = int(band.rows.firsts[0]), int(band.rows.stops[0])
         self.setVisible(first < viewport.stop and viewport.first < stop)
-        # Qt draws nothing at coordinates that are too far out.
-        left, right, spare = viewport.left, viewport.right, viewport.right - viewport.left
-        self.setRegion(np.clip(viewport.axis.extent(first, stop), left - spare, right + spare))
+        # Placed in pixels: an SVG keeps six digits, too few for seconds since 1970.
+        per_pixel = (viewport.right - viewport.left) / viewport.width
+        self.setTransform(QTransform(per_pixel, 0, 0, 1, viewport.left, 0))
+        self.setRegion(viewport.pixels(np.array(viewport.axis.extent(first, stop))))
         self.setBrush(translucent(band.colour, 0.25 if band.in_header else 0.2))
         self.span = (1 - header_share, 1) if band.in_header else (0, 1 - header_share)
         start, end = self.lines
