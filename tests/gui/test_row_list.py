@@ -64,3 +64,13 @@ def test_a_screen_reader_gets_cells_and_their_headings(table):
     assert reader.role() == QAccessible.Role.Table
     assert reader.text(QAccessible.Text.Name) == "Numbers"
     assert [reader.child(n).text(QAccessible.Text.Name) for n in (3, 4, 7)] == ["c2", "0.0", "0.2"]
+
+
+def test_a_row_is_found_at_once_in_a_table_that_has_changed_shape(driver, table):
+    fill(table, 5, width=9)
+    table.go_to(4, 8)
+    driver.settle()
+    fill(table, 100_000, width=2)
+    table.go_to(70_000)
+    driver.settle()
+    assert 70_000 in table.rows_in_sight

@@ -55,6 +55,7 @@ class Ruler(pg.DateAxisItem):  # type: ignore[misc]
     def follow(self, axis: TimeAxis) -> None:
         self._step, self._has_dates = axis.step, axis.is_calendar
         self._has_times = axis.is_calendar or axis.is_time_of_day
+        self.setRange(*self.range)
 
     def setZoomLevelForDensity(self, density: float) -> None:
         label_width = self.fontMetrics.horizontalAdvance("0" * 7) + 10

@@ -90,6 +90,7 @@ class RowList(QTableView):
 
     def show_rows(self, columns: Sequence[ListColumn], count: int) -> None:
         self.columns, self.count = columns, count
+        self.current_column = min(self.current_column, len(columns) - 1)
         self._model.show(range(min(count, _MOST_PIXELS // self.row_height)), columns)
         self.verticalHeader().setDefaultSectionSize(self.row_height)
         self.setColumnHidden(0, self._is_pinned)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from batchlens.gui.widgets.row_list import ListColumn, RowList
 
@@ -17,12 +16,17 @@ class FieldTable(RowList):
         self._headings = headings
 
     def show_lines(self, lines: Sequence[Sequence[str]]) -> None:
-        def cells(index: int, rows: range) -> list[str]:
-            return [lines[row][index] for row in rows]
-
-        columns = [ListColumn(title, partial(cells, n)) for n, title in enumerate(self._headings)]
+        columns = [
+            _column(title, [line[index] for line in lines])
+            for index, title in enumerate(self._headings)
+        ]
         columns[-1] = replace(columns[-1], stretch=8)
         self.show_rows(columns, len(lines))
 
     def height_for_all(self) -> int:
         return self.horizontalHeader().sizeHint().height() + self.verticalHeader().length() + 4
+
+
+def _column(title: str, cells: list[str]) -> ListColumn:
+    widest = max(cells, key=len, default="")
+    return ListColumn(title, lambda rows: cells[rows.start : rows.stop], widest=widest)
