@@ -178,3 +178,11 @@ def test_a_region_keeps_its_place_in_an_svg(driver, plot, tmp_path):
     picture.resize(plot.size())
     drawn = np.flatnonzero(driver.pixels(picture)[100, :, 1] < 230)
     assert drawn[[0, -1]] == pytest.approx(magenta_at(driver, plot, 100)[[0, -1]], abs=1)
+
+
+def test_dragging_the_ruler_pans(driver, qtbot, plot):
+    show(plot, np.arange(100.0))
+    plot.set_range(40, 60)
+    ends = (QPoint(round(point_of(plot, row).x()), plot.canvas.height() - 8) for row in (45, 55))
+    drag(qtbot, plot.canvas, *ends)
+    assert plot.range == pytest.approx((30, 50), abs=0.1)

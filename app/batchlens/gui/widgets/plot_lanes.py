@@ -163,8 +163,8 @@ def _draw_dots(painter: QPainter, xs: Floats, ys: Floats, colour: QColor, diamet
         painter.drawPointsNp(xs, ys)  # type: ignore[arg-type]  # the stubs omit arrays
 
 
-def _draw_all(draw: Callable[[Any, int], None], shape: type, *coordinates: Array | int) -> None:
+def _draw_all(draw: Callable[[Any, int], None], shape: type, xs: Array, *rest: Array | int) -> None:
     """Hand Qt an array of lines or rectangles as it lies in memory: four doubles each."""
-    shapes = np.stack(np.broadcast_arrays(*coordinates), axis=1, dtype=np.float64)
-    if len(shapes):
+    if len(xs):
+        shapes = np.stack(np.broadcast_arrays(xs, *rest), axis=1, dtype=np.float64)
         draw(shiboken6.wrapInstance(shapes.ctypes.data, shape), len(shapes))

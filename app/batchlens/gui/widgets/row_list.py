@@ -42,7 +42,9 @@ class ListColumn:
 
     @property
     def heading(self) -> str:
-        return f"{self.title.translate(_ONE_LINE)}\n{self.subtitle}".removesuffix("\n")
+        # Qt's headers have less padding than our cells, and two titles would touch.
+        indent = "" if self.is_number else " "
+        return f"{indent}{self.title.translate(_ONE_LINE)}\n{self.subtitle}".removesuffix("\n")
 
 
 class RowList(QTableView):
@@ -119,9 +121,10 @@ class RowList(QTableView):
             across, in_sight = self.horizontalScrollBar().value(), self.rows_in_sight
             if not in_sight.start - 1 <= row <= in_sight.stop:
                 self.scrollTo(index, self.ScrollHint.PositionAtCenter)
-            self.horizontalScrollBar().setValue(across)
+                self.horizontalScrollBar().setValue(across)
             self.setCurrentIndex(index)
             self.scrollTo(index)
+            # Only a column that was asked for, and that fits, is worth moving sideways.
             if not column or self.columnWidth(column) > self.viewport().width():
                 self.horizontalScrollBar().setValue(across)
         self.viewport().update()
