@@ -1,5 +1,4 @@
 import gc
-import threading
 import weakref
 
 import pytest
@@ -7,7 +6,6 @@ from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QMessageBox, QWidget
 
-from batchlens.core.runtime.progress import report_progress
 from batchlens.gui.crashes import CrashReporter
 from batchlens.gui.help import Manual
 from batchlens.gui.main_window import MainWindow
@@ -15,6 +13,7 @@ from batchlens.gui.preferences import Preferences
 from batchlens.gui.tabs import tabs_for
 from batchlens.readers import opening
 from batchlens_resources import MANUAL, SAMPLES
+from tests.held_reading import hold_reading
 
 Key, CTRL = Qt.Key, Qt.KeyboardModifier.ControlModifier
 REVIEWS = SAMPLES / "reviews.txt"
@@ -33,16 +32,7 @@ def width(driver):
 
 @pytest.fixture
 def slow_reading(monkeypatch):
-    """Whole files are read only once the event is set; their first rows are read at once."""
-    allowed, read = threading.Event(), opening._read
-
-    def wait_then_read(path, reading):
-        while reading.first_rows is None and not allowed.wait(0.005):
-            report_progress("Reading", 0.5)
-        return read(path, reading)
-
-    monkeypatch.setattr(opening, "_read", wait_then_read)
-    return allowed
+    return hold_reading(monkeypatch)
 
 
 def test_a_setting_applies_at_once_and_can_be_undone(driver):

@@ -1,5 +1,0 @@
-"""Moved to batchlens.state."""
-
-from batchlens.state.selection import Selection
-
-__all__ = ["Selection"]
