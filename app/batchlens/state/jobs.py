@@ -135,6 +135,9 @@ class Jobs:
         self._post(partial(self._finish, job, result, failure), 0)
 
     def _finish(self, job: Job, result: object, failure: BaseException | None) -> None:
+        # Posting this was the thread's last act, and `stop` must not miss a thread that lives.
+        if job.thread:
+            job.thread.join()
         del self._running[job.channel]
         is_awaited = job.channel in self._waiting
         try:
