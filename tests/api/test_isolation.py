@@ -73,6 +73,17 @@ class ShuffledInPlace:
         return iter(np.reshape(self.indices, (6, -1))[:, :4] % ROWS)
 
 
+class ByClass:
+    """Uses up each class's own list of indices."""
+
+    def __init__(self, classes):
+        self.classes = classes
+
+    def __iter__(self):
+        for _ in range(4):
+            yield [self.classes[number].pop() for number in (0, 0, 299)]
+
+
 def plain(**options):
     return DataLoader(torch.arange(ROWS * 6.0).reshape(-1, 3, 2), **options)
 
@@ -143,6 +154,10 @@ LOADERS = {
     ),
     "array shuffled in place": lambda: plain(batch_sampler=ShuffledInPlace(np.arange(600))),
     "list shuffled in place": lambda: plain(batch_sampler=ShuffledInPlace(list(range(600)))),
+    "list of classes": lambda: plain(batch_sampler=ByClass([[*range(ROWS)] for _ in range(300)])),
+    "dict of classes": lambda: plain(
+        batch_sampler=ByClass({n: [*range(ROWS)] for n in range(300)})
+    ),
     "closure": with_closure,
     "module state": with_module_state,
     "class state": with_class_state,

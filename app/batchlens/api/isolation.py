@@ -18,6 +18,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextvars import ContextVar
 from enum import Enum
+from itertools import islice
 from types import (
     BuiltinMethodType,
     CodeType,
@@ -39,10 +40,9 @@ is_looking = ContextVar("is_looking", default=False)
 
 # Beyond these, data is shared. What lies nearest to the loader is copied first.
 _MOST_OBJECTS = 100_000
-_MOST_ARRAY_BYTES = 256_000_000
+_MOST_ARRAY_BYTES = 128_000_000
 # A longer container holds data, not parts of the machinery.
 _MANY = 256
-_LONGEST_ROW = 10_000
 # Exchanging the variables costs more than fetching an item, so it is done once for several.
 _TURN_PARTS, _TURN_SECONDS = 32, 0.01
 
@@ -101,7 +101,8 @@ class _Sandbox:
         # By id. The original is held too, so that its id stays its own.
         self._copies: dict[object, tuple[Any, Any]] = {}
         self._unfilled: deque[Callable[[], object]] = deque()
-        self._array_bytes = 0
+        self._unfilled_data: deque[Callable[[], object]] = deque()
+        self._earlier = self._array_bytes = 0
         self._cleanups = contextlib.ExitStack()
         self._is_entered = False
         self._variables: dict[object, _Variable] = {}
@@ -127,29 +128,21 @@ class _Sandbox:
         self._cleanups.close()
 
     def copy_of(self, value: Any) -> Any:
+        self._earlier = len(self._copies)
         twin = self._twin(value)
-        while self._unfilled:
-            self._unfilled.popleft()()
+        while queue := self._unfilled or self._unfilled_data:
+            queue.popleft()()
+        # A whole pass over a long list must not pile up its rows.
+        while len(self._copies) > self._earlier > _MOST_OBJECTS:
+            self._copies.popitem()
         return twin
 
-    def copy_of_row(self, row: Any) -> Any:
-        """Plain rows are copied anew each time, so that a whole pass does not pile them up."""
-        kind = type(row)
-        if kind is dict:
-            return {key: self.copy_of_row(part) for key, part in row.items()}
-        if (kind is list or kind is tuple) and len(row) <= _LONGEST_ROW:
-            is_flat = not row or type(row[0]) in _ATOMS
-            return type(row)(row if is_flat else [self.copy_of_row(part) for part in row])
-        if kind in _ATOMS:
-            return row
-        is_small = _is_array(kind) and row.nbytes <= 8 * _LONGEST_ROW
-        return _array_copy(row) if is_small else self.copy_of(row)
-
     def _twin(self, value: Any) -> Any:
+        """The copy, whose parts may not be filled in yet."""
         if type(value) in _ATOMS:
             return value
         if id(value) not in self._copies:
-            if len(self._copies) >= _MOST_OBJECTS:
+            if len(self._copies) - self._earlier >= _MOST_OBJECTS:
                 return value
             self._copies[id(value)] = value, value
             # An object may refuse in any way that it likes, and is then shared.
@@ -163,7 +156,7 @@ class _Sandbox:
             if self._array_bytes + size > _MOST_ARRAY_BYTES:
                 return value
             self._array_bytes += size
-            return _array_copy(value)
+            return value.copy("K") if kind is np.ndarray else value.clone()
         if issubclass(kind, random.Random | _NUMPY_RANDOM) or _is_torch(kind, "Generator"):
             return copy.deepcopy(value)
         if issubclass(kind, list | dict | deque | set | tuple):
@@ -191,18 +184,22 @@ class _Sandbox:
                 return value
             return tuple.__new__(type(value), parts)
         if type(value) is list and len(value) > _MANY and type(value[0]) not in _ATOMS:
-            return _Rows(value, self.copy_of_row)
+            return _Rows(value, self.copy_of)
         twin = copy.copy(value)
+        if twin is value:
+            return value
         # A subclass's own `__setitem__` would meet copies that are not filled yet.
         base: Any = next(base for base in (dict, list, deque, set) if isinstance(value, base))
 
         def fill() -> None:
-            for key, part in list(dict.items(twin) if base is dict else enumerate(twin)):
+            entries = dict.items(twin) if base is dict else enumerate(twin)
+            for key, part in list(islice(entries, _MOST_OBJECTS)):
                 base.__setitem__(twin, key, self._twin(part))
 
-        if twin is not value and len(value) <= _MANY and base is not set:
-            self._unfilled.append(fill)
-        if twin is not value and getattr(value, "__dict__", None):
+        first = islice(dict.values(twin) if base is dict else twin, _MANY)
+        if base is not set and not _ATOMS.issuperset(map(type, first)):
+            (self._unfilled_data if len(twin) > _MANY else self._unfilled).append(fill)
+        if getattr(value, "__dict__", None):
             self._unfilled.append(lambda: self._fill_instance(value, twin))
         return twin
 
@@ -239,12 +236,18 @@ class _Sandbox:
             if type(raw) is io.FileIO:
                 return self._cleanups.enter_context(_reopened(value))
             make, arguments, *state = value.__reduce_ex__(4)
-            twin = make(*map(self.copy_of_row, arguments))
+            twin = make(*self._position(arguments))
             if state and state[0] is not None:
-                twin.__setstate__(self.copy_of_row(state[0]))
+                twin.__setstate__(self._position(state[0]))
         except (TypeError, NotImplementedError, OSError, ValueError):
             return _Running(type(value).__name__)
         return twin
+
+    def _position(self, state: Any) -> Any:
+        """What an iterator of Python's own is rebuilt from. The values that it gives are shared."""
+        if type(state) is tuple:
+            return tuple(map(self._position, state))
+        return list(state) if type(state) is list else self._twin(state)
 
     def _follow_code(self, code: Any) -> None:
         """Functions and classes stay themselves, and their variables are exchanged."""
@@ -291,15 +294,16 @@ class _Sandbox:
 class _Rows(list[Any]):
     """A long list, whose rows are copied as they are read: a collator may change them in place."""
 
-    def __init__(self, rows: list[Any], copy_of_row: Callable[[Any], Any]) -> None:
+    def __init__(self, rows: list[Any], copy_of: Callable[[Any], Any]) -> None:
         super().__init__(rows)
-        self._copy_of_row = copy_of_row
+        self._copy_of = copy_of
 
     def __getitem__(self, index: Any) -> Any:
-        return self._copy_of_row(super().__getitem__(index))
+        rows = super().__getitem__(index)
+        return list(map(self._copy_of, rows)) if isinstance(index, slice) else self._copy_of(rows)
 
     def __iter__(self) -> Iterator[Any]:
-        return map(self._copy_of_row, super().__iter__())
+        return map(self._copy_of, super().__iter__())
 
     def __reduce_ex__(self, _protocol: object) -> Any:
         return list, (self.copy(),)
@@ -343,10 +347,6 @@ def _is_torch(kind: type, path: str) -> bool:
 def _is_array(kind: type) -> bool:
     """Memory maps and a model's parameters are of other types, and are shared."""
     return kind is np.ndarray or (kind.__name__ == "Tensor" and kind.__module__ == "torch")
-
-
-def _array_copy(array: Any) -> Any:
-    return array.copy("K") if isinstance(array, np.ndarray) else array.clone()
 
 
 def _is_plumbing(kind: type) -> bool:
