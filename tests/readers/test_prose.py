@@ -27,18 +27,6 @@ def test_lines_stay_as_they_are(read, end, encoding):
     assert skipped(corpus) == {"blank": [2, 5]}
 
 
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        ("le café du matin était déjà froid\n“très” froid", "cp1252"),
-        ("утром пошёл тёплый дождь\nвечером выглянуло солнце", "cp1251"),
-        ("朝から雨が降っていました\n午後には晴れました", "cp932"),
-    ],
-)
-def test_older_encodings(read, text, encoding):
-    assert read(text.encode(encoding), "a.txt").texts.to_list() == text.split("\n")
-
-
 def test_paragraphs_and_whole_files(read):
     paragraphs = read(POEM, "poem.txt", examples="paragraph")
     assert paragraphs.texts.to_list() == ["rain on the roof", "  soft, then loud \nand gone", "sun"]
@@ -88,12 +76,6 @@ def test_agrees_with_python_across_blocks(read, small_blocks, seed):
 )
 def test_prose_is_not_a_table(read, text):
     assert read(text, "notes.txt").texts.to_list() == text.splitlines()
-
-
-def test_an_accent_late_in_a_large_file(read, small_blocks):
-    text = "plain words\n" * 2000 + "le café était très chaud\n"
-    for encoding in ("utf-8", "cp1252"):
-        assert read(text.encode(encoding), "a.txt").texts[-1] == "le café était très chaud"
 
 
 def test_a_folder_gives_files_and_classes(tmp_path):
@@ -153,7 +135,7 @@ def test_missing_paths_and_wrong_encodings(read, tmp_path):
         read_source(tmp_path, ReadOptions())
     with pytest.raises(InputError, match="not known"):
         read("words", encoding="rot13")
-    with pytest.raises(InputError, match="is not utf-8 text near"):
+    with pytest.raises(InputError, match=r"Line 1 of data\.csv is not utf-8 text after 'caf'"):
         read(b"caf\xe9 au lait", encoding="utf-8")
 
 

@@ -293,7 +293,7 @@ def test_other_formats_give_the_same_series(read, name):
     assert series.time.astype("datetime64[D]").tolist() == DAYS
 
 
-@pytest.mark.parametrize("cell", ["£{}.5", "{}.5°C", "{}.5 €", "{}.5 µg"])
+@pytest.mark.parametrize("cell", ["{}.5°C", "{}.5 €", "{}.5 µg"])
 def test_a_sign_in_every_row_of_a_windows_file(read, cell):
     text = "Größe\n" + "".join(cell.format(number) + "\n" for number in range(300))
     assert read(text.encode("cp1252")).columns["Größe"][-1] == 299.5

@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import io
-import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +17,7 @@ from batchlens.core.errors import InputError, Remedy
 from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.runtime.memory import require_memory
 from batchlens.core.runtime.progress import report_progress
+from batchlens.readers.encoding import encoding_of
 
 LONGEST_LINE = 256_000_000
 FIRST_BLOCK_BYTES = 2**20
@@ -130,7 +130,7 @@ def _without_returns(data: bytes) -> bytes:
 class TextFile:
     def __init__(self, path: Path, read_options: ReadOptions) -> None:
         self.path = path
-        # Unless it is given, None until the first byte that is not ASCII.
+        # Unless it is given, None until the file has been opened.
         self.encoding = read_options.encoding
         self._reads_all = read_options.first_rows is None
         try:
@@ -144,7 +144,7 @@ class TextFile:
     def head(self) -> list[str]:
         """The first lines: the sample from which the layout is worked out."""
         data = b""
-        for more, share in self._with_line_feeds():
+        for more, share, _ in self._with_line_feeds():
             data += more
             if share < 1 and (count_bytes(data, "\n") >= 50 or len(data) > BLOCK_BYTES):
                 data = data[: data.rfind(b"\n") + 1 or None]
@@ -162,77 +162,76 @@ class TextFile:
     def blocks(self, kept_per_line: int | None = None) -> Iterator[TextBlock]:
         """The bytes kept of a line, if the reader knows them, decide whether the file fits."""
         line, size = 1, 0
-        unfinished: list[bytes] = []
-        for data, share in self._with_line_feeds():
+        # It hands over its bytes without a copy, which counts for one enormous line.
+        unfinished = io.BytesIO()
+        for data, share, next_line in self._with_line_feeds():
             size += len(data)
             first_end = data.find(b"\n") + 1 or len(data)
             end = data.rfind(b"\n") + 1 if share < 1 else len(data)
-            if sum(map(len, unfinished)) + first_end > LONGEST_LINE:
+            if unfinished.tell() + first_end > LONGEST_LINE:
                 raise InputError(
                     f"Line {line:,} of {self.path.name} is longer than the limit of "
                     f"{LONGEST_LINE // 10**6} MB. Break the text into shorter lines."
                 )
+            if share < 1:
+                scale = 1 / share if self._reads_all else 1
+                kept = (
+                    size * MEMORY_PER_BYTE if kept_per_line is None else next_line * kept_per_line
+                )
+                require_room(self.path.name, kept * (scale - _HELD_ON_READING), next_line * scale)
             if end:
-                block = TextBlock(b"".join([*unfinished, data[:end]]), line, share)
-                unfinished.clear()
-                line += block.line_count
-                if share < 1:
-                    scale = 1 / share if self._reads_all else 1
-                    kept = size * MEMORY_PER_BYTE if kept_per_line is None else line * kept_per_line
-                    require_room(self.path.name, kept * (scale - _HELD_ON_READING), line * scale)
-                yield block
-            if end < len(data):
-                unfinished.append(data[end:])
-        if unfinished:
-            yield TextBlock(b"".join(unfinished), line, 1.0)
+                whole = data[:end]
+                if unfinished.tell():
+                    unfinished.write(whole)
+                    whole, unfinished = unfinished.getvalue(), io.BytesIO()
+                yield TextBlock(whole, line, share)
+                line = next_line
+            unfinished.write(data[end:])
+        if unfinished.tell():
+            yield TextBlock(unfinished.getvalue(), line, 1.0)
 
-    def _with_line_feeds(self) -> Iterator[tuple[bytes, float]]:
-        after_return = False
-        for index, (data, share) in enumerate(self._decoded()):
-            if index == 0:
+    def _with_line_feeds(self) -> Iterator[tuple[bytes, float, int]]:
+        """Pieces of UTF-8, each with the share that is done and the line on which it ends."""
+        decoder, line, after_return = None, 1, False
+        for data, share in self._raw():
+            self.encoding = self.encoding or encoding_of(data)
+            is_first = decoder is None
+            decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
+            try:
+                data = decoder.decode(data, final=share == 1).encode()
+            except UnicodeError as error:
+                raise self._undecodable(error, line) from None
+            if is_first:
                 data = data.removeprefix(codecs.BOM_UTF8)
+                if data.startswith(bytes(8)) or data.count(0, 0, 1000) > 100:
+                    raise self._binary()
             if after_return:
                 data = data.removeprefix(b"\n")
             after_return = data.endswith(b"\r")
-            yield _without_returns(data) if b"\r" in data else data, share
+            data = _without_returns(data) if b"\r" in data else data
+            line += count_bytes(data, "\n")
+            yield data, share, line
 
-    def _decoded(self) -> Iterator[tuple[bytes, float]]:
-        decoder = None
-        for data, share in self._raw():
-            if self.encoding is None and data.isascii() and b"\0" not in data:
-                yield data, share
-                continue
-            self.encoding = self.encoding or self._encoding_of(data)
-            decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
-            try:
-                data = decoder.decode(data).encode()
-            except UnicodeError as error:
-                start = getattr(error, "start", 0)
-                near = data[max(0, start - 20) : start + 20].decode(errors="replace")
-                raise InputError(
-                    f"{self.path.name} is not {self.encoding} text near {near!r}. "
-                    "Name its encoding with --encoding, or save it again as UTF-8."
-                ) from None
-            yield data, share
+    def _binary(self) -> InputError:
+        return InputError(
+            f"{self.path.name} is a binary file, not text. Open plain text, CSV, JSON Lines "
+            "or Parquet; if it is text after all, name its encoding with --encoding."
+        )
 
-    def _encoding_of(self, data: bytes) -> str:
-        import chardet
-
-        # In a table, rows of digits would outvote the few letters that tell. UTF-16 stays whole.
-        cells = [data] if b"\0" in data else re.split(rb"[0-9;,./\t\r\n]+", data)
-        telling = b" ".join(cell for cell in dict.fromkeys(cells) if not cell.isascii()) or data
-        encoding = chardet.detect(
-            telling,
-            max_bytes=len(telling),
-            encoding_era=chardet.EncodingEra.MODERN_WEB,
-            prefer_superset=True,
-        )["encoding"]
-        if encoding is None:
-            raise InputError(
-                f"{self.path.name} is a binary file, not text. Open plain text, CSV, JSON Lines "
-                "or Parquet; if it is text after all, name its encoding with --encoding."
-            )
-        return encoding
+    def _undecodable(self, error: UnicodeError, line: int) -> InputError:
+        """`line` is the line on which the bytes that failed begin."""
+        encoding = self.decisions()["encoding"]
+        data, start = getattr(error, "object", b""), getattr(error, "start", 0)
+        before = data[:start].decode(encoding, "replace") if isinstance(data, bytes) else ""
+        if encoding == "utf-8" and line == 1 and b"\0" in data[:1000]:
+            return self._binary()
+        lines = before.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        return InputError(
+            f"Line {line + len(lines) - 1:,} of {self.path.name} is not {encoding} text after "
+            f"{lines[-1][-30:]!r}. Mend that line or, if the whole file has another encoding, "
+            "name it, as in --encoding cp1252.",
+            [] if encoding == "cp1252" else [Remedy("Read as cp1252", {"encoding": "cp1252"})],
+        )
 
     def _raw(self) -> Iterator[tuple[bytes, float]]:
         with explaining_failures(self.path), self.path.open("rb") as stored:

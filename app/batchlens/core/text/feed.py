@@ -25,6 +25,7 @@ from batchlens.core.runtime.progress import report_progress
 from batchlens.core.source_notes import SourceNotes
 from batchlens.core.text.classes import Classes, number_classes
 from batchlens.core.text.corpus import Corpus
+from batchlens.core.text.long_texts import each_text
 from batchlens.core.text.padding import RowFormat, pad_batches
 from batchlens.core.text.rows import RowSpans, TextParts, split_examples, split_stream
 from batchlens.core.text.token_source import TokenSource
@@ -198,7 +199,8 @@ class TextFeed(BuiltFeed):
         last = min((at for at in source.cuts if start + index < at < stop), default=stop)
         skipped = source.cuts[first] if first > start else 0
         length = source.cuts[last] - skipped if last < stop else None
-        text = self.corpus.texts[example : example + 1].str.slice(skipped, length).item()
+        whole = self.corpus.texts[example : example + 1]
+        text = each_text(whole, lambda texts: texts.str.slice(skipped, length)).item()
         spans = token_spans(text, self.recipe.tokenizing, self.subwords)
         # On its own, a piece can gain a token at its start.
         return text, first - start, spans[max(len(spans) - (last - first), 0) :]

@@ -13,6 +13,17 @@ from batchlens.core.runtime.progress import allow_cancel
 _CONTEXT_BYTES = 1000
 
 
+def each_text(texts: pl.Series, work: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Polars makes four copies of a text that is alone in its Series, so it gets company."""
+    if len(texts) != 1:
+        return work(texts)
+    return work(pl.concat([texts, pl.Series([""])]))[:1]
+
+
+def byte_lengths(texts: pl.Series) -> Ints:
+    return each_text(texts, lambda some: some.str.len_bytes()).to_numpy()
+
+
 def in_pieces(
     texts: pl.Series, size: int, boundary: str, is_safe: Callable[[str, str], bool] | None = None
 ) -> tuple[pl.Series, Ints]:
@@ -23,7 +34,7 @@ def in_pieces(
     """
     counts = np.ones(len(texts), np.int64)
     parts, done = [], 0
-    for index in (texts.str.len_bytes() > 2 * size).arg_true():
+    for index in np.flatnonzero(byte_lengths(texts) > 2 * size).tolist():
         data = texts[index : index + 1].cast(pl.Binary).item()
         cuts = [0, *_cuts(data, size, boundary, is_safe), len(data)]
         pieces = (pl.Series([data[start:stop]]).cast(pl.String) for start, stop in pairwise(cuts))

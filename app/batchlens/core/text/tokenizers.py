@@ -18,7 +18,7 @@ from batchlens.core.runtime.progress import report_progress
 from batchlens.core.runtime.threads import mapped_ahead
 from batchlens.core.text.classes import IGNORED_TARGET
 from batchlens.core.text.corpus import Corpus
-from batchlens.core.text.long_texts import in_pieces
+from batchlens.core.text.long_texts import byte_lengths, each_text, in_pieces
 from batchlens.core.text.numbering import Numbering
 from batchlens.core.text.token_source import TokenField, TokenSource
 
@@ -51,7 +51,7 @@ def tokenize(
         source = _by_subwords(pieces, edges, subwords)
     else:
         name = tokenizing.tokenizer or "whitespace"
-        if texts.str.len_bytes().gt(_PIECE_BYTES).any():
+        if (byte_lengths(texts) > _PIECE_BYTES).any():
             # Before cutting, since the lower case of Σ depends on its neighbours.
             texts = _cased(texts, tokenizing)
         pieces, edges = in_pieces(texts, _PIECE_BYTES, _BOUNDARIES[name])
@@ -98,7 +98,7 @@ def token_spans(
 
 
 def _cased(texts: pl.Series, tokenizing: Tokenizing) -> pl.Series:
-    return texts.str.to_lowercase() if tokenizing.lowercase else texts
+    return each_text(texts, lambda some: some.str.to_lowercase()) if tokenizing.lowercase else texts
 
 
 def _offsets(lengths: Sequence[Ints]) -> Ints:
@@ -114,7 +114,7 @@ def _runs(offsets: Ints, size: int) -> Iterator[tuple[int, int]]:
 
 
 def _chunks(texts: pl.Series, size: int) -> Iterator[pl.Series]:
-    for start, stop in _runs(_offsets([texts.str.len_bytes().to_numpy()]), size):
+    for start, stop in _runs(_offsets([byte_lengths(texts)]), size):
         yield texts[start:stop]
 
 
@@ -190,7 +190,7 @@ def _by_subwords(pieces: pl.Series, edges: Ints, subwords: Subwords) -> TokenSou
     encoded behind the end of the piece before it, whose ids are then left out.
     """
     require_memory(
-        int(pieces.str.len_bytes().to_numpy().max()) * _SUBWORD_MEMORY_PER_BYTE,
+        int(byte_lengths(pieces).max()) * _SUBWORD_MEMORY_PER_BYTE,
         f"Splitting the longest word with {subwords.name}",
         "Break the text into shorter lines.",
     )

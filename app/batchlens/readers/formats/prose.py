@@ -15,6 +15,7 @@ from batchlens.core.runtime.progress import report_progress
 from batchlens.core.runtime.threads import one_ahead
 from batchlens.core.source_notes import SkippedLines, SourceNotes, Tagging
 from batchlens.core.text.corpus import Corpus
+from batchlens.core.text.long_texts import each_text
 from batchlens.core.wording import counted
 from batchlens.readers.file_changes import refusing_changes
 from batchlens.readers.formats.format import Format
@@ -27,6 +28,7 @@ from batchlens.readers.formats.tagged import (
 from batchlens.readers.text_file import (
     FIRST_BLOCK_BYTES,
     MEMORY_PER_BYTE,
+    PREVIEW_LETTERS,
     TextBlock,
     TextFile,
     explaining_failures,
@@ -40,12 +42,14 @@ _JOINED_AT_ONCE = 500_000
 
 def has_words(texts: pl.Series) -> Bools:
     """False where `str.split` would give nothing."""
-    return texts.str.contains(r"[^\s\x1c-\x1f]").fill_null(False).to_numpy()
+    found = each_text(texts, lambda some: some.str.contains(r"[^\s\x1c-\x1f]"))
+    return found.fill_null(False).to_numpy()
 
 
 def read_prose(file: TextFile, read_options: ReadOptions, tagging: Tagging | None = None) -> Corpus:
     corpus, _ = _read([file], read_options, file.path.name, tagging)
-    if corpus.notes.decisions["examples"] != "line" or not has_leading_labels(corpus.texts):
+    starts = each_text(corpus.texts.head(100), lambda texts: texts.str.head(PREVIEW_LETTERS))
+    if corpus.notes.decisions["examples"] != "line" or not has_leading_labels(starts):
         return corpus
     return corpus if read_options.examples else _with_labels_apart(corpus, read_options)
 
@@ -157,8 +161,8 @@ def _read(
         texts, starts = _sentences(lines, filled, np.union1d(blank, file_starts))
         texts, blank = texts + "\n" if unit == "stream" else texts, blank[:0]
     elif unit == "stream":
-        ends = pl.repeat("\n", len(lines), eager=True)
-        texts = lines + (ends.scatter(len(lines) - 1, "") if ends_open else ends)
+        ended = len(lines) - ends_open
+        texts = pl.concat([each_text(lines[:ended], lambda some: some + "\n"), lines[ended:]])
         starts, blank = np.arange(len(lines)), blank[:0]
     elif unit == "line":
         texts, starts = lines.filter(filled) if len(blank) else lines, np.flatnonzero(filled)
