@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from batchlens.checks.hashing import Hashes
-from batchlens.core.arrays import Array
+from batchlens.core.arrays import Array, Ints
 
+ROWS_BEYOND_CHANCE = 16
+_NEARLY_ALL = 0.8
 _SAMPLED = 64
 # Runs may repeat this many times more often, in all, than the training rows happened to show.
 _UNSEEN_REPEATS = 8
@@ -38,12 +40,24 @@ class Coincidence:
     def of_finding_a_run(self, length: int, own: Hashes) -> float:
         """The chance that an unrelated run is among the training rows, whose runs are `own`."""
         rows = max(len(own), 1)
-        _, counts = np.unique(own, return_counts=True)
-        seen = float(counts[counts > 1].sum() / rows)
+        seen = twin_share(own)
         # A few rows may not repeat among themselves even where there are few values to take.
         independent = 1 - (1 - self.unrelated**length) ** rows
         drifting = 1 - (1 - self.near * self.onward ** (length - 1)) ** (rows + length)
         return max(seen, independent, min(drifting, seen + _UNSEEN_REPEATS / rows))
+
+
+def copies_of_each(counts: Ints) -> int:
+    """k where nearly every row comes k times, as over several epochs; otherwise 1."""
+    times = int(np.bincount(counts, minlength=2).argmax())
+    return times if times > 1 and (counts % times == 0).mean() >= _NEARLY_ALL else 1
+
+
+def twin_share(hashes: Hashes) -> float:
+    """The share of the rows that repeat another, which estimates how often a new row would."""
+    _, counts = np.unique(hashes, return_counts=True)
+    copies = copies_of_each(counts) if len(counts) >= ROWS_BEYOND_CHANCE else 1
+    return float(counts[counts > copies].sum() / max(len(hashes), 1))
 
 
 def _equal_pairs(rows: Array) -> float:

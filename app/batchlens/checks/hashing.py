@@ -6,20 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from batchlens.checks.rows import CheckedRows
-from batchlens.core.arrays import Array, Bools
+from batchlens.core.arrays import CACHED_ROWS, Array, Bools, Ints
 from batchlens.core.batch import Axis, Field, Role
-from batchlens.core.batch.field_names import role_by_name, words_of
-from batchlens.core.batch.steps import by_step
+from batchlens.core.batch.steps import by_step, find_real_steps
+from batchlens.core.runtime.progress import allow_cancel
+from batchlens.core.stretches import spread
 
 Hashes = NDArray[np.uint64]
-
-_SECOND_TEXTS = frozenset(
-    {"completion", "response", "answer", "continuation", "hypothesis", "context"}
-)
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _ODD_INVERSE = np.uint64(pow(int(_ODD), -1, 2**64))
 _HALF = np.uint64(32)
+# A hash's top bits index a table that rules out nearly all hashes before any search.
+_SIEVE_BITS = 20
 _CONTENT = (Role.IDS, Role.VALUES, Role.DECODER_IDS, Role.LABELS, Role.TARGETS, Role.CLASSES)
 
 
@@ -50,6 +49,50 @@ def distinct(hashes: Hashes) -> Hashes:
     return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
 
 
+class Lookup:
+    """Counts how often each of some hashes comes by."""
+
+    def __init__(self, hashes: Hashes) -> None:
+        self._wanted = distinct(hashes)
+        self._counts = np.zeros(len(self._wanted), np.int64)
+        self._sieve = np.zeros(2**_SIEVE_BITS, bool)
+        self._sieve[self._wanted >> (64 - _SIEVE_BITS)] = True
+
+    def look(self, hashes: Hashes) -> Bools:
+        matches: Bools = self._sieve[(hashes >> (64 - _SIEVE_BITS)).view(np.int64)]
+        likely = hashes[matches]
+        slots = np.searchsorted(self._wanted, likely).clip(max=len(self._wanted) - 1)
+        exact = self._wanted[slots] == likely
+        np.add.at(self._counts, slots[exact], 1)
+        matches[matches.copy()] = exact
+        return matches
+
+    def counts(self, wanted: Hashes) -> Ints:
+        return self._counts[np.searchsorted(self._wanted, wanted)]
+
+
+def span_hashes(codes: Ints, starts: Ints, lengths: Ints) -> Hashes:
+    """One for each `codes[start : start + length]`."""
+    hashes = scrambled(lengths)
+    for at in (starts, starts + lengths // 2, starts + lengths - 1):
+        hashes = hashes * _ODD + scrambled(codes.take(at, mode="clip") * (lengths > 0))
+    # Three tokens tell most rows apart, so only the rest are read in full.
+    alike = np.flatnonzero(has_twin(hashes))
+    for rows in np.array_split(alike, int(lengths[alike].sum()) // CACHED_ROWS + 1):
+        allow_cancel()
+        sizes = lengths[rows]
+        steps = spread(np.zeros_like(sizes), sizes)
+        tokens = scrambled(codes.take(starts[rows].repeat(sizes) + steps))
+        sums = np.cumsum(np.append(np.uint64(0), scrambled(tokens + scrambled(steps) * _ODD)))
+        hashes[rows] += np.diff(sums[np.append(0, sizes.cumsum())])
+    return hashes
+
+
+def has_twin(hashes: Hashes) -> Bools:
+    ordered = np.sort(hashes)
+    return Lookup(ordered[1:][ordered[1:] == ordered[:-1]]).look(hashes)
+
+
 def content_roles(rows: CheckedRows) -> set[Role]:
     """The roles of the fields that tell one example from another."""
     return {field.role for field in rows.whole.fields if _is_content(field, rows)}
@@ -58,11 +101,6 @@ def content_roles(rows: CheckedRows) -> set[Role]:
 def _is_content(field: Field, rows: CheckedRows) -> bool:
     if Axis.BATCH not in field.axes or (field.role, rows.facts.task) == (Role.LABELS, "masked-lm"):
         return False
-    if field.role is Role.OTHER:  # a second text, such as `completion_ids`
-        is_text = field.values.ndim == 2 and field.values.dtype.kind in "iu"
-        words = words_of(field.name)
-        is_named_so = "ids" in words and not words.isdisjoint(_SECOND_TEXTS)
-        return is_text and is_named_so and role_by_name(field.name) is None
     return field.role in _CONTENT
 
 
@@ -88,7 +126,9 @@ def row_hashes(rows: CheckedRows, roles: Container[Role] = tuple(Role)) -> Hashe
             kept = _labelled(values, rows)
         elif field is rows.input:
             kept = rows.real
-        elif field.role in (Role.IDS, Role.DECODER_IDS, Role.OTHER) and values.ndim == 2:
+        elif field.role is Role.IDS and Axis.STEP in field.axes:
+            kept = find_real_steps(rows.whole, field, rows.facts)[0]
+        elif field.role is Role.DECODER_IDS and values.ndim == 2:
             kept = values != rows.facts.pad_id
         else:
             kept = rows.real if steps.shape == rows.real.shape else np.ones(steps.shape, bool)

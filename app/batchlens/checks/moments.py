@@ -19,8 +19,8 @@ class DistinctSteps:
     in the upper half and the value itself in the lower, so one sort serves for both.
     """
 
-    def __init__(self, length: int) -> None:
-        self.length = length
+    def __init__(self, length: int, most_steps: int | None = None) -> None:
+        self.length, self._most_steps = length, most_steps or _MOST_STEPS
         self.is_whole = True
         self._clear()
 
@@ -51,11 +51,16 @@ class DistinctSteps:
         self._heads = [np.concatenate(self._heads)[where[opens]]]
         self._waiting = 0
         if (
-            len(later) + len(self._firsts[0]) > _MOST_STEPS
+            len(later) + len(self._firsts[0]) > self._most_steps
             or self._heads[0].nbytes > _MOST_HEAD_BYTES
         ):
             self.is_whole = False
             self._clear()
+
+    def is_cycle(self) -> bool:
+        """Whether no window is the first, as in a series that repeats itself exactly."""
+        self._merge()
+        return self.is_whole and not len(self._firsts[0])
 
     def values(self) -> Array:
         self._merge()

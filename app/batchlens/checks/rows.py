@@ -7,7 +7,7 @@ import numpy as np
 
 from batchlens.checks.blocks import BatchStack
 from batchlens.core.arrays import Array, Bools, Ints
-from batchlens.core.batch import Axis, Batch, Field, Role
+from batchlens.core.batch import KEEPING_ROLES, TOKEN_ROLES, Axis, Batch, Field, Role
 from batchlens.core.batch.labels import Labels, read_labels
 from batchlens.core.batch.steps import (
     Evidence,
@@ -135,8 +135,14 @@ class CheckedRows:
         role = field.role
         if role is Role.LABELS:
             return self.labels is not None and self.labels.field is field
-        if role in (Role.MASK, Role.PADDING_MASK, Role.LOSS_MASK, Role.IDS, Role.DECODER_IDS):
+        if role is Role.DECODER_MASK:
+            return Axis.KEY in field.axes or bool(self.fields(Role.DECODER_IDS))
+        if role is Role.LOSS_MASK and self.evidence is Evidence.NONE:
+            return False  # nothing tells the padding that it should leave out
+        if role in (*TOKEN_ROLES, *KEEPING_ROLES, Role.PADDING_MASK):
             return Axis.STEP in field.axes
+        if role in (Role.TARGETS, Role.CLASSES):
+            return Axis.BATCH in field.axes
         return role is not Role.OTHER
 
     def is_end(self, ids: Array) -> Bools:

@@ -25,7 +25,7 @@ def opened(*batches, **facts):
         ((IDS, MASK.sum(1), np.array([0, 1, 1, 0, 2])), "ids lengths classes"),
         ((IDS, MASK * 0, MASK, LABELS), "ids other mask labels"),
         (
-            {"token_type_ids": MASK * 0, "inputIds": IDS, "special_tokens_mask": MASK},
+            {"token_type_ids": MASK * 0, "inputIds": IDS, "special_tokens_mask": IDS < 50},
             "other ids other",
         ),
         (
@@ -33,7 +33,7 @@ def opened(*batches, **facts):
             "ids lengths labels",
         ),
         ({"src": IDS, "tgt": IDS, "tgt_mask": np.tri(11) > 0}, "ids decoder-ids decoder-mask"),
-        ({"premise": IDS, "hypothesis": IDS[::-1], "label": np.zeros(5, int)}, "ids other classes"),
+        ({"premise": IDS, "hypothesis": IDS[::-1], "label": np.zeros(5, int)}, "ids ids classes"),
         (
             {"input_ids": IDS, "start_positions": np.ones(5, int), "id": np.arange(5)},
             "ids other other",

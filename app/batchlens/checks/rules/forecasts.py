@@ -8,12 +8,12 @@ from batchlens.checks.registry import ERROR, NOTE, Rule
 from batchlens.checks.rows import CheckedRows, Hit, Needs, called
 from batchlens.checks.tally import FaultTally
 from batchlens.checks.tracker import Tracker, Verdict
-from batchlens.core.arrays import Array, Bools, Ints
-from batchlens.core.batch import Axis, Role
-from batchlens.core.batch.steps import by_step, is_uniform
+from batchlens.checks.windows import MOST_TARGETS, repeats_of, windows_of
+from batchlens.core.arrays import Array, Ints
+from batchlens.core.batch import Role
+from batchlens.core.batch.steps import is_uniform
 from batchlens.core.wording import counted
 
-_MOST_TARGETS = 16
 # An overlap this long is context for a decoder, not a slip of an index.
 _DELIBERATE_OVERLAP = 4
 _CONVINCING_WINDOWS = 20
@@ -21,39 +21,6 @@ _IF_CONTEXT = (
     "Nothing, if the repeated steps start a decoder, as with Informer's label_len, and the loss "
     "leaves them out. Otherwise start the target one step after the window."
 )
-
-
-def windows_of(rows: CheckedRows) -> tuple[Array, Array | None] | None:
-    """x as (rows, steps, features) and y as (rows, horizon, targets)."""
-    if rows.input is None or rows.input.role is not Role.VALUES or not rows.values.size:
-        return None
-    x = rows.values.reshape(rows.count, rows.width, -1)
-    field = rows.batch.field(Role.TARGETS)
-    if field is None or Axis.BATCH not in field.axes or not field.values.size:
-        return x, None
-    y = by_step(field) if Axis.STEP in field.axes else field.batch_first
-    if len(y) != rows.count:
-        return x, None
-    is_one_step = y.ndim == 1 or (y.ndim == 2 and y.shape[1] == x.shape[2])
-    return x, y.reshape(rows.count, 1 if is_one_step else y.shape[1], -1)
-
-
-def repeats_of(x: Array, y: Array, candidates: Ints | None = None) -> Ints:
-    """Each (target, step, feature) at which x holds y's first step in every window."""
-    first = y[:, 0, :_MOST_TARGETS]
-    if candidates is None:
-        candidates = np.argwhere(_same(first[0, :, None, None], x[0]))
-    # Most fall at once, so a few rows spare the comparison of them all.
-    for rows in (slice(1, 4), slice(4, 32), slice(32, None), slice(0, 1)):
-        target, step, feature = candidates.T
-        candidates = candidates[_same(first[rows][:, target], x[rows][:, step, feature]).all(0)]
-    return candidates
-
-
-def _same(one: Array, other: Array) -> Bools:
-    if one.dtype != other.dtype:
-        one, other = one.astype(np.float32), other.astype(np.float32)
-    return np.asarray((one == other) | ((one != one) & (other != other)))
 
 
 @Rule(
@@ -115,7 +82,7 @@ class TargetInInput(Tracker):
         else:  # each window is one whole period
             is_periodic = len(series) > 1 and is_uniform(np.sort(series, axis=1))
         targets = int(np.count_nonzero(self._candidates[:, 1] == step))
-        return not is_periodic and targets >= min(y.shape[2], _MOST_TARGETS)
+        return not is_periodic and targets >= min(y.shape[2], MOST_TARGETS)
 
     def conclude(self) -> Verdict:
         tally = self._tally
@@ -137,11 +104,7 @@ def _rounded(y: Array, dtype: str) -> Array:
 
 def _has_time_marks(rows: CheckedRows, target_steps: int) -> bool:
     """Informer and its successors take (x, y, x_mark, y_mark), and start y inside x."""
-    steps = [
-        field.values.shape[1]
-        for field in rows.fields(Role.OTHER)
-        if field.values.ndim == 3 and (field.name.isdecimal() or "mark" in field.name)
-    ]
+    steps = [field.values.shape[1] for field in rows.fields(Role.OTHER) if field.values.ndim == 3]
     return steps == [rows.width, target_steps]
 
 

@@ -1,192 +1,346 @@
-"""What the training batches know about the held-out ones."""
+"""What the training data knows about the held-out data."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from batchlens.checks.chance import Coincidence, is_beyond_chance
-from batchlens.checks.hashing import Hashes, content_roles, distinct, row_hashes, run_hashes
-from batchlens.checks.registry import ERROR, Rule
+from batchlens.checks.chance import ROWS_BEYOND_CHANCE, Coincidence, is_beyond_chance, twin_share
+from batchlens.checks.hashing import (
+    Hashes,
+    Lookup,
+    content_roles,
+    distinct,
+    has_twin,
+    row_hashes,
+    run_hashes,
+    span_hashes,
+)
+from batchlens.checks.moments import DistinctSteps
+from batchlens.checks.registry import ERROR, MOST_PLACES, NOTE, Rule, feed_rule
 from batchlens.checks.rows import CheckedRows, Hit, Needs
-from batchlens.checks.rules.forecasts import repeats_of, windows_of
 from batchlens.checks.tally import FaultTally
 from batchlens.checks.tracker import Tracker, Verdict
-from batchlens.core.arrays import Array, Bools
-from batchlens.core.batch import Role
+from batchlens.checks.windows import Thread, windows_of
+from batchlens.core.arrays import CACHED_ROWS, Array, Bools, Ints
+from batchlens.core.finding import Finding, Place, Severity
+from batchlens.core.recipe.settings.declaration import Kind
+from batchlens.core.runtime.progress import report_progress
 from batchlens.core.wording import counted
+
+if TYPE_CHECKING:
+    from batchlens.core.series.feed import SeriesFeed
+    from batchlens.core.text.feed import TextFeed
 
 # Runs of steps to look for: a target alone, and with the inputs that lead up to it.
 _RUNS = (32, 8, 3, 1)
-# A hash's top bits index a table that rules out nearly all runs before any search.
-_SIEVE_BITS = 20
+# Texts of this many tokens are not written twice by chance, as "Thank you." is.
+_LONG_TEXT, _LETTERS_IN_A_WORD = 12, 5
+_LONGEST_PERIOD = 2**16
+_ONE = np.uint64(1)
+_NO_HASHES = np.zeros(0, np.uint64)
+_BY_CHANCE = Needs("data that does not repeat itself by chance")
 
 _SPLIT_LEAK = Rule(
     "split-leak",
     ERROR,
     effect="The held-out score measures memory, and will not hold on new data.",
+    explained_by=("duplicate-time",),
     fix="Split first, by time for a series, and make windows or batches afterwards.",
 )
 
 
-@dataclass(frozen=True)
-class Thread:
-    """How to read one column of the series out of a window, its targets included."""
-
-    feature: int
-    target: int
-    # Where y starts to hold steps that x does not; None without targets.
-    first_new: int | None
-
-    @classmethod
-    def of(cls, x: Array, y: Array | None) -> "Thread":
-        changes = (x[:, 1:] != x[:, :-1]).sum((0, 1))
-        # Near ties go to the earlier column, so that the choice hardly depends on the batch.
-        liveliest = int((changes >= 0.9 * changes.max()).argmax())
-        if y is None:
-            return cls(liveliest, 0, None)
-        has_all = y.shape[2] == x.shape[2]
-        chosen = liveliest if has_all else 0
-        for target, step, feature in repeats_of(x, y).tolist():
-            overlap = x.shape[1] - step
-            if target == chosen and overlap < y.shape[1] and len(np.unique(x[:, :, feature])) > 2:
-                return cls(feature, chosen, overlap)
-        if has_all:
-            return cls(chosen, chosen, 0)
-        distance = np.nan_to_num(np.abs(x[:, -1] - y[:, 0, :1].astype(float))).sum(0)
-        return cls(int(distance.argmin()), chosen, 0)
-
-    def series(self, x: Array, y: Array | None) -> Array:
-        """(rows, steps): the inputs, then the targets."""
-        inputs = x[:, :, min(self.feature, x.shape[2] - 1)]
-        targets = (
-            inputs[:, :0] if y is None else y[:, self.first_new :, min(self.target, y.shape[2] - 1)]
-        )
-        return np.concatenate([inputs, targets], axis=1, dtype=np.float32)
-
-
 @dataclass
 class _Search:
-    """Looks in the training rows for one run of steps from each held-out row."""
+    """Looks in the training rows for one hash from each held-out row. 0 stands for none."""
 
+    # Of the run of steps that is hashed; 0 for whole rows.
     length: int
     # Whether the run stops at the last input, short of the target.
     inputs_only: bool = False
     held: list[Hashes] = field(default_factory=list)
     own: list[Hashes] = field(default_factory=list)
     tally: FaultTally = field(default_factory=FaultTally)
-    wanted: Hashes = field(default_factory=lambda: np.zeros(0, np.uint64))
-    found: Bools = field(default_factory=lambda: np.zeros(0, bool))
-    sieve: Bools = field(default_factory=lambda: np.zeros(2**_SIEVE_BITS, bool))
+
+    @cached_property
+    def wanted(self) -> Hashes:
+        hashes = np.concatenate([_NO_HASHES, *self.held])
+        self.held.clear()
+        return np.asarray(hashes[hashes != 0])
+
+    @cached_property
+    def lookup(self) -> Lookup:
+        return Lookup(self.wanted)
 
     def closing_runs(self, series: Array, width: int) -> Hashes:
         """Each row's run, if it is distinctive: not flat, or alone with many digits."""
         end = width if self.inputs_only else width + 1
         if not self.length <= end <= series.shape[1]:
-            return np.zeros(0, np.uint64)
+            return np.zeros(len(series), np.uint64)
         runs = series[:, end - self.length : end]
         if self.length == 1:
             telling = np.abs(runs - np.round(runs, 3))[:, 0] > 1e-5 * (1 + np.abs(runs[:, 0]))
         else:
             telling = (runs != runs[:, :1]).any(1)
-        return run_hashes(runs[telling & np.isfinite(runs).all(1)], self.length)[:, 0]
+        return np.asarray(
+            run_hashes(runs, self.length)[:, 0] * (telling & np.isfinite(runs).all(1))
+        )
 
-    def begin(self) -> None:
-        self.wanted = distinct(np.concatenate([self.wanted, *self.held]))
-        self.sieve[self.wanted >> (64 - _SIEVE_BITS)] = True
-        self.found, self.held = np.zeros(len(self.wanted), bool), []
+    def look_for_runs(self, rows: CheckedRows, series: Array) -> None:
+        if not len(self.wanted) or self.length > series.shape[1]:
+            return
+        row, start = np.nonzero(self.lookup.look(run_hashes(series, self.length)))
+        if len(row):
+            cells = np.zeros((rows.count, rows.width), bool)
+            cells[row, np.minimum(start + self.length, rows.width) - 1] = True
+            self.tally.add(rows, Hit(rows.name, cells, ""))
 
-    def look(self, hashes: Hashes) -> Bools:
-        matches: Bools = self.sieve[(hashes >> (64 - _SIEVE_BITS)).view(np.int64)]
-        likely = hashes[matches]
-        slots = np.searchsorted(self.wanted, likely).clip(max=len(self.wanted) - 1)
-        exact = self.wanted[slots] == likely
-        self.found[slots[exact]] = True
-        matches[matches.copy()] = exact
-        return matches
+    def found_in(self, hashes: Hashes) -> tuple[int, int]:
+        """How many of these came by, and how many there are."""
+        hashes = distinct(hashes)
+        return int(np.count_nonzero(self.lookup.counts(hashes))), len(hashes)
 
-    def is_leak(self, has_targets: bool, coincidence: Coincidence) -> bool:
-        """More matches than chance explains."""
-        hits, held = int(self.found.sum()), len(self.wanted)
-        if not hits:
-            return False
-        chance = coincidence.of_finding_a_run(self.length, np.concatenate(self.own))
+    def verdict(self, noun: str, unit: str) -> Verdict:
+        return self.tally.verdict(_holds(*self.found_in(self.wanted), noun), unit)
+
+
+def _holds(hits: int, held: int, noun: str) -> str:
+    return f"The training data holds {hits:,} of {counted(held, 'held-out ' + noun)}"
+
+
+def _with_halves(held: Hashes) -> list[Hashes]:
+    """A healthy test set must not dilute the leaking validation set that comes before it."""
+    return [held, *np.array_split(held, 2)] if len(held) >= 4 * ROWS_BEYOND_CHANCE else [held]
+
+
+def _is_rich(runs: Array) -> Bools:
+    """Rows that change at most steps do not repeat by chance, as rows of mostly zeros do."""
+    return np.asarray(2 * (runs[:, 1:] != runs[:, :-1]).sum(1) >= runs.shape[1])
+
+
+def _marked(hashes: Hashes, is_long: Bools | bool) -> Hashes:
+    """The lowest bit says whether the row is too long to be repeated by chance."""
+    return np.where(is_long, hashes | _ONE, hashes & ~_ONE)
+
+
+def _judge_rows(own: Hashes, held: Hashes, lookup: Lookup) -> Severity | None:
+    """For `_marked` hashes, once `lookup` has seen the training rows `own`."""
+    any_chance, long_chance = twin_share(own), twin_share(own[own & _ONE == 1])
+    for part in map(distinct, _with_halves(held)):
+        found, is_long = lookup.counts(part) > 0, part & _ONE == 1
+        hits, long_hits = int(found.sum()), int(found[is_long].sum())
+        share = hits / max(len(part), 1)
+        if (share >= 0.25 or (hits >= 3 and share >= 0.1)) and is_beyond_chance(
+            hits, len(part), any_chance
+        ):
+            return ERROR
+        # Where the training rows repeat as often, it takes many to matter.
+        is_rare = is_beyond_chance(long_hits, int(is_long.sum()), long_chance)
+        if _is_much(long_hits, len(part)) or (is_rare and long_hits >= min(3, len(part) / 50)):
+            return ERROR
+    return NOTE if lookup.counts(held[held & _ONE == 1]).any() else None
+
+
+def _is_much(hits: int, held: int) -> bool:
+    return hits >= max(3, held / 10)
+
+
+class _RowLeak:
+    """Whole rows, and the last steps of a language model's chunks, which are cut anywhere."""
+
+    def __init__(self, training: CheckedRows, held_out: Iterator[CheckedRows]) -> None:
+        self._rows, self._chunks = _Search(0), _Search(_RUNS[0], inputs_only=True)
+        self._roles = content_roles(training)
+        for index, rows in enumerate(held_out):
+            if not index:  # a dataset lacks the fields that a loader's collator adds
+                self._roles &= content_roles(rows)
+            self._rows.held.append(self._hashes(rows))
+            if rows.ids is not None and rows.facts.task == "causal-lm":
+                chunks = rows.ids[rows.real.all(1)]
+                self._chunks.held.append(self._chunks.closing_runs(chunks, rows.width))
+        # What several held-out rows end in is a template.
+        self._chunks.wanted = self._chunks.wanted[~has_twin(self._chunks.wanted)]
+
+    def _hashes(self, rows: CheckedRows) -> Hashes:
+        is_long = rows.real.sum(1) >= _LONG_TEXT if rows.ids is not None else rows.input is None
+        return _marked(row_hashes(rows, self._roles), is_long)
+
+    def add(self, rows: CheckedRows, in_first_pass: Bools) -> None:
+        hashes = self._hashes(rows)
+        self._rows.own.append(hashes[in_first_pass])
+        self._rows.tally.add(rows, Hit(rows.name, self._rows.lookup.look(hashes), ""))
+        if rows.ids is not None:
+            self._chunks.look_for_runs(rows, rows.ids)
+
+    def conclude(self, unit: str) -> Verdict:
+        rows, chunks, own = self._rows, self._chunks, np.concatenate(self._rows.own)
+        if not len(rows.wanted) or not self._roles:
+            return Needs("held-out data with the fields of the training data")
+        severity = _judge_rows(own, rows.wanted, rows.lookup)
+        if severity is not ERROR and _is_much(*chunks.found_in(chunks.wanted)):
+            return chunks.verdict("chunk", unit)
+        if severity and rows.tally.hit:
+            rows.tally.hit = replace(rows.tally.hit, severity=severity)
+            return rows.verdict("row", unit)
+        return _BY_CHANCE if _is_much(*rows.found_in(rows.wanted)) else None
+
+
+class _WindowLeak:
+    def __init__(self, training: CheckedRows, held_out: Iterator[CheckedRows]) -> None:
+        windows = windows_of(training)
+        assert windows is not None
+        self._thread = Thread.of(*windows)
+        series = self._thread.series(*windows)
+        self._coincidence = Coincidence.of(series[_each_once(_window_keys(series))])
+        lengths = sorted({min(run, max(training.width, 2)) for run in _RUNS}, reverse=True)
+        # Without targets in the run, only half a window is sure to lie in a neighbour.
+        halves = {min(length, max(3, training.width // 2)) for length in lengths if length > 2}
+        self._searches = [*map(_Search, lengths), *(_Search(n, inputs_only=True) for n in halves)]
+        self._keys: list[Hashes] = []
+        self._steps = DistinctSteps(max(min(series.shape[1] // 2, _RUNS[0]), 1), _LONGEST_PERIOD)
+        for rows in held_out:
+            if windows := windows_of(rows):
+                series = self._thread.series(*windows)
+                for search in self._searches:
+                    search.held.append(search.closing_runs(series, rows.width))
+
+    def add(self, rows: CheckedRows, in_first_pass: Bools) -> None:
+        if (windows := windows_of(rows)) is None:
+            return
+        series = self._thread.series(*windows)
+        self._keys.append(_window_keys(series[in_first_pass]))
+        self._steps.add(series)
+        for search in self._searches:
+            search.own.append(search.closing_runs(series[in_first_pass], rows.width))
+            search.look_for_runs(rows, series)
+
+    def conclude(self, unit: str) -> Verdict:
+        keys = np.concatenate(self._keys)
+        # Sampling with replacement repeats windows, and so does a periodic series.
+        counted_rows = np.ones(len(keys), bool) if self._steps.is_cycle() else _each_once(keys)
+        is_cleared = False
+        for search in self._searches:
+            hits, held = search.found_in(search.wanted)
+            if not hits:
+                is_cleared |= held > 0
+                continue
+            own = np.concatenate(search.own)[counted_rows]
+            chance = self._coincidence.of_finding_a_run(search.length, own[own != 0])
+            parts = map(search.found_in, _with_halves(search.wanted))
+            if any(self._is_leak(search, *part, chance) for part in parts):
+                return search.verdict("window" if search.inputs_only else "target", unit)
+            is_cleared |= hits < held and is_beyond_chance(held, held, chance)
+        return None if is_cleared else _BY_CHANCE
+
+    def _is_leak(self, search: _Search, hits: int, held: int, chance: float) -> bool:
         if not is_beyond_chance(hits, held, chance):
             return False
         share = hits / held
-        if self.inputs_only:  # the first held-out windows may rightly look back
+        if search.inputs_only:  # the first held-out windows may rightly look back
+            has_targets = self._thread.first_new is not None
             return hits >= 10 and share >= 0.9 if has_targets else hits >= 2 and share > 0.5
-        if self.length == 1:
+        if search.length == 1:
             return hits >= 2 and share >= 0.5
-        return hits >= 3 or share >= 0.25 or (not chance and hits * self.length >= 4)
+        return hits >= 3 or share >= 0.25 or (not chance and hits * search.length >= 4)
+
+
+def _window_keys(series: Array) -> Hashes:
+    """0 for a window that may come again by chance."""
+    return np.asarray(run_hashes(series, series.shape[1])[:, 0] * _is_rich(series))
+
+
+def _each_once(keys: Hashes) -> Bools:
+    """Leaves out the later copies of each window, unless only a few windows are different."""
+    _, firsts = np.unique(keys, return_index=True)
+    kept: Bools = (keys == 0) | (len(firsts) < ROWS_BEYOND_CHANCE // 2)
+    kept[firsts] = True
+    return kept
 
 
 @_SPLIT_LEAK
 class SplitLeak(Tracker):
     def start(self) -> None:
-        self._thread: Thread | None = None
-        self._searches: list[_Search] = []
-        self._roles: set[Role] = set()
-        self._relevant = False
-        self._coincidence = Coincidence()
+        self._leak: _RowLeak | _WindowLeak | None = None
+        self._is_relevant = False
 
     def add(self, rows: CheckedRows) -> None:
-        self._relevant |= rows.input is not None and rows.facts.task != "generation"
-        if not self.run.held_out or rows.content is None or not rows.content.values.size:
+        self._is_relevant |= rows.content is not None and rows.facts.task != "generation"
+        if self.run.held_out is None or rows.content is None or not rows.content.values.size:
             return
-        if not self._searches:
-            self._read_held_out(rows)
+        if self._leak is None:
+            self._leak = (_WindowLeak if windows_of(rows) else _RowLeak)(rows, self.run.held_out())
         # Later passes repeat the first, which would look like repeats by chance.
-        in_first_pass = self.run.passes_of(rows) == 0
-        windows = windows_of(rows)
-        if self._thread is None or windows is None:
-            search, hashes = self._searches[0], row_hashes(rows, self._roles)
-            search.own.append(hashes[in_first_pass])
-            if len(search.wanted):
-                search.tally.add(rows, Hit(rows.name, search.look(hashes), "rows"))
-            return
-        series = self._thread.series(*windows)
-        for search in self._searches:
-            if not len(search.wanted) or search.length > series.shape[1]:
-                continue
-            search.own.append(search.closing_runs(series[in_first_pass], rows.width))
-            matches = search.look(run_hashes(series, search.length))
-            if matches.any():
-                cells = np.zeros((rows.count, rows.width), bool)
-                row, start = np.nonzero(matches)
-                cells[row, np.minimum(start + search.length, rows.width) - 1] = True
-                noun = "windows" if search.inputs_only else "targets"
-                search.tally.add(rows, Hit(rows.name, cells, noun))
-
-    def _read_held_out(self, training: CheckedRows) -> None:
-        self._searches = [_Search(_RUNS[0])]
-        if windows := windows_of(training):
-            self._thread = Thread.of(*windows)
-            self._coincidence = Coincidence.of(self._thread.series(*windows))
-            lengths = sorted({min(run, max(training.width, 2)) for run in _RUNS}, reverse=True)
-            self._searches = [_Search(length) for length in lengths]
-            # Without targets in the run, only half a window is sure to lie in a neighbour.
-            halves = {min(length, max(3, training.width // 2)) for length in lengths if length > 2}
-            self._searches += [_Search(length, inputs_only=True) for length in halves]
-        assert self.run.held_out is not None
-        for rows in self.run.held_out():
-            if self._thread is None:
-                # A dataset lacks the fields that a loader's collator adds.
-                self._roles = self._roles or content_roles(training) & content_roles(rows)
-                self._searches[0].held.append(row_hashes(rows, self._roles))
-            elif windows := windows_of(rows):
-                series = self._thread.series(*windows)
-                for search in self._searches:
-                    search.held.append(search.closing_runs(series, rows.width))
-        for search in self._searches:
-            search.begin()
+        self._leak.add(rows, self.run.passes_of(rows) == 0)
 
     def conclude(self) -> Verdict:
-        if not self.run.held_out:
-            return Needs("held_out") if self._relevant else None
-        has_targets = self._thread is not None and self._thread.first_new is not None
-        for search in self._searches:
-            if search.tally.hit and search.is_leak(has_targets, self._coincidence):
-                noun = "held-out " + search.tally.hit.what.removesuffix("s")
-                often = f"{search.found.sum():,} of {counted(len(search.wanted), noun)}"
-                return search.tally.verdict(f"The training data holds {often}", self.run.unit)
-        return self.run.unread
+        if self._leak is None:
+            return Needs("held_out") if self._is_relevant else None
+        return self._leak.conclude(self.run.unit) or self.run.unread
+
+
+@feed_rule(Kind.TEXT, _SPLIT_LEAK.code)
+def leak_in_a_corpus(feed: "TextFeed") -> Finding | None:
+    """Texts are compared as written, since cutting and <unk> make different ones alike."""
+    tokens, (training, *later) = feed.tokenized, feed.parts.rows.values()
+    if not later:
+        return None
+    starts = np.concatenate([rows.starts for rows in (training, *later)])
+    lengths = np.concatenate([rows.lengths for rows in (training, *later)])
+    count = len(training.starts)
+    if not 0 < count < len(starts):
+        return None
+    severity: Severity | None = ERROR
+    if training.examples is None:
+        found, held = _copied_runs(tokens.codes[: starts[count]], tokens.codes[starts[count] :])
+        at, what = starts[count] + found, _holds(len(found), held, "passage")
+    else:
+        in_letters = feed.recipe.tokenizing.tokenizer == "characters"
+        is_long = lengths >= _LONG_TEXT * (_LETTERS_IN_A_WORD if in_letters else 1)
+        own, hashes = np.split(
+            _marked(span_hashes(tokens.codes, starts, lengths), is_long), [count]
+        )
+        lookup = Lookup(hashes)
+        lookup.look(own)
+        severity, is_found = _judge_rows(own, hashes, lookup), lookup.counts(hashes) > 0
+        at, what = starts[count:][is_found], _holds(int(is_found.sum()), len(hashes), "example")
+    if not severity or not len(at):
+        return None
+    lines = [int(feed.corpus.lines[tokens.example_at(int(i))]) for i in at[:MOST_PLACES]]
+    finding = _SPLIT_LEAK.finding(
+        f"{what}; first on line {lines[0]:,}.", [Place(line=line) for line in lines]
+    )
+    return replace(finding, severity=severity, fix="Remove the repeated texts from the file.")
+
+
+@feed_rule(Kind.SERIES, _SPLIT_LEAK.code, explained_by=_SPLIT_LEAK.explained_by)
+def leak_in_a_series(feed: "SeriesFeed") -> Finding | None:
+    """The parts share no target, so only readings that the file holds twice can leak."""
+    split, column, timeline = feed.items.split, feed.targets.columns[0], feed.timeline
+    if len(split.names) == 1:
+        return None
+    values, trains = timeline.in_order(column[:]), split.rows_of("train").flags(len(timeline))
+    found, held = _copied_runs(values[trains], values[~trains])
+    if not len(found):
+        return None
+    rows = np.flatnonzero(~trains)[found[:MOST_PLACES]].tolist()
+    places = [Place(line=timeline.line(row), series_rows=(row, row + _RUNS[0])) for row in rows]
+    what = f"{_holds(len(found), held, 'run')} of {_RUNS[0]} readings of {column.name!r}"
+    finding = _SPLIT_LEAK.finding(f"{what}; first on line {places[0].line:,}.", places)
+    return replace(finding, fix="Remove the repeated rows from the file.")
+
+
+def _copied_runs(training: Array, held: Array) -> tuple[Ints, int]:
+    """Where held-out runs start that the training steps hold, if many; and of how many runs."""
+    length = _RUNS[0]
+    runs = held[: len(held) // length * length].reshape(-1, length)
+    telling = np.flatnonzero(_is_rich(runs) & np.isfinite(runs).all(1))
+    hashes = run_hashes(runs[telling], length)[:, 0]
+    lookup = Lookup(hashes)
+    for start in range(0, len(training) - length + 1, CACHED_ROWS):
+        report_progress("Comparing the parts", start / len(training))
+        lookup.look(run_hashes(training[None, start : start + CACHED_ROWS + length - 1], length))
+    # A run that comes again and again is a cycle or a refrain, not a copy.
+    found = telling[(lookup.counts(hashes) == 1) & ~has_twin(hashes)]
+    return (found if _is_much(len(found), len(runs)) else found[:0]) * length, len(runs)

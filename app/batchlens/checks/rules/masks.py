@@ -7,8 +7,7 @@ from batchlens.checks.rows import CheckedRows, Hit, Needs, Outcome, attended_pad
 from batchlens.core.arrays import Bools, Ints
 from batchlens.core.batch import Axis, Field, Role
 from batchlens.core.batch.documents import spread_over_rows
-from batchlens.core.batch.field_names import names_padding
-from batchlens.core.batch.polarity import blocks_where_true, is_additive, is_binary, marks_padding
+from batchlens.core.batch.masks import DecodedMask, decode_mask, is_binary
 from batchlens.core.batch.steps import (
     Evidence,
     any_within,
@@ -16,7 +15,6 @@ from batchlens.core.batch.steps import (
     by_step,
     extent,
     filler_of,
-    is_uniform,
     moved,
     step_field,
 )
@@ -28,35 +26,25 @@ _CONSUMERS = {
 }
 
 
-def _consumed_masks(rows: CheckedRows) -> list[Field]:
+def _consumed_masks(rows: CheckedRows) -> list[DecodedMask]:
     """A batch may carry one padding mask for each API; only the consumer's own is judged."""
-    wants_padding = rows.facts.consumer == "torch-transformer"
-    flat = rows.fields(Role.MASK, Role.PADDING_MASK)
-    own = [mask for mask in flat if names_padding(mask.name) == wants_padding] or flat
-    return own[:1] + rows.fields(Role.ATTENTION, Role.DECODER_MASK)
+    wanted = Role.PADDING_MASK if rows.facts.consumer == "torch-transformer" else Role.MASK
+    flat = rows.fields(wanted) or rows.fields(Role.MASK, Role.PADDING_MASK)
+    return [
+        _decoded(rows, mask) for mask in flat[:1] + rows.fields(Role.ATTENTION, Role.DECODER_MASK)
+    ]
 
 
-def _hides_where_true(rows: CheckedRows, mask: Field) -> bool | None:
-    if not mask.values.size:
-        return None
-    if Axis.KEY in mask.axes:
-        filler = filler_of(rows.input, rows.facts) if rows.input else None
-        return blocks_where_true(mask, rows.values, filler)
-    if mask.role is not Role.DECODER_MASK:
-        return mask.role is Role.PADDING_MASK
-    on = by_step(mask) != 0 if Axis.STEP in mask.axes else None
-    if on is None or (ids := step_field(rows.batch, on.shape, Role.DECODER_IDS)) is None:
-        return None
-    return marks_padding(on, by_step(ids), rows.facts.pad_id) if on.ndim == 2 else None
+def _decoded(rows: CheckedRows, mask: Field) -> DecodedMask:
+    under = rows.batch.field(Role.DECODER_IDS) if mask.role is Role.DECODER_MASK else rows.input
+    if under is None or Axis.STEP not in under.axes:
+        return decode_mask(mask, None)
+    return decode_mask(mask, by_step(under), filler_of(under, rows.facts))
 
 
-def _is_float_switch(mask: Field) -> bool:
-    values = mask.values
-    return values.dtype.kind == "f" and is_binary(values) and not is_uniform(values.ravel())
-
-
-def _is_added(mask: Field, consumer: str) -> bool:
-    return consumer != "huggingface" or mask.values.ndim == 4
+def _is_added(mask: DecodedMask, consumer: str) -> bool:
+    values = mask.field.values
+    return values.dtype.kind == "f" and (consumer != "huggingface" or values.ndim == 4)
 
 
 @Rule(
@@ -67,13 +55,13 @@ def _is_added(mask: Field, consumer: str) -> bool:
 )
 def float_mask_added(rows: CheckedRows) -> Outcome:
     consumer = rows.facts.consumer
-    for mask in filter(_is_float_switch, _consumed_masks(rows)):
+    for mask in (mask for mask in _consumed_masks(rows) if mask.is_float_switch):
         if consumer is None:
             return Needs("consumer")
         if consumer in _CONSUMERS and _is_added(mask, consumer):
-            name = called(mask.name)
-            what = f"{name} is a float mask of 0 and 1, which {_CONSUMERS[consumer]} adds,"
-            return Hit(mask.name, None, what)
+            name = mask.field.name
+            what = f"{called(name)} is a float mask of 0 and 1, which {_CONSUMERS[consumer]} adds,"
+            return Hit(name, None, what)
     return None
 
 
@@ -90,29 +78,24 @@ def mask_inverted(rows: CheckedRows) -> Outcome:
     masks = _consumed_masks(rows)
     if not masks or consumer == "rnn":
         return None
-    if consumer is None:
-        mask = masks[0]
-        if mask.role is Role.PADDING_MASK and "attention_mask" in mask.name:
-            what = (
-                f"{called(mask.name)} is true on padding, which is wrong if Hugging Face takes it,"
-            )
-            additive = is_additive(mask.values)
-            return None if additive else Hit(mask.name, None, what, NOTE)
-        return Needs("consumer")
     for mask in masks:
-        hides = _hides_where_true(rows, mask)
-        if hides is None or (_is_float_switch(mask) and _is_added(mask, consumer)):
-            continue
-        if mask.values.dtype.kind == "f" and _is_added(mask, consumer):
-            if not hides and is_additive(mask.values):
-                return Hit(mask.name, None, f"{called(mask.name)} puts -inf on the steps to keep")
-        elif hides != (consumer == "torch-transformer") and not (mask.values < 0).any():
+        name, hides = mask.field.name, mask.hides_where_true
+        if consumer is None:
+            # The layers that want true on padding refuse integers.
+            if not hides or mask.field.values.dtype.kind not in "iu":
+                return Needs("consumer")
+            what = f"{called(name)} is 1 on padding, which is wrong if Hugging Face takes it,"
+            return Hit(name, None, what, NOTE)
+        if _is_added(mask, consumer):
+            if mask.is_additive and hides is False:
+                return Hit(name, None, f"{called(name)} puts -inf on the steps to keep")
+        elif hides == (consumer != "torch-transformer") and not mask.is_additive:
             does, wants = ("hide", "keep") if hides else ("keep", "hide")
             what = (
-                f"{called(mask.name)} is true on the steps to {does}, "
+                f"{called(name)} is true on the steps to {does}, "
                 f"but {_CONSUMERS[consumer]} takes true to mean {wants},"
             )
-            return Hit(mask.name, None, what)
+            return Hit(name, None, what)
     return None
 
 
@@ -153,7 +136,7 @@ def padding_attended(rows: CheckedRows) -> Outcome:
     ):
         ids = by_step(decoder)
         mask = step_field(rows.batch, ids.shape, Role.DECODER_MASK)
-        if mask is not None and ids.ndim == 2 and _hides_where_true(rows, mask) is False:
+        if mask is not None and ids.ndim == 2 and _decoded(rows, mask).hides_where_true is False:
             cells = attended_pad_runs(ids, by_step(mask) != 0, rows.facts)
     if cells is None or mask is None:
         return None
@@ -186,9 +169,9 @@ def pad_id_in_text(rows: CheckedRows) -> Outcome:
 def _at_segment_change(rows: CheckedRows) -> Bools:
     """Steps whose two neighbours belong to different parts of the row."""
     changes = np.zeros_like(rows.attended)
-    for field in rows.batch.fields:
-        is_part = field.role is Role.SEGMENTS or field.name.endswith("token_type_ids")
-        if is_part and (parts := spread_over_rows(field, rows.attended)) is not None:
+    for field in rows.fields(Role.SEGMENTS, Role.OTHER):
+        parts = spread_over_rows(field, rows.attended)
+        if parts is not None and (field.role is Role.SEGMENTS or is_binary(parts)):
             changes |= moved(parts, 1) != moved(parts, -1)
     facts = rows.facts
     if rows.ids is None or facts.pad_id in facts.eos_id:  # then the hole is the end token
@@ -225,9 +208,6 @@ def length_mismatch(rows: CheckedRows) -> Outcome:
     wrong = (stated > rows.width) | (stated < 0)
     seen, of_what = np.full(rows.count, rows.width), "the width is"
     if not wrong.any() and rows.evidence is Evidence.MASK:
-        # A tokenizer's own `length` counts the padding.
-        if field.name == "length" and (stated == rows.width).all():
-            return None
         seen, of_what = rows.lengths, "the mask has"
         wrong = stated != seen
     elif not wrong.any() and rows.ids is not None and rows.facts.pad_id is not None:

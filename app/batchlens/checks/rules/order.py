@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from batchlens.checks.chance import surprise
+from batchlens.checks.chance import ROWS_BEYOND_CHANCE, copies_of_each, surprise
 from batchlens.checks.hashing import Hashes, row_hashes, scrambled
 from batchlens.checks.registry import MOST_PLACES, WARNING, Rule
 from batchlens.checks.rows import CheckedRows, Hit, Needs
@@ -13,15 +13,14 @@ from batchlens.checks.tally import Diagnosis, FaultTally, describe_place
 from batchlens.checks.tracker import Tracker, Verdict
 from batchlens.core.arrays import Array
 from batchlens.core.batch import Field, Role
-from batchlens.core.batch.polarity import is_binary
+from batchlens.core.batch.masks import is_binary
 from batchlens.core.finding import Place
 from batchlens.core.wording import counted
 
-_NEARLY_ALL = 0.8
 _ODDS_AGAINST_CHANCE = 2000
 _EXCESS_SHARE = 0.2
-# Rows made of so few values repeat by chance, unless this many different ones all do.
-_FEW_VALUES, _ROWS_BEYOND_CHANCE = 3, 16
+# Rows made of so few values repeat by chance, unless many different ones all do.
+_FEW_VALUES = 3
 _SAMPLED_ROWS = 8
 
 
@@ -128,10 +127,9 @@ class DuplicateRows(Tracker):
             return self._skipped
         hashes = np.concatenate(self._hashes)
         distinct, counts = np.unique(hashes, return_counts=True)
-        if len(distinct) < (2 if len(self._values) > _FEW_VALUES else _ROWS_BEYOND_CHANCE):
+        if len(distinct) < (2 if len(self._values) > _FEW_VALUES else ROWS_BEYOND_CHANCE):
             return None
-        times = int(np.bincount(counts).argmax())
-        if times < 2 or (counts % times == 0).mean() < _NEARLY_ALL:
+        if (times := copies_of_each(counts)) == 1:
             return None
         repeated = int(counts[counts > 1].sum())
         first = hashes[np.isin(hashes, distinct[counts == times], kind="sort")][0]

@@ -15,8 +15,6 @@ from batchlens.core.batch.documents import (
 )
 from batchlens.core.batch.steps import is_uniform
 
-_PAIR_NAMES = ("segment", "segments", "segment_id", "segment_ids", "sequence_ids")
-
 
 @Rule(
     "bad-boundaries",
@@ -25,14 +23,14 @@ _PAIR_NAMES = ("segment", "segments", "segment_id", "segment_ids", "sequence_ids
     fix="Use 0 and then the running sum of the documents' lengths, taken after cutting.",
 )
 def bad_boundaries(rows: CheckedRows) -> Outcome:
-    for field in rows.fields(Role.BOUNDARIES):
+    for index, field in enumerate(rows.fields(Role.BOUNDARIES)):
         if field.values.ndim > 2 or not field.values.size:
             continue
         lists = boundary_lists(field.values)
         is_per_row = len(lists) == rows.count
         capacity = rows.widths if is_per_row else rows.attended.size
-        # Keys may include a cache of earlier steps.
-        if rows.input is None or (field.name.endswith("_k") and rows.facts.task == "generation"):
+        # The second list is that of the keys, which may include a cache of earlier steps.
+        if rows.input is None or (index and rows.facts.task == "generation"):
             capacity = lists[:, -1]
         fault = boundary_fault(lists, capacity)
         if fault := fault or (_stops_short(rows, lists[:, -1]) if is_per_row else None):
@@ -78,6 +76,6 @@ def packing_mismatch(rows: CheckedRows) -> Outcome:
 def _is_sentence_pair(account: Borders) -> bool:
     """BERT's `segment_ids` tell two sentences apart that are meant to see each other."""
     field = account.field
-    if field.role is not Role.SEGMENTS or not field.name.endswith(_PAIR_NAMES):
+    if field.role is not Role.SEGMENTS:
         return False
     return bool(field.values.max() <= 1 and not field.values[..., 0].any())

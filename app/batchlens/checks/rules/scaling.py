@@ -1,16 +1,21 @@
 """Whether the scaler was fitted before the split."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from batchlens.checks.moments import INEXACT, DistinctSteps, Moments, off_range
-from batchlens.checks.registry import WARNING, Rule
+from batchlens.checks.registry import WARNING, Rule, feed_rule
 from batchlens.checks.rows import CheckedRows, Needs, called
-from batchlens.checks.rules.forecasts import windows_of
-from batchlens.checks.rules.leaks import Thread
 from batchlens.checks.tally import Diagnosis
 from batchlens.checks.tracker import Tracker, Verdict
+from batchlens.checks.windows import Thread, windows_of
 from batchlens.core.arrays import Array
-from batchlens.core.finding import Place
+from batchlens.core.finding import Finding, Place
+from batchlens.core.recipe.settings.declaration import Kind
+
+if TYPE_CHECKING:
+    from batchlens.core.series.feed import SeriesFeed
 
 _EXACT = 1e-4
 # With some steps in no window, both parts together must come this much nearer than one alone.
@@ -181,6 +186,20 @@ class ScalerLeak(Tracker):
             feature = np.flatnonzero(ranges.lively)[spans & falls_short][0]
             return f"(feature {feature}) spans exactly a min-max scaler's range"
         return None
+
+
+@feed_rule(Kind.SERIES, _SCALER_LEAK.code)
+def scaled_before_the_split(feed: "SeriesFeed") -> Finding | None:
+    """Batchlens fits its own scaler on the training rows, which also undoes an earlier one."""
+    split, column, timeline = feed.items.split, feed.targets.columns[0], feed.timeline
+    if len(split.names) == 1 or feed.scalers or abs(column.mean or 0) > _NEARLY:
+        return None
+    values = timeline.in_order(column[:])
+    training = Moments().add(values[split.rows_of("train").flags(len(timeline))])
+    if not (state := _standardised(training.off_standard(), Moments().add(values).off_standard())):
+        return None
+    message = f"{column.name!r} {state} over the whole file, but not over the training rows alone."
+    return _SCALER_LEAK.finding(message)
 
 
 def _standardised(alone: float, together: float) -> str | None:

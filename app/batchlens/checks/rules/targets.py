@@ -7,7 +7,6 @@ from batchlens.checks.rows import CheckedRows, Hit, Needs, Outcome, called
 from batchlens.core.arrays import Bools, Ints
 from batchlens.core.batch import Role
 from batchlens.core.batch.documents import document_starts
-from batchlens.core.batch.field_names import words_of
 from batchlens.core.batch.labels import OFFSETS, Labels
 from batchlens.core.batch.steps import (
     Evidence,
@@ -58,7 +57,7 @@ def _following(labels: Labels, offset: int, at_least: int = 1) -> Bools:
     ERROR,
     effect="The model learns to predict something other than the next token.",
     fix="Shift once: in the data or in the model. Hugging Face models shift by themselves.",
-    explained_by=("labels-misaligned",),
+    explained_by=("labels-misaligned", "ids-not-integer"),
     needs_collation=True,
 )
 def label_shift(rows: CheckedRows) -> Outcome:
@@ -217,8 +216,7 @@ def padding_in_loss(rows: CheckedRows) -> Outcome:
     labels = rows.labels
     if labels is None:
         return None
-    is_own_text = labels.of_decoder or labels.real is None
-    if is_own_text:
+    if labels.of_decoder or labels.real is None:
         cells = _padded_decoder_labels(rows, labels)
     elif rows.evidence is Evidence.NONE:
         return Needs("pad_id") if rows.ids is not None else None
@@ -228,14 +226,12 @@ def padding_in_loss(rows: CheckedRows) -> Outcome:
         if cells.any() and may_be_no_tags and not _all_filled_alike(rows, labels, cells):
             if rows.facts.task:
                 return None
-            cells, is_own_text = _padded_decoder_labels(rows, labels), True
+            cells = _padded_decoder_labels(rows, labels)
             if cells is None:
                 return _LABELS_ON_PADDING
     if cells is None or not cells.any():
         return None
     value, name = int(labels.values[cells][0]), labels.field.name
-    if is_own_text and rows.facts.task is None and not labels.of_decoder and not words_of(name):
-        return _LABELS_ON_PADDING  # a tuple's second text may as well be a second input
     what = f"{called(name)} holds {value} on padding, not the ignore id {rows.facts.ignore_id},"
     remedy = Remedy(f"My loss ignores {value}", {"ignore_id": value})
     is_proved = labels.offset is not None or labels.of_decoder

@@ -7,7 +7,6 @@ from batchlens.checks.rows import CheckedRows, Hit, Needs, Outcome, called
 from batchlens.core.arrays import Array, Bools
 from batchlens.core.batch import Axis, Field, Role
 from batchlens.core.batch.documents import spread_over_rows
-from batchlens.core.batch.field_names import is_input_ids
 from batchlens.core.batch.steps import Evidence, any_within, between, by_step
 
 
@@ -29,7 +28,7 @@ def ids_not_integer(rows: CheckedRows) -> Outcome:
 
 def _is_of_tokens(rows: CheckedRows, field: Field) -> bool:
     if field.role is not Role.TARGETS:
-        return field.role is Role.IDS or is_input_ids(field.name)
+        return field.role in (Role.IDS, Role.DECODER_IDS)
     if rows.ids is None or rows.facts.task not in ("causal-lm", "masked-lm", "seq2seq"):
         return False
     values = field.values
@@ -106,13 +105,15 @@ def right_padded_generation(rows: CheckedRows) -> Outcome:
     task = rows.facts.task
     if rows.ids is None or task not in (None, "generation") or rows.batch.field(Role.DECODER_IDS):
         return None
+    if rows.input is None or rows.input.text:  # a later text, such as a completion, is no prompt
+        return None
     _, end = rows.extent
     if task is None:
         has_targets = rows.fields(Role.LABELS, Role.CLASSES, Role.TARGETS)
         return None if has_targets or (end == rows.widths).all() else Needs("task")
     if rows.evidence is Evidence.NONE:
         return Needs("pad_id")
-    if rows.input is not None and rows.input.ragged_lengths is not None:
+    if rows.input.ragged_lengths is not None:
         return None
     cells = between(end, rows.widths, rows.width) & (end > 0)[:, None]
     return Hit(rows.name, cells, "The prompt ends in padding")

@@ -9,7 +9,7 @@ from batchlens.checks.registry import ERROR, NOTE, WARNING, Rule
 from batchlens.checks.rows import CheckedRows, Hit, Needs, Outcome, called
 from batchlens.core.arrays import Array, Bools
 from batchlens.core.batch import Axis, Field, Role
-from batchlens.core.batch.field_names import words_of
+from batchlens.core.batch.masks import is_binary
 from batchlens.core.batch.steps import (
     Evidence,
     any_within,
@@ -20,7 +20,6 @@ from batchlens.core.batch.steps import (
 )
 
 _DATA = (Role.IDS, Role.VALUES, Role.TARGETS, Role.CLASSES)
-_MASK_WORDS = {"mask", "masks", "observed", "valid", "missing"}
 _SIGNIFICANT_BITS = {"float32": 24, "float16": 11, "bfloat16": 8}
 # Steps this few times the smallest that the dtype can take are mostly rounding.
 _COARSE = 4
@@ -62,17 +61,15 @@ def _covered(rows: CheckedRows, field: Field, bad: Bools) -> Bools:
         view = by_step(Field(field.name, covered, axes=field.axes))
         if view.shape[:2] == rows.attended.shape:
             view[~rows.attended] = True
-    for other in rows.batch.fields:
-        is_mask = other.role in (Role.OTHER, Role.LOSS_MASK, Role.DECODER_MASK) and (
-            other.values.dtype.kind == "b" or words_of(other.name) & _MASK_WORDS
-        )
+    for other in rows.fields(Role.OTHER, Role.LOSS_MASK, Role.DECODER_MASK):
         shape = other.values.shape
         rank = len(shape) - (len(shape) > 2 and shape[-1] == 1)
         fits = rank and shape[:rank] == bad.shape[:rank] and other is not field
-        if is_mask and fits and other.values.dtype.kind in "biuf":
+        if fits and other.values.dtype.kind in "biuf" and is_binary(other.values):
             on = (other.values != 0).reshape(shape[:rank] + (1,) * (bad.ndim - rank))
             marks_missing = np.array_equal(on, bad.any(tuple(range(rank, bad.ndim)), keepdims=True))
-            covered |= on if marks_missing else ~on
+            # A flag that is all zeros says nothing about what is missing.
+            covered |= on if marks_missing or not on.any() else ~on
     return covered
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from batchlens.core.arrays import Array, Bools
 from batchlens.core.batch import Axis, Batch, Field, Role
-from batchlens.core.batch.polarity import BLOCKING_SCORE, blocks_where_true, by_query
+from batchlens.core.batch.masks import by_query, decode_mask
 from batchlens.core.batch.steps import between, by_step, extent, input_field, moved, real_steps
 from batchlens.core.recipe.settings.facts import Facts
 
@@ -31,6 +31,7 @@ def document_starts(batch: Batch, facts: Facts) -> Bools | None:
 
     None if no field says anything about documents.
     """
+    batch = batch.texts()[0]
     real = real_steps(batch, facts)
     accounts = [] if real is None else list(borders_by_field(batch, real))
     starts = [account.starts & account.covered for account in accounts]
@@ -143,11 +144,7 @@ def _from_attention(batch: Batch, field: Field, real: Bools) -> tuple[Bools, Boo
     if matrix.shape[1:] != (width, width) or len(matrix) not in (1, len(real)):
         return None
     inputs = input_field(batch)
-    blocks = blocks_where_true(field, by_step(inputs) if inputs else None, None)
-    if matrix.dtype.kind == "f" and matrix.min() < 0:
-        allowed = matrix > BLOCKING_SCORE
-    else:
-        allowed = (matrix == 0) if blocks else (matrix != 0)
+    allowed = decode_mask(field, by_step(inputs) if inputs else None).allows(matrix)
     starts = np.zeros_like(real)
     starts[:, 1:] = ~np.diagonal(allowed, -1, 1, 2)
     return starts, np.broadcast_to(np.diagonal(allowed, 0, 1, 2), real.shape)

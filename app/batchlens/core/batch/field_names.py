@@ -2,7 +2,6 @@
 
 import functools
 import re
-from collections.abc import Sequence
 
 from batchlens.core.batch import Role
 
@@ -27,7 +26,7 @@ _INPUT = _set(
     "history context window windows series value values encoder enc prompt batch word words embeds"
 )
 _SEGMENT = _set("segment segments seg segmentation doc document documents")
-_BYSTANDER = _set("type types shift weight weights index offset mark bias")
+_BYSTANDER = _set("type types shift weight weights index offset mark bias special global")
 _SIDES = _set("chosen rejected j k a b w l pos neg positive negative anchor left right")
 _POSITION = _set("position positions")
 
@@ -40,8 +39,7 @@ def words_of(name: str) -> frozenset[str]:
 
 
 def is_label_name(name: str) -> bool:
-    words = words_of(name)
-    return bool(words & _TARGET) and words <= _TARGET | _TARGET_FILLER
+    return role_by_name(name) is Role.LABELS
 
 
 def names_padding(name: str) -> bool:
@@ -50,12 +48,16 @@ def names_padding(name: str) -> bool:
 
 
 @functools.lru_cache(maxsize=4096)
-def role_by_name(name: str) -> Role | None:
+def role_by_name(name: str, beside: str = "") -> Role | None:
     """The family that the name points to, OTHER for a known bystander, None if it says nothing.
 
     VALUES stands for any input, LABELS for any target and MASK for any mask over the inputs.
+    The words of the input that it stands `beside` only say whose it is.
     """
     words = words_of(name)
+    if is_input_ids(name) and not words & (_DECODER | _TARGET):
+        return Role.IDS
+    words = words - (words_of(beside) - _ID - _MASK - _TARGET) or words
     if "cu" in words or words & {"boundaries", "cuseqlens"}:
         return Role.BOUNDARIES
     if words & _MASK or words in ({"is", "pad"}, {"is", "padding"}):
@@ -64,29 +66,35 @@ def role_by_name(name: str) -> Role | None:
         return Role.LENGTHS if words <= _LENGTH | _ABOUT_PADDING else Role.OTHER
     if words & _POSITION or words == {"pos", "ids"}:
         return Role.POSITIONS if words <= _POSITION | _ID | _INPUT | {"pos"} else Role.OTHER
-    if words & _SEGMENT or words in ({"seq", "idx"}, {"sequence", "id"}, {"seq", "id"}):
+    if words & _SEGMENT or words in (
+        {"seq", "idx"},
+        {"sequence", "id"},
+        {"sequence", "ids"},
+        {"seq", "id"},
+    ):
         return Role.SEGMENTS if not words & (_DECODER | _TARGET) else Role.OTHER
-    return _content_role(name, words)
+    return _content_role(words)
 
 
-def _mask_role(words: frozenset[str]) -> Role:
+def _mask_role(words: frozenset[str]) -> Role | None:
     if words & _DECODER:
         return Role.DECODER_MASK
     if words & (_LOSS | _TARGET):
         return Role.LOSS_MASK
-    return Role.MASK if words <= _ABOUT_PADDING else Role.OTHER
+    if words <= _ABOUT_PADDING:
+        return Role.MASK
+    return Role.OTHER if words & _BYSTANDER else None
 
 
-def _content_role(name: str, words: frozenset[str]) -> Role | None:
+def _content_role(words: frozenset[str]) -> Role | None:
     if words == {"prev", "output", "tokens"}:  # fairseq
         return Role.DECODER_IDS
     if words & _DECODER:
         return Role.LABELS if words & (_TARGET | {"out"}) - {"target"} else Role.DECODER_IDS
-    if is_label_name(name):
+    if words & _TARGET and words <= _TARGET | _TARGET_FILLER:
         return Role.LABELS
-    if words & _BYSTANDER:
-        return Role.OTHER
-    if words == {"word", "ids"}:  # a tokenizer's map from tokens to words
+    # `word_ids` is a tokenizer's map from tokens to words.
+    if words & _BYSTANDER or words == {"word", "ids"}:
         return Role.OTHER
     if words and words <= _ID | _INPUT:
         return Role.IDS if words & _ID else Role.VALUES
@@ -99,23 +107,7 @@ def is_input_ids(name: str) -> bool:
     return bool(found) and words_of(suffix) <= _SIDES
 
 
-def affixes_of(name: str) -> tuple[str, str]:
-    """What stands before and after `input_ids`, and so around the names that go with it."""
-    prefix, _, suffix = name.partition("input_ids")
-    return prefix, suffix
-
-
-def streams_of(names: Sequence[str]) -> list[list[int]]:
-    """Which fields belong together, where a batch holds `chosen_*` and `rejected_*` or the like."""
-    affixes = [
-        affixes_of(name)
-        for name in names
-        if is_input_ids(name) and not words_of(name) & (_DECODER | _TARGET)
-    ]
-    if len(affixes) < 2:
-        return [list(range(len(names)))]
-    streams: dict[tuple[str, str], list[int]] = {pair: [] for pair in affixes}
-    for index, name in enumerate(names):
-        fitting = [pair for pair in affixes if name.startswith(pair[0]) and name.endswith(pair[1])]
-        streams[max(fitting, key=lambda pair: len("".join(pair)), default=affixes[0])].append(index)
-    return list(streams.values())
+def shared_words(name: str, other: str) -> int:
+    """How many words or numbers two names share, other than those that any input may have."""
+    one, two = (set(re.findall(r"[^\W_]+", each.lower())) for each in (name, other))
+    return len(one & two - _ID - {"input"})

@@ -85,6 +85,7 @@ class Labels:
 
 def read_labels(batch: Batch, facts: Facts, real: Bools | None = None) -> Labels | None:
     """None without a label for each step. Pass `real_steps(batch, facts)` if it is at hand."""
+    batch = batch.texts()[0]
     field = batch.field(Role.LABELS)
     if field is None or Axis.STEP not in field.axes or field.values.dtype.kind not in "iu":
         return None

@@ -8,7 +8,6 @@ import numpy as np
 from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.batch import Axis, Batch, Field, Role
 from batchlens.core.batch.documents import document_starts
-from batchlens.core.batch.field_names import streams_of
 from batchlens.core.batch.labels import Labels, read_labels
 from batchlens.core.batch.steps import by_step, find_real_steps, moved, step_field
 from batchlens.core.recipe.settings.facts import Facts
@@ -72,7 +71,7 @@ def real_steps_of(field: Field, batch: Batch, facts: Facts) -> Bools:
     """(batch, length) for any of the `readable_fields`."""
     values = by_step(field)
     if field.role in (Role.IDS, Role.VALUES):
-        return find_real_steps(_stream_of(field, batch), field, facts)[0]
+        return find_real_steps(batch, field, facts)[0]
     if field.role is Role.LABELS:
         present = find_real_steps(Batch((field,)), field, facts)[0]
         return np.asarray(present & (values != facts.ignore_id))
@@ -83,7 +82,7 @@ def real_steps_of(field: Field, batch: Batch, facts: Facts) -> Bools:
 
 def read_passage(batch: Batch, field: Field, facts: Facts, row: int) -> Passage:
     """`field` is one of the `readable_fields` that `holds_tokens`."""
-    stream, ids = _stream_of(field, batch), by_step(field)
+    stream, ids = batch.text_of(field), by_step(field)
     real = real_steps_of(field, batch, facts)[row]
     starts = document_starts(stream, facts) if field.role is Role.IDS else None
     begins = starts[row] if starts is not None and starts.shape == ids.shape else real & False
@@ -116,10 +115,3 @@ def _learned(labels: Labels, predicts: Bools) -> Bools:
     """The tokens that some position must predict; for tags and masked-LM, those positions."""
     distance = labels.shift + (labels.offset or 0)
     return np.asarray(moved(predicts[None], -distance)[0])
-
-
-def _stream_of(field: Field, batch: Batch) -> Batch:
-    """Only `rejected_*`, where the batch also has `chosen_*`."""
-    streams = streams_of([each.name for each in batch.fields])
-    own = next(stream for stream in streams if batch.fields.index(field) in stream)
-    return Batch(tuple(batch.fields[index] for index in own))

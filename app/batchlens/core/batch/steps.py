@@ -22,7 +22,7 @@ class Evidence(StrEnum):
 def input_field(batch: Batch) -> Field | None:
     """The sequences that the other fields describe: token ids, or else float inputs."""
     for role in (Role.IDS, Role.VALUES):
-        for field in batch.fields:
+        for field in batch.texts()[0].fields:
             if field.role is role and Axis.STEP in field.axes:
                 return field
     return None
@@ -53,7 +53,7 @@ def real_steps(batch: Batch, facts: Facts) -> Bools | None:
 
 
 def find_real_steps(batch: Batch, field: Field, facts: Facts) -> tuple[Bools, Evidence]:
-    values = by_step(field)
+    batch, values = batch.text_of(field), by_step(field)
     rows, width = values.shape[:2]
     if mask := step_field(batch, values.shape, Role.MASK, Role.PADDING_MASK):
         on: Bools = by_step(mask) != 0
@@ -74,7 +74,7 @@ def find_real_steps(batch: Batch, field: Field, facts: Facts) -> tuple[Bools, Ev
 
 def filler_of(field: Field, facts: Facts) -> float | None:
     """The value that pads these inputs."""
-    return facts.pad_id if field.role is Role.IDS else facts.mask_value
+    return facts.mask_value if field.role is Role.VALUES else facts.pad_id
 
 
 def _pads_left(batch: Batch, field: Field, on_right: Bools, facts: Facts) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from batchlens.core.arrays import Array
 from batchlens.core.batch import Axis, Field, Role
 from batchlens.core.batch.field_names import role_by_name, words_of
-from batchlens.core.batch.polarity import is_edge_shaped, is_square
+from batchlens.core.batch.masks import is_edge_shaped, is_square, is_switch
 from batchlens.core.batch.steps import is_uniform
 from batchlens.core.recipe.settings.facts import Facts
 
@@ -38,7 +38,8 @@ def _by_sizes(values: Array, others: Sequence[Field]) -> bool | None:
     votes = set()
     for other in others:
         shape, role = other.values.shape, role_by_name(other.name)
-        telling = role in (Role.LABELS, Role.LENGTHS, Role.DECODER_IDS) or not words_of(other.name)
+        is_mask = len(shape) > 1 and is_switch(other.values)
+        telling = not is_mask and role not in (Role.OTHER, Role.BOUNDARIES, Role.POSITIONS)
         if "key" in words_of(other.name) and role is Role.MASK and len(shape) == 2:
             votes.add(shape == (second, first))  # always (batch, length) in torch
         elif not telling or not shape or shape[:2] in ((first, second), (second, second)):
@@ -56,7 +57,7 @@ def _by_values(main: Field, others: Sequence[Field], facts: Facts) -> bool | Non
     """Padding runs along the steps, and next-token targets are moved along them."""
     ids = main.values if main.role is Role.IDS and main.values.ndim == 2 else None
     alike = [other for other in others if other.values.shape == main.values.shape[:2]]
-    marks = [other.values != 0 for other in alike if role_by_name(other.name) is Role.MASK]
+    marks = [other.values != 0 for other in alike if _may_mask(other)]
     if ids is not None:
         for other in (other for other in alike if not np.array_equal(other.values, ids)):
             down = np.array_equal(other.values[:-1], ids[1:])
@@ -71,6 +72,10 @@ def _by_values(main: Field, others: Sequence[Field], facts: Facts) -> bool | Non
         if down and not across and not is_uniform(on.sum(0)) and min(on.sum(), (~on).sum()) > 2:
             return True
     return None
+
+
+def _may_mask(field: Field) -> bool:
+    return role_by_name(field.name) in (Role.MASK, None) and is_switch(field.values)
 
 
 def _pads_one_side(on: Array) -> bool:

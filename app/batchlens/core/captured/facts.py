@@ -25,7 +25,8 @@ def infer_facts(sample: Sequence[Batch], facts: Facts) -> dict[str, Any]:
     """Values for the facts that are unset, from a few batches with roles."""
     found: dict[str, Any] = {}
     labelled = []
-    for batch in sample:
+    texts = [text for batch in sample for text in batch.texts()]
+    for batch in texts:
         field = input_field(batch)
         if field is None or field.role is not Role.IDS or field.values.dtype.kind not in "iu":
             continue
@@ -40,7 +41,7 @@ def infer_facts(sample: Sequence[Batch], facts: Facts) -> dict[str, Any]:
         # Lengths leave the side open, and one step alone does not show which it is.
         if evidence is Evidence.MASK or (evidence is Evidence.LENGTHS and (~real).sum(1).max() > 1):
             found = infer_from_padding(ids, real, facts) | found
-        if batch is sample[0]:
+        if batch is texts[0]:
             found = _from_patterns(ids, real, evidence, labels, facts) | found
     if facts.task is None and (task := _task(labelled)):
         found["task"] = task

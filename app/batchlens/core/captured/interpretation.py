@@ -8,7 +8,7 @@ from batchlens.core.batch import Axis, Batch, Field, Role
 from batchlens.core.batch.field_names import is_input_ids
 from batchlens.core.captured.corrections import corrections_of
 from batchlens.core.captured.facts import infer_facts
-from batchlens.core.captured.roles import with_roles
+from batchlens.core.captured.roles import guess_roles
 from batchlens.core.lexicon import Lexicon
 from batchlens.core.recipe.settings.facts import Facts
 
@@ -83,7 +83,8 @@ class Interpretation:
     def _layout(self, batch: Batch) -> list[_Layout]:
         structure = tuple([(f.name, f.values.ndim, f.values.dtype.kind) for f in batch.fields])
         if structure not in self._layouts:
-            guessed = with_roles(batch, self._stated)
+            guessed, doubts = guess_roles(batch, self._stated)
+            self.doubts.update(doubts)
             self._layouts[structure] = [(f.role, f.axes, f.text) for f in guessed.fields]
         return self._layouts[structure]
 
