@@ -76,3 +76,79 @@ def test_a_series_too_long_to_keep_is_skipped(monkeypatch, limit):
     every = windows(walk(300) / 10)
     report = batchlens.check(rows_of(every, np.s_[:200]), held_out=rows_of(every, np.s_[200:]))
     assert Skipped("scaler-leak", "a shorter series") in report.skipped
+
+
+REPEATS = {
+    "twice": lambda count: np.tile(np.arange(count), 2),
+    "with replacement": lambda count: np.random.default_rng(0).integers(count, size=5 * count),
+    "some oversampled": lambda count: np.r_[:count, np.tile(np.arange(count // 2), 4)],
+}
+
+
+@pytest.mark.parametrize("repeated", REPEATS.values(), ids=REPEATS)
+@pytest.mark.parametrize("stride", [1, 3])
+def test_repeated_training_windows_hide_no_leak(repeated, stride):
+    series = walk(900)
+    train = windows(series[:600], 12, stride=stride)
+    train = in_batches(rows_of(train, repeated(len(train["x"]))), 32)
+    assert alarms(train, held_out=windows(series[550:], 12)) == ["split-leak"]
+    report = batchlens.check(train, held_out=windows(series[588:], 12))
+    assert (report.codes, "split-leak" in str(report)) == ([], False)
+
+
+@pytest.mark.parametrize("repeated", REPEATS.values(), ids=REPEATS)
+def test_repeated_training_texts_hide_no_leak(repeated):
+    every = causal(texts(0, [15] * 260))
+    train = rows_of(every, repeated(200))
+    assert alarms(train, held_out=rows_of(every, np.s_[185:])) == ["split-leak"]
+    assert batchlens.check(train, held_out=rows_of(every, np.s_[200:])).codes == []
+
+
+def test_a_few_leaked_texts_are_found_in_two_epochs():
+    every = causal(texts(0, [15] * 300))
+    train = rows_of(every, REPEATS["twice"](200))
+    assert alarms(train, held_out=rows_of(every, np.s_[196:])) == ["split-leak"]
+
+
+@pytest.mark.parametrize("stride", [1, 2, 20])
+def test_a_periodic_series_is_neither_accused_nor_cleared(stride):
+    series = np.tile(walk(20), (30, 1))
+    report = batchlens.check(windows(series[:500], 8, 1, stride), held_out=windows(series[500:], 8))
+    assert report.passed
+    assert "split-leak" in str(report)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_slow_seller_repeats_by_chance(seed):
+    sales = np.random.default_rng(seed).poisson(0.08, (1500, 1)).astype(np.float32)
+    assert alarms(windows(sales[:1200], 14), held_out=windows(sales[1200:], 14)) == []
+
+
+def test_part_of_the_training_data_clears_nothing():
+    train, held_out = split_by_time(walk(300), 200)
+    report = batchlens.check(in_batches(train, 8), held_out=held_out, limit=5)
+    assert {"split-leak", "scaler-leak"} == {*report.skipped_by_need()["all the training data"]}
+
+
+def test_a_healthy_test_set_does_not_dilute_a_leaking_validation_set():
+    x = windows(walk(1200), 16, stride=4)["x"]
+    dealt = np.arange(240) % 4 == 2
+    held_out = np.concatenate([x[:240][dealt], x[244:], windows(walk(60, seed=1), 16)["x"][:20]])
+    assert alarms(x[:240][~dealt], held_out=held_out) == ["split-leak"]
+
+
+def test_chunks_that_are_cut_from_one_stream_at_other_offsets():
+    stream = np.random.default_rng(0).integers(50, 900, 6000)
+
+    def chunks(start, stop):
+        ids = stream[start:stop][: (stop - start) // 100 * 100].reshape(-1, 100)
+        return {"input_ids": ids, "labels": ids}
+
+    assert alarms(chunks(0, 4000), held_out=chunks(3007, 6000)) == ["split-leak"]
+    assert alarms(chunks(0, 4000), held_out=chunks(4007, 6000)) == []
+    stream.reshape(-1, 100)[:, 60:] = stream[:40]
+    assert alarms(chunks(0, 4000), held_out=chunks(4000, 6000)) == []
+
+
+def test_held_out_data_of_another_kind_clears_nothing():
+    assert "split-leak" in str(batchlens.check(causal(), held_out=windows(walk())))

@@ -176,7 +176,8 @@ class Checker:
         findings = [*known, *(found[rule].finding(rule) for rule in self._rules if rule in found)]
         failing = {finding.code for finding in findings if finding.severity is not NOTE}
         rows = "" if sampling.of_items else f" ({counted(run.rows, 'row')})"
-        notes = ["Pass a larger limit to check more."] if sampling.is_partial else []
+        is_limited = sampling.is_partial and not sampling.has_holes
+        notes = ["Pass a larger limit to check more."] if is_limited else []
         if held_out.is_partial:
             part = held_out.phrase(self._held_out_count)
             notes.append(f"Of the held-out data, only {part} could be compared.")

@@ -137,8 +137,8 @@ class CheckedRows:
             return self.labels is not None and self.labels.field is field
         if role is Role.DECODER_MASK:
             return Axis.KEY in field.axes or bool(self.fields(Role.DECODER_IDS))
-        if role is Role.LOSS_MASK and self.evidence is Evidence.NONE:
-            return False  # nothing tells the padding that it should leave out
+        if role is Role.LOSS_MASK and self.evidence is not Evidence.MASK:
+            return self.labels is not None and self.evidence is not Evidence.NONE
         if role in (*TOKEN_ROLES, *KEEPING_ROLES, Role.PADDING_MASK):
             return Axis.STEP in field.axes
         if role in (Role.TARGETS, Role.CLASSES):

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
 
 from batchlens.checks.excerpt import Excerpt, excerpt_at
-from batchlens.checks.registry import MOST_PLACES, RULES, Rule
+from batchlens.checks.registry import MOST_PLACES, Rule
 from batchlens.checks.rows import CheckedRows, Hit
 from batchlens.core.arrays import Bools
 from batchlens.core.batch.steps import any_within
@@ -95,10 +94,6 @@ class FaultTally:
     def verdict(self, statement: str, unit: str, rule: Rule | None = None) -> Diagnosis:
         message = f"{statement}; first at {describe_place(self.places[0], unit)}."
         return Diagnosis(message, self.places, self.excerpt, self.hit, rule)
-
-
-def diagnosis_of(code: str, message: str) -> SimpleNamespace:
-    return SimpleNamespace(finding=RULES[code].finding(message))
 
 
 def describe_place(place: Place, unit: str = "batch") -> str:

@@ -148,7 +148,7 @@ def _is_much(hits: int, held: int) -> bool:
 
 
 class _RowLeak:
-    """Whole rows, and the last steps of a language model's chunks, which are cut anywhere."""
+    """Whole rows, and both ends of a language model's chunks, which are cut anywhere."""
 
     def __init__(self, training: CheckedRows, held_out: Iterator[CheckedRows]) -> None:
         self._rows, self._chunks = _Search(0), _Search(_RUNS[0], inputs_only=True)
@@ -159,8 +159,10 @@ class _RowLeak:
             self._rows.held.append(self._hashes(rows))
             if rows.ids is not None and rows.facts.task == "causal-lm":
                 chunks = rows.ids[rows.real.all(1)]
-                self._chunks.held.append(self._chunks.closing_runs(chunks, rows.width))
-        # What several held-out rows end in is a template.
+                # One end may straddle two training chunks.
+                ends = {min(_RUNS[0], rows.width), rows.width}
+                self._chunks.held += [self._chunks.closing_runs(chunks, end) for end in ends]
+        # What several held-out rows share is a template.
         self._chunks.wanted = self._chunks.wanted[~has_twin(self._chunks.wanted)]
 
     def _hashes(self, rows: CheckedRows) -> Hashes:
@@ -180,7 +182,7 @@ class _RowLeak:
             return Needs("held-out data with the fields of the training data")
         severity = _judge_rows(own, rows.wanted, rows.lookup)
         if severity is not ERROR and _is_much(*chunks.found_in(chunks.wanted)):
-            return chunks.verdict("chunk", unit)
+            return chunks.verdict("passage", unit)
         if severity and rows.tally.hit:
             rows.tally.hit = replace(rows.tally.hit, severity=severity)
             return rows.verdict("row", unit)

@@ -103,6 +103,10 @@ def copies(labels: Array, tokens: Array) -> bool:
     return False
 
 
+def _is_whole(values: Array) -> bool:
+    return bool((values == np.round(values)).all())
+
+
 def _holds_ignored(values: Array, facts: Facts) -> bool:
     """An ignore id of 0 or more is the pad id, which the inputs hold too."""
     return (
@@ -167,11 +171,13 @@ def _other_mask(pair: Pairing) -> float:
 
 
 def _loss_mask(pair: Pairing) -> float:
-    return (
-        HINT
-        if pair.steps is not None and pair.is_switch and pair.steps.any()
-        else _other_mask(pair)
-    )
+    if pair.steps is None or not pair.is_switch or not pair.steps.any():
+        return _other_mask(pair)
+    if (
+        _step_mask(pair) == PROVED
+    ):  # a second mask that hides the padding, or one that hides the text
+        return NO if pair.marks_padding else LIKELY
+    return HINT
 
 
 def _labels(pair: Pairing) -> float:
@@ -206,7 +212,7 @@ def _classes(pair: Pairing) -> float:
     if not values.ndim or task == "forecast" or pair.field.ragged_lengths is not None:
         return NO
     if pair.is_float:
-        return _targets(pair) + _EDGE if task == "classification" and not (values % 1).any() else NO
+        return _targets(pair) + _EDGE if task == "classification" and _is_whole(values) else NO
     if pair.is_per_row:
         return LIKELY if len(np.unique(values)) < values.size else HINT
     is_one_hot = pair.is_switch and (pair.steps is None or (values.sum(-1) == 1).all())
@@ -265,7 +271,7 @@ def _lengths(pair: Pairing) -> float:
     owner = name.removesuffix(OWN_LENGTHS)
     if values.size != pair.rows or (owner in pair.fields and owner not in (name, pair.main.name)):
         return NO
-    if pair.is_float and (values % 1).any():
+    if pair.is_float and not _is_whole(values):
         return NO
     if name == "length" and (values == pair.width).all():
         return NO  # a tokenizer's own, which counts the padding

@@ -141,7 +141,9 @@ def _kind_of(proposal: Proposal) -> tuple[int, Role]:
 def _doubts(proposals: Sequence[Proposal], chosen: Mapping[str, Proposal]) -> dict[str, Role]:
     """Where a name outvoted the values, and no other field took their role."""
     taken = set(map(_kind_of, chosen.values()))
-    return {
+    # Taken for a loss mask, a spare copy of the padding mask would excuse padding in the loss.
+    spare = [p.name for p in chosen.values() if p.role is Role.LOSS_MASK and not p.is_named]
+    return dict.fromkeys(spare, Role.OTHER) | {
         rival.name: rival.role
         for rival in proposals
         if (choice := chosen[rival.name]).is_named and rival.text == choice.text
