@@ -67,15 +67,9 @@ def test_codes_of_one_letter_are_no_tags(read):
     assert len(read(table("gate,way,date,count", rows) + "\n").time) == 60
 
 
-@pytest.mark.parametrize(
-    ("header", "row"),
-    [
-        ("stem,option_a,option_b", lambda n: f"{prose(n, 14)},{prose(-n, 3)},{prose(n + 99, 4)}"),
-        ("stem,author", lambda n: f"{prose(n, 5)},{prose(n + 99, 2)}"),
-    ],
-)
-def test_shorter_columns_make_no_pair(read, header, row):
-    assert read(table(header, map(row, range(40)))).notes.layout.text_columns == ("stem",)
+def test_names_beside_a_text_are_no_prose(read):
+    rows = [f"{prose(n, 5)},{prose(n + 99, 2)}" for n in range(40)]
+    assert read(table("stem,author", rows)).notes.layout.text_columns == ("stem",)
 
 
 def test_months_with_short_years_are_dates_in_any_order(read):

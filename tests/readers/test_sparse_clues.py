@@ -73,9 +73,10 @@ def motion(users):
 def test_users_and_ticks_need_no_header(read, users, end):
     bare = read(table("", [row + end for row in motion(users)]), "motion.txt")
     named = read(table("user id,activity,timestamp,x,y,z", motion(users)))
-    assert bare.group_names == tuple(map(str, users))
+    assert bare.group_names == named.group_names == (("31", "4", "17") if users[1:] else ())
     np.testing.assert_array_equal(bare.steps, named.steps)
-    np.testing.assert_array_equal([*bare.columns.values()], [named.columns[n] for n in "xyz"])
+    features = [bare.columns[name] for name in feed_of(bare).inputs.names]
+    np.testing.assert_array_equal(features, [named.columns[n] for n in "xyz"])
 
 
 def test_a_semicolon_in_a_cell_of_its_own_costs_no_row(read):

@@ -151,3 +151,44 @@ def test_quotes_escaped_with_a_backslash(read):
     writer = csv.writer(written, quoting=csv.QUOTE_ALL, doublequote=False, escapechar="\\")
     writer.writerows([["text", "label"], *rows])
     assert read(written.getvalue()).texts.to_list() == [text for text, _ in rows]
+
+
+STORIES = [
+    (f"Ferry {n} runs late", f"Fog kept crew {n} in the harbour, so people waited for an hour.")
+    for n in range(30)
+]
+
+
+def stories(header):
+    saved = io.StringIO()
+    rows = [(n % 3, *story) for n, story in enumerate(STORIES)]
+    csv.writer(saved).writerows([header.split(","), *rows] if header else rows)
+    return saved.getvalue()
+
+
+@pytest.mark.parametrize("header", ["", "class,title,text", "klasa,tytuł,treść", "분류,제목,본문"])
+def test_columns_of_prose_are_read_together(read, header):
+    corpus = read(stories(header))
+    assert corpus.texts.to_list() == ["\n".join(story) for story in STORIES]
+    assert (corpus.labels[:3].to_list(), corpus.notes.unread_columns) == (["0", "1", "2"], ())
+
+
+def test_prose_that_is_not_read_is_named(read):
+    assert read(stories("class,remark,text")).notes.unread_columns == ("remark",)
+    assert read(stories("a,b,c"), text_column="b").notes.unread_columns == ("c",)
+
+
+@pytest.mark.parametrize("count", [3, 2500])
+def test_joined_files_with_other_keys_lose_no_row(read, small_blocks, count):
+    kinds = [
+        {"messages": [{"role": "user", "content": "Is the pass open?"}]},
+        {"conversations": [{"from": "human", "value": "Is the lake frozen?"}]},
+        {"prompt": "Is the road clear?", "completion": "It is."},
+    ]
+    corpus = read("".join((json.dumps(kind) + "\n") * count for kind in kinds), "a.jsonl")
+    assert len(corpus) == 3 * count
+    assert corpus.texts.gather_every(count).to_list() == [
+        "user: Is the pass open?",
+        "human: Is the lake frozen?",
+        "Is the road clear?\nIt is.",
+    ]

@@ -8,7 +8,8 @@ from batchlens.core.table_layout import SEPARATORS, Layout
 
 # Only some files have a use for these.
 _OCCASIONAL_SETTINGS = frozenset(
-    {"encoding", "separator", "header_line", "decimal", "date_order", "text_column", "label_column"}
+    {"encoding", "separator", "header_line", "text_column", "label_column"}
+    | {"decimal", "units", "date_order", "weeks"}
 )
 
 
@@ -46,10 +47,6 @@ class Tagging:
 class TimeAcross:
     """A series in each row of a table."""
 
-    # The places of the columns that are times.
-    places: tuple[int, ...]
-    # What the first of them counts as, where they have no dates.
-    first_step: int = 0
     # The columns that are neither times nor the series' names.
     unused: tuple[str, ...] = ()
 
@@ -75,8 +72,6 @@ class SourceNotes:
     layout: Layout | None = None
     across: TimeAcross | None = None
     tagging: Tagging | None = None
-    # In a table with a token in each row, the column that numbers the sentences.
-    sentence_column: str | None = None
 
     def reason_for_skipping(self, line: int) -> str | None:
         return next((entry.reason for entry in self.skipped if line in entry.lines), None)

@@ -6,6 +6,15 @@ from typing import Literal
 
 Decimal = Literal["point", "comma"]
 DateOrder = Literal["day-first", "month-first", "year-first"]
+Weeks = Literal[
+    "iso",
+    "epidemiological",
+    "first-sunday",
+    "first-monday",
+    "spreadsheet",
+    "spreadsheet-monday",
+    "from-january-1",
+]
 # A regular expression and what replaces each match, in the syntax of Polars.
 Rewrite = tuple[str, str]
 
@@ -24,8 +33,6 @@ SEPARATORS = {
     "space": " ",
     "none": ONE_COLUMN,
 }
-# A whole line saved as one quoted cell.
-WRAPPED_LINE = r'(?m)^"((?:[^"\n]++|"")*+)"$'
 
 
 @dataclass(frozen=True)
@@ -33,14 +40,12 @@ class Dialect:
     """How the lines of a file become cells."""
 
     separator: str
-    # "loose" also takes spaces around quotes, and a quote that opens nothing is a letter.
-    quoting: Literal["none", "standard", "loose"]
+    # Either way, a quote that encloses no whole cell is a letter.
+    quoting: Literal["none", "standard"]
     names: tuple[str, ...]
     # From 1; 0 if no line names the columns.
     header_line: int
     first_data_line: int
-    # Each line has to be taken out of its quotes first.
-    is_wrapped: bool = False
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,10 @@ class TimeLayout:
     unix_zero: int = 0
     # Columns of hours, minutes or seconds, each with the seconds that one of them adds.
     added: tuple[tuple[str, int], ...] = ()
+    # These make a usual date of the joined cells, before any format is tried.
+    rewrites: tuple[Rewrite, ...] = ()
+    # For a year and a week, how the weeks are numbered.
+    weeks: Weeks | None = None
 
     @property
     def all_columns(self) -> tuple[str, ...]:

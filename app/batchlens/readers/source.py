@@ -6,30 +6,19 @@ from batchlens.core.errors import InputError
 from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.series.table import Series
 from batchlens.core.text.corpus import Corpus
-from batchlens.readers.formats import delimited, parquet
-from batchlens.readers.formats.format import Format, SourceFile
-from batchlens.readers.formats.json_records import open_json
-from batchlens.readers.formats.prose import read_folder, read_prose, tagging_of
+from batchlens.readers.formats import delimited, json_records, parquet, prose
+from batchlens.readers.formats.format import SourceFile
 from batchlens.readers.tables.reading import read_table
 from batchlens.readers.tables.table import Table
 from batchlens.readers.text_file import explaining_failures
 
 FORMATS = (
-    Format(lambda file: file.path.is_dir(), lambda file: read_folder(file.path, file.options)),
-    Format(
-        lambda file: file.path.suffix.lower() == ".parquet" or file.starts_with(b"PAR1\x15"),
-        lambda file: parquet.open_parquet(file.path, file.options),
-    ),
-    Format(
-        lambda file: not file.options.wants_table and bool(tagging_of(file.text, file.options)),
-        lambda file: read_prose(file.text, file.options, tagging_of(file.text, file.options)),
-    ),
-    Format(
-        lambda file: not (file.options.wants_prose or file.options.separator),
-        lambda file: open_json(file.text),
-    ),
+    prose.FOLDER,
+    parquet.FORMAT,
+    prose.TAGGED,
+    json_records.FORMAT,
     delimited.FORMAT,
-    Format(lambda _: True, lambda file: read_prose(file.text, file.options)),
+    prose.FORMAT,
 )
 
 

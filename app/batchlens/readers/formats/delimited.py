@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 
 import numpy as np
 import polars as pl
 
 from batchlens.core.arrays import Ints
+from batchlens.core.errors import InputError
 from batchlens.core.runtime.progress import report_progress
 from batchlens.core.source_notes import SkippedLines
 from batchlens.core.table_layout import ONE_COLUMN, Dialect
@@ -15,9 +17,11 @@ from batchlens.readers.formats.arff import declared_header
 from batchlens.readers.formats.format import Format, SourceFile
 from batchlens.readers.formats.wrapped import UnwrappedFile, is_wrapped
 from batchlens.readers.layout.header import find_header
-from batchlens.readers.layout.separators import find_split, separator_name
+from batchlens.readers.layout.known import known_options
+from batchlens.readers.layout.separators import UNQUOTED_AT_TIMES, find_split, separator_name
+from batchlens.readers.layout.split import Holds, Split, first_uncommented
 from batchlens.readers.tables.later_headers import ColumnOrder
-from batchlens.readers.tables.records import is_well_quoted, split_records
+from batchlens.readers.tables.records import is_well_quoted, quotes_are_letters, split_records
 from batchlens.readers.tables.table import KEPT_TEXTS, Chunk, Hints, Table, column_names
 from batchlens.readers.text_file import (
     FIRST_BLOCK_BYTES,
@@ -28,6 +32,8 @@ from batchlens.readers.text_file import (
 )
 
 TOO_LONG = "more cells than columns"
+MOST_COMMENT_LINES = 100_000
+_JUDGED_LINES = 200
 # One column more than the table has catches rows that are too long. No real name is this.
 _OVERFLOW = " "
 _NO_SEPARATOR = "\x1f"
@@ -35,48 +41,69 @@ _NO_SEPARATOR = "\x1f"
 
 def _open(source: SourceFile) -> Table | None:
     """None if the file is prose."""
-    file, read_options = source.text, source.options
-    preview = file.preview
-    declared = declared_header(file) if read_options.header_line is None else None
-    if wrapped := read_options.separator != "none" and is_wrapped(file):
-        file = UnwrappedFile(file.path, read_options)
+    file, implied = source.text, known_options(source.options, source.text.head)
+    options = replace(source.options, **implied)
+    declared = declared_header(file) if options.header_line is None else None
+    if options.separator != "none" and is_wrapped(file):
+        file = UnwrappedFile(file.path, options)
+    lines = _past_comments(file)
     if declared:
-        read_options = replace(
-            read_options, header_line=min(declared.first_data_line, len(file.head))
-        )
-    split = find_split(file, read_options)
+        options = replace(options, header_line=min(declared.first_data_line, len(lines)))
+    split = find_split(lines, file.path.name, options)
     if split is None:
         return None
-    header = declared or find_header(split, read_options.header_line, file.path.name)
-    data = "\n".join(file.head[header.first_data_line - 1 :])
-    is_loose = (
-        '"' in data and len(split.separator) < 2 and not is_well_quoted(data, split.separator)
-    )
+    grid = Dialect(split.separator, "standard", (), 0, split.first_line)
+    if split.separator in UNQUOTED_AT_TIMES and (Holds.WORDS in split.columns or not split.quoted):
+        blocks = _whole_records(file.blocks(0), grid)
+        needed = takewhile(lambda b: b.first_line <= (options.first_rows or np.inf) + 2000, blocks)
+        is_literal = quotes_are_letters((block.data.decode() for block in needed), split.separator)
+        if is_literal == split.quoted:
+            split = Split(lines, split.separator, not is_literal, split.first_line)
+    header = declared or find_header(split, options.header_line, file.path.name)
     grid = Dialect(
         split.separator,
-        "none" if not split.quoted else "loose" if is_loose else "standard",
+        "standard" if split.quoted else "none",
         column_names(header.cells),
         header.line,
         header.first_data_line,
-        wrapped,
     )
     chosen = {"separator": separator_name(grid.separator), "header_line": str(header.line)}
     return Table(
         file.path.name,
         "table",
         grid.names,
-        partial(_chunks, file, grid),
-        preview,
+        partial(_chunks, file, grid, _lines_above(lines, grid)),
+        source.text.preview,
         lambda: file.decisions() | chosen,
         grid,
+        implied,
     )
 
 
 FORMAT = Format(lambda source: not source.options.wants_prose, _open)
 
 
-def _chunks(file: TextFile, grid: Dialect, hints: Hints) -> Iterator[Chunk]:
-    above = _lines_above(file, grid)
+def _past_comments(file: TextFile) -> list[str]:
+    """The first lines, and more of them where comments leave too few to judge by."""
+    lines, blocks = file.head, file.blocks(0)
+    if len(lines) < _JUDGED_LINES or first_uncommented(lines) < len(lines) - _JUDGED_LINES:
+        return lines
+    lines = []
+    for block in blocks:
+        lines += block.lines().to_list()
+        if (start := first_uncommented(lines)) > MOST_COMMENT_LINES:
+            raise InputError(
+                f"{file.path.name} starts with more than {MOST_COMMENT_LINES:,} lines of comments. "
+                "Take them out, or read it as plain text with --examples line."
+            )
+        if start < len(lines) - _JUDGED_LINES:
+            return lines[: start + len(file.head)]
+    return lines
+
+
+def _chunks(
+    file: TextFile, grid: Dialect, above: list[SkippedLines], hints: Hints
+) -> Iterator[Chunk]:
     surprises = 0
     order = ColumnOrder(grid, file.path.name)
     for block in _whole_records(file.blocks(hints.kept_per_row), grid):
@@ -93,7 +120,7 @@ def _chunks(file: TextFile, grid: Dialect, hints: Hints) -> Iterator[Chunk]:
         above = []
 
 
-def _lines_above(file: TextFile, grid: Dialect) -> list[SkippedLines]:
+def _lines_above(head: list[str], grid: Dialect) -> list[SkippedLines]:
     groups = {
         "above the table": range(1, grid.header_line or grid.first_data_line),
         "between the header and the data": range(
@@ -102,7 +129,9 @@ def _lines_above(file: TextFile, grid: Dialect) -> list[SkippedLines]:
     }
     return [
         SkippedLines(
-            reason, np.array(lines), tuple(file.head[line - 1][:PREVIEW_LETTERS] for line in lines)
+            reason,
+            np.array(lines),
+            tuple(head[n - 1][:PREVIEW_LETTERS] for n in lines[:KEPT_TEXTS]),
         )
         for reason, lines in groups.items()
     ]
@@ -153,7 +182,7 @@ def _split_fast(
         query = block.lines().to_frame().lazy().select(parts.struct.rename_fields(names))
         return query.collect(engine="streaming").to_series().struct.unnest(), lines
     quoted = grid.quoting != "none" and b'"' in block.data
-    if quoted and grid.quoting == "loose":
+    if quoted and not is_well_quoted(block.data, grid.separator):
         return None
     # The fastest attempt does without the overflow column, and fails on a row that needs it.
     parsed = grid.names if floats else names

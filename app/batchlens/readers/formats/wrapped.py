@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from batchlens.core.table_layout import WRAPPED_LINE
 from batchlens.readers.layout.split import Holds, Split, holds
 from batchlens.readers.text_file import TextBlock, TextFile
 
 _JUDGED_LINES = 50
+_WRAPPED_LINE = r'(?m)^"((?:[^"\n]++|"")*+)"$'
 
 
 def is_wrapped(file: TextFile) -> bool:
     lines = [line for line in file.head[:_JUDGED_LINES] if line]
     inner = [
-        _unwrapped(line) for line in lines if line[0] == '"' and re.fullmatch(WRAPPED_LINE, line)
+        _unwrapped(line) for line in lines if line[0] == '"' and re.fullmatch(_WRAPPED_LINE, line)
     ]
     # One column of "26,5" needs its quotes too.
     if not inner or sum(holds(line) == Holds.WORDS for line in inner) < 0.8 * len(lines):
@@ -28,7 +28,7 @@ def is_wrapped(file: TextFile) -> bool:
 
 
 def _unwrapped(text: str) -> str:
-    return re.sub(WRAPPED_LINE, lambda line: line[1].replace('""', '"'), text)
+    return re.sub(_WRAPPED_LINE, lambda line: line[1].replace('""', '"'), text)
 
 
 class UnwrappedFile(TextFile):

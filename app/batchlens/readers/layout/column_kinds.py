@@ -1,5 +1,6 @@
 """What each column holds, and so whether a table is a series or a corpus."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +10,7 @@ import polars as pl
 from batchlens.core.runtime.progress import allow_cancel, report_progress
 from batchlens.core.text.corpus import UNSPACED_SCRIPTS
 from batchlens.readers.layout import names
+from batchlens.readers.layout.known import CREDIT
 from batchlens.readers.layout.pairs import find_pair
 from batchlens.readers.tables.numbers import is_missing, looks_like_number
 from batchlens.readers.tables.table import Table
@@ -16,6 +18,8 @@ from batchlens.readers.tables.time_formats import looks_like_date
 
 _JUDGED_CELLS = 12_000
 _MOST_CLASSES = 200
+# Names of people and places have fewer.
+_WORDS_OF_A_TITLE = 3
 
 
 def are_numbers(cells: list[str]) -> bool:
@@ -56,7 +60,7 @@ class Roles:
         )
 
     @cached_property
-    def _dates(self) -> list[str]:
+    def dates(self) -> list[str]:
         return [
             name
             for name, cells in self.cells.items()
@@ -72,8 +76,9 @@ class Roles:
     def wordiness(self) -> dict[str, float]:
         """Words per row in each column of words; two characters of Chinese count as one word."""
         found = {}
-        for name in self.cells:
-            if name not in self._numeric_set and name not in self._dates:
+        others = self._numeric_set.union(self.dates)
+        for name, cells in self.cells.items():
+            if name not in others and not re.match(CREDIT, "".join(cells[:1])):
                 column = self.table.sample[name].head(300).str.head(1000)
                 words = (
                     column.str.count_matches(r"\p{L}\S*")
@@ -109,7 +114,7 @@ class Roles:
 
     @property
     def is_text(self) -> bool:
-        columns = self.text_columns
+        columns = self._main_text
         has_readings = any(self.cells[name] for name in self.numeric if name not in self.pair)
         if self.sentence_and_token or (self.pair and not has_readings):
             return True
@@ -120,15 +125,44 @@ class Roles:
         is_named = any(map(names.names_text, columns)) or len(columns) > 1
         is_varied = max(map(self._variety, columns)) > 0.5
         if not numbers:
-            return not self._dates or words >= 2
+            return not self.dates or words >= 2
         has_label = any(map(names.names_label, self.table.names))
-        if self._dates:
+        if self.dates:
             return is_varied and words >= (2 if is_named else 4 if has_label else 4 * numbers)
         fewest = max(2, numbers - 1 if has_label else numbers + 0.5) if is_varied else 5 * numbers
         return (is_named and (words >= 0.5 or has_label)) or words >= fewest
 
     @cached_property
+    def prose(self) -> tuple[str, ...]:
+        """The columns of titles, sentences and longer texts."""
+        wordy = (name for name, words in self.wordiness.items() if words >= _WORDS_OF_A_TITLE)
+        return tuple(name for name in wordy if self._variety(name) > 0.3)
+
+    @cached_property
     def text_columns(self) -> tuple[str, ...]:
+        """The main column with the other prose of its row, but for copies of it."""
+        if len(self._main_text) != 1 or names.names_token(main := self._main_text[0]):
+            return self._main_text
+        # Where the header names the text, it tells what else is text.
+        others = [
+            name
+            for name in self.prose
+            if not names.names_text(main) or names.names_text(name) or names.names_title(name)
+            if not names.names_label(name) and not self._is_copy(name, main)
+        ]
+        return tuple(name for name in self.wordiness if name == main or name in others)
+
+    def _is_copy(self, name: str, other: str) -> bool:
+        """Whether its words all come from the other column, or the other way round."""
+        ours, theirs = (
+            self.table.sample[each].head(100).str.to_lowercase().str.extract_all(r"\w+")
+            for each in (name, other)
+        )
+        shared = int(ours.list.set_intersection(theirs).list.len().sum())
+        return shared > 0.85 * min(int(words.list.n_unique().sum()) for words in (ours, theirs))
+
+    @cached_property
+    def _main_text(self) -> tuple[str, ...]:
         known = {name.casefold(): name for name in self.table.names}
         for wanted in names.TEXT_SETS:
             if all(name in known for name in wanted) and known[wanted[0]] in self.wordiness:
@@ -157,7 +191,6 @@ class Roles:
             (count == 1, name not in self._numeric_set and self._has_digits(name), index, name)
             for index, (name, count) in enumerate(zip(others, counts, strict=True))
             if count <= min(_MOST_CLASSES, max(len(rows) * 0.7, min(len(rows) - 1, 5)))
-            and self.wordiness.get(name, 0) < 4
-            and name not in self._dates
+            and (name in self._numeric_set or self.wordiness.get(name, np.inf) < 4)
         ]
         return min(fitting)[-1] if fitting else None

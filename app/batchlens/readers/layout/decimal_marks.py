@@ -1,11 +1,10 @@
 """Which mark is the decimal one. "26,5" settles it for a table; "1,234" alone does not."""
 
-from collections.abc import Iterator, Sequence
-
 import polars as pl
 
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.table_layout import Decimal
+from batchlens.readers.layout.scoring import question
 from batchlens.readers.tables.numbers import stacked
 from batchlens.readers.tables.table import Hints, Table
 
@@ -13,10 +12,6 @@ _EITHER = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
 _PROOF: dict[Decimal, str] = {
     "point": r"^[^.]*\.\d+[^.,]*$|^[^.]*,\d{3},\d{3}\D*$",
     "comma": r"^[^,]*,\d+[^.,]*$|^[^,]*\.\d{3}\.\d{3}\D*$",
-}
-_SEPARATOR_IMPLIES: dict[tuple[str | None, str], Decimal] = {
-    (",", ","): "point",
-    (";", ","): "comma",
 }
 
 
@@ -58,19 +53,15 @@ def table_mark(table: Table, cells: pl.DataFrame) -> Decimal | None:
         column.str.contains(_EITHER).any() and column.str.contains(r"^\D*[1-9]\d{0,2}\D*$").any()
         for column in cells.select(pl.col(pl.String))
     )
-    for later in _all_cells(table, cells.columns):
-        if mark := _commonest(later):
+    for later in table.chunks(Hints(kept_per_row=0)):
+        if mark := _commonest(later.cells[cells.columns]):
             return mark
     written = "," if "," in example else "."
-    if written == "." and (separator in (",", None) or (separator != ";" and not mixed)):
+    if separator == "," or (written == "." and (not separator or (separator != ";" and not mixed))):
         return "point"
-    if (separator, written) in _SEPARATOR_IMPLIES and (separator == "," or not mixed):
-        return _SEPARATOR_IMPLIES[separator, written]
+    if separator == ";" and written == "," and not mixed:
+        return "comma"
     raise _undecided(table, example.strip(), written)
-
-
-def _all_cells(table: Table, names: Sequence[str]) -> Iterator[pl.DataFrame]:
-    return (chunk.cells[list(names)] for chunk in table.chunks(Hints(kept_per_row=0)))
 
 
 def _commonest(cells: pl.DataFrame) -> Decimal | None:
@@ -81,9 +72,8 @@ def _commonest(cells: pl.DataFrame) -> Decimal | None:
 def _undecided(table: Table, example: str, written: str) -> InputError:
     small, large = example.replace(",", "."), example.replace(written, "")
     as_point, as_comma = (small, large) if written == "." else (large, small)
-    return InputError(
-        f"In {table.file_name}, {example} could be {small} or {large}, and no other number "
-        "tells which. Name the decimal mark with --decimal point or --decimal comma.",
+    return question(
+        f"In {table.file_name}, {example} could be {small} or {large}, and no other number tells.",
         [
             Remedy(f"Decimal point: {as_point}", {"decimal": "point"}),
             Remedy(f"Decimal comma: {as_comma}", {"decimal": "comma"}),

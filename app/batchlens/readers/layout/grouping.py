@@ -1,71 +1,106 @@
-"""Which columns tell one series from another: those under which times stop repeating."""
+"""Which columns tell one series from another: above all, those under which times stop repeating."""
 
-from collections.abc import Mapping, Sequence
-from itertools import combinations
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import combinations, islice
 
 import numpy as np
 import polars as pl
 
 from batchlens.core.arrays import Array, Floats
+from batchlens.core.errors import Remedy
 from batchlens.core.runtime.progress import report_progress
 from batchlens.readers.layout import names
+from batchlens.readers.layout.scoring import Proposal, choose
+from batchlens.readers.tables.series_ids import numbered
+
+Key = tuple[str, ...]
 
 _JUDGED_ROWS = 300_000
-_TURNS = 2000
+_FIRST_ROWS = 2000
 _MOST_CANDIDATES = 8
+_SHORTEST_RUN = 10
 _TIME = " "
 
 
 def find_series_columns(
-    labels: Mapping[str, pl.Series], numbers: Mapping[str, Floats], times: Array | None
-) -> tuple[str, ...]:
-    hinted = [name for name in labels if names.names_series(name)]
+    labels: Mapping[str, pl.Series],
+    numbers: Mapping[str, Floats],
+    times: Array | None,
+    first_column: str,
+    file_name: str,
+) -> Key:
+    columns = {name: labels[name].to_physical() for name in labels if set(numbers) - {name}}
+    clues: dict[Key, dict[str, float]] = defaultdict(dict)
+    for name, codes in columns.items():
+        if names.names_series(name) and _is_id(codes, name, name in numbers):
+            clues[name,]["possible"] = 1
+        if times is not None and _takes_turns(codes, times):
+            clues[name,]["read_in_turn"] = 1
     if times is not None and not _is_strictly_monotonic(times):
-        whole = [
-            name
-            for name, values in numbers.items()
-            if len(numbers) > 1
-            and name not in labels
-            and (_is_whole(values[:1000]) or names.names_place(name))
-        ]
-        ranked = [n for n in dict.fromkeys([*hinted, *labels, *whole]) if not names.names_time(n)]
-        columns = {
-            name: labels[name].to_physical() if name in labels else pl.Series(numbers[name])
-            for name in ranked[:_MOST_CANDIDATES]
-        }
-        if columns and (found := _ending_repeats(columns, times, hinted, whole)):
-            return found
-        if restarting := [name for name in columns if _starts_again(columns[name], times)]:
-            return (restarting[0],)
-    for name in hinted:
-        codes = labels[name].to_physical()
-        groups = codes.n_unique()
-        # A column "sensor" or "meter" can hold readings as well as names.
-        is_id = name not in numbers or names.names_identifier(name)
-        is_id = is_id or codes.rle_id().max() == groups - 1
-        if 1 < groups <= len(codes) / 2 and is_id and set(numbers) - {name}:
-            return (name,)
-    for name, cells in labels.items():
-        if times is not None and set(numbers) - {name} and _takes_turns(cells, times):
-            return (name,)
-    return ()
+        columns = _candidates(columns, numbers)
+        for key, found in _ending_repeats(columns, times, set(columns) - set(labels)):
+            clues[key] |= found
+        for name, codes in columns.items():
+            if _starts_again(codes, times, name == first_column):
+                clues[name,]["time_starts_again"] = 1
+
+    def propose(key: Key) -> Proposal[Key]:
+        if "ends_repeats" not in clues[key]:
+            return Proposal(key, clues[key])
+        found = {"named": all(map(names.names_series, key)), "words": not set(key) & set(numbers)}
+        answer = Remedy(f"A series for each {' and '.join(key)}", {"series_column": key})
+        return Proposal(key, clues[key] | found, answer)
+
+    def partition(key: Key) -> bytes:
+        return numbered([columns[name].head(_JUDGED_ROWS) for name in key])[0].tobytes()
+
+    doubt = f"In {file_name}, times repeat, and more than one column could tell the series apart."
+    return choose(map(propose, list(clues)), doubt, partition) or ()
 
 
-def _starts_again(key: pl.Series, times: Array) -> bool:
+def _is_id(codes: pl.Series, name: str, holds_numbers: bool) -> bool:
+    groups = codes.n_unique()
+    # A column "sensor" or "meter" can hold readings as well as names.
+    is_name = not holds_numbers or names.names_identifier(name) or len(codes.rle()) == groups
+    return 1 < groups <= len(codes) / 2 and is_name
+
+
+def _candidates(
+    words: Mapping[str, pl.Series], numbers: Mapping[str, Floats]
+) -> dict[str, pl.Series]:
+    """Words, then whole numbers, then other numbers that repeat, such as depths."""
+    ranks = {name: 0 if names.names_series(name) else 1 for name in words}
+    for name, values in islice(numbers.items(), 100 if len(numbers) > 1 else 0):
+        some = values[:_FIRST_ROWS]
+        if (some == np.rint(some)).all() or names.names_place(name):
+            ranks.setdefault(name, 2)
+        elif 2 * len(np.unique(some)) <= len(some):
+            ranks.setdefault(name, 3)
+    ranked = sorted((n for n in ranks if not names.names_time(n)), key=ranks.__getitem__)
+    return {n: words[n] if n in words else pl.Series(numbers[n]) for n in ranked[:_MOST_CANDIDATES]}
+
+
+def _starts_again(key: pl.Series, times: Array, is_first_column: bool) -> bool:
     """Whether the time goes back only where the key changes, and over the same stretch again."""
     key, times = key.head(_JUDGED_ROWS), times[:_JUDGED_ROWS]
     firsts = np.flatnonzero(np.diff(key.rle_id().to_numpy())) + 1
     falls = np.flatnonzero(times[1:] < times[:-1]) + 1
-    if not 0 < len(falls) <= len(times) / 4 or key.n_unique() <= len(firsts):
+    if not 0 < len(falls) <= len(times) / 4:
+        return False
+    if is_first_column and (len(firsts) + 1) * _SHORTEST_RUN <= len(times):
+        # Each device may have a clock of its own.
+        return bool(len(firsts) and np.isin(firsts, falls).mean() > 0.25)
+    if key.n_unique() <= len(firsts):
         return False
     low, high = (ends.reduceat(times, np.r_[0, firsts]) for ends in (np.minimum, np.maximum))
     overlaps = (low[1:] < high[:-1]) & (high[1:] > low[:-1])
     return bool(np.isin(falls, firsts).all() and overlaps.mean() > 0.5)
 
 
-def _takes_turns(key: pl.Series, times: Array) -> bool:
+def _takes_turns(codes: pl.Series, times: Array) -> bool:
     """Sensors that are read one just after another, and then again after a long pause."""
-    codes, times = key.head(_TURNS).to_physical(), times[:_TURNS]
+    codes, times = codes.head(_FIRST_ROWS), times[:_FIRST_ROWS]
     count = codes.n_unique()
     if not 1 < count <= len(codes) / 4:
         return False
@@ -80,13 +115,10 @@ def _is_strictly_monotonic(times: Array) -> bool:
     return bool((times[1:] > times[:-1]).all() or (times[1:] < times[:-1]).all())
 
 
-def _is_whole(values: Floats) -> bool:
-    return bool((values == np.rint(values)).all())
-
-
 def _ending_repeats(
-    columns: Mapping[str, pl.Series], times: Array, hinted: Sequence[str], whole: Sequence[str]
-) -> tuple[str, ...]:
+    columns: Mapping[str, pl.Series], times: Array, numeric: set[str]
+) -> Iterator[tuple[Key, dict[str, float]]]:
+    """The keys of fewest columns under which most repeated times are no repeats."""
     rows = pl.DataFrame({**columns, _TIME: times})
     if len(rows) > _JUDGED_ROWS:
         # All the rows of some times, so that repeats stay repeats.
@@ -95,20 +127,26 @@ def _ending_repeats(
     per_time = rows[_TIME].unique_counts().to_numpy()
     repeats = len(rows) - len(per_time)
     # Where only a few times repeat, as when the clocks go back, any column would end that.
-    candidates = (
-        list(columns) if repeats >= 0.1 * len(rows) else [n for n in hinted if n in columns]
-    )
+    candidates = [n for n in columns if repeats >= 0.1 * len(rows) or names.names_series(n)]
+    is_found = False
     for size in range(1, 4 if repeats else 0):
-        fits: list[tuple[bool, int, int, int, tuple[str, ...]]] = []
-        for key in combinations(candidates, size):
+        for key in () if is_found else combinations(candidates, size):
             report_progress("Telling the series apart")
             groups = rows.n_unique(key)
             # A count such as sales can end the repeats too, but takes many more values.
-            limit = 1.25 * per_time.max() if set(key) & set(whole) else len(times) / 2
-            if groups <= min(limit, len(times) / 2):
-                left = len(rows) - rows.n_unique([*key, _TIME])
-                if left <= repeats / 3:
-                    fits.append((not set(key) <= set(hinted), left, groups, len(fits), key))
-        if fits:
-            return min(fits)[-1]
-    return ()
+            limit = 1.25 * per_time.max() if numeric & set(key) else len(times)
+            if groups > min(limit, len(times) / 2):
+                continue
+            if (left := (len(rows) - rows.n_unique([*key, _TIME])) / repeats) <= 1 / 3:
+                is_found = True
+                codes = rows.select(key).hash_rows().to_numpy()
+                yield (
+                    key,
+                    {
+                        "ends_repeats": 1,
+                        "repeats_left": left + 0.5 * (left > 0),
+                        "surplus_series": min(4, np.log2(groups / per_time.max())),
+                        # Each series in one run of rows, or all of them in the same order again.
+                        "regular": max(np.mean(codes[n:] == codes[:-n]) for n in (1, groups)) > 0.7,
+                    },
+                )

@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from batchlens.core.errors import InputError
 from batchlens.core.table_layout import SPACES
 from batchlens.readers.layout import names
 from batchlens.readers.layout.across_names import names_times
+from batchlens.readers.layout.scoring import Proposal, choose
 from batchlens.readers.layout.split import VALUES, Holds, Row, Split
 from batchlens.readers.tables.numbers import UNIT
 from batchlens.readers.tables.time_formats import is_clock
@@ -54,32 +56,50 @@ def _find(split: Split, header_line: int | None, file_name: str) -> Header:
     if header_line == 0:
         return _headless(split, rows[0])
     if header_line:
-        return _on_line(split, header_line, file_name)
-    if split.text_header and (start is None or split.text_header in rows[:start]):
-        return _fitted(split, split.text_header.cells, split.text_header, file_name)
-    if start is None:
-        if _names_words(split):
-            return _fitted(split, split.body[0].cells, split.body[0], file_name)
-        return _headless(split, next((row for row in rows[:5] if row.filled_width > 1), rows[0]))
-    if names_times(split, rows[start]) or _names_by_number(split, start):
-        return _fitted(split, rows[start].cells, rows[start], file_name)
-    above = _wide_rows_above(split, start)
-    if split.value_share < _FEWEST_VALUES:
-        above = [row for row in above if not _lacks_values(split, row) or _is_terse(row)]
-    if above:
-        return _among(split, above, file_name)
-    for comment in [row for row in split.comments if row.line < rows[start].line][:-4:-1]:
-        if len(cells := _uncommented(comment)) == split.width and all(cells):
-            return _fitted(split, cells, comment, file_name)
-    return _headless(split, next(row for row in rows if _is_first_data(split, row)))
-
-
-def _among(split: Split, above: list[Row], file_name: str) -> Header:
-    header = _likeliest(split, above)
-    higher = (row for row in split.rows if row.line < header.line - 1)
-    if earlier := next((row for row in higher if _is_reordered(row, header)), None):
+        header = min(rows[:1] + split.comments, key=lambda row: row.line)
+        if header.line != header_line:
+            raise InputError(f"Line {header_line} of {file_name} is blank. Change --header-line.")
+        return _fitted(split, _names_in(split, header), header, file_name)
+    above = _wide_rows_above(split, start) if start else []
+    if (best := choose(_proposals(split, above))) is None:
+        if start is None:
+            return _headless(split, next((r for r in rows[:5] if r.filled_width > 1), rows[0]))
+        return _headless(split, next(row for row in rows if _is_first_data(split, row)))
+    if best not in above or best is split.text_header:
+        return _fitted(split, _names_in(split, best), best, file_name)
+    higher = (row for row in rows if row.line < best.line - 1)
+    if earlier := next((row for row in higher if _is_reordered(row, best)), None):
         return Header(earlier.cells, earlier.line, earlier.line + 1)
-    return _fitted(split, _completed(split, header, above), header, file_name)
+    return _fitted(split, _completed(split, best, above), best, file_name)
+
+
+def _proposals(split: Split, above: list[Row]) -> Iterator[Proposal[Row]]:
+    rows, start = split.rows, split.data_start
+    if split.text_header and (start is None or split.text_header in rows[:start]):
+        yield Proposal(split.text_header, {"names_text": 1})
+    if start is None:
+        yield Proposal(split.body[0], {"possible": _names_words(split)})
+        return
+    if names_times(split, rows[start]) or _names_by_number(split, start):
+        yield Proposal(rows[start], {"names_steps": 1})
+    # Above two columns, an equal row is more likely "Station,Oslo" than their names.
+    is_stacked = split.width > 2 or (above and above[-1].filled_width == 1 < split.width)
+    for row in above if is_stacked else reversed(above):
+        cells = [cell for cell in row.cells if re.search(r"\w", cell)]
+        named = {cell for cell in cells if not cell.endswith(":")}
+        width = max(len(each.cells) for each in above)
+        clues = {
+            "above_data": 1,
+            "distinct_cells": (len(named) + len(cells)) / 2 / width,
+            "unit_cells": sum(bool(_UNIT_CELL.fullmatch(cell)) for cell in named) / width,
+            "value_cells": row.values / width,
+            "names_time": any(map(names.names_time, row.cells[:3])) / width,
+            "like_data": (_is_first_data(split, row) or _has_value(split, row)) / width,
+        }
+        yield Proposal(row, clues)
+    for comment in [row for row in split.comments if row.line < rows[start].line][:-4:-1]:
+        cells = _names_in(split, comment)
+        yield Proposal(comment, {"possible": len(cells) == split.width and all(cells)})
 
 
 def _is_reordered(row: Row, header: Row) -> bool:
@@ -88,19 +108,13 @@ def _is_reordered(row: Row, header: Row) -> bool:
     return first != later and sorted(first) == sorted(later)
 
 
-def _on_line(split: Split, line: int, file_name: str) -> Header:
-    header = min(split.rows[:1] + split.comments, key=lambda row: row.line)
-    if header.line != line:
-        raise InputError(f"Line {line} of {file_name} is blank. Change --header-line.")
-    cells = _uncommented(header) if header in split.comments else header.cells
-    return _fitted(split, cells, header, file_name)
-
-
 def _headless(split: Split, first: Row) -> Header:
     return Header([""] * split.width, 0, first.line)
 
 
-def _uncommented(row: Row) -> list[str]:
+def _names_in(split: Split, row: Row) -> list[str]:
+    if row not in split.comments:
+        return row.cells
     first = row.cells[0].lstrip("#%/ ")
     return [first, *row.cells[1:]] if first or len(row.cells) == 1 else row.cells[1:]
 
@@ -213,8 +227,10 @@ def _wide_rows_above(split: Split, start: int) -> list[Row]:
         is_alone = len(wanted) > 1 and row.filled_width == 1 and not names.names_time(row.cells[0])
         if not is_narrow and not is_alone and not (above and row.filled_width > split.width + 1):
             above.insert(0, row)
-    if not any(map(_has_names, above)) and (start == 0 or not any(map(_has_letters, above[:1]))):
+    if not any(map(_has_names, above)) and not any(map(_has_letters, above[:1])):
         return []
+    if split.value_share < _FEWEST_VALUES:
+        return [row for row in above if not _lacks_values(split, row) or _is_terse(row)]
     return above
 
 
@@ -231,25 +247,6 @@ def _has_letters(row: Row) -> bool:
 def _is_unit_row(row: Row) -> bool:
     filled = [cell for cell in row.cells if re.search(r"[^-=_:\s]", cell)]
     return 2 * sum(bool(_UNIT_CELL.fullmatch(cell)) for cell in filled) >= len(filled)
-
-
-def _likeliest(split: Split, above: list[Row]) -> Row:
-    def merit(row: Row) -> float:
-        cells = [cell for cell in row.cells if re.search(r"\w", cell)]
-        named = {cell for cell in cells if not cell.endswith(":")}
-        units = sum(bool(_UNIT_CELL.fullmatch(cell)) for cell in named)
-        in_data = _is_first_data(split, row) or _has_value(split, row)
-        return (
-            (len(named) + len(cells)) / 2
-            - 0.9 * units
-            - 0.6 * row.values
-            + 0.5 * any(map(names.names_time, row.cells[:3]))
-            - 0.5 * in_data
-        )
-
-    # Above two columns, an equal row is more likely "Station,Oslo" than their names.
-    is_stacked = split.width > 2 or above[-1].filled_width == 1 < split.width
-    return max(above if is_stacked else reversed(above), key=merit)
 
 
 def _completed(split: Split, header: Row, above: list[Row]) -> list[str]:

@@ -1,6 +1,7 @@
 """What the name of a column says about it, in the languages that tables often come in."""
 
 import re
+from functools import lru_cache
 
 
 def _set(words: str) -> frozenset[str]:
@@ -64,6 +65,7 @@ _SIDES = (
 )
 
 
+@lru_cache(maxsize=100)
 def _words(name: str) -> list[str]:
     """The words of "StoreID (new)" are "store" and "id"."""
     bare = re.sub(r"[(\[].*", "", name[:100])
@@ -71,6 +73,9 @@ def _words(name: str) -> list[str]:
 
 
 def names_time_part(name: str, part: str) -> bool:
+    if part in ("clock", "period"):
+        others = _CLOCK | _TIME_PARTS["hour"] if part == "clock" else {"period", "interval"}
+        return not others.isdisjoint(_words(name))
     words = [word for word in _words(name) if word not in ("of", "ending", "utc", "number")]
     if len(words) == 2 and words[0] in _TIME_PARTS[part] and words[1] in ("year", "month", "day"):
         return True
@@ -95,8 +100,8 @@ def names_step(name: str) -> bool:
     return names_time(name) or not _STEP.isdisjoint(_words(name))
 
 
-def names_clock(name: str) -> bool:
-    return not _CLOCK.isdisjoint(_words(name))
+def names_other_than_time(name: str) -> bool:
+    return not names_time(name) and not (_ENTITY | _IDENTIFIER).isdisjoint(_words(name))
 
 
 def names_series(name: str) -> bool:
@@ -108,10 +113,6 @@ def names_place(name: str) -> bool:
     return not _PLACE.isdisjoint(_words(name))
 
 
-def names_period(name: str) -> bool:
-    return not {"period", "interval"}.isdisjoint(_words(name))
-
-
 def names_identifier(name: str) -> bool:
     return not _IDENTIFIER.isdisjoint(_words(name))
 
@@ -119,6 +120,10 @@ def names_identifier(name: str) -> bool:
 def names_text(name: str) -> bool:
     words = _words(name)
     return 0 < len(words) <= 2 and words[-1].rstrip("0123456789") in _TEXT
+
+
+def names_title(name: str) -> bool:
+    return not {"title", "subject", "summary"}.isdisjoint(_words(name))
 
 
 def mentions_text(name: str) -> bool:

@@ -10,8 +10,6 @@ from batchlens.readers.layout import names
 from batchlens.readers.tables.numbers import looks_like_number
 from batchlens.readers.tables.time_formats import looks_like_date
 
-# What Tatoeba's downloads add to each pair of sentences.
-CREDIT = r"CC[- ]BY\b"
 _JUDGED_ROWS = 100
 _MOST_CANDIDATES = 12
 _LONGEST_DATE = 40
@@ -22,14 +20,12 @@ _WORDS_OF_A_SENTENCE = 4
 def find_pair(sample: pl.DataFrame, wordiness: Mapping[str, float]) -> tuple[str, ...]:
     """`wordiness` has the words per row of each column of words."""
     rows = sample[:_JUDGED_ROWS, :_MOST_CANDIDATES]
-    credits = [column.name for column in rows if column.str.contains(f"^{CREDIT}").any()]
     columns = {
         name: cells
         for name, cells in rows.fill_null("").to_dict(as_series=False).items()
-        if _mostly(list(map(bool, cells))) and name not in credits
+        if _mostly(list(map(bool, cells)))
     }
     is_alone = len(columns) == 2
-    wordiness = {name: words for name, words in wordiness.items() if name not in credits}
     for (a, firsts), (b, seconds) in combinations(columns.items(), 2):
         both = list(zip(firsts, seconds, strict=True))
         if is_alone and _mostly([is_puzzle(*row) for row in both]):
@@ -45,7 +41,7 @@ def find_pair(sample: pl.DataFrame, wordiness: Mapping[str, float]) -> tuple[str
             continue
         is_text = names.mentions_text(a) or names.mentions_text(b)
         has_role = is_text or any(names.names_label(n) or names.names_token(n) for n in (a, b))
-        is_like = more <= 2.5 * fewer and (fewer >= _WORDS_OF_A_SENTENCE or bool(credits))
+        is_like = more <= 2.5 * fewer and fewer >= _WORDS_OF_A_SENTENCE
         # "Team A" and "Team B" hold names, which are shorter than sentences.
         is_twin = is_named_so and (is_text or (fewer >= 2 and more >= 3))
         if is_twin or (is_alone and is_like and not has_role):

@@ -39,6 +39,11 @@ def holds(cell: str) -> Holds:
     return Holds.TIME if is_clock(cell) or looks_like_date(cell) else Holds.WORDS
 
 
+def first_uncommented(lines: list[str]) -> int:
+    is_aside = re.compile(rf'"?(?:{COMMENT})|\W*$').match
+    return next((index for index, line in enumerate(lines) if not is_aside(line)), len(lines))
+
+
 @dataclass(frozen=True, eq=False)
 class Row:
     line: int
@@ -62,6 +67,7 @@ class Split:
     def __init__(self, lines: list[str], separator: str, quoted: bool, first_line: int) -> None:
         self.separator = separator
         self.quoted = quoted
+        self.first_line = first_line
         self.rows: list[Row] = []
         self.comments: list[Row] = []
         cell_count = 0
@@ -185,12 +191,3 @@ class Split:
         if self.separator == ONE_COLUMN:
             return bool(above) and not re.search(r"[,;\t|]|\S  +\S", above[-1].cells[0])
         return any(row.filled_width in widths for row in above)
-
-    @property
-    def score(self) -> float:
-        if not self.rows or (self.separator == ONE_COLUMN and self.data_share < 0.75):
-            return 0.0
-        if self.separator != ONE_COLUMN and self.width < 2:
-            return 0.0
-        share = self.value_share * float(self.coverage**0.25)
-        return round(self.evenness * (0.5 + share) + 0.3 * self.header_fits, 1)

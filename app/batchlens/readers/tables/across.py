@@ -17,11 +17,11 @@ from batchlens.readers.layout import names
 from batchlens.readers.layout.across_names import NUMBERED_DATE, step_number, time_places
 from batchlens.readers.layout.column_kinds import Roles
 from batchlens.readers.layout.date_labels import are_labels
+from batchlens.readers.layout.scoring import question
 from batchlens.readers.tables.series_rows import SeriesCollector
 from batchlens.readers.tables.table import KEPT_TEXTS, Table, table_notes
 from batchlens.readers.tables.time_formats import is_clock, looks_like_date, month_number
 from batchlens.readers.tables.times import NO_TIME, TimeColumn, TimeReader
-from batchlens.readers.tables.to_series import read_all_rows
 from batchlens.readers.text_file import require_room
 
 TIME, VALUE = "time", "value"
@@ -32,8 +32,8 @@ _BYTES_PER_CELL = 40
 _SPELLINGS = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d"}
 
 
-def find_across(roles: Roles, read_options: ReadOptions) -> TimeAcross | None:
-    """None where time runs down the table, as is usual."""
+def find_across(roles: Roles, read_options: ReadOptions) -> list[str] | None:
+    """The columns that are times; None where time runs down the table, as is usual."""
     table, is_asked = roles.table, read_options.series_in == "rows"
     is_given = (
         read_options.series_in or read_options.time_column or read_options.header_line is not None
@@ -45,7 +45,7 @@ def find_across(roles: Roles, read_options: ReadOptions) -> TimeAcross | None:
     )
     places = time_places(table.names)
     if not places or 2 * sum(table.names[place] in numeric for place in places) < len(places):
-        places = _longest_run(table, numeric) if is_asked or _is_numbered_by_r(roles) else []
+        places = _longest_run(table, numeric) if is_asked else []
     if not places and is_asked:
         raise InputError(
             f"--series-in rows: {table.file_name} has no columns of numbers side by side. "
@@ -53,30 +53,33 @@ def find_across(roles: Roles, read_options: ReadOptions) -> TimeAcross | None:
         )
     if not places:
         return None
-    first = table.names[places[0]]
-    first_step = step_number(first)
-    beside = sorted(set(table.names) - {table.names[p] for p in places}, key=table.names.index)
+    timed = [table.names[place] for place in places]
+    beside = _beside(table, timed)
     down = [name for name in beside if _holds_times(roles, name)]
-    if not is_asked and _are_features(roles, places, beside, down):
+    if not is_asked and _are_features(roles, timed, beside, down):
         return None
     if not is_asked and down and table.names.index(down[0]) < places[0]:
-        raise InputError(
+        raise question(
             f"In {table.file_name}, time runs both across the header and down the column "
-            f"{down[0]!r}. Say where each series is with --series-in columns or --series-in rows.",
+            f"{down[0]!r}, so a series could be in either.",
             [Remedy(f"Series in {way}", {"series_in": way}) for way in ("columns", "rows")],
         )
-    if twice := next((n for place in places if f"{(n := table.names[place])} 2" in numeric), None):
+    if twice := next((name for name in timed if f"{name} 2" in numeric), None):
         raise InputError(
             f"The header of {table.file_name} names the time {twice} twice. Save each measure in "
             "rows of its own, or read the table as it stands with --series-in columns.",
             [Remedy("Series in columns", {"series_in": "columns"})],
         )
-    return TimeAcross(tuple(places), 1 if first_step is None else first_step)
+    return timed
 
 
-def _are_features(roles: Roles, places: list[int], beside: list[str], down: list[str]) -> bool:
+def _beside(table: Table, timed: list[str]) -> list[str]:
+    times = set(timed)
+    return [name for name in table.names if name not in times]
+
+
+def _are_features(roles: Roles, timed: list[str], beside: list[str], down: list[str]) -> bool:
     """Whether columns that are named like times are features of each row after all."""
-    timed = [roles.table.names[place] for place in places]
     if _is_one_hot([roles.cells[name] for name in timed]):
         return True
     if step_number(timed[0]) is None:
@@ -110,18 +113,6 @@ def _longest_run(table: Table, numeric: set[str]) -> list[int]:
     return list(map(int, longest)) if len(longest) > 1 else []
 
 
-def _is_numbered_by_r(roles: Roles) -> bool:
-    """The M4 competition's files: V1, V2, ... on top, and H1, H2, ... down the first column."""
-    header, ids = roles.table.names, roles.cells[roles.table.names[0]]
-    return (
-        len(header) > 6
-        and all(name == f"V{number}" for number, name in enumerate(header, 1))
-        and len(roles.numeric) == len(header) - 1
-        and len(set(ids)) == len(ids) > 0
-        and all(re.fullmatch(r"[A-Z]\d+", cell) for cell in ids)
-    )
-
-
 def _holds_times(roles: Roles, name: str) -> bool:
     cells = roles.cells[name][:12]
     if name in roles.numeric:
@@ -132,22 +123,20 @@ def _holds_times(roles: Roles, name: str) -> bool:
     return 2 * dated > len(cells)
 
 
-def read_across(roles: Roles, read_options: ReadOptions, across: TimeAcross) -> Series:
+def read_across(roles: Roles, read_options: ReadOptions, timed: list[str]) -> Series:
     table = roles.table
-    timed = [table.names[place] for place in across.places]
     keys = table.columns_named(read_options.series_column, "--series-column")
-    beside = sorted(set(table.names) - set(timed), key=table.names.index)
+    beside = _beside(table, timed)
     naming = list(keys) if read_options.series_column else beside[:_MOST_NAMING_COLUMNS]
-    rows = SeriesCollector(roles, timed, naming, None, read_options.decimal)
-    read_all_rows(rows, read_options.first_rows)
-    values, lines, labels = rows.finished()
+    rows = SeriesCollector(roles, timed, naming, None, read_options)
+    values, lines, labels = rows.read()
     values, lines = values[:, : read_options.first_rows].T, lines[: read_options.first_rows]
     last_line = lines[-1] if len(lines) == read_options.first_rows else np.inf
     require_room(table.file_name, values.size * _BYTES_PER_CELL, len(lines))
 
     report_progress("Turning rows into series")
     held = _between_first_and_last(values)
-    counts = held.sum(axis=1)
+    counts, values = held.sum(axis=1), values[held]
     if not counts.any():
         raise InputError(f"{table.file_name} has no numbers below its times. Choose another file.")
     empty = lines[counts == 0]
@@ -159,7 +148,8 @@ def read_across(roles: Roles, read_options: ReadOptions, across: TimeAcross) -> 
     keys = keys if read_options.series_column else _telling_columns(cells, roles.numeric)
     reader, times = _header_times(table, timed, read_options)
     moments = np.broadcast_to(times, held.shape)[held] if reader else None
-    steps = np.arange(len(timed), dtype=float) + across.first_step
+    first_step = step_number(timed[0])
+    steps = np.arange(len(timed), dtype=float) + (1 if first_step is None else first_step)
 
     layout = Layout(
         numbers={VALUE: rows.styles[timed[held.sum(axis=0).argmax()]]},
@@ -167,23 +157,25 @@ def read_across(roles: Roles, read_options: ReadOptions, across: TimeAcross) -> 
         step_column=None if reader else TIME,
         series_columns=keys or ("series",),
     )
-    decisions = {
-        "decimal": rows.decimal or "point",
-        **({"date_order": reader.order} if reader and reader.order else {}),
+    decisions, conversions = rows.account(shown_as=VALUE)
+    decisions |= {
+        **(reader.decisions() if reader else {}),
         "series_in": "rows",
         "time_column": f"{timed[0]} to {timed[-1]}",
         "series_column": ", ".join(keys) or "none",
     }
     notes = table_notes(table, layout, decisions, rows.skipped, last_line)
-    across = replace(across, unused=tuple(name for name in beside if name not in keys))
+    across = TimeAcross(tuple(name for name in beside if name not in keys))
     return Series(
-        {VALUE: values[held]},
+        {VALUE: values},
         np.repeat(lines, counts),
         time=None if moments is None else moments.view("datetime64[us]"),
         steps=None if reader else np.broadcast_to(steps, held.shape)[held],
         groups=np.repeat(np.arange(np.count_nonzero(counts), dtype=np.int32), counts[counts > 0]),
         group_names=_series_names(cells[list(keys)], lines[counts > 0]),
-        notes=replace(notes, across=across, unreadable=_unreadable(rows, lines[-1])),
+        notes=replace(
+            notes, across=across, unreadable=_unreadable(rows, lines[-1]), conversions=conversions
+        ),
     )
 
 
@@ -202,7 +194,7 @@ def _header_times(
     if numbered := re.match(NUMBERED_DATE, timed[0]):
         spelling = TimeFormat(_SPELLINGS[len(numbered[1])], ((NUMBERED_DATE, "${1}"),))
         layout = TimeLayout((TIME,), (spelling,))
-    column = TimeColumn(layout, read_options.date_order, cells)
+    column = TimeColumn(layout, read_options, cells)
     if not column.read(cells).all():
         return None, np.zeros(0, np.int64)
     reader, times, _ = column.settled(table.file_name)

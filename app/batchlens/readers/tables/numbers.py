@@ -26,11 +26,11 @@ _MARKS: dict[Decimal, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".
 _OTHER: dict[Decimal, Decimal] = {"point": "comma", "comma": "point"}
 
 # Full-width, Arabic and Persian digits and marks.
-OTHER_DIGITS = {chr(zero + n): str(n) for zero in (0xFF10, 0x660, 0x6F0) for n in range(10)}
-OTHER_DIGITS |= {"．": ".", "，": ",", "－": "-", "٫": ".", "٬": ","}
-_AS_ASCII = str.maketrans(OTHER_DIGITS)
+_OTHER_DIGITS = {chr(zero + n): str(n) for zero in (0xFF10, 0x660, 0x6F0) for n in range(10)}
+_OTHER_DIGITS |= {"．": ".", "，": ",", "－": "-", "٫": ".", "٬": ","}
+_AS_ASCII = str.maketrans(_OTHER_DIGITS)
 # What is taken off a number before its digits are read.
-NUMBER_CLEANUP: tuple[Rewrite, ...] = (
+_CLEANUP: tuple[Rewrite, ...] = (
     (rf"""\s*(?:{_CURRENCY}|[%"\u200b\u200e\u200f\ufeff])\s*|^['=]""", ""),
     (r"^[−–‐‑]\s*|^-\s+", "-"),
     (r"^\((.+)\)$|^(.*\d)-$", "-${1}${2}"),
@@ -41,6 +41,10 @@ NUMBER_CLEANUP: tuple[Rewrite, ...] = (
     (r"\s?(?:B|bn)$", "e9"),
     (r"\s?T$", "e12"),
 )
+_MULTIPLIED = r"\d\s?(?:[KkMBT]|bn)\W*$"
+# The temperatures of air, ground and water.
+_KELVIN = (170, 400)
+UNREADABLE, MULTIPLIED = 1, 2
 
 
 def _digits(decimal: Decimal) -> str:
@@ -79,11 +83,11 @@ def unit_of(cells: list[str]) -> str:
     """The unit after nearly every number. "300 K" all the way down is kelvin, not thousands."""
     if all(cell.replace(".", "", 1).isdecimal() for cell in cells):
         return ""
-    units = Counter(
-        "K" if cell.endswith(" K") else match["unit"]
-        for cell in cells
-        if (match := _NUMBER.fullmatch(cell))
-    )
+    numbers = [match for cell in cells if (match := _NUMBER.fullmatch(cell))]
+    units = Counter("K" if match[0].endswith(" K") else match["unit"] for match in numbers)
+    before_k = [re.fullmatch(r"(\d+)(?:[.,]\d+)? ?K", match[0]) for match in numbers]
+    if numbers and all(each and _KELVIN[0] <= int(each[1]) < _KELVIN[1] for each in before_k):
+        return "K"
     unit, count = units.most_common(1)[0] if units else (None, 0)
     return unit if unit and count >= 0.9 * units.total() else ""
 
@@ -100,8 +104,8 @@ def stacked(cells: pl.DataFrame) -> pl.Series:
 
 def read_numbers(
     cells: pl.DataFrame, styles: Mapping[str, NumberStyle], either_mark: bool
-) -> tuple[Floats, Ints, Ints]:
-    """The values as (columns, rows), and the column and the row of each unreadable cell.
+) -> tuple[Floats, Ints]:
+    """The values as (columns, rows), and which of them are UNREADABLE or MULTIPLIED.
 
     With `either_mark`, a cell that only the other decimal mark can explain is read by that.
     """
@@ -116,7 +120,7 @@ def read_numbers(
     if set(plain.dtypes) != {pl.Float64}:
         plain = plain.cast(pl.Float64, strict=False)
     values = plain.to_numpy(order="fortran", writable=True).T
-    unreadable = np.zeros(values.shape, bool)
+    marks = np.zeros(values.shape, np.int8)
     failed = np.flatnonzero(
         [
             after.null_count() > before.null_count()
@@ -126,14 +130,12 @@ def read_numbers(
     for style in {styles[names[index]] for index in failed}:
         columns = [index for index in failed.tolist() if styles[names[index]] == style]
         some = values[columns].ravel()
-        failures = np.zeros(len(some), bool)
-        failures[_read_dressed(stacked(cells[:, columns]), some, style, either_mark)] = True
+        found = _read_dressed(stacked(cells[:, columns]), some, style, either_mark)
         values[columns] = some.reshape(len(columns), -1)
-        unreadable[columns] = failures.reshape(len(columns), -1)
-    unreadable |= np.isinf(values)
-    column, row = np.divmod(np.flatnonzero(unreadable), max(1, len(cells)))
-    values[column, row] = np.nan
-    return values, column, row
+        marks[columns] = found.reshape(len(columns), -1)
+    if (endless := np.isinf(values)).any():
+        values[endless], marks[endless] = np.nan, UNREADABLE
+    return values, marks
 
 
 def _bare_commas(text: pl.Expr) -> pl.Expr:
@@ -142,7 +144,8 @@ def _bare_commas(text: pl.Expr) -> pl.Expr:
 
 
 def _read_dressed(texts: pl.Series, values: Floats, style: NumberStyle, either_mark: bool) -> Ints:
-    """Fill in the values that a plain cast missed, and return where that fails too."""
+    """Fill in the values that a plain cast missed, and return a mark for each."""
+    marks = np.zeros(len(values), np.int8)
     left = np.flatnonzero(np.isnan(values) & texts.is_not_null().to_numpy())
     texts = texts.gather(left)
     for index, steps in enumerate(_attempts(style, either_mark)):
@@ -154,7 +157,9 @@ def _read_dressed(texts: pl.Series, values: Floats, style: NumberStyle, either_m
         if index == 0:
             worded = ~are_missing(texts).to_numpy()
             left, texts = left[worded], texts.filter(worded)
-    return left
+            marks[left] = MULTIPLIED * texts.str.contains(_MULTIPLIED).to_numpy()
+    marks[left] = UNREADABLE
+    return marks
 
 
 def _attempts(style: NumberStyle, either_mark: bool) -> Iterator[tuple[pl.Expr, pl.Expr]]:
@@ -164,8 +169,8 @@ def _attempts(style: NumberStyle, either_mark: bool) -> Iterator[tuple[pl.Expr, 
     )
     trimmed = trimmed.str.strip_chars(" $€£%")
     yield trimmed, _grouped(pl.first(), style.decimal, gaps=False)
-    undressed = trimmed.str.strip_chars().str.replace_many(OTHER_DIGITS)
-    for pattern, replacement in NUMBER_CLEANUP:
+    undressed = trimmed.str.strip_chars().str.replace_many(_OTHER_DIGITS)
+    for pattern, replacement in _CLEANUP:
         undressed = undressed.str.replace_all(pattern, replacement)
     yield undressed, _grouped(pl.first(), style.decimal, gaps=True)
     if either_mark:

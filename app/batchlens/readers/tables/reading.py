@@ -1,5 +1,7 @@
 """From a table, whatever its format, to a corpus or a series."""
 
+from dataclasses import replace
+
 from batchlens.core.errors import InputError
 from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.series.table import Series
@@ -13,7 +15,7 @@ from batchlens.readers.tables.to_series import read_series
 
 def read_table(table: Table, options: ReadOptions) -> Corpus | Series | None:
     """None where the lines of a delimited file are better read as they are."""
-    roles = Roles(table)
+    roles, options = Roles(table), replace(options, **table.implied)
     if _is_plain_text(roles, options):
         return None
     if table.sample.is_empty():

@@ -1,13 +1,17 @@
 """Splitting lines into cells in Python: for the sample, and for quoting that Polars refuses."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
+
+import polars as pl
 
 from batchlens.core.table_layout import ONE_COLUMN
 
 # A quote inside a cell is doubled or, as Spark and MySQL write it, escaped with a backslash.
-QUOTED_CELL = r'"(?:((?:[^"]++|"")*+)"|((?:[^"\\]++|\\.)*+)")'
+_QUOTED_CELL = r'"(?:((?:[^"]++|"")*+)"|((?:[^"\\]++|\\.)*+)")'
+# So many cells in quotes settle it.
+_ENOUGH_PROOF = 1000
 
 
 def split_records(
@@ -34,7 +38,7 @@ def split_records(
 def _cell_pattern(separator: str) -> re.Pattern[str]:
     ends = re.escape(separator) + r"\n"
     spaces = "" if separator == " " else " *+"
-    return re.compile(rf"{spaces}{QUOTED_CELL}{spaces}(?![^{ends}])|([^{ends}]*+)")
+    return re.compile(rf"{spaces}{_QUOTED_CELL}{spaces}(?![^{ends}])|([^{ends}]*+)")
 
 
 def _quoted_record(text: str, start: int, separator: str) -> tuple[list[str], int]:
@@ -51,8 +55,28 @@ def _quoted_record(text: str, start: int, separator: str) -> tuple[list[str], in
     return cells, len(text)
 
 
-def is_well_quoted(text: str, separator: str) -> bool:
-    """Whether every quote is where a CSV writer would have put it."""
+def is_well_quoted(text: str | bytes, separator: str) -> bool:
+    """Whether every quote is where a CSV writer would have put it. The last may stay open."""
+    ends = "".join(rf"\x{ord(mark):02x}" for mark in separator + "\n")
+    inside = '(?:[^"]|"")*'
+    cell = rf'(?:"{inside}"|[^"{ends}]*)'
+    pattern = rf'\A(?:{cell}[{ends}])*(?:{cell}|"{inside})\z'
+    return bool(pl.Series([text]).cast(pl.String).str.contains(pattern).item())
+
+
+def quotes_are_letters(texts: Iterable[str], separator: str) -> bool:
+    """Text between tabs is often written with no quoting, so that its quotes are part of it."""
     ends = re.escape(separator) + r"\n"
-    cell = rf'(?:"(?:[^"]++|"")*+(?:"|\Z)|[^"{ends}]*+)'
-    return re.fullmatch(rf"{cell}(?:[{ends}]{cell})*+", text) is not None
+    whole_cell = re.compile(rf"(?<![^{ends}]) *+{_QUOTED_CELL} *+(?![^{ends}])|\"[^\n]*")
+    strays = enclosed = escaped = lines = 0
+    for text in texts:
+        lines += text.count("\n") + 1
+        for found in whole_cell.finditer(text) if '"' in text else ():
+            cell = found[1] if found[2] is None else found[2]
+            strays += cell is None
+            enclosed += cell is not None
+            escaped += '"' in (cell or "")
+        if max(strays, enclosed if 2 * enclosed > lines else escaped) > _ENOUGH_PROOF:
+            break
+    # A writer shows itself by the quotes that it escapes, or by quoting in most lines.
+    return strays > escaped and (2 * enclosed <= lines or enclosed < 5 * strays)

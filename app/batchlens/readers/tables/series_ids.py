@@ -25,13 +25,13 @@ def number_groups(
     columns: Sequence[pl.Series], times: Array | None
 ) -> tuple[Ints, tuple[str, ...]]:
     """Each row's group, numbered in order of first appearance, and the groups' names."""
-    groups, firsts = _numbered([column.to_physical() for column in columns])
+    groups, firsts = numbered([column.to_physical() for column in columns])
     spellings = [column.gather(firsts).cast(pl.String) for column in columns]
     plain = [part.str.normalize("NFKC").str.replace_all(r"\s+", " ") for part in spellings]
-    meant, _ = _numbered([part.str.to_lowercase() for part in plain])
+    meant, _ = numbered([part.str.to_lowercase() for part in plain])
     if meant.max() + 1 < len(firsts):
         if _case_is_meant(plain) or _share_times(groups, meant, times):
-            meant, _ = _numbered(plain)
+            meant, _ = numbered(plain)
         by_use = np.lexsort((-np.bincount(groups), meant))
         commonest = by_use[np.unique(meant[by_use], return_index=True)[1]]
         groups, spellings = meant[groups], [part.gather(commonest) for part in spellings]
@@ -39,16 +39,16 @@ def number_groups(
     return groups, tuple(map(" / ".join, zip(*parts, strict=True)))
 
 
-def _numbered(columns: Sequence[pl.Series]) -> tuple[Ints, pl.Series]:
+def numbered(columns: Sequence[pl.Series]) -> tuple[Ints, pl.Series]:
     """A number for each different row, and the row in which each number first appears."""
     keys = pl.DataFrame([column.alias(str(index)) for index, column in enumerate(columns)])
     rows = keys.with_row_index("row")
     firsts = rows.unique(keys.columns, keep="first", maintain_order=True).with_row_index("group")
     report_progress("Numbering the series")
-    numbered = keys.join(
+    joined = keys.join(
         firsts.drop("row"), keys.columns, how="left", nulls_equal=True, maintain_order="left"
     )
-    return numbered["group"].to_numpy().astype(np.int32), firsts["row"]
+    return joined["group"].to_numpy().astype(np.int32), firsts["row"]
 
 
 def _case_is_meant(spellings: Sequence[pl.Series]) -> bool:

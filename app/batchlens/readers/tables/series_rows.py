@@ -1,24 +1,60 @@
 """The one pass over a table of readings: chunks in; numbers, labels and an account out."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import polars as pl
 
 from batchlens.core.arrays import Bools, Floats, Ints
+from batchlens.core.errors import InputError, Remedy
+from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.runtime.memory import free_memory
 from batchlens.core.runtime.progress import allow_cancel, report_progress
-from batchlens.core.table_layout import Decimal, NumberStyle
+from batchlens.core.runtime.threads import one_ahead
+from batchlens.core.table_layout import NumberStyle
+from batchlens.readers.formats.delimited import TOO_LONG
 from batchlens.readers.layout.column_kinds import Roles
 from batchlens.readers.layout.decimal_marks import proven_marks, table_mark
 from batchlens.readers.layout.split import COMMENT
-from batchlens.readers.tables.numbers import is_missing, only, read_numbers, unit_of
-from batchlens.readers.tables.table import KEPT_TEXTS, Chunk, LineTally, row_texts
+from batchlens.readers.tables.numbers import (
+    MULTIPLIED,
+    UNREADABLE,
+    is_missing,
+    only,
+    read_numbers,
+    unit_of,
+)
+from batchlens.readers.tables.table import (
+    KEPT_TEXTS,
+    Chunk,
+    Hints,
+    LineTally,
+    Table,
+    listed,
+    row_texts,
+)
 from batchlens.readers.tables.times import TimeColumn
 from batchlens.readers.tables.totals import TOTALS
 
 NO_TIME_REASON = "no readable time"
+MULTIPLIER = "multiplier"
 _COLUMNS_AT_ONCE = 64
+# For each reason to skip rows: how many are trifling, as notes below a small table are; the advice.
+_TOO_MANY = {
+    TOO_LONG: (
+        5,
+        "If numbers hold commas, save the file with quotes or with semicolons; "
+        "otherwise check --separator and --header-line.",
+        [],
+    ),
+    NO_TIME_REASON: (
+        30,
+        "Check --time-column and --date-order, or keep the rows in the file's order "
+        "with --time-column none.",
+        [Remedy("Keep the file's order", {"time_column": ("none",)})],
+    ),
+}
 
 _style = cache(NumberStyle)
 
@@ -30,18 +66,25 @@ class SeriesCollector:
         numeric: list[str],
         worded: list[str],
         time: TimeColumn | None,
-        decimal: Decimal | None,
+        options: ReadOptions,
     ) -> None:
         self.table = roles.table
         self.time = time
         self.skipped, self.unreadable = LineTally(), LineTally()
         self.count = 0
-        self._decimal_is_given = decimal is not None
-        self.decimal = decimal
+        self._options = options
+        self.decimal = decimal = options.decimal
         report_progress("Looking at the numbers")
         self._marks = {} if decimal else proven_marks(self.table.sample[numeric].head(300))
         allow_cancel()
-        self._units = {name: unit_of(roles.cells[name][:12]) for name in numeric}
+        given = _given_units(self.table, options, numeric)
+        self._units = {n: given[n] if n in given else unit_of(roles.cells[n]) for n in numeric}
+        # For each column with a unit or a multiplier: which, and an example of what that did.
+        self._converted = {
+            name: (unit, f"{unit} is a unit, and is left off")
+            for name, unit in self._units.items()
+            if unit.strip(";")
+        }
         self._categories = {name: pl.Categorical(pl.Categories.random()) for name in worded}
         self._values = np.empty((len(numeric), 0))
         self._lines: list[Ints] = []
@@ -56,12 +99,49 @@ class SeriesCollector:
             for name, unit in self._units.items()
         }
 
-    @property
-    def bytes_per_row(self) -> int:
-        """Measured through to a shuffled epoch, with a margin."""
-        return 36 + 48 * bool(self.time) + 11 * len(self._units) + 16 * len(self._categories)
+    def read(self) -> tuple[Floats, Ints, dict[str, pl.Series]]:
+        """The values as (columns, rows), the lines, and the columns of words."""
+        limit = self._options.first_rows
+        # Measured through to a shuffled epoch, with a margin.
+        size = (84 if self.time else 36) + 11 * len(self._units) + 16 * len(self._categories)
+        for chunk in one_ahead(self.table.chunks(Hints(None, self._plain_columns(), size))):
+            self._add(chunk if limit is None else replace(chunk, share_done=1.0))
+            if self.count >= (limit or np.inf):
+                break
+        self._refuse_heavy_losses()
+        report_progress("Putting the columns together")
+        count = self.count
+        for lines, texts in self._wordy_tail:
+            self.skipped.add("below the table", lines, texts)
+            count -= len(lines)
+        if not count:
+            raise no_numbers(self.table)
+        values, self._values = self._values[:, :count], np.empty((0, 0))
+        return (
+            values,
+            np.concatenate(self._lines)[:count],
+            pl.concat(self._labels)[:count].to_dict(),
+        )
 
-    def plain_columns(self) -> dict[str, str]:
+    def account(self, shown_as: str = "") -> tuple[dict[str, str], tuple[str, ...]]:
+        """The decisions on numbers, and the conversions. All columns may be shown as one."""
+        found = {shown_as or name: each for name, each in self._converted.items()}
+        units = ", ".join(f"{name}={unit}" for name, (unit, _) in found.items())
+        decisions = {"decimal": self.decimal or "point", **({"units": units} if units else {})}
+        return decisions, tuple(f"{name}: {told}" for name, (_, told) in found.items())
+
+    def _refuse_heavy_losses(self) -> None:
+        """Skipping a few rows is tidying. Skipping many would hide that the layout is wrong."""
+        for reason, lines, texts in self.skipped.entries(np.inf):
+            if reason in _TOO_MANY and len(lines) > max(_TOO_MANY[reason][0], 0.2 * self.count):
+                _, advice, remedies = _TOO_MANY[reason]
+                raise InputError(
+                    f"{len(lines):,} rows of {self.table.file_name} have {reason}, such as line "
+                    f"{lines[0]:,}: {texts[0]!r:.80}. {advice}",
+                    remedies,
+                )
+
+    def _plain_columns(self) -> dict[str, str]:
         """The columns that Polars can parse as it splits, each with its word for "missing"."""
         grid, sample = self.table.grid, self.table.sample
         # Without a time, a row of missing values has to be told from a blank line by its text.
@@ -84,7 +164,7 @@ class SeriesCollector:
                 plain[name] = word
         return plain
 
-    def add(self, chunk: Chunk) -> None:
+    def _add(self, chunk: Chunk) -> None:
         self.skipped.add_skipped(chunk)
         cells, lines = chunk.cells, chunk.lines
         if self.time:
@@ -96,12 +176,14 @@ class SeriesCollector:
             return
         self._settle_decimal(cells)
         allow_cancel()
-        values, columns, rows = read_numbers(cells, self.styles, not self._decimal_is_given)
+        values, marks = read_numbers(cells, self.styles, self._options.decimal is None)
+        columns, rows = np.divmod(np.flatnonzero(marks == UNREADABLE), len(cells))
         kept = (
             np.ones(len(cells), bool) if self.time else self._data_rows(cells, lines, values, rows)
         )
         allow_cancel()
         self._note_unreadable(cells, lines, columns[kept[rows]], rows[kept[rows]])
+        self._note_multipliers(cells, values, (marks == MULTIPLIED) & kept)
         if not kept.all():
             cells, lines, values = cells.filter(kept), lines[kept], values[:, kept]
         self._store(values, chunk.share_done)
@@ -112,15 +194,6 @@ class SeriesCollector:
                 for name, dtype in self._categories.items()
             )
         )
-
-    def finished(self) -> tuple[Floats, Ints, dict[str, pl.Series]]:
-        """The values as (columns, rows), the lines, and the columns of words."""
-        count = self.count
-        for lines, texts in self._wordy_tail:
-            self.skipped.add("below the table", lines, texts)
-            count -= len(lines)
-        labels = pl.concat(self._labels)[:count].to_dict()
-        return self._values[:, :count], np.concatenate(self._lines)[:count], labels
 
     def _settle_decimal(self, cells: pl.DataFrame) -> None:
         self.decimal = self.decimal or table_mark(self.table, only(cells, self._units))
@@ -147,6 +220,14 @@ class SeriesCollector:
         for column, some in zip(found, np.split(rows, starts[1:]), strict=False):
             texts = cells[names[column]].gather(some[:KEPT_TEXTS]).cast(pl.String).str.head(200)
             self.unreadable.add(names[column], lines[some], texts)
+
+    def _note_multipliers(self, cells: pl.DataFrame, values: Floats, multiplied: Bools) -> None:
+        names = list(self._units)
+        for column in np.flatnonzero(multiplied.any(axis=1)):
+            if self._converted.get(name := names[column], ("",))[0] != MULTIPLIER:
+                row = int(multiplied[column].argmax())
+                told = f"{cells[name][row].strip()} was read as {values[column, row]:,.15g}"
+                self._converted[name] = (MULTIPLIER, told)
 
     def _skip(self, cells: pl.DataFrame, lines: Ints, otherwise: str | None) -> Bools:
         """Note each row that is no data under its reason, and return which those are."""
@@ -198,3 +279,23 @@ class SeriesCollector:
         if tail.any():
             self._wordy_tail.append((lines[tail], row_texts(cells.filter(tail))))
         return kept
+
+
+def _given_units(table: Table, options: ReadOptions, numeric: list[str]) -> dict[str, str]:
+    """A unit without a column is that of every column; "" stands for a multiplier."""
+    given = {}
+    for entry in options.units:
+        name, _, unit = (part.strip() for part in entry.rpartition("="))
+        # With time across the header, all the columns are one, named "value".
+        is_all = not name or (name == "value" and name not in table.names)
+        for each in numeric if is_all else table.columns_named([name], "--units"):
+            given[each] = "" if unit.lower() == MULTIPLIER else unit
+    return given
+
+
+def no_numbers(table: Table) -> InputError:
+    return InputError(
+        f"{table.file_name} has no column of numbers to make a series of; its columns are "
+        f"{listed(table.names)}. Check --separator and --header-line, or use --kind text.",
+        [Remedy("Read as text", {"kind": "text"})],
+    )

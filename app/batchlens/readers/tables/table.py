@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -53,6 +54,8 @@ class Table:
     # Called after reading, when the encoding is known.
     decisions: Callable[[], Mapping[str, str]] = dict
     grid: Dialect | None = None
+    # The read options that the file itself implies.
+    implied: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
     def first_rows(self) -> pl.DataFrame:

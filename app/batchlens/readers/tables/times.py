@@ -8,9 +8,12 @@ import polars as pl
 
 from batchlens.core.arrays import Bools, Floats, Ints
 from batchlens.core.errors import InputError, Remedy
+from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.table_layout import DateOrder, TimeFormat, TimeLayout
+from batchlens.readers.layout.scoring import question
 from batchlens.readers.tables.swapped_dates import half_converted
 from batchlens.readers.tables.time_formats import format_of, precision
+from batchlens.readers.tables.weeks import NUMBERINGS, week_starts
 
 NO_TIME = np.iinfo(np.int64).min
 _MOST_FORMATS = 100
@@ -18,6 +21,7 @@ _EARLIEST, _LATEST = np.array(["1000", "9999"], "datetime64[us]").astype(np.int6
 # A year of two digits is read as one from 1945 to 2044.
 _FIRST_YEAR_TOO_LATE = 2045
 _MINUTE = 60_000_000
+_WEEK = 7 * 1440 * _MINUTE
 
 
 @dataclass
@@ -35,6 +39,9 @@ class TimeReader:
         if self.layout.unix_unit:
             micros = (_numbers(first) - self.layout.unix_zero) * self.layout.unix_unit
             times = _whole(micros.round(-6) if self.layout.unix_zero else micros)
+        elif self.layout.weeks:
+            starts = week_starts(time_texts(cells, self.layout), self.layout.weeks)
+            times = starts.astype("datetime64[us]").view(np.int64)
         elif first.dtype.is_temporal() and len(self.layout.columns) == 1:
             times, offsets = _stored_times(first)
         else:
@@ -44,6 +51,10 @@ class TimeReader:
             times = np.where((times == NO_TIME) | (added == NO_TIME), NO_TIME, times + added)
         outside = (times < _EARLIEST) | (times > _LATEST)
         return np.where(outside, NO_TIME, times) if outside.any() else times, offsets
+
+    def decisions(self) -> dict[str, str]:
+        found = {"date_order": self.order, "weeks": self.layout.weeks}
+        return {name: value for name, value in found.items() if value}
 
     def _read_texts(self, texts: pl.Series) -> tuple[Ints, Ints | None]:
         times = np.full(len(texts), NO_TIME)
@@ -85,11 +96,13 @@ class TimeReader:
 
 
 def time_texts(cells: pl.DataFrame, layout: TimeLayout) -> pl.Series:
-    if len(layout.columns) == 1:
-        return cells[layout.columns[0]].cast(pl.String)
-    # A table with one empty cell often holds its years as 2026.0.
-    parts = pl.col(layout.columns).cast(pl.String).str.strip_chars().str.strip_suffix(".0")
-    return cells.select(pl.concat_str(parts, separator=" ")).to_series()
+    text = pl.col(layout.columns).cast(pl.String)
+    if len(layout.columns) > 1:
+        # A table with one empty cell often holds its years as 2026.0.
+        text = pl.concat_str(text.str.strip_chars().str.strip_suffix(".0"), separator=" ")
+    for pattern, replacement in layout.rewrites:
+        text = text.str.replace(pattern, replacement)
+    return cells.select(text).to_series()
 
 
 def _strptime(texts: pl.Series, spelling: TimeFormat) -> Ints:
@@ -134,18 +147,23 @@ class _Candidate:
 
 
 class TimeColumn:
-    """Reads every chunk in each order that is still possible, and chooses one at the end."""
+    """Reads every chunk in each way that is still possible, and chooses one at the end."""
 
-    def __init__(self, layout: TimeLayout, order: DateOrder | None, first_rows: pl.DataFrame):
-        orders: tuple[DateOrder | None, ...] = (order,)
+    def __init__(self, layout: TimeLayout, options: ReadOptions, first_rows: pl.DataFrame):
+        readers = [TimeReader(layout, options.date_order)]
         spread = first_rows.gather_every(len(first_rows) // 2000 + 1)
-        if order is None and not layout.unix_unit:
-            unread = spread.filter(TimeReader(layout).read(spread)[0] == NO_TIME)
+        probe = TimeReader(layout)
+        unread = spread.filter(probe.read(spread)[0] == NO_TIME)
+        if any("-W" in new for spelling in probe.layout.formats for _, new in spelling.rewrites):
+            numberings = [options.weeks] if options.weeks else list(NUMBERINGS)
+            readers = [TimeReader(replace(probe.layout, weeks=weeks)) for weeks in numberings]
+        elif options.date_order is None and not layout.unix_unit:
             texts = time_texts(unread, layout).drop_nulls().head(50)
             if ordered := [t for t in texts if format_of(t, "day-first") != format_of(t, None)]:
                 self._example = ordered[0]
-                orders = tuple(o for o in get_args(DateOrder) if format_of(ordered[0], o))
-        self._candidates = [_Candidate(TimeReader(layout, order)) for order in orders]
+                orders = (order for order in get_args(DateOrder) if format_of(ordered[0], order))
+                readers = [TimeReader(layout, order) for order in orders]
+        self._candidates = list(map(_Candidate, readers))
 
     def read(self, cells: pl.DataFrame) -> Bools:
         """Which rows have a time. Those are kept."""
@@ -174,6 +192,12 @@ class TimeColumn:
     def _choose(self, file_name: str) -> _Candidate:
         ranked = sorted(self._candidates, key=lambda candidate: candidate.misses)
         best = [candidate for candidate in ranked if candidate.misses == ranked[0].misses]
+        if best[0].reader.layout.weeks:
+            return min(best, key=_skipped_weeks)
+        # Without marks between the numbers, 260313 is the usual way to write 13 March 2026.
+        finest = min(best, key=_span)
+        if finest.reader.order == "year-first" and finest.reader.layout.rewrites:
+            return finest
         if ranked[0].misses * 5 > ranked[1].misses:
             raise self._question(file_name, "some dates fit only one order and some only the other")
         if len(best) > 1:
@@ -191,7 +215,6 @@ class TimeColumn:
 
     def _question(self, file_name: str, why: str) -> InputError:
         remedies = []
-        options = " or ".join(f"--date-order {c.reader.order}" for c in self._candidates)
         for candidate in self._candidates:
             order = candidate.reader.order
             spelling = format_of(self._example, order)
@@ -201,11 +224,8 @@ class TimeColumn:
                 day = np.datetime64(int(time), "us").item()
                 label += f": {day.day} {day:%B %Y}"
             remedies.append(Remedy(label, {"date_order": order}))
-        return InputError(
-            f"In {file_name}, a date such as {self._example} could have the day or the month "
-            f"first, and {why}. Say so with {options}.",
-            remedies,
-        )
+        doubt = f"In {file_name}, a date such as {self._example} could have the day or the month"
+        return question(f"{doubt} first, and {why}.", remedies)
 
 
 def _all_times(candidate: _Candidate) -> Ints:
@@ -215,6 +235,11 @@ def _all_times(candidate: _Candidate) -> Ints:
 def _span(candidate: _Candidate) -> int:
     times = _all_times(candidate)
     return int(np.ptp(times[times != NO_TIME]))
+
+
+def _skipped_weeks(candidate: _Candidate) -> int:
+    times = _all_times(candidate)
+    return int(np.count_nonzero(np.diff(np.unique(times[times != NO_TIME])) > 1.5 * _WEEK))
 
 
 def _uneven_steps(times: Ints) -> tuple[int, int]:

@@ -15,8 +15,10 @@ from batchlens.readers.formats.prose import has_words
 from batchlens.readers.layout.column_kinds import Roles
 from batchlens.readers.tables.table import (
     KEPT_TEXTS,
+    Chunk,
     Hints,
     LineTally,
+    Table,
     listed,
     row_texts,
     table_notes,
@@ -38,11 +40,7 @@ def read_corpus(roles: Roles, read_options: ReadOptions) -> Corpus:
     label = None if sentence else roles.label_column(columns)
     if read_options.label_column:
         label = next(iter(table.columns_named([read_options.label_column], "--label-column")), None)
-    cells = [pl.col(name).cast(pl.String) for name in columns]
-    if len(cells) > 1:
-        filled = [cell.replace("", None) for cell in cells]
-        cells = [pl.concat_str(filled, separator="\n", ignore_nulls=True)]
-    wanted = {"text": cells[0]}
+    wanted = {}
     if label:
         wanted["label"] = pl.col(label).cast(pl.String).str.strip_chars().replace("", None)
     if sentence:
@@ -52,7 +50,9 @@ def read_corpus(roles: Roles, read_options: ReadOptions) -> Corpus:
     skipped, parts, line_parts = LineTally(), [], []
     for chunk in one_ahead(table.chunks(Hints(spill=columns[-1]))):
         skipped.add_skipped(chunk)
-        rows = chunk.cells.select(**wanted)
+        while not read_options.text_column and (more := _under_other_names(table, chunk, columns)):
+            columns += more
+        rows = chunk.cells.select(text=_joined(columns), **wanted)
         # A table pasted from a web page can end with the fence of its code block.
         kept = has_words(rows["text"]) & rows["text"].ne_missing("```").to_numpy()
         empty = row_texts(chunk.cells.filter(~kept).head(KEPT_TEXTS))
@@ -90,13 +90,35 @@ def read_corpus(roles: Roles, read_options: ReadOptions) -> Corpus:
     }
     layout = Layout(text_columns=columns, label_column=label)
     notes = table_notes(table, layout, decisions, skipped, last_line)
+    unread = (name for name in roles.prose if name not in (*columns, label))
     return Corpus(
         rows["text"] + "\n" if is_stream else rows["text"],
         lines,
         labels=rows["label"] if label and not is_stream else None,
         is_stream=is_stream,
-        notes=replace(notes, sentence_column=sentence),
+        notes=replace(notes, unread_columns=tuple(unread)),
     )
+
+
+def _joined(columns: tuple[str, ...]) -> pl.Expr:
+    cells = [pl.col(name).cast(pl.String) for name in columns]
+    filled = [cell.replace("", None) for cell in cells]
+    return pl.concat_str(filled, separator="\n", ignore_nulls=True) if cells[1:] else cells[0]
+
+
+def _under_other_names(table: Table, chunk: Chunk, columns: tuple[str, ...]) -> tuple[str, ...]:
+    """In joined files, the rows that lack `columns` can have columns of text that only they use."""
+    has_text = pl.any_horizontal(pl.col(name).is_not_null() for name in columns)
+    rest = chunk.cells.filter(~has_text)
+    if rest.is_empty():
+        return ()
+    usual = [cells.filter(has_text) for cells in (table.first_rows, chunk.cells)]
+    own = [c.name for c in rest if c.count() and not any(cells[c.name].count() for cells in usual)]
+    if not own or not any(map(len, usual)):
+        return ()
+    alone = replace(chunk, cells=rest.select(own))
+    roles = Roles(replace(table, names=tuple(own), chunks=lambda _: iter([alone])))
+    return roles.text_columns if roles.is_text else ()
 
 
 def _by_sentence(rows: pl.DataFrame, lines: Ints) -> tuple[pl.DataFrame, Ints]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from batchlens.core.recipe.settings.declaration import Kind, setting
-from batchlens.core.table_layout import DateOrder, Decimal
+from batchlens.core.table_layout import DateOrder, Decimal, Weeks
 
 _TEXT = (Kind.TEXT,)
 _SERIES = (Kind.SERIES,)
@@ -33,8 +33,18 @@ class ReadOptions:
     decimal: Decimal | None = setting(
         None, "Decimal mark", "the decimal mark of the numbers", kinds=_SERIES
     )
+    units: tuple[str, ...] = setting(
+        (),
+        "Units",
+        "what the letters after a column's numbers are: COLUMN=K for a unit, which is left off, "
+        "or COLUMN=multiplier for thousands (K), millions (M) and so on",
+        kinds=_SERIES,
+    )
     date_order: DateOrder | None = setting(
         None, "Date order", "how to read a date such as 01/02/2026", kinds=_SERIES
+    )
+    weeks: Weeks | None = setting(
+        None, "Week numbers", "how the weeks of a year are numbered", kinds=_SERIES
     )
     text_column: tuple[str, ...] = setting(
         (), "Text column", "the column or columns of text", kinds=_TEXT
