@@ -66,6 +66,8 @@ LAYOUTS = {
     "minutes of one hour": ("%Y %m %d %H %M", every("2024-07-09 14:02", 40, minutes=1)),
     "days of the year": ("%Y %j", DAYS),
     "logger": ("%Y %j hhmm", HALF_HOURS),
+    "dots": ("%d.%m.%Y", DAYS),
+    "dots and a clock": ("%d.%m.%y %H.%M.%S", HALF_HOURS),
     "date and hour": ("%Y-%m-%d %H", HOURS),
     "date and hhmm": ("%d/%m/%Y hhmm", HALF_HOURS),
     "market hours": ("%Y%m%d hhmm", [t for t in HALF_HOURS + every("2026-03-16", 99, minutes=30) if 9 <= t.hour < 16]),

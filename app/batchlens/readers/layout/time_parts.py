@@ -127,7 +127,7 @@ def parts_of(cells: pl.Series, is_dated: bool, is_chosen: bool) -> Iterator[Part
         hours, minutes, seconds = fields.cast(pl.Float64, strict=False).to_numpy().T
         added = hours * 3600 + minutes * 60 + np.nan_to_num(seconds)
         yield Part(cells.name, "clock", added, names.names_time_part(cells.name, "clock"), True)
-    elif is_dated or 2 * np.isnan(values).sum() < len(values) + cells.null_count():
+    if is_dated or 2 * np.isnan(values).sum() < len(values) + cells.null_count():
         yield from _dates(cells, some, values, is_dated, is_chosen)
         yield from _counts(cells, some, values, spelled_as=None)
     elif some and all(map(month_number, some)):
