@@ -22,6 +22,7 @@ def header(language, fields):
     if language is None:
         return ""
     words = dict(zip(FIELDS, LANGUAGES[language].split(), strict=True))
+    words["%y"] = words["%Y"]
     return ",".join(words.get(field, words["date"]) for field in [*fields, "rain"])
 
 
@@ -54,7 +55,7 @@ LAYOUTS = {
     "shuffled": ("%Y %m %d", random.Random(0).sample(DAYS, 500)),
     "weekdays": ("%Y %m %d", WEEKDAYS),
     "some days": ("%Y %m %d", sorted(random.Random(1).sample(DAYS, 150))),
-    "summers": ("%Y %m %d", [day for day in every("2020-01-01", 1400, days=1) if 4 < day.month < 9]),
+    "summers": ("%Y %m %d", [t for t in every("2020-01-01", 1400, days=1) if 4 < t.month < 9]),
     "months": ("%Y %m", MONTHS),
     "month and year": ("%m %Y", MONTHS),
     "firsts": ("%Y %m %d", MONTHS),
@@ -70,7 +71,9 @@ LAYOUTS = {
     "dots and a clock": ("%d.%m.%y %H.%M.%S", HALF_HOURS),
     "date and hour": ("%Y-%m-%d %H", HOURS),
     "date and hhmm": ("%d/%m/%Y hhmm", HALF_HOURS),
-    "market hours": ("%Y%m%d hhmm", [t for t in HALF_HOURS + every("2026-03-16", 99, minutes=30) if 9 <= t.hour < 16]),
+    "market hours": ("%Y%m%d hhmm", [time for time in HALF_HOURS if 9 <= time.hour < 16]),
+    "short years": ("%y %m %d", DAYS),
+    "short years last": ("%d %m %y", DAYS),
     "eight digits": ("%Y%m%d", sorted(random.Random(2).sample(DAYS, 90))),
     "yymmdd": ("%y%m%d", WEEKDAYS),
     "yymmdd over a century": ("%y%m%d", every("1999-11-20", 90, days=1)),

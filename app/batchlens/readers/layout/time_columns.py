@@ -131,7 +131,8 @@ class _Finder:
             return False
         places = list(map(self._place, chain))
         if part.unit == "day":
-            return not places[0] < self._place(part) < places[1]
+            year, month, day = *places, self._place(part)
+            return abs(day - month) == 1 and (year < month < day or year > max(month, day))
         return part.is_spelled or part.unit in _FINER["year"][:3] or self._place(part) > max(places)
 
     def _place(self, part: Part) -> int:
@@ -163,7 +164,11 @@ class _Finder:
         if names.names_other_than_time(year.column) and not is_told:
             return False
         if year.unit == "short year":
-            return len(chain) > 2 and (is_told or (10 <= low < high and is_ordered(years)))
+            # It could be any small number, so it has to be seen to go on by one in January.
+            months = chain[:2][-1].seconds / UNITS["month"].seconds
+            turns = np.diff(months)[np.abs(np.diff(years)) == 1]
+            is_seen = low >= 10 and len(turns) and np.mean(np.abs(turns) == 11) >= 0.5
+            return len(chain) > 2 and bool(is_told or is_seen)
         if len(chain) > 1:
             return is_told or (1700 <= low <= high <= 2100 and (low < high or low >= 1950))
         # A column "time" of 1900, 1950 and 2000 could as well be milliseconds.

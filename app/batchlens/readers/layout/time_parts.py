@@ -145,8 +145,11 @@ def _counts(
     whole = values[values == np.rint(values)]
     if not len(whole) or len(whole) < 0.9 * np.count_nonzero(~np.isnan(values)):
         return
+    named = {unit.name for unit in UNITS.values() if names.names_time_part(cells.name, unit.name)}
     for key, unit in UNITS.items():
-        is_named = names.names_time_part(cells.name, unit.name)
+        is_named = unit.name in named
+        if not is_named and named - {"clock", "period"}:
+            continue
         counts, fitting = values, whole[(unit.low <= whole) & (whole <= unit.high)]
         if unit.name == "clock":
             digits = np.percentile([len(cell.split(".")[0]) for cell in some], 90, method="lower")
