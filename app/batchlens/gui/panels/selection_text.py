@@ -13,7 +13,6 @@ from batchlens.core.batch.steps import by_step, input_field
 from batchlens.core.feed import Feed
 from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.text.feed import TextFeed
-from batchlens.core.text.tokenizers import token_spans
 from batchlens.core.wording import counted, is_right_to_left, visible
 from batchlens.gui.field_cells import is_drawable, value_at
 from batchlens.gui.theme import theme
@@ -139,9 +138,11 @@ def _source_line(feed: TextFeed, batch: Batch, selection: Selection) -> Iterator
     assert batch.items is not None
     item, width = int(batch.items[selection.row]), batch.fields[0].values.shape[1]
     example, index = feed.source_of(item, selection.step, width)
-    text = feed.corpus.texts[example]
-    spans = token_spans(text, feed.recipe.tokenizing, feed.subwords)
-    kept = range(len(spans)) if feed.corpus.is_stream else feed.frame.surviving_tokens(len(spans))
+    text, first, spans = feed.text_around(example, index or 0)
+    count = int(feed.tokenized.lengths[example])
+    whole = range(count) if feed.corpus.is_stream else feed.frame.surviving_tokens(count)
+    kept = range(min(whole.start - first, len(spans)), whole.stop - first)
+    index = None if index is None else index - first
     # One style per character: 0 plain, 1 cut, 2 selected.
     styles = np.zeros(len(text), np.uint8)
     if kept.start > 0:
@@ -156,7 +157,7 @@ def _source_line(feed: TextFeed, batch: Batch, selection: Selection) -> Iterator
     file = "" if feed.corpus.files is None else f"{feed.corpus.files[example]}, "
     yield f"<p>{_muted(f'{file}line {feed.corpus.lines[example]:,}')}</p>"
     yield _styled(text, styles, slice(max(start - _CONTEXT, 0), start + 2 * _CONTEXT))
-    if lost := len(spans) - len(kept):
+    if lost := count - len(whole):
         note = f"✂ {counted(lost, 'token')} cut"
         yield f'<p style="color:{theme().error}">{note}</p>'
 
