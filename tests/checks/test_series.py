@@ -1,10 +1,14 @@
 import numpy as np
 import pytest
 
-from batchlens.checks.rules.series import series_findings
+from batchlens.checks.run import check_feed
 from batchlens.core.finding import Place
 from batchlens.core.source_notes import SourceNotes, UnreadableCells
 from tests.series_tables import feed_of, hours, table
+
+
+def series_findings(feed):
+    return list(check_feed(feed).findings)
 
 
 def only_finding(series, **options):
@@ -43,12 +47,19 @@ def test_reordering_is_a_note(order, words):
 
 
 @pytest.mark.parametrize("codes", [(-200,), (-9999,), (-99.9,), (9999, 8888), (65535,), (1e20,)])
-def test_missing_codes_are_suspected(codes):
+def test_missing_codes_that_reach_the_model_are_a_warning(codes):
     values = np.random.default_rng(0).normal(15, 8, 300)
     values[40 : 40 + len(codes)] = codes
-    finding = only_finding(table(v=values))
-    assert (finding.code, finding.places[0].line) == ("missing-code", 42)
-    assert finding.remedy.changes == {"missing": codes}
+    finding = only_finding(table(v=values), missing="none")
+    assert (finding.code, finding.severity) == ("missing-code", "warning")
+    assert finding.places[0].line == 42
+    assert series_findings(feed_of(table(v=values), missing="v=none")) == []
+
+
+def test_a_proved_code_is_a_note_and_a_doubtful_one_a_warning():
+    readings = np.random.default_rng(0).uniform(0, 400, 100)
+    assert only_finding(table(v=[*readings, 9999])).severity == "note"
+    assert only_finding(table(v=[*readings, 999])).remedy.changes == {"missing": ("v=999",)}
 
 
 @pytest.mark.parametrize(
@@ -71,14 +82,14 @@ def test_a_constant_column():
     assert (finding.code, finding.remedy.changes) == ("constant-feature", {"features": ("v",)})
 
 
-def test_a_column_of_nothing_but_the_code_is_one_cause():
-    series = table(v=[*np.linspace(3, 9, 20), -200], dead=[-200] * 21)
-    assert only_finding(series).code == "missing-code"
+def test_a_column_of_nothing_but_the_code_is_empty_and_not_constant():
+    series = table(v=[*np.random.default_rng(0).uniform(3, 9, 20), -200], dead=[-200] * 21)
+    assert {f.code for f in series_findings(feed_of(series))} == {"missing-code", "column-left-out"}
 
 
 def test_unreadable_cells():
     notes = SourceNotes(unreadable=(UnreadableCells("v", np.array([4]), ("broken",)),))
-    finding = only_finding(table(v=[1.5, 3, np.nan, 5, 2, 6], notes=notes))
+    finding = only_finding(table(v=[1.5, 3, np.nan, *noise(30)], notes=notes), window=2)
     assert (finding.code, finding.places[0].series_rows) == ("unreadable-cells", (2, 3))
     assert "'broken' on line 4" in finding.message
 
@@ -97,7 +108,7 @@ def test_the_codes_of_loggers(code):
 
 def test_irregular_time_is_a_note_that_names_the_longest_pause():
     steps = np.random.default_rng(0).integers(1, 30, 100)
-    steps[60] = 2400
+    steps[60] = 90
     finding = only_finding(table(hours(steps.cumsum().tolist())))
     assert (finding.code, finding.severity) == ("irregular-time", "note")
     assert "lines 61 and 62" in finding.message
@@ -118,3 +129,45 @@ def test_a_file_appended_to_itself_keeps_one_row_of_each_time():
 def test_a_count_of_records_that_starts_again_is_no_feature():
     series = table(hours(range(60)), RECORD=np.arange(60.0) % 40, v=np.arange(60.0) % 7)
     assert feed_of(series).inputs.names == ("v",)
+
+
+def noise(count):
+    return np.random.default_rng(count).normal(size=count)
+
+
+def test_a_change_of_rate_is_one_finding():
+    finding = only_finding(table(hours(np.repeat([1, 6], 40).cumsum()), v=noise(80)), window=4)
+    assert (finding.code, finding.severity) == ("rate-change", "warning")
+    assert all(words in finding.message for words in ("1 hour to 6 hours", "41 and 42", "4 of 76"))
+
+
+def test_windows_lost_in_one_part_name_the_column_to_blame():
+    wind = noise(200)
+    wind[165::10] = np.nan
+    series = table(load=noise(201)[1:], wind=wind)
+    assert series_findings(feed_of(series, window=4)) == []
+    finding = only_finding(series, window=4, split="0.8,0.2")
+    assert (finding.code, finding.severity) == ("windows-lost", "warning")
+    assert "20 of 40 test windows. Most are in 'wind' (4 cells)." in finding.message
+
+
+@pytest.mark.parametrize("options", [{"window": 3}, {"whole_series": True}])
+def test_a_whole_series_that_is_lost_is_named(options):
+    groups = np.repeat(list("pqrst"), 20).tolist()
+    series = table(groups=groups, load=noise(100), wind=[*noise(80), *[np.nan] * 20])
+    assert (
+        "all of 1 of 5 series ('t'). Most are in 'wind'" in only_finding(series, **options).message
+    )
+
+
+def test_a_series_that_is_too_short_is_a_note():
+    finding = only_finding(table(groups="p" * 30 + "q" * 4, v=noise(34)), window=7)
+    assert (finding.code, finding.severity) == ("windows-lost", "note")
+    assert "'q'" in finding.message
+
+
+def test_a_column_left_out_is_a_note_unless_it_was_chosen_so():
+    series = table(flow=noise(40), assay=np.where(np.arange(40) % 4, np.nan, noise(41)[1:]))
+    assert "'assay' (mostly empty)" in only_finding(series).message
+    assert series_findings(feed_of(series, features="flow")) == []
+    assert series_findings(feed_of(series, target="assay", fill="mask")) == []

@@ -334,3 +334,22 @@ def test_a_column_may_have_any_name(tmp_path, name, cell):
 def test_a_folder_whose_name_is_not_utf8(tmp_path):
     path = written(tmp_path / "caf\udce9" / "a.csv", FILES["steps.csv"])
     compare(path, path.parent, window=2)
+
+
+@pytest.mark.parametrize("sensors", ["a", "ab"])
+def test_codes_filling_and_the_stride_are_rules_that_keep_to_the_gaps(tmp_path, sensors):
+    lines = [
+        f"{time},{sensor},{-9999 if i in (7, 31) else i * 7 % 11}"
+        for sensor in sensors
+        for i, time in enumerate(hours(90))
+        if i != 30
+    ]
+    path = written(tmp_path / "a.csv", "\n".join(["time,sensor,wind", *lines]))
+    script, _ = compare(path, tmp_path, window=4, stride=6, fill="forward")
+    assert "As Batchlens found" not in script.read_text()
+
+
+def test_a_change_of_rate_parts_the_windows(tmp_path):
+    times = [*hours(30), *hours(200)[30::5]]
+    path = written(tmp_path / "a.csv", "time,v\n" + "".join(f"{t},{t.hour}.5\n" for t in times))
+    assert len(compare(path, tmp_path, window=4)[1]["starts"]) == len(times) - 4 - 4

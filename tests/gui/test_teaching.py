@@ -129,7 +129,7 @@ def test_an_own_file_stands_in_for_the_sample(driver):
     driver.settle()
     driver.click(panel.next)
     assert document.source.name == "sensors.csv"
-    assert (document.recipe.value("stride"), document.recipe.value("missing")) == (3, (-9999,))
+    assert (document.recipe.value("stride"), document.recipe.value("missing")) == (3, ("-9999",))
     assert "the sample's" in panel.text.text()
     driver.click(panel.own_file)
     assert (document.source.name, panel.text.text()) == ("temperature.csv", panel.step.text)

@@ -4,14 +4,12 @@ import csv
 import io
 from datetime import date, datetime, timedelta
 
-import numpy as np
 import pytest
 
 from batchlens.checks.run import check_feed
 from batchlens.core.errors import InputError
 from batchlens.core.recipe import Recipe
 from batchlens.core.series import columns
-from batchlens.core.series.missing_codes import suspected_codes
 from batchlens.core.text.corpus import Corpus
 from batchlens.readers.opening import open_feed
 
@@ -151,13 +149,6 @@ def test_a_column_of_zeros_and_letters_costs_no_windows(feed):
     opened = feed(valued("at,feast,v", [f"{d},{0 if d.day > 1 else 'a'}" for d in WEEKDAYS]))
     assert opened.inputs.names == ("v",)
     assert len(opened.starts) == len(WEEKDAYS) - 3
-
-
-def test_minus_one_is_a_code_only_far_from_the_readings():
-    readings = np.linspace(40, 60, 50)
-    assert suspected_codes(np.r_[readings, -1, -1]) == [-1]
-    assert suspected_codes(np.r_[readings - 40, -1, -1, -1]) == []
-    assert suspected_codes(np.tile([-1.0, 0], 9)) == []
 
 
 def saved(rows):

@@ -98,6 +98,12 @@ def runs(flags: Bools) -> Stretches:
     return Stretches(firsts, stops)
 
 
+def merged(rows: Ints, others: Ints) -> Ints:
+    """`np.union1d`, but in linear time for rows that ascend."""
+    both = np.sort(np.append(rows, others), kind="stable")
+    return both[np.diff(both, prepend=-1) > 0]
+
+
 def spread(firsts: Ints, counts: Ints, stride: int = 1) -> Ints:
     """`range(first, first + count * stride, stride)` for each stretch, end to end."""
     before = np.cumsum(counts) - counts

@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 
 from batchlens.core.series.timeline import put_in_order
+from batchlens.core.source_notes import SourceNotes
+from batchlens.core.table_layout import Layout, TimeLayout
 from tests.series_tables import everything, feed_of, hours, table
 
 
@@ -29,7 +31,18 @@ def test_a_steady_calendar_has_a_gap_only_where_a_row_is_lost(frequency):
     assert breaks(np.delete(time, 25)) == ([25], [])
 
 
-@pytest.mark.parametrize("zone", ["Europe/Madrid", "Europe/Lisbon", "America/Denver", "NZ"])
+@pytest.mark.parametrize(
+    "zone",
+    [
+        "Europe/Madrid",
+        "Europe/Lisbon",
+        "America/Denver",
+        "NZ",
+        "Africa/Cairo",
+        "America/Havana",
+        "Asia/Jerusalem",
+    ],
+)
 @pytest.mark.parametrize("frequency", ["10min", "h"])
 @pytest.mark.parametrize("direction", [1, -1])
 def test_clock_changes_without_offsets_keep_their_order(zone, frequency, direction):
@@ -126,3 +139,117 @@ def test_one_row_of_a_repeated_time_can_be_kept(repeats, kept):
 
 def test_a_single_row_is_a_series():
     assert feed_of(table(hours([0])), horizon=0).describe()["windows"]["kept"] == 1
+
+
+def hours_without(first, last, *absent):
+    return pd.date_range(first, last, freq="h").drop(list(map(pd.Timestamp, absent)))
+
+
+@pytest.mark.parametrize(
+    ("layout", "gap_count"),
+    [
+        (TimeLayout(("time",)), 0),
+        (TimeLayout(("outcome time",)), 0),
+        (TimeLayout(("day",), unix_unit=86400e6, unix_zero=25569), 0),
+        (TimeLayout(("time",), unix_unit=1e6), 1),
+        (TimeLayout(("Date", "Time (GMT+1)")), 1),
+        (TimeLayout(("timestampUtc",)), 1),
+    ],
+)
+def test_utc_and_unix_time_have_no_daylight_saving(layout, gap_count):
+    time = hours_without("2024-03-08", "2024-03-12", "2024-03-10 02:00")
+    assert len(breaks(time, notes=SourceNotes(layout=Layout(time=layout)))[0]) == gap_count
+
+
+def test_one_zone_must_explain_the_whole_file():
+    america, europe = "2024-03-10 02:00", "2024-03-31 02:00"
+    assert len(breaks(hours_without("2024-03-01", "2024-04-05", america, europe))[0]) == 1
+    # The rows run straight through the other changes of any zone that has this one.
+    assert len(breaks(hours_without("2023-01-01", "2024-12-31", america))[0]) == 1
+    whole, holed = (hours_without("2024-03-08", "2024-03-12", *lost) for lost in ([], [america]))
+    groups = "p" * len(whole) + "q" * len(holed)
+    assert len(breaks(whole.append(holed), groups=groups)[0]) == 1
+
+
+@pytest.mark.parametrize("count", [30, 300, 30_000])
+@pytest.mark.parametrize("waits", ["exponential", "uniform", "lognormal"])
+def test_an_outage_in_irregular_data_is_the_only_gap(waits, count):
+    steps = getattr(np.random.default_rng(count), waits)(size=count)
+    steps[[10, 20]] = 3000, 90_000
+    pace = put_in_order(table(steps=steps.cumsum())).pace
+    assert (pace.step, pace.breaks.tolist()) == (None, [10, 20])
+
+
+def test_a_shorter_outage_shows_by_standing_apart():
+    minutes = np.tile([9, 3, 20, 2, 45, 6, 1], 9)
+    minutes[30] = 600
+    assert breaks(steps=minutes.cumsum().astype(float)) == ([30], [])
+
+
+def test_irregular_sales_rest_at_night_but_not_for_a_month():
+    minutes = np.sort(np.random.default_rng(0).uniform(0, 80 * 1440, 30_000))
+    time = pd.Timestamp("2024-01-01") + pd.to_timedelta(minutes, "min")
+    time = time[(time.hour >= 8) & (time.hour < 18) & (time.day_of_week < 6) & (time.month != 2)]
+    pace = put_in_order(table(time)).pace
+    assert time[pace.gaps].month.tolist() == [3]
+    assert set(pace.excused) == {"night", "weekend"}
+
+
+@pytest.mark.parametrize("frequency", ["D", "B", "W", "MS"])
+@pytest.mark.parametrize("shares", [[1, 0.1], [1, 0.5, 0.3, 0.2, 0.9], [0.3] * 20])
+def test_every_absent_row_of_a_slow_seller_is_a_gap(frequency, shares):
+    random, dates = np.random.default_rng(0), pd.date_range("2001", periods=200, freq=frequency)
+    sold = [np.flatnonzero(random.random(200) < share) for share in shares]
+    groups = np.repeat(np.arange(len(sold)), list(map(len, sold))).tolist()
+    days = np.concatenate(sold)
+    wanted = np.flatnonzero(np.diff(days) > 1) + 1
+    assert breaks(dates[days], groups=groups) == (wanted.tolist(), [])
+
+
+def test_a_logger_that_loses_half_its_rows_still_has_a_step():
+    kept = np.flatnonzero(np.random.default_rng(0).random(2000) < 0.5)
+    assert breaks(hours(kept))[0] == (np.flatnonzero(np.diff(kept) > 1) + 1).tolist()
+
+
+@pytest.mark.parametrize("jitter", [0, 0.03])
+@pytest.mark.parametrize(("old", "new"), [(10, 1), (1, 10), (10, 15), (60, 45)])
+@pytest.mark.parametrize(("before", "after"), [(300, 20), (150, 150), (20, 300)])
+def test_a_change_of_rate_is_one_break_and_each_rate_has_its_gaps(old, new, before, after, jitter):
+    steps = np.repeat([old, new], [before, after]).astype(float)
+    steps *= 1 + np.random.default_rng(0).uniform(-jitter, jitter, len(steps))
+    steps[[4, -4]] *= 2
+    pace = put_in_order(table(steps=steps.cumsum())).pace
+    assert (pace.rate_changes.tolist(), pace.gaps.tolist()) == ([before], [4, len(steps) - 4])
+
+
+def test_no_window_holds_two_rates():
+    time = hours(np.repeat([1, 6, 1], 30).cumsum())
+    feed = feed_of(table(time), window=5, horizon=0)
+    assert feed.describe()["windows"]["dropped"] == {"change of rate": 8}
+    assert all(len(set(np.diff(time[start : start + 5]))) == 1 for start in np.asarray(feed.starts))
+    assert feed_of(table(time), window=5, horizon=0, gaps="allow").item_count == 86
+
+
+def test_working_days_that_become_weeks_are_no_holidays():
+    time = pd.bdate_range("2024-01-01", "2024-03-29").append(
+        pd.date_range("2024-04-05", periods=20, freq="7D")
+    )
+    pace = put_in_order(table(time)).pace
+    assert (pace.breaks.tolist(), list(pace.excused)) == ([65], ["weekend"])
+
+
+@pytest.mark.parametrize(
+    ("longest", "excused"),
+    [
+        ("holiday", {"night": 14, "weekend": 3, "holiday": 1}),
+        ("weekend", {"night": 14, "weekend": 3}),
+        ("night", {"night": 14}),
+        ("none", {}),
+    ],
+)
+def test_pauses_are_counted_and_can_be_made_gaps(longest, excused):
+    time = sessions(pd.bdate_range("2024-06-17", "2024-07-12").drop("2024-07-04"), "30min")
+    summary = feed_of(table(time), window=4, horizon=0, longest_pause=longest).describe()
+    assert summary["excused_pauses"] == excused
+    assert summary["windows"].get("kept_across", {}) == {k: 3 * n for k, n in excused.items()}
+    assert summary["windows"]["dropped"].get("time gap", 0) == 3 * (18 - sum(excused.values()))

@@ -2,6 +2,7 @@ import itertools
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from torch.nn.utils.rnn import pad_sequence
@@ -52,9 +53,15 @@ def by_loop(rows, window, horizon, stride, fill):
         if len(names) == 1:
             is_test = [index >= int(len(rows) * 0.75) for index in range(len(rows))]
         for column, index in itertools.product((a, b), range(1, len(own))):
-            if fill == "forward" and np.isnan(column[index]):
+            if (
+                fill == "forward"
+                and np.isnan(column[index])
+                and times[index] - times[index - 1] < 2
+            ):
                 column[index] = column[index - 1]
-        for start in range(0, len(own) - window - horizon + 1, stride):
+        for start in range(len(own) - window - horizon + 1):
+            if (times[start] - times[0]) % stride:
+                continue
             middle, stop = start + window, start + window + horizon
             steps, x, y = np.diff(times[start:stop]), a[start:middle], b[middle:stop]
             sides = set(is_test[middle if horizon else start : stop])
@@ -106,6 +113,51 @@ def test_copying_in_pieces_changes_nothing(monkeypatch, whole_series, time_first
     np.testing.assert_equal(everything(feed_of(series, **settings)), at_once)
 
 
+@pytest.mark.parametrize("gaps", ["drop", "allow"])
+def test_no_reading_is_carried_over_a_gap(gaps):
+    series = table(hours([*range(5), *range(4000, 4005)]), v=[1, 2, 3, 4, NAN, NAN, NAN, 8, NAN, 9])
+    got = everything(feed_of(series, window=1, horizon=0, fill="forward", gaps=gaps))
+    assert got["x"].ravel().tolist() == [1, 2, 3, 4, 4, 8, 8, 9]
+
+
+@pytest.mark.parametrize("has_offsets", [False, True])
+def test_daily_windows_begin_at_midnight_after_absent_rows_and_clock_changes(has_offsets):
+    time = pd.date_range("2024-03-01", "2024-11-30", freq="h", tz="Europe/Paris")
+    time = time.delete([30, 500, 501, 502, 3000])
+    series = table(time.tz_localize(None))
+    if has_offsets:
+        offsets = np.array([moment.utcoffset().seconds // 60 for moment in time], np.int16)
+        series = table(time.tz_convert(None), utc_offsets=offsets)
+    starts = time[np.asarray(feed_of(series, window=12, horizon=0, stride=24).starts)]
+    assert set(starts.hour) == {0}
+    assert len(starts) == 274 - 2
+
+
+def test_the_stride_counts_only_the_hours_and_days_that_have_rows():
+    days = pd.bdate_range("2024-01-01", periods=90).delete(range(21, 28))
+    weekly = feed_of(table(days), window=3, stride=5)
+    assert set(days[np.asarray(weekly.starts)].day_name()) == {"Monday"}
+    time = pd.date_range("2024-01-01", "2024-02-01", freq="h")
+    time = time[(time.day_of_week < 5) & (time.hour >= 9) & (time.hour < 16)]
+    time = time.delete([10, *range(32, 39)])
+    assert set(time[np.asarray(feed_of(table(time), window=3, stride=7).starts)].hour) == {9}
+
+
+def test_yearly_windows_begin_in_january_after_absent_years():
+    months = pd.date_range("1950-01-01", periods=900, freq="MS").delete(range(40, 571))
+    assert set(months[np.asarray(feed_of(table(months), window=6, stride=12).starts)].month) == {1}
+
+
+def test_where_gaps_are_allowed_the_stride_counts_rows():
+    series = table(hours(np.delete(np.arange(100), 30)))
+    assert np.asarray(feed_of(series, window=4, stride=24, gaps="allow").starts).tolist() == [
+        0,
+        24,
+        48,
+        72,
+    ]
+
+
 def test_filled_and_masked_points_are_marked():
     series = table(groups="ppppqqq", v=[1.5, NAN, NAN, 4, NAN, 6, 7])
     filled = everything(feed_of(series, window=2, horizon=0, fill="forward"))
@@ -137,7 +189,7 @@ def test_long_interleaved_series_with_a_missing_code_are_scaled_as_numpy_would(m
     values[150_000::7] = -999
     series = table(groups="pq" * 100_000, v=values, clean=np.arange(200_000) % 9.5)
     stages, recipe = Stages(), Recipe().changed(split="0.8,0.2", scale=method, features="v,clean")
-    before = build_series_feed(series, recipe, stages)
+    before = build_series_feed(series, recipe.changed(missing="none"), stages)
     feed = build_series_feed(series, recipe.changed(missing=-999), stages)
     known = np.where(values == -999, NAN, values)
     train = known[:160_000]
@@ -218,7 +270,7 @@ def test_column_names_ignore_case_and_mistakes_get_a_hint():
 
 def test_missing_codes_and_infinities_are_missing():
     summary = feed_of(table(v=[1, -99, 3, np.inf, 5]), missing=-99).describe()
-    assert summary["columns"] == {"v": {"missing": 2, "mean": 3.0}}
+    assert summary["columns"] == {"v": {"missing": 2, "mean": 3.0, "missing_codes": [-99]}}
 
 
 @pytest.mark.parametrize("options", [{"window": 30}, {"horizon": 50}])

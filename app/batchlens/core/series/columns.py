@@ -1,10 +1,9 @@
 """The numeric columns: what each is missing, and which of them a model gets."""
 
 import difflib
-import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +12,7 @@ from batchlens.core.arrays import Bools, Floats, Ints
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.runtime.pieces import pieces, value_range
 from batchlens.core.runtime.threads import two_at_once
+from batchlens.core.series.missing_codes import Suspect, find_suspects, proved_codes
 from batchlens.core.series.table import Series
 from batchlens.core.series.timeline import Timeline
 
@@ -32,6 +32,8 @@ class NumericColumn:
     holes: Bools | None
     # Some holes hold a code or an infinity, which is replaced only in the rows that are asked for.
     has_stand_ins: bool
+    # The numbers in it that are taken for "no reading", each with its count of cells.
+    codes: Mapping[float, int] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.as_read)
@@ -64,35 +66,106 @@ class NumericColumn:
 @dataclass(frozen=True, eq=False)
 class NumericColumns:
     columns: Mapping[str, NumericColumn]
+    # By column, the values that look like missing codes, whether or not they count as missing.
+    suspects: Mapping[str, tuple[Suspect, ...]]
+    # The columns in which the user says that such values are readings.
+    vouched_for: frozenset[str] = frozenset()
+
+    def possible_codes(self, name: str) -> dict[float, int]:
+        """A column's codes and suspects, each with its count of cells."""
+        suspects = {each.code: each.cells for each in self.suspects.get(name, ())}
+        return {**suspects, **self.columns[name].codes}
+
+    def find(self, name: str) -> NumericColumn | None:
+        """Letter case is ignored where that leaves no doubt."""
+        matches = self._by_folded_name.get(_folded(name), [])
+        return matches[0] if len(matches) == 1 else self.columns.get(name)
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, list[NumericColumn]]:
+        alike: dict[str, list[NumericColumn]] = {}
+        for column in self.columns.values():
+            alike.setdefault(_folded(column.name), []).append(column)
+        return alike
+
+    @cached_property
+    def columns_by_code(self) -> dict[float, list[str]]:
+        found: dict[float, list[str]] = {}
+        for column in self.columns.values():
+            for code in column.codes:
+                found.setdefault(code, []).append(column.name)
+        return found
 
 
 def survey(series: Series) -> NumericColumns:
-    def surveyed(name: str) -> NumericColumn:
+    def surveyed(name: str) -> tuple[NumericColumn, tuple[Suspect, ...]]:
         values = series.columns[name]
-        holes = ~np.isfinite(values)
-        if not holes.any():
-            return NumericColumn(name, values, None, has_stand_ins=False)
-        return NumericColumn(name, values, holes, bool(np.isinf(values[holes]).any()))
+        # NaN and infinity show in the extremes, so a column without them needs one pass.
+        ends = np.array([(piece.min(), piece.max()) for piece in pieces(values, len(values))])
+        if np.isfinite(ends).all():
+            column = NumericColumn(name, values, None, has_stand_ins=False)
+        else:
+            holes = ~np.isfinite(values)
+            column = NumericColumn(name, values, holes, bool(np.isinf(values[holes]).any()))
+            ends = np.array(column.range)
+        low, high = float(ends.min()), float(ends.max())
+        return column, tuple(find_suspects(column[:], (low, high), series.groups))
 
-    columns = two_at_once(surveyed, list(series.columns), "Counting missing values", len(series))
-    return NumericColumns({column.name: column for column in columns})
+    found = two_at_once(surveyed, list(series.columns), "Counting missing values", len(series))
+    return NumericColumns({c.name: c for c, _ in found}, {c.name: s for c, s in found if s})
 
 
-def without_codes(table: NumericColumns, codes: tuple[float, ...]) -> NumericColumns:
+def without_codes(table: NumericColumns, missing: tuple[str, ...]) -> NumericColumns:
     """A column that holds none of the codes stays the same object, and keeps what was cached."""
+    stated = _stated_codes(table, missing)
+    general = stated.pop(None, [])
+    proved = {} if None in general else proved_codes(table.suspects)
 
     def cleaned(column: NumericColumn) -> NumericColumn:
-        for code in filter(math.isfinite, codes):
-            if (holes := column.as_read == code).any():
+        codes = stated.get(column.name, [])
+        if None not in codes:
+            codes = [*proved.get(column.name, ()), *general, *codes]
+        for code in dict.fromkeys(c for c in codes if c is not None and np.isfinite(c)):
+            if cells := int(np.count_nonzero(holes := column.as_read == code)):
                 if column.holes is not None:
                     holes |= column.holes
-                column = NumericColumn(column.name, column.as_read, holes, has_stand_ins=True)
+                found = {**column.codes, code: cells}
+                column = NumericColumn(column.name, column.as_read, holes, True, found)
         return column
 
     columns = list(table.columns.values())
-    size = len(columns[0]) if columns and codes else 0
+    size = len(columns[0]) if columns and (missing or proved) else 0
     columns = two_at_once(cleaned, columns, "Counting missing values", size)
-    return NumericColumns({column.name: column for column in columns})
+    vouched_for = frozenset(name for name, codes in stated.items() if name and None in codes)
+    return NumericColumns({c.name: c for c in columns}, table.suspects, vouched_for)
+
+
+def _stated_codes(
+    table: NumericColumns, missing: Sequence[str]
+) -> dict[str | None, list[float | None]]:
+    """What --missing says of each column, and under None of all. The code None is "none"."""
+    stated: dict[str | None, list[float | None]] = {}
+    unread: list[str] = []
+    for entry in missing:
+        name, equals, text = entry.rpartition("=")
+        try:
+            code = None if text.strip().lower() == "none" else float(text)
+        except ValueError:
+            # A name with commas in it arrives in pieces.
+            unread.append(entry)
+            continue
+        if not equals:
+            stated.setdefault(None, []).append(code)
+            continue
+        for column in named_columns(table, [*unread, name], "missing"):
+            stated.setdefault(column.name, []).append(code)
+        unread = []
+    if unread:
+        raise InputError(
+            f"--missing must be a number, COLUMN=NUMBER or none, not {unread[-1]!r:.60}.",
+            [Remedy("Use the codes that the values prove", {"missing": ()})],
+        )
+    return stated
 
 
 def left_out_by_default(table: NumericColumns, timeline: Timeline) -> dict[str, str]:
@@ -146,31 +219,18 @@ def _counts_rows(column: NumericColumn, timeline: Timeline) -> bool:
 def named_columns(
     table: NumericColumns, names: Sequence[str], setting: str
 ) -> tuple[NumericColumn, ...]:
-    """Look names up, ignoring case where that leaves no doubt."""
     found: dict[str, NumericColumn] = {}
     names = list(names)
-    alike: dict[str, list[NumericColumn]] = {}
-    for known in table.columns.values():
-        alike.setdefault(_folded(known.name), []).append(known)
     while names:
         # A name with commas in it arrives from the command line in pieces.
         for count in range(min(len(names), 4), 0, -1):
-            if column := _find(table, alike, ",".join(names[:count])):
+            if column := table.find(",".join(names[:count])):
                 break
         else:
             raise _unknown(table, names[0], setting)
         found[column.name] = column
         del names[:count]
     return tuple(found.values())
-
-
-def _find(
-    table: NumericColumns, alike: Mapping[str, list[NumericColumn]], name: str
-) -> NumericColumn | None:
-    if name in table.columns:
-        return table.columns[name]
-    matches = alike.get(_folded(name), [])
-    return matches[0] if len(matches) == 1 else None
 
 
 def _folded(name: str) -> str:
@@ -186,5 +246,5 @@ def _unknown(table: NumericColumns, name: str, setting: str) -> InputError:
     return InputError(
         f"--{setting} names {name!r}, which is not one of the numeric columns: "
         f"{listed}{more}.{hint}",
-        [Remedy("Use the default columns", {setting: ()})],
+        [Remedy("Use the default", {setting: ()})],
     )

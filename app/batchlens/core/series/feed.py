@@ -1,5 +1,6 @@
 """From a table of readings to batches of windows."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -15,7 +16,7 @@ from batchlens.core.feed import BuiltFeed
 from batchlens.core.order.epoch import Epoch, plan_epoch
 from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.settings.declaration import Kind
-from batchlens.core.recipe.settings.series import Fill, Scale
+from batchlens.core.recipe.settings.series import Fill, Scale, code_text
 from batchlens.core.recipe.stages import Stages
 from batchlens.core.runtime.progress import report_progress
 from batchlens.core.runtime.threads import two_at_once
@@ -39,7 +40,12 @@ from batchlens.core.series.scaling import Scaler, fit_scaler
 from batchlens.core.series.summary import describe_series, explain_no_items
 from batchlens.core.series.table import Series
 from batchlens.core.series.time_split import TimeSplit, split_by_time
-from batchlens.core.series.timeline import Timeline, put_in_order, without_repeats
+from batchlens.core.series.timeline import (
+    Timeline,
+    put_in_order,
+    with_longest_pause,
+    without_repeats,
+)
 from batchlens.core.source_notes import SourceNotes
 from batchlens.core.stretches import Stretches
 from batchlens.core.wording import counted
@@ -172,16 +178,26 @@ class SeriesFeed(BuiltFeed):
             arrays[f"{field}_scale"] = np.array([scaler.scale for scaler in scalers])
         return arrays
 
+    def columns_left_out(self) -> dict[str, str]:
+        """The columns that the model does not get though nobody said so, each with the reason."""
+        across, used = self.notes.across, {column.name for column in self.used_columns}
+        reasons = dict.fromkeys(across.unused if across else (), "beside the times")
+        reasons |= dict.fromkeys(self.timeline.series.labels, "not numbers")
+        # Separators at the ends of the lines make columns with neither a name nor a value.
+        named = (n for n in self.notes.empty_columns if not re.fullmatch(r"column \d+", n))
+        reasons |= dict.fromkeys(named, "empty")
+        reasons |= {} if self.recipe.columns.features else self.left_out
+        clock = self.notes.layout.clock_column if self.notes.layout else None
+        return {name: why for name, why in reasons.items() if name not in used and name != clock}
+
     def describe(self) -> dict[str, Any]:
-        empty, across = self.why_empty(), self.notes.across
-        unused = dict.fromkeys(across.unused if across else (), "beside the times")
-        unused |= dict.fromkeys(self.timeline.series.labels, "not numbers")
+        empty = self.why_empty()
         return {
             **super().describe(),
             **describe_series(self.timeline, self.table, self.items, self.scalers),
             "features": list(self.inputs.names),
             "targets": list(self.targets.names) if self.has_targets else [],
-            "left_out": unused | ({} if self.recipe.columns.features else dict(self.left_out)),
+            "left_out": self.columns_left_out(),
             **({"problem": str(empty)} if empty else {}),
         }
 
@@ -196,16 +212,25 @@ class SeriesFeed(BuiltFeed):
     def resolved(self) -> Mapping[str, str]:
         names = {"features": self.inputs.names, "target": self.targets.names}
         window = {"window": str(self.items.shape.window)} if self.items.shape else {}
-        return {**self.notes.decisions, **window, **{k: ", ".join(v) for k, v in names.items()}}
+        codes = {"missing": ", ".join(map(code_text, self.table.columns_by_code)) or "none"}
+        return {
+            **self.notes.decisions,
+            **window,
+            **codes,
+            **{k: ", ".join(v) for k, v in names.items()},
+        }
 
     def unused_settings(self) -> frozenset[str]:
         pace, windowing = self.timeline.pace, self.recipe.windowing
+        # How to treat gaps or repeats may be said of a file that turns out to have none.
         unused = {
-            "gaps": not len(pace.gaps) and windowing.gaps == "drop",
+            "gaps": not len(pace.breaks) and windowing.gaps == "drop",
+            "longest_pause": not pace.excused and windowing.longest_pause == "holiday",
             "repeats": not len(pace.repeats) and windowing.repeats == "drop",
-            "target": not self.has_targets and not self.recipe.columns.target,
+            "target": not self.has_targets,
             "split_at": self.timeline.clock is None and not self.recipe.splitting.split_at,
             "group_by_length": not windowing.whole_series,
+            **dict.fromkeys(("window", "horizon", "stride"), windowing.whole_series),
         }
         return self.notes.unused_settings() | {name for name in unused if unused[name]}
 
@@ -234,6 +259,7 @@ def build_series_feed(series: Series, recipe: Recipe, stages: Stages) -> SeriesF
     if not len(series):
         raise InputError("The table has no rows of readings.")
     timeline = stages.run(put_in_order, series)
+    timeline = stages.run(with_longest_pause, timeline, windowing.longest_pause)
     if windowing.repeats in ("first", "last"):
         timeline = stages.run(without_repeats, timeline, windowing.repeats)
     table = stages.run(without_codes, stages.run(survey, series), columns.missing)
@@ -250,7 +276,8 @@ def build_series_feed(series: Series, recipe: Recipe, stages: Stages) -> SeriesF
         items = stages.run(whole_series, split, obstacles)
     else:
         sizes = windowing.window, windowing.horizon, windowing.stride
-        items = stages.run(sliding_windows, timeline, split, obstacles, *sizes)
+        keeps_to_clock = windowing.stride > 1 and windowing.gaps == "drop"
+        items = stages.run(sliding_windows, timeline, split, obstacles, *sizes, keeps_to_clock)
     starts = items.starts(splitting.part)
     epoch = stages.run(plan_epoch, len(starts), _lengths(items, starts), recipe.ordering)
     return SeriesFeed(recipe, table, left_out, inputs, targets, scalers, items, starts, epoch)

@@ -1,49 +1,77 @@
-"""Where rows are missing from a series that otherwise keeps a steady pace.
+"""Where the rows of a series do not follow one another at their usual pace.
 
 A gap is a step of more than one and a half usual steps that nothing else explains. That margin
-already covers the lengths of months and years. Data with no steady pace has no gaps.
+already covers the lengths of months and years. In irregular data a gap is an outage: a step far
+longer than the spread of the others allows.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from batchlens.core.arrays import Array, Bools, Ints
+from batchlens.core.arrays import Array, Bools, Floats, Ints
+from batchlens.core.recipe.settings.series import PAUSES, Pause
 from batchlens.core.runtime.progress import allow_cancel
-from batchlens.core.series.clock import is_clock_change
-from batchlens.core.series.opening_hours import Pauses, is_closing_time
-from batchlens.core.stretches import NO_ROWS, spread
+from batchlens.core.series.clock import DAY
+from batchlens.core.series.clock_changes import SLOWEST_STEP, is_clock_change
+from batchlens.core.series.opening_hours import HOLIDAY, Pauses, closing_kinds, open_steps
+from batchlens.core.series.rates import (
+    alike_series,
+    find_rate_changes,
+    sample,
+    sorted_sample,
+    steps_within,
+    usual_step,
+)
+from batchlens.core.stretches import NO_ROWS, merged, spread
 
 LONG_STEP = 1.5
-# A pace is steady when this share of the steps lie this close to the median.
-_STEADY_SHARE = 0.6
-_JITTER = 0.3
-_SAMPLE = 20_000
-_STEPS_JUDGED_PER_SERIES = 15
+# An outage is this many times the step that one in ten exceeds: at least, and for certain.
+_OUTAGE_RATIOS = (10, 100)
+_APART = 5
+_WallTime = Callable[[Ints], Ints]
+
+
+def _no_rows() -> Ints:
+    return NO_ROWS
 
 
 @dataclass(frozen=True, eq=False)
 class Pace:
+    """Each array of rows ascends, and names the later of two neighbours."""
+
     # The commonest step between rows; None for irregular data.
-    step: float | None
-    # The rows that come after a gap, and those that repeat the time of the row before.
-    gaps: Ints
-    repeats: Ints
+    step: float | None = None
+    gaps: Ints = field(default_factory=_no_rows)
+    # For each gap, the usual step there (NaN in irregular data) and the rows that it lacks.
+    gap_steps: Floats = field(default_factory=lambda: np.empty(0))
+    absent: Ints = field(default_factory=_no_rows)
+    repeats: Ints = field(default_factory=_no_rows)
+    rate_changes: Ints = field(default_factory=_no_rows)
+    # What is no gap or repeat: closing times by their kind, and daylight saving without offsets.
+    excused: Mapping[Pause, Ints] = field(default_factory=dict)
+    clock_changes: Ints = field(default_factory=_no_rows)
+
+    @cached_property
+    def breaks(self) -> Ints:
+        """What no window crosses, unless gaps are allowed."""
+        return merged(self.gaps, self.rate_changes)
 
 
-def usual_step(steps: Array) -> float | None:
-    """The median step forward, if most steps are close to it."""
-    steps = steps[_sample(len(steps))]
-    steps = np.sort(steps[steps > 0])
-    if not len(steps):
-        return None
-    median = float(steps[(len(steps) - 1) // 2])
-    return median if np.mean(np.abs(steps - median) <= _JITTER * median) >= _STEADY_SHARE else None
+@dataclass(frozen=True, eq=False)
+class _LongSteps:
+    """Those of a set of series that share a pace."""
+
+    rows: Ints
+    # An index into PAUSES; 0 where no closing time explains the step.
+    kinds: Ints
+    absent: Ints
 
 
 def find_pace(
-    times: Array, edges: Ints, wall_time: Callable[[Ints], Ints] | None, is_local: bool
+    times: Array, edges: Ints, wall_time: _WallTime | None, is_local: bool, longest_pause: Pause
 ) -> Pace:
     """`times` never fall between `edges`: they stand still in an hour that the clocks repeat.
 
@@ -51,84 +79,92 @@ def find_pace(
     `is_local` says that `times` are wall-clock times too, and so jump when the clocks change.
     """
     steps = steps_within(times, edges)
-    paces = [
-        _pace_of(members, steps, edges, wall_time, is_local) for members in _alike(steps, edges)
-    ]
+    repeats = np.setdiff1d(np.flatnonzero(steps <= 0), edges, assume_unique=True)
+    rate_changes = find_rate_changes(times, steps, edges)
+    # From here on, each stretch at one rate counts as a series.
+    edges = merged(edges, rate_changes)
+    usual, common, found = np.empty(len(edges) - 1), [], []
+    for members, grid in alike_series(steps, edges):
+        allow_cancel()
+        firsts, stops = edges[members], edges[members + 1]
+        rows = None if len(members) == len(usual) else spread(firsts, stops - firsts)
+        step = grid or usual_step(steps if rows is None else steps[rows])
+        usual[members] = step or np.nan
+        common.append(step)
+        found.append(_long_steps(steps, rows, step, (firsts, stops - 1), wall_time))
+    order = np.argsort(long := np.concatenate([each.rows for each in found]), kind="stable")
+    long, kinds = long[order], np.concatenate([each.kinds for each in found])[order]
+    absent = np.concatenate([each.absent for each in found])[order]
+
+    def usual_at(rows: Ints) -> Floats:
+        return usual[edges.searchsorted(rows, side="right") - 1]
+
+    clock_changes = NO_ROWS
+    if wall_time is not None and is_local:
+        repeats = repeats[wall_time(repeats) <= wall_time(repeats - 1)]
+        odd, quick = np.append(long, repeats), usual <= SLOWEST_STEP
+        spans = wall_time(edges[:-1][quick]), wall_time(edges[1:][quick] - 1)
+        explained = is_clock_change(wall_time(odd - 1), wall_time(odd), usual_at(odd), spans)
+        clock_changes, repeats = np.sort(odd[explained]), repeats[~explained[len(long) :]]
+        long, kinds, absent = (each[~explained[: len(long)]] for each in (long, kinds, absent))
+    allowed = PAUSES.index(longest_pause)
+    is_gap = (kinds == 0) | (kinds > allowed)
+    excused = {PAUSES[k]: long[kinds == k] for k in range(1, allowed + 1) if (kinds == k).any()}
+    gaps, absent = long[is_gap], absent[is_gap]
     return Pace(
-        paces[0].step,
-        np.sort(np.concatenate([pace.gaps for pace in paces])),
-        np.sort(np.concatenate([pace.repeats for pace in paces])),
+        common[0], gaps, usual_at(gaps), absent, repeats, rate_changes, excused, clock_changes
     )
 
 
-def steps_within(times: Array, edges: Ints) -> Array:
-    """The time from the row before to each row; 0 for the first row of a series."""
-    steps = np.empty_like(times)
-    np.subtract(times[1:], times[:-1], out=steps[1:])
-    steps[edges[:-1]] = 0
-    return steps
-
-
-def _sample(count: int) -> Ints:
-    """At random, since any fixed stride could fall in with a weekly or daily rhythm."""
-    if count <= _SAMPLE:
-        return np.arange(count)
-    return np.random.default_rng(0).integers(count, size=_SAMPLE)
-
-
-def _alike(steps: Array, edges: Ints) -> list[Ints]:
-    """The series, in sets of about the same pace. The set with the most rows comes first."""
-    counts = np.diff(edges) - 1
-    places = (np.arange(_STEPS_JUDGED_PER_SERIES) * 0.618034) % 1
-    judged = edges[:-1, None] + np.ceil((1 - places) * counts[:, None]).astype(np.int64)
-    some = np.sort(steps[judged], axis=1)
-    medians = some[:, _STEPS_JUDGED_PER_SERIES // 2]
-    # A short series shows a pace of its own only by keeping to it exactly.
-    exact = (counts >= 3) & (some[:, -1] <= 1.11 * some[:, 0])
-    shows_pace = (medians > 0) & ((counts >= 8) | exact)
-    if len(counts) == 1 or not shows_pace.any():
-        return [np.arange(len(counts))]
-    common = np.median(medians[shows_pace])
-    ratios = np.where(shows_pace, medians, common) / common
-    classes = np.rint(np.log(ratios) / np.log(LONG_STEP))
-    sets = [np.flatnonzero(classes == value) for value in np.unique(classes)]
-    return sorted(sets, key=lambda members: -counts[members].sum())
-
-
-def _pace_of(
-    members: Ints,
+def _long_steps(
     steps: Array,
-    edges: Ints,
-    wall_time: Callable[[Ints], Ints] | None,
-    is_local: bool,
-) -> Pace:
-    allow_cancel()
-    firsts, stops = edges[members], edges[members + 1]
-    rows = None if len(members) == len(edges) - 1 else spread(firsts, stops - firsts)
+    rows: Ints | None,
+    step: float | None,
+    ends: tuple[Ints, Ints],
+    wall_time: _WallTime | None,
+) -> _LongSteps:
+    """`rows` are those of the set, or None for all; `ends` the first and last of each series."""
     own_steps = steps if rows is None else steps[rows]
 
     def rows_at(places: Ints) -> Ints:
         return places if rows is None else rows[places]
 
-    repeats = rows_at(np.flatnonzero(own_steps <= 0))
-    repeats = repeats[~np.isin(repeats, firsts)]
-    step = usual_step(own_steps)
-    if step is None:
-        return Pace(None, NO_ROWS, repeats)
-    gaps = rows_at(np.flatnonzero(own_steps > steps.dtype.type(LONG_STEP * step)))
-    gaps = gaps[~_is_jitter(steps, gaps, step)]
-    if wall_time is not None and len(gaps):
-        sample = wall_time(rows_at(_sample(len(own_steps))))
-        ends = wall_time(firsts), wall_time(stops - 1)
-        pauses = Pauses(wall_time(gaps - 1), wall_time(gaps), step, sample, *ends)
-        gaps = gaps[~is_closing_time(pauses)]
-    if wall_time is not None and is_local:
-        repeats = repeats[wall_time(repeats) <= wall_time(repeats - 1)]
-        gaps, repeats = (
-            found[~is_clock_change(wall_time(found - 1), wall_time(found), step)]
-            for found in (gaps, repeats)
-        )
-    return Pace(step, gaps, repeats)
+    some = sorted_sample(own_steps)
+    if not len(some):
+        return _LongSteps(NO_ROWS, NO_ROWS, NO_ROWS)
+    longest = _longest_wait(own_steps, some) if step is None else steps.dtype.type(LONG_STEP * step)
+    long = rows_at(np.flatnonzero(own_steps > longest))
+    long = long if step is None else long[~_is_jitter(steps, long, step)]
+    kinds: Ints = np.zeros(len(long), np.int64)
+    absent = kinds if step is None else np.rint(steps[long] / step).astype(np.int64) - 1
+    if wall_time is None or not len(long):
+        return _LongSteps(long, kinds, absent)
+    around = wall_time(rows_at(sample(len(own_steps)))), wall_time(ends[0]), wall_time(ends[1])
+    pace = step or float(np.median(some))
+    pauses = Pauses(wall_time(long - 1), wall_time(long), pace, step is not None, *around)
+    kinds = closing_kinds(pauses)
+    if len(ends[0]) > 1 and (kinds == HOLIDAY).any():
+        # A day on which another series has rows is no holiday.
+        dates = np.unique(wall_time(rows_at(np.arange(len(own_steps)))) // DAY)
+        since = dates.searchsorted(pauses.before // DAY, side="right")
+        kinds[(kinds == HOLIDAY) & (dates.searchsorted(pauses.after // DAY) > since)] = 0
+    if step is not None and kinds.any():
+        may_hold_a_close = steps[long] >= steps[long][kinds > 0].min()
+        absent = np.where(may_hold_a_close, np.maximum(open_steps(pauses) - 1, 0), absent)
+    return _LongSteps(long, kinds, absent)
+
+
+def _longest_wait(steps: Array, some: Array) -> float:
+    """In irregular data. `some` is a sorted sample of the steps."""
+    middle = (len(some) - 1) // 2
+    # A few outages in a short file must not pass for its long steps.
+    long = float(some[max(min(len(some) * 9 // 10, len(some) - 4), middle)])
+    # More steps, and more varied ones, reach further by chance.
+    reach = np.clip((long / some[middle]) ** max(2, 0.7 * np.log10(len(steps))), *_OUTAGE_RATIOS)
+    # But chance leaves no wide space among them.
+    tail = np.sort(steps[steps >= long])
+    is_apart = (tail[1:] > _APART * tail[:-1]) & (tail[1:] > _OUTAGE_RATIOS[0] * long)
+    return float(np.min(tail[:-1][is_apart].astype(float), initial=long * reach))
 
 
 def _is_jitter(steps: Array, rows: Ints, step: float) -> Bools:

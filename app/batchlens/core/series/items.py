@@ -1,6 +1,7 @@
 """Which windows, or whole series, there are to batch."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +10,8 @@ from batchlens.core.arrays import Ints
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.order.splits import require_part
 from batchlens.core.recipe.settings.batching import Part
+from batchlens.core.recipe.settings.series import Pause
+from batchlens.core.series.clock import DAY
 from batchlens.core.series.scaled_values import ScaledValues
 from batchlens.core.series.time_split import TimeSplit
 from batchlens.core.series.timeline import Timeline
@@ -17,6 +20,7 @@ from batchlens.core.series.windows import (
     Ledger,
     Obstacles,
     Shape,
+    candidate_starts,
     fitting_window,
     judge_whole,
     slide,
@@ -31,6 +35,8 @@ class Items:
     ledger: Ledger
     # None where each item is a whole series, or as much of it as lies in one part.
     shape: Shape | None
+    # How many kept windows cross a pause of each kind that is no gap.
+    across_pauses: Mapping[Pause, int] = field(default_factory=dict)
 
     @property
     def noun(self) -> tuple[str, str]:
@@ -50,6 +56,11 @@ class Items:
         bounds = self.split.bounds.ravel()
         return bounds[np.searchsorted(bounds, starts, side="right")]
 
+    def in_part(self, starts: Stretches, part: Part) -> Stretches:
+        """A window belongs to the part that holds its last row."""
+        last_step = self.shape.span - 1 if self.shape else 0
+        return starts.within(self.split.rows_of(part).moved(-last_step))
+
     def dropped_rows(self, reason: DropReason) -> Stretches:
         """The rows that the items dropped for `reason` would have covered."""
         starts = self.ledger.dropped_starts(reason)
@@ -62,10 +73,7 @@ class Items:
 
     @cached_property
     def _starts_by_part(self) -> dict[Part, Stretches]:
-        """A window belongs to the part that holds its last row."""
-        last_step = self.shape.span - 1 if self.shape else 0
-        kept, rows_of = self.ledger.kept_starts, self.split.rows_of
-        return {part: kept.within(rows_of(part).moved(-last_step)) for part in self.split.names}
+        return {part: self.in_part(self.ledger.kept_starts, part) for part in self.split.names}
 
 
 def find_obstacles(
@@ -74,6 +82,7 @@ def find_obstacles(
     pace = inputs.timeline.pace
     return Obstacles(
         gaps=Stretches.of_rows(pace.gaps if at_gaps else NO_ROWS),
+        rate_changes=Stretches.of_rows(pace.rate_changes if at_gaps else NO_ROWS),
         repeats=Stretches.of_rows(pace.repeats if at_repeats else NO_ROWS),
         cuts=Stretches.of_rows(split.bounds[:, 1:-1].ravel()),
         missing_inputs=inputs.unusable_rows,
@@ -92,10 +101,38 @@ def sliding_windows(
     window: int | None,
     horizon: int,
     stride: int,
+    keeps_to_clock: bool,
 ) -> Items:
     shape = Shape(window or fitting_window(timeline.edges, obstacles, horizon), horizon, stride)
     _require_room(timeline, shape)
-    return Items(split, slide(timeline.edges, shape, obstacles), shape)
+    jumps = _jumps(timeline, obstacles, stride) if keeps_to_clock else (NO_ROWS, NO_ROWS)
+    ledger = slide(candidate_starts(timeline.edges, shape, *jumps), shape, obstacles)
+    across = {
+        kind: len(ledger.kept_starts.within(_crossing(rows, shape)))
+        for kind, rows in timeline.pace.excused.items()
+    }
+    return Items(split, ledger, shape, across)
+
+
+def _crossing(rows: Ints, shape: Shape) -> Stretches:
+    """The starts of the windows that hold one of `rows` and the row before it."""
+    return Stretches.between(rows - shape.span + 1, rows).widened()
+
+
+def _jumps(timeline: Timeline, obstacles: Obstacles, stride: int) -> tuple[Ints, Ints]:
+    """The rows at which the clock moves on by other than one step, and by how many steps more."""
+    pace = timeline.pace
+    jumps = [(pace.gaps, pace.absent)]
+    if pace.step:
+        repeats = np.asarray(obstacles.repeats)
+        jumps.append((repeats, np.full(len(repeats), -1)))
+        # Daylight saving matters only to a stride that fits the day.
+        period = stride * pace.step
+        if timeline.has_calendar and not (period % DAY and DAY % period):
+            rows, moved = timeline.clock_moves(pace.step)
+            jumps.append((rows, np.rint(moved / pace.step).astype(np.int64)))
+    rows, absent = map(np.concatenate, zip(*jumps, strict=True))
+    return rows, absent
 
 
 def _require_room(timeline: Timeline, shape: Shape) -> None:
@@ -107,7 +144,7 @@ def _require_room(timeline: Timeline, shape: Shape) -> None:
     if shape.horizon:
         needs += f" with a horizon of {shape.horizon:,}"
     which = "the series" if timeline.group_count == 1 else "the longest series"
-    advice = f"--window {longest - horizon}" + " or less" * (longest - horizon > 1)
+    advice = f"--window {longest - horizon}" + (" or less" if longest - horizon > 1 else "")
     label = "Fit the window to the series"
     if horizon != shape.horizon:
         advice += f" with --horizon {horizon}"

@@ -1,10 +1,14 @@
 """Numbers such as -9999 that a logger writes in place of a reading."""
 
 import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
-from batchlens.core.arrays import Floats
+from batchlens.core.arrays import Bools, Floats, Ints
+from batchlens.core.recipe.settings.series import code_text
+from batchlens.core.runtime.pieces import pieces, value_range
 
 # Runs of nines or eights, the ends of integer types, and the habits of some sensors and formats.
 _CODE = re.compile(
@@ -13,38 +17,68 @@ _CODE = re.compile(
     r"|-?[\d.]+e\+([23]\d)"
 )
 _MOST_CODES_IN_A_COLUMN = 3
+# So far from the readings, in widths of their range, that one cell is proof.
+_FAR = 3
+# Readings of this many different values come from a measurement, not from a list of prices.
+_MEASURED = 20
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A value that looks like a code and lies apart from all the readings of its column."""
+
+    code: float
+    cells: int
+    # Otherwise it could be a spike, or the dearest item of a list.
+    is_proved: bool
 
 
 def looks_like_code(value: float) -> bool:
-    return _CODE.fullmatch(f"{value:.12g}") is not None
+    # Fewer digits find -99.9 after it has been stored as float32.
+    return any(
+        _CODE.fullmatch(f"{value:.{digits}g}") for digits in ((12, 7) if value % 1 else (12,))
+    )
 
 
-def suspected_codes(values: Floats) -> list[float]:
-    """The values at the ends of a column that look like codes and lie far from all the rest."""
-    ends: list[float] = []
-    rest = values
-    low, high = _range(rest)
-    while low < high and len(ends) < _MOST_CODES_IN_A_COLUMN:
+def find_suspects(
+    values: Floats, ends: tuple[float, float], groups: Ints | None = None
+) -> Iterator[Suspect]:
+    """`ends` are the lowest and highest of `values`, and `groups` the series of each."""
+    (low, high), rest = ends, values
+    if low == high and looks_like_code(low) and abs(low) > 1:
+        yield Suspect(low, int(np.count_nonzero(values == low)), low <= -999)
+    cells: dict[float, Bools] = {}
+    while low < high and len(cells) < _MOST_CODES_IN_A_COLUMN:
         end = next((end for end in (low, high) if looks_like_code(end)), None)
         if end is None:
             break
-        ends.append(end)
-        rest = rest[rest != end]
-        low, high = _range(rest)
-    return [end for end in ends if _stands_apart(end, values, rest, low, high)]
+        cells[end], rest = values == end, rest[rest != end]
+        low, high = value_range(pieces(rest, len(rest)))
+    for code, holds in cells.items():
+        distance, width = max(low - code, code - high), high - low
+        some = rest[:: max(len(rest) // 1000, 1)]
+        variety, count = len(np.unique(some)), int(np.count_nonzero(holds))
+        repeated = count >= 3
+        if code < -1 and low >= 0:
+            # A quantity that is never negative otherwise needs less distance.
+            proved = "999" in code_text(code) or (repeated and distance > width / 100)
+            if proved or distance > width:
+                yield Suspect(code, count, bool(proved or distance > _FAR * width))
+        elif (variety > 4 or abs(code) > 50 * max(high, 1)) and distance > width / (1 + repeated):
+            proved = distance > _FAR * width or (repeated and variety > _MEASURED)
+            could_be_a_price = code > 0 and not (width and _interrupts(holds, values, groups))
+            yield Suspect(code, count, bool(proved) and not could_be_a_price)
 
 
-def _range(values: Floats) -> tuple[float, float]:
-    return float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+def _interrupts(holds: Bools, values: Floats, groups: Ints | None) -> bool:
+    """Whether some series has both the code and readings."""
+    return groups is None or bool(np.isin(groups[holds], groups[~holds & ~np.isnan(values)]).any())
 
 
-def _stands_apart(code: float, values: Floats, rest: Floats, low: float, high: float) -> bool:
-    distance, spread = max(low - code, code - high), high - low
-    repeated = np.count_nonzero(values == code) >= 3
-    if code < -1 and low >= 0:
-        # A quantity that is never negative otherwise needs less distance.
-        return bool(distance > spread or (repeated and distance > spread / 100))
-    # A handful of prices such as 199, 499 and 999 are not readings around a code.
-    some = rest[:: max(len(rest) // 1000, 1)]
-    varied = len(np.unique(some)) > 4 or abs(code) > 50 * max(high, 1)
-    return bool(varied and distance > spread * (0.5 if repeated else 1))
+def proved_codes(suspects: Mapping[str, tuple[Suspect, ...]]) -> dict[str, tuple[float, ...]]:
+    """By column. A logger has one habit: proof in one column settles the suspects of all."""
+    proved = {each.code for found in suspects.values() for each in found if each.is_proved}
+    return {
+        name: tuple(each.code for each in found if each.code in proved)
+        for name, found in suspects.items()
+    }

@@ -5,10 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from batchlens.core.arrays import Array, Bools, Ints
+from batchlens.core.recipe.settings.series import PAUSES
 from batchlens.core.series.clock import DAY, HOUR, WEEK
 
+NIGHT, WEEKEND, HOLIDAY = range(1, len(PAUSES))
 # More working days than this in a row are lost data, not a holiday.
 LONGEST_HOLIDAY = 4
+# No calendar has more holidays than these few and this share of its working days.
+_FEW_HOLIDAYS, _HOLIDAY_SHARE = 8, 0.1
 # A close is part of the timetable when it comes on this share of the days or weeks.
 _USUAL_SHARE = 0.3
 _RARE_SHARE = 0.05
@@ -21,7 +25,9 @@ class Pauses:
 
     before: Ints
     after: Ints
+    # The usual step, or the median if the data keeps no steady pace.
     step: float
+    is_steady: bool
     # Wall-clock times from all over the data.
     sample: Ints
     # The first and last time of each series.
@@ -39,24 +45,45 @@ class Pauses:
         return float((self.endings - self.openings).sum(dtype=np.float64))
 
 
-def is_closing_time(pauses: Pauses) -> Bools:
+def closing_kinds(pauses: Pauses) -> Ints:
+    """NIGHT, WEEKEND or HOLIDAY for each pause, or 0 if it is none of them."""
     if pauses.step > 1.25 * DAY:
-        return np.zeros(len(pauses.before), np.bool_)
+        return np.zeros(len(pauses.before), np.int64)
     is_open = _open_weekdays(pauses)
     first_day, last_day = pauses.days
-    days_missed = np.busday_count(first_day + 1, last_day, weekmask=is_open.tolist())
-    only_days_off = days_missed <= (0 if is_open.all() else LONGEST_HOLIDAY)
+    days_missed = np.busday_count(first_day + 1, last_day, weekmask=is_open.tolist()).clip(0)
+    holidays = days_missed[days_missed <= LONGEST_HOLIDAY].sum()
+    most = _FEW_HOLIDAYS * len(pauses.openings) + _HOLIDAY_SHARE * pauses.duration / DAY
+    has_holidays = not is_open.all() and holidays <= most
+    only_days_off = days_missed <= (LONGEST_HOLIDAY if has_holidays else 0)
+    kinds = np.where(last_day > first_day + 1, WEEKEND, NIGHT)
+    kinds[days_missed > 0] = HOLIDAY
     if pauses.step > 0.75 * DAY:
-        return only_days_off & ~is_open.all()
+        return np.where(only_days_off & ~is_open.all(), kinds, 0)
     whole_days = (pauses.before % DAY >= DAY - 1.5 * pauses.step) & (
         pauses.after % DAY < pauses.step
     )
     closes = _keeps_timetable(pauses, DAY) | _is_only_night(pauses)
     if not is_open.all():
-        closes |= whole_days | _is_half_day(pauses, closes, days_missed > 0)
+        half_days = _is_half_day(pauses, closes, days_missed > 0) & ~closes
+        kinds[half_days] = HOLIDAY
+        closes |= whole_days | half_days
     over_a_weekend = np.busday_count(first_day, last_day, weekmask="Sat") == 1
     weekly = over_a_weekend & (pauses.after - pauses.before > DAY) & _keeps_timetable(pauses, WEEK)
-    return np.asarray(only_days_off & (closes | weekly))
+    return np.where(only_days_off & (closes | weekly), kinds, 0)
+
+
+def open_steps(pauses: Pauses) -> Ints:
+    """How many steps each pause lasts, counting only the days and hours that usually have rows."""
+
+    def slot(time: Ints) -> Array:
+        is_daily = pauses.step > 0.75 * DAY
+        return np.zeros(len(time)) if is_daily else np.rint(time % DAY / pauses.step)
+
+    slots = np.unique(slot(pauses.sample))
+    days = np.busday_count(*pauses.days, weekmask=_open_weekdays(pauses).tolist())
+    before, after = (slots.searchsorted(slot(time)) for time in (pauses.before, pauses.after))
+    return np.asarray(days * len(slots) + after - before)
 
 
 def _open_weekdays(pauses: Pauses) -> Bools:
@@ -76,6 +103,10 @@ def _open_weekdays(pauses: Pauses) -> Bools:
 
 def _keeps_timetable(pauses: Pauses, period: int) -> Bools:
     """Which pauses begin and end at the same times as on most other days or weeks."""
+    often = max(2, _USUAL_SHARE * pauses.duration / period)
+    if not pauses.is_steady:
+        is_quiet = _is_always_quiet(pauses, period)
+        return np.asarray(is_quiet & (is_quiet.sum() >= often))
     slots = round(period / pauses.step) + 1
 
     def timetable(close_shift: int, open_shift: int) -> Ints:
@@ -85,7 +116,7 @@ def _keeps_timetable(pauses: Pauses, period: int) -> Bools:
 
     as_written = timetable(0, 0)
     kinds, counts = np.unique(as_written, return_counts=True)
-    usual = kinds[counts >= max(2, _USUAL_SHARE * pauses.duration / period)]
+    usual = kinds[counts >= often]
     keeps = np.isin(as_written, usual)
     if len(usual):
         # Times in UTC move by an hour for the summer, and the move comes at a weekend.

@@ -35,7 +35,7 @@ class ScaledValues:
         if self.fill == "mask" or not holed:
             return NO_STRETCHES
         if self.fill == "forward":
-            firsts = self.timeline.edges[:-1]
+            firsts = self.timeline.fill_edges[:-1]
             leading = np.max([self._leading_holes(column) for column in holed], axis=0)
             return Stretches.between(firsts, firsts + leading)
         any_hole = np.zeros(len(self.timeline.series), np.bool_)
@@ -91,9 +91,9 @@ class ScaledValues:
         return values.reshape(shape), observed.reshape(shape)
 
     def _leading_holes(self, column: NumericColumn) -> Ints:
-        """How many rows each series has before its first reading."""
+        """How many rows the column lacks at the start of each series and after each gap."""
         assert column.holes is not None
-        edges = self.timeline.edges
+        edges = self.timeline.fill_edges
         opens_empty = column.holes[self.timeline.file_rows(edges[:-1])]
         counts = np.zeros(len(opens_empty), np.int64)
         if opens_empty.any():
@@ -104,8 +104,9 @@ class ScaledValues:
         return counts
 
     def _last_readings(self, column: NumericColumn, rows: Ints) -> Floats:
-        """The latest reading before each of these holes, in the same series; else NaN."""
+        """The latest reading before each of these holes, if no gap parts them; else NaN."""
         firsts = self.hole_runs(column).firsts
         sources = firsts[np.searchsorted(firsts, rows, side="right") - 1] - 1
-        same_series = sources >= self.timeline.edges[self.timeline.groups_of(rows)]
-        return np.where(same_series, column[self.timeline.file_rows(sources)], np.nan)
+        edges = self.timeline.fill_edges
+        is_near = sources >= edges[edges.searchsorted(rows, side="right") - 1]
+        return np.where(is_near, column[self.timeline.file_rows(sources)], np.nan)

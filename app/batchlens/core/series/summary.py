@@ -38,6 +38,7 @@ def describe_series(
         "step": None if step is None else timeline.duration_text(step),
         "columns": {
             name: {"missing": column.missing, "mean": _for_json(column.mean)}
+            | ({"missing_codes": list(column.codes)} if column.codes else {})
             for name, column in table.columns.items()
         },
         "windows": {
@@ -45,7 +46,9 @@ def describe_series(
             "candidates": ledger.candidates,
             "kept": ledger.kept,
             "dropped": {str(reason): count for reason, count in ledger.dropped.items()},
+            **({"kept_across": dict(items.across_pauses)} if items.across_pauses else {}),
         },
+        "excused_pauses": {kind: len(rows) for kind, rows in timeline.pace.excused.items()},
         "parts": {
             part: {"rows": items.split.row_count(part), "windows": count}
             | _beginning(timeline, items, part)
@@ -82,7 +85,18 @@ def count_formula(timeline: Timeline, items: Items) -> str:
     )
     if timeline.group_count > 1:
         one = f"{one}, summed over {timeline.group_count:,} series"
+    if shift := total - int(shape.candidates(np.diff(timeline.edges)).sum()):
+        one += f", {'+' if shift > 0 else '−'} {abs(shift):,} as the stride keeps to the clock"
     return f"{one} = {counted(total, 'candidate')}"
+
+
+def pauses_crossed(timeline: Timeline, items: Items) -> str:
+    """What was excused as closing time, and how many kept windows that concerns."""
+    crossed = [
+        f"{counted(len(timeline.pace.excused[kind]), kind)} in {counted(count, 'window')}"
+        for kind, count in items.across_pauses.items()
+    ]
+    return f"Pauses that are no gaps: {', '.join(crossed)}" if crossed else ""
 
 
 def explain_empty_part(items: Items, part: Part) -> tuple[str, str]:
@@ -114,7 +128,7 @@ def explain_no_items(items: Items, inputs: ScaledValues, recipe: Recipe) -> Inpu
 
 
 def _way_out(reason: DropReason, inputs: ScaledValues) -> tuple[str, list[Remedy]]:
-    if reason is DropReason.GAP:
+    if reason in (DropReason.GAP, DropReason.RATE):
         return "Use a smaller --window, or --gaps allow.", [ALLOW_GAPS]
     if reason is DropReason.REPEAT:
         return (

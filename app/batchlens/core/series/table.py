@@ -1,5 +1,6 @@
 """A table of readings as it was read, in file order."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 
 from batchlens.core.arrays import Floats, Ints
 from batchlens.core.source_notes import SourceNotes
+
+_NAMES_UTC = re.compile(r"utc(?![a-z])|^utc|gmt|zulu", re.I)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,3 +35,11 @@ class Series:
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    @property
+    def is_local(self) -> bool:
+        """Whether `time` may jump for daylight saving, which UTC and Unix time never do."""
+        layout = self.notes.layout.time if self.notes.layout else None
+        is_unix = layout and layout.unix_unit and not layout.unix_zero
+        says_utc = layout and any(map(_NAMES_UTC.search, layout.all_columns))
+        return self.time is not None and self.utc_offsets is None and not (is_unix or says_utc)

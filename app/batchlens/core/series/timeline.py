@@ -8,20 +8,14 @@ from functools import cached_property
 import numpy as np
 
 from batchlens.core.arrays import Array, Bools, Ints
-from batchlens.core.recipe.settings.series import Repeats
+from batchlens.core.recipe.settings.series import Pause, Repeats
 from batchlens.core.runtime.progress import report_progress
-from batchlens.core.series.clock import (
-    DAY,
-    HOUR,
-    MINUTE,
-    SECOND,
-    clock_text,
-    duration_text,
-    is_clock_change,
-)
-from batchlens.core.series.gaps import Pace, find_pace, steps_within, usual_step
+from batchlens.core.series.clock import DAY, HOUR, MINUTE, SECOND, clock_text, duration_text
+from batchlens.core.series.clock_changes import is_clock_change
+from batchlens.core.series.gaps import Pace, find_pace
+from batchlens.core.series.rates import steps_within, usual_step
 from batchlens.core.series.table import Series
-from batchlens.core.stretches import NO_ROWS, spread
+from batchlens.core.stretches import NO_ROWS, merged, spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +30,7 @@ class Timeline:
     # The file's rows that are earlier than the one before them in their series.
     steps_back: Ints = dataclasses.field(default_factory=lambda: NO_ROWS)
     newest_first: bool = False
+    longest_pause: Pause = "holiday"
 
     def __len__(self) -> int:
         return int(self.edges[-1])
@@ -56,9 +51,16 @@ class Timeline:
     @cached_property
     def pace(self) -> Pace:
         if self.clock is None:
-            return Pace(None, NO_ROWS, NO_ROWS)
+            return Pace()
         wall_time = self.wall_time if self.has_calendar else None
-        return find_pace(self.clock, self.edges, wall_time, self.series.utc_offsets is None)
+        return find_pace(
+            self.clock, self.edges, wall_time, self.series.is_local, self.longest_pause
+        )
+
+    @cached_property
+    def fill_edges(self) -> Ints:
+        """`edges` and the rows after gaps. No reading is carried forward into one of them."""
+        return merged(self.edges, self.pace.gaps)
 
     def in_order(self, column: Array) -> Array:
         return column if self.order is None else column[self.order]
@@ -112,6 +114,14 @@ class Timeline:
             return np.zeros(len(rows), np.int64)
         return self.series.utc_offsets[self.file_rows(rows)].astype(np.int64)
 
+    def clock_moves(self, step: float) -> tuple[Ints, Array]:
+        """The rows before which the wall clock was put forward or back, and by how much."""
+        if self.series.utc_offsets is None:
+            rows = self.pace.clock_changes
+            return rows, self.wall_time(rows) - self.wall_time(rows - 1) - step
+        moves = steps_within(self.in_order(self.series.utc_offsets), self.edges)
+        return np.flatnonzero(moves), moves[moves != 0].astype(np.int64) * MINUTE
+
     def time_text(self, row: int) -> str | None:
         """ISO 8601 or the step number; None without a time column."""
         if self.counts_seconds and self.clock is not None:
@@ -162,7 +172,7 @@ def put_in_order(series: Series) -> Timeline:
     if newest_first:
         order, _ = _by_series(series, np.arange(len(series))[::-1])
         clock = times[order]
-    if series.time is not None and series.utc_offsets is None:
+    if series.is_local:
         clock = _with_repeated_hours_held(clock, edges)
     back = _rows_that_fall(clock, edges)
     if not newest_first:
@@ -175,6 +185,11 @@ def put_in_order(series: Series) -> Timeline:
             by_time = by_time[np.argsort(groups[by_time], kind="stable")]
         order, clock = by_time if order is None else order[by_time], clock[by_time]
     return Timeline(series, order, edges, clock, steps_back, bool(newest_first))
+
+
+def with_longest_pause(timeline: Timeline, longest: Pause) -> Timeline:
+    is_same = longest == timeline.longest_pause
+    return timeline if is_same else dataclasses.replace(timeline, longest_pause=longest)
 
 
 def without_repeats(timeline: Timeline, repeats: Repeats) -> Timeline:
@@ -219,11 +234,14 @@ def _rows_that_fall(clock: Array, edges: Ints) -> Ints:
 
 def _with_repeated_hours_held(clock: Ints, edges: Ints) -> Ints:
     """Stop the clock during an hour that autumn repeats, so that sorting cannot mix the two."""
-    step = usual_step(steps_within(clock, edges))
+    steps = steps_within(clock, edges)
+    step = usual_step(steps)
     if step is None:
         return clock
-    back = _rows_that_fall(clock, edges)
-    back = back[is_clock_change(clock[back - 1], clock[back], step)]
+    odd = np.setdiff1d(np.flatnonzero(np.abs(steps - step) > step / 2), edges, assume_unique=True)
+    spans = clock[edges[:-1]], clock[edges[1:] - 1]
+    explained = is_clock_change(clock[odd - 1], clock[odd], np.full(len(odd), step), spans)
+    back = odd[explained & (steps[odd] < 0)]
     if not len(back):
         return clock
     series_stops = edges[np.searchsorted(edges, back, side="right")]

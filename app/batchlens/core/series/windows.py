@@ -9,6 +9,8 @@ With window 3, horizon 1 and stride 2, eight rows give (8 - 3 - 1) // 2 + 1 = 3 
 
 Each obstacle spoils one stretch of starts. A time gap between rows 4 and 5 spoils the starts
 2 to 4, whose windows hold both rows. The ledger notes what became of every candidate.
+
+The stride counts absent rows too, so that windows which begin at midnight still do after a gap.
 """
 
 from collections.abc import Iterator
@@ -20,7 +22,7 @@ from itertools import pairwise
 import numpy as np
 
 from batchlens.core.arrays import Ints
-from batchlens.core.stretches import Stretches
+from batchlens.core.stretches import Stretches, merged
 
 # An unset window is the first of these that keeps this share of what a window of 1 would.
 _USUAL_WINDOWS = (24, 12, 8, 5, 3, 2, 1)
@@ -31,6 +33,7 @@ class DropReason(StrEnum):
     """Why a candidate is dropped. One with several reasons counts under the first."""
 
     GAP = "time gap"
+    RATE = "change of rate"
     REPEAT = "repeated time"
     MISSING = "missing value"
     SPLIT = "crosses the split"
@@ -61,9 +64,10 @@ class Shape:
 
 @dataclass(frozen=True, eq=False)
 class Obstacles:
-    """A gap, repeat or cut lies between its row and the one before."""
+    """A gap, change, repeat or cut lies between its row and the one before."""
 
     gaps: Stretches
+    rate_changes: Stretches
     repeats: Stretches
     cuts: Stretches
     missing_inputs: Stretches
@@ -74,12 +78,16 @@ class Obstacles:
 class Ledger:
     """candidates = kept + dropped."""
 
-    # The starts of all candidates, then those that are left after each `Reason` in turn.
+    # The starts of all candidates, then those that are left after each `DropReason` in turn.
     survivors: tuple[Stretches, ...]
 
     @property
+    def candidate_starts(self) -> Stretches:
+        return self.survivors[0]
+
+    @property
     def candidates(self) -> int:
-        return len(self.survivors[0])
+        return len(self.candidate_starts)
 
     @property
     def kept_starts(self) -> Stretches:
@@ -103,23 +111,36 @@ class Ledger:
         return zip(DropReason, pairwise(self.survivors), strict=True)
 
 
-def slide(edges: Ints, shape: Shape, obstacles: Obstacles) -> Ledger:
-    """Judge every window of the series that lie between consecutive `edges`."""
+def candidate_starts(edges: Ints, shape: Shape, jumps: Ints, absent: Ints) -> Stretches:
+    """Every stride of each series, as if so many `absent` rows stood before each of `jumps`."""
+    matters = absent % shape.stride != 0
+    firsts = merged(edges[:-1], jumps[matters])
+    series = edges.searchsorted(firsts, side="right") - 1
+    lacking = np.zeros(len(firsts), np.int64)
+    np.add.at(lacking, firsts.searchsorted(jumps[matters]), absent[matters])
+    lacking = lacking.cumsum()
+    steps_taken = firsts - edges[series] + lacking - lacking[firsts.searchsorted(edges[series])]
+    stops = np.minimum(np.append(firsts[1:], edges[-1]), edges[series + 1] - shape.span + 1)
+    return Stretches.between(firsts + -steps_taken % shape.stride, stops, shape.stride)
+
+
+def slide(candidates: Stretches, shape: Shape, obstacles: Obstacles) -> Ledger:
+    """Judge the windows that begin at `candidates`."""
     window, span = shape.window, shape.span
 
     def avoiding(starts: Stretches, rows: Stretches, steps: range) -> Stretches:
         """The windows that have none of `rows` among these of their steps."""
         return starts.within(rows.clear_of(steps.stop - 1, -steps.start)) if steps else starts
 
-    candidates = Stretches.between(edges[:-1], edges[1:] - span + 1, shape.stride)
     # A window may begin just after a gap, so its step 0 does not count.
     unbroken = avoiding(candidates, obstacles.gaps, range(1, span))
-    unrepeated = avoiding(unbroken, obstacles.repeats, range(1, span))
+    steady = avoiding(unbroken, obstacles.rate_changes, range(1, span))
+    unrepeated = avoiding(steady, obstacles.repeats, range(1, span))
     complete = avoiding(unrepeated, obstacles.missing_inputs, range(window))
     complete = avoiding(complete, obstacles.missing_targets, range(window, span))
     # Inputs may look back across the split; the targets must all lie on one side of it.
     kept = avoiding(complete, obstacles.cuts, range(window + 1 if shape.horizon else 1, span))
-    return Ledger((candidates, unbroken, unrepeated, complete, kept))
+    return Ledger((candidates, unbroken, steady, unrepeated, complete, kept))
 
 
 def judge_whole(bounds: Ints, missing: Stretches) -> Ledger:
@@ -127,7 +148,7 @@ def judge_whole(bounds: Ints, missing: Stretches) -> Ledger:
     firsts = bounds[:-1]
     is_complete = np.diff(missing.count_before(bounds)) == 0
     candidates, kept = Stretches.of_rows(firsts), Stretches.of_rows(firsts[is_complete])
-    return Ledger((candidates, candidates, candidates, kept, kept))
+    return Ledger((candidates, candidates, candidates, candidates, kept, kept))
 
 
 def fitting_window(edges: Ints, obstacles: Obstacles, horizon: int) -> int:
@@ -135,7 +156,7 @@ def fitting_window(edges: Ints, obstacles: Obstacles, horizon: int) -> int:
     clear = Stretches(edges[:-1], edges[1:])
     for holes in (obstacles.missing_inputs, obstacles.missing_targets):
         clear = clear.within(holes.clear_of())
-    for breaks in (obstacles.gaps, obstacles.repeats):
+    for breaks in (obstacles.gaps, obstacles.rate_changes, obstacles.repeats):
         clear = clear.within(breaks.clear_of(after=-1))
     lengths = clear.stops - clear.firsts
     lengths = lengths[lengths > 1]

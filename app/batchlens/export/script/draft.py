@@ -84,6 +84,10 @@ class Draft:
             return
         # The rule's comments say what the values are.
         self.write(*(line for line in rule if line.startswith("#")))
+        self.state(**wanted)
+
+    def state(self, **wanted: Array) -> None:
+        """Give variables values that no short rule gives."""
         self.write("# As Batchlens found: export again if the data or a setting changes.")
         for name, values in wanted.items():
             if 0 < values.size <= _MOST_LISTED and values.dtype in _LISTED_TYPES:

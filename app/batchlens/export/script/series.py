@@ -5,7 +5,7 @@ import numpy as np
 from batchlens.core.arrays import CACHED_ROWS, Ints
 from batchlens.core.series.clock import DAY, HOUR, MINUTE, SECOND
 from batchlens.core.series.feed import SeriesFeed
-from batchlens.core.series.gaps import steps_within
+from batchlens.core.series.rates import steps_within
 from batchlens.core.series.timeline import Timeline
 from batchlens.export.script.draft import Code, Draft
 from batchlens.export.script.literals import literal
@@ -43,8 +43,9 @@ def write_series_steps(draft: Draft, feed: SeriesFeed) -> None:
     if len(parts) > 1:
         named = ", ".join(f"{number} is {name}" for number, name in enumerate(parts))
         draft.declare(f"PART = {parts.index(feed.recipe.splitting.part)}  # {named}")
-    for step in (write_timeline, _missing, _parts, _scaler, _fill, _windows if shape else _spans):
+    for step in (write_timeline, _missing, _parts, _scaler, _gaps, _fill):
         step(draft, feed)
+    (_windows if shape else _spans)(draft, feed)
     if feed.scalers:
         draft.write("", "values = (values - offset) / scale")
     draft.write(*dataset_code(feed))
@@ -139,12 +140,22 @@ def _scaler(draft: Draft, feed: SeriesFeed) -> None:
     )
 
 
+def _gaps(draft: Draft, feed: SeriesFeed) -> None:
+    timeline, gaps = feed.timeline, feed.timeline.pace.gaps
+    drops = feed.items.shape and feed.recipe.windowing.gaps == "drop"
+    if len(gaps) and (drops or feed.recipe.columns.fill == "forward"):
+        draft.write("", "# The rows that follow a time gap.")
+        _rows_where(draft, timeline, f"np.diff(time) > {_longest_step(timeline)}", gaps=gaps)
+
+
 def _fill(draft: Draft, feed: SeriesFeed) -> None:
     if feed.recipe.columns.fill != "forward" or draft.names["observed"].all():
         return
     rule = ["latest = np.where(observed, np.arange(len(values))[:, None], 0)"]
     if feed.timeline.group_count > 1:
         rule.append("latest[edges[:-1]] = np.c_[edges[:-1]]  # but none from another series")
+    if len(feed.timeline.pace.gaps):
+        rule.append("latest[gaps] = np.c_[gaps]  # and none from before a gap")
     rule.append("values = np.take_along_axis(values, np.maximum.accumulate(latest), 0)")
     filled, _ = feed.inputs.unscaled(feed.used_columns, np.arange(len(feed.timeline)))
     draft.write("", "# A missing value takes the latest reading before it.")
@@ -174,30 +185,12 @@ def _spans(draft: Draft, feed: SeriesFeed) -> None:
 
 
 def _windows(draft: Draft, feed: SeriesFeed) -> None:
-    windowing, timeline, pace = feed.recipe.windowing, feed.timeline, feed.timeline.pace
     span = "SPAN" if feed.has_targets else "WINDOW"
-    drops = []
-    if windowing.gaps == "drop" and len(pace.gaps):
-        draft.write("", "# The rows that follow a time gap.")
-        _rows_where(draft, timeline, f"np.diff(time) > {_longest_step(timeline)}", gaps=pace.gaps)
-        drops.append(f"holds(np.isin(np.arange(len(values)), gaps), 1, {span})")
-    if windowing.repeats == "drop" and len(pace.repeats):
-        draft.write("", "# The rows that repeat a time.")
-        _rows_where(draft, timeline, "time[1:] == time[:-1]", repeats=pace.repeats)
-        drops.append(f"holds(np.isin(np.arange(len(values)), repeats), 1, {span})")
-    if len(feed.inputs.unusable_rows):
-        drops.append(f"holds({_lacking(feed, 'x')}, 0, WINDOW)")
-    if feed.has_targets and len(feed.targets.unusable_rows):
-        drops.append(f"holds({_lacking(feed, 'y')}, WINDOW, SPAN)")
+    drops = _drops(draft, feed, span)
     draft.write("", "# A window is nothing but the row at which it starts.")
     if feed.has_targets:
         draft.run("SPAN = WINDOW + HORIZON")
-    rule = [f"starts = np.arange(0, len(values) - {span} + 1, STRIDE)"]
-    if timeline.group_count > 1:
-        rule = [
-            f"starts = [np.arange(a, b - {span} + 1, STRIDE) for a, b in pairwise(edges)]",
-            "starts = np.concatenate(starts)",
-        ]
+    rule = [*_candidates(feed, span)]
     if drops:
         rule += [_HOLDS, *(f"starts = starts[~{drop}]" for drop in drops)]
     last_part = f"part[starts + {span} - 1]"
@@ -210,6 +203,51 @@ def _windows(draft: Draft, feed: SeriesFeed) -> None:
     draft.derive(rule, starts=np.asarray(feed.items.ledger.kept_starts))
     if _is_split(feed):
         draft.write(f"starts = starts[{last_part} == PART]")
+
+
+def _drops(draft: Draft, feed: SeriesFeed, span: str) -> list[str]:
+    """For each reason, an expression for the windows that it drops."""
+    windowing, timeline, pace = feed.recipe.windowing, feed.timeline, feed.timeline.pace
+    drops = []
+    if windowing.gaps == "drop" and len(pace.gaps):
+        drops.append(f"holds(np.isin(np.arange(len(values)), gaps), 1, {span})")
+    if windowing.gaps == "drop" and len(pace.rate_changes):
+        draft.write("", "# The first rows at a new rate.")
+        draft.state(changes=pace.rate_changes)
+        drops.append(f"holds(np.isin(np.arange(len(values)), changes), 1, {span})")
+    if windowing.repeats == "drop" and len(pace.repeats):
+        draft.write("", "# The rows that repeat a time.")
+        _rows_where(draft, timeline, "time[1:] == time[:-1]", repeats=pace.repeats)
+        drops.append(f"holds(np.isin(np.arange(len(values)), repeats), 1, {span})")
+    if len(feed.inputs.unusable_rows):
+        drops.append(f"holds({_lacking(feed, 'x')}, 0, WINDOW)")
+    if feed.has_targets and len(feed.targets.unusable_rows):
+        drops.append(f"holds({_lacking(feed, 'y')}, WINDOW, SPAN)")
+    return drops
+
+
+def _candidates(feed: SeriesFeed, span: str) -> Code:
+    timeline = feed.timeline
+    if np.isin(feed.items.ledger.candidate_starts.firsts, timeline.edges).all():
+        if timeline.group_count == 1:
+            return [f"starts = np.arange(0, len(values) - {span} + 1, STRIDE)"]
+        return [
+            f"starts = [np.arange(a, b - {span} + 1, STRIDE) for a, b in pairwise(edges)]",
+            "starts = np.concatenate(starts)",
+        ]
+    step = literal(timeline.pace.step or 1)
+    if timeline.has_calendar:
+        step = _timedelta(round(timeline.pace.step or 1))
+    first, stop = "time[0]", "len(time)"
+    if timeline.group_count > 1:
+        first = "np.repeat(time[edges[:-1]], np.diff(edges))"
+        stop = "np.repeat(edges[1:], np.diff(edges))"
+    return [
+        "# The stride keeps to the clock: it counts absent rows too.",
+        f"steps = np.rint((time - {first}) / {step})",
+        f"fits = np.arange(len(time)) + {span} <= {stop}",
+        "starts = np.flatnonzero((steps % STRIDE == 0) & fits)",
+    ]
 
 
 def _rows_where(draft: Draft, timeline: Timeline, test: str, **rows: Ints) -> None:
@@ -228,5 +266,9 @@ def _longest_step(timeline: Timeline) -> str:
     longest = np.delete(steps, timeline.pace.gaps).max(initial=0)
     if not timeline.has_calendar:
         return literal(float(longest))
-    unit = next(unit for unit, size in _UNITS.items() if int(longest) % size == 0)
-    return f"np.timedelta64({int(longest) // _UNITS[unit]}, {literal(unit)})"
+    return _timedelta(int(longest))
+
+
+def _timedelta(microseconds: int) -> str:
+    unit = next(unit for unit, size in _UNITS.items() if microseconds % size == 0)
+    return f"np.timedelta64({microseconds // _UNITS[unit]}, {literal(unit)})"

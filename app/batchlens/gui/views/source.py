@@ -2,29 +2,37 @@
 
 from bisect import bisect_right
 from itertools import accumulate
+from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QFrame, QScrollArea, QSplitter
 
 from batchlens.core.feed import BuiltFeed
+from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.source_notes import SkippedLines, SourceNotes, UnreadableCells
 from batchlens.core.wording import counted
-from batchlens.gui.document import Document
 from batchlens.gui.panels.form import SettingsForm
 from batchlens.gui.theme import theme
+from batchlens.gui.views.parts.missing_codes import MissingCodeList
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import button, column, holder, label, named, row, shrinkable
 from batchlens.gui.widgets.row_list import ListColumn, RowList, Tinted
+from batchlens.state.document import Document
+
+if TYPE_CHECKING:
+    from batchlens.core.series.feed import SeriesFeed
 
 _Entry = SkippedLines | UnreadableCells
 
-_NAMES_LISTED = 6
+_MOST_LISTED = 6
 
 
 class SourceView(View):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self.summary = label(bold=True, wrap=True)
+        self.conversions = label(wrap=True)
+        self.codes = MissingCodeList(document)
         self.form = SettingsForm(document, ("read_options",), headings=False)
         self.preview = RowList("First lines of the file")
         self.header_button = button("Use as header", self._use_as_header)
@@ -46,14 +54,15 @@ class SourceView(View):
         self._lower = holder(column(self.which, self.left_out))
         lists = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
         lists.addWidget(holder(column(title, self.preview)))
+        lists.addWidget(self.codes)
         lists.addWidget(self._lower)
-        lists.setSizes([6000, 4000])
+        lists.setSizes([6000, 4000, 4000])
         self._sides = QSplitter(childrenCollapsible=False, handleWidth=10)
         self._sides.addWidget(self._decisions)
         self._sides.addWidget(lists)
         self._sides.setStretchFactor(1, 1)
-        layout = column(self.summary, self._sides, margin=6)
-        layout.setStretch(1, 1)
+        layout = column(self.summary, self.conversions, self._sides, margin=6)
+        layout.setStretch(2, 1)
         self.setLayout(layout)
 
         self.preview.chosen.connect(self._choose_in_preview)
@@ -73,24 +82,20 @@ class SourceView(View):
         notes = self._notes
         skipped = sum(len(entry.lines) for entry in notes.skipped)
         cells = sum(len(entry.lines) for entry in notes.unreadable)
-        losses = [f"{counted(skipped, 'line')} skipped" if skipped else "No line skipped"]
-        losses += [f"{counted(cells, 'cell')} unreadable"] * bool(cells)
-        columns = f" with {counted(len(notes.column_names), 'column')}" * bool(notes.column_names)
-        columns += f", {len(notes.empty_columns):,} of them empty" * bool(notes.empty_columns)
-        columns += ", a series in each row" * bool(notes.across)
-        unused = notes.across.unused if notes.across else ()
-        listed = ", ".join(unused[:_NAMES_LISTED]) + ", …" * (len(unused) > _NAMES_LISTED)
-        aside = f" Not used: {listed}." if unused else ""
-        self.summary.setText(f"Read as {notes.format}{columns}. {', '.join(losses)}.{aside}")
+        self.summary.setText(_summary(notes, skipped, cells))
+        self.conversions.setText(_listed(notes.conversions, "; "))
+        self.conversions.setVisible(bool(notes.conversions))
+        feed = cast("SeriesFeed", self.document.feed)
+        self.codes.show_columns(feed.table if feed.kind is Kind.SERIES else None)
         self._decisions.setMinimumWidth(min(300, self.fontMetrics().horizontalAdvance("0") * 33))
         marks = _marks(notes)
         self.preview.shades = lambda rows: {i: marks[i].colour for i in rows if i in marks}
         longest = max(map(len, notes.preview), default=0)
+        read_as = ListColumn("read as", lambda rows: [marks.get(i, "") for i in rows])
         self.preview.show_rows(
             [
                 ListColumn("line", lambda rows: [str(index + 1) for index in rows], is_number=True),
-                *[ListColumn("read as", lambda rows: [marks.get(i, "") for i in rows])]
-                * bool(marks),
+                *([read_as] if marks else []),
                 ListColumn(
                     "text",
                     lambda rows: notes.preview[rows.start : rows.stop],
@@ -151,6 +156,25 @@ class SourceView(View):
 
     def _use_as_header(self) -> None:
         self.document.change(header_line=self.document.selection.line)
+
+
+def _summary(notes: SourceNotes, skipped: int, cells: int) -> str:
+    text = f"Read as {notes.format}"
+    if notes.column_names:
+        text += f" with {counted(len(notes.column_names), 'column')}"
+    if notes.empty_columns:
+        text += f", {len(notes.empty_columns):,} of them empty"
+    if notes.across:
+        text += ", a series in each row"
+    text += f". {counted(skipped, 'line') if skipped else 'No line'} skipped"
+    text += f", {counted(cells, 'cell')} unreadable." if cells else "."
+    unused = notes.across.unused if notes.across else notes.unread_columns
+    return f"{text} Not used: {_listed(unused, ', ')}." if unused else text
+
+
+def _listed(texts: tuple[str, ...], separator: str) -> str:
+    more = [f"{len(texts) - _MOST_LISTED:,} more"] if len(texts) > _MOST_LISTED else []
+    return separator.join([*texts[:_MOST_LISTED], *more])
 
 
 def _entries_of(notes: SourceNotes) -> list[_Entry]:

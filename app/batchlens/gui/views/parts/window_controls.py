@@ -1,16 +1,22 @@
 """The bar above the plot: step, play, choose a series, and the shape of the data."""
 
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QSignalBlocker, Qt, QTimer, Signal
+from PySide6.QtCore import (
+    QAbstractListModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    QSignalBlocker,
+    Qt,
+    QTimer,
+    Signal,
+)
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QComboBox, QSpinBox, QWidget
 
 from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.series.timeline import Timeline
-from batchlens.gui.views.parts.window_values import Index
-from batchlens.gui.widgets.basics import holder, label, row, shrinkable, tool_button
+from batchlens.gui.widgets.basics import holder, label, row, tool_button
 
 _PLAY_MILLISECONDS = 200
-_ROOT = QModelIndex()
 
 
 class WindowControls(QWidget):
@@ -38,7 +44,7 @@ class WindowControls(QWidget):
         )
         self.chooser.setAccessibleName("Series")
         self.chooser.setModel(self._names)
-        self.shapes = shrinkable(label(muted=True))
+        self.shapes = label(muted=True, wrap=True)
         self.zoom = tool_button("Zoom in", "Zoom to the window (+)", self.zoom_asked.emit)
         self.all = tool_button("All", "Show the whole series (0)", self.all_asked.emit)
         buttons = self.previous, self.number, self.next, self.play, self.zoom, self.all
@@ -69,7 +75,9 @@ class WindowControls(QWidget):
             shapes, axes = f"x ({count}, {shape.window}, {features})", "windows, length"
             if shape.horizon:
                 shapes += f" → y ({count}, {shape.horizon}, {len(feed.targets.columns)})"
-        self.shapes.setText(f"{shapes}  float32 ({axes}, features)")
+        # Where there is no room, the legend moves to a second line whole.
+        legend = f"float32 ({axes}, features)".replace(" ", "\N{NO-BREAK SPACE}")
+        self.shapes.setText(f"{shapes}  {legend}")
 
     def toggle_play(self) -> None:
         self._set_playing(not self._player.isActive())
@@ -103,9 +111,11 @@ class _SeriesNames(QAbstractListModel):
         self._timeline = timeline
         self.endResetModel()
 
-    def rowCount(self, parent: Index = _ROOT) -> int:
+    def rowCount(self, parent: object = None) -> int:
         return self._timeline.group_count if self._timeline else 0
 
-    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
+    def data(
+        self, index: QModelIndex | QPersistentModelIndex, role: int = Qt.ItemDataRole.DisplayRole
+    ) -> str | None:
         shown = role == Qt.ItemDataRole.DisplayRole
         return self._timeline.group_name(index.row()) if shown and self._timeline else None

@@ -4,7 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QToolButton, QWidget
 
 from batchlens.core.series.feed import SeriesFeed
-from batchlens.core.series.summary import count_formula
+from batchlens.core.series.summary import count_formula, pauses_crossed
 from batchlens.core.series.windows import DropReason
 from batchlens.gui.widgets.basics import column, label, row, shrinkable, tool_button
 
@@ -19,9 +19,10 @@ class LedgerBar(QWidget):
         self.kept = label(bold=True)
         self.parts = shrinkable(label(muted=True))
         self.buttons = {reason: self._button(reason) for reason in DropReason}
+        self.pauses = label(muted=True, wrap=True)
         terms = row(self.kept, *self.buttons.values())
         terms.addWidget(self.parts, 1)
-        layout = column(self.formula, terms)
+        layout = column(self.formula, terms, self.pauses)
         layout.setSpacing(2)
         self.setLayout(layout)
 
@@ -32,6 +33,8 @@ class LedgerBar(QWidget):
         parts = " · ".join(f"{part} {count:,}" for part, count in counts.items())
         none_dropped = "" if ledger.dropped else "none dropped"
         self.parts.setText(f"  kept: {parts}" if len(counts) > 1 else none_dropped)
+        self.pauses.setText(pauses_crossed(feed.timeline, feed.items))
+        self.pauses.setVisible(bool(self.pauses.text()))
         if self.reason not in ledger.dropped:
             self.reason = None
         for reason, button in self.buttons.items():

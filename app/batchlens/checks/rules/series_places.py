@@ -1,0 +1,28 @@
+"""How findings point at the rows and columns of a series."""
+
+from collections.abc import Sequence
+
+from batchlens.checks.registry import MOST_PLACES
+from batchlens.core.arrays import Ints
+from batchlens.core.finding import Place
+from batchlens.core.series.timeline import Timeline
+
+_NAMES_LISTED = 4
+
+
+def both_lines(timeline: Timeline, row: int) -> str:
+    name = timeline.group_name(timeline.group_of(row))
+    lines = f"lines {timeline.line(row - 1):,} and {timeline.line(row):,}"
+    return f"series {name!r}, {lines}" if name else lines
+
+
+def places(timeline: Timeline, rows: Ints, rows_before: int = 0) -> tuple[Place, ...]:
+    return tuple(
+        Place(line=timeline.line(row), series_rows=(row - rows_before, row + 1))
+        for row in rows[:MOST_PLACES].tolist()
+    )
+
+
+def listed(names: Sequence[str]) -> str:
+    text, more = ", ".join(map(repr, names[:_NAMES_LISTED])), len(names) - _NAMES_LISTED
+    return f"{text} and {more:,} more" if more > 0 else text
