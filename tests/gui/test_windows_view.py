@@ -148,3 +148,13 @@ def test_a_value_is_selected_by_mouse_and_by_keys(driver, readings):
     chosen = driver.document.selection
     assert (chosen.field, chosen.step, chosen.feature, table.current) == ("y", 0, 0, 2)
     assert table.texts(2) == ["y 0   2025-06-02 02:00", "2.5"]
+
+
+def test_the_axis_names_are_whole_when_the_counts_are_long(driver, tmp_path):
+    path = tmp_path / "long.csv"
+    path.write_text("step,load\n" + "".join(f"{n},{n % 97}.5\n" for n in range(120_000)))
+    shapes = driver.open(path, "windows", window=168, horizon=24).bar.shapes
+    flags = Qt.TextFlag.TextWordWrap if shapes.wordWrap() else 0
+    assert shapes.rect().contains(
+        shapes.fontMetrics().boundingRect(shapes.rect(), flags, shapes.text())
+    )

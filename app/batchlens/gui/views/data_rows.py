@@ -147,6 +147,8 @@ class SeriesDataRows(DataRows):
         assert values is not None
         if name not in self._decimals:
             self._decimals[name] = _usual_decimals(values[:200])
+        columns = self._feed.table.columns
+        codes = columns[name].codes if name in columns else {}
         cells: list[str | Tinted] = []
         for row, value in zip(rows, values[_cut(rows)].tolist(), strict=True):
             text = f"{value:.{self._decimals[name]}f}"
@@ -154,8 +156,7 @@ class SeriesDataRows(DataRows):
             if math.isnan(value):
                 cells.append(_hole(self._unreadable.get(name), self.lines[row]))
             else:
-                is_code = value in self._feed.recipe.columns.missing
-                cells.append(Tinted(text, theme().muted) if is_code else text)
+                cells.append(Tinted(text, theme().muted) if value in codes else text)
         return cells
 
     def place_of(

@@ -175,7 +175,8 @@ class WindowStack(QWidget):
         painter.drawText(number_room, flags, f"{item + 1:,}")
         if feed.items.shape and item > self.items.start:
             before, start = feed.starts[np.array([item - 1, item])].tolist()
-            dropped = (start - before) // feed.items.shape.stride - 1
+            candidates = feed.items.ledger.candidate_starts
+            dropped = candidates.count_before(start) - candidates.count_before(before) - 1
             note = f"{dropped:,} dropped" if dropped else ""
             if feed.timeline.group_of(before) != feed.timeline.group_of(start):
                 note = "next series"

@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import Qt
 
 from batchlens.core.series.columns import NumericColumn
 from batchlens.core.series.feed import SeriesFeed
@@ -12,7 +12,6 @@ from batchlens.gui.views.parts.window_stack import input_colour, target_colour
 from batchlens.gui.widgets.plot_lanes import number_text, translucent
 from batchlens.gui.widgets.row_list import ListColumn, RowList, Tinted
 
-Index = QModelIndex | QPersistentModelIndex
 _LONGEST_NAME = 18
 _FILL_MARKS = {"forward": "filled ", "mask": "masked "}
 
