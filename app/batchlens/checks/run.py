@@ -81,11 +81,11 @@ def _spread_of(feed: BuiltFeed) -> Iterator[tuple[int, Batch]]:
 
 
 def _facts_of(feed: BuiltFeed, sample: list[tuple[int, Batch]]) -> Facts:
-    """The masks come from the lengths, so they are not judged against a pad id."""
+    """No pad id and no forecast task: the masks and the targets are right by construction."""
     roles = {field.role for _, batch in sample[:1] for field in batch.fields}
     if Role.LABELS in roles:
         return Facts(task="causal-lm", model_shifts=False)
-    return Facts(task="forecast" if Role.TARGETS in roles else None, bos_id=feed.specials.start)
+    return Facts(bos_id=feed.specials.start)
 
 
 def _sizes_of(feed: BuiltFeed, sample: Sizes | None) -> Sizes | None:

@@ -39,9 +39,8 @@ class Sizes:
         if self.shortest < self.longest:
             steps = f"{self.shortest:,} to {steps} (median {self.median:,})"
         parts = [f"{counted(self.rows, 'row')} of {steps}"]
-        parts.append(
-            "no padding known" if self.padding is None else f"{percent(self.padding)} padding"
-        )
+        if self.padding is not None:
+            parts.append(f"{percent(self.padding)} padding")
         if self.trained is not None:
             parts.append(f"{percent(self.trained)} of the tokens trained")
         if self.cut_rows is not None:

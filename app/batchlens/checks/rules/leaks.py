@@ -136,9 +136,10 @@ def _judge_rows(own: Hashes, held: Hashes, lookup: Lookup) -> Severity | None:
             hits, len(part), any_chance
         ):
             return ERROR
-        # Where the training rows repeat as often, it takes many to matter.
+        # Real corpora repeat a few long lines. Where the training rows do so too, it takes many.
+        enough = max(3, len(part) / 20) if long_chance else min(3, len(part) / 50)
         is_rare = is_beyond_chance(long_hits, int(is_long.sum()), long_chance)
-        if _is_much(long_hits, len(part)) or (is_rare and long_hits >= min(3, len(part) / 50)):
+        if _is_much(long_hits, len(part)) or (is_rare and long_hits >= enough):
             return ERROR
     return NOTE if lookup.counts(held[held & _ONE == 1]).any() else None
 
