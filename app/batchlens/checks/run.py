@@ -53,10 +53,6 @@ def _check_built(feed: BuiltFeed) -> Report:
 
 def feed_findings(feed: BuiltFeed) -> list[Finding]:
     load_rules(feed.kind)
-    if feed.kind == "series" and not any("time-gap" in rule.codes for rule in FEED_RULES):
-        import importlib
-
-        return list(importlib.import_module("batchlens.checks.rules.series").series_findings(feed))
     found = []
     for rule in FEED_RULES:
         allow_cancel()

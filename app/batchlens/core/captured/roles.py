@@ -21,8 +21,8 @@ from batchlens.core.captured.role_table import (
 )
 from batchlens.core.recipe.settings.facts import Facts
 
-# Each field is compared with at most this many, which keeps guessing linear in their number.
-_MOST_TEXTS = 16
+# These keep guessing linear in the number of fields.
+_MOST_TEXTS, _MOST_PAIRINGS = 16, 4
 # Without a name that says so, a text gets only one role of each kind.
 _KINDS = {Role.PADDING_MASK: Role.MASK, Role.TARGETS: Role.LABELS, Role.CLASSES: Role.LABELS}
 _REPEATABLE = (Role.OTHER, Role.VALUES, Role.BOUNDARIES, Role.ATTENTION, Role.DECODER_MASK)
@@ -54,8 +54,7 @@ def guess_roles(batch: Batch, facts: Facts) -> tuple[Batch, dict[str, Role]]:
     proposals = [
         proposal
         for field in rest
-        # Where the scores tie, a field goes with the nearest input before it.
-        for main in sorted(inputs, key=lambda m: (order[field.name] - order[m.name]) % len(order))
+        for main in _likeliest_inputs(field, inputs, order)
         for proposal in _proposals(Pairing(field, main, facts, numeric))
         if proposal.role is not Role.IDS
     ]
@@ -102,6 +101,18 @@ def _inputs(numeric: Mapping[str, Field], facts: Facts) -> list[Field]:
         axes = inputs[0].axes if is_like_main else input_axes(field, others, facts)
         inputs.append(corrections.with_axes(replace(field, axes=axes)))
     return inputs
+
+
+def _likeliest_inputs(
+    field: Field, inputs: Sequence[Field], order: Mapping[str, int]
+) -> list[Field]:
+    """Those with a like name come first, then the nearest before it. The first wins a tie."""
+
+    def distance(main: Field) -> tuple[int, int]:
+        behind = (order[field.name] - order[main.name]) % len(order)
+        return -shared_words(field.name, main.name), behind
+
+    return sorted(inputs, key=distance)[:_MOST_PAIRINGS]
 
 
 def _proposals(pair: Pairing) -> Iterator[Proposal]:
