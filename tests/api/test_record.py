@@ -1,5 +1,6 @@
 import copy
 import errno
+import itertools
 import logging
 import random
 import subprocess
@@ -164,16 +165,15 @@ def test_a_damaged_batch_file_costs_that_batch_alone(tmp_path, caplog, content, 
         batchlens.check(tmp_path)
 
 
-@pytest.mark.parametrize(("first", "is_compared"), [(5, False), (11, True)])
-def test_a_leak_check_needs_one_whole_epoch_of_a_recording(tmp_path, first, is_compared):
-    held_out = (torch.arange(900, 940).reshape(8, 5),)
-    loader = batchlens.record(
-        shuffling_loader(), tmp_path, first=first, latest=2, held_out=held_out
-    )
-    for _ in range(3):
-        list(loader)
+@pytest.mark.parametrize(
+    ("steps", "first", "is_compared"), [(30, 5, False), (30, 10, True), (7, 10, False)]
+)
+def test_a_leak_check_needs_one_whole_epoch_of_a_recording(tmp_path, steps, first, is_compared):
+    options = {"first": first, "latest": 2, "held_out": (torch.arange(900, 940).reshape(8, 5),)}
+    loader = batchlens.record(shuffling_loader(), tmp_path, **options)
+    list(itertools.islice(itertools.chain(loader, loader, loader), steps))
     report = batchlens.check(tmp_path)
-    assert report.checked.startswith(f"{first + 2} batches")
+    assert report.checked.startswith(f"{min(first + 2, steps)} batches")
     assert ("split-leak" not in [skipped.code for skipped in report.skipped]) == is_compared
 
 

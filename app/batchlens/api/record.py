@@ -13,7 +13,7 @@ from batchlens.api.isolation import is_looking
 from batchlens.api.keywords import naming_keywords
 from batchlens.api.takes import DISK_BUDGET, TakeContext, context_of
 from batchlens.core.captured.intake import to_batch
-from batchlens.core.captured.sources import Sampling
+from batchlens.core.captured.sources import Sampling, length_of
 from batchlens.core.errors import InputError
 from batchlens.export.recorder import Recorder, new_take
 from batchlens.readers.stored.recording import ALONE, Rank
@@ -79,6 +79,7 @@ class _Tape:
         self._recorder: Recorder | None = None
         self._take: Path | None = None
         self._steps = self._epochs = 0
+        self._sampling = Sampling()
         self._process = os.getpid()
         self._warned: set[type] = set()
 
@@ -93,6 +94,8 @@ class _Tape:
             self._process, self._recorder, self._take = os.getpid(), None, None
             self._steps = self._epochs = 0
         self._epochs += 1
+        if self._epochs == 1:
+            self._sampling = Sampling(total=length_of(batches))
         kind = SizedRecordedIterator if isinstance(batches, Sized) else RecordedIterator
         return kind(batches, self, self._epochs - 1)
 
@@ -113,11 +116,11 @@ class _Tape:
     def _begin(self) -> Recorder:
         self._take = self._take or new_take(self._folder, _rank())
         try:
-            self._context.save(self._take, Sampling(), DISK_BUDGET)
+            self._context.save(self._take, self._sampling, DISK_BUDGET)
         except Exception as error:
             # The batches matter more than what explains them.
             self._context = TakeContext(self._context.facts, None, None)
-            self._context.save(self._take, Sampling(), DISK_BUDGET)
+            self._context.save(self._take, self._sampling, DISK_BUDGET)
             _log.warning("batchlens: the tokenizer or held-out data was not recorded. %s", error)
         return Recorder(self._take, **self._limits)
 

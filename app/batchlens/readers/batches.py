@@ -2,10 +2,12 @@
 
 import dataclasses
 import functools
+import itertools
 import logging
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -189,15 +191,13 @@ def _read_recording(folder: Path) -> Stored:
     notes = [takes[0].name.partition("-rank")[0]] if takes[0] != folder else []
     if all_ranks > 1:
         notes.append(("" if ranks == all_ranks else f"{ranks} of ") + counted(all_ranks, "rank"))
-    if not sampling.of_items:
+    if not (sampling.of_items or sampling.is_partial):
         steps = {entry.rank: entry.step + 1 for entry in entries}
-        has_holes = sum(steps.values()) > len(entries)
-        if has_holes:
+        if sum(steps.values()) > len(entries):
             notes.append(f"kept from {counted(max(steps.values()), 'iteration')}")
-        if ranks < all_ranks or (has_holes and not _holds_first_epoch(entries)):
-            sampling = dataclasses.replace(sampling, is_partial=True, has_holes=True)
-        # The total shows in a report if some turn out to be unreadable.
-        sampling = dataclasses.replace(sampling, total=sampling.total or len(entries))
+        is_partial = ranks < all_ranks or not _holds_first_epoch(entries, sampling.total)
+        # The total shows in a report if some batches turn out to be unreadable.
+        sampling = Sampling(is_partial=is_partial, total=len(entries), has_holes=is_partial)
     return Stored(
         batches,
         sampling,
@@ -210,16 +210,16 @@ def _read_recording(folder: Path) -> Stored:
     )
 
 
-def _holds_first_epoch(entries: Sequence[recording.RecordedBatch]) -> bool:
-    """Whether every rank has all its steps up to the start of its second epoch."""
-    next_step: dict[int, int] = {}
-    whole = set()
-    for entry in entries:
-        if entry.step == next_step.setdefault(entry.rank, 0):
-            next_step[entry.rank] += 1
-            if entry.epoch:
-                whole.add(entry.rank)
-    return whole == next_step.keys()
+def _holds_first_epoch(entries: Sequence[recording.RecordedBatch], length: int | None) -> bool:
+    """Whether every rank has all of it, as far as can be told without the loader's `length`."""
+    by_rank = attrgetter("rank")
+    for _, group in itertools.groupby(sorted(entries, key=by_rank), by_rank):
+        own = list(group)
+        unbroken = [entry for step, entry in enumerate(own) if entry.step == step]
+        has_ended = len(unbroken) >= (len(own) if length is None else length)
+        if not (has_ended or any(entry.epoch for entry in unbroken)):
+            return False
+    return True
 
 
 def _recorded_batch(entry: recording.RecordedBatch) -> Batch:

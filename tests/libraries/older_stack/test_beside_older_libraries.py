@@ -19,9 +19,27 @@ def test_pip_would_replace_nothing():
     assert json.loads(plan)["install"] == []
 
 
-def test_the_libraries_still_import_without_a_warning():
-    python("-W", "error", "-c", "import requests, batchlens; from transformers import GPT2Model")
+def test_transformers_still_trains():
+    script = """if True:
+        import batchlens, torch, transformers
+        config = transformers.GPT2Config(vocab_size=9, n_embd=4, n_layer=1, n_head=1)
+        ids = torch.tensor([[1, 2, 3]])
+        transformers.GPT2LMHeadModel(config)(ids, labels=ids).loss.backward()
+        print(batchlens.check({"input_ids": ids}, vocab_size=3).codes)
+    """
+    assert "id-out-of-range" in python("-c", script)
+
+
+def test_requests_still_reads_text_with_our_chardet():
+    script = """if True:
+        import io, requests
+        response = requests.Response()
+        response.raw = io.BytesIO("Чай остыл, пока мы говорили.".encode())
+        print(ascii(response.text))
+    """
+    assert python("-c", script).strip() == ascii("Чай остыл, пока мы говорили.")
 
 
 def test_batchlens_works_on_these_versions():
-    python("-m", "pytest", "-q", "-x", "tests/api", "tests/core", "tests/readers", "tests/pytorch")
+    subjects = ["api", "checks", "core", "pytorch", "readers"]
+    python("-m", "pytest", "-q", "-x", "-n", "auto", *(f"tests/{name}" for name in subjects))

@@ -48,7 +48,7 @@ class Sampling:
     is_partial: bool = False
     total: int | None = None
     lacks_length: bool = False
-    # What is missing lies between the batches at hand, as in a long recording.
+    # Not simply a beginning that a larger limit would extend, as in a recording.
     has_holes: bool = False
 
     def phrase(self, taken: int) -> str:
@@ -138,15 +138,15 @@ def source_of(origin: Any) -> Source:
         return Source(form, origin, len(origin))
     lineage = _lineage(origin)
     if "IterableDataset" in lineage:
-        return Source(Form.ITERABLE_DATASET, origin, _length(origin))
+        return Source(Form.ITERABLE_DATASET, origin, length_of(origin))
     if "Dataset" in lineage and hasattr(origin, "__getitem__"):
-        return Source(Form.DATASET, origin, _length(origin))
+        return Source(Form.DATASET, origin, length_of(origin))
     is_whole = isinstance(origin, list | tuple | Batch) or hasattr(origin, "__array__")
     if not (is_whole or named_parts(origin) is not None or isinstance(origin, str | bytes)):
         if isinstance(origin, Iterable):
-            return Source(Form.LOADER, origin, _length(origin))
+            return Source(Form.LOADER, origin, length_of(origin))
         if hasattr(origin, "__getitem__"):
-            return Source(Form.DATASET, origin, _length(origin))
+            return Source(Form.DATASET, origin, length_of(origin))
     parts = named_parts(origin) or {}
     if parts and all(map(_is_split, parts.values())):
         raise InputError(
@@ -212,7 +212,7 @@ def _form_of_arrays(arrays: list[Any]) -> Form:
     return Form.BATCH if len(arrays) <= 2 or has_mask_or_labels else Form.BATCHES
 
 
-def _length(origin: Any) -> int | None:
+def length_of(origin: Any) -> int | None:
     try:
         return len(origin)
     except (TypeError, NotImplementedError):
