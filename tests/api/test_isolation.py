@@ -227,9 +227,23 @@ def test_an_open_file_keeps_its_place(tmp_path):
 
 def test_a_running_generator_inside_is_refused_and_not_used_up():
     rows = (row for row in range(99))
-    with pytest.raises(batchlens.InputError, match=r"running generator.*iter\(source\)"):
+    with pytest.raises(batchlens.InputError, match=r"running generator.*for part in source"):
         batchlens.check(DataLoader(Stream(rows), 2))
     assert next(rows) == 0
+
+
+def test_a_dataset_that_is_its_own_iterator_keeps_its_place():
+    class Counter(Resuming):
+        def __iter__(self):
+            return self
+
+        def __next__(self):
+            self.place += 1
+            return np.full(3, self.place)
+
+    dataset = Counter()
+    batchlens.check(dataset, limit=5)
+    assert dataset.place == 0
 
 
 def test_a_generator_that_is_passed_goes_on_after_the_batches_taken():

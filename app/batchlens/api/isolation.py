@@ -59,8 +59,8 @@ def isolated(
 ) -> Generator[Part, None, None]:
     """What `draw` gives for a copy of `origin`. Between two parts, all is as the user left it."""
     sandbox = _Sandbox()
-    # Whoever passes an iterator asks for its next batches.
-    parts = draw(origin if isinstance(origin, Iterator) else sandbox.copy_of(origin))
+    # Whoever passes a generator asks for its next batches.
+    parts = draw(origin if _is_bare_iterator(type(origin)) else sandbox.copy_of(origin))
     try:
         while True:
             turn: list[Part] = []
@@ -171,9 +171,7 @@ class _Sandbox:
         if issubclass(kind, FunctionType | type | staticmethod | classmethod | property):
             self._unfilled.append(lambda: self._follow_code(value))
             return value
-        if issubclass(kind, Iterator) and (
-            _is_plumbing(kind) or _is_torch(kind, "utils.data.dataloader._BaseDataLoaderIter")
-        ):
+        if _is_bare_iterator(kind):
             return self._iterator(value)
         return value if _is_plumbing(kind) or issubclass(kind, Enum) else self._instance(value)
 
@@ -318,8 +316,8 @@ class _Running:
     def __iter__(self) -> Any:
         raise InputError(
             f"This source reads from a running {self._kind}, which cannot be copied, so looking "
-            "would take data away from training. Use batchlens.record, or pass iter(source) if "
-            "those batches may be used up."
+            "would take data away from training. Use batchlens.record, or pass "
+            "(part for part in source) if that data may be used up."
         )
 
     __next__ = __iter__
@@ -347,6 +345,12 @@ def _is_torch(kind: type, path: str) -> bool:
 def _is_array(kind: type) -> bool:
     """Memory maps and a model's parameters are of other types, and are shared."""
     return kind is np.ndarray or (kind.__name__ == "Tensor" and kind.__module__ == "torch")
+
+
+def _is_bare_iterator(kind: type) -> bool:
+    """One of Python's or a `DataLoader`'s, unlike a dataset that has a `__next__`."""
+    is_loaders = _is_torch(kind, "utils.data.dataloader._BaseDataLoaderIter")
+    return is_loaders or (issubclass(kind, Iterator) and _is_plumbing(kind))
 
 
 def _is_plumbing(kind: type) -> bool:
