@@ -4,6 +4,7 @@ import pytest
 
 from batchlens.core.errors import InputError
 from batchlens.core.runtime import memory as limits
+from batchlens.core.runtime.progress import watching_progress
 
 
 @pytest.fixture(autouse=True)
@@ -25,3 +26,11 @@ def test_short_numbers_need_more_room_than_their_text(read):
         read(text)
     changes = refusal.value.remedies[0].changes
     assert len(read(text, **changes)) == changes["first_rows"]
+
+
+def test_json_lines_that_cannot_fit_are_refused_before_their_keys_are_surveyed(read):
+    shares = []
+    watching = watching_progress(lambda _activity, share: shares.append(share or 0))
+    with watching, pytest.raises(InputError, match="--first-rows"):
+        read('{"text": "ab cd"}\n' * 100_000, "a.jsonl")
+    assert max(shares, default=0) < 0.1

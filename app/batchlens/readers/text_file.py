@@ -27,6 +27,10 @@ PREVIEW_LETTERS = 500
 _HEAD_LINES = 2000
 # What the whole pipeline holds for each byte of text.
 MEMORY_PER_BYTE = 4
+# And for each line or row, however short.
+MEMORY_PER_ROW = 80
+# And for each line or row, however short.
+MEMORY_PER_ROW = 80
 # At least this share of it is in memory once a block is read, and no longer counts as free.
 _HELD_ON_READING = 0.25
 
@@ -175,9 +179,8 @@ class TextFile:
                 )
             if share < 1:
                 scale = 1 / share if self._reads_all else 1
-                kept = (
-                    size * MEMORY_PER_BYTE if kept_per_line is None else next_line * kept_per_line
-                )
+                as_text = max(size * MEMORY_PER_BYTE, next_line * MEMORY_PER_ROW)
+                kept = as_text if kept_per_line is None else next_line * kept_per_line
                 require_room(self.path.name, kept * (scale - _HELD_ON_READING), next_line * scale)
             if end:
                 whole = data[:end]

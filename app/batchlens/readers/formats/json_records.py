@@ -14,6 +14,7 @@ from batchlens.core.errors import InputError
 from batchlens.core.runtime.progress import allow_cancel, report_progress
 from batchlens.core.runtime.threads import mapped_ahead
 from batchlens.core.source_notes import SkippedLines
+from batchlens.core.text.long_texts import each_text
 from batchlens.readers.formats.format import Format
 from batchlens.readers.formats.prose import has_words
 from batchlens.readers.tables.table import (
@@ -24,7 +25,7 @@ from batchlens.readers.tables.table import (
     Table,
     column_names,
 )
-from batchlens.readers.text_file import PREVIEW_LETTERS, TextBlock, TextFile
+from batchlens.readers.text_file import MEMORY_PER_ROW, PREVIEW_LETTERS, TextBlock, TextFile
 
 Record = dict[str, str | None]
 
@@ -79,7 +80,10 @@ def _survey(file: TextFile, limit: int | None) -> tuple[list[str], bool]:
     """The keys of all lines, and whether none is nested. One line of each shape is parsed."""
     keys: dict[str, None] = {}
     is_flat, count = True, 0
-    for block, values in mapped_ahead(_one_of_each_shape, file.blocks(kept_per_line=0)):
+    # The least that a row will need, so that a file which cannot fit is refused at once.
+    letters = sum(len(text) for line in file.head for text in re.findall(r':\s*"[^"]*"', line))
+    blocks = file.blocks(max(MEMORY_PER_ROW, letters // len(file.head)))
+    for block, values in mapped_ahead(_one_of_each_shape, blocks):
         keys |= dict.fromkeys(_keys(map(flattened, values)))
         is_flat = is_flat and not any(map(_is_nested, values))
         count += int(has_words(block.lines()).sum()) if limit else 0
@@ -90,8 +94,9 @@ def _survey(file: TextFile, limit: int | None) -> tuple[list[str], bool]:
 
 def _one_of_each_shape(block: TextBlock) -> tuple[TextBlock, list[Any]]:
     lines = block.lines()
-    shapes = lines.str.extract_all(_SHAPE).list.join("").to_frame("shape").with_row_index()
-    groups = shapes.group_by("shape", maintain_order=True).agg("index")["index"]
+    shapes = each_text(lines, lambda some: some.str.extract_all(_SHAPE).list.join(""))
+    numbered = shapes.to_frame("shape").with_row_index()
+    groups = numbered.group_by("shape", maintain_order=True).agg("index")["index"]
     values: list[Any] = []
     for group in groups.to_list():
         # A broken line can have the shape of a sound one.

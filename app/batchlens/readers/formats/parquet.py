@@ -15,7 +15,7 @@ from batchlens.core.runtime.progress import report_progress
 from batchlens.readers.formats.format import Format
 from batchlens.readers.formats.json_records import as_text
 from batchlens.readers.tables.table import Chunk, Hints, Table, column_names, listed, row_texts
-from batchlens.readers.text_file import MEMORY_PER_BYTE, PREVIEW_LINES, require_room
+from batchlens.readers.text_file import MEMORY_PER_BYTE, MEMORY_PER_ROW, PREVIEW_LINES, require_room
 
 PolarsDataType = pl.DataType | DataTypeClass
 
@@ -43,7 +43,7 @@ def open_parquet(path: Path, read_options: ReadOptions) -> Table:
     head = _plain(head.drop(binary), path, 0)
     if not head.width:
         raise InputError(f"{path.name} is empty: it has no column of text or numbers.")
-    row_bytes = head.estimated_size() / max(1, len(head))
+    row_bytes = max(head.estimated_size() / max(1, len(head)), MEMORY_PER_ROW / MEMORY_PER_BYTE)
     require_room(path.name, row_bytes * row_count * MEMORY_PER_BYTE, row_count)
     size = min(_CHUNK_ROWS, _CHUNK_CELLS // head.width, int(_CHUNK_BYTES / (row_bytes + 1)) + 1)
     chunks = partial(_chunks, path, scan.drop(binary).head(row_count), row_count, size)
