@@ -32,8 +32,9 @@ def test_a_stray_byte_is_refused_with_its_line(read, small_blocks, encoding, end
     for number in [4, *random.integers(5, 200, 4), 200]:
         lines = [LINES[encoding].encode()] * 200
         lines[number - 1] += bytes([random.integers(128, 256)])
-        with pytest.raises(InputError, match=rf"Line {number} of a\.txt is not utf-8"):
+        with pytest.raises(InputError, match=rf"Line {number} of a\.txt is not utf-8") as refusal:
             read(end.join(lines), "a.txt")
+        assert not refusal.value.remedies
 
 
 def test_a_late_accent_of_an_older_encoding_is_one_click_away(read, small_blocks):

@@ -195,7 +195,7 @@ class TextFile:
 
     def _with_line_feeds(self) -> Iterator[tuple[bytes, float, int]]:
         """Pieces of UTF-8, each with the share that is done and the line on which it ends."""
-        decoder, line, after_return = None, 1, False
+        decoder, line, after_return, was_ascii = None, 1, False, True
         for data, share in self._raw():
             self.encoding = self.encoding or encoding_of(data)
             is_first = decoder is None
@@ -203,7 +203,7 @@ class TextFile:
             try:
                 data = decoder.decode(data, final=share == 1).encode()
             except UnicodeError as error:
-                raise self._undecodable(error, line) from None
+                raise self._undecodable(error, line, was_ascii) from None
             if is_first:
                 data = data.removeprefix(codecs.BOM_UTF8)
                 if data.startswith(bytes(8)) or data.count(0, 0, 1000) > 100:
@@ -213,6 +213,7 @@ class TextFile:
             after_return = data.endswith(b"\r")
             data = _without_returns(data) if b"\r" in data else data
             line += count_bytes(data, "\n")
+            was_ascii = was_ascii and data.isascii()
             yield data, share, line
 
     def _binary(self) -> InputError:
@@ -221,7 +222,7 @@ class TextFile:
             "or Parquet; if it is text after all, name its encoding with --encoding."
         )
 
-    def _undecodable(self, error: UnicodeError, line: int) -> InputError:
+    def _undecodable(self, error: UnicodeError, line: int, was_ascii: bool) -> InputError:
         """`line` is the line on which the bytes that failed begin."""
         encoding = self.decisions()["encoding"]
         data, start = getattr(error, "object", b""), getattr(error, "start", 0)
@@ -229,11 +230,13 @@ class TextFile:
         if encoding == "utf-8" and line == 1 and b"\0" in data[:1000]:
             return self._binary()
         lines = before.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        # Accents that were read right would be garbled by another encoding.
+        may_be_older = encoding == "utf-8" and was_ascii and before.isascii()
         return InputError(
             f"Line {line + len(lines) - 1:,} of {self.path.name} is not {encoding} text after "
             f"{lines[-1][-30:]!r}. Mend that line or, if the whole file has another encoding, "
-            "name it, as in --encoding cp1252.",
-            [] if encoding == "cp1252" else [Remedy("Read as cp1252", {"encoding": "cp1252"})],
+            "name it with --encoding.",
+            [Remedy("Read as cp1252", {"encoding": "cp1252"})] if may_be_older else [],
         )
 
     def _raw(self) -> Iterator[tuple[bytes, float]]:
