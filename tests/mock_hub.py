@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
 
-from huggingface_hub import constants
+from huggingface_hub import constants, file_download
 
 from tests.tiny_tokenizer import word_pieces
 
@@ -80,6 +80,9 @@ def mock_hub(folder, monkeypatch):
             "HF_HUB_DISABLE_TELEMETRY": True,
         }.items():
             monkeypatch.setattr(constants, name, value)
+            # Before 1.0, that module keeps copies of its own.
+            monkeypatch.setattr(file_download, name, value, raising=False)
+        assert file_download.hf_hub_url(NAME, "config.json").startswith(address)
         thread = threading.Thread(target=server.serve_forever, args=(0.01,))
         thread.start()
         try:

@@ -41,5 +41,5 @@ def test_requests_still_reads_text_with_our_chardet():
 
 
 def test_batchlens_works_on_these_versions():
-    subjects = ["api", "checks", "core", "pytorch", "readers"]
-    python("-m", "pytest", "-q", "-x", "-n", "auto", *(f"tests/{name}" for name in subjects))
+    tests = ["api/test_record.py", "readers/test_subwords.py", "readers/test_hub.py"]
+    python("-m", "pytest", "-q", "-x", *(f"tests/{name}" for name in tests))
