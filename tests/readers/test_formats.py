@@ -46,13 +46,20 @@ def test_a_header_below_many_comments(read, count, comment):
     assert read(comments + REVIEWS).texts.to_list() == SENTENCES
 
 
-def test_a_header_below_many_notes(read):
-    notes = table("", [f"Remark {n} on this and that" for n in range(1500)])
-    assert read(notes + READINGS, "a.txt").lines[0] == 1502
+@pytest.mark.parametrize(("count", "name"), [(1500, "a.txt"), (3000, "a.csv")])
+def test_a_header_below_many_notes(read, count, name):
+    notes = table("", [f"Remark {n} on this and that" for n in range(count)])
+    assert read(notes + READINGS, name).lines[0] == count + 2
+    assert read(notes + READINGS, "a.txt", header_line=count + 1).lines[0] == count + 2
+
+
+def test_a_row_of_millions_of_cells_is_refused(read):
+    with pytest.raises(InputError, match=r"Line 67 .* far more cells than the limit"):
+        read(READINGS + "1.5," * 2_500_000 + "1\n")
 
 
 def test_comments_past_the_limit_are_refused(read, monkeypatch):
-    monkeypatch.setattr(delimited, "MOST_COMMENT_LINES", 2500)
+    monkeypatch.setattr(delimited, "LAST_HEADER_LINE", 2500)
     with pytest.raises(InputError, match="more than 2,500 lines of comments"):
         read("# note\n" * 3000 + READINGS)
 

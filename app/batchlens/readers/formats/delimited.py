@@ -18,12 +18,25 @@ from batchlens.readers.formats.format import Format, SourceFile
 from batchlens.readers.formats.wrapped import UnwrappedFile, is_wrapped
 from batchlens.readers.layout.header import find_header
 from batchlens.readers.layout.known import known_options
-from batchlens.readers.layout.separators import UNQUOTED_AT_TIMES, find_split, separator_name
+from batchlens.readers.layout.separators import (
+    UNQUOTED_AT_TIMES,
+    find_split,
+    is_named_as_table,
+    separator_name,
+)
 from batchlens.readers.layout.split import Holds, Split, first_uncommented
 from batchlens.readers.tables.later_headers import ColumnOrder
 from batchlens.readers.tables.records import is_well_quoted, quotes_are_letters, split_records
-from batchlens.readers.tables.table import KEPT_TEXTS, Chunk, Hints, Table, column_names
+from batchlens.readers.tables.table import (
+    KEPT_TEXTS,
+    MOST_COLUMNS,
+    Chunk,
+    Hints,
+    Table,
+    column_names,
+)
 from batchlens.readers.text_file import (
+    BLOCK_BYTES,
     FIRST_BLOCK_BYTES,
     PREVIEW_LETTERS,
     TextBlock,
@@ -32,7 +45,9 @@ from batchlens.readers.text_file import (
 )
 
 TOO_LONG = "more cells than columns"
-MOST_COMMENT_LINES = 100_000
+LAST_HEADER_LINE = 100_000
+_LONG_HEAD_BYTES = 32_000_000
+_MOST_SPARE_CELLS = 2_000_000
 _JUDGED_LINES = 200
 # One column more than the table has catches rows that are too long. No real name is this.
 _OVERFLOW = " "
@@ -46,19 +61,20 @@ def _open(source: SourceFile) -> Table | None:
     declared = declared_header(file) if options.header_line is None else None
     if options.separator != "none" and is_wrapped(file):
         file = UnwrappedFile(file.path, options)
-    lines = _past_comments(file)
+    lines = file.head
     if declared:
         options = replace(options, header_line=min(declared.first_data_line, len(lines)))
-    split = find_split(lines, file.path.name, options)
+    is_far_down = (
+        max(first_uncommented(lines), options.header_line or 0) > len(lines) - _JUDGED_LINES > 0
+    )
+    split = None if is_far_down else find_split(lines, file.path.name, options)
+    if is_far_down or (split is None and is_named_as_table(file.path.name)):
+        lines = _long_head(file)
+        split = find_split(lines, file.path.name, options)
     if split is None:
         return None
-    grid = Dialect(split.separator, "standard", (), 0, split.first_line)
     if split.separator in UNQUOTED_AT_TIMES and (Holds.WORDS in split.columns or not split.quoted):
-        blocks = _whole_records(file.blocks(0), grid)
-        needed = takewhile(lambda b: b.first_line <= (options.first_rows or np.inf) + 2000, blocks)
-        is_literal = quotes_are_letters((block.data.decode() for block in needed), split.separator)
-        if is_literal == split.quoted:
-            split = Split(lines, split.separator, not is_literal, split.first_line)
+        split = _with_quoting_of_all(split, lines, file, options.first_rows)
     header = declared or find_header(split, options.header_line, file.path.name)
     grid = Dialect(
         split.separator,
@@ -83,22 +99,43 @@ def _open(source: SourceFile) -> Table | None:
 FORMAT = Format(lambda source: not source.options.wants_prose, _open)
 
 
-def _past_comments(file: TextFile) -> list[str]:
-    """The first lines, and more of them where comments leave too few to judge by."""
-    lines, blocks = file.head, file.blocks(0)
-    if len(lines) < _JUDGED_LINES or first_uncommented(lines) < len(lines) - _JUDGED_LINES:
-        return lines
-    lines = []
-    for block in blocks:
+def _long_head(file: TextFile) -> list[str]:
+    """For a table that may start below a long preamble."""
+    lines: list[str] = []
+    size = 0
+    for block in file.blocks(0):
+        if (size := size + len(block.data)) > _LONG_HEAD_BYTES or len(lines) > LAST_HEADER_LINE:
+            break
         lines += block.lines().to_list()
-        if (start := first_uncommented(lines)) > MOST_COMMENT_LINES:
+    if (start := first_uncommented(lines)) > LAST_HEADER_LINE:
+        raise InputError(
+            f"{file.path.name} starts with more than {LAST_HEADER_LINE:,} lines of comments. "
+            "Take them out, or read it as plain text with --examples line."
+        )
+    return lines[: max(start + _JUDGED_LINES, LAST_HEADER_LINE)] or file.head
+
+
+def _with_quoting_of_all(split: Split, lines: list[str], file: TextFile, rows: int | None) -> Split:
+    """One line far down can show that the quotes of every line are part of the text."""
+    blocks = _whole_records(file.blocks(0), Dialect("", "standard", (), 0, split.first_line))
+    read = takewhile(lambda block: block.first_line <= (rows or np.inf) + len(lines), blocks)
+    quoted = not quotes_are_letters((block.data.decode() for block in read), split.separator)
+    return (
+        split if quoted == split.quoted else Split(lines, split.separator, quoted, split.first_line)
+    )
+
+
+def _refuse_endless_row(block: TextBlock, grid: Dialect, file_name: str) -> None:
+    """Polars takes some 60 bytes for each cell of a row, however many columns it is told of."""
+    if len(block.data) > 2 * BLOCK_BYTES and grid.separator:
+        outside = pl.Series([block.data]).cast(pl.String).str.replace_all(r'"[^"]*"', "")
+        marks = outside.str.count_matches(grid.separator, literal=len(grid.separator) == 1).item()
+        if marks > block.line_count * len(grid.names) + _MOST_SPARE_CELLS:
             raise InputError(
-                f"{file.path.name} starts with more than {MOST_COMMENT_LINES:,} lines of comments. "
-                "Take them out, or read it as plain text with --examples line."
+                f"Line {block.first_line + (block.lines().str.len_bytes().arg_max() or 0):,} of "
+                f"{file_name} has far more cells than the limit of {MOST_COLUMNS:,}. "
+                "Check its line ends, and put text that holds the separator in quotes."
             )
-        if start < len(lines) - _JUDGED_LINES:
-            return lines[: start + len(file.head)]
-    return lines
 
 
 def _chunks(
@@ -108,6 +145,7 @@ def _chunks(
     order = ColumnOrder(grid, file.path.name)
     for block in _whole_records(file.blocks(hints.kept_per_row), grid):
         grid = replace(grid, names=order.names)
+        _refuse_endless_row(block, grid, file.path.name)
         # Parsing numbers while splitting is fastest, but one word among them wastes the attempt.
         split = _split_fast(block, grid, hints.floats) if hints.floats and surprises < 3 else None
         surprises = 0 if split else surprises + 1

@@ -13,6 +13,7 @@ import numpy as np
 from batchlens.core.arrays import Ints
 from batchlens.core.runtime.memory import require_memory
 from batchlens.core.runtime.progress import report_progress
+from batchlens.readers.encoding import encoding_of
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson")
 _HEAD_BYTES = 2**20
@@ -43,7 +44,7 @@ def holds_json_batches(path: Path) -> bool:
             start = file.read(_HEAD_BYTES)
     except Exception:  # the reader that gets the file next says what is wrong with it
         return False
-    head = start.decode(json.detect_encoding(start), "ignore")
+    head = start.decode(encoding_of(start), "ignore")
     if _TOKEN_FIELD.search(head) or _TENSOR_FIELD.search(head):
         return True
     return bool(_BARE_ARRAY.match(head) or _ARRAY_FIELD.search(head)) and not _TEXT_VALUE.search(
@@ -109,5 +110,5 @@ def _utf8(path: Path) -> bytearray:
         if path.suffix.lower() == ".gz":
             require_memory(len(content), f"Unpacking {path.name}", advice)
         content += chunk
-    encoding = json.detect_encoding(bytes(content[:4]))
+    encoding = codecs.lookup(encoding_of(bytes(content[:_HEAD_BYTES]))).name
     return content if encoding == "utf-8" else bytearray(codecs.decode(content, encoding), "utf-8")

@@ -26,6 +26,10 @@ def separator_name(separator: str) -> str:
     return next((name for name, mark in SEPARATORS.items() if mark == separator), separator)
 
 
+def is_named_as_table(file_name: str) -> bool:
+    return file_name.lower().removesuffix(".gz").endswith(_TABLE_SUFFIXES)
+
+
 def find_split(lines: list[str], file_name: str, options: ReadOptions) -> Split | None:
     """The best way to split a file's first lines into columns, or None if it is prose."""
     declared = re.fullmatch(r'"?sep=([ -~\t])"?\W*', lines[0]) if lines else None
@@ -42,7 +46,7 @@ def find_split(lines: list[str], file_name: str, options: ReadOptions) -> Split 
     is_table |= bool(options.text_column or options.time_column) or options.header_line is not None
     if not is_table and len("".join(lines[:3])) > _LONGEST_SAMPLE:
         return None
-    named_so = file_name.lower().removesuffix(".gz").endswith(_TABLE_SUFFIXES)
+    named_so = is_named_as_table(file_name)
     marks = [given] if given is not None else _candidates(lines[first_line - 1 :], is_table)
     splits = [_split(lines, mark, first_line) for mark in marks]
     likely = [split for split in splits if _has_cells(split) and _is_table(split, lines, named_so)]

@@ -129,7 +129,7 @@ def read_across(roles: Roles, read_options: ReadOptions, timed: list[str]) -> Se
     beside = _beside(table, timed)
     naming = list(keys) if read_options.series_column else beside[:_MOST_NAMING_COLUMNS]
     rows = SeriesCollector(roles, timed, naming, None, read_options)
-    values, lines, labels = rows.read()
+    values, lines, labels = rows.read(_BYTES_PER_CELL)
     values, lines = values[:, : read_options.first_rows].T, lines[: read_options.first_rows]
     last_line = lines[-1] if len(lines) == read_options.first_rows else np.inf
     require_room(table.file_name, values.size * _BYTES_PER_CELL, len(lines))

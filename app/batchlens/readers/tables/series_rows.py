@@ -99,11 +99,12 @@ class SeriesCollector:
             for name, unit in self._units.items()
         }
 
-    def read(self) -> tuple[Floats, Ints, dict[str, pl.Series]]:
+    def read(self, bytes_per_number: int = 11) -> tuple[Floats, Ints, dict[str, pl.Series]]:
         """The values as (columns, rows), the lines, and the columns of words."""
         limit = self._options.first_rows
         # Measured through to a shuffled epoch, with a margin.
-        size = (84 if self.time else 36) + 11 * len(self._units) + 16 * len(self._categories)
+        size = (84 if self.time else 36) + 16 * len(self._categories)
+        size += bytes_per_number * len(self._units)
         for chunk in one_ahead(self.table.chunks(Hints(None, self._plain_columns(), size))):
             self._add(chunk if limit is None else replace(chunk, share_done=1.0))
             if self.count >= (limit or np.inf):
