@@ -13,7 +13,9 @@ def log(names_at):
     return "\n".join(["date,sensor,level", *lines, ""])
 
 
-@pytest.mark.parametrize("typed", ["pump a", "PUMP A", "Pump\u00a0A", "Pump  A", "Pump \uff21"])
+@pytest.mark.parametrize(
+    "typed", ["pump a", "PUMP A", "Pump A.", "Pump\u00a0A", "Pump  A", "Pump \uff21"]
+)
 @pytest.mark.parametrize("days", [{0}, {3, 4, 11}, set(range(14, 20))])
 def test_an_id_typed_another_way_is_the_same_series(read, typed, days):
     clean = read(log(lambda _: ["Pump A", "Well"]))

@@ -119,6 +119,12 @@ def test_whole_readings_beside_a_date_are_no_hours(read, seed):
     assert list(read(valued("a,b,c,d,e", rows)).columns) == ["b", "c", "e"]
 
 
+@pytest.mark.parametrize("mark", ",. ")
+def test_years_with_a_thousands_mark(read, mark):
+    rows = [f"2{mark}{month:0%y;%m}" for month in MONTHS]
+    assert read(valued("a;b;c", rows, ";"), decimal="point").time.tolist() == MONTHS
+
+
 def test_months_or_days_of_one_year_are_asked_about(read):
     text = valued("", [f"1,{n},2024" for n in range(1, 13)])
     with pytest.raises(InputError, match="--time-column 'column 3,") as question:

@@ -80,11 +80,11 @@ def _layout(chain: Chain) -> TimeLayout:
     if len(chain) == 1 and chain[0].layout:
         return chain[0].layout
     joined = [part for part in chain if part.unit not in _ADDED]
-    rewrites = chain[0].layout.rewrites if chain[0].layout else ()
+    rewrites = chain[0].layout.rewrites if chain[0].layout else chain[0].rewrites
     rewrites += tuple(r for part in joined if part.unit in UNITS for r in UNITS[part.unit].rewrites)
     return TimeLayout(
         tuple(part.column for part in joined),
-        rewrites=((r"\.0$", ""),) if len(chain) == 1 else rewrites,
+        rewrites=rewrites if len(chain) > 1 else (*rewrites, (r"\.0$", "")),
         added=tuple((p.column, UNITS[p.unit].seconds) for p in chain if p.unit in _ADDED),
     )
 
@@ -174,6 +174,7 @@ class _Finder:
         # A column "time" of 1900, 1950 and 2000 could as well be milliseconds.
         is_paced = is_ordered(years) or evenness(years) > 0.5
         is_yearly = is_paced and 1700 <= low <= high <= 2100 and np.diff(distinct(years)).max() <= 5
+        is_yearly = is_yearly and not year.rewrites
         return bool(is_yearly or (year.is_named and (is_paced or self._chosen)))
 
     def _ends_well(self, chain: Chain) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, get_args
 
 import numpy as np
@@ -35,6 +35,8 @@ class Unit(NamedTuple):
 
 _CENTURY = ((r"^(4[5-9]|[5-9]\d) ", "19${1} "), (r"^(\d) ", "0${1} "), (r"^(\d\d) ", "20${1} "))
 _ORDINAL = ((r"^(\d+) (\d+)", "${1}-00${2}"), (r"^(\d+)-0*(\d{3})\b", "${1}-${2}"))
+# A spreadsheet that marks thousands marks them in 2,026 too.
+_MARKED_YEAR = (r"^([12])\W(\d{3})", "${1}${2}")
 _PADDED = (r" (\d+)$", " 00000${1}")
 UNITS = {
     "year": Unit(372 * DAY, 1000, 2500, 0, "year"),
@@ -80,6 +82,8 @@ class Part:
     # For a date or a time: how to read it, and what speaks for that.
     layout: TimeLayout | None = None
     clues: Mapping[str, float] = field(default_factory=dict)
+    # What makes a plain year of it.
+    rewrites: tuple[Rewrite, ...] = ()
 
 
 def is_ordered(values: Floats) -> bool:
@@ -122,6 +126,9 @@ def parts_of(cells: pl.Series, is_dated: bool, is_chosen: bool) -> Iterator[Part
     """`is_dated` says that the cells look like written dates."""
     some = [cell for cell in cells.head(40).to_list() if cell] or cells.drop_nulls()[:40].to_list()
     values = numbers_in(cells)
+    if some and all(re.match(_MARKED_YEAR[0] + "$", cell) for cell in some):
+        for part in _counts(cells, some, numbers_in(cells.str.replace(*_MARKED_YEAR)), "year"):
+            yield replace(part, is_spelled=False, rewrites=(_MARKED_YEAR,))
     if 2 * sum(map(is_clock, some)) > len(some):
         fields = cells.str.extract_groups(r"(\d+)\D(\d\d)\D?(\d\d)?").struct.unnest()
         hours, minutes, seconds = fields.cast(pl.Float64, strict=False).to_numpy().T

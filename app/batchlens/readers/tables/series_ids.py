@@ -28,6 +28,7 @@ def number_groups(
     groups, firsts = numbered([column.to_physical() for column in columns])
     spellings = [column.gather(firsts).cast(pl.String) for column in columns]
     plain = [part.str.normalize("NFKC").str.replace_all(r"\s+", " ") for part in spellings]
+    plain = [part.str.strip_chars_end(".\0") for part in plain]
     meant, _ = numbered([part.str.to_lowercase() for part in plain])
     if meant.max() + 1 < len(firsts):
         if _case_is_meant(plain) or _share_times(groups, meant, times):
