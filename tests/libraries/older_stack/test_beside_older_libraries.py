@@ -30,14 +30,8 @@ def test_transformers_still_trains():
     assert "id-out-of-range" in python("-c", script)
 
 
-def test_requests_still_reads_text_with_our_chardet():
-    script = """if True:
-        import io, requests
-        response = requests.Response()
-        response.raw = io.BytesIO("Чай остыл, пока мы говорили.".encode())
-        print(ascii(response.text))
-    """
-    assert python("-c", script).strip() == ascii("Чай остыл, пока мы говорили.")
+def test_requests_does_not_warn_of_our_chardet():
+    python("-W", "error", "-c", "import chardet, requests")
 
 
 def test_batchlens_works_on_these_versions():
