@@ -1,5 +1,0 @@
-"""Moved to batchlens.state."""
-
-from batchlens.state.document import Document
-
-__all__ = ["Document"]
