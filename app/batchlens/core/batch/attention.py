@@ -17,7 +17,7 @@ import numpy as np
 from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.batch import Batch, Field, Role
 from batchlens.core.batch.documents import document_starts
-from batchlens.core.batch.polarity import BLOCKING_SCORE, blocks_where_true, by_query
+from batchlens.core.batch.masks import DecodedMask, by_query, decode_mask
 from batchlens.core.batch.steps import by_step, input_field, real_steps
 from batchlens.core.recipe.settings.facts import Facts
 
@@ -40,14 +40,11 @@ class OwnMask:
 
     name: str
     values: Array
-    is_additive: bool
-    blocks_where_true: bool
+    mask: DecodedMask
 
     def blocks(self, queries: Ints, keys: Ints) -> Bools:
         values = self.values[np.minimum(queries, len(self.values) - 1)[:, None], keys]
-        if self.is_additive:
-            return values < BLOCKING_SCORE
-        return np.asarray((values != 0) == self.blocks_where_true)
+        return ~self.mask.allows(values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +94,7 @@ class RowAttention:
 
 def row_attention(batch: Batch, facts: Facts, row: int) -> RowAttention | None:
     """The masks that the batch holds, which leaves out the causal one. None without sequences."""
+    batch = batch.texts()[0]
     inputs, real = input_field(batch), real_steps(batch, facts)
     if inputs is None or real is None or not real.size:
         return None
@@ -121,9 +119,7 @@ def _own_mask(batch: Batch, inputs: Field, row: int) -> OwnMask | None:
         # nn.MultiheadAttention lays the heads of each row out along the batch axis.
         matrices = values if values.ndim == 3 else by_query(field)
         matrix = matrices[row * len(matrices) // rows]
-        blocks = blocks_where_true(field, by_step(inputs), None)
-        is_additive = values.dtype.kind == "f" and bool(values.min() < 0 or not values.any())
-        return OwnMask(field.name, matrix, is_additive, bool(blocks))
+        return OwnMask(field.name, matrix, decode_mask(field, by_step(inputs)))
     return None
 
 
