@@ -139,3 +139,17 @@ def test_a_spare_mask_may_be_the_loss_mask_and_is_listed():
     report = batchlens.check(batch)
     assert (report.codes, report.unchecked) == ([], ["spare"])
     assert alarms(batch, roles="spare=other") == ["padding-in-loss"]
+
+
+def test_a_decoders_inputs_are_known_by_the_labels_that_follow_them():
+    targets = texts(7, (3, 5, 2, 4, 4), start=())
+    lagging = padded([[PAD, *row[:-1]] for row in targets], PAD)
+    batch = unlabelled() | {"c": padded(targets, IGNORE), "d": lagging}
+    report = batchlens.check(batch, **IDS, consumer="huggingface")
+    assert (report.codes, report.roles["d"]) == ([], "decoder-ids")
+
+
+def test_a_transcript_with_lengths_of_its_own_may_be_padded_with_any_id():
+    batch = {"sound": walk(500).reshape(5, 100, 2), "labels": padded(texts(), PAD)}
+    assert alarms(batch, **IDS) == ["padding-in-loss"]
+    assert alarms(batch | {"label_lengths": np.array([*map(len, texts())])}, **IDS) == []

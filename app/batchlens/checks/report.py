@@ -87,7 +87,7 @@ class Report:
             lines += [(text.name, str(text.sizes))] if text.sizes else []
         if self.unchecked:
             names = _listed(list(map(called, self.unchecked)))
-            lines.append(("Unchecked", f"{names}. Set roles to say what a field is"))
+            lines.append(("Unchecked", f"{names} (set roles to have them checked)"))
         if self.inferred:
             facts = ", ".join(f"{name} = {fact_text(v)}" for name, v in self.inferred.items())
             lines.append(("Inferred from the batches", facts))

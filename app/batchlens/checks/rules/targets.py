@@ -252,6 +252,8 @@ def _padded_decoder_labels(rows: CheckedRows, labels: Labels) -> Bools | None:
     if pad is None:
         return None
     text = extent(labels.trained & (labels.values != pad))
+    if any(np.array_equal(field.values, text[1]) for field in rows.fields(Role.OTHER)):
+        return None  # a loss that takes their lengths, as CTC does, reads no padding
     cells = labels.trained & ~between(*text, labels.values.shape[1])
     ends = rows.facts.eos_id
     if not labels.of_decoder and (rows.ids is None or labels.real is not None):

@@ -52,12 +52,13 @@ def role_by_name(name: str, beside: str = "") -> Role | None:
     """The family that the name points to, OTHER for a known bystander, None if it says nothing.
 
     VALUES stands for any input, LABELS for any target and MASK for any mask over the inputs.
-    The words of the input that it stands `beside` only say whose it is.
+    The words of the token ids that it stands `beside` only say whose it is.
     """
     words = words_of(name)
     if is_input_ids(name) and not words & (_DECODER | _TARGET):
         return Role.IDS
-    words = words - (words_of(beside) - _ID - _MASK - _TARGET) or words
+    if words_of(beside) & _ID:
+        words = words - (words_of(beside) - _ID - _MASK - _TARGET) or words
     if "cu" in words or words & {"boundaries", "cuseqlens"}:
         return Role.BOUNDARIES
     if words & _MASK or words in ({"is", "pad"}, {"is", "padding"}):
@@ -109,5 +110,6 @@ def is_input_ids(name: str) -> bool:
 
 def shared_words(name: str, other: str) -> int:
     """How many words or numbers two names share, other than those that any input may have."""
-    one, two = (set(re.findall(r"[^\W_]+", each.lower())) for each in (name, other))
-    return len(one & two - _ID - {"input"})
+    one, two = (re.findall(r"[^\W_]+", each.lower()) for each in (name, other))
+    stems = {word.removesuffix("s") for word in two} - _ID - {"input"}
+    return len({word.removesuffix("s") for word in one} & stems)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,8 @@ from batchlens.core.recipe.settings.facts import Facts
 # makes a possible role beat a likely one, but never an evident one.
 NO, POSSIBLE, HINT, LEAD, LIKELY, EVIDENT, PROVED = -math.inf, 0.0, 0.5, 1.0, 2.0, 3.5, 6.0
 NAME = 3.0
+# Looking at no more fields than this beside each one keeps guessing linear.
+MOST_TEXTS = 16
 # Breaks a tie between two roles at one level.
 _EDGE = 0.25
 # Class labels do not rise and fall with this many different lengths.
@@ -63,6 +66,12 @@ class Pairing:
         values = by_step(replace(self.field, axes=axes)) if Axis.STEP in axes else None
         return values if values is not None and values.shape == (self.rows, self.width) else None
 
+    def texts_alike(self) -> list[Array]:
+        """The other fields that hold an id or a label for each of this one's cells."""
+        others = (f.values for f in islice(self.fields.values(), MOST_TEXTS) if f is not self.field)
+        alike = (v for v in others if v.shape == self.values.shape and v.dtype.kind in "iu")
+        return [values for values in alike if not is_switch(values)]
+
     @cached_property
     def is_switch(self) -> bool:
         return is_switch(self.values)
@@ -90,12 +99,12 @@ def counts_steps(values: Array) -> bool:
     return bool(follows.all() and (values[:, 0] <= 2).all())
 
 
-def copies(labels: Array, tokens: Array) -> bool:
+def copies(labels: Array, tokens: Array, offsets: Sequence[int] = OFFSETS) -> bool:
     """Whether the labels are the tokens, as they stand or shifted. Runs are padding."""
     if labels.shape != tokens.shape or labels.ndim != 2:
         return False
     telling = (labels >= 0) & (labels != moved(labels, 1)) & (labels != moved(labels, -1))
-    for offset in OFFSETS:
+    for offset in offsets:
         same = np.count_nonzero(telling & (labels == moved(tokens, offset)))
         differing = np.count_nonzero(telling) - same
         if same > 2 * differing and differing <= max(same / 10, len(labels) * abs(offset)):
@@ -177,7 +186,7 @@ def _loss_mask(pair: Pairing) -> float:
         _step_mask(pair) == PROVED
     ):  # a second mask that hides the padding, or one that hides the text
         return NO if pair.marks_padding else LIKELY
-    return HINT
+    return HINT if len(pair.texts_alike()) > 1 else POSSIBLE  # the ids and their labels
 
 
 def _labels(pair: Pairing) -> float:
@@ -204,7 +213,13 @@ def _decoder_ids(pair: Pairing) -> float:
     if is_input_ids(pair.field.name) and pair.main.role is Role.IDS and pair.values.ndim:
         return POSSIBLE
     is_tokens = pair.is_integer and pair.values.ndim and not pair.is_switch
-    return POSSIBLE if is_tokens and not _holds_ignored(pair.values, pair.facts) else NO
+    if not is_tokens or _holds_ignored(pair.values, pair.facts):
+        return NO
+    # It alone has labels, which run one step ahead of it.
+    labels = [f.values for f in islice(pair.fields.values(), MOST_TEXTS)]
+    labels = [values for values in labels if _holds_ignored(values, pair.facts)]
+    is_followed = len(labels) == 1 and copies(labels[0], pair.values, offsets=(1,))
+    return LIKELY + _EDGE if is_followed and not copies(labels[0], pair.inputs) else POSSIBLE
 
 
 def _classes(pair: Pairing) -> float:
@@ -320,7 +335,7 @@ class RoleEntry(NamedTuple):
     names: Mapping[Role, float]
 
 
-# No values tell a loss mask or a decoder's fields from the input's own, so their names decide.
+# No values tell a loss mask or a decoder's mask from the input's own, so their names decide.
 ROLE_TABLE = (
     RoleEntry(Role.MASK, lambda p: NO if p.hides_where_true else _step_mask(p), {Role.MASK: NAME}),
     RoleEntry(
@@ -370,10 +385,8 @@ def input_score(field: Field, leading: Sequence[Field], facts: Facts) -> float:
         return score - LIKELY
     if is_input_ids(field.name):
         return score + NAME + 1
-    return (
-        score
-        + {Role.IDS: NAME - _EDGE, Role.VALUES: min(values.ndim - HINT, LIKELY), None: 0}[named]
-    )
+    for_values = LIKELY if is_sequence else HINT
+    return score + {Role.IDS: NAME - _EDGE, Role.VALUES: for_values, None: 0}[named]
 
 
 def _is_source_of(labels: Array, other: Field) -> bool:

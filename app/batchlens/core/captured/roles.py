@@ -11,7 +11,9 @@ from batchlens.core.batch.steps import by_step, filler_of, input_field, is_unifo
 from batchlens.core.captured.axes import companion_axes, filled, input_axes
 from batchlens.core.captured.corrections import corrections_of
 from batchlens.core.captured.role_table import (
+    EVIDENT,
     LEAD,
+    MOST_TEXTS,
     NO,
     ROLE_TABLE,
     Pairing,
@@ -21,8 +23,7 @@ from batchlens.core.captured.role_table import (
 )
 from batchlens.core.recipe.settings.facts import Facts
 
-# These keep guessing linear in the number of fields.
-_MOST_TEXTS, _MOST_PAIRINGS = 16, 4
+_MOST_PAIRINGS = 4
 # Without a name that says so, a text gets only one role of each kind.
 _KINDS = {Role.PADDING_MASK: Role.MASK, Role.TARGETS: Role.LABELS, Role.CLASSES: Role.LABELS}
 _REPEATABLE = (Role.OTHER, Role.VALUES, Role.BOUNDARIES, Role.ATTENTION, Role.DECODER_MASK)
@@ -74,7 +75,7 @@ def guess_roles(batch: Batch, facts: Facts) -> tuple[Batch, dict[str, Role]]:
 
 def _inputs(numeric: Mapping[str, Field], facts: Facts) -> list[Field]:
     """The main input, then each further text, with their roles and axes."""
-    corrections, leading = corrections_of(facts), list(numeric.values())[:_MOST_TEXTS]
+    corrections, leading = corrections_of(facts), list(numeric.values())[:MOST_TEXTS]
 
     def rank(field: Field) -> tuple[float, int]:
         stated, score = corrections.roles.get(field.name), input_score(field, leading, facts)
@@ -86,7 +87,7 @@ def _inputs(numeric: Mapping[str, Field], facts: Facts) -> list[Field]:
     ranks = {name: rank(field) for name, field in numeric.items()}
     inputs: list[Field] = []
     for name in sorted(ranks, key=ranks.__getitem__, reverse=True):
-        if ranks[name][0] <= 0 or len(inputs) == _MOST_TEXTS:
+        if ranks[name][0] <= 0 or len(inputs) == MOST_TEXTS:
             break
         field = numeric[name]
         offers = [p for main in inputs for p in _proposals(Pairing(field, main, facts, numeric))]
@@ -160,7 +161,8 @@ def _doubts(proposals: Sequence[Proposal], chosen: Mapping[str, Proposal]) -> di
         if (choice := chosen[rival.name]).is_named and rival.text == choice.text
         if rival.fit >= LEAD and rival.fit > choice.fit and _kind_of(rival) not in taken
         # The name is all that can tell these, and a length may well repeat as a class does.
-        if choice.role not in (Role.LOSS_MASK, Role.DECODER_IDS, Role.DECODER_MASK)
+        if choice.role not in (Role.LOSS_MASK, Role.DECODER_MASK)
+        if choice.role is not Role.DECODER_IDS or rival.fit > EVIDENT
         if rival.role is not Role.CLASSES or choice.role is not Role.LENGTHS
     }
 

@@ -73,6 +73,30 @@ class FindingRow(QWidget):
             self.show_button.setText("Next")
 
 
+class AccountLabel(QLabel):
+    """What was read as what, and what was not. Below findings, it is folded away."""
+
+    def __init__(self, report: "Report") -> None:
+        super().__init__(wordWrap=True, textFormat=Qt.TextFormat.RichText)
+        self._report = report
+        self.setAccessibleName("What was checked")
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
+        self.linkActivated.connect(self.unfold)
+        self.setText(f'<a href="account" style="color:{theme().accent}">What was checked</a>')
+        if not report.findings:
+            self.unfold()
+
+    def unfold(self) -> None:
+        text, before = "", ""
+        for title, line in self._report.account():
+            # A text's numbers run on after its fields, and a repeated title is left out.
+            gap = " " if before in ("", "Read", title) else "<br>"
+            heading = "" if title == before else f"<b>{escape(title)}:</b> "
+            text, before = f"{text}{gap}{heading}{escape(line)}.", title
+        notes = escape(" ".join(self._report.notes))
+        self.setText(f'<span style="color:{theme().muted}">{text.strip()} {notes}</span>')
+
+
 class FindingsPanel(QWidget):
     def __init__(self, document: Document) -> None:
         super().__init__()
@@ -129,19 +153,7 @@ class FindingsPanel(QWidget):
         summary = report.counts() or "nothing found"
         if not self.is_brief:
             summary += f"; {report.left_open()}" if report.left_open() else ""
-            account = QLabel(_account_html(report), wordWrap=True)
-            account.setTextFormat(Qt.TextFormat.RichText)
-            account.setAccessibleName("What was checked")
+            account = AccountLabel(report)
             self._list.addWidget(account)
             account.show()
         self.summary.setText(summary)
-
-
-def _account_html(report: "Report") -> str:
-    """One paragraph, which leaves the most room for the picture."""
-    by_title: dict[str, list[str]] = {}
-    for title, text in report.account():
-        by_title.setdefault(title, []).append(escape(text))
-    parts = [f"<b>{escape(title)}:</b> {'; '.join(texts)}." for title, texts in by_title.items()]
-    text = " ".join([*parts, *map(escape, report.notes)])
-    return f'<span style="color:{theme().muted}">{text}</span>'
