@@ -73,28 +73,16 @@ class FindingRow(QWidget):
             self.show_button.setText("Next")
 
 
-class AccountLabel(QLabel):
-    """What was read as what, and what was not. Below findings, it is folded away."""
-
-    def __init__(self, report: "Report") -> None:
-        super().__init__(wordWrap=True, textFormat=Qt.TextFormat.RichText)
-        self._report = report
-        self.setAccessibleName("What was checked")
-        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
-        self.linkActivated.connect(self.unfold)
-        self.setText(f'<a href="account" style="color:{theme().accent}">What was checked</a>')
-        if not report.findings:
-            self.unfold()
-
-    def unfold(self) -> None:
-        text, before = "", ""
-        for title, line in self._report.account():
-            # A text's numbers run on after its fields, and a repeated title is left out.
-            gap = " " if before in ("", "Read", title) else "<br>"
-            heading = "" if title == before else f"<b>{escape(title)}:</b> "
-            text, before = f"{text}{gap}{heading}{escape(line)}.", title
-        notes = escape(" ".join(self._report.notes))
-        self.setText(f'<span style="color:{theme().muted}">{text.strip()} {notes}</span>')
+def _account_html(report: "Report") -> str:
+    """What was read as what, and what was not."""
+    text, before = "", ""
+    for title, line in report.account():
+        # A text's numbers run on after its fields, and a repeated title is left out.
+        gap = " " if before in ("", "Read", title) else "<br>"
+        heading = "" if title == before else f"<b>{escape(title)}:</b> "
+        text, before = f"{text}{gap}{heading}{escape(line)}.", title
+    notes = escape(" ".join(report.notes))
+    return f'<span style="color:{theme().muted}">{text.strip()} {notes}</span>'
 
 
 class FindingsPanel(QWidget):
@@ -110,7 +98,9 @@ class FindingsPanel(QWidget):
         self._scroll.setFrameShape(QFrame.Shape.NoFrame)
         self._scroll.setWidget(holder(column(self._list, 1)))
         self._scroll.setMinimumHeight(1)
-        title = row(heading("Findings"), self.summary)
+        self.account: QLabel | None = None
+        self.account_button = button("What was checked", self.toggle_account)
+        title = row(heading("Findings"), self.summary, self.account_button)
         title.setStretch(1, 1)
         layout = column(title, self._scroll, margin=6)
         layout.setSpacing(2)
@@ -123,7 +113,20 @@ class FindingsPanel(QWidget):
     def height_for_all(self) -> int:
         """Enough to show every finding without scrolling."""
         listed = self._list.heightForWidth(self.width() - 30) if self._list.count() else 8
-        return self.fontMetrics().height() + 18 + listed
+        return self.fontMetrics().height() + 18 + listed + self._button_room()
+
+    def _button_room(self) -> int:
+        extra = self.account_button.sizeHint().height() - self.fontMetrics().height()
+        return 0 if self.account_button.isHidden() else extra
+
+    def toggle_account(self) -> None:
+        """In place of the findings, and back."""
+        assert self.account is not None
+        is_shown = self.account.isHidden()
+        for each in self.rows:
+            each.setVisible(not is_shown)
+        self.account.setVisible(is_shown)
+        self.account_button.setText("Back to the findings" if is_shown else "What was checked")
 
     def show_next(self) -> None:
         """Go to the place of the finding after the one on show."""
@@ -138,6 +141,9 @@ class FindingsPanel(QWidget):
     def refresh(self) -> None:
         document, report = self._document, self._document.report
         clear(self._list)
+        self.account = None
+        self.account_button.setText("What was checked")
+        self.account_button.hide()
         self.rows = [
             FindingRow(document, each, self.is_brief)
             for each in (() if report is None else report.findings)
@@ -153,7 +159,10 @@ class FindingsPanel(QWidget):
         summary = report.counts() or "nothing found"
         if not self.is_brief:
             summary += f"; {report.left_open()}" if report.left_open() else ""
-            account = AccountLabel(report)
-            self._list.addWidget(account)
-            account.show()
+            self.account = QLabel(wordWrap=True, textFormat=Qt.TextFormat.RichText)
+            self.account.setText(_account_html(report))
+            self._list.addWidget(self.account)
+            # Below findings it is folded away, which leaves the room to the picture.
+            self.account.setVisible(not self.rows)
+            self.account_button.setVisible(bool(self.rows))
         self.summary.setText(summary)
