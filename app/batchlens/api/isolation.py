@@ -126,6 +126,7 @@ class _Sandbox:
 
     def discard(self) -> None:
         self._cleanups.close()
+        self._copies.clear()
 
     def copy_of(self, value: Any) -> Any:
         self._earlier = len(self._copies)
