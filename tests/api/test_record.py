@@ -158,6 +158,7 @@ def test_a_damaged_batch_file_costs_that_batch_alone(tmp_path, caplog, content, 
     files = sorted(tmp_path.rglob("batch-*"))
     files[step].write_bytes(content)
     assert batchlens.check(tmp_path).checked.startswith("3 of 4 batches")
+    assert open_batches(tmp_path, Recipe()).batch(0).fields
     assert caplog.text.count(files[step].name) == 1
     for file in files:
         file.write_bytes(content)

@@ -169,9 +169,10 @@ def _read_recording(folder: Path) -> Stored:
     state = recording.recording_state(folder)
     takes = recording.newest_takes(folder)
     manifest = recording.read_manifest(takes[0])
-    entries = recording.list_entries(takes)
-    batches = Lazy(len(entries), lambda index: _recorded_batch(entries[index]))
-    if not any(batch.fields for batch in batches):
+    listed = recording.list_entries(takes)
+    # The first batch decides which views there are, so it has to be readable.
+    entries = list(itertools.dropwhile(lambda entry: not _recorded_batch(entry).fields, listed))
+    if not entries:
         raise InputError(
             f"{takes[0]} holds no batch that can be read. If its run is still starting, open it "
             "once the loop has taken its first batch."
@@ -193,13 +194,13 @@ def _read_recording(folder: Path) -> Stored:
         notes.append(("" if ranks == all_ranks else f"{ranks} of ") + counted(all_ranks, "rank"))
     if not (sampling.of_items or sampling.is_partial):
         steps = {entry.rank: entry.step + 1 for entry in entries}
-        if sum(steps.values()) > len(entries):
+        if sum(steps.values()) > len(listed):
             notes.append(f"kept from {counted(max(steps.values()), 'iteration')}")
-        is_partial = ranks < all_ranks or not _holds_first_epoch(entries, sampling.total)
+        is_partial = ranks < all_ranks or not _holds_first_epoch(listed, sampling.total)
         # The total shows in a report if some batches turn out to be unreadable.
-        sampling = Sampling(is_partial=is_partial, total=len(entries), has_holes=is_partial)
+        sampling = Sampling(is_partial=is_partial, total=len(listed), has_holes=is_partial)
     return Stored(
-        batches,
+        Lazy(len(entries), lambda index: _recorded_batch(entries[index])),
         sampling,
         passes=[passes.setdefault((entry.rank, entry.epoch), len(passes)) for entry in entries],
         titles=Lazy(len(entries), title),
