@@ -73,3 +73,8 @@ def test_a_report_prints_to_a_narrow_encoding(monkeypatch):
     monkeypatch.setattr(sys, "stdout", stream := io.TextIOWrapper(io.BytesIO(), "cp1252"))
     print(batchlens.check(unlabelled() | {"вес": np.ones(5)}), flush=True)
     assert b"\\u0432" in stream.buffer.getvalue()
+
+
+def test_an_empty_item_is_counted():
+    items = [*({"input_ids": row} for row in texts()), None]
+    assert batchlens.check(items).checked == "6 items"

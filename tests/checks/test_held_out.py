@@ -152,3 +152,14 @@ def test_chunks_that_are_cut_from_one_stream_at_other_offsets():
 
 def test_held_out_data_of_another_kind_clears_nothing():
     assert "split-leak" in str(batchlens.check(causal(), held_out=windows(walk())))
+    images = {"pixels": np.random.default_rng(0).random((4, 3, 5, 5))}
+    assert "with the fields of the training data" in str(
+        batchlens.check(causal(), held_out=images).skipped
+    )
+
+
+def test_a_few_short_rows_in_both_parts_are_no_leak():
+    every = causal(texts(0, [3] * 400))
+    train = rows_of(every, np.s_[:200])
+    assert alarms(train, held_out=rows_of(every, np.s_[196:])) == []
+    assert alarms(train, held_out=rows_of(every, np.s_[170:])) == ["split-leak"]

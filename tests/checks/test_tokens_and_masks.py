@@ -295,3 +295,12 @@ def test_skipped_checks_name_the_fact_that_they_need():
     assert needs["vocab_size"] == ["id-out-of-range"]
     assert needs["absolute_positions"] == ["positions-count-padding"]
     assert "mask_value" not in needs
+
+
+def test_each_batch_is_judged_by_its_own_attention_mask():
+    healthy = packed()
+    faulty = healthy | {"attention_mask": packed((4, 4, 2))["attention_mask"]}
+    for batch in (healthy, faulty):
+        del batch["cu_seqlens"]
+    finding = only_finding([healthy, faulty, healthy])
+    assert (finding.code, {place.batch for place in finding.places}) == ("packing-mismatch", {1})

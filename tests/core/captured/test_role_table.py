@@ -80,6 +80,10 @@ CASES = [
     ("labels", np.arange(5.0), "classes", {"task": "classification"}),
     ("labels", np.arange(5) / 2, "targets", {"task": "classification"}),
     ("features", X[:ROWS], "values", {}),
+    ("features", np.arange(5) / 2, "other", {}),
+    ("tgt", X[:ROWS], "targets", {}),
+    ("labels", (np.arange(IDS.size) < IDS.size - 1).reshape(IDS.shape) * 1, "labels", {}),
+    ("length", LENGTHS, "lengths", {}),
 ]
 
 
@@ -97,6 +101,10 @@ def test_a_field_beside_token_ids(name, values, role, facts):
         ({"a": HOLED, "labels": (HOLED != PAD) * 1}, {"pad_id": PAD}, "ids mask"),
         ({"x": Y[:, 0, :1], "y": X}, {}, "values values"),
         ({"labels": LABELS}, {}, "other"),
+        ({"input_ids": LABELS, "labels": IDS % 2}, {}, "ids labels"),
+        ((IDS, MASK, np.arange(ROWS) % 3, STEPS % 3 == 1), {}, "ids mask classes other"),
+        ({"a": IDS[..., None]}, {}, "values"),
+        ({"a": IDS[..., None]}, {"task": "causal-lm"}, "ids"),
         ({"a": IDS - 500}, {}, "values"),
         ({"a": IDS - 500}, {"pad_id": PAD}, "ids"),
         ({"a": IDS, "y": LENGTHS * 9}, {"task": "forecast"}, "values targets"),
@@ -116,3 +124,8 @@ def test_a_name_that_outvotes_the_values_leaves_the_field_unchecked():
     report = batchlens.check(batch)
     assert (report.roles["labels"], report.unchecked) == ("classes", ["labels"])
     assert batchlens.check(batch, roles="labels=classes").unchecked == []
+
+
+def test_a_stated_polarity_is_not_turned():
+    report = batchlens.check({"ids": IDS, "mask": 1 - MASK}, roles="mask=mask", pad_id=PAD)
+    assert (report.roles["mask"], report.passed) == ("mask", False)

@@ -308,7 +308,7 @@ def _as_lengths(pair: Pairing, seen: Ints) -> float:
     is_mostly_right = (agree | ((values > width) & (seen == width))).all() or (
         agree.mean() > 0.6 and values[~agree].all()
     )
-    if on_a_padded_row and is_mostly_right and (agree.all() or not is_uniform(values[agree])):
+    if on_a_padded_row and is_mostly_right and not is_uniform(values[agree]):
         return LIKELY + _EDGE
     # Off by the special tokens, sorted without their rows, or taken after padding. A field with
     # a name of its own may rather count words.
@@ -380,7 +380,7 @@ def input_score(field: Field, leading: Sequence[Field], facts: Facts) -> float:
     if _holds_ignored(values, facts):
         if any(_is_source_of(values, other) for other in leading):
             return NO
-        score -= LIKELY if is_sequence and values.max() >= 0 else EVIDENT
+        score -= LIKELY
     if not is_of_inputs:
         return score - LIKELY
     if is_input_ids(field.name):

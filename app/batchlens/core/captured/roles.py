@@ -161,9 +161,8 @@ def _doubts(proposals: Sequence[Proposal], chosen: Mapping[str, Proposal]) -> di
         if (choice := chosen[rival.name]).is_named and rival.text == choice.text
         if rival.fit >= LEAD and rival.fit > choice.fit and _kind_of(rival) not in taken
         # The name is all that can tell these, and a length may well repeat as a class does.
-        if choice.role not in (Role.LOSS_MASK, Role.DECODER_MASK)
+        if choice.role not in (Role.LOSS_MASK, Role.DECODER_MASK, Role.LENGTHS)
         if choice.role is not Role.DECODER_IDS or rival.fit > EVIDENT
-        if rival.role is not Role.CLASSES or choice.role is not Role.LENGTHS
     }
 
 
