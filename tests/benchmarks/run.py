@@ -27,6 +27,9 @@ JOBS = {
     "epoch": "training",
     "check": "training",
     "record": "training",
+    "subwords": "subwords",
+    "subwords-wordpiece": "subwords",
+    "subwords-unigram": "subwords",
 }
 
 
@@ -63,7 +66,7 @@ def main():
 def described(row):
     memory = f", memory {row['memory_per_file']:.1f}x the file" if "memory_per_file" in row else ""
     return (
-        f"{row['name']:13} {row['ours_s']:9.4f} s  against {row['peer_s']:9.4f} s "
+        f"{row['name']:18} {row['ours_s']:9.4f} s  against {row['peer_s']:9.4f} s "
         f"{row['ratio']:5.1f}x  {row['peer']}{memory}"
     )
 

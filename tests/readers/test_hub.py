@@ -7,7 +7,7 @@ import batchlens
 from batchlens.cli import main
 from batchlens.core.errors import InputError
 from batchlens.readers.subwords import load_subwords
-from tests.mock_hub import NAME, NEW, OLD, PAD_IDS, mock_hub
+from tests.mock_hub import FILES, NAME, NEW, OLD, PAD_IDS, mock_hub
 
 
 @pytest.fixture
@@ -79,3 +79,16 @@ def test_a_recipe_downloads_only_what_the_user_names_too(hub, tmp_path, capsys):
     assert not hub.asked
     assert main(["describe", "r.batchlens", "--tokenizer", NAME]) == 0
     assert main(["describe", "r.batchlens"]) == 0
+
+
+@pytest.mark.parametrize("cached", [(), ("config.json",), ("vocab.json",)], ids=str)
+def test_a_model_with_no_definition_leaves_the_cache_alone_too(hub, monkeypatch, cached):
+    pytest.importorskip("transformers")
+    files = {"config.json": '{"model_type": "wav2vec2"}', "vocab.json": '{"<pad>": 0, "A": 1}'}
+    monkeypatch.setitem(FILES, OLD, files)
+    hub.put_in_cache(*cached)
+    before = hub.cache_content()
+    assert load_subwords(NAME).encode(["AA"]) == [[1, 1]]
+    hub.asked.clear()
+    assert load_subwords(NAME).token(1) == "A"
+    assert (hub.cache_content(), hub.asked) == (before, [])

@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 import tokenizers
@@ -83,12 +84,48 @@ def test_a_transformers_tokenizer_is_taken_as_it_stands_and_can_be_saved(tmp_pat
     assert again.encode(["green tea"]) == [own("green tea")["input_ids"]]
 
 
-def test_a_tokenizer_written_in_python_names_ids_but_does_not_split_text():
+def test_a_tokenizer_written_in_python_splits_text_until_it_is_saved(tmp_path):
     own = pytest.importorskip("transformers").ByT5Tokenizer()
     subwords = load_subwords(own)
-    assert [subwords.token(i) for i in own("hi")["input_ids"]] == ["h", "i", "</s>"]
+    assert [*subwords.encode(["hi"])[0], *subwords.suffix] == own("hi")["input_ids"]
+    save_subwords(subwords, tmp_path / "saved")
+    again = load_subwords(tmp_path / "saved")
+    assert [again.token(i) for i in own("hi")["input_ids"]] == ["h", "i", "</s>"]
     with pytest.raises(InputError, match="not split text"):
-        subwords.encode(["hi"])
+        again.encode(["hi"])
+
+
+@pytest.fixture
+def letters(tmp_path):
+    tokens = ["<pad>", "<s>", "</s>", "<unk>", "|", "A", "L"]
+    (tmp_path / "vocab.json").write_text(json.dumps({t: i for i, t in enumerate(tokens)}))
+    (tmp_path / "tokenizer_config.json").write_text('{"tokenizer_class": "Wav2Vec2CTCTokenizer"}')
+    return tmp_path
+
+
+@pytest.mark.parametrize("file", ["", "vocab.json"])
+def test_a_folder_with_no_definition_is_read_by_transformers(letters, file):
+    pytest.importorskip("transformers")
+    subwords = load_subwords(letters / file)
+    assert subwords.encode(["ALL A"]) == [[5, 6, 6, 4, 5]]
+    assert (subwords.decode([5, 6, 6, 4, 5]), subwords.specials.pad) == ("ALL A", 0)
+    assert subwords.spans("ALL A") == [(step, step + 1) for step in range(5)]
+
+
+def test_without_transformers_the_message_says_so(letters, monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(InputError, match="pip install transformers"):
+        load_subwords(letters)
+
+
+def test_a_tokenizers_own_code_is_never_run(letters):
+    pytest.importorskip("transformers")
+    (letters / "own.py").write_text(f"open({str(letters / 'ran')!r}, 'w').close()")
+    config = {"tokenizer_class": "Own", "auto_map": {"AutoTokenizer": ["own.Own", None]}}
+    (letters / "tokenizer_config.json").write_text(json.dumps(config))
+    with pytest.raises(InputError, match="never runs"):
+        load_subwords(letters)
+    assert not (letters / "ran").exists()
 
 
 @pytest.mark.parametrize("content", ["", "{}", "[1]", word_pieces()[:300]], ids=len)

@@ -25,14 +25,15 @@ def would_download(name: str, file: str) -> bool:
 
 
 def download(name: str, files: Sequence[str]) -> None:
-    """Only the first file is needed: if it is here, a failure is no error."""
+    """Files that the model lacks are passed over. If the first is here, a failure is no error."""
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
     from huggingface_hub.errors import EntryNotFoundError
 
     report_progress(f"Fetching {name}")
     try:
         # Without a connection this fails at once, while a download retries for half a minute.
-        get_hf_file_metadata(hf_hub_url(name, files[0], revision=_revision(name)))
+        with contextlib.suppress(EntryNotFoundError):
+            get_hf_file_metadata(hf_hub_url(name, files[0], revision=_revision(name)))
         for file in files:
             allow_cancel()
             if would_download(name, file):

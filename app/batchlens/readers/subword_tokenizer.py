@@ -1,13 +1,17 @@
 """A trained tokenizer, the same on tokenizers 0.x and 1.x."""
 
 import functools
+import json
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from batchlens.core.errors import InputError
-from batchlens.core.lexicon import SpecialIds
+from batchlens.core.lexicon import ChatFormat, SpecialIds
+
+if TYPE_CHECKING:
+    from batchlens.core.text.word_cuts import WordCuts
 
 # What tokenizers call their special tokens when no config says.
 _USUAL_NAMES = {
@@ -36,14 +40,14 @@ class SubwordTokenizer:
         self.name = name
         self.definition = definition
         self.config = config
+        self.chat_format = ChatFormat.of(config)
         try:
             self._engine, stored_pad = _compile(definition)
             self._ids: dict[str, int] = self._engine.get_vocab()
             self._added = _added_tokens(self._engine)
             self.prefix, self.suffix = self._wrapping()
         except BaseException as error:
-            # The library raises bare Exceptions, and its panics are not even that.
-            if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            if not _is_library_error(error):
                 raise
             raise InputError(
                 f"{name} is not a usable tokenizer.json ({error!s:.200}). "
@@ -91,8 +95,17 @@ class SubwordTokenizer:
         encode = getattr(self._engine, "encode_batch_fast", self._engine.encode_batch)
         try:
             return [encoding.ids for encoding in encode(texts, add_special_tokens=False)]
-        except Exception as error:
+        except BaseException as error:
+            if not _is_library_error(error):
+                raise
             raise InputError(f"{self.name} cannot split this text: {error}.") from error
+
+    @functools.cached_property
+    def word_cuts(self) -> "WordCuts | None":
+        """None where the definition does not prove any cut safe."""
+        from batchlens.readers.subword_cuts import word_cuts
+
+        return word_cuts(json.loads(self.definition), self._ids, self.encode)
 
     def spans(self, text: str) -> list[tuple[int, int]]:
         encoding = self._engine.encode(text, add_special_tokens=False)
@@ -129,12 +142,14 @@ class SubwordTokenizer:
             return bytes.fromhex(byte[1])
         return _folded(_WORD_MARKS.sub(" ", spelled).strip())
 
+    def _ids_of_text(self, text: str, is_wrapped: bool) -> list[int]:
+        return list(self._engine.encode(text, add_special_tokens=is_wrapped).ids)
+
     def _wrapping(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
         """What the tokenizer puts around a text, found by watching it wrap one."""
         ordinary = (token for token, token_id in self._ids.items() if token_id not in self._added)
         sample = "a" if "a" in self._ids else min(ordinary, default="")
-        bare = self._engine.encode(sample, add_special_tokens=False).ids
-        wrapped = self._engine.encode(sample).ids
+        bare, wrapped = self._ids_of_text(sample, False), self._ids_of_text(sample, True)
         start = next(i for i in range(len(wrapped) + 1) if wrapped[i : i + len(bare)] == bare)
         return tuple(wrapped[:start]), tuple(wrapped[start + len(bare) :])
 
@@ -177,6 +192,11 @@ class SubwordTokenizer:
             if isinstance(token_id, int) and 0 <= token_id < self._size:
                 ids.append(token_id)
         return ids
+
+
+def _is_library_error(error: BaseException) -> bool:
+    """The library raises bare Exceptions, and its panics are not even that."""
+    return isinstance(error, Exception) or type(error).__name__ == "PanicException"
 
 
 def _compile(definition: str) -> tuple[Any, int | None]:

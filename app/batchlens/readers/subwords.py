@@ -1,12 +1,13 @@
 """Finding a subword tokenizer: in a file or folder, on the Hugging Face Hub, or in an object."""
 
+import copy
 import difflib
 import functools
 import importlib
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,25 @@ from batchlens.core.errors import InputError
 from batchlens.core.recipe.settings.text import BUILT_IN_TOKENIZERS
 from batchlens.core.runtime.memory import require_memory
 from batchlens.readers.stored.saving import save_text
+from batchlens.readers.subword_classes import VOCABULARY_FILES, PythonTokenizer, load_class
 from batchlens.readers.subword_tokenizer import SubwordTokenizer
 
 _DEFINITION = "tokenizer.json"
 _TOKEN_CONFIG = "tokenizer_config.json"
+# Each file that holds a chat template, to the setting that it stands for.
+_TEMPLATES = {
+    "chat_template.jinja": "chat_template",
+    "additional_chat_templates/tool_use.jinja": "tool_use_template",
+}
 # Later files overrule earlier ones.
-_CONFIGS = ("config.json", "generation_config.json", "special_tokens_map.json", _TOKEN_CONFIG)
+_CONFIGS = (
+    "config.json",
+    "generation_config.json",
+    "special_tokens_map.json",
+    _TOKEN_CONFIG,
+    "chat_template.json",
+    *_TEMPLATES,
+)
 _HUB_NAME = re.compile(r"(?!.*(--|\.\.))\w[\w.-]{0,95}/\w[\w.-]{0,95}", re.ASCII)
 # The Hub's oldest models have no owner in their names.
 _OWNERLESS_HUB_NAME = re.compile(
@@ -39,16 +53,21 @@ def load_subwords(source: object) -> SubwordTokenizer:
         from batchlens.readers.hub import download
 
         download(str(source), (_DEFINITION, *_CONFIGS))
+        if not tokenizer_files(source):
+            download(str(source), (_TOKEN_CONFIG, *VOCABULARY_FILES))
     if files := tokenizer_files(source):
-        return _read(str(source), tuple((one.absolute(), one.stat().st_mtime_ns) for one in files))
+        return _read(str(source), _stamps(files))
+    if files := _class_files(source):
+        return _read_class(str(source), _stamps(files))
     if _is_hub_name(source):
         raise InputError(
-            f"{source} is not a file here, and no {_DEFINITION} could be fetched for it from "
+            f"{source} is not a file here, and no tokenizer could be fetched for it from "
             f"Hugging Face (is HF_HUB_OFFLINE set?). Give the path of a {_DEFINITION}."
         )
     if os.path.exists(os.path.expanduser(source)):  # noqa: PTH110, PTH111
         raise InputError(
-            f"{source} holds no {_DEFINITION}. Write one with tokenizer.save_pretrained(folder)."
+            f"{source} holds no {_DEFINITION} and no {_TOKEN_CONFIG}. "
+            "Write them with tokenizer.save_pretrained(folder)."
         )
     close = difflib.get_close_matches(str(source).lower(), BUILT_IN_TOKENIZERS, n=1)
     raise InputError(
@@ -68,18 +87,36 @@ def save_subwords(subwords: SubwordTokenizer, folder: Path) -> None:
 
 def tokenizer_files(source: str | os.PathLike[str]) -> list[Path]:
     """The tokenizer.json and then its configs, if it is on this machine."""
-    files: list[Path | None]
+    files = _found(source, (_DEFINITION, *_CONFIGS))
+    return [*files.values()] if _DEFINITION in files else []
+
+
+def _class_files(source: str | os.PathLike[str]) -> list[Path]:
+    """What transformers would build the tokenizer from, if there is more than a model's config."""
+    files = _found(source, (*_CONFIGS, *VOCABULARY_FILES))
+    return [*files.values()] if files.keys() & {_TOKEN_CONFIG, *VOCABULARY_FILES} else []
+
+
+def _found(source: str | os.PathLike[str], names: Sequence[str]) -> dict[str, Path]:
     if _is_hub_name(source):
         from batchlens.readers.hub import cached_file
 
-        files = [cached_file(str(source), file) for file in (_DEFINITION, *_CONFIGS)]
+        return {name: file for name in names if (file := cached_file(str(source), name))}
+    # Unlike those of Path, these calls do not raise on "~typo" or on an overlong name.
+    path = Path(os.path.expanduser(source))  # noqa: PTH111
+    if os.path.isdir(path):  # noqa: PTH112
+        paths = {name: path / name for name in names}
+    elif os.path.isfile(path):  # noqa: PTH113
+        paths = {name: path.parent / name for name in names}
+        if _DEFINITION in names and path.name not in (_TOKEN_CONFIG, *VOCABULARY_FILES):
+            paths[_DEFINITION] = path
     else:
-        # Unlike those of Path, these calls do not raise on "~typo" or on an overlong name.
-        path = Path(os.path.expanduser(source))  # noqa: PTH111
-        path = path / _DEFINITION if os.path.isdir(path) else path  # noqa: PTH112
-        paths = path, *(path.parent / config for config in _CONFIGS)
-        files = [one if os.path.isfile(one) else None for one in paths]  # noqa: PTH113
-    return [file for file in files if file] if files[0] else []
+        return {}
+    return {name: one for name, one in paths.items() if os.path.isfile(one)}  # noqa: PTH113
+
+
+def _stamps(files: Sequence[Path]) -> tuple[tuple[Path, int], ...]:
+    return tuple((one.absolute(), one.stat().st_mtime_ns) for one in files)
 
 
 def needs_download(source: str | os.PathLike[str]) -> bool:
@@ -88,7 +125,11 @@ def needs_download(source: str | os.PathLike[str]) -> bool:
     from batchlens.readers.hub import would_download
 
     # These two are all that transformers caches for a tokenizer, and they are enough.
-    return any(would_download(str(source), file) for file in (_DEFINITION, _TOKEN_CONFIG))
+    if any(would_download(str(source), file) for file in (_DEFINITION, _TOKEN_CONFIG)):
+        return True
+    if _found(source, (_DEFINITION, *VOCABULARY_FILES)):
+        return False
+    return any(would_download(str(source), file) for file in VOCABULARY_FILES)
 
 
 def _is_hub_name(name: object) -> bool:
@@ -112,7 +153,15 @@ def _read(name: str, stamps: tuple[tuple[Path, int], ...]) -> SubwordTokenizer:
         raise InputError(f"Cannot read {definition} as a {_DEFINITION}: {error}.") from error
 
 
+@functools.lru_cache(maxsize=2)
+def _read_class(name: str, stamps: tuple[tuple[Path, int], ...]) -> SubwordTokenizer:
+    return _from_object(load_class(name, [path for path, _ in stamps]))
+
+
 def _token_settings(path: Path) -> Mapping[str, Any]:
+    for file, key in _TEMPLATES.items():
+        if path.match(file):
+            return {key: path.read_text(encoding="utf-8-sig")}
     try:
         settings = dict(json.loads(path.read_bytes()))
     except (ValueError, TypeError, RecursionError) as error:
@@ -120,7 +169,11 @@ def _token_settings(path: Path) -> Mapping[str, Any]:
             f"{path}, which names the tokenizer's special tokens, is damaged ({error}). "
             "Mend it or move it away."
         ) from error
-    return {key: value for key, value in settings.items() if "token" in key or key == "encodes"}
+    return {
+        key: value
+        for key, value in settings.items()
+        if re.search("token|_template$|^encodes$", key)
+    }
 
 
 def _from_object(tokenizer: Any) -> SubwordTokenizer:
@@ -128,7 +181,8 @@ def _from_object(tokenizer: Any) -> SubwordTokenizer:
     if not hasattr(tokenizer, "get_vocab"):
         tokenizer = getattr(tokenizer, "tokenizer", tokenizer)  # a processor holds one
     name = getattr(tokenizer, "name_or_path", "") or type(tokenizer).__name__
-    config: dict[str, Any] = {}
+    config: dict[str, Any] = dict(getattr(tokenizer, "special_tokens_map", {}))
+    config["chat_template"] = getattr(tokenizer, "chat_template", None)
     for key in ("pad_token", "unk_token", "bos_token", "eos_token"):
         if hasattr(tokenizer, key):
             token = getattr(tokenizer, key)
@@ -147,10 +201,7 @@ def _from_object(tokenizer: Any) -> SubwordTokenizer:
         # From tokenizers 1.0, this is its only way to hand over its JSON.
         return SubwordTokenizer(name, backend.__reduce__()[1][0].decode(), config)
     if hasattr(tokenizer, "get_vocab"):
-        unknown = config.get("unk_token") or ""
-        model = {"type": "WordLevel", "vocab": tokenizer.get_vocab(), "unk_token": unknown}
-        definition = json.dumps({"version": "1.0", "added_tokens": [], "model": model})
-        return SubwordTokenizer(name, definition, config | {"encodes": False})
+        return PythonTokenizer(name, copy.deepcopy(tokenizer), config)
     raise InputError(
         f"A {type(tokenizer).__name__} is not a tokenizer that Batchlens can read. Pass one from "
         f"transformers or tokenizers, the path of a {_DEFINITION}, or a Hugging Face name."

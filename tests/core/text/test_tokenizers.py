@@ -11,7 +11,7 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.settings.text import Tokenizing
 from batchlens.core.recipe.stages import Stages
-from batchlens.core.text import tokenizers
+from batchlens.core.text import distinct, subword_ids, tokenizers
 from batchlens.core.text.corpus import Corpus
 from batchlens.core.text.feed import build_text_feed
 from batchlens.core.text.tokenizers import token_spans, tokenize
@@ -30,9 +30,10 @@ def split(lines, **settings):
 
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(tokenizers, "_CHUNK_BYTES", 40)
+    monkeypatch.setattr(distinct, "_CHUNK_BYTES", 40)
     monkeypatch.setattr(tokenizers, "_PIECE_BYTES", 20)
-    monkeypatch.setattr(tokenizers, "_CHUNK_TOKENS", 7)
+    for module in (tokenizers, distinct):
+        monkeypatch.setattr(module, "CHUNK_TOKENS", 7)
 
 
 @given(texts, st.booleans())
@@ -88,7 +89,7 @@ def trained(kind, lines):
 
 @pytest.mark.parametrize("kind", ["word pieces", "bytes", "merges across spaces"])
 def test_a_long_line_gets_the_ids_that_the_library_gives_it_whole(kind, monkeypatch):
-    monkeypatch.setattr(tokenizers, "_SUBWORD_CHUNK_BYTES", 800)
+    monkeypatch.setattr(subword_ids, "_CHUNK_BYTES", 800)
     monkeypatch.setattr(tokenizers, "_PIECE_BYTES", 100)
     words = ["the ", "river ", "isn't", "  ", "rising", ", ", "雨", "。", "<|end|>", "2026 "]
     random = np.random.default_rng(0)

@@ -1,0 +1,65 @@
+"""The ids of many texts by a subword tokenizer, as one flat array."""
+
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from batchlens.core.arrays import Ints
+from batchlens.core.lexicon import Subwords
+from batchlens.core.runtime.memory import require_memory
+from batchlens.core.stretches import spread
+from batchlens.core.text.distinct import offsets_of, split_and_number, substituted, text_chunks
+from batchlens.core.text.long_texts import byte_lengths
+from batchlens.core.text.token_source import TokenSource
+from batchlens.core.text.word_cuts import WordCuts
+
+_CHUNK_BYTES = 300_000
+_OVERLAP = 200
+_MEMORY_PER_BYTE = 150
+
+
+def encode_all(texts: pl.Series, subwords: Subwords) -> TokenSource:
+    """What `subwords.encode` gives. Where it can, it encodes each distinct word only once."""
+    cuts: WordCuts | None = getattr(subwords, "word_cuts", None)
+    if cuts is None or not byte_lengths(texts).any():
+        return _by_library(texts, subwords)
+    words = split_and_number(texts, cuts.split)
+    return substituted(words, _by_library(words.tokens, subwords))
+
+
+def keeps_ids(subwords: Subwords, before: str, after: str) -> bool:
+    """Whether a long text can be cut between these, for `encode_pieces`."""
+    alone, joined = subwords.encode([before[-_OVERLAP:], before[-_OVERLAP:] + after])
+    return joined[: len(alone)] == alone
+
+
+def encode_pieces(pieces: pl.Series, edges: Ints, subwords: Subwords) -> TokenSource:
+    """Text i is pieces[edges[i]:edges[i + 1]]. A tokenizer may treat the start of a text in its own
+    way, so a later piece is encoded behind the end of the one before, whose ids are then left out.
+    """
+    if len(edges) > len(pieces):
+        return encode_all(pieces, subwords)
+    is_first = np.zeros(len(pieces), np.bool_)
+    is_first[edges[:-1]] = True
+    overlaps = pieces.str.tail(_OVERLAP).shift(1).set(pl.Series(is_first), "")
+    source = encode_all(overlaps + pieces, subwords)
+    surplus = _by_library(overlaps, subwords).lengths
+    codes = np.delete(source.codes, spread(source.offsets[:-1], surplus))
+    return replace(source, codes=codes, offsets=offsets_of([source.lengths - surplus]))
+
+
+def _by_library(texts: pl.Series, subwords: Subwords) -> TokenSource:
+    require_memory(
+        int(byte_lengths(texts).max(initial=0)) * _MEMORY_PER_BYTE,
+        f"Splitting the longest word with {subwords.name}",
+        "Break the text into shorter lines.",
+    )
+    codes, lengths = [np.empty(0, np.uint32)], []
+    for chunk in text_chunks(texts, _CHUNK_BYTES):
+        rows = subwords.encode(chunk.to_list())
+        codes.append(np.fromiter(itertools.chain.from_iterable(rows), np.uint32))
+        lengths.append(np.fromiter(map(len, rows), np.int64))
+    tokens = pl.Series(subwords.tokens(), dtype=pl.String)
+    return TokenSource(np.concatenate(codes), offsets_of(lengths), tokens)
