@@ -85,3 +85,10 @@ def test_late_quotes_of_a_writer_are_taken_off(read, small_blocks, mark):
 def test_a_late_stray_quote_between_commas_is_a_letter(read, small_blocks):
     texts = [*SENTENCES * 40, '"Tea?" "No."', 'a 5" pot', "the end"]
     assert read(table("text,y", [f"{text},1" for text in texts])).texts.to_list() == texts
+
+
+def test_a_known_layout_goes_with_other_options(read):
+    header = ",".join(f"V{n}" for n in range(1, 9))
+    text = table(header, ["H1,1,2,3,4,5,6,7", "H2,8,9,10,11,12,13,14"])
+    assert read(text, kind="series", series_column="V1").group_names == ("H1", "H2")
+    assert len(read(text, series_in="columns")) == 2

@@ -174,7 +174,7 @@ def test_columns_of_prose_are_read_together(read, header):
 
 
 def test_prose_that_is_not_read_is_named(read):
-    assert read(stories("class,remark,text")).notes.unread_columns == ("remark",)
+    assert read(stories("class,remark,text")).notes.decisions["unread_columns"] == "remark"
     assert read(stories("a,b,c"), text_column="b").notes.unread_columns == ("c",)
 
 

@@ -21,7 +21,8 @@ _KNOWN: Mapping[str, tuple[str, Mapping[str, Any]]] = {
 
 
 def known_options(options: ReadOptions, lines: Sequence[str]) -> Mapping[str, Any]:
-    """None apply where the user has said anything of the layout."""
+    """None apply where the user has said how the table is laid out."""
     opening = "\n".join(line[:_JUDGED_LETTERS] for line in lines[:2])
     found = (settings for pattern, settings in _KNOWN.values() if re.match(pattern, opening))
-    return {} if options.wants_table else next(found, {})
+    is_told = options.series_in or options.time_column or options.text_column
+    return {} if is_told or options.header_line is not None else next(found, {})

@@ -1,7 +1,7 @@
 """The one place where readings of a table are weighed against each other.
 
 A rule proposes a reading, with clues from 0 to 1. The best that scores enough wins, and a near tie
-is a question to the user. Every reading can score enough without a name.
+is a question to the user.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence

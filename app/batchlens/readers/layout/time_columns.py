@@ -27,7 +27,7 @@ from batchlens.readers.tables.table import listed
 Chain = tuple[Part, ...]
 
 _CLOCKS = ("clock", "hhmm", "hhmmss", "hour", "half hour", "quarter hour")
-# The units that can follow each. Those at the top start a chain.
+# The units that can follow each.
 _FINER = {
     "time": (),
     "date": _CLOCKS,
@@ -40,6 +40,7 @@ _FINER = {
     "minute": ("second",),
 }
 _STARTS = ("time", "date", "year", "short year")
+# These are added to the date as numbers; other parts are joined to it as text.
 _ADDED = ("hour", "half hour", "quarter hour", "minute", "second")
 # Of a wide table, this many columns at each end are looked at, and as many with a name or dates.
 _AT_EACH_END = 16
@@ -133,7 +134,8 @@ class _Finder:
         if part.unit == "day":
             year, month, day = *places, self._place(part)
             return abs(day - month) == 1 and (year < month < day or year > max(month, day))
-        return part.is_spelled or part.unit in _FINER["year"][:3] or self._place(part) > max(places)
+        is_free = part.is_spelled or part.unit in ("month", "quarter", "week")
+        return is_free or self._place(part) > max(places)
 
     def _place(self, part: Part) -> int:
         return self._places[part.column]
@@ -222,7 +224,7 @@ class _Finder:
             "even_steps": evenness(moments) > 0.5,
             "detail": np.log1p(len(moments)) / np.log1p(len(seconds)) if is_proved else 0,
             "extra_parts": len(chain) - 1,
-            "rare_part": any(part.unit in _FINER["year"][1:] for part in chain),
+            "rare_part": any(part.unit in ("quarter", "week", "day of year") for part in chain),
             "columns_between": min(self._between(chain), _NEAR),
         }
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-import polars as pl
+import numpy as np
 
 from batchlens.core.table_layout import ONE_COLUMN
 
@@ -57,11 +57,13 @@ def _quoted_record(text: str, start: int, separator: str) -> tuple[list[str], in
 
 def is_well_quoted(text: str | bytes, separator: str) -> bool:
     """Whether every quote is where a CSV writer would have put it. The last may stay open."""
-    ends = "".join(rf"\x{ord(mark):02x}" for mark in separator + "\n")
-    inside = '(?:[^"]|"")*'
-    cell = rf'(?:"{inside}"|[^"{ends}]*)'
-    pattern = rf'\A(?:{cell}[{ends}])*(?:{cell}|"{inside})\z'
-    return bool(pl.Series([text]).cast(pl.String).str.contains(pattern).item())
+    codes = np.frombuffer(text.encode() if isinstance(text, str) else text, np.uint8)
+    quotes = np.flatnonzero(codes == ord('"'))
+    # Outside a quote lies the end of a cell or its twin; at either end of the text, itself.
+    outside = np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])
+    is_allowed = np.zeros(256, bool)
+    is_allowed[list(f'{separator}\n"'.encode())] = True
+    return bool(is_allowed[codes.take(outside, mode="clip")].all())
 
 
 def quotes_are_letters(texts: Iterable[str], separator: str) -> bool:

@@ -178,13 +178,16 @@ class SeriesCollector:
         self._settle_decimal(cells)
         allow_cancel()
         values, marks = read_numbers(cells, self.styles, self._options.decimal is None)
-        columns, rows = np.divmod(np.flatnonzero(marks == UNREADABLE), len(cells))
+        marked = np.flatnonzero(marks != 0)
+        is_unreadable = marks.ravel()[marked] == UNREADABLE
+        columns, rows = np.divmod(marked[is_unreadable], len(cells))
         kept = (
             np.ones(len(cells), bool) if self.time else self._data_rows(cells, lines, values, rows)
         )
         allow_cancel()
         self._note_unreadable(cells, lines, columns[kept[rows]], rows[kept[rows]])
-        self._note_multipliers(cells, values, (marks == MULTIPLIED) & kept)
+        if not is_unreadable.all():
+            self._note_multipliers(cells, values, (marks == MULTIPLIED) & kept)
         if not kept.all():
             cells, lines, values = cells.filter(kept), lines[kept], values[:, kept]
         self._store(values, chunk.share_done)

@@ -88,15 +88,16 @@ def read_corpus(roles: Roles, read_options: ReadOptions) -> Corpus:
         "text_column": ", ".join(columns),
         "label_column": label or "none",
     }
+    unread = tuple(name for name in roles.prose if name not in (*columns, label))
+    decisions |= {"unread_columns": ", ".join(unread)} if unread else {}
     layout = Layout(text_columns=columns, label_column=label)
     notes = table_notes(table, layout, decisions, skipped, last_line)
-    unread = (name for name in roles.prose if name not in (*columns, label))
     return Corpus(
         rows["text"] + "\n" if is_stream else rows["text"],
         lines,
         labels=rows["label"] if label and not is_stream else None,
         is_stream=is_stream,
-        notes=replace(notes, unread_columns=tuple(unread)),
+        notes=replace(notes, unread_columns=unread),
     )
 
 
