@@ -65,7 +65,7 @@ _SIDES = (
 )
 
 
-@lru_cache(maxsize=100)
+@lru_cache(maxsize=20_000)
 def _words(name: str) -> list[str]:
     """The words of "StoreID (new)" are "store" and "id"."""
     bare = re.sub(r"[(\[].*", "", name[:100])

@@ -81,7 +81,7 @@ def are_missing(cells: pl.Series) -> pl.Series:
 
 def unit_of(cells: list[str]) -> str:
     """The unit after nearly every number. "300 K" all the way down is kelvin, not thousands."""
-    if all(cell.replace(".", "", 1).isdecimal() for cell in cells):
+    if all(cell[-1:].isdecimal() for cell in cells):
         return ""
     numbers = [match for cell in cells if (match := _NUMBER.fullmatch(cell))]
     units = Counter("K" if match[0].endswith(" K") else match["unit"] for match in numbers)
@@ -121,12 +121,7 @@ def read_numbers(
         plain = plain.cast(pl.Float64, strict=False)
     values = plain.to_numpy(order="fortran", writable=True).T
     marks = np.zeros(values.shape, np.int8)
-    failed = np.flatnonzero(
-        [
-            after.null_count() > before.null_count()
-            for after, before in zip(plain, cells, strict=True)
-        ]
-    )
+    failed = np.flatnonzero(np.subtract(plain.null_count().row(0), cells.null_count().row(0)))
     for style in {styles[names[index]] for index in failed}:
         columns = [index for index in failed.tolist() if styles[names[index]] == style]
         some = values[columns].ravel()
