@@ -1,9 +1,10 @@
 """A `transformers` tokenizer read in place, since copying one takes longer than a whole check."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
-from batchlens.core.lexicon import SpecialIds
+from batchlens.core.lexicon import ChatFormat, SpecialIds
 
 
 class BorrowedTokenizer:
@@ -25,6 +26,12 @@ class BorrowedTokenizer:
             end=() if end is None else (end,),
             all=frozenset(marked).union(tokenizer.all_special_ids),
         )
+
+    @cached_property
+    def chat_format(self) -> ChatFormat:
+        tokens = getattr(self._tokenizer, "special_tokens_map", {})
+        template = getattr(self._tokenizer, "chat_template", None)
+        return ChatFormat.of({**tokens, "chat_template": template})
 
     def __len__(self) -> int:
         return int(self._size)

@@ -23,6 +23,8 @@ class ChatFormat:
     templates: Mapping[str, str] = field(default_factory=dict)
     # What a template may call its special tokens, such as "eos_token", to their text.
     tokens: Mapping[str, str] = field(default_factory=dict)
+    # The tokens at which the model stops generating.
+    stops: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, config: Mapping[str, Any]) -> "ChatFormat":
@@ -48,12 +50,13 @@ def _only_texts(values: Mapping[str, Any]) -> dict[str, str]:
 def chat_format_of(lexicon: "Lexicon | None") -> ChatFormat:
     """Only trained tokenizers have a `chat_format`. Others just name their start and end."""
     stated: ChatFormat = getattr(lexicon, "chat_format", ChatFormat())
-    if stated.tokens or lexicon is None:
+    if lexicon is None:
         return stated
     specials = lexicon.specials
     ids = {"bos": specials.start, "eos": next(iter(specials.end), None), "pad": specials.pad}
     tokens = {f"{kind}_token": lexicon.token(i) for kind, i in ids.items() if i is not None}
-    return ChatFormat(stated.templates, _only_texts(tokens))
+    stops = tuple(filter(None, map(lexicon.token, specials.end)))
+    return ChatFormat(stated.templates, stated.tokens or _only_texts(tokens), stops)
 
 
 class Lexicon(Protocol):

@@ -1,0 +1,69 @@
+"""A chat, in the form that chat templates take."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+Message = Mapping[str, Any]
+
+ANSWER_ROLES = ("assistant", "model")
+# The first is the usual name, and gpt-oss templates read the second.
+REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
+
+
+@dataclass(frozen=True)
+class Chat:
+    messages: Sequence[Message]
+    # What the template gets beside the messages, such as `tools`.
+    variables: Mapping[str, Any] = field(default_factory=dict)
+    # Answers before this message are part of a prompt, and are not trained.
+    prompt_length: int = 0
+
+    def with_texts(self, change: Callable[[str, int], str], names: bool = False) -> "Chat":
+        """A copy in which `change` has replaced each text, given the number of its message.
+
+        With `names`, the name of each tool that is called counts as a text.
+        """
+        messages = []
+        for number, message in enumerate(self.messages):
+            copy = dict(message)
+            for key in (*REASONING_KEYS, "content"):
+                if key in copy:
+                    copy[key] = _changed(copy[key], change, number)
+            if names and isinstance(copy.get("tool_calls"), list):
+                copy["tool_calls"] = [_renamed(one, change, number) for one in copy["tool_calls"]]
+            messages.append(copy)
+        return replace(self, messages=messages)
+
+    def trained_messages(self) -> list[int]:
+        """The answers that may be trained. OpenAI's files exclude one with a weight of 0."""
+        return [
+            number
+            for number, message in enumerate(self.messages)
+            if message["role"] in ANSWER_ROLES and number >= self.prompt_length
+            if message.get("weight") != 0
+        ]
+
+
+def shared_length(one: Sequence[object], other: Sequence[object]) -> int:
+    """How many items two sequences have in common at their start."""
+    differences = (i for i, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differences, min(len(one), len(other)))
+
+
+def _changed(content: Any, change: Callable[[str, int], str], number: int) -> Any:
+    if isinstance(content, str):
+        return change(content, number) if content.strip() else content
+    if isinstance(content, list):
+        return [_changed(part, change, number) for part in content]
+    if isinstance(content, dict) and isinstance(content.get("text"), str):
+        return {**content, "text": _changed(content["text"], change, number)}
+    return content
+
+
+def _renamed(call: Any, change: Callable[[str, int], str], number: int) -> Any:
+    if isinstance(call, dict) and isinstance(call.get("function"), dict):
+        return {**call, "function": _renamed(call["function"], change, number)}
+    if isinstance(call, dict) and isinstance(call.get("name"), str):
+        return {**call, "name": _changed(call["name"], change, number)}
+    return call

@@ -1,0 +1,236 @@
+"""Where each turn and each answer lies in a rendered chat.
+
+The chat is rendered a second time, with a mark on each side of each of its texts. What lies
+between those is the template's, and its turn markers say where one turn ends and the next begins.
+"""
+
+import itertools
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from batchlens.core.chat import ANSWER_ROLES, Chat, Message, shared_length
+from batchlens.core.chat.markers import TurnMarkers, any_of, learn_markers
+from batchlens.core.chat.template import ChatRefused, ChatTemplate
+
+# In place of a message's number, for a turn such as a default system prompt.
+ADDED_TURN = -1
+# Unicode keeps these characters for a program's own use.
+_OPEN, _CLOSE, _STOP, _GENERATION = "\ufdd2", "\ufdd3", "\ufdd4", ("\ufdd5\ufdd4", "\ufdd6\ufdd4")
+_MARK = re.compile("([\ufdd2\ufdd3\ufdd5\ufdd6])([0-9]*)\ufdd4")
+_SPACE = re.compile(r"\s*")
+_TAIL = 30
+
+
+class Span(NamedTuple):
+    start: int
+    stop: int
+    message: int
+
+
+@dataclass(frozen=True)
+class ChatLayout:
+    # As the template got it, which may be in `simplified` form.
+    chat: Chat
+    text: str
+    # They cover the text, in order.
+    turns: Sequence[Span]
+    # What came from the messages, and not from the template.
+    written: Sequence[Span]
+    # Each answer with its end token, or each generation block if the template has them.
+    answers: Sequence[Span]
+    # The messages of which the template has left out a text or a tool call.
+    incomplete: frozenset[int]
+
+    def trained_answers(self) -> list[tuple[Span, bool]]:
+        """The answers that may be trained, each with whether it is the last."""
+        wanted = self.chat.trained_messages()
+        is_answer = [message["role"] in ANSWER_ROLES for message in self.chat.messages]
+        excluded = set(itertools.compress(itertools.count(), is_answer)).difference(wanted)
+        spans = [span for span in self.answers if span.message not in excluded]
+        return [(span, span.message == spans[-1].message) for span in spans]
+
+    def role_of(self, message: int) -> str:
+        return "template" if message == ADDED_TURN else str(self.chat.messages[message]["role"])
+
+
+def lay_out(template: ChatTemplate, chat: Chat) -> ChatLayout:
+    chat, text = _rendered(template, chat)
+    texts: list[tuple[str, int]] = []
+
+    def marked(content: str, message: int) -> str:
+        # Inside the outer spaces, which the template may trim.
+        core, number = content.strip(), len(texts)
+        texts.append((core, message))
+        return content.replace(core, f"{_OPEN}{number}{_STOP}{core}{_CLOSE}{number}{_STOP}", 1)
+
+    marks = _marks(template, chat.with_texts(marked, names=True), text)
+    if marks is None:
+        # The marks changed what the template does, so the texts are looked for.
+        marks = _searched(texts, text)
+    found = [_span(marks, number, *each, text) for number, each in enumerate(texts)]
+    incomplete = {message for (_, message), span in zip(texts, found, strict=True) if not span}
+    written = sorted(span for span in found if span)
+    turns, answers = _turns(chat, text, written, learn_markers(template))
+    if template.has_generation_block(chat):
+        answers = _generated(_marks(template, chat, text) or {}, turns, answers)
+    return ChatLayout(chat, text, turns, written, answers, frozenset(incomplete))
+
+
+def simplified(chat: Chat) -> Chat:
+    """With no absent content, text parts joined, and tool arguments parsed.
+
+    OpenAI's files have these forms, on which many templates fail.
+    """
+    return replace(chat, messages=[*map(_simplified, chat.messages)])
+
+
+def _simplified(message: Message) -> Message:
+    content = message.get("content", "")
+    if isinstance(content, list):
+        parts: list[Any] = [
+            part.get("text") if isinstance(part, dict) else part for part in content
+        ]
+        content = "".join(parts) if all(isinstance(part, str) for part in parts) else content
+    calls = message.get("tool_calls")
+    parsed = {"tool_calls": [*map(_with_parsed_arguments, calls)]} if type(calls) is list else {}
+    return {**message, "content": content, **parsed}
+
+
+def _with_parsed_arguments(call: Any) -> Any:
+    with suppress(TypeError, LookupError, ValueError, RecursionError):
+        function = call["function"]
+        return {**call, "function": {**function, "arguments": json.loads(function["arguments"])}}
+    return call
+
+
+def _rendered(template: ChatTemplate, chat: Chat) -> tuple[Chat, str]:
+    try:
+        return chat, template.render(chat)
+    except ChatRefused:
+        if (simpler := simplified(chat)) == chat:
+            raise
+    return simpler, template.render(simpler)
+
+
+# A mark's kind and number, to its places in the text.
+_Marks = dict[tuple[str, str], list[int]]
+
+
+def _marks(template: ChatTemplate, marked: Chat, text: str) -> _Marks | None:
+    try:
+        pieces = _MARK.split(template.render(marked, generation_marks=_GENERATION))
+    except ChatRefused:
+        return None
+    if "".join(pieces[::3]) != text:
+        return None
+    marks: _Marks = {}
+    places = itertools.accumulate(map(len, pieces[::3]))
+    for kind, number, place in zip(pieces[1::3], pieces[2::3], places, strict=False):
+        marks.setdefault((kind, number), []).append(place)
+    return marks
+
+
+def _searched(texts: Sequence[tuple[str, int]], text: str) -> _Marks:
+    marks: _Marks = {}
+    cursor = 0
+    for number, (core, _) in enumerate(texts):
+        for sought in (core, core[-_TAIL:], json.dumps(core)[1:-1]):
+            if (start := text.find(sought, cursor)) >= 0:
+                cursor = start + len(sought)
+                marks[_CLOSE, str(number)] = [cursor]
+                break
+    return marks
+
+
+def _span(marks: _Marks, number: int, core: str, message: int, text: str) -> Span | None:
+    """A template can cut a text, and with it a mark: Qwen3 drops earlier reasoning."""
+    start, stop = (marks.get((kind, str(number)), [None])[0] for kind in (_OPEN, _CLOSE))
+    if start is not None and stop is not None and start <= stop:
+        return Span(start, stop, message)
+    if stop is not None:
+        before = text[max(stop - len(core), 0) : stop]
+        return Span(stop - shared_length(before[::-1], core[::-1]), stop, message)
+    if start is not None:
+        after = text[start : start + len(core)]
+        return Span(start, start + shared_length(after, core), message)
+    return None
+
+
+def _turns(
+    chat: Chat, text: str, written: Sequence[Span], markers: TurnMarkers
+) -> tuple[list[Span], list[Span]]:
+    cores = _cores(chat, written)
+    limits = [len(text)]
+    for core in reversed(cores[1:]):
+        limits.append(limits[-1] if core.start < 0 else core.start)
+    turns, answers, cursor = [], [], 0
+    if cores and (ends := list(markers.end_pattern.finditer(text, 0, max(cores[0].start, 0)))):
+        cursor = _past_space(text, ends[-1].end(), cores[0].start)
+        turns.append(Span(0, cursor, ADDED_TURN))
+    # A header can overlap the end of the turn before, as [/INST] does.
+    last_written = 0
+    for (start, stop, message), limit in zip(cores, reversed(limits), strict=False):
+        is_answer = chat.messages[message]["role"] in ANSWER_ROLES
+        if is_answer:
+            opened = _after_opener(text, last_written, limit if start < 0 else start, markers)
+            if opened is None and start < 0:
+                continue
+            start = start if opened is None else opened
+            stop = max(stop, start)
+        end = markers.end_pattern.search(text, stop, max(limit, stop))
+        last_written, stop = stop, end.end() if end else stop
+        if not end and chat.messages[message].get("tool_calls"):
+            # Of a call, only the name was marked.
+            header = any_of(markers.headers["tool"]).search(text, stop, max(limit, stop))
+            stop += len(text[stop : header.start() if header else limit].rstrip())
+        if is_answer and stop > start:
+            answers.append(Span(start, stop, message))
+        stop = max(_past_space(text, stop, limit), cursor)
+        turns.append(Span(cursor, stop, message))
+        cursor = stop
+    last = turns.pop() if turns else Span(0, 0, ADDED_TURN)
+    return [*turns, last._replace(stop=len(text))], answers
+
+
+def _cores(chat: Chat, written: Sequence[Span]) -> list[Span]:
+    """From each turn's first text to its last. An answer with no text has the place -1."""
+    cores = []
+    silent = {n for n, message in enumerate(chat.messages) if message["role"] in ANSWER_ROLES}
+    silent -= {span.message for span in written}
+    for message, group in itertools.groupby(written, lambda span: span.message):
+        spans = list(group)
+        earlier = sorted(number for number in silent if number < message)
+        silent.difference_update(earlier)
+        cores += [Span(-1, -1, number) for number in earlier]
+        cores.append(Span(spans[0].start, max(span.stop for span in spans), message))
+    return cores + [Span(-1, -1, number) for number in sorted(silent)]
+
+
+def _after_opener(text: str, start: int, stop: int, markers: TurnMarkers) -> int | None:
+    for opener in markers.headers["assistant"]:
+        if (found := text.find(opener, start, stop)) >= 0:
+            return found + len(opener)
+    return None
+
+
+def _past_space(text: str, start: int, limit: int) -> int:
+    space = _SPACE.match(text, start, max(limit, start))
+    return space.end() if space else start
+
+
+def _generated(marks: _Marks, turns: Sequence[Span], answers: Sequence[Span]) -> list[Span]:
+    """A block belongs to the last answer that has begun, or else to the turn that it starts in."""
+    starts, stops = (marks.get((mark[0], ""), []) for mark in _GENERATION)
+    answering = {answer.message for answer in answers}
+    blocks, waiting, owner = [], list(reversed(turns)), ADDED_TURN
+    for start, stop in zip(starts, stops, strict=False):
+        while waiting and waiting[-1].start <= start:
+            message = waiting.pop().message
+            owner = message if message in answering or owner not in answering else owner
+        if stop > start:
+            blocks.append(Span(start, stop, owner))
+    return blocks
