@@ -5,8 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, ClassVar
 
+import numpy as np
+
 from batchlens.core.arrays import Array, Ints
 from batchlens.core.batch import Batch
+from batchlens.core.batch.origin import Origin
 from batchlens.core.errors import InputError
 from batchlens.core.lexicon import Lexicon, SpecialIds
 from batchlens.core.order.epoch import Epoch
@@ -46,6 +49,25 @@ class Feed(ABC):
     @property
     def facts(self) -> Facts:
         return self.recipe.facts
+
+    @property
+    def class_names(self) -> Sequence[str]:
+        return ()
+
+    @property
+    def built(self) -> "BuiltFeed | None":
+        """The pipeline behind these batches, if it is Batchlens's own."""
+        return None
+
+    def origin(
+        self, batch: Batch, row: int, step: int | None = None, field: str | None = None
+    ) -> Origin | None:
+        """Where a cell came from, or without `step` its row. None if no file is behind it."""
+        return None
+
+    def locate(self, item: int) -> tuple[int, int] | None:
+        """The batch and the row that hold an example or a window."""
+        return None
 
     def why_empty(self) -> InputError | None:
         """The explanation, with remedies, if the data gives nothing to batch."""
@@ -101,9 +123,16 @@ class BuiltFeed(Feed):
         """Each item's index into `class_names`."""
         return None
 
+    def widths(self, lengths: Ints, edges: Ints) -> Ints:
+        """The padded length of each batch, where batch i is rows edges[i] to edges[i + 1]."""
+        return np.maximum.reduceat(lengths, edges[:-1])
+
     @property
-    def class_names(self) -> Sequence[str]:
-        return ()
+    def built(self) -> "BuiltFeed":
+        return self
+
+    def locate(self, item: int) -> tuple[int, int] | None:
+        return self.epoch.locate(item)
 
     @abstractmethod
     def gather(self, items: Ints) -> Batch:

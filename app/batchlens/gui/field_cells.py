@@ -10,7 +10,7 @@ import numpy as np
 from batchlens.core.arrays import Array, Bools
 from batchlens.core.batch import KEEPING_ROLES, TOKEN_ROLES, Axis, Batch, Field, Role
 from batchlens.core.batch.steps import real_steps
-from batchlens.core.feed import BuiltFeed, Feed
+from batchlens.core.feed import Feed
 from batchlens.core.lexicon import SpecialIds
 from batchlens.gui.widgets.cells import (
     Cells,
@@ -122,7 +122,7 @@ def _by_row_lane_step(field: Field) -> Array:
 
 
 def _real_cells(field: Field, batch: Batch, feed: Feed, values: Array) -> Bools | None:
-    if isinstance(feed, BuiltFeed) and (was_read := batch.named(f"{field.name}_mask")):
+    if feed.built is feed and (was_read := batch.named(f"{field.name}_mask")):
         return _by_row_lane_step(was_read)
     if field.role in _UNPADDED_ROLES or Axis.STEP not in field.axes:
         return None
@@ -155,7 +155,7 @@ def _row_labels(batch: Batch, feed: Feed) -> Callable[[int], str]:
         or classes.values.dtype.kind not in "iu"
     ):
         return str
-    names = feed.class_names if isinstance(feed, BuiltFeed) else ()
+    names = feed.class_names
 
     def with_class(row: int) -> str:
         number = int(classes.values[row])

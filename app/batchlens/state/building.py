@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from batchlens.core.batch import Batch
-from batchlens.core.feed import BuiltFeed, Feed
+from batchlens.core.feed import Feed
 from batchlens.core.recipe import Recipe
 from batchlens.readers.opening import Opener
 
@@ -40,7 +40,6 @@ def _with_batch(feed: Feed, index: int, is_preview: bool) -> Built:
 def check(feed: Feed) -> "Report":
     from batchlens.checks.run import check_feed
 
-    if isinstance(feed, BuiltFeed):
-        # Spells out a shuffled order, which the first click on an example would wait for.
-        feed.epoch.locate(0)
+    # Spells out a shuffled order, which the first click on an example would wait for.
+    feed.locate(0)
     return check_feed(feed)

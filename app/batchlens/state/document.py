@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 from batchlens.core.batch import Batch
 from batchlens.core.errors import InputError, Remedy
-from batchlens.core.feed import BuiltFeed, Feed
+from batchlens.core.feed import Feed
 from batchlens.core.finding import Finding, Place
 from batchlens.core.recipe import Recipe
 from batchlens.readers.opening import Opener, input_paths
@@ -251,7 +251,7 @@ class Document:
         items = self.batch.items if self.batch else None
         if items is not None and item in items:
             return self.selection.batch, int((items == item).argmax())
-        return self.feed.epoch.locate(item) if isinstance(self.feed, BuiltFeed) else None
+        return self.feed.locate(item) if self.feed else None
 
     def _follow_history(self) -> None:
         self.recipe_changed.emit()
@@ -326,10 +326,9 @@ class Document:
         shown, before = self._shown, self.feed
         if shown is None or shown.source is not source:
             return self.source_changed
+        now, then = feed.built, before.built if before else None
         is_reread = shown.opener is not source.opener or (
-            isinstance(feed, BuiltFeed)
-            and isinstance(before, BuiltFeed)
-            and feed.notes is not before.notes
+            now is not None and then is not None and now.notes is not then.notes
         )
         return self.source_reread if is_reread and not shown.is_preview else None
 

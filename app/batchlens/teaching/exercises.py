@@ -55,7 +55,11 @@ class ExerciseFeed(CapturedFeed):
 
     def __init__(self, built: BuiltFeed, batches: Sequence[Batch], **options: Any) -> None:
         super().__init__(batches, built.recipe, built.lexicon, **options)
-        self.built = built
+        self._built = built
+
+    @property
+    def built(self) -> BuiltFeed:
+        return self._built
 
     def setting_kinds(self) -> tuple[Kind, ...]:
         return (self.built.kind,)

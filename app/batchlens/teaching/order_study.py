@@ -11,7 +11,6 @@ from batchlens.core.order.epoch import Epoch, plan_epoch
 from batchlens.core.recipe.settings.batching import Ordering
 from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.runtime.progress import report_progress
-from batchlens.core.text.feed import TextFeed
 from batchlens.core.wording import counted
 
 MOST_POINTS = 1000
@@ -97,9 +96,7 @@ def _batch_count(epoch: Epoch) -> str:
 def _widths(feed: BuiltFeed, epoch: Epoch) -> Ints:
     assert feed.item_lengths is not None
     lengths = feed.item_lengths[epoch.order]
-    if isinstance(feed, TextFeed):
-        return feed.frame.widths(lengths, epoch.edges)
-    return np.maximum.reduceat(lengths, epoch.edges[:-1])
+    return feed.widths(lengths, epoch.edges)
 
 
 def compare_orderings(feed: BuiltFeed) -> list[Study]:

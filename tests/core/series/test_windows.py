@@ -220,7 +220,7 @@ def test_split_by_date():
         "validation": 36,
         "test": 12,
     }
-    assert feed.origin(0, 0, "y").time == "2025-06-03 00:00"
+    assert feed.origin(feed.batch(0), 0, 0, "y").time == "2025-06-03 00:00"
     for bad, message in [("2030", "without rows"), ("soon", "cannot read")]:
         with pytest.raises(InputError, match=message):
             feed_of(series, split_at=bad)
@@ -236,7 +236,7 @@ def test_whole_series_agree_with_pad_sequence(time_first):
     np.testing.assert_array_equal(batch.field(Role.VALUES).values, padded)
     np.testing.assert_array_equal(batch.field(Role.MASK).values, padded[..., 0] > 0)
     assert batch.field(Role.LENGTHS).values.tolist() == feed.item_lengths.tolist() == [2, 4, 3]
-    assert feed.origin(0, 2) is None
+    assert feed.origin(feed.batch(0), 0, 2) is None
 
 
 def test_time_first_moves_the_batch_axis():
@@ -302,7 +302,7 @@ def test_a_split_date_can_be_spelled_as_people_do(date):
 
 def test_steps_lead_to_source_lines_and_back():
     feed = feed_of(table(hours(range(9, -1, -1))), window=3, stride=2)
-    origin = feed.origin(1, 2)
+    origin = feed.origin(feed.batch(0), 1, 2)
     assert (origin.line, origin.time) == (7, "2025-06-02 04:00")
     assert feed.item_holding(feed.timeline.row_from_file(4)) == (2, 1)
 

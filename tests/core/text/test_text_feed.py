@@ -82,11 +82,15 @@ def test_each_cell_leads_back_to_its_word(lines, rules):
     batch = feed.batch(0)
     ids = batch.fields[0].values
     for (row, step), token_id in np.ndenumerate(ids):
-        example, index = feed.source_of(int(batch.items[row]), step, ids.shape[1])
-        if index is None:
-            assert token_id in (0, 2, 3)
+        origin = feed.origin(batch, row, step)
+        source = origin.read_text()
+        assert (source.text, origin.line) == (lines[batch.items[row]], batch.items[row] + 1)
+        if source.token:
+            word = source.text[source.token.start : source.token.stop]
+            assert feed.lexicon.token(int(token_id)) == word
+            assert source.token.start in source.kept
         else:
-            assert feed.lexicon.token(int(token_id)) == lines[example].split()[index]
+            assert token_id in (0, 2, 3)
 
 
 @given(corpora, st.integers(1, 5), st.integers(1, 3))

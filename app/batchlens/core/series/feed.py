@@ -11,6 +11,7 @@ import numpy as np
 
 from batchlens.core.arrays import Array, Bools, Floats, Ints
 from batchlens.core.batch import Axis, Batch, Field, Role
+from batchlens.core.batch.origin import Origin
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.feed import BuiltFeed
 from batchlens.core.order.epoch import Epoch, plan_epoch
@@ -52,19 +53,6 @@ from batchlens.core.wording import counted
 
 _ROLES = {"x": Role.VALUES, "y": Role.TARGETS, "mask": Role.MASK, "lengths": Role.LENGTHS}
 _CELLS_AT_ONCE = 40_000
-
-
-@dataclass(frozen=True)
-class Origin:
-    """Where one step of an item came from."""
-
-    # In time order, as `Place.series_rows` counts.
-    row: int
-    line: int
-    # The time as people write it, or the row's number without a time column.
-    time: str
-    # The name of the series; empty if the table holds only one.
-    series: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,16 +105,19 @@ class SeriesFeed(BuiltFeed):
         start = self.starts[np.array([item])]
         return range(start[0], self.items.stops(start)[0])
 
-    def origin(self, item: int, step: int, field: str = "x") -> Origin | None:
-        """The source of a step of a batch's field; None on padding."""
+    def origin(
+        self, batch: Batch, row: int, step: int | None = None, field: str | None = None
+    ) -> Origin | None:
+        assert batch.items is not None
+        item, step, field = int(batch.items[row]), step or 0, field or "x"
         if self.items.shape and field.startswith("y"):
             step += self.items.shape.window
         rows, timeline = self.rows_of(item), self.timeline
         if step >= len(rows):
             return None
-        row = rows[step]
-        name = timeline.group_name(timeline.group_of(row))
-        return Origin(row, timeline.line(row), timeline.row_label(row), name)
+        at = rows[step]
+        name = timeline.group_name(timeline.group_of(at))
+        return Origin(at, timeline.line(at), time=timeline.row_label(at), series=name)
 
     def item_holding(self, row: int) -> tuple[int, int] | None:
         """The last item that holds a row, and the row's step counted from its first input."""

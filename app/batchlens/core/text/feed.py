@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,6 +12,7 @@ import polars as pl
 
 from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.batch import Axis, Batch, Field, Role
+from batchlens.core.batch.origin import Origin, SourceText
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.feed import BuiltFeed
 from batchlens.core.lexicon import Subwords
@@ -187,6 +188,44 @@ class TextFeed(BuiltFeed):
         offsets, position = self.tokenized.offsets, start + (index or 0)
         example = self.tokenized.example_at(position)
         return example, None if index is None else position - int(offsets[example])
+
+    def origin(
+        self, batch: Batch, row: int, step: int | None = None, field: str | None = None
+    ) -> Origin | None:
+        corpus = self.tokenized.corpus
+        if corpus is None or batch.items is None:
+            return None
+        width = batch.fields[0].values.shape[1]
+        example, index = self.source_of(int(batch.items[row]), step, width)
+        return Origin(
+            example,
+            int(corpus.lines[example]),
+            file="" if corpus.files is None else corpus.files[example],
+            read_text=partial(self._source_text, example, index),
+        )
+
+    def widths(self, lengths: Ints, edges: Ints) -> Ints:
+        return self.frame.widths(lengths, edges)
+
+    def surviving(self, example: int) -> range:
+        """Which of an example's tokens are left after truncation."""
+        count = int(self.tokenized.lengths[example])
+        return range(count) if self.tokenized.is_stream else self.frame.surviving_tokens(count)
+
+    def _source_text(self, example: int, index: int | None) -> SourceText:
+        text, first, spans = self.text_around(example, index or 0)
+        kept = self.surviving(example)
+        lost_before, kept_until = min(kept.start - first, len(spans)), max(kept.stop - first, 0)
+        has_token = index is not None and index - first < len(spans)
+        return SourceText(
+            text,
+            token=range(*spans[(index or 0) - first]) if has_token else range(0),
+            kept=range(
+                spans[lost_before - 1][1] if lost_before > 0 else 0,
+                spans[kept_until][0] if kept_until < len(spans) else len(text),
+            ),
+            cut_tokens=int(self.tokenized.lengths[example]) - len(kept),
+        )
 
     def text_around(self, example: int, index: int) -> tuple[str, int, list[tuple[int, int]]]:
         """An example's text, or of a very long one the piece that holds its token `index`.

@@ -9,10 +9,9 @@ import numpy as np
 from batchlens.core.arrays import Array
 from batchlens.core.batch import Axis, Batch, Field, Role
 from batchlens.core.batch.labels import read_labels
+from batchlens.core.batch.origin import Origin, SourceText
 from batchlens.core.batch.steps import by_step, input_field
 from batchlens.core.feed import Feed
-from batchlens.core.series.feed import SeriesFeed
-from batchlens.core.text.feed import TextFeed
 from batchlens.core.wording import counted, is_right_to_left, visible
 from batchlens.gui.field_cells import is_drawable, value_at
 from batchlens.gui.theme import theme
@@ -39,10 +38,9 @@ def selection_html(feed: Feed, batch: Batch, selection: Selection) -> str:
     )
     parts.append(f"<table>{rows}</table>")
     parts += _prediction(feed, batch, selection)
-    if isinstance(feed, TextFeed):
-        parts += _source_line(feed, batch, selection)
-    elif isinstance(feed, SeriesFeed):
-        parts += _source_row(feed, batch, selection)
+    if origin := feed.origin(batch, selection.row, selection.step, selection.field):
+        is_unknown = token_id is not None and token_id == feed.specials.unknown
+        parts += _origin(origin, selection.step is None, is_unknown)
     return "".join(parts)
 
 
@@ -81,7 +79,11 @@ def _field_values(feed: Feed, batch: Batch, selection: Selection) -> Iterator[tu
             named = list(zip(field.feature_names, map(str, values), strict=False))
             yield field.name, ""
             yield from named[first : first + _MOST_VALUES]
-        elif field.role is Role.CLASSES and isinstance(feed, TextFeed) and values[0] >= 0:
+        elif (
+            field.role is Role.CLASSES
+            and feed.class_names
+            and 0 <= values[0] < len(feed.class_names)
+        ):
             yield field.name, f"{values[0]} ({feed.class_names[values[0]]})"
         else:
             yield field.name, _listed(values)
@@ -121,49 +123,28 @@ def _prediction(feed: Feed, batch: Batch, selection: Selection) -> Iterator[str]
         yield f"<p>Trained to predict {_chip(feed, int(targets[cell]))}</p>"
 
 
-def _source_row(feed: SeriesFeed, batch: Batch, selection: Selection) -> Iterator[str]:
-    assert batch.items is not None
-    origin = feed.origin(
-        int(batch.items[selection.row]), selection.step or 0, selection.field or "x"
-    )
-    if origin is None:
-        yield f"<p>{_muted('Padding: no row of the file is here.')}</p>"
-    else:
-        start = "Starts at " if selection.step is None else ""
-        series = f"<br>{escape(origin.series)}" if origin.series else ""
-        yield f"<p>{start}{escape(origin.time)}{series}<br>{_muted(f'line {origin.line:,}')}</p>"
-
-
-def _source_line(feed: TextFeed, batch: Batch, selection: Selection) -> Iterator[str]:
-    assert batch.items is not None
-    item, width = int(batch.items[selection.row]), batch.fields[0].values.shape[1]
-    example, index = feed.source_of(item, selection.step, width)
-    text, first, spans = feed.text_around(example, index or 0)
-    count = int(feed.tokenized.lengths[example])
-    whole = range(count) if feed.corpus.is_stream else feed.frame.surviving_tokens(count)
-    kept = range(min(whole.start - first, len(spans)), whole.stop - first)
-    index = None if index is None else index - first
-    # One style per character: 0 plain, 1 cut, 2 selected.
-    styles = np.zeros(len(text), np.uint8)
-    if kept.start > 0:
-        styles[: spans[kept.start - 1][1]] = 1
-    if kept.stop < len(spans):
-        styles[spans[max(kept.stop, 0)][0] :] = 1
-    start, stop = spans[index] if index is not None and index < len(spans) else (0, 0)
-    styles[start:stop] = 2
-    if stop and selected_token(batch, selection) == feed.specials.unknown:
-        word = escape(visible(text[start:stop][:80]))
+def _origin(origin: Origin, is_whole_row: bool, is_unknown: bool) -> Iterator[str]:
+    source = origin.read_text() if origin.read_text else None
+    if source and source.token and is_unknown:
+        word = escape(visible(source.text[source.token.start : source.token.stop][:80]))
         yield f"<p>{word} {_muted('is not in the vocabulary.')}</p>"
-    file = "" if feed.corpus.files is None else f"{feed.corpus.files[example]}, "
-    yield f"<p>{_muted(f'{file}line {feed.corpus.lines[example]:,}')}</p>"
-    yield _styled(text, styles, slice(max(start - _CONTEXT, 0), start + 2 * _CONTEXT))
-    if lost := count - len(whole):
-        note = f"✂ {counted(lost, 'token')} cut"
-        yield f'<p style="color:{theme().error}">{note}</p>'
+    time = f"Starts at {origin.time}" if origin.time and is_whole_row else origin.time
+    line = f"{origin.file}, line {origin.line:,}" if origin.file else f"line {origin.line:,}"
+    lines = [escape(time), escape(origin.series), _muted(line)]
+    yield f"<p>{'<br>'.join(filter(None, lines))}</p>"
+    if source:
+        yield _styled(source)
+    if source and source.cut_tokens:
+        yield f'<p style="color:{theme().error}">✂ {counted(source.cut_tokens, "token")} cut</p>'
 
 
-def _styled(text: str, styles: Array, shown: slice) -> str:
-    look = theme()
+def _styled(source: SourceText) -> str:
+    look, text, token = theme(), source.text, source.token
+    shown = slice(max(token.start - _CONTEXT, 0), token.start + 2 * _CONTEXT)
+    # One style per character: 0 plain, 1 cut, 2 selected.
+    styles = np.ones(len(text), np.uint8)
+    styles[source.kept.start : source.kept.stop] = 0
+    styles[token.start : token.stop] = 2
     css = (
         "",
         f"color:{look.error};text-decoration:line-through",
@@ -175,6 +156,6 @@ def _styled(text: str, styles: Array, shown: slice) -> str:
         f'<span style="{css[styles[start]]}">{escape(excerpt[start:stop])}</span>'
         for start, stop in itertools.pairwise(edges)
     )
-    before, after = "… " * (shown.start > 0), " …" * (shown.stop < len(text))
+    before, after = "… " if shown.start else "", " …" if shown.stop < len(text) else ""
     direction = "rtl" if is_right_to_left(excerpt) else "ltr"
     return f'<p dir="{direction}" style="white-space:pre-wrap">{before}{runs}{after}</p>'

@@ -131,8 +131,7 @@ class CompareView(View):
 
     @property
     def _feed(self) -> CapturedFeed:
-        assert isinstance(self.document.feed, CapturedFeed)
-        return self.document.feed
+        return self.feed_as(CapturedFeed)
 
     def _ask(self, path: str) -> None:
         if path:

@@ -1,18 +1,20 @@
 """The source rows as they were read, linked both ways with the selection."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from PySide6.QtWidgets import QLineEdit
 
-from batchlens.core.feed import BuiltFeed
 from batchlens.core.recipe.settings.declaration import Kind
-from batchlens.core.series.feed import SeriesFeed
-from batchlens.core.text.feed import TextFeed
 from batchlens.core.wording import counted
 from batchlens.gui.views.data_rows import DataRows, SeriesDataRows, TextRows
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import button, column, holder, label, named, row, shrinkable
 from batchlens.gui.widgets.row_list import RowList
 from batchlens.state.document import Document
+
+_ROWS: dict[Kind, Callable[[Any], DataRows]] = {Kind.TEXT: TextRows, Kind.SERIES: SeriesDataRows}
 
 
 class DataView(View):
@@ -33,11 +35,6 @@ class DataView(View):
         self._rows: DataRows
 
     @property
-    def _feed(self) -> BuiltFeed:
-        assert isinstance(self.document.feed, BuiltFeed)
-        return self.document.feed
-
-    @property
     def _item(self) -> int | None:
         batch, selected = self.document.batch, self.document.selection.row
         if batch is None or batch.items is None or selected is None:
@@ -45,9 +42,8 @@ class DataView(View):
         return int(batch.items[selected])
 
     def show_feed(self) -> None:
-        feed = self._feed
-        assert isinstance(feed, TextFeed | SeriesFeed)
-        self._rows = TextRows(feed) if isinstance(feed, TextFeed) else SeriesDataRows(feed)
+        feed = self.built_feed
+        self._rows = _ROWS[feed.kind](feed)
         self.table.show_rows(self._rows.columns(), len(self._rows.lines))
         self.line_box.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 12)
         self.show_button.setText("Show in batch" if feed.kind == Kind.TEXT else "Show on plot")
@@ -85,12 +81,12 @@ class DataView(View):
         self.table.go_to(found)
         place = self._rows.place_of(found, 0, None)
         if lines[found] != line:
-            reason = self._feed.notes.reason_for_skipping(line)
+            reason = self.built_feed.notes.reason_for_skipping(line)
             state = f"was skipped: {reason}" if reason else "starts no row"
-        elif place and (located := self._feed.epoch.locate(place[0])):
+        elif place and (located := self.built_feed.locate(place[0])):
             state = f"is in row {located[1]:,} of batch {located[0] + 1:,}"
         else:
-            state = f"is in no batch of the {self._feed.recipe.splitting.part} part"
+            state = f"is in no batch of the {self.built_feed.recipe.splitting.part} part"
         self.status.setText(f"Line {line:,} {state}.")
 
     def _choose(self, chosen: int, in_column: int) -> None:
@@ -113,5 +109,5 @@ class DataView(View):
     def _show_elsewhere(self) -> None:
         if self._item is not None:
             self.document.view_requested.emit(
-                "batch" if self._feed.kind == Kind.TEXT else "windows"
+                "batch" if self.built_feed.kind == Kind.TEXT else "windows"
             )

@@ -96,8 +96,8 @@ class TextRows(DataRows):
         return None if found is None else (found, {})
 
     def cell_of(self, item: int, selection: Selection, batch: Batch) -> tuple[int, int | None]:
-        width = batch.fields[0].values.shape[-1]
-        return self._feed.source_of(item, selection.step, width)[0], None
+        origin = self._feed.origin(batch, selection.row or 0, selection.step, selection.field)
+        return origin.row if origin else 0, None
 
     def shades(self, item: int, rows: range) -> Mapping[int, str]:
         start, length = self._feed.rows.starts[item], self._feed.rows.lengths[item]
@@ -181,7 +181,7 @@ class SeriesDataRows(DataRows):
 
     def cell_of(self, item: int, selection: Selection, batch: Batch) -> tuple[int, int | None]:
         field = selection.field or "x"
-        origin = self._feed.origin(item, selection.step or 0, field)
+        origin = self._feed.origin(batch, selection.row or 0, selection.step, field)
         in_time = origin.row if origin else self._feed.rows_of(item)[-1]
         names = self._feed.readings_of(field).names
         name = None if selection.feature is None else names[selection.feature]

@@ -93,8 +93,7 @@ class EncodingView(View):
 
     @property
     def _feed(self) -> TextFeed:
-        assert isinstance(self.document.feed, TextFeed)
-        return self.document.feed
+        return self.feed_as(TextFeed)
 
     def show_feed(self) -> None:
         self.grid.setFixedHeight(self.fontMetrics().height() * 5 + 8)

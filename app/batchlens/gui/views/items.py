@@ -70,8 +70,7 @@ class ItemsView(View):
 
     @property
     def _feed(self) -> CapturedFeed:
-        assert isinstance(self.document.feed, CapturedFeed)
-        return self.document.feed
+        return self.feed_as(CapturedFeed)
 
     def _draw(self, batch: Batch, index: int, item: Batch) -> None:
         feed = self._feed

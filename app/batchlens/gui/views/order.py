@@ -18,7 +18,6 @@ from batchlens.gui.widgets.basics import clear, column, holder, label, named, ro
 from batchlens.gui.widgets.paging import PageButtons, settings_button
 from batchlens.state.document import Document
 from batchlens.teaching.buffer_replay import BufferReplay
-from batchlens.teaching.exercises import ExerciseFeed
 from batchlens.teaching.order_study import (
     MOST_BATCHES,
     Study,
@@ -67,13 +66,6 @@ class OrderView(View):
         self.times.changed.connect(self.show_selection)
         self._shown: str | None = None
 
-    @property
-    def feed(self) -> BuiltFeed:
-        feed = self.document.feed
-        built = feed.built if isinstance(feed, ExerciseFeed) else feed
-        assert isinstance(built, BuiltFeed)
-        return built
-
     def show_feed(self) -> None:
         self._shown = None
 
@@ -90,7 +82,7 @@ class OrderView(View):
             self.setFocus()
 
     def show_selection(self) -> None:
-        feed, page = self.feed, self.pages.page
+        feed, page = self.built_feed, self.pages.page
         if page == self._shown:
             return
         self._shown = page
@@ -130,7 +122,9 @@ class OrderView(View):
     def _show_cards(self, studies: list[Study]) -> None:
         focused = [card.hasFocus() for card in self.cards]
         clear(self._cards)
-        self.cards = [StudyCard(one, one.ordering == self.feed.recipe.ordering) for one in studies]
+        self.cards = [
+            StudyCard(one, one.ordering == self.built_feed.recipe.ordering) for one in studies
+        ]
         for card in self.cards:
             self._cards.addWidget(card, 1)
             card.chosen.connect(partial(self._apply, card.study))

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, cast
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QFrame, QScrollArea, QSplitter
 
-from batchlens.core.feed import BuiltFeed
 from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.source_notes import SkippedLines, SourceNotes, UnreadableCells
 from batchlens.core.wording import counted
@@ -75,8 +74,7 @@ class SourceView(View):
 
     @property
     def _notes(self) -> SourceNotes:
-        assert isinstance(self.document.feed, BuiltFeed)
-        return self.document.feed.notes
+        return self.built_feed.notes
 
     def show_feed(self) -> None:
         notes = self._notes

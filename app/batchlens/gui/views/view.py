@@ -7,9 +7,11 @@ from typing import TypeVar
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
+from batchlens.core.feed import BuiltFeed, Feed
 from batchlens.state.document import Document
 
 Result = TypeVar("Result")
+SomeFeed = TypeVar("SomeFeed", bound=Feed)
 
 
 class View(QWidget):
@@ -21,6 +23,17 @@ class View(QWidget):
         # Buttons and the like, which a saved picture of the view leaves out.
         self.controls: QWidget | None = None
         self._channels: set[tuple[int, str]] = set()
+
+    def feed_as(self, kind: type[SomeFeed]) -> SomeFeed:
+        """The feed, for a view that the tabs list for one kind of data."""
+        assert isinstance(self.document.feed, kind)
+        return self.document.feed
+
+    @property
+    def built_feed(self) -> BuiltFeed:
+        assert self.document.feed is not None
+        assert self.document.feed.built is not None
+        return self.document.feed.built
 
     def show_feed(self) -> None:
         """Draw `document.feed`, which is of a kind that this view is listed for.

@@ -80,8 +80,7 @@ class VocabularyView(View):
 
     @property
     def _feed(self) -> TextFeed:
-        assert isinstance(self.document.feed, TextFeed)
-        return self.document.feed
+        return self.feed_as(TextFeed)
 
     def show_page(self, page: str) -> None:
         if (page == "lost") != bool(self.which.currentIndex()):

@@ -7,8 +7,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QSplitter, QWidget
 
+from batchlens.core.batch.origin import Origin
 from batchlens.core.finding import Place
-from batchlens.core.series.feed import Origin, SeriesFeed
+from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.series.timeline import Timeline
 from batchlens.core.stretches import Stretches
 from batchlens.export.literal import tensor_literal
@@ -67,8 +68,7 @@ class WindowsView(View):
         self.setFocusProxy(self.plot)
 
     def show_feed(self) -> None:
-        feed = self.document.feed
-        assert isinstance(feed, SeriesFeed)
+        feed = self.feed_as(SeriesFeed)
         self._feed, self._followed, self.item = feed, None, 0
         self.bar.show_feed(feed)
         self.ledger.show_feed(feed)
@@ -135,10 +135,10 @@ class WindowsView(View):
         return int(batch.items[self.document.selection.row or 0])
 
     def _selected_step(self) -> Origin | None:
-        selection = self.document.selection
-        if selection.step is None:
+        selection, batch = self.document.selection, self.document.batch
+        if selection.step is None or batch is None:
             return None
-        return self._feed.origin(self.item, selection.step, selection.field or "x")
+        return self._feed.origin(batch, selection.row or 0, selection.step, selection.field)
 
     def _explain_if_empty(self) -> None:
         empty = self._feed.why_empty()

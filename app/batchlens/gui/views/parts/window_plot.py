@@ -5,10 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 from PySide6.QtGui import QColor
 
+from batchlens.core.batch.origin import Origin
 from batchlens.core.runtime.threads import two_at_once
 from batchlens.core.series.columns import NumericColumn
 from batchlens.core.series.curves import Curve
-from batchlens.core.series.feed import Origin, SeriesFeed
+from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.series.timeline import Timeline
 from batchlens.core.stretches import Stretches
 from batchlens.gui.theme import theme
