@@ -10,6 +10,7 @@ import numpy as np
 from batchlens.core.arrays import Array, Ints
 from batchlens.core.batch import Batch
 from batchlens.core.batch.origin import Origin
+from batchlens.core.chat.shown import FedChats
 from batchlens.core.errors import InputError
 from batchlens.core.lexicon import Lexicon, SpecialIds
 from batchlens.core.order.epoch import Epoch
@@ -69,6 +70,11 @@ class Feed(ABC):
         """The batch and the row that hold an example or a window."""
         return None
 
+    @property
+    def chats(self) -> FedChats | None:
+        """None unless the batches are built from a file of chats."""
+        return None
+
     def why_empty(self) -> InputError | None:
         """The explanation, with remedies, if the data gives nothing to batch."""
         return None
@@ -117,6 +123,11 @@ class BuiltFeed(Feed):
     def cut_count(self) -> int:
         """How many items truncation has shortened."""
         return 0
+
+    @property
+    def model_facts(self) -> Facts | None:
+        """How a model takes these batches, where their fields alone do not say."""
+        return None
 
     @property
     def item_classes(self) -> Ints | None:

@@ -86,8 +86,12 @@ class MainWindow(QMainWindow):
         ]
 
     def sample_entries(self) -> Entries:
-        samples = sorted(path for path in SAMPLES.iterdir() if path.name != "tokenizer.json")
-        return [(path.name, partial(self.files.open, path)) for path in samples]
+        samples = sorted(path for path in SAMPLES.iterdir() if "tokenizer" not in path.name)
+        of_chats = {"tokenizer": str(SAMPLES / "chat-tokenizer")}
+        return [
+            (path.name, partial(self.files.open, path, of_chats if "chat" in path.name else None))
+            for path in samples
+        ]
 
     def lesson_entries(self) -> Entries:
         return [

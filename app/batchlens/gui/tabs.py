@@ -24,6 +24,8 @@ from batchlens.state.document import Document, Problem
 _BUILT = (Kind.TEXT, Kind.SERIES)
 _OF_ROWS = (Kind.TEXT, Kind.BATCHES)
 _ALIASES = {"tokens": "batch/tokens", "mask": "batch/mask", "lengths": "encoding"}
+# Data that has one of these views opens on it.
+_OWN_VIEWS = ("items", "chat")
 _FIRST_VIEW = {Kind.TEXT: "batch", Kind.SERIES: "windows", Kind.BATCHES: "batch"}
 
 
@@ -50,6 +52,7 @@ TABS = (
     Tab("windows", (Kind.SERIES,)),
     Tab("items", (Kind.BATCHES,), lambda f: isinstance(f, CapturedFeed) and f.sampling.of_items),
     Tab("fields", (Kind.BATCHES,)),
+    Tab("chat", (Kind.TEXT,), lambda feed: feed.chats is not None),
     Tab("batch", tuple(Kind)),
     Tab("reading", _OF_ROWS, can_show=lambda batch, feed: readable_fields(batch, feed.facts)),
     Tab("attention", _OF_ROWS, can_show=lambda batch, _feed: input_field(batch)),
@@ -147,9 +150,8 @@ class ViewTabs(QWidget):
         if feed is not None:
             stays = previous in names and not self._is_new_source
             self._is_new_source = False
-            self._turn_to_asked(
-                previous if stays else "items" if "items" in names else _FIRST_VIEW[feed.kind]
-            )
+            first = next((name for name in names if name in _OWN_VIEWS), _FIRST_VIEW[feed.kind])
+            self._turn_to_asked(previous if stays else first)
 
     def _drop_hidden_views(self) -> None:
         """After a reload, each would keep its own copy of the file in memory."""

@@ -22,8 +22,10 @@ from batchlens.readers.stored.recipes import is_recipe, path_settings, read_reci
 
 if TYPE_CHECKING:
     from batchlens.core.series.table import Series
+    from batchlens.core.text.chats import Chats
     from batchlens.core.text.corpus import Corpus
     from batchlens.core.text.feed import TextFeed
+    from batchlens.core.text.vocabulary import Vocabulary
     from batchlens.readers.stored.vocabularies import SavedVocabulary
 
 _SLOW_BYTES = 30_000_000
@@ -158,6 +160,11 @@ class Opener:
     def _build(self, recipe: Recipe) -> BuiltFeed:
         from batchlens.core.series.table import Series
 
+        has_subwords = self._subwords is not None or recipe.tokenizing.is_subword
+        has_model = has_subwords or recipe.chatting.chat_template is not None
+        chats = self._stages.run(_read_chats, self.path, recipe.read_options, has_model)
+        if chats is not None:
+            return self._build_chats(chats, recipe)
         data = self._stages.run(_read, self.path, recipe.read_options)
         if isinstance(data, Series):
             from batchlens.core.series.feed import build_series_feed
@@ -167,18 +174,30 @@ class Opener:
 
     def _build_text(self, corpus: "Corpus", recipe: Recipe) -> "TextFeed":
         from batchlens.core.text.feed import build_text_feed
+        from batchlens.core.text.packed_feed import pack_feed
 
+        recipe, given = self._with_vocabulary(recipe)
+        return pack_feed(build_text_feed(corpus, recipe, self._stages, given), self._stages)
+
+    def _build_chats(self, chats: "Chats", recipe: Recipe) -> "TextFeed":
+        from batchlens.core.text.chat_feed import build_chat_feed
+        from batchlens.readers.chats import template_source
+
+        recipe, given = self._with_vocabulary(recipe)
+        source = template_source(recipe.chatting.chat_template)
+        return build_chat_feed(chats, recipe, self._stages, given, source)
+
+    def _with_vocabulary(self, recipe: Recipe) -> "tuple[Recipe, Vocabulary | Subwords | None]":
+        """The vocabulary, unless it is to be built from the data, and the recipe that suits it."""
         subwords = self._load_subwords(recipe)
         other = recipe.vocabulary.vocabulary_from
         if other is None:
-            return build_text_feed(corpus, recipe, self._stages, subwords)
+            return recipe, subwords
         if subwords is not None:
             raise InputError("A subword tokenizer has its own vocabulary: drop --vocabulary-from.")
         path = Path(other)
         if document_format(path) != "vocabulary":
-            return build_text_feed(
-                corpus, recipe, self._stages, self._text_of(path, recipe).vocabulary
-            )
+            return recipe, self._text_of(path, recipe).vocabulary
         saved = self._vocabulary_stages.run(_read_vocabulary, path, file_stamp(path))
         # The ids only mean anything for text split as the saved vocabulary's was.
         tokenizer = recipe.tokenizing.tokenizer
@@ -189,7 +208,7 @@ class Opener:
             )
         lowercase = saved.tokenizing.lowercase or recipe.tokenizing.lowercase
         recipe = recipe.changed(tokenizer=saved.tokenizing.tokenizer, lowercase=lowercase)
-        return build_text_feed(corpus, recipe, self._stages, saved.vocabulary)
+        return recipe, saved.vocabulary
 
     def _text_of(self, path: Path, recipe: Recipe) -> "TextFeed":
         """The whole of another corpus, split and counted by the same rules."""
@@ -197,9 +216,17 @@ class Opener:
         from batchlens.core.text.feed import build_text_feed
 
         read_options = recipe.read_options.for_vocabulary(path.suffix == self.path.suffix)
+        rules = Recipe(tokenizing=recipe.tokenizing, vocabulary=recipe.vocabulary)
+        template = recipe.chatting.chat_template
+        chats = self._vocabulary_stages.run(_read_chats, path, read_options, template is not None)
+        if chats is not None:
+            from batchlens.core.text.chat_feed import build_chat_feed
+            from batchlens.readers.chats import template_source
+
+            source = template_source(template)
+            return build_chat_feed(chats, rules, self._vocabulary_stages, None, source)
         corpus = self._vocabulary_stages.run(_read, path, read_options)
         assert isinstance(corpus, Corpus)
-        rules = Recipe(tokenizing=recipe.tokenizing, vocabulary=recipe.vocabulary)
         return build_text_feed(corpus, rules, self._vocabulary_stages)
 
     def _load_subwords(self, recipe: Recipe) -> Subwords | None:
@@ -215,6 +242,13 @@ def _read(path: Path, read_options: ReadOptions) -> "Corpus | Series":
 
     with refusing_changes(path):
         return read_source(path, read_options)
+
+
+def _read_chats(path: Path, read_options: ReadOptions, has_model: bool) -> "Chats | None":
+    from batchlens.readers.chats import read_chats
+
+    with refusing_changes(path):
+        return read_chats(path, read_options, has_model)
 
 
 def _read_vocabulary(path: Path, _stamp: FileStamp) -> "SavedVocabulary":

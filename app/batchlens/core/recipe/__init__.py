@@ -12,13 +12,14 @@ from batchlens.core.recipe.settings.facts import Facts
 from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.recipe.settings.series import Columns, Windowing
 from batchlens.core.recipe.settings.teaching import Exercise, Probing
-from batchlens.core.recipe.settings.text import Padding, Tokenizing, VocabularyRules
+from batchlens.core.recipe.settings.text import Chatting, Padding, Tokenizing, VocabularyRules
 
 
 @dataclass(frozen=True)
 class Recipe:
     read_options: ReadOptions = ReadOptions()
     tokenizing: Tokenizing = Tokenizing()
+    chatting: Chatting = Chatting()
     vocabulary: VocabularyRules = VocabularyRules()
     padding: Padding = Padding()
     columns: Columns = Columns()

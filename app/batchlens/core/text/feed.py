@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 import polars as pl
@@ -29,7 +29,7 @@ from batchlens.core.text.corpus import Corpus
 from batchlens.core.text.long_texts import each_text
 from batchlens.core.text.padding import RowFormat, pad_batches
 from batchlens.core.text.rows import RowSpans, TextParts, split_examples, split_stream
-from batchlens.core.text.token_source import TokenSource
+from batchlens.core.text.token_source import TokenField, TokenSource
 from batchlens.core.text.tokenizers import split_texts, token_spans, tokenize
 from batchlens.core.text.vocabulary import (
     END,
@@ -40,6 +40,11 @@ from batchlens.core.text.vocabulary import (
     build_vocabulary,
 )
 from batchlens.core.wording import counted
+
+if TYPE_CHECKING:
+    from batchlens.core.text.chat_inspection import ChatInspection
+
+Extension = TypeVar("Extension", bound="TextFeed")
 
 DEFAULT_BLOCK = 64
 _STEPS = (Axis.BATCH, Axis.STEP)
@@ -124,8 +129,41 @@ class TextFeed(BuiltFeed):
         return int(self.frame.widths(self.kept_lengths[self.epoch.order], edges) @ np.diff(edges))
 
     @cached_property
+    def full_lengths(self) -> Ints:
+        """The steps of each sequence before truncation."""
+        return self.frame.full_lengths(self.rows.lengths)
+
+    @cached_property
+    def steps_cut(self) -> Ints:
+        """How many steps each item loses to truncation."""
+        return self.full_lengths - self.kept_lengths
+
+    @cached_property
     def cut_count(self) -> int:
-        return int(np.count_nonzero(self.frame.full_lengths(self.rows.lengths) > self.kept_lengths))
+        return int(np.count_nonzero(self.steps_cut))
+
+    @cached_property
+    def chats(self) -> "ChatInspection | None":
+        return self.chats_in(self)
+
+    def chats_in(self, feed: "TextFeed") -> "ChatInspection | None":
+        """This feed's chats, in the rows of a feed that is built on it."""
+        return None
+
+    @property
+    def unpacked(self) -> "TextFeed":
+        """The examples one to a row, cut as they are before any packing."""
+        return self
+
+    def costs(self) -> list[str]:
+        """Sentences on what packing does."""
+        return []
+
+    def extended(self, kind: type[Extension], **changes: Any) -> Extension:
+        """A feed of a subclass, with all that this one has."""
+        own = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        names = {field.name for field in dataclasses.fields(kind)}
+        return kind(**{name: own[name] for name in own.keys() & names} | changes)
 
     @cached_property
     def item_classes(self) -> Ints | None:
@@ -148,7 +186,7 @@ class TextFeed(BuiltFeed):
         layout = _LAYOUT | {name: (f.role, _STEPS) for name, f in self.tokenized.fields.items()}
         fields = tuple(
             Field(name, values, *layout[name])
-            for name, values in self._padded(items, np.array([0, len(items)]))[0].items()
+            for name, values in self.padded(items, np.array([0, len(items)]))[0].items()
         )
         cut = self.frame.full_lengths(self.rows.lengths[items]) - self.item_lengths[items]
         return Batch(fields, items, cut)
@@ -160,9 +198,9 @@ class TextFeed(BuiltFeed):
         cuts = np.flatnonzero(np.diff(cells // _CELLS_AT_ONCE)) + 1
         for first, last in itertools.pairwise([0, *cuts.tolist(), len(edges) - 1]):
             run = edges[first : last + 1]
-            yield from self._padded(items[run[0] : run[-1]], run - run[0])
+            yield from self.padded(items[run[0] : run[-1]], run - run[0])
 
-    def _padded(self, items: Ints, edges: Ints) -> list[dict[str, Array]]:
+    def padded(self, items: Ints, edges: Ints) -> list[dict[str, Array]]:
         source, rows = self.tokenized, (self.rows.starts[items], self.rows.lengths[items], edges)
         batches: list[dict[str, Array]] = [
             {"input_ids": ids, "attention_mask": mask}
@@ -170,7 +208,7 @@ class TextFeed(BuiltFeed):
         ]
         for name, field in source.fields.items():
             lookup = self.id_of_code if field.holds_codes else None
-            padded = pad_batches(field.values, lookup, *rows, self.frame.filled_with(field.filler))
+            padded = pad_batches(field.values, lookup, *rows, self.frame_of(field))
             for batch, (values, _) in zip(batches, padded, strict=True):
                 batch[name] = values
         if self.item_classes is not None:
@@ -178,6 +216,44 @@ class TextFeed(BuiltFeed):
             for batch, (start, stop) in zip(batches, itertools.pairwise(edges), strict=True):
                 batch["labels"] = labels[start:stop]
         return batches
+
+    def frame_of(self, field: TokenField) -> RowFormat:
+        return self.frame.filled_with(field.filler)
+
+    def stretches(self, item: int, width: int) -> Sequence[tuple[int, range, int]]:
+        """Each example in a row of examples: which of its tokens are there, and from which step.
+
+        The tokens that are added to it count from below 0, and on past its own.
+        """
+        kept, rules = int(self.item_lengths[item]), self.frame.rules
+        first = (int(self.steps_cut[item]) if rules.cut_side == "left" else 0) - len(
+            self.frame.prefix
+        )
+        step = max(width - kept, 0) if rules.pad_side == "left" else 0
+        return [(self.source_of(item, None, width)[0], range(first, first + kept), step)]
+
+    def examples_in(self, item: int) -> Ints:
+        """The examples of which an item holds any part."""
+        start, source = int(self.rows.starts[item]), self.tokenized
+        last = start + max(int(self.rows.lengths[item]) - 1, 0)
+        return np.arange(source.example_at(start), source.example_at(last) + 1)
+
+    def cell_of(self, example: int, index: int) -> tuple[int, int, str, int | None] | None:
+        """The batch, row, field and step of one of an example's tokens; no step if it is cut."""
+        item = self.item_of(example, index)
+        if item is None or (located := self.epoch.locate(item)) is None:
+            return None
+        kept = self.item_lengths[self.epoch.items(located[0])]
+        width = int(self.widths(kept, np.array([0, len(kept)]))[0])
+        return *located, *self.step_of(item, width, example, index)
+
+    def field_cut(self, item: int) -> str:
+        """The field of ids in which an item loses the most."""
+        return "input_ids"
+
+    def step_of(self, item: int, width: int, example: int, index: int) -> tuple[str, int | None]:
+        index += int(self.tokenized.offsets[example] - self.rows.starts[item])
+        return "input_ids", self.frame.step_of(int(self.rows.lengths[item]), width, index)
 
     def source_of(self, item: int, step: int | None, width: int) -> tuple[int, int | None]:
         """The example behind a cell, and which of its tokens the cell holds, if any."""
@@ -244,9 +320,9 @@ class TextFeed(BuiltFeed):
         # On its own, a piece can gain a token at its start.
         return text, first - start, spans[max(len(spans) - (last - first), 0) :]
 
-    def item_of(self, example: int) -> int | None:
-        """The item in which an example begins; None if that is in another part."""
-        rows, position = self.rows, self.tokenized.offsets[example]
+    def item_of(self, example: int, index: int = 0) -> int | None:
+        """The item that holds an example's token `index`; None if that is in another part."""
+        rows, position = self.rows, self.tokenized.offsets[example] + index
         if rows.examples is not None:
             item = int(np.searchsorted(rows.examples, example))
             return item if item < self.item_count and rows.examples[item] == example else None
@@ -297,7 +373,8 @@ class TextFeed(BuiltFeed):
             "vocabulary_order top_k min_count": subwords or is_saved,
             "vocabulary_from": subwords,
             "keep_eos": not self.frame.suffix or rules.cut_side == "left",
-            "sos eos cut_side split_seed group_by_length": is_stream,
+            "sos eos cut_side split_seed group_by_length pack": is_stream,
+            "chat_template train_on": True,
         }
         names = (name for group, is_unused in unused.items() if is_unused for name in group.split())
         return self.notes.unused_settings().union(names)

@@ -102,13 +102,17 @@ class Draft:
         """Make `table` from a saved copy, for a source that no direct reading fits."""
         report_progress("Saving the cleaned data")
         table.write_parquet(content := io.BytesIO())
-        self._data = [
-            f"# {literal(self.source.name)}, as Batchlens read and cleaned it.",
-            f"DATA = {self.attach('data.parquet', content.getvalue())}",
-        ]
+        self.use_cleaned("data.parquet", content.getvalue())
         # By its bytes, since Polars takes only paths that are valid UTF-8.
         self.write("table = pl.read_parquet(DATA.read_bytes())")
         self.names["table"] = table
+
+    def use_cleaned(self, ending: str, content: bytes) -> None:
+        """Make `DATA` a file beside the script, in place of the source."""
+        self._data = [
+            f"# {literal(self.source.name)}, as Batchlens read and cleaned it.",
+            f"DATA = {self.attach(ending, content)}",
+        ]
 
     def attach(self, ending: str, content: bytes) -> str:
         """Plan a file beside the script, and give the expression for its path.

@@ -8,7 +8,8 @@ _WIDTH = 88
 _INDENT = "    "
 # For each name that a script may use, its import, in the order in which they are written.
 STANDARD_IMPORTS = {
-    **{name: f"import {name}" for name in ("gzip", "json", "re")},
+    **{name: f"import {name}" for name in ("gzip", "json", "re", "time")},
+    "insort": "from bisect import bisect_left, insort",
     "Counter": "from collections import Counter",
     "pairwise": "from itertools import pairwise",
     "Path": "from pathlib import Path",
@@ -16,6 +17,9 @@ STANDARD_IMPORTS = {
 DATA_IMPORTS = {"np": "import numpy as np", "pl": "import polars as pl"}
 _MODEL_IMPORTS = {
     "torch": "import torch",
+    "Extension": "from jinja2.ext import Extension",
+    "Scope": "from jinja2.nodes import Scope",
+    "ImmutableSandboxedEnvironment": "from jinja2.sandbox import ImmutableSandboxedEnvironment",
     "Tokenizer": "from tokenizers import Tokenizer",
     "pad_sequence": "from torch.nn.utils.rnn import pad_sequence",
     "DataLoader": "from torch.utils.data import DataLoader, Dataset",

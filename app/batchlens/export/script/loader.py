@@ -64,7 +64,10 @@ def write_loader(draft: Draft, feed: BuiltFeed) -> None:
     if ordering.shuffles or groups:
         if groups:
             field = literal("input_ids" if feed.kind is Kind.TEXT else "x")
-            code.append(f"lengths = [len(dataset[i][{field}]) for i in range(len(dataset))]")
+            length = f"len(dataset[i][{field}])"
+            if len(feed.batch(0).texts()) > 1:
+                length = "max(map(len, dataset[i].values()))"
+            code.append(f"lengths = [{length} for i in range(len(dataset))]")
         code += _plan(ordering, groups, count, feed.item_count > MOST_SHUFFLED_AT_ONCE)
         batches = "plan(FIRST_EPOCH)" if ordering.shuffles else "plan()"
         options = f"batch_sampler={'Epochs()' if ordering.shuffles else batches}"

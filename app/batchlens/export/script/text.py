@@ -7,10 +7,13 @@ from pathlib import Path
 from batchlens.core.errors import InputError
 from batchlens.core.text.classes import IGNORED_TARGET
 from batchlens.core.text.feed import TextFeed
+from batchlens.core.text.padding import RowFormat
 from batchlens.core.text.tokenizers import PATTERNS
 from batchlens.core.text.vocabulary import SPECIAL_TOKENS, UNKNOWN
+from batchlens.export.script.chats import write_answers, write_chats
 from batchlens.export.script.corpus import write_corpus
 from batchlens.export.script.draft import Code, Draft
+from batchlens.export.script.listed_dataset import listed_dataset
 from batchlens.export.script.literals import literal, path_literal
 from batchlens.export.script.shares import cut_expressions
 from batchlens.readers.subwords import tokenizer_files
@@ -20,20 +23,34 @@ _WORDS = f'r"{PATTERNS["words"]}"'
 
 def write_text_steps(draft: Draft, feed: TextFeed) -> None:
     """The steps up to `dataset` and `collate`."""
-    frame, is_stream = feed.frame, feed.corpus.is_stream
-    added = {"START": frame.prefix, "END": frame.suffix}
+    frame, is_stream, chats = feed.frame, feed.corpus.is_stream, feed.chats
+    added = {"START": feed.unpacked.frame.prefix, "END": feed.unpacked.frame.suffix}
     draft.declare(f"PAD = {frame.pad_id}")
     draft.declare(*(f"{name} = {list(ids)}" for name, ids in added.items() if ids))
     if frame.rules.max_length is not None:
         draft.declare(f"{'BLOCK' if is_stream else 'MAX_LENGTH'} = {frame.rules.max_length}")
     if len(feed.parts.rows) > 1:
         draft.declare(f"PART = {literal(feed.recipe.splitting.part)}")
-    write_corpus(draft, feed.corpus, is_head=feed.recipe.read_options.first_rows is not None)
-    draft.write(*_classes(feed), "", *_tokens(feed), *_parts(feed))
+    if chats is None:
+        write_corpus(draft, feed.corpus, is_head=feed.recipe.read_options.first_rows is not None)
+    else:
+        write_chats(draft, feed, chats.tokens)
+    draft.write(*_classes(feed), "", *_tokens(feed))
+    if chats is not None:
+        write_answers(draft, feed, chats.tokens)
+        if chats.tokens.rendered.chats.are_pairs:
+            draft.write(
+                "sides, rows = rows, [rows[i] + rows[i + 1] for i in range(0, len(rows), 2)]"
+            )
+    draft.write(*_parts(feed))
     if feed.subwords is None:
         draft.write("", *_vocabulary(draft, feed))
         draft.write("id_of = {token: number for number, token in enumerate(vocabulary)}")
-    draft.write(*(_blocks(feed) if is_stream else _examples(feed)), *_collate(feed))
+    if chats is None and feed.unpacked is feed:
+        draft.write(*(_blocks(feed) if is_stream else _examples(feed)), *_collate(feed))
+    else:
+        part = _in_part(feed, "examples", "PART")
+        draft.write(*listed_dataset(feed, _as_ids(feed, "row"), _framed(feed.unpacked.frame), part))
 
 
 def _classes(feed: TextFeed) -> Code:
@@ -160,8 +177,8 @@ def _as_ids(feed: TextFeed, tokens: str) -> str:
     return tokens if feed.subwords else f"[id_of.get(token, {UNKNOWN}) for token in {tokens}]"
 
 
-def _examples(feed: TextFeed) -> Code:
-    frame, labelled = feed.frame, feed.classes is not None
+def _framed(frame: RowFormat) -> str:
+    """The expression for `ids` with the added tokens, and cut."""
     start, end = "START + " if frame.prefix else "", " + END" if frame.suffix else ""
     row = f"{start}ids{end}"
     if frame.rules.max_length is not None:
@@ -174,6 +191,11 @@ def _examples(feed: TextFeed) -> Code:
             row = row if frame.rules.max_length >= len(frame.suffix) else "END[-MAX_LENGTH:]"
         else:
             row = f"{whole}[:MAX_LENGTH]"
+    return row
+
+
+def _examples(feed: TextFeed) -> Code:
+    row, labelled = _framed(feed.frame), feed.classes is not None
     fields = ["rows", "labels"] if labelled else ["rows"]
     label = ', "labels": self.labels[index]' if labelled else ""
     remark = "" if feed.subwords else f"  # {UNKNOWN} is <unk>"

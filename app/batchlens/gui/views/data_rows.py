@@ -100,10 +100,9 @@ class TextRows(DataRows):
         return origin.row if origin else 0, None
 
     def shades(self, item: int, rows: range) -> Mapping[int, str]:
-        start, length = self._feed.rows.starts[item], self._feed.rows.lengths[item]
-        offsets = self._feed.tokenized.offsets[rows.start : rows.stop + 1]
-        held = np.flatnonzero((offsets[1:] > start) & (offsets[:-1] < start + length))
-        return dict.fromkeys((held + rows.start).tolist(), theme().accent)
+        held = self._feed.examples_in(item)
+        held = held[(held >= rows.start) & (held < rows.stop)]
+        return dict.fromkeys(held.tolist(), theme().accent)
 
 
 class SeriesDataRows(DataRows):

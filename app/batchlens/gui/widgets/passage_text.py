@@ -61,8 +61,9 @@ class PassageText(QAbstractScrollArea):
     # The user chose this step.
     chosen = Signal(int)
 
-    def __init__(self) -> None:
+    def __init__(self, largest_type: float = math.inf) -> None:
         super().__init__()
+        self._largest_type = largest_type
         self.setAccessibleName("The row as text")
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
@@ -118,7 +119,7 @@ class PassageText(QAbstractScrollArea):
         """By adding up letters, which is close enough and costs the same for any row."""
         scale = next(size for most, size in _TYPE_SIZES if len(script.steps) < most)
         self._font = token_font(self.font(), needs_shaping("".join(script.alphabet)))
-        self._font.setPointSizeF(self.font().pointSizeF() * scale)
+        self._font.setPointSizeF(self.font().pointSizeF() * min(scale, self._largest_type))
         metrics = QFontMetricsF(self._font)
         advances = np.array([metrics.horizontalAdvance(letter) for letter in script.alphabet])
         widths = np.add.reduceat(advances[script.letters], script.text_starts)

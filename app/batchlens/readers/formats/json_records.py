@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ from batchlens.readers.text_file import MEMORY_PER_ROW, PREVIEW_LETTERS, TextBlo
 Record = dict[str, str | None]
 
 _ARRAY = re.compile(r'\s*(?:\{[^\[]{0,2000}:\s*)?\[\s*(?=\{\s*"|")')
+_TURN = re.compile(r'\{[^{}\[]*?"(?:role|from)"\s*:')
 _BETWEEN = re.compile(r"\s*,?\s*")
 # A line's keys and brackets. It can also match inside a text, which only costs a needless parse.
 _SHAPE = r'"(?:[^"\\]|\\.)*"\s*:\s*[{\[]*|\}[\s}\]]*,|^\s*"'
@@ -41,7 +43,7 @@ _PARSE_ERRORS = (ValueError, RecursionError)
 def open_json(file: TextFile, limit: int | None = None) -> Table | None:
     """None if the file is not JSON. Only the first `limit` records will be read."""
     lines = [line for line in file.head if line.strip()]
-    named_so = file.path.name.lower().removesuffix(".gz").endswith((".json", ".jsonl", ".ndjson"))
+    named_so = _is_named_json(file.path)
     if not lines or not (named_so or any(line.lstrip()[0] in "[{" for line in lines[:2])):
         return None
     opening = _ARRAY.match("\n".join(line[:3000] for line in lines[:100]))
@@ -62,7 +64,7 @@ def open_json(file: TextFile, limit: int | None = None) -> Table | None:
         label, chunks = "JSON Lines", partial(_line_chunks, file, keys, is_flat)
     elif opening and (named_so or re.match(r'\s*\[\s*\{\s*"', opening.string)):
         text = "".join(block.data.decode() for block in file.blocks())
-        keys = _keys(record for _, record, _ in islice(_array_items(text, file), limit))
+        keys = _keys(flattened(value) for _, value, _ in islice(_array_items(text, file), limit))
         label, chunks = "JSON", partial(_array_chunks, text, file, keys)
     elif named_so:
         keys = []
@@ -74,6 +76,42 @@ def open_json(file: TextFile, limit: int | None = None) -> Table | None:
             "object on each line, or read it as plain text with --examples line."
         )
     return Table(file.path.name, label, column_names(keys), chunks, file.preview, file.decisions)
+
+
+def may_be_json(path: Path) -> bool:
+    """From the name and the first bytes alone."""
+    with path.open("rb") as stored:
+        return _is_named_json(path) or stored.read(100).lstrip(b"\xef\xbb\xbf \r\n")[:1] in b"[{"
+
+
+def json_values(file: TextFile) -> tuple[str, Iterator[tuple[int, Any]]] | None:
+    """The format's name, and each value with its line. A line that is not JSON comes as text."""
+    lines = [line for line in file.head if line.strip()]
+    first = _parsed(lines[0]) if len(lines) > 1 else None
+    if isinstance(first, dict | list):
+        return "JSON Lines", _line_values(file)
+    opening = _ARRAY.match("\n".join(line[:3000] for line in lines[:100]))
+    if opening and not _TURN.match(opening.string, opening.end()):
+        text = "".join(block.data.decode() for block in file.blocks())
+        return "JSON", ((line, value) for line, value, _ in _array_items(text, file))
+    # A single chat, on one line or on many.
+    block = next(file.blocks(), None)
+    whole = _parsed(block.data.decode()) if block and block.share_done == 1 else None
+    if isinstance(whole, list) and all(isinstance(item, list) for item in whole):
+        return "JSON", ((1, item) for item in whole)
+    return ("JSON Lines", _line_values(file)) if whole is None else ("JSON", iter([(1, whole)]))
+
+
+def _line_values(file: TextFile) -> Iterator[tuple[int, Any]]:
+    for block in file.blocks():
+        for line, text in enumerate(block.data.decode().split("\n"), block.first_line):
+            if text and not text.isspace():
+                value = _parsed(text)
+                yield line, text if value is None else value
+
+
+def _is_named_json(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith((".json", ".jsonl", ".ndjson"))
 
 
 def _survey(file: TextFile, limit: int | None) -> tuple[list[str], bool]:
@@ -203,8 +241,8 @@ def _decoded_fast(block: TextBlock, keys: list[str]) -> pl.DataFrame | None:
     return cells
 
 
-def _array_items(text: str, file: TextFile) -> Iterator[tuple[int, Record, int]]:
-    """Each item's line, its fields, and where the next begins."""
+def _array_items(text: str, file: TextFile) -> Iterator[tuple[int, Any, int]]:
+    """Each item's line, its value, and where the next begins."""
     opening = _ARRAY.match(text)
     start, counted, line = opening.end() if opening else 0, 0, 1
     decoder = json.JSONDecoder()
@@ -219,14 +257,15 @@ def _array_items(text: str, file: TextFile) -> Iterator[tuple[int, Record, int]]
             ) from None
         between = _BETWEEN.match(text, end)
         counted, start = start, between.end() if between else end
-        yield line, flattened(value), start
+        yield line, value, start
         allow_cancel()
 
 
 def _array_chunks(text: str, file: TextFile, keys: list[str], _: Hints) -> Iterator[Chunk]:
     items = _array_items(text, file)
     while some := list(islice(items, _ARRAY_CHUNK)):
-        lines, records, ends = zip(*some, strict=True)
+        lines, values, ends = zip(*some, strict=True)
+        records = [*map(flattened, values)]
         report_progress(f"Reading {file.path.name}", ends[-1] / len(text))
         skipped = _after_the_array(text, ends[-1]) if text.startswith("]", ends[-1]) else []
         yield Chunk(frame_of(records, keys), np.array(lines), ends[-1] / len(text), skipped)

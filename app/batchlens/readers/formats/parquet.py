@@ -26,7 +26,7 @@ _CHUNK_BYTES = 2**25
 
 def open_parquet(path: Path, read_options: ReadOptions) -> Table:
     # An open file, since Polars takes some names for patterns or addresses, and panics on others.
-    with _explaining_damage(path), path.open("rb") as stored:
+    with explaining_damage(path), path.open("rb") as stored:
         scan = pl.scan_parquet(stored)
         schema = scan.collect_schema()
         leaves = [
@@ -61,7 +61,7 @@ def _leaves(column: pl.Expr, name: str, dtype: PolarsDataType) -> Iterator[tuple
 
 
 @contextmanager
-def _explaining_damage(path: Path) -> Iterator[None]:
+def explaining_damage(path: Path) -> Iterator[None]:
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
@@ -73,7 +73,7 @@ def _explaining_damage(path: Path) -> Iterator[None]:
 
 def _chunks(path: Path, scan: pl.LazyFrame, row_count: int, size: int, _: Hints) -> Iterator[Chunk]:
     done = held = 0
-    with _explaining_damage(path):
+    with explaining_damage(path):
         for rows in scan.collect_batches(chunk_size=size):
             report_progress(f"Reading {path.name}", done / max(1, row_count))
             cells, lines = _plain(rows, path, done), np.arange(done + 1, done + len(rows) + 1)

@@ -6,6 +6,7 @@ from typing import Any
 
 from batchlens.core.errors import InputError
 from batchlens.core.recipe import SETTINGS, Recipe
+from batchlens.core.recipe.settings.text import is_jinja
 from batchlens.readers.paths import real_path
 from batchlens.readers.stored.documents import (
     damaged,
@@ -55,6 +56,7 @@ def path_settings(settings: dict[str, Any]) -> list[str]:
         name
         for name, declared in SETTINGS.items()
         if declared.about.is_path and isinstance(settings.get(name), str)
+        if name != "chat_template" or not (is_jinja(settings[name]) or settings[name] == "none")
     ]
 
 

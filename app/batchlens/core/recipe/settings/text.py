@@ -6,6 +6,7 @@ from typing import Literal
 from batchlens.core.recipe.settings.declaration import Kind, setting
 
 BUILT_IN_TOKENIZERS = ("whitespace", "words", "characters")
+TrainOn = Literal["answers", "last-answer", "all"]
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,30 @@ class Tokenizing:
     @property
     def is_subword(self) -> bool:
         return self.tokenizer is not None and self.tokenizer not in BUILT_IN_TOKENIZERS
+
+
+@dataclass(frozen=True)
+class Chatting:
+    TITLE = "Chat"
+    KINDS = (Kind.TEXT,)
+
+    chat_template: str | None = setting(
+        None,
+        "Chat template",
+        "a Jinja template in place of the tokenizer's: a file, the template itself, or none",
+        unset="the tokenizer's",
+        is_path=True,
+    )
+    train_on: TrainOn = setting(
+        "answers",
+        "Train on",
+        "which tokens get a label: each answer and its end token, only the last answer, or all",
+    )
+
+
+def is_jinja(value: str) -> bool:
+    """Whether a setting holds a template itself, and not the name of a file."""
+    return "{{" in value or "{%" in value
 
 
 @dataclass(frozen=True)
@@ -63,11 +88,16 @@ class Padding:
         unset="no limit",
         minimum=1,
     )
+    pack: Literal["none", "wrapped", "best-fit"] = setting(
+        "none",
+        "Pack",
+        "fill rows of the max length with examples: end to end (wrapped), or whole (best-fit)",
+    )
     pad_to: Literal["max-length", "longest"] = setting(
         "max-length",
         "Pad to",
         "with a max length: pad to it, or only to the batch's longest row",
-        shown_if=lambda padding: padding.max_length is not None,
+        shown_if=lambda padding: padding.max_length is not None or padding.pack != "none",
     )
     pad_multiple: int = setting(
         1, "Multiple of", "round the padded length up to a multiple", minimum=1
@@ -77,11 +107,15 @@ class Padding:
         "right",
         "Cut side",
         "which end of a long row is lost",
-        shown_if=lambda padding: padding.max_length is not None,
+        shown_if=lambda padding: padding.cuts_rows,
     )
     keep_eos: bool = setting(
         False,
         "Keep <eos> when cutting",
         "end a cut row with the end token",
-        shown_if=lambda padding: padding.max_length is not None,
+        shown_if=lambda padding: padding.cuts_rows,
     )
+
+    @property
+    def cuts_rows(self) -> bool:
+        return self.pack == "best-fit" or (self.max_length is not None and self.pack == "none")

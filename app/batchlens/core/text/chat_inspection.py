@@ -1,0 +1,161 @@
+"""A feed's chats as a person looks at them: one at a time, and counted by role."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from batchlens.core.arrays import Bools, Ints
+from batchlens.core.chat.layout import lay_out
+from batchlens.core.chat.shown import ChatPiece, RoleCount, ShownChat
+from batchlens.core.chat.template import ChatTemplate
+from batchlens.core.text.chat_tokens import ChatTokens, covered, tokens_over
+from batchlens.core.text.chats import PAIR_SIDES
+from batchlens.core.text.feed import TextFeed
+from batchlens.core.text.tokenizers import token_spans
+from batchlens.core.wording import counted, percent
+
+
+@dataclass(frozen=True, eq=False)
+class ChatInspection:
+    """Implements `FedChats`."""
+
+    feed: TextFeed
+    # The same chats, one to a row.
+    singles: TextFeed
+    tokens: ChatTokens
+    has_template: bool
+
+    @property
+    def template(self) -> ChatTemplate:
+        return self.tokens.rendered.template
+
+    def pieces(self, item: int, width: int) -> Sequence[ChatPiece]:
+        found = [("input_ids", each) for each in self.feed.stretches(item, width)]
+        if self.tokens.rendered.chats.are_pairs:
+            found = [
+                (f"{side}_input_ids", self.singles.stretches(2 * item + number, width)[0])
+                for number, side in enumerate(PAIR_SIDES)
+            ]
+        added = len(self.singles.frame.prefix)
+        return [
+            ChatPiece(chat, field, range(own.start + added, own.stop + added), step)
+            for field, (chat, own, step) in found
+        ]
+
+    def shown(self, chat: int, template: str | None = None) -> ShownChat:
+        feed, chats, frame = self.singles, self.tokens.rendered.chats, self.singles.frame
+        used = self.template
+        if template is not None:
+            used = replace(used, source=template, source_for_tools=None)
+            frame = replace(frame, prefix=(), suffix=())
+        layout, train_on = lay_out(used, chats.chat(chat)), feed.recipe.chatting.train_on
+        own = feed.encode(layout.text)[1]
+        spans = token_spans(layout.text, feed.recipe.tokenizing, feed.subwords)
+        letters = np.array(spans, np.int64).reshape(-1, 2).clip(max=len(layout.text))
+        starts, stops = np.maximum.accumulate(letters).T
+        answers = [a[:2] for a, last in layout.trained_answers() if last or train_on == "answers"]
+        ranges = tokens_over(starts, stops, *np.array(answers, np.int64).reshape(-1, 2).T)
+        trained = covered(ranges[0], ranges[1], len(own)) | (train_on == "all")
+        turn_starts = np.searchsorted(stops, [turn.start for turn in layout.turns], side="right")
+        turns = np.searchsorted(turn_starts, np.arange(len(own)), side="right").clip(1) - 1
+
+        def framed(values: Any, before: object, after: object) -> Any:
+            return np.concatenate(
+                [np.full(len(frame.prefix), before), values, np.full(len(frame.suffix), after)]
+            )
+
+        ids = np.array([*frame.prefix, *own, *frame.suffix], np.int64)
+        kept = int(frame.kept_lengths(np.array([len(own)]))[0])
+        first = len(ids) - kept if frame.rules.cut_side == "left" else 0
+        return ShownChat(
+            layout,
+            int(chats.lines[chat]),
+            ids,
+            framed(starts, 0, len(layout.text)),
+            framed(stops, 0, len(layout.text)),
+            framed(turns, 0, len(layout.turns) - 1),
+            framed(trained, train_on == "all", True),
+            range(first, first + kept),
+        )
+
+    @cached_property
+    def _kept(self) -> tuple[Bools, Ints, Ints]:
+        """For each chat: whether it is in the part, and which of the codes truncation leaves."""
+        feed, offsets = self.singles, self.tokens.source.offsets
+        frame, rows = feed.frame, feed.rows
+        is_in = np.zeros(len(offsets) - 1, np.bool_)
+        is_in[rows.examples] = True
+        starts, stops = offsets[:-1].copy(), offsets[1:].copy()
+        if frame.rules.cut_side == "left":
+            starts[is_in] += (feed.steps_cut - len(frame.prefix)).clip(0, rows.lengths)
+        else:
+            added = 0 if frame.rules.keep_eos else len(frame.suffix)
+            stops[is_in] -= (feed.steps_cut - added).clip(0, rows.lengths)
+        return is_in, starts, stops
+
+    def role_counts(self) -> Sequence[RoleCount]:
+        return self._role_counts
+
+    @cached_property
+    def _role_counts(self) -> list[RoleCount]:
+        tokens, (is_in, kept_starts, kept_stops) = self.tokens, self._kept
+        chat = tokens.rendered.turns["chat"].to_numpy()
+        edges = np.append(tokens.turn_starts, len(tokens.source.codes))
+        low, high = (
+            each.clip(kept_starts[chat], kept_stops[chat]) for each in (edges[:-1], edges[1:])
+        )
+        trained = np.flatnonzero(tokens.trained(self.feed.recipe.chatting.train_on))
+        table = tokens.rendered.turns.select("role").with_columns(
+            tokens=pl.Series(high - low),
+            trained=pl.Series(trained.searchsorted(high) - trained.searchsorted(low)),
+            cut=pl.Series(np.diff(edges) - (high - low)),
+        )
+        sums = table.filter(is_in[chat]).group_by("role", maintain_order=True).sum()
+        return [RoleCount(*row) for row in sums.iter_rows()]
+
+    @cached_property
+    def _counts(self) -> dict[str, int]:
+        tokens, (is_in, kept_starts, kept_stops) = self.tokens, self._kept
+        train_on, rendered = self.feed.recipe.chatting.train_on, tokens.rendered
+        chosen = tokens.chosen_answers(train_on) & is_in[tokens.answer_chats]
+        chat = tokens.answer_chats[chosen]
+        starts, stops = tokens.answer_starts[chosen], tokens.answer_stops[chosen]
+        left = np.minimum(stops, kept_stops[chat]) - np.maximum(starts, kept_starts[chat])
+        taught = int(is_in.sum()) if train_on == "all" else len(np.unique(chat[left > 0]))
+        return {
+            "answers": len(chat),
+            "answers_cut": int(np.count_nonzero(left < stops - starts)),
+            "tokens_cut": int(self.singles.steps_cut.sum()),
+            "untrained_chats": int(is_in.sum()) - taught,
+            "incomplete_chats": int(is_in[rendered.incomplete].sum()),
+            "simplified_chats": int(is_in[rendered.simplified].sum()),
+        }
+
+    def describe(self) -> dict[str, Any]:
+        roles = {role: {"tokens": n, "trained": t} for role, n, t, _ in self.role_counts()}
+        return {"has_template": self.has_template, "roles": roles, **self._counts}
+
+    def costs(self) -> Sequence[str]:
+        counts, sentences = self._counts, []
+        if lost := counts["tokens_cut"]:
+            sentences.append(
+                f"Truncation at {self.singles.frame.rules.max_length:,} cuts "
+                f"{counts['answers_cut']:,} of {counted(counts['answers'], 'answer')} and loses "
+                f"{counted(lost, 'token')} ({percent(lost / self.singles.full_lengths.sum())})."
+            )
+        wordings = {
+            "untrained_chats": "Nothing is trained in {}.",
+            "incomplete_chats": "The template leaves out a text or a tool call in {}.",
+            "simplified_chats": "The template fails on {} as written, so absent content was made "
+            "empty, text parts were joined and tool arguments were parsed.",
+        }
+        sentences += [
+            wording.format(counted(counts[key], "chat"))
+            for key, wording in wordings.items()
+            if counts[key]
+        ]
+        return [*sentences, *self.feed.costs()]

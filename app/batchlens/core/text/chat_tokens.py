@@ -1,0 +1,132 @@
+"""Rendered chats as tokens: which of them each turn and each answer holds."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from batchlens.core.arrays import Bools, Ints
+from batchlens.core.lexicon import Subwords
+from batchlens.core.recipe.settings.text import Tokenizing, TrainOn
+from batchlens.core.runtime.progress import allow_cancel, report_progress
+from batchlens.core.text.chat_rendering import RenderedChats
+from batchlens.core.text.corpus import Corpus
+from batchlens.core.text.token_source import TokenSource
+from batchlens.core.text.tokenizers import PATTERNS, token_spans, tokenize
+
+_TOKENS_AT_ONCE = 500_000
+
+
+@dataclass(frozen=True, eq=False)
+class ChatTokens:
+    rendered: RenderedChats
+    source: TokenSource
+    # The first token of each of `rendered.turns`, as a position in the source's codes.
+    turn_starts: Ints
+    # The first token of each of `rendered.answers`, and the one after its last.
+    answer_starts: Ints
+    answer_stops: Ints
+
+    @cached_property
+    def answer_chats(self) -> Ints:
+        return self.rendered.answers["chat"].to_numpy()
+
+    def chosen_answers(self, train_on: TrainOn) -> Bools:
+        is_last: Bools = self.rendered.answers["is_last"].to_numpy()
+        return is_last | (train_on != "last-answer")
+
+    def trained(self, train_on: TrainOn) -> Bools:
+        """For each token."""
+        count = len(self.source.codes)
+        if train_on == "all":
+            return np.ones(count, np.bool_)
+        chosen = self.chosen_answers(train_on)
+        return covered(self.answer_starts[chosen], self.answer_stops[chosen], count)
+
+
+def covered(starts: Ints, stops: Ints, count: int) -> Bools:
+    """Which of `count` places lie in one of the ranges, which ascend but may overlap."""
+    edges = np.maximum.accumulate(np.column_stack([starts, stops]).ravel())
+    sizes = np.diff(edges, prepend=0, append=count)
+    return np.repeat(np.arange(len(sizes)) % 2 == 1, sizes)
+
+
+def tokens_over(token_starts: Ints, token_stops: Ints, starts: Ints, stops: Ints) -> Sequence[Ints]:
+    """The range of the tokens that hold any letter of each range of letters."""
+    firsts = np.searchsorted(token_stops, starts, side="right")
+    whole = np.searchsorted(token_stops, stops, side="right")
+    return firsts, np.maximum(whole, np.searchsorted(token_starts, stops))
+
+
+def tokenize_chats(
+    rendered: RenderedChats, tokenizing: Tokenizing, subwords: Subwords | None
+) -> ChatTokens:
+    chats = rendered.chats
+    source = tokenize(Corpus(rendered.texts, chats.lines, notes=chats.notes), tokenizing, subwords)
+    letters = _TokenLetters(source, rendered.texts, tokenizing, subwords)
+    turns: list[Ints] = []
+    answers: list[Ints] = []
+    cuts = np.searchsorted(source.offsets, np.arange(0, len(source.codes), _TOKENS_AT_ONCE))
+    for first, stop in itertools.pairwise(sorted({0, *cuts.tolist(), len(chats)})):
+        report_progress("Finding the answers", first / len(chats))
+        edges = letters.edges(first, stop)
+        for spans, found in ((rendered.turns, turns), (rendered.answers, answers)):
+            low, high = spans["chat"].to_numpy().searchsorted([first, stop]).tolist()
+            chat, starts, stops = spans[low:high].select("chat", "start", "stop").to_numpy().T
+            before = letters.before[chat]
+            ranges = np.array(tokens_over(*edges, starts + before, stops + before))
+            found.append((ranges + source.offsets[first]).clip(*source.offsets[[chat, chat + 1]]))
+    return ChatTokens(rendered, source, np.hstack(turns)[0], *np.hstack(answers))
+
+
+class _TokenLetters:
+    """Where tokens begin and end, in the letters of all texts laid end to end."""
+
+    def __init__(
+        self,
+        source: TokenSource,
+        texts: pl.Series,
+        tokenizing: Tokenizing,
+        subwords: Subwords | None,
+    ) -> None:
+        self._source, self._texts = source, texts
+        self._tokenizing, self._subwords = tokenizing, subwords
+        self.before: Ints = np.append(
+            0, np.cumsum(texts.str.len_chars().to_numpy(), dtype=np.int64)
+        )
+        # A letter counts for the token that holds its first byte.
+        spelled = source.tokens.str.replace_all("<0x[89AB][0-9A-F]>", "")
+        sizes = spelled.str.replace_all("<0x[0-9A-F]{2}>", "?").str.len_chars()
+        self._sizes = (sizes if subwords else source.tokens.str.len_chars()).to_numpy()
+
+    def edges(self, first: int, stop: int) -> tuple[Ints, Ints]:
+        """Of the tokens of these texts."""
+        offsets = self._source.offsets[first : stop + 1]
+        sizes = self._sizes.take(self._source.codes[offsets[0] : offsets[-1]]).astype(np.int64)
+        offsets, before = offsets - offsets[0], self.before[first : stop + 1]
+        steps = sizes
+        if self._subwords is None and self._tokenizing.tokenizer != "characters":
+            pattern = rf"[\s\x1c-\x1f]*(?:{PATTERNS[self._tokenizing.tokenizer or 'whitespace']})"
+            spaced = self._texts[first:stop].str.extract_all(pattern).explode(empty_as_null=False)
+            steps = spaced.str.len_chars().to_numpy() if len(spaced) == len(sizes) else sizes
+        total = np.append(0, np.cumsum(steps, dtype=np.int64))
+        stops = total[1:] + np.repeat(before[:-1] - total[offsets[:-1]], np.diff(offsets))
+        starts = stops - sizes
+        if steps is sizes:
+            # The tokens do not spell these texts, as when the tokenizer adds or drops spaces.
+            for index in np.flatnonzero(np.diff(total[offsets]) != np.diff(before)).tolist():
+                allow_cancel()
+                own = slice(*offsets[index : index + 2])
+                spans = self._spans(first + index, own.stop - own.start)
+                starts[own], stops[own] = spans.T + before[index]
+        return starts, stops
+
+    def _spans(self, index: int, count: int) -> Ints:
+        spans = token_spans(self._texts[index], self._tokenizing, self._subwords)
+        found = np.array(spans[:count], np.int64).reshape(-1, 2)
+        length = self.before[index + 1] - self.before[index]
+        padded = np.pad(found, ((0, count - len(found)), (0, 0)), constant_values=length)
+        return np.maximum.accumulate(padded.clip(max=length))

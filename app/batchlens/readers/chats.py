@@ -1,0 +1,187 @@
+"""Files of chats, and chat templates that the user gives."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from batchlens.core.chat.records import LABEL_KEYS, READ_KEYS, Example, example_of
+from batchlens.core.errors import InputError
+from batchlens.core.lexicon import ChatFormat
+from batchlens.core.recipe.settings.read_options import ReadOptions
+from batchlens.core.recipe.settings.text import is_jinja
+from batchlens.core.source_notes import SkippedLines, SourceNotes
+from batchlens.core.text.chats import ChatCollector, Chats
+from batchlens.readers.formats.format import SourceFile
+from batchlens.readers.formats.nested_records import NestedRecords, nested_records
+from batchlens.readers.tables.table import KEPT_TEXTS
+from batchlens.readers.text_file import PREVIEW_LETTERS, TextFile, explaining_failures
+
+_SAMPLE = 100
+_LARGEST_CONFIG = 20_000_000
+_PROSE = re.compile(r"\S+\s+\S+\s+\S")
+
+
+def read_chats(path: Path, options: ReadOptions, has_model: bool) -> Chats | None:
+    """None if the file holds no chats, or the options ask for its lines or its columns.
+
+    A prompt and its answer, with no list of turns, make a chat only if `has_model`:
+    the user has named a model's tokenizer or a template.
+    """
+    if options.kind == "series" or options.examples or options.separator:
+        return None
+    if options.text_column or options.label_column not in (None, "none"):
+        return None
+    with explaining_failures(path):
+        stored = nested_records(SourceFile(path, options))
+        if stored is None:
+            return None
+        sample = list(islice(stored.records, _SAMPLE))
+        examples = [one for _, record in sample if (one := example_of(record))]
+        if 2 * len(examples) <= len(sample) or not (
+            has_model or any(example.has_turns for example in examples)
+        ):
+            return None
+        sides = Counter(len(example.chats) for example in examples).most_common(1)[0][0]
+        reading = _Reading(sides, options)
+        reading.take(chain(sample, stored.records))
+    # Read as a table, a file that mixes chats with other texts loses neither.
+    return None if reading.has_other_prose and not has_model else reading.finish(stored)
+
+
+def template_source(value: str | None) -> str | None:
+    """The Jinja that --chat-template names: itself, or a file's, which may be a config in JSON."""
+    if value is None or value == "none":
+        return None
+    if is_jinja(value):
+        return value
+    path = Path(value)
+    with explaining_failures(path):
+        if path.stat().st_size > _LARGEST_CONFIG:
+            raise InputError(f"{path.name} is too large for a chat template.")
+        text = b"".join(block.data for block in TextFile(path, ReadOptions()).blocks()).decode()
+    with suppress(ValueError, TypeError, RecursionError):
+        text = ChatFormat.of(dict(json.loads(text))).templates.get("default", "")
+    if not is_jinja(text):
+        raise InputError(
+            f"{path.name} holds no chat template. Give a Jinja file, such as a model's "
+            "chat_template.jinja, or a tokenizer_config.json that has one."
+        )
+    return text
+
+
+class _Reading:
+    def __init__(self, sides: int, options: ReadOptions) -> None:
+        self._sides, self._limit = sides, options.first_rows
+        self._keeps_labels = options.label_column is None
+        self._collector = ChatCollector()
+        self._skipped: dict[str, list[tuple[int, str]]] = {}
+        self._used: dict[str, None] = {}
+        self._keys: dict[str, bool] = {}
+        self.has_other_prose = False
+
+    def take(self, records: Iterable[tuple[int, Any]]) -> None:
+        collector = self._collector
+        for line, record in records:
+            likeness, texts = _likeness(record)
+            if not (likeness and collector.add_like(likeness, texts, line)):
+                self._add(record, line, likeness, texts)
+            if len(collector.labels) == self._limit:
+                return
+
+    def _add(self, record: Any, line: int, likeness: Hashable, texts: list[str]) -> None:
+        example = example_of(record)
+        if example is None or len(example.chats) != self._sides:
+            self._skip(record, line, example)
+            return
+        labelled = example if self._keeps_labels else example._replace(label=None)
+        # What the quick way would take must be just what was taken.
+        taken = self._collector.add(labelled, line)
+        if taken == texts and example.label is None:
+            self._collector.remember(likeness)
+        self._used |= dict.fromkeys(example.keys)
+        for key, value in record.items() if isinstance(record, dict) else ():
+            is_unread = key not in example.keys and value not in taken
+            self._keys[key] = self._keys.get(key) or (is_unread and _has_prose(value))
+
+    def _skip(self, record: Any, line: int, example: Example | None) -> None:
+        reason = "no chat in it" if isinstance(record, dict | list) else "not a JSON record"
+        if example is not None:
+            reason = "not a pair" if self._sides == 2 else "a pair among single chats"
+        self.has_other_prose |= isinstance(record, dict) and _has_prose(record)
+        entries = self._skipped.setdefault(reason, [])
+        entries.append((line, str(record)[:PREVIEW_LETTERS] if len(entries) < KEPT_TEXTS else ""))
+
+    def finish(self, stored: NestedRecords) -> Chats:
+        skipped = tuple(
+            SkippedLines(
+                reason,
+                np.array([line for line, _ in entries]),
+                tuple(text for _, text in entries[:KEPT_TEXTS]),
+            )
+            for reason, entries in self._skipped.items()
+        )
+        kind = "preference pairs" if self._sides == 2 else "chats"
+        labels = [key for key in self._used if key in LABEL_KEYS and self._keeps_labels]
+        decisions = {
+            **stored.decisions(),
+            "text_column": ", ".join(key for key in self._used if key not in labels),
+            "label_column": next(iter(labels), "none"),
+        }
+        notes = SourceNotes(
+            f"{stored.format}, {kind}",
+            stored.preview,
+            decisions,
+            tuple(self._keys),
+            skipped,
+            unread_columns=tuple(key for key, is_lost in self._keys.items() if is_lost),
+        )
+        return self._collector.finish(notes)
+
+
+def _likeness(record: Any) -> tuple[Hashable, list[str]]:
+    """For a plain list of turns: what it shares with the records of its shape, and its texts.
+
+    Most chats are that plain, and this takes a tenth of the time of reading one in full.
+    """
+    if type(record) is not dict:
+        return None, []
+    key = "messages" if "messages" in record else "conversations"
+    turns: Any = record.get(key)
+    try:
+        speaker, said = ("role", "content") if "role" in turns[0] else ("from", "value")
+        roles = [turn[speaker] for turn in turns if len(turn) == 2]
+        texts = [turn[said] for turn in turns]
+        if len(roles) < len(texts) or not all(map(str.strip, texts)):
+            return None, []
+        others = tuple(_others(record, key)) if len(record) > 1 else ()
+        likeness = (key, speaker, *roles, others)
+        hash(likeness)
+    except (LookupError, TypeError):
+        return None, []
+    return likeness, texts
+
+
+def _others(record: dict[str, Any], key: str) -> Iterator[tuple[str, str]]:
+    return (
+        (name, repr(value) if name in READ_KEYS or type(value) is list else "")
+        for name, value in record.items()
+        if name != key
+    )
+
+
+def _has_prose(value: Any) -> bool:
+    waiting = [value]
+    while waiting:
+        one = waiting.pop()
+        if isinstance(one, dict | list):
+            waiting += one.values() if isinstance(one, dict) else one
+        elif isinstance(one, str) and _PROSE.search(one):
+            return True
+    return False

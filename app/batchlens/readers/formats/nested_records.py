@@ -1,0 +1,85 @@
+"""The records of a JSON, JSON Lines, Parquet or Arrow file, whole, as Python values."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from batchlens.core.runtime.progress import report_progress
+from batchlens.readers.formats import json_records, parquet
+from batchlens.readers.formats.format import SourceFile
+from batchlens.readers.text_file import MEMORY_PER_BYTE, PREVIEW_LETTERS, require_room
+
+_PREVIEW_ROWS = 50
+_FIRST_ROWS, _ROWS_AT_ONCE = 200, 20_000
+
+
+@dataclass(frozen=True)
+class NestedRecords:
+    format: str
+    # Each with its line or row. A line that is not JSON comes as its text.
+    records: Iterator[tuple[int, Any]]
+    preview: tuple[str, ...]
+    decisions: Callable[[], Mapping[str, str]] = dict
+
+
+def nested_records(file: SourceFile) -> NestedRecords | None:
+    if not file.path.is_file():
+        return None
+    if parquet.FORMAT.supports(file):
+        with parquet.explaining_damage(file.path), file.path.open("rb") as stored:
+            return _of_table(file, "Parquet", pl.scan_parquet(stored))
+    if json_records.may_be_json(file.path) and (found := json_records.json_values(file.text)):
+        return NestedRecords(*found, file.text.preview, file.text.decisions)
+    return None
+
+
+def _of_table(file: SourceFile, format: str, table: pl.LazyFrame) -> NestedRecords | None:
+    schema = table.collect_schema()
+    kept = [name for name, dtype in schema.items() if dtype.is_nested() or dtype == pl.String]
+    if not kept:
+        return None
+    table = table.select(
+        pl.nth(i)
+        for i, (name, dtype) in enumerate(schema.items())
+        if name in kept or dtype.is_integer() or dtype == pl.Boolean
+    )
+    head = table.head(_PREVIEW_ROWS).collect().to_dicts()
+    preview = tuple(str(_as_json(row))[:PREVIEW_LETTERS] for row in head)
+    return NestedRecords(format, _rows(file, table), preview)
+
+
+def _rows(file: SourceFile, table: pl.LazyFrame) -> Iterator[tuple[int, Any]]:
+    name, done = file.path.name, 0
+    with parquet.explaining_damage(file.path):
+        count: int = table.select(pl.len()).collect().item()
+        count = min(count, file.options.first_rows or count)
+        while done < count:
+            report_progress(f"Reading {name}", done / count)
+            # Few at first, since most tables hold no chats.
+            rows = table.slice(done, max(_FIRST_ROWS, min(10 * done, _ROWS_AT_ONCE))).collect()
+            for row in rows.iter_rows(named=True):
+                done += 1
+                yield done, _as_json(row)
+            size = rows.estimated_size() / len(rows)
+            require_room(name, size * (count - done) * MEMORY_PER_BYTE, count)
+
+
+def _as_json(value: Any) -> Any:
+    """A table gives every struct the keys of all the others, as nulls. Those go again."""
+    if isinstance(value, dict):
+        return {key: _as_json(inner) for key, inner in value.items() if inner is not None}
+    if isinstance(value, list):
+        return [*map(_as_json, value)]
+    if value is None or isinstance(value, str | int | float):
+        return value
+    # Older writers do not mark text as text. A picture's bytes are of no use to a template.
+    return _text_of(value) if isinstance(value, bytes) else str(value)
+
+
+def _text_of(data: bytes) -> str:
+    try:
+        return data.decode()
+    except UnicodeError:
+        return "<bytes>"
