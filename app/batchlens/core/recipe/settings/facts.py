@@ -5,7 +5,18 @@ from typing import Any, Literal
 
 from batchlens.core.recipe.settings.declaration import Kind, setting
 
-Task = Literal["causal-lm", "masked-lm", "seq2seq", "generation", "classification", "forecast"]
+Task = Literal[
+    "causal-lm",
+    "masked-lm",
+    "seq2seq",
+    "generation",
+    "classification",
+    "tagging",
+    "ctc",
+    "preference",
+    "rollout",
+    "forecast",
+]
 Consumer = Literal["huggingface", "torch-transformer", "sdpa", "rnn"]
 
 
@@ -26,6 +37,7 @@ class Facts:
         (), "End ids", "the id or ids of the end token", unset="unknown"
     )
     vocab_size: int | None = _fact("Vocabulary size", "rows of the embedding", minimum=1)
+    num_labels: int | None = _fact("Number of labels", "how many classes or tags", minimum=1)
     ignore_id: int = setting(-100, "Ignore id", "the label that the loss ignores")
     model_shifts: bool | None = _fact("Model shifts", "the model shifts the labels itself")
     batch_first: bool | None = _fact("Batch first", "the model wants the batch axis first")
