@@ -10,6 +10,7 @@ from batchlens.core.table_layout import SEPARATORS, Layout
 _OCCASIONAL_SETTINGS = frozenset(
     {"encoding", "separator", "header_line", "text_column", "label_column"}
     | {"decimal", "units", "date_order", "weeks"}
+    | {"dtype", "eos_id", "vocab_size"}
 )
 
 
@@ -72,6 +73,8 @@ class SourceNotes:
     layout: Layout | None = None
     across: TimeAcross | None = None
     tagging: Tagging | None = None
+    # The lines of each part, where the data was saved with its splits.
+    parts: Mapping[str, range] = field(default_factory=dict)
 
     def reason_for_skipping(self, line: int) -> str | None:
         return next((entry.reason for entry in self.skipped if line in entry.lines), None)
