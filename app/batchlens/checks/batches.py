@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from batchlens.checks.blocks import BatchStack, blocks_of
+from batchlens.checks.excerpt import ShownRow, shown_row
 from batchlens.checks.registry import NOTE, Rule, load_rules
 from batchlens.checks.report import Report
 from batchlens.checks.rows import CheckedRows, Hit, Needs
@@ -58,6 +59,7 @@ class Checker:
         self._tallies: dict[Rule, FaultTally] = defaultdict(FaultTally)
         self._needs: dict[Rule, str] = {}
         self._summary = Summary(interpretation.doubts)
+        self._row: ShownRow | None = None
 
     def check(self, batches: Iterable[Batch], total: int | None = None) -> int:
         """`batches` are as `to_batch` makes them. Returns how many there were."""
@@ -119,6 +121,7 @@ class Checker:
             return
         self._run.rows += texts[0].count
         self._summary.add(texts)
+        self._keep_first_row(block)
         struck: dict[int, dict[str, Bools]] = defaultdict(dict)
         for rows, rule, outcome in outcomes:
             if isinstance(outcome, Needs):
@@ -127,6 +130,14 @@ class Checker:
                 self._count(rows, rule, outcome, struck[rows.count])
         for _, tracker in self._trackers:
             tracker.add_texts(texts)
+
+    def _keep_first_row(self, block: BatchStack) -> None:
+        if self._row is None or block.numbers[0] < self._row.batch:
+            reading, batch, number = self._interpretation, block.batches[0], block.numbers[0]
+            row = shown_row(
+                batch, number, 0, self._facts, reading.lexicon, is_item=reading.of_items
+            )
+            self._row = row or self._row
 
     def _outcomes(self, rows: CheckedRows) -> Iterator[tuple[Rule, Hit | Needs]]:
         lacks_collation = self._interpretation.of_items and rows.ids is not None
@@ -194,6 +205,7 @@ class Checker:
             excerpts={rule.code: each.excerpt for rule, each in found.items() if each.excerpt},
             texts=self._summary.texts(),
             unchecked=self._summary.unchecked(),
+            row=self._row,
         )
 
     def _verdicts(self) -> Iterator[tuple[Rule, Diagnosis | Needs]]:

@@ -1,18 +1,24 @@
-"""The cells around a place, small enough to print."""
+"""A row as text, or the cells around a place, small enough to print."""
 
+import textwrap
 from dataclasses import dataclass
 
 from batchlens.checks.rows import called
 from batchlens.core.arrays import Array
 from batchlens.core.batch import Axis, Batch, Field, Role
+from batchlens.core.batch.passage import read_row
+from batchlens.core.batch.passage_transcript import Transcript, transcribe
 from batchlens.core.batch.steps import by_step
+from batchlens.core.chat.template import ChatTemplate
 from batchlens.core.finding import Place
 from batchlens.core.lexicon import Lexicon
-from batchlens.core.wording import visible
+from batchlens.core.recipe.settings.facts import Facts
+from batchlens.core.wording import visible, visible_text
 
 _MOST_FIELDS = 8
 _MOST_FEATURES = 3
 _STEPS_BEFORE = 4
+_BRIEF_CLAUSES, _BRIEF_LETTERS = 10, 130
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +46,45 @@ class Excerpt:
             "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
             for row in table
         )
+
+
+@dataclass(frozen=True, eq=False)
+class ShownRow:
+    """A row as the model gets it: its texts or, without tokens, its first steps."""
+
+    batch: int
+    # Such as "Batch 1, row 0".
+    title: str
+    texts: list[Transcript]
+    cells: Excerpt | None
+
+    def in_full(self, width: int) -> str:
+        return self._printed([text.printed(width - 2) for text in self.texts])
+
+    def in_brief(self, width: int) -> str:
+        texts = [text.abridged(_BRIEF_CLAUSES, _BRIEF_LETTERS) for text in self.texts]
+        return self._printed([text.printed(width - 2) for text in texts])
+
+    def _printed(self, texts: list[str]) -> str:
+        body = textwrap.indent("\n\n".join(texts) or str(self.cells), "  ")
+        return f"{self.title}, as the model gets it:\n{body}"
+
+
+def shown_row(
+    batch: Batch,
+    number: int,
+    row: int,
+    facts: Facts,
+    lexicon: Lexicon | None,
+    template: ChatTemplate | None = None,
+    *,
+    is_item: bool = False,
+) -> ShownRow | None:
+    """None if the batch has no sequences."""
+    texts = [transcribe(each, lexicon) for each in read_row(batch, row, facts, lexicon, template)]
+    cells = None if texts else excerpt_at(batch, Place(number, row=row), lexicon)
+    title = f"Item {number:,}" if is_item else f"Batch {number + 1:,}, row {row:,}"
+    return ShownRow(number, title, texts, cells) if texts or (cells and cells.lines) else None
 
 
 def excerpt_at(
@@ -89,7 +134,9 @@ def _lines(
     for index in sorted(shown[:_MOST_FEATURES]):
         title = called(visible(field.name))
         if len(features) > 1:
-            title += f"[{field.feature_names[index] if field.feature_names else index}]"
+            title += (
+                f"[{visible_text(field.feature_names[index]) if field.feature_names else index}]"
+            )
         texts = [number_text(value) for value in features[index]]
         lines.append(Line(title, field.role, features[index], texts, marked))
     if lexicon and field.role is Role.IDS and values.ndim == 1 and values.dtype.kind in "iu":

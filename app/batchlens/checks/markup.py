@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from batchlens.checks.excerpt import Excerpt, Line
+from batchlens.checks.excerpt import Excerpt, Line, ShownRow
 from batchlens.core.arrays import Array
 from batchlens.core.batch import KEEPING_ROLES, TOKEN_ROLES, Role
 from batchlens.core.batch.colours import heat_colours, token_colours
+from batchlens.core.batch.passage import Use
+from batchlens.core.batch.passage_transcript import Clause, Transcript
 from batchlens.core.finding import Finding
 
 if TYPE_CHECKING:
@@ -39,13 +41,27 @@ STYLE = """
   white-space: pre; background: #8882; }
 .batchlens td.off { background: repeating-linear-gradient(135deg, #8883 0 3px, #0000 3px 7px); }
 .batchlens td.marked { outline: 2px solid var(--tone); outline-offset: -1px; font-weight: 700; }
+.batchlens .texts { display: flex; flex-wrap: wrap; gap: 0 2em; }
+.batchlens .texts figure { flex: 1 1 24em; min-width: 0; margin: .2em 0 .8em; }
+.batchlens .turn { display: flex; padding: .15em 0; border-top: 1px solid #8883; }
+.batchlens .turn.document { border-top: 2px solid #4a7de0; }
+.batchlens .turn > b { flex: 0 0 6em; font-size: .85em; line-height: 1.8; }
+.batchlens .turn p { margin: 0; font: 13px/1.8 ui-monospace, monospace; white-space: pre-wrap; }
+.batchlens .trained { background: #2fa86038; border-bottom: 2px solid #2fa860; }
+.batchlens .padding { background: repeating-linear-gradient(135deg, #8884 0 3px, #0000 3px 7px); }
+.batchlens .turn i { padding: 0 .4em; opacity: .75; font-family: system-ui, sans-serif; }
+.batchlens .parts { border-left: 4px solid #d98a00; }
 """
+_MOST_CLAUSES, _MOST_LETTERS = 200, 1_200
+_USE_CLASSES = {Use.TRAINED: "trained", Use.PADDING: "padding"}
+_USE_CLASSES[Use.TRAINED_PADDING] = "trained padding"
 
 
 def report_body(report: "Report", grids: Sequence[str]) -> str:
     """`grids` is the markup of each finding's cells."""
     parts = [f'<p class="headline">{escape(report.headline())}</p>']
     parts += map(_finding_html, report.findings, grids)
+    parts += [_row_html(report.row)] if report.row else []
     lines = [f"<b>{escape(title)}:</b> {escape(text)}." for title, text in report.account()]
     parts += [f'<p class="aside">{line}</p>' for line in (*lines, *map(escape, report.notes))]
     return "\n".join(parts)
@@ -62,6 +78,36 @@ def _finding_html(finding: Finding, grids: str) -> str:
         f"<h2><span>{finding.severity}</span>{escape(finding.code)}</h2>"
         f"<p>{escape(finding.message)}</p>{grids}{advice}</section>"
     )
+
+
+def _row_html(row: ShownRow) -> str:
+    is_labelled = any(c.use is Use.TRAINED for text in row.texts for c in text.clauses)
+    key = ' <span class="trained">Trained tokens</span> are underlined.' if is_labelled else ""
+    body = excerpt_html(row.cells) if row.cells else "".join(map(_transcript_html, row.texts))
+    return f'<p><b>{row.title}, as the model gets it.</b>{key}</p><div class="texts">{body}</div>'
+
+
+def _transcript_html(text: Transcript) -> str:
+    turns: list[list[Clause]] = []
+    for clause in text.abridged(_MOST_CLAUSES, _MOST_LETTERS).clauses:
+        if not turns or clause.begins_turn or clause.begins_document:
+            turns.append([])
+        turns[-1].append(clause)
+    has_roles = any(turn[0].role for turn in turns)
+    lines = [
+        f'<div class="{"turn document" if turn[0].begins_document else "turn"}">'
+        + (f"<b>{escape(turn[0].role)}</b>" if has_roles else "")
+        + f"<p>{''.join(map(_clause_html, turn)).rstrip()}</p></div>"
+        for turn in turns
+    ]
+    return f"<figure><figcaption>{escape(text.title)}</figcaption>{''.join(lines)}</figure>"
+
+
+def _clause_html(clause: Clause) -> str:
+    classes = _USE_CLASSES.get(clause.use, "") + (" parts" if clause.parts else "")
+    text = escape(clause.text).replace("↵", "↵\n")
+    note = f"<i>({escape(clause.note)})</i>" if clause.note else ""
+    return (f'<span class="{classes.strip()}">{text}</span>' if classes else text) + note
 
 
 def excerpt_html(excerpt: Excerpt, caption: str = "") -> str:

@@ -8,13 +8,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from batchlens.checks.excerpt import Excerpt
+from batchlens.checks.excerpt import Excerpt, ShownRow
 from batchlens.checks.rows import called
 from batchlens.checks.summary import TextSummary
 from batchlens.core.batch import Role
 from batchlens.core.finding import Finding, Severity, Skipped
 from batchlens.core.recipe.settings.facts import fact_text
-from batchlens.core.wording import counted
+from batchlens.core.wording import counted, encodable
 
 _WIDTH = 96
 _MOST_NAMES = 12
@@ -37,6 +37,8 @@ class Report:
     texts: list[TextSummary] = field(default_factory=list)
     # The names of the fields that no check read.
     unchecked: list[str] = field(default_factory=list)
+    # The first row, as the model gets it.
+    row: ShownRow | None = None
 
     def __post_init__(self) -> None:
         self.findings = sorted(self.findings, key=lambda f: list(Severity).index(f.severity))
@@ -116,11 +118,10 @@ class Report:
 
     def __str__(self) -> str:
         parts = [self.headline(), *map(self._paragraph, self.findings)]
+        parts += [self.row.in_brief(_WIDTH)] if self.row else []
         closing = [_wrapped(f"{title}: {text}.", first_indent="") for title, text in self.account()]
         text = "\n\n".join(filter(None, [*parts, "\n".join([*closing, *self.notes])]))
-        # Tokens and names may hold letters that the terminal's encoding lacks.
-        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-        return text.encode(encoding, "backslashreplace").decode(encoding)
+        return encodable(text, getattr(sys.stdout, "encoding", None))
 
     __repr__ = __str__
 

@@ -10,6 +10,7 @@ from typing import TextIO
 
 from batchlens.cli.arguments import parse_arguments
 from batchlens.core.errors import InputError
+from batchlens.core.wording import encodable
 
 _UNUSABLE_INPUT = 2
 _INTERRUPTED = 130
@@ -63,10 +64,8 @@ def _outcome(words: list[str]) -> tuple[str, int]:
 def _write(stream: TextIO | None, text: str) -> None:
     if stream is None or not text:
         return
-    # A console that lacks a token's script must not end the command.
-    encoding = stream.encoding or "utf-8"
     try:
-        print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+        print(encodable(text, stream.encoding), file=stream, flush=True)
     except OSError:
         # Or Python would try again as it exits, and change the status.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

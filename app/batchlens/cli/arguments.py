@@ -14,6 +14,7 @@ _SUMMARIES = {
     "export": "write .npz or .pt tensors, a .py script, an .html report, "
     "or the vocabulary as .json or .csv",
     "check": "list the findings; the status is 1 if one is an error or a warning",
+    "read": "print one row as text, with what is trained marked",
     "probe": "run the first batch through a layer, with and without its mask",
     "render": "save a view or a lesson as .png or .svg, with no display",
     "lessons": "list the lessons",
@@ -68,11 +69,16 @@ def _parser(command: str) -> _Parser:
         parser.add_argument(
             "-o", "--output", type=Path, required=True, metavar="OUT", help="the file to write"
         )
-    if shows:
-        parser.add_argument("--view", help="such as tokens, mask, vocabulary or windows")
+    if shows or command == "read":
         parser.add_argument(
             "--batch", type=int, default=1, metavar="N", help="the batch to show, from 1"
         )
+    if command == "read":
+        parser.add_argument(
+            "--row", type=int, default=0, metavar="N", help="the row of that batch, from 0"
+        )
+    if shows:
+        parser.add_argument("--view", help="such as tokens, mask, vocabulary or windows")
         parser.add_argument("--lesson", metavar="NAME", help="a name from `batchlens lessons`")
         parser.add_argument(
             "--step", type=int, default=1, metavar="N", help="the lesson's step, from 1"

@@ -1,6 +1,8 @@
 """What each command does. Each imports only what it needs, which keeps start-up short."""
 
 import json
+import shutil
+import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -9,6 +11,7 @@ from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
 from batchlens.core.finding import Severity
 from batchlens.core.recipe import SETTINGS, Recipe
+from batchlens.core.wording import counted
 from batchlens.gui.request import Request
 from batchlens.readers.opening import Opener, refuse_idle_options, source_and_recipe
 from batchlens.readers.stored.saving import sparing
@@ -80,6 +83,35 @@ def check(arguments: Namespace) -> Outcome:
     return _text(arguments, report.as_json(), report), int(report.failed)
 
 
+def read(arguments: Namespace) -> Outcome:
+    from batchlens.checks.excerpt import shown_row
+
+    feed, number, row = _open(arguments)[1], arguments.batch - 1, arguments.row
+    if not feed.batch_count:
+        raise feed.why_empty() or InputError(f"{arguments.file} holds no batch.")
+    if not 0 <= number < feed.batch_count:
+        raise InputError(
+            f"There is no batch {arguments.batch}. Choose --batch from 1 to {feed.batch_count}."
+        )
+    batch = feed.batch(number)
+    if batch.size and not 0 <= row < batch.size:
+        raise InputError(
+            f"Batch {arguments.batch} has {counted(batch.size, 'row')}. "
+            f"Choose --row from 0 to {batch.size - 1}."
+        )
+    shown = shown_row(batch, number, row, feed.facts, feed.lexicon)
+    if shown is None:
+        raise InputError(
+            f"Batch {arguments.batch} has no sequence to read. If it should, set --roles."
+        )
+    # A pipe gets whole lines, so that a search finds a phrase.
+    is_terminal = sys.stdout is not None and sys.stdout.isatty()
+    lines = [shown.in_full(shutil.get_terminal_size().columns if is_terminal else sys.maxsize)]
+    if shown.texts and feed.lexicon is None:
+        lines.append("Give --tokenizer to see these ids as text.")
+    return "\n".join(lines), 0
+
+
 def probe(arguments: Namespace) -> Outcome:
     feed = _open(arguments)[1]
     from batchlens.pytorch.probe import probe_feed
@@ -141,5 +173,5 @@ def _request(arguments: Namespace) -> Request:
 
 COMMANDS: dict[str, Callable[[Namespace], Outcome]] = {
     command.__name__: command
-    for command in (describe, export, check, probe, lessons, render, window)
+    for command in (describe, export, check, read, probe, lessons, render, window)
 }

@@ -3,6 +3,7 @@
 import unicodedata
 
 _SYMBOLS = {" ": "␣", "\t": "⇥", "\n": "↵", "\r": "␍"}
+_PLAIN_SYMBOLS = {"␣": "·", "⇥": "\\t", "↵": "\\n", "␍": "\\r", "…": "...", "×": "x"}
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
@@ -13,6 +14,15 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 def printable(text: str) -> str:
     """The stray bytes of a file's name that is not UTF-8 become \\udce9 and the like."""
     return text.encode(errors="backslashreplace").decode()
+
+
+def encodable(text: str, encoding: str | None) -> str:
+    """For a terminal whose encoding may lack our symbols and the letters of the user's text."""
+    encoding = encoding or "utf-8"
+    for symbol, plain in _PLAIN_SYMBOLS.items():
+        if not symbol.encode(encoding, "ignore"):
+            text = text.replace(symbol, plain)
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def percent(share: float) -> str:
@@ -36,6 +46,13 @@ def visible(token: str) -> str:
         _SYMBOLS.get(letter) or (letter if letter.isprintable() else f"‹U+{ord(letter):04X}›")
         for letter in token
     )
+
+
+def visible_text(text: str) -> str:
+    """As `visible`, for running text, whose spaces stay spaces."""
+    if text.isprintable():
+        return text
+    return "".join(letter if letter.isprintable() else visible(letter) for letter in text)
 
 
 def is_right_to_left(text: str) -> bool:

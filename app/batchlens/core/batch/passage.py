@@ -1,7 +1,10 @@
 """One row of token ids as a passage to read: what is learned, and what is padding."""
 
-from dataclasses import dataclass
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +13,11 @@ from batchlens.core.batch import Axis, Batch, Field, Role
 from batchlens.core.batch.documents import document_starts
 from batchlens.core.batch.labels import Labels, read_labels
 from batchlens.core.batch.steps import by_step, find_real_steps, moved, step_field
+from batchlens.core.batch.turns import NO_TURN, Turns, read_turns
+from batchlens.core.chat.template import ChatTemplate
+from batchlens.core.lexicon import Lexicon
 from batchlens.core.recipe.settings.facts import Facts
+from batchlens.core.wording import counted
 
 
 class Use(IntEnum):
@@ -21,6 +28,16 @@ class Use(IntEnum):
     IGNORED = 2
     PADDING = 3
     TRAINED_PADDING = 4
+
+
+@dataclass(frozen=True)
+class Parting:
+    """Where one side of a pair leaves the other."""
+
+    other: str
+    # None if this side has no token beyond those that they share.
+    step: int | None
+    is_identical: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +54,53 @@ class Passage:
     targets_are_tokens: bool
     # Each token is the target of an earlier position, as in a causal language model.
     is_shifted: bool = False
+    turns: Turns | None = None
+    parting: Parting | None = None
+    # The loss of producing each token; NaN where it was not measured.
+    losses: Array | None = None
+
+    @cached_property
+    def trained(self) -> Bools:
+        return np.asarray((self.uses == Use.TRAINED) | (self.uses == Use.TRAINED_PADDING))
+
+    @cached_property
+    def trained_spans(self) -> Ints:
+        """(spans, 2): the first step of each, and the step after its last."""
+        return np.flatnonzero(np.diff(self.trained, prepend=False, append=False)).reshape(-1, 2)
+
+    @cached_property
+    def begins_turn(self) -> Bools:
+        if self.turns is None:
+            return np.zeros(len(self.ids), bool)
+        turn = self.turns.turn
+        return np.asarray((turn != NO_TURN) & (np.diff(turn, prepend=NO_TURN) != 0))
+
+    def role_at(self, step: int) -> str:
+        """Empty outside a chat's turns."""
+        if self.turns is None or self.turns.turn[step] == NO_TURN:
+            return ""
+        return self.turns.roles[self.turns.turn[step]]
+
+    def counts(self) -> str:
+        """Such as "45 tokens, 12 trained, 3 padding"."""
+        counts = np.bincount(self.uses, minlength=len(Use)).tolist()
+        words = [counted(sum(counts[: Use.PADDING]), "token")]
+        if self.predicts is not None:
+            words.append(f"{counts[Use.TRAINED]:,} trained")
+        if padding := sum(counts[Use.PADDING :]):
+            trained = counts[Use.TRAINED_PADDING]
+            words.append(f"{padding:,} padding" + (f" ({trained:,} trained)" if trained else ""))
+        if self.turns is not None:
+            words.append(counted(len(self.turns.roles), "turn"))
+        if borders := int(self.begins_document.sum()):
+            words.append(counted(borders + 1, "document"))
+        if (parting := self.parting) and parting.is_identical:
+            words.append(f"the same as {parting.other}")
+        elif parting and parting.step is None:
+            words.append(f"ends before {parting.other}")
+        elif parting:
+            words.append(f"parts from {parting.other} at step {parting.step:,}")
+        return ", ".join(words)
 
     def pieces(self) -> Ints:
         """The step at which each piece begins, then the length. A run of padding is one piece."""
@@ -67,6 +131,10 @@ def holds_tokens(field: Field) -> bool:
     return is_ids and by_step(field).ndim == 2
 
 
+def token_fields(batch: Batch, facts: Facts) -> list[Field]:
+    return list(filter(holds_tokens, readable_fields(batch, facts)))
+
+
 def real_steps_of(field: Field, batch: Batch, facts: Facts) -> Bools:
     """(batch, length) for any of the `readable_fields`."""
     values = by_step(field)
@@ -80,6 +148,49 @@ def real_steps_of(field: Field, batch: Batch, facts: Facts) -> Bools:
     return find_real_steps(Batch((field,)), field, facts)[0]
 
 
+def read_row(
+    batch: Batch,
+    row: int,
+    facts: Facts,
+    lexicon: Lexicon | None,
+    template: ChatTemplate | None = None,
+) -> list[Passage]:
+    """Every text of a row, with its turns. `template` stands in for the tokenizer's own."""
+    passages = []
+    for field in token_fields(batch, facts):
+        if row < len(by_step(field)):
+            passage = read_passage(batch, field, facts, row)
+            turns = None if lexicon is None else read_turns(passage.ids, lexicon, template)
+            passages.append(_with_turns(passage, turns) if turns and turns.roles else passage)
+    return _with_parting(passages, frozenset() if lexicon is None else lexicon.specials.all)
+
+
+def _with_turns(passage: Passage, turns: Turns) -> Passage:
+    """Padding is in no turn, even where the pad token is the one that would end it."""
+    turn = np.where(passage.uses < Use.PADDING, turns.turn, NO_TURN)
+    return replace(passage, turns=replace(turns, turn=turn))
+
+
+def _with_parting(passages: Sequence[Passage], specials: frozenset[int]) -> list[Passage]:
+    """The pair is the two inputs with the longest common start, if that is more than markers."""
+    steps = {p: np.flatnonzero(p.uses < Use.PADDING) for p in passages if p.field.role is Role.IDS}
+    shared, pair = 0, {}
+    for one, other in itertools.combinations(steps, 2):
+        length = min(len(steps[one]), len(steps[other]))
+        ours, theirs = (side.ids[steps[side][:length]] for side in (one, other))
+        count = int(np.append(ours != theirs, True).argmax())
+        # A prompt comes before its two answers, so the later pair wins a tie.
+        if count >= shared and not specials.issuperset(ours[:count].tolist()):
+            shared, pair = count, {one: other, other: one}
+    is_identical = all(len(steps[side]) == shared for side in pair)
+
+    def parted(side: Passage) -> Passage:
+        step = int(steps[side][shared]) if shared < len(steps[side]) else None
+        return replace(side, parting=Parting(pair[side].field.name, step, is_identical))
+
+    return [parted(passage) if passage in pair else passage for passage in passages]
+
+
 def read_passage(batch: Batch, field: Field, facts: Facts, row: int) -> Passage:
     """`field` is one of the `readable_fields` that `holds_tokens`."""
     stream, ids = batch.text_of(field), by_step(field)
@@ -88,22 +199,32 @@ def read_passage(batch: Batch, field: Field, facts: Facts, row: int) -> Passage:
     begins = starts[row] if starts is not None and starts.shape == ids.shape else real & False
     labels = read_labels(stream, facts)
     is_input = field.role is Role.IDS
+    if labels is None and is_input and (mask := step_field(stream, ids.shape, Role.LOSS_MASK)):
+        # Without labels, the mask picks the tokens that the model learns to produce.
+        picked = by_step(mask)[row, None] != 0
+        targets, predicts = moved(ids[row, None], 1)[0], moved(picked, 1)[0]
+        uses = _uses(real, picked[0])
+        return Passage(field, ids[row], uses, begins, targets, predicts, True, True)
     if labels is None or labels.values.shape != ids.shape or _are_another_text(labels) == is_input:
         uses = np.where(real, Use.UNLABELLED, Use.PADDING)
         return Passage(field, ids[row], uses, begins, None, None, True)
     targets, predicts = (array[row] for array in labels.predictions())
     learned = labels.trained[row] if field is labels.field else _learned(labels, predicts)
-    uses = np.where(
-        real,
-        np.where(learned, Use.TRAINED, Use.IGNORED),
-        np.where(learned, Use.TRAINED_PADDING, Use.PADDING),
-    )
+    uses = _uses(real, learned)
     are_tokens = _are_another_text(labels) or labels.offset is not None
     are_tokens |= facts.task in ("masked-lm", "causal-lm")
     is_shifted = (
         are_tokens and field is not labels.field and labels.shift + (labels.offset or 0) > 0
     )
     return Passage(field, ids[row], uses, begins, targets, predicts, are_tokens, is_shifted)
+
+
+def _uses(real: Bools, learned: Bools) -> Array:
+    return np.where(
+        real,
+        np.where(learned, Use.TRAINED, Use.IGNORED),
+        np.where(learned, Use.TRAINED_PADDING, Use.PADDING),
+    )
 
 
 def _are_another_text(labels: Labels) -> bool:

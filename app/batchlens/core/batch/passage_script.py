@@ -44,7 +44,8 @@ def script_of(passage: Passage, lexicon: Lexicon | None, specials: SpecialIds) -
     for piece in np.flatnonzero(lengths > 1).tolist():
         texts.append(f" {texts[text_of_piece[piece]]} × {lengths[piece]:,} ")
         text_of_piece[piece] = len(texts) - 1
-    begins_line = passage.begins_document[steps[:-1]] | np.append(False, ends_line[:-1])
+    begins_part = passage.begins_document | passage.begins_turn
+    begins_line = begins_part[steps[:-1]] | np.append(False, ends_line[:-1])
     codes, letters = np.unique(np.array(["".join(texts)]).view(np.uint32), return_inverse=True)
     text_starts = np.cumsum([0, *map(len, texts[:-1])])
     alphabet = "".join(map(chr, codes.tolist()))
