@@ -17,12 +17,13 @@ from batchlens.checks.tally import Diagnosis, FaultTally, rows_of
 from batchlens.checks.tracker import RunInfo, Tracker
 from batchlens.core.arrays import Bools
 from batchlens.core.batch import Batch, Role
+from batchlens.core.batch.passage import read_row
 from batchlens.core.batch.steps import Evidence
 from batchlens.core.captured.facts import infer_from_padding
 from batchlens.core.captured.interpretation import Interpretation
 from batchlens.core.captured.roles import with_own_polarity
 from batchlens.core.captured.sources import Sampling
-from batchlens.core.finding import Finding, Skipped
+from batchlens.core.finding import Finding, Place, Skipped
 from batchlens.core.runtime.progress import report_progress
 from batchlens.core.wording import counted
 
@@ -132,12 +133,11 @@ class Checker:
             tracker.add_texts(texts)
 
     def _keep_first_row(self, block: BatchStack) -> None:
-        if self._row is None or block.numbers[0] < self._row.batch:
-            reading, batch, number = self._interpretation, block.batches[0], block.numbers[0]
-            row = shown_row(
-                batch, number, 0, self._facts, reading.lexicon, is_item=reading.of_items
-            )
-            self._row = row or self._row
+        batch, number, lexicon = block.batches[0], block.numbers[0], self._interpretation.lexicon
+        if self._row is None or number < (self._row.place.batch or 0):
+            passages = read_row(batch, 0, self._facts, lexicon)
+            place, is_item = Place(number, row=0), self._interpretation.of_items
+            self._row = shown_row(batch, place, passages, lexicon, is_item=is_item) or self._row
 
     def _outcomes(self, rows: CheckedRows) -> Iterator[tuple[Rule, Hit | Needs]]:
         lacks_collation = self._interpretation.of_items and rows.ids is not None

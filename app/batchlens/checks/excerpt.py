@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from batchlens.checks.rows import called
 from batchlens.core.arrays import Array
 from batchlens.core.batch import Axis, Batch, Field, Role
-from batchlens.core.batch.passage import read_row
+from batchlens.core.batch.passage import Passage
 from batchlens.core.batch.passage_transcript import Transcript, transcribe
 from batchlens.core.batch.steps import by_step
-from batchlens.core.chat.template import ChatTemplate
 from batchlens.core.finding import Place
 from batchlens.core.lexicon import Lexicon
-from batchlens.core.recipe.settings.facts import Facts
 from batchlens.core.wording import visible, visible_text
 
 _MOST_FIELDS = 8
@@ -52,11 +50,16 @@ class Excerpt:
 class ShownRow:
     """A row as the model gets it: its texts or, without tokens, its first steps."""
 
-    batch: int
-    # Such as "Batch 1, row 0".
-    title: str
+    place: Place
+    is_item: bool
     texts: list[Transcript]
     cells: Excerpt | None
+
+    @property
+    def title(self) -> str:
+        batch, row = self.place.batch or 0, self.place.row
+        where = f"Item {batch:,}" if self.is_item else f"Batch {batch + 1:,}, row {row:,}"
+        return where if self.is_item else f"{where}, as the model gets it"
 
     def in_full(self, width: int) -> str:
         return self._printed([text.printed(width - 2) for text in self.texts])
@@ -67,24 +70,21 @@ class ShownRow:
 
     def _printed(self, texts: list[str]) -> str:
         body = textwrap.indent("\n\n".join(texts) or str(self.cells), "  ")
-        return f"{self.title}, as the model gets it:\n{body}"
+        return f"{self.title}:\n{body}"
 
 
 def shown_row(
     batch: Batch,
-    number: int,
-    row: int,
-    facts: Facts,
+    place: Place,
+    passages: list[Passage],
     lexicon: Lexicon | None,
-    template: ChatTemplate | None = None,
     *,
     is_item: bool = False,
 ) -> ShownRow | None:
-    """None if the batch has no sequences."""
-    texts = [transcribe(each, lexicon) for each in read_row(batch, row, facts, lexicon, template)]
-    cells = None if texts else excerpt_at(batch, Place(number, row=row), lexicon)
-    title = f"Item {number:,}" if is_item else f"Batch {number + 1:,}, row {row:,}"
-    return ShownRow(number, title, texts, cells) if texts or (cells and cells.lines) else None
+    """`passages` are those of the row at `place`. None if the batch has no sequences."""
+    texts = [transcribe(passage, lexicon) for passage in passages]
+    cells = None if texts else excerpt_at(batch, place, lexicon)
+    return ShownRow(place, is_item, texts, cells) if texts or (cells and cells.lines) else None
 
 
 def excerpt_at(

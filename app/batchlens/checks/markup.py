@@ -84,7 +84,7 @@ def _row_html(row: ShownRow) -> str:
     is_labelled = any(c.use is Use.TRAINED for text in row.texts for c in text.clauses)
     key = ' <span class="trained">Trained tokens</span> are underlined.' if is_labelled else ""
     body = excerpt_html(row.cells) if row.cells else "".join(map(_transcript_html, row.texts))
-    return f'<p><b>{row.title}, as the model gets it.</b>{key}</p><div class="texts">{body}</div>'
+    return f'<p><b>{row.title}.</b>{key}</p><div class="texts">{body}</div>'
 
 
 def _transcript_html(text: Transcript) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from batchlens.checks.batches import Checker
+from batchlens.checks.excerpt import shown_row
 from batchlens.checks.registry import FEED_RULES, load_rules
 from batchlens.checks.report import Report
 from batchlens.checks.summary import Sizes
@@ -14,9 +15,10 @@ from batchlens.core.captured.feed import CapturedFeed
 from batchlens.core.captured.interpretation import Interpretation
 from batchlens.core.captured.sources import Sampling
 from batchlens.core.feed import BuiltFeed, Feed
-from batchlens.core.finding import Finding
+from batchlens.core.finding import Finding, Place
 from batchlens.core.recipe.settings.facts import Facts
 from batchlens.core.runtime.progress import allow_cancel
+from batchlens.core.text.passages import passages_of
 from batchlens.core.wording import counted
 
 # A file's batches are all made alike, so this much of them shows how they are made.
@@ -48,6 +50,10 @@ def _check_built(feed: BuiltFeed) -> Report:
             f"The file was read whole, and {len(sample)} of its {total} as tensors."
         )
     report.texts = [replace(text, sizes=_sizes_of(feed, text.sizes)) for text in report.texts]
+    for number, batch in sample[:1]:
+        # The file's template may be another than the tokenizer's.
+        passages = passages_of(feed, batch, 0)
+        report.row = shown_row(batch, Place(number, row=0), passages, feed.lexicon)
     return report
 
 
@@ -78,6 +84,8 @@ def _spread_of(feed: BuiltFeed) -> Iterator[tuple[int, Batch]]:
 
 def _facts_of(feed: BuiltFeed, sample: list[tuple[int, Batch]]) -> Facts:
     """No pad id and no forecast task: the masks and the targets are right by construction."""
+    if feed.model_facts:
+        return feed.model_facts
     roles = {field.role for _, batch in sample[:1] for field in batch.fields}
     if Role.LABELS in roles:
         return Facts(task="causal-lm", model_shifts=False)

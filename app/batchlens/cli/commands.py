@@ -9,7 +9,7 @@ from pathlib import Path
 
 from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
-from batchlens.core.finding import Severity
+from batchlens.core.finding import Place, Severity
 from batchlens.core.recipe import SETTINGS, Recipe
 from batchlens.core.wording import counted
 from batchlens.gui.request import Request
@@ -85,6 +85,7 @@ def check(arguments: Namespace) -> Outcome:
 
 def read(arguments: Namespace) -> Outcome:
     from batchlens.checks.excerpt import shown_row
+    from batchlens.core.text.passages import passages_of
 
     feed, number, row = _open(arguments)[1], arguments.batch - 1, arguments.row
     if not feed.batch_count:
@@ -99,7 +100,7 @@ def read(arguments: Namespace) -> Outcome:
             f"Batch {arguments.batch} has {counted(batch.size, 'row')}. "
             f"Choose --row from 0 to {batch.size - 1}."
         )
-    shown = shown_row(batch, number, row, feed.facts, feed.lexicon)
+    shown = shown_row(batch, Place(number, row=row), passages_of(feed, batch, row), feed.lexicon)
     if shown is None:
         raise InputError(
             f"Batch {arguments.batch} has no sequence to read. If it should, set --roles."

@@ -19,7 +19,6 @@ _USE_WORDS = {
     Use.TRAINED_PADDING: "trained padding",
 }
 _LINE = re.compile("[^↵]*↵+|[^↵]+")
-_EDGE_SPACES = re.compile("^ +$|(?<=[^ ]) +$")
 _NARROWEST = 30
 
 
@@ -82,7 +81,8 @@ class Transcript:
         return "\n".join(lines)
 
     def _wrapped(self, text: str, room: int) -> Iterator[str]:
-        text = _EDGE_SPACES.sub(lambda spaces: "␣" * len(spaces[0]), text)
+        words = text.rstrip(" ")
+        text = words.removeprefix(" ") + "␣" * (len(text) - len(words))
         for line in [text] if self.is_abridged else _LINE.findall(text):
             yield from textwrap.wrap(line, room, break_on_hyphens=False)
 
