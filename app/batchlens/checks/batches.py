@@ -184,6 +184,7 @@ class Checker:
                 needs[rule] = verdict.what
             elif (causes | {each.code for each in found}).isdisjoint(rule.explained_by):
                 found[rule] = verdict
+        found = {rule: each for rule, each in found.items() if rule.code not in causes}
         findings = [*known, *(found[rule].finding(rule) for rule in self._rules if rule in found)]
         failing = {finding.code for finding in findings if finding.severity is not NOTE}
         rows = "" if sampling.of_items else f" ({counted(run.rows, 'row')})"

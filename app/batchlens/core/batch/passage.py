@@ -79,7 +79,7 @@ class Passage:
         """Empty outside a chat's turns."""
         if self.turns is None or self.turns.turn[step] == NO_TURN:
             return ""
-        return self.turns.roles[self.turns.turn[step]]
+        return self.turns.roles[int(self.turns.turn[step])]
 
     def counts(self) -> str:
         """Such as "45 tokens, 12 trained, 3 padding"."""
