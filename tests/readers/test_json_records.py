@@ -58,3 +58,14 @@ def test_a_second_list_of_records_is_reported(read):
     corpus = read(json.dumps(parts, indent=1), "a.json")
     assert corpus.texts.to_list() == ["one two"]
     assert corpus.notes.reason_for_skipping(9) == "after the first list of records"
+
+
+def test_prose_in_nested_lists_is_found(read):
+    answer = {"text": "in drawers", "answer_start": 14, "note": "seen by staff"}
+    paragraph = {
+        "context": "The maps lie in drawers.",
+        "qas": [{"question": "Where?", "answers": [answer]}],
+    }
+    articles = [{"title": f"Room_{n}", "paragraphs": [paragraph]} for n in range(3)]
+    texts = read(json.dumps({"version": "2", "data": articles}), "questions.json").texts
+    assert texts.to_list() == ["The maps lie in drawers. Where? in drawers seen by staff"] * 3

@@ -7,6 +7,7 @@ from typing import Any
 Message = Mapping[str, Any]
 
 ANSWER_ROLES = ("assistant", "model")
+KNOWN_ROLES = (*ANSWER_ROLES, "system", "developer", "user", "tool", "function", "ipython")
 # The first is the usual name, and gpt-oss templates read the second.
 REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
 
@@ -30,10 +31,15 @@ class Chat:
             for key in (*REASONING_KEYS, "content"):
                 if key in copy:
                     copy[key] = _changed(copy[key], change, number)
+            if names and "function_call" in copy:
+                copy["function_call"] = _renamed(copy["function_call"], change, number)
             if names and isinstance(copy.get("tool_calls"), list):
                 copy["tool_calls"] = [_renamed(one, change, number) for one in copy["tool_calls"]]
             messages.append(copy)
         return replace(self, messages=messages)
+
+    def unknown_roles(self) -> list[str]:
+        return [message["role"] for message in self.messages if message["role"] not in KNOWN_ROLES]
 
     def trained_messages(self) -> list[int]:
         """The answers that may be trained. OpenAI's files exclude one with a weight of 0."""

@@ -10,6 +10,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from enum import Flag, auto
 from typing import Any, NamedTuple
 
 from batchlens.core.chat import ANSWER_ROLES, Chat, Message, shared_length
@@ -25,6 +26,17 @@ _SPACE = re.compile(r"\s*")
 _TAIL = 30
 
 
+class Flaw(Flag):
+    # The template took the chat only in `simplified` form.
+    SIMPLIFIED = auto()
+    # It left out a text or a tool call.
+    INCOMPLETE = auto()
+    # An answer has no text and no tool call: as written, or as rendered.
+    EMPTY_ANSWER = auto()
+    DROPPED_ANSWER = auto()
+    UNKNOWN_ROLE = auto()
+
+
 class Span(NamedTuple):
     start: int
     stop: int
@@ -33,8 +45,9 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True)
 class ChatLayout:
-    # As the template got it, which may be in `simplified` form.
+    # As the template got it.
     chat: Chat
+    is_simplified: bool
     text: str
     # They cover the text, in order.
     turns: Sequence[Span]
@@ -53,12 +66,23 @@ class ChatLayout:
         spans = [span for span in self.answers if span.message not in excluded]
         return [(span, span.message == spans[-1].message) for span in spans]
 
+    def flaws(self) -> Flaw:
+        silent = set(self.chat.trained_messages()) - {span.message for span in self.written}
+        found = {
+            Flaw.SIMPLIFIED: self.is_simplified,
+            Flaw.INCOMPLETE: self.incomplete,
+            Flaw.EMPTY_ANSWER: silent - self.incomplete,
+            Flaw.DROPPED_ANSWER: silent & self.incomplete,
+            Flaw.UNKNOWN_ROLE: self.chat.unknown_roles(),
+        }
+        return Flaw(sum(flaw.value for flaw, evidence in found.items() if evidence))
+
     def role_of(self, message: int) -> str:
         return "template" if message == ADDED_TURN else str(self.chat.messages[message]["role"])
 
 
-def lay_out(template: ChatTemplate, chat: Chat) -> ChatLayout:
-    chat, text = _rendered(template, chat)
+def lay_out(template: ChatTemplate, given: Chat) -> ChatLayout:
+    chat, text = _rendered(template, given)
     texts: list[tuple[str, int]] = []
 
     def marked(content: str, message: int) -> str:
@@ -77,7 +101,7 @@ def lay_out(template: ChatTemplate, chat: Chat) -> ChatLayout:
     turns, answers = _turns(chat, text, written, learn_markers(template))
     if template.has_generation_block(chat):
         answers = _generated(_marks(template, chat, text) or {}, turns, answers)
-    return ChatLayout(chat, text, turns, written, answers, frozenset(incomplete))
+    return ChatLayout(chat, chat is not given, text, turns, written, answers, frozenset(incomplete))
 
 
 def simplified(chat: Chat) -> Chat:

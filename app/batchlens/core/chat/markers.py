@@ -91,7 +91,8 @@ def _answer_headers(
     if not headers:
         # Mistral has no header: an answer follows [/INST], or the end of a tool's result.
         resumed = "".join(_gaps(template, "user", "call", "tool", prompt=True)[-1:])
-        headers = _distinct(*gaps, *map(str.strip, gaps), *MARKER.findall(resumed)[-1:])
+        closers = [end for end in MARKER.findall(resumed)[-1:] if end not in ends]
+        headers = _distinct(*gaps, *map(str.strip, gaps), *closers)
     return tuple(sorted(headers, key=len, reverse=True))
 
 
@@ -102,7 +103,8 @@ def _tool_header(template: ChatTemplate, ends: tuple[str, ...]) -> str:
     found = list(any_of(ends).finditer(returned[1]))
     after_call = _shared_start(called[-1], returned[1])
     start = found[-1].start() if found and found[-1].end() >= after_call - 1 else after_call
-    return _header_in(returned[1][start:], ends).partition(_TOOL)[0]
+    header = _header_in(returned[1][start:], ends).partition(_TOOL)[0]
+    return "" if header.strip() in ends else header
 
 
 def _gaps(template: ChatTemplate, *roles: str, prompt: bool = False) -> list[str]:

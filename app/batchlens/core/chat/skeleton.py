@@ -127,7 +127,7 @@ def skeleton_of(template: ChatTemplate, chat: Chat) -> Skeleton | None:
     token = _conditions.set(conditions)
     try:
         layout = lay_out(template, hollow)
-        if layout.chat != hollow:
+        if layout.is_simplified:
             return None
         template.render(hollow, sandbox=_WatchedSandbox)
     except ChatRefused:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from batchlens.core.arrays import Array, Ints
+from batchlens.core.arrays import CACHED_ROWS, Array, Ints
 from batchlens.core.batch import Axis, Batch, Field, Role
 from batchlens.core.batch.origin import Origin
 from batchlens.core.chat.template import ChatTemplate
@@ -66,8 +66,12 @@ class ChatFeed(TextFeed):
         return ChatInspection(feed, self, self.chat_tokens, self.has_template)
 
     @property
-    def model_facts(self) -> Facts:
+    def facts(self) -> Facts:
         return Facts(task="causal-lm", model_shifts=True)
+
+    @property
+    def model_facts(self) -> Facts:
+        return self.facts
 
     def frame_of(self, field: TokenField) -> RowFormat:
         frame = super().frame_of(field)
@@ -207,8 +211,11 @@ def _as_pairs(source: TokenSource) -> TokenSource:
 def _labelled(
     source: TokenSource, tokens: ChatTokens, train_on: TrainOn, id_of_code: Ints
 ) -> TokenSource:
-    labels = id_of_code.astype(np.int32).take(source.codes)
-    labels[~tokens.trained(train_on)] = IGNORED_TARGET
+    labels = np.empty(len(source.codes), np.int32)
+    trained = tokens.trained(train_on).flags(len(labels))
+    for start in range(0, len(labels), CACHED_ROWS):
+        some = slice(start, start + CACHED_ROWS)
+        labels[some] = np.where(trained[some], id_of_code.take(source.codes[some]), IGNORED_TARGET)
     return replace(source, fields={"labels": TokenField(labels, Role.LABELS, IGNORED_TARGET)})
 
 

@@ -9,10 +9,11 @@ import numpy as np
 import polars as pl
 
 from batchlens.core.arrays import Bools, Ints
-from batchlens.core.chat.layout import lay_out
+from batchlens.core.chat.layout import Flaw, lay_out
 from batchlens.core.chat.shown import ChatPiece, RoleCount, ShownChat
 from batchlens.core.chat.template import ChatTemplate
-from batchlens.core.text.chat_tokens import ChatTokens, covered, tokens_over
+from batchlens.core.stretches import spread
+from batchlens.core.text.chat_tokens import ChatTokens, disjoint, tokens_over
 from batchlens.core.text.chats import PAIR_SIDES
 from batchlens.core.text.feed import TextFeed
 from batchlens.core.text.tokenizers import token_spans
@@ -59,7 +60,7 @@ class ChatInspection:
         starts, stops = np.maximum.accumulate(letters).T
         answers = [a[:2] for a, last in layout.trained_answers() if last or train_on == "answers"]
         ranges = tokens_over(starts, stops, *np.array(answers, np.int64).reshape(-1, 2).T)
-        trained = covered(ranges[0], ranges[1], len(own)) | (train_on == "all")
+        trained = disjoint(*ranges).flags(len(own)) | (train_on == "all")
         turn_starts = np.searchsorted(stops, [turn.start for turn in layout.turns], side="right")
         turns = np.searchsorted(turn_starts, np.arange(len(own)), side="right").clip(1) - 1
 
@@ -108,31 +109,48 @@ class ChatInspection:
         low, high = (
             each.clip(kept_starts[chat], kept_stops[chat]) for each in (edges[:-1], edges[1:])
         )
-        trained = np.flatnonzero(tokens.trained(self.feed.recipe.chatting.train_on))
+        before = tokens.trained(self.feed.recipe.chatting.train_on).count_before
         table = tokens.rendered.turns.select("role").with_columns(
             tokens=pl.Series(high - low),
-            trained=pl.Series(trained.searchsorted(high) - trained.searchsorted(low)),
+            trained=pl.Series(before(high) - before(low)),
             cut=pl.Series(np.diff(edges) - (high - low)),
         )
         sums = table.filter(is_in[chat]).group_by("role", maintain_order=True).sum()
         return [RoleCount(*row) for row in sums.iter_rows()]
 
-    @cached_property
-    def _counts(self) -> dict[str, int]:
+    def answers(self) -> tuple[Ints, Ints, Ints]:
+        """Of each answer that is to be trained: its chat, its tokens, and those that are kept."""
         tokens, (is_in, kept_starts, kept_stops) = self.tokens, self._kept
-        train_on, rendered = self.feed.recipe.chatting.train_on, tokens.rendered
+        train_on = self.feed.recipe.chatting.train_on
         chosen = tokens.chosen_answers(train_on) & is_in[tokens.answer_chats]
         chat = tokens.answer_chats[chosen]
         starts, stops = tokens.answer_starts[chosen], tokens.answer_stops[chosen]
         left = np.minimum(stops, kept_stops[chat]) - np.maximum(starts, kept_starts[chat])
-        taught = int(is_in.sum()) if train_on == "all" else len(np.unique(chat[left > 0]))
+        return chat, stops - starts, left.clip(0)
+
+    def with_flaw(self, flaw: Flaw) -> Ints:
+        """The chats of the part that have it."""
+        return np.flatnonzero(self._kept[0] & self.tokens.rendered.with_flaw(flaw))
+
+    def identical_pairs(self) -> Ints:
+        """The chosen side of each pair of the part whose sides are the same, as they are cut."""
+        is_in, starts, stops = self._kept
+        lengths, codes = stops - starts, self.tokens.source.codes
+        alike = 2 * np.flatnonzero(is_in[::2] & (lengths[::2] == lengths[1::2]))
+        chosen, rejected = (codes[spread(starts[alike + side], lengths[alike])] for side in (0, 1))
+        return np.setdiff1d(alike, alike.repeat(lengths[alike])[chosen != rejected])
+
+    @cached_property
+    def _counts(self) -> dict[str, int]:
+        chat, lengths, left = self.answers()
+        untrained = len(self.singles.rows.starts) - len(np.unique(chat[left > 0]))
         return {
             "answers": len(chat),
-            "answers_cut": int(np.count_nonzero(left < stops - starts)),
+            "answers_cut": int(np.count_nonzero(left < lengths)),
             "tokens_cut": int(self.singles.steps_cut.sum()),
-            "untrained_chats": int(is_in.sum()) - taught,
-            "incomplete_chats": int(is_in[rendered.incomplete].sum()),
-            "simplified_chats": int(is_in[rendered.simplified].sum()),
+            "untrained_chats": 0 if self.feed.recipe.chatting.train_on == "all" else untrained,
+            "incomplete_chats": len(self.with_flaw(Flaw.INCOMPLETE)),
+            "simplified_chats": len(self.with_flaw(Flaw.SIMPLIFIED)),
         }
 
     def describe(self) -> dict[str, Any]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from batchlens.core.arrays import Ints
-from batchlens.core.chat.layout import ChatLayout, lay_out
+from batchlens.core.arrays import Bools, Ints
+from batchlens.core.chat.layout import ChatLayout, Flaw, lay_out
 from batchlens.core.chat.skeleton import Skeleton, skeleton_of
 from batchlens.core.chat.template import ChatRefused, ChatTemplate
 from batchlens.core.errors import InputError
@@ -37,10 +37,11 @@ class RenderedChats:
     # Turns also have a role, and answers say whether they are the last (is_last).
     turns: pl.DataFrame
     answers: pl.DataFrame
-    # The chats of which the template left out a text or a tool call.
-    incomplete: Ints
-    # The chats that the template took only in simplified form.
-    simplified: Ints
+    # The `Flaw` bits of each chat.
+    flaws: Ints
+
+    def with_flaw(self, flaw: Flaw) -> Bools:
+        return (self.flaws & flaw.value).astype(np.bool_)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +49,7 @@ class _Part:
     indices: Ints
     texts: pl.Series
     spans: pl.DataFrame
-    incomplete: Ints
-    simplified: Ints
+    flaws: Ints
 
 
 def render_chats(chats: Chats, template: ChatTemplate) -> RenderedChats:
@@ -67,8 +67,7 @@ def render_chats(chats: Chats, template: ChatTemplate) -> RenderedChats:
         pl.concat([part.texts for part in parts]).gather(order),
         spans.filter(pl.col("role").is_not_null()).drop("is_last"),
         spans.filter(pl.col("role").is_null()).drop("role"),
-        np.sort(np.concatenate([part.incomplete for part in parts])),
-        np.sort(np.concatenate([part.simplified for part in parts])),
+        np.concatenate([part.flaws for part in parts])[order],
     )
 
 
@@ -120,17 +119,15 @@ def _filled(chats: Chats, skeleton: Skeleton, indices: Ints) -> _Part:
     columns = indices.repeat(len(starts)), moved(starts), moved(stops)
     kinds = pl.Series(roles, dtype=pl.String).gather(each), np.array(are_last)[each]
     spans = pl.DataFrame(dict(zip(_SPAN_SCHEMA, (*columns, *kinds), strict=True)), _SPAN_SCHEMA)
-    incomplete = indices if skeleton.layout.incomplete else indices[:0]
-    return _Part(indices, rendered, spans, incomplete, indices[:0])
+    return _Part(indices, rendered, spans, np.full(len(indices), skeleton.layout.flaws().value))
 
 
 def _one_by_one(chats: Chats, template: ChatTemplate, indices: Ints) -> _Part:
-    texts, spans, incomplete, simplified = [], [], [], []
+    texts, spans, flaws = [], [], []
     for index in indices.tolist():
         allow_cancel()
-        chat = chats.chat(index)
         try:
-            layout = lay_out(template, chat)
+            layout = lay_out(template, chats.chat(index))
         except ChatRefused as refusal:
             raise InputError(
                 f"Line {chats.lines[index]:,}: {refusal} Mend that chat, or give another template "
@@ -138,11 +135,10 @@ def _one_by_one(chats: Chats, template: ChatTemplate, indices: Ints) -> _Part:
             ) from None
         texts.append(layout.text)
         spans += [(index, *place) for place in _places(layout)]
-        incomplete.append(bool(layout.incomplete))
-        simplified.append(layout.chat is not chat)
+        flaws.append(layout.flaws().value)
     _require_room(sum(map(len, texts)))
     frame = pl.DataFrame(spans, _SPAN_SCHEMA, orient="row")
-    return _Part(indices, pl.Series(texts), frame, indices[incomplete], indices[simplified])
+    return _Part(indices, pl.Series(texts), frame, np.array(flaws))
 
 
 def _require_room(letters: int) -> None:

@@ -12,6 +12,7 @@ from batchlens.core.arrays import Bools, Ints
 from batchlens.core.lexicon import Subwords
 from batchlens.core.recipe.settings.text import Tokenizing, TrainOn
 from batchlens.core.runtime.progress import allow_cancel, report_progress
+from batchlens.core.stretches import Stretches
 from batchlens.core.text.chat_rendering import RenderedChats
 from batchlens.core.text.corpus import Corpus
 from batchlens.core.text.token_source import TokenSource
@@ -38,20 +39,18 @@ class ChatTokens:
         is_last: Bools = self.rendered.answers["is_last"].to_numpy()
         return is_last | (train_on != "last-answer")
 
-    def trained(self, train_on: TrainOn) -> Bools:
-        """For each token."""
-        count = len(self.source.codes)
+    def trained(self, train_on: TrainOn) -> Stretches:
+        """Of the source's codes."""
         if train_on == "all":
-            return np.ones(count, np.bool_)
+            return disjoint(np.array([0]), np.array([len(self.source.codes)]))
         chosen = self.chosen_answers(train_on)
-        return covered(self.answer_starts[chosen], self.answer_stops[chosen], count)
+        return disjoint(self.answer_starts[chosen], self.answer_stops[chosen])
 
 
-def covered(starts: Ints, stops: Ints, count: int) -> Bools:
-    """Which of `count` places lie in one of the ranges, which ascend but may overlap."""
+def disjoint(starts: Ints, stops: Ints) -> Stretches:
+    """From ranges that ascend, but may be empty or share a token."""
     edges = np.maximum.accumulate(np.column_stack([starts, stops]).ravel())
-    sizes = np.diff(edges, prepend=0, append=count)
-    return np.repeat(np.arange(len(sizes)) % 2 == 1, sizes)
+    return Stretches.between(edges[::2], edges[1::2])
 
 
 def tokens_over(token_starts: Ints, token_stops: Ints, starts: Ints, stops: Ints) -> Sequence[Ints]:

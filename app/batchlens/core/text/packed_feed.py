@@ -47,6 +47,10 @@ class PackedFeed(TextFeed):
         return np.add.reduceat(self.unpacked.steps_cut[self.packs.examples], self.packs.edges[:-1])
 
     @property
+    def facts(self) -> Facts:
+        return self.unpacked.facts
+
+    @property
     def model_facts(self) -> Facts | None:
         return self.unpacked.model_facts
 

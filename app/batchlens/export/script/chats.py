@@ -5,7 +5,7 @@ import json
 import numpy as np
 
 from batchlens.core.arrays import Ints
-from batchlens.core.chat.layout import simplified
+from batchlens.core.chat.layout import Flaw, simplified
 from batchlens.core.chat.markers import learn_markers
 from batchlens.core.chat.template import with_reasoning_aliases
 from batchlens.core.runtime.progress import report_progress
@@ -121,11 +121,11 @@ def _answer_rule(feed: TextFeed, tokens: ChatTokens) -> Code:
 def _records(rendered: RenderedChats) -> list[dict[str, object]]:
     """The variables with which each chat is rendered."""
     records: list[dict[str, object]] = []
-    simpler = set(rendered.simplified.tolist())
+    simpler = rendered.with_flaw(Flaw.SIMPLIFIED)
     for index in range(len(rendered.chats)):
         report_progress("Writing the script", index / len(rendered.chats))
         chat = rendered.chats.chat(index)
-        chat = simplified(chat) if index in simpler else chat
+        chat = simplified(chat) if simpler[index] else chat
         records.append(
             {**chat.variables, "messages": [*map(with_reasoning_aliases, chat.messages)]}
         )

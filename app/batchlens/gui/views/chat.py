@@ -135,7 +135,7 @@ class ChatView(RowView):
             (theme().padding, "ignored by the loss"),
         ]
         if is_pair:
-            entries.append((parting_colour(), "where the sides part"))
+            entries.append((parting_colour(), "where the sides part (outlined)"))
         self.legend.show_entries(entries)
         self._follow_step()
 
@@ -153,7 +153,7 @@ class ChatView(RowView):
         drawn = self.sides[side].drawn
         about = "" if token is None or drawn is None else _about(drawn, token, self.built_feed)
         hint = "Choose a word or a token to see it in all three places."
-        self.status.setText(" ".join(filter(None, [self._parting, about])) or hint)
+        self.status.setText("   ".join(filter(None, [self._parting, about])) or hint)
 
     def _choose(self, side: int, token: int) -> None:
         if not self._is_drawn:
@@ -170,7 +170,8 @@ class ChatView(RowView):
 
     def _show_totals(self, totals: tuple[Sequence[RoleCount], Sequence[str]]) -> None:
         counts, costs = totals
-        counts = [*counts, RoleCount("all", *(sum(c[n] for c in counts) for n in (1, 2, 3)))]  # type: ignore[misc]
+        sums = map(sum, zip(*(count[1:] for count in counts), strict=True))
+        counts = [*counts, RoleCount("all", *sums)]
         cells = {
             "role": [count.role for count in counts],
             "tokens": [f"{count.tokens:,}" for count in counts],

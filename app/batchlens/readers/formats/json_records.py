@@ -1,4 +1,4 @@
-"""JSON Lines, or a JSON array of records. A chat's messages become one text."""
+"""JSON Lines, or a JSON array of records. Read as a table, a list becomes one text."""
 
 import json
 import re
@@ -176,10 +176,16 @@ def as_text(value: Any, depth: int = 0) -> str | None:
     if isinstance(value, dict) and depth < _DEEPEST:
         rest = dict(value)
         speaker = rest.pop("role", None) or rest.pop("from", None)
-        said = (as_text(rest.get(key), depth + 1) for key in ("content", "value", "text"))
-        text = next(filter(None, said), None) or as_text([*rest.values()], depth + 1)
+        said = [rest.pop(key) for key in ("content", "value", "text") if rest.get(key)]
+        # Beside a text, its type, its id and its offset are no part of the prose.
+        others = [one for one in rest.values() if not said or _may_be_prose(one)]
+        text = as_text([*said, *others], depth + 1)
         return f"{speaker}: {text}" if speaker else text
     return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _may_be_prose(value: Any) -> bool:
+    return isinstance(value, list | dict) or (isinstance(value, str) and " " in value)
 
 
 def frame_of(records: Sequence[Record], keys: Sequence[str]) -> pl.DataFrame:

@@ -77,6 +77,9 @@ class ChatPanes(QWidget):
         self.turns.show_runs(turn_runs(chat))
         self.text.show_runs(text_runs(chat, drawn.letters_of(parting)))
         self.tokens.show_script(drawn.script)
+        if parting is not None:
+            # Scrolls there. The selection then takes the mark away again.
+            self.show_token(min(parting, chat.kept.stop - 1))
 
     def show_token(self, token: int | None) -> None:
         if self.drawn is None:

@@ -58,7 +58,7 @@ def turn_runs(chat: ShownChat) -> list[TextRun]:
     runs = []
     for name, value in layout.chat.variables.items():
         runs.append(TextRun(f"{printable(name)}\n", 0, False, theme().muted, is_bold=True))
-        runs.append(TextRun(f"{_as_json(value)}\n\n", 0, False, theme().muted))
+        runs.append(TextRun(f"{_as_json(value)}\n", 0, False, theme().muted))
     for number, message in enumerate(layout.chat.messages):
         place = place_of.get(number, place_of.get(ADDED_TURN, 0))
         runs.append(TextRun(printable(message["role"]), place, False, theme().accent, is_bold=True))
@@ -68,7 +68,7 @@ def turn_runs(chat: ShownChat) -> list[TextRun]:
         for text in _texts_of(message):
             runs.append(TextRun("\n", place, False))
             runs.append(_placed(text, layout, spans_of.get(number, ()), place))
-        runs.append(TextRun("\n\n", place, False))
+        runs.append(TextRun("\n", place, False))
     return _shortened(runs[:-1])
 
 

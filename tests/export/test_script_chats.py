@@ -1,0 +1,53 @@
+import random
+
+import pytest
+
+from batchlens_resources import SAMPLES
+from tests.chats import CALL, TOKENIZER, turns, written
+from tests.export.test_script import compare
+
+SOURCES = "chats.jsonl", "chats.jsonl", "chat-pairs.jsonl", "reviews.txt"
+
+
+def test_a_plain_file_needs_only_its_template_beside_the_script(tmp_path):
+    script, _ = compare(SAMPLES / "chats.jsonl", tmp_path, tokenizer=TOKENIZER, max_length=64)
+    assert {path.name for path in tmp_path.iterdir()} == {script.name, "pipeline.template.jinja"}
+    assert "As Batchlens found" not in script.read_text()
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"instruction": "Open?", "output": 'Yes """', "label": True},
+        {
+            "messages": [*turns("Maps?"), {"role": "assistant", "tool_calls": [CALL]}],
+            "tools": [CALL],
+        },
+    ],
+)
+def test_other_forms_are_saved_as_messages(record, tmp_path):
+    compare(written(tmp_path, [record] * 3), tmp_path, tokenizer=TOKENIZER)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_settings(seed, tmp_path):
+    dice = random.Random(seed)
+    name = SOURCES[seed % 4]
+    compare(
+        SAMPLES / name,
+        tmp_path,
+        tokenizer=dice.choice([TOKENIZER, "words"]),
+        max_length=dice.choice([None, 1, 9, 40]),
+        pack=dice.choice(["wrapped", "best-fit", "none"]) if "pairs" not in name else "none",
+        train_on=dice.choice(["answers", "last-answer", "all"]),
+        cut_side=dice.choice(["left", "right"]),
+        pad_side=dice.choice(["left", "right"]),
+        pad_to=dice.choice(["max-length", "longest"]),
+        pad_multiple=dice.choice([1, 8]),
+        keep_eos=dice.random() < 0.3,
+        split=dice.choice(["", "0.7,0.3"]),
+        split_seed=dice.choice([None, 1]),
+        shuffle=dice.random() < 0.5,
+        group_by_length=dice.random() < 0.5,
+        batch_size=3,
+    )

@@ -1,0 +1,173 @@
+import gzip
+import json
+import shutil
+
+import polars as pl
+import pytest
+
+from batchlens.core.errors import InputError
+from batchlens.export.tensors import part_arrays
+from tests.chats import CALL, CHATML, TOKENIZER, decoded, opened, turns, written
+
+BRIEF = [{"role": "system", "content": "Be brief."}]
+PLAIN = turns("Open?", "Yes.")
+SHAREGPT = [{"from": "human", "value": "Open?"}, {"from": "gpt", "value": "Yes."}]
+AS_JSON = "{{ messages | tojson }}{{ tools | tojson if tools }}"
+
+
+def messages_of(path):
+    texts = opened(path, chat_template=AS_JSON).chats.tokens.rendered.texts
+    return [json.JSONDecoder().raw_decode(text)[0] for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("record", "messages"),
+    [
+        ({"id": 7, "messages": PLAIN}, PLAIN),
+        ({"dialog": PLAIN}, PLAIN),
+        (PLAIN, PLAIN),
+        ({"messages": json.dumps(PLAIN)}, PLAIN),
+        ({"messages": [*map(json.dumps, PLAIN)]}, PLAIN),
+        ({"conversations": SHAREGPT, "system": "Be brief."}, BRIEF + PLAIN),
+        ({"instruction": "Open?", "input": "", "output": "Yes."}, PLAIN),
+        ({"instruction": "Add.", "input": "1 2", "output": 3}, turns("Add.\n1 2", "3")),
+        ({"instruction": "B", "output": "C", "history": [["Q", "A"]]}, turns(*"QABC")),
+        ({"instruction": "Who?", "context": "Ada", "response": "She"}, turns("Who?\nAda", "She")),
+        ({"prompt": "Open?", "completion": "Yes."}, PLAIN),
+        ({"prompt": PLAIN[:1], "completion": PLAIN[1:]}, PLAIN),
+        ({"prompt": "Who?", "completion": '{"role": "user"}'}, turns("Who?", '{"role": "user"}')),
+        (
+            {"conversations": [SHAREGPT[0], {"from": "function_call", "value": '{"name": "f"}'}]},
+            [
+                PLAIN[0],
+                {
+                    "role": "assistant",
+                    "content": "",
+                    "tool_calls": [CALL | {"function": {"name": "f"}}],
+                },
+            ],
+        ),
+    ],
+)
+def test_each_form_of_record(record, messages, tmp_path):
+    assert messages_of(written(tmp_path, [record] * 3)) == [messages] * 3
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"prompt": "Open?", "chosen": "Yes.", "rejected": "No."},
+        {"prompt": PLAIN[:1], "chosen": PLAIN[1:], "rejected": turns("", "No.")[1:]},
+        {"prompt": "Open?", "messages": PLAIN, "chosen": PLAIN, "rejected": turns("Open?", "No.")},
+        {
+            "conversations": SHAREGPT[:1],
+            "chosen": SHAREGPT[1],
+            "rejected": {"from": "gpt", "value": "No."},
+        },
+        {
+            "chosen": "\n\nHuman: Open?\n\nAssistant: Yes.",
+            "rejected": "\n\nHuman: Open?\n\nAssistant: No.",
+        },
+    ],
+)
+def test_each_form_of_pair(record, tmp_path):
+    assert messages_of(written(tmp_path, [record])) == [PLAIN, turns("Open?", "No.")]
+
+
+def test_each_form_of_file(tmp_path):
+    other = {**CALL, "function": {"name": "count", "arguments": {"shelf": 3}}}
+    chats = [[*PLAIN, {"role": "assistant", "tool_calls": [call]}] for call in (CALL, other)]
+    records = [{"messages": messages} for messages in chats]
+    lines = written(tmp_path, records).read_bytes()
+    (tmp_path / "windows.txt").write_bytes(b"\xef\xbb\xbf" + lines.replace(b"\n", b"\r\n\r\n"))
+    (tmp_path / "packed.jsonl.gz").write_bytes(gzip.compress(lines))
+    (tmp_path / "array.json").write_text(json.dumps(records, indent=2))
+    (tmp_path / "lists.json").write_text(json.dumps(chats))
+    (tmp_path / "wrapped.json").write_text(json.dumps({"version": 1, "data": records}))
+    pl.read_ndjson(lines).write_parquet(tmp_path / "table.parquet")
+    for path in tmp_path.iterdir():
+        assert messages_of(path) == chats, path.name
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("record", [PLAIN, {"messages": PLAIN}])
+def test_a_file_of_one_chat(record, indent, tmp_path):
+    (path := tmp_path / "one.json").write_text(json.dumps(record, indent=indent))
+    assert messages_of(path) == [PLAIN]
+
+
+def test_records_that_look_alike_keep_their_own_fields(tmp_path):
+    records = [
+        {"messages": PLAIN, "system": None},
+        {"messages": PLAIN, "system": "Be brief."},
+        {"messages": [PLAIN[0], {**PLAIN[1], "name": "Ada"}], "system": None},
+        {"messages": turns("Open?", " "), "system": None},
+        {"conversations": SHAREGPT},
+    ]
+    wanted = [PLAIN, BRIEF + PLAIN, records[2]["messages"], turns("Open?", " "), PLAIN]
+    assert messages_of(written(tmp_path, records * 2)) == wanted * 2
+
+
+def test_what_is_not_read_is_named(tmp_path):
+    records = [{"messages": PLAIN, "note": "asked at the desk", "id": "a"}] * 3 + [{"id": "b"}]
+    path = written(tmp_path, records)
+    path.write_text(path.read_text() + '{"messages": [\n')
+    notes = opened(path).notes
+    assert notes.unread_columns == ("note",)
+    skipped = {entry.reason: entry.lines.tolist() for entry in notes.skipped}
+    assert skipped == {"no chat in it": [4], "not a JSON record": [5]}
+
+
+def test_with_no_template_every_field_is_in_the_text(tmp_path):
+    messages = [
+        {"role": "user", "content": [{"type": "text", "text": "See"}, {"type": "image"}]},
+        {"role": "assistant", "content": None, "reasoning": "Hm", "tool_calls": [CALL]},
+        {"role": "tool", "content": "Shelf 3"},
+    ]
+    path = written(tmp_path, [{"messages": messages, "tools": '[{"name": "look_up"}]'}])
+    feed = opened(path, tokenizer=None)
+    answer = 'Hm {"name": "look_up", "arguments": {"title": "Maps"}}'
+    assert decoded(feed) == [
+        f'<sos> tools: [{{"name": "look_up"}}] user: See <image> assistant: {answer} '
+        "tool: Shelf 3 <eos>"
+    ]
+    assert decoded(feed, "labels") == [f"{answer} <eos>"]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"title": "A play in one act", "cast": [{"role": "Nurse", "actor": "Ada"}]},
+        {"question": "Where are the maps?", "answer": "By the window there"},
+    ],
+)
+def test_other_records_are_no_chats(record, tmp_path):
+    assert opened(written(tmp_path, [record] * 3)).chats is None
+
+
+def test_a_named_column_is_read_as_text(tmp_path):
+    feed = opened(written(tmp_path, [{"messages": PLAIN}] * 2), text_column="messages")
+    assert feed.chats is None
+    assert "labels" not in part_arrays(feed)
+
+
+@pytest.mark.parametrize("place", ["config", "list", "processor", "option", "option-json"])
+def test_each_place_of_a_template(place, tmp_path):
+    path, folder = written(tmp_path, [{"messages": PLAIN}]), tmp_path / "tokenizer"
+    shutil.copytree(TOKENIZER, folder)
+    (folder / "chat_template.jinja").rename(tmp_path / "mine.jinja")
+    listed = [{"name": "rag", "template": "{{ 1 }}"}, {"name": "default", "template": CHATML}]
+    files = {"processor": folder / "chat_template.json", "option-json": tmp_path / "mine.json"}
+    if place != "option":
+        file = files.get(place, folder / "tokenizer_config.json")
+        file.write_text(json.dumps({"chat_template": listed if place == "list" else CHATML}))
+    option = {"option": tmp_path / "mine.jinja", "option-json": tmp_path / "mine.json"}.get(place)
+    assert decoded(opened(path, tokenizer=folder, chat_template=option)) == decoded(opened(path))
+
+
+@pytest.mark.parametrize(
+    ("name", "words"), [("gone", "does not exist"), ("chats.jsonl", "no chat")]
+)
+def test_a_file_that_is_no_template(name, words, tmp_path):
+    with pytest.raises(InputError, match=words):
+        opened(written(tmp_path, [{"messages": PLAIN}]), chat_template=tmp_path / name)
