@@ -27,6 +27,7 @@ JOBS = {
     "epoch": "training",
     "check": "training",
     "record": "training",
+    "chats": "chats",
     "subwords": "subwords",
     "subwords-wordpiece": "subwords",
     "subwords-unigram": "subwords",

@@ -13,6 +13,7 @@ from batchlens.core.batch.origin import Origin
 from batchlens.core.chat.shown import FedChats
 from batchlens.core.errors import InputError
 from batchlens.core.lexicon import Lexicon, SpecialIds
+from batchlens.core.measured import Measured
 from batchlens.core.order.epoch import Epoch
 from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.settings.declaration import Kind
@@ -23,6 +24,8 @@ from batchlens.core.source_notes import SourceNotes
 class Feed(ABC):
     kind: ClassVar[Kind]
     recipe: Recipe
+    # What the model was seen to do with these batches, if `show` was given one.
+    measured: Measured | None = None
 
     @property
     @abstractmethod

@@ -8,7 +8,7 @@ from batchlens.core.table_layout import SEPARATORS, Layout
 
 # Only some files have a use for these.
 _OCCASIONAL_SETTINGS = frozenset(
-    {"encoding", "separator", "header_line", "text_column", "label_column"}
+    {"encoding", "sheet", "separator", "header_line", "text_column", "label_column"}
     | {"decimal", "units", "date_order", "weeks"}
     | {"dtype", "eos_id", "vocab_size"}
 )
@@ -68,6 +68,9 @@ class SourceNotes:
     conversions: tuple[str, ...] = ()
     # Columns of prose that are no part of the examples.
     unread_columns: tuple[str, ...] = ()
+    sheets: tuple[str, ...] = ()
+    # In a folder of tables, the column of words that names each row's file.
+    file_column: str | None = None
     named_as_ids: tuple[str, ...] = ()
     # None for plain text.
     layout: Layout | None = None
@@ -86,6 +89,7 @@ class SourceNotes:
         columns = ("none", *self.column_names)
         return {
             "separator": (*SEPARATORS, ":"),
+            "sheet": self.sheets,
             "text_column": self.column_names,
             **dict.fromkeys(("label_column", "time_column", "series_column"), columns),
         }

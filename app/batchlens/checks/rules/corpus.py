@@ -76,14 +76,15 @@ def special_token_in_text(feed: TextFeed) -> Finding | None:
 
 @feed_rule(Kind.TEXT, "truncation")
 def truncation(feed: TextFeed) -> Finding | None:
-    full = feed.frame.full_lengths(feed.rows.lengths)
-    cut = full - feed.item_lengths
+    full, cut = feed.full_lengths, feed.steps_cut
     cut_items = np.flatnonzero(cut)
     if not len(cut_items):
         return None
     rules = feed.frame.rules
     share = cut.sum() / full.sum()
-    loses_end = bool(feed.frame.suffix) and rules.cut_side == "right" and not rules.keep_eos
+    loses_end = (
+        bool(feed.unpacked.frame.suffix) and rules.cut_side == "right" and not rules.keep_eos
+    )
     last = rules.max_length or 1
     steps = (last - 1, last) if rules.cut_side == "right" else (0, 1)
     return Finding(
@@ -167,27 +168,20 @@ def _padded_share(feed: TextFeed, frame: RowFormat, epoch: Epoch) -> float:
 def _place(feed: TextFeed, item: int, steps: tuple[int, int] | None) -> Place:
     batch, row = feed.epoch.locate(item) or (None, None)
     line = int(feed.corpus.lines[feed.source_of(item, None, 0)[0]])
-    return Place(batch, "input_ids", row, steps, line)
+    return Place(batch, feed.field_cut(item), row, steps, line)
 
 
 def _first_place_of(feed: TextFeed, marked: Bools) -> tuple[Place, ...]:
     """Where a marked code first occurs in the part on show, or failing that in the file."""
-    rows = feed.rows
-    position = _first_marked(feed.tokenized.codes, marked, int(rows.starts[0]))
-    item = int(np.searchsorted(rows.starts, position, side="right")) - 1
-    line = int(feed.corpus.lines[feed.tokenized.example_at(position)])
-    index = position - int(rows.starts[item])
-    located = feed.epoch.locate(item) if 0 <= index < rows.lengths[item] else None
-    if located is None:
+    source = feed.tokenized
+    position = _first_marked(source.codes, marked, int(feed.rows.starts[0]))
+    example = source.example_at(position)
+    line = int(feed.corpus.lines[example])
+    cell = feed.cell_of(example, position - int(source.offsets[example]))
+    if cell is None:
         return (Place(line=line),)
-    kept = feed.item_lengths[feed.epoch.items(located[0])]
-    width = int(feed.frame.widths(kept, np.array([0, len(kept)]))[0])
-    step = feed.frame.step_of(int(rows.lengths[item]), width, index)
-    return (
-        Place(
-            located[0], "input_ids", located[1], None if step is None else (step, step + 1), line
-        ),
-    )
+    batch, row, field, step = cell
+    return (Place(batch, field, row, None if step is None else (step, step + 1), line),)
 
 
 def _first_marked(codes: Ints, marked: Bools, start: int) -> int:
