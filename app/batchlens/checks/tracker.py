@@ -1,7 +1,7 @@
 """A check that needs every batch before it can speak."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from batchlens.checks.tally import Diagnosis
 from batchlens.core.arrays import Ints
 from batchlens.core.batch import Batch
 from batchlens.core.captured.sources import Sampling
+from batchlens.core.measured import Measured
 
 Verdict = Diagnosis | Needs | None
 
@@ -23,6 +24,7 @@ class RunInfo:
     inferred: Collection[str]
     passes: Sequence[int] | None
     held_out: Callable[[], Iterator[CheckedRows]] | None
+    measured: Measured = field(default_factory=Measured)
     is_held_out_whole: bool = True
     rows: int = 0
     batches: int = 0

@@ -70,6 +70,14 @@ def borders_by_field(batch: Batch, real: Bools) -> Iterator[Borders]:
             yield Borders(field, found[0], found[1] & inside)
 
 
+def is_sentence_pair(account: Borders) -> bool:
+    """BERT's `segment_ids` tell two sentences apart that are meant to see each other."""
+    field = account.field
+    if field.role is not Role.SEGMENTS:
+        return False
+    return bool(field.values.max() <= 1 and not field.values[..., 0].any())
+
+
 def spread_over_rows(field: Field, real: Bools) -> Array | None:
     """A per-step field as (batch, length), also where all rows share one."""
     if field.values.shape in ((real.shape[1],), (1, real.shape[1])):
