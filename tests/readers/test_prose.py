@@ -118,7 +118,7 @@ def test_cancel_stops_the_read(read, small_blocks, text):
         (b"", "is empty"),
         (b" \n\n", "is empty"),
         (bytes(range(256)) * 4, "binary"),
-        (b"PK\x03\x04\x14\0\0\0", "Save the sheet as CSV"),
+        (b"PK\x03\x04\x14\0\0\0", "zip archive"),
         (b"%PDF-1.7\n", "a PDF"),
         (gzip.compress(b"many words\n" * 500)[:40], "damaged or cut gzip"),
     ],

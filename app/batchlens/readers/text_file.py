@@ -1,9 +1,7 @@
-"""A file of text, gzipped or not, as blocks of whole lines in UTF-8 that end in a line feed."""
+"""A file of text, compressed or not, as blocks of whole lines in UTF-8 that end in a line feed."""
 
 import codecs
-import gzip
 import io
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,6 +15,7 @@ from batchlens.core.errors import InputError, Remedy
 from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.runtime.memory import require_memory
 from batchlens.core.runtime.progress import report_progress
+from batchlens.readers.compression import DamagedStreamError, unpacking
 from batchlens.readers.encoding import encoding_of
 
 LONGEST_LINE = 256_000_000
@@ -34,17 +33,11 @@ MEMORY_PER_ROW = 80
 # At least this share of it is in memory once a block is read, and no longer counts as free.
 _HELD_ON_READING = 0.25
 
-_UNPACK = "Unpack it first; gzip is the one compression that is read as it is."
 _OTHER_FORMATS = {
-    b"PK\x03\x04": "an Excel workbook, a Word document or a zip archive. "
-    "Save the sheet as CSV or the document as plain text, or unpack the archive.",
-    b"\xd0\xcf\x11\xe0": "an Excel or Word file. Save it as CSV or as plain text.",
+    b"PK\x03\x04": "a zip archive. Unpack it first.",
     b"%PDF-": "a PDF. Save its text as a plain text file.",
     b"{\\rtf": "rich text. Save it as plain text.",
     b"SQLite format 3": "a database. Export one of its tables as CSV.",
-    b"BZh91AY": f"compressed with bzip2. {_UNPACK}",
-    b"\xfd7zXZ": f"compressed with xz. {_UNPACK}",
-    b"\x28\xb5\x2f\xfd": f"compressed with zstd. {_UNPACK}",
     b"version https://git-lfs": "a Git LFS pointer. Fetch the data with 'git lfs pull'.",
 }
 
@@ -89,8 +82,8 @@ def explaining_failures(path: Path) -> Iterator[None]:
         yield
     except FileNotFoundError:
         raise InputError(f"{path} does not exist. Check its name and its folder.") from None
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise InputError(f"{path.name} is a damaged or cut gzip file. Copy it again.") from None
+    except DamagedStreamError as kind:
+        raise InputError(f"{path.name} is a damaged or cut {kind} file. Copy it again.") from None
     except OSError as error:
         raise InputError(
             f"{path} cannot be read: {error.strerror or error}. "
@@ -110,7 +103,7 @@ def require_room(name: str, needed: float, rows: float) -> None:
 
 
 def _read_to_line_end(file: io.BufferedIOBase, size: int) -> bytes:
-    if isinstance(file, gzip.GzipFile):
+    if not file.seekable():
         return file.read(size) + file.readline(FIRST_BLOCK_BYTES)
     # Looking ahead for the line's end spares a copy of the block.
     start = file.tell()
@@ -239,10 +232,14 @@ class TextFile:
             [Remedy("Read as cp1252", {"encoding": "cp1252"})] if may_be_older else [],
         )
 
+    def stored(self) -> io.BufferedReader:
+        return self.path.open("rb")
+
     def _raw(self) -> Iterator[tuple[bytes, float]]:
-        with explaining_failures(self.path), self.path.open("rb") as stored:
-            size = self.path.stat().st_size
-            file = gzip.GzipFile(fileobj=stored) if stored.peek(2)[:2] == b"\x1f\x8b" else stored
+        with explaining_failures(self.path), self.stored() as stored:
+            size = stored.seek(0, io.SEEK_END)
+            stored.seek(0)
+            file = unpacking(stored)
             data = _read_to_line_end(file, FIRST_BLOCK_BYTES)
             for magic, advice in _OTHER_FORMATS.items():
                 if data.startswith(magic):

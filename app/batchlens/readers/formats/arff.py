@@ -19,8 +19,8 @@ def declared_header(file: TextFile) -> Header | None:
         return None
     if any(mark.startswith(_PACKED) for mark in marks[:above]):
         raise InputError(
-            f'{file.path.name} packs whole series below "@data", as .tsf and .ts files do, and '
-            "these are not read. Save it as CSV, with a series in each column or row."
+            f'{file.path.name} packs whole series below "@data", as .tsf and .ts files do. '
+            "Give a .tsf file that ending; save any other as CSV."
         )
     rows = (line for line in file.head[above + 1 :] if not line.startswith("%"))
     if any(map(_is_unreadable, rows)):

@@ -10,11 +10,12 @@ import polars as pl
 
 from batchlens.core.arrays import Ints
 from batchlens.core.errors import InputError
+from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.runtime.progress import report_progress
 from batchlens.core.source_notes import SkippedLines
 from batchlens.core.table_layout import ONE_COLUMN, Dialect
 from batchlens.readers.formats.arff import declared_header
-from batchlens.readers.formats.format import Format, SourceFile
+from batchlens.readers.formats.format import Format
 from batchlens.readers.formats.wrapped import UnwrappedFile, is_wrapped
 from batchlens.readers.layout.header import find_header
 from batchlens.readers.layout.known import known_options
@@ -54,13 +55,13 @@ _OVERFLOW = " "
 _NO_SEPARATOR = "\x1f"
 
 
-def _open(source: SourceFile) -> Table | None:
+def open_delimited(file: TextFile, options: ReadOptions) -> Table | None:
     """None if the file is prose."""
-    file, implied = source.text, known_options(source.options, source.text.head)
-    options = replace(source.options, **implied)
+    preview, implied = file.preview, known_options(options, file.head)
+    options = replace(options, **implied)
     declared = declared_header(file) if options.header_line is None else None
     if options.separator != "none" and is_wrapped(file):
-        file = UnwrappedFile(file.path, options)
+        file = UnwrappedFile(file, options)
     lines = file.head
     if declared:
         options = replace(options, header_line=min(declared.first_data_line, len(lines)))
@@ -89,14 +90,17 @@ def _open(source: SourceFile) -> Table | None:
         "table",
         grid.names,
         partial(_chunks, file, grid, _lines_above(lines, grid)),
-        source.text.preview,
+        preview,
         lambda: file.decisions() | chosen,
         grid,
         implied,
     )
 
 
-FORMAT = Format(lambda source: not source.options.wants_prose, _open)
+FORMAT = Format(
+    lambda source: not source.options.wants_prose,
+    lambda source: open_delimited(source.text, source.options),
+)
 
 
 def _long_head(file: TextFile) -> list[str]:

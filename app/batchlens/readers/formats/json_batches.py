@@ -1,10 +1,10 @@
 """Batches and tokenized examples in JSON and JSON Lines."""
 
 import codecs
-import gzip
 import json
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BufferedIOBase
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import numpy as np
 from batchlens.core.arrays import Ints
 from batchlens.core.runtime.memory import require_memory
 from batchlens.core.runtime.progress import report_progress
+from batchlens.readers.compression import unpacked_name, unpacking
 from batchlens.readers.encoding import encoding_of
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -37,7 +38,7 @@ def holds_json_batches(path: Path) -> bool:
 
     Records of text with their spans or embeddings are a corpus, and flat columns are a series.
     """
-    if not path.name.lower().removesuffix(".gz").endswith(_SUFFIXES):
+    if not unpacked_name(path.name).endswith(_SUFFIXES):
         return False
     try:
         with _opened(path) as file:
@@ -92,8 +93,10 @@ class JsonRecords:
         return np.delete(spans, blank, axis=0)
 
 
-def _opened(path: Path) -> BufferedIOBase:
-    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+@contextmanager
+def _opened(path: Path) -> Iterator[BufferedIOBase]:
+    with path.open("rb") as stored:
+        yield unpacking(stored)
 
 
 def _chunks(path: Path) -> Iterator[bytes]:
@@ -107,7 +110,7 @@ def _utf8(path: Path) -> bytearray:
     content = bytearray()
     for chunk in _chunks(path):
         report_progress(f"Reading {path.name}")
-        if path.suffix.lower() == ".gz":
+        if unpacked_name(path.name) != path.name.lower():
             require_memory(len(content), f"Unpacking {path.name}", advice)
         content += chunk
     encoding = codecs.lookup(encoding_of(bytes(content[:_HEAD_BYTES]))).name

@@ -17,6 +17,7 @@ from batchlens.core.source_notes import SkippedLines, SourceNotes, Tagging
 from batchlens.core.text.corpus import Corpus
 from batchlens.core.text.long_texts import each_text
 from batchlens.core.wording import counted
+from batchlens.readers.compression import unpacked_name
 from batchlens.readers.file_changes import refusing_changes
 from batchlens.readers.formats.format import Format
 from batchlens.readers.formats.tagged import (
@@ -79,13 +80,10 @@ def _with_labels_apart(corpus: Corpus, read_options: ReadOptions) -> Corpus:
 
 def read_folder(folder: Path, read_options: ReadOptions) -> Corpus:
     """Subfolders name the classes, as in reviews/good/1.txt and reviews/bad/1.txt."""
-    found = list(_files_below(folder))
-    paths = [path for path in found if _is_named_as_text(path) and path.is_file()]
-    if not paths or read_options.kind == "series":
-        raise InputError(
-            f"The folder {folder.name} is {'read as text only' if paths else 'empty of text files'}"
-            ". To read a table, open its file."
-        )
+    found = list(files_below(folder))
+    paths = [path for path in found if is_named_as_text(path) and path.is_file()]
+    if not paths:
+        raise InputError(f"The folder {folder.name} is empty of text files and tables.")
     if read_options.first_rows is None:
         size = sum(path.stat().st_size for path in paths)
         require_room(folder.name, size * MEMORY_PER_BYTE, len(paths))
@@ -96,7 +94,7 @@ def read_folder(folder: Path, read_options: ReadOptions) -> Corpus:
             taggings.pop() if len(taggings) == 1 or read_options.examples == "sentence" else None
         )
         corpus, file_of = _read(files, read_options, folder.name, tagging)
-    names = pl.Series([_printable("/".join(path.parts[len(folder.parts) :])) for path in paths])
+    names = pl.Series([name_within(folder, path) for path in paths])
     classes = names.str.extract(r"^(?:.*/)?([^/]+)/[^/]+$")
     labelled = classes.null_count() == 0 and classes.n_unique() > 1 and not corpus.is_stream
     left_out = f", {len(found) - len(paths):,} others left out" if len(found) > len(paths) else ""
@@ -118,11 +116,11 @@ def read_folder(folder: Path, read_options: ReadOptions) -> Corpus:
     )
 
 
-def _printable(name: str) -> str:
-    return name.encode(errors="replace").decode()
+def name_within(folder: Path, path: Path) -> str:
+    return "/".join(path.parts[len(folder.parts) :]).encode(errors="replace").decode()
 
 
-def _files_below(folder: Path) -> Iterator[Path]:
+def files_below(folder: Path) -> Iterator[Path]:
     """Links to folders are followed, but no folder is entered twice."""
 
     def refuse(error: OSError) -> None:
@@ -140,8 +138,8 @@ def _files_below(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
 
 
-def _is_named_as_text(path: Path) -> bool:
-    return Path(path.name.lower().removesuffix(".gz")).suffix in _TEXT_SUFFIXES
+def is_named_as_text(path: Path) -> bool:
+    return Path(unpacked_name(path.name)).suffix in _TEXT_SUFFIXES
 
 
 def _read(

@@ -6,6 +6,7 @@ from itertools import pairwise
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.table_layout import ONE_COLUMN, SEPARATORS, SPACES, WIDE_SPACES
+from batchlens.readers.compression import unpacked_name
 from batchlens.readers.layout.pairs import is_puzzle
 from batchlens.readers.layout.scoring import Proposal, choose, question
 from batchlens.readers.layout.split import VALUES, Holds, Split, first_uncommented
@@ -27,7 +28,7 @@ def separator_name(separator: str) -> str:
 
 
 def is_named_as_table(file_name: str) -> bool:
-    return file_name.lower().removesuffix(".gz").endswith(_TABLE_SUFFIXES)
+    return unpacked_name(file_name).endswith(_TABLE_SUFFIXES)
 
 
 def find_split(lines: list[str], file_name: str, options: ReadOptions) -> Split | None:

@@ -56,6 +56,9 @@ class Table:
     grid: Dialect | None = None
     # The read options that the file itself implies.
     implied: Mapping[str, Any] = field(default_factory=dict)
+    sheets: tuple[str, ...] = ()
+    # In a folder of tables, the column that is added to name each row's file.
+    file_column: str | None = None
 
     @cached_property
     def first_rows(self) -> pl.DataFrame:
@@ -167,4 +170,6 @@ def table_notes(
         table.names,
         tuple(SkippedLines(*entry) for entry in skipped.entries(last_line)),
         layout=replace(layout, grid=table.grid),
+        sheets=table.sheets,
+        file_column=table.file_column,
     )

@@ -93,7 +93,7 @@ def read_series(roles: Roles, options: ReadOptions) -> Series:
     }
     # A logger's or a station's number stands before the time.
     before = table.names[: min(map(table.names.index, timing), default=0)][:1]
-    unreadable = rows.unreadable.entries(columns.lines[-1])
+    unreadable = rows.unreadable.entries(columns.lines.max())
     return Series(
         columns.numbers,
         columns.lines,
@@ -127,7 +127,9 @@ def _read_rows(
         raise no_numbers(table)
     # An id is kept as written too: 007 is not 7, and a float has only 15 digits.
     worded = [n for n in free if n not in numbers or (names.names_series(n) and n != time)]
-    worded.sort(key=lambda name: (name != time, not names.names_series(name)))
+    worded.sort(
+        key=lambda name: (name not in (time, table.file_column), not names.names_series(name))
+    )
     clock = TimeColumn(time, options, table.first_rows) if isinstance(time, TimeLayout) else None
     rows = SeriesCollector(roles, numeric, [*keys, *worded[:_MOST_WORDED_COLUMNS]], clock, options)
     values, lines, labels = rows.read()
@@ -170,6 +172,9 @@ def _take_groups(
         words = {name: cells for name, cells in labels.items() if name != time}
         numbers = {name: values for name, values in columns.numbers.items() if name != time}
         keys = find_series_columns(words, numbers, times, table.names[0], table.file_name)
+        if times is None and table.file_column in labels:
+            # Nothing says that one file goes on where another ends.
+            keys = (*keys, table.file_column)
     if not keys:
         return (), ()
     cells = [labels.pop(key) if key in labels else pl.Series(columns.numbers[key]) for key in keys]

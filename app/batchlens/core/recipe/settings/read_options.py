@@ -24,6 +24,7 @@ class ReadOptions:
         kinds=_TEXT,
     )
     encoding: str | None = setting(None, "Encoding", "the file's encoding, such as cp1252")
+    sheet: str | None = setting(None, "Sheet", "the sheet of a workbook, by name or number")
     separator: str | None = setting(
         None, "Separator", "the character between columns, or tab, spaces or none"
     )

@@ -1,0 +1,65 @@
+"""A zip archive, read as the one file or the folder that it holds."""
+
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from batchlens.core.errors import InputError
+from batchlens.core.recipe.settings.read_options import ReadOptions
+from batchlens.core.runtime.memory import require_memory
+from batchlens.core.runtime.progress import report_progress
+from batchlens.core.series.table import Series
+from batchlens.core.text.corpus import Corpus
+from batchlens.readers.formats.format import SourceFile
+
+Data = TypeVar("Data", bound=Corpus | Series)
+
+MOST_MEMBERS = 500_000
+_UNPACK = "Unpack it yourself, and open the file that you need."
+
+
+def is_archive(file: SourceFile) -> bool:
+    return file.starts_with(b"PK\x03\x04")
+
+
+def read_archive(file: SourceFile, read: Callable[[Path, ReadOptions], Data]) -> Data:
+    with tempfile.TemporaryDirectory(prefix="batchlens-") as temporary:
+        folder = Path(temporary, file.path.name)
+        try:
+            with zipfile.ZipFile(file.path) as archive:
+                paths = _unpack(archive, folder)
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+            raise InputError(
+                f"{file.path.name} is a zip archive that cannot be read ({error!s:.100}). {_UNPACK}"
+            ) from None
+        data = read(paths[0] if len(paths) == 1 else folder, file.options)
+    label = f"{data.notes.format}, in a zip archive"
+    return replace(data, notes=replace(data.notes, format=label))
+
+
+def _unpack(archive: zipfile.ZipFile, folder: Path) -> list[Path]:
+    # macOS adds a hidden twin of each file.
+    members = [
+        member
+        for member in archive.infolist()
+        if not member.is_dir() and not member.filename.rpartition("/")[2].startswith(".")
+    ]
+    names = {member.filename for member in members}
+    if "[Content_Types].xml" in names:
+        raise InputError(f"{folder.name} is an office document. Save its text as plain text.")
+    if not 0 < len(members) <= MOST_MEMBERS:
+        raise InputError(f"{folder.name} holds {len(members):,} files. {_UNPACK}")
+    size, done, paths = sum(member.file_size for member in members), 0, []
+    require_memory(size, f"Reading {folder.name}", _UNPACK)
+    if size > shutil.disk_usage(folder.parent).free / 2:
+        raise InputError(f"{folder.name} unpacks to {size / 1e9:,.1f} GB. {_UNPACK}")
+    for member in members:
+        report_progress(f"Unpacking {folder.name}", done / (size + 1))
+        paths.append(Path(archive.extract(member, folder)))
+        done += member.file_size
+    return paths

@@ -1,0 +1,112 @@
+"""A folder of like tables, such as a file for each month or each station, read as one table."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from batchlens.core.errors import InputError
+from batchlens.core.recipe.settings.read_options import ReadOptions
+from batchlens.core.runtime.progress import report_progress
+from batchlens.core.wording import counted
+from batchlens.readers.compression import unpacked_name
+from batchlens.readers.file_changes import refusing_changes
+from batchlens.readers.formats import delimited, json_records, parquet, workbook
+from batchlens.readers.formats.format import Format, SourceFile
+from batchlens.readers.formats.prose import files_below, is_named_as_text, name_within
+from batchlens.readers.layout.column_kinds import Roles
+from batchlens.readers.layout.separators import is_named_as_table
+from batchlens.readers.tables.table import Chunk, Hints, Table, column_names, listed
+from batchlens.readers.text_file import explaining_failures, require_room
+
+_FORMATS = (workbook.FORMAT, parquet.FORMAT, json_records.FORMAT, delimited.FORMAT)
+_SUFFIXES = (*workbook.SUFFIXES, ".parquet", ".jsonl", ".ndjson")
+_MEMORY_PER_BYTE = 2
+
+
+def _open(folder: SourceFile) -> Table | None:
+    """None if it holds more text than tables."""
+    # Excel keeps a file "~$name" beside each workbook that is open.
+    found = [p for p in files_below(folder.path) if p.is_file() and not p.name.startswith("~$")]
+    paths = [
+        p for p in found if is_named_as_table(p.name) or unpacked_name(p.name).endswith(_SUFFIXES)
+    ]
+    texts = [path for path in found if is_named_as_text(path)]
+    if _size(texts) > _size(paths) and len(texts) > len(paths):
+        paths = texts if folder.options.wants_table else []
+    if not paths:
+        return None
+    if folder.options.first_rows is None:
+        require_room(folder.path.name, _size(paths) * _MEMORY_PER_BYTE, _size(paths) / 50)
+    first = _table(paths[0], folder.options)
+    # The file may be all that tells one series from another.
+    names = first.names if Roles(first).is_text else column_names([*first.names, "file"])
+    left_out = f", {len(found) - len(paths):,} others left out" if len(found) > len(paths) else ""
+    return replace(
+        first,
+        file_name=folder.path.name,
+        format=f"folder of {counted(len(paths), 'table')}{left_out}",
+        names=names,
+        file_column=None if names == first.names else names[-1],
+        chunks=partial(_chunks, folder, paths, first, names[len(first.names) :]),
+    )
+
+
+def _size(paths: list[Path]) -> int:
+    return sum(path.stat().st_size for path in paths)
+
+
+def _table(path: Path, options: ReadOptions) -> Table:
+    file = SourceFile(path, options)
+    with explaining_failures(path):
+        opened = (each.open(file) for each in _FORMATS if each.supports(file))
+        table = next((one for one in opened if isinstance(one, Table)), None)
+    if table is None:
+        raise InputError(f"{path} is empty, or no table like those beside it. Move it elsewhere.")
+    return table
+
+
+def _chunks(
+    folder: SourceFile, paths: list[Path], first: Table, added: tuple[str, ...], hints: Hints
+) -> Iterator[Chunk]:
+    total, done = _size(paths) + 1, 0
+    for path in paths:
+        report_progress(f"Reading {folder.path.name}", done / total)
+        size, name = path.stat().st_size, name_within(folder.path, path)
+        with refusing_changes(path):
+            table = first if path is paths[0] else _table(path, folder.options)
+            own = _own_names(table, first)
+            # Numbers are parsed early only where the first file's decimal mark is sure to hold.
+            is_alike = table.names == first.names and _separator(table) == _separator(first)
+            plain = Hints(hints.spill and own[hints.spill], {}, hints.kept_per_row)
+            for chunk in table.chunks(hints if is_alike else plain):
+                cells = chunk.cells.select(
+                    *(pl.col(theirs).alias(ours) for ours, theirs in own.items()),
+                    *(pl.lit(name).alias(column) for column in added),
+                )
+                yield replace(
+                    chunk, cells=cells, share_done=(done + size * chunk.share_done) / total
+                )
+        done += size
+
+
+def _separator(table: Table) -> str | None:
+    return table.grid.separator if table.grid else None
+
+
+def _own_names(table: Table, first: Table) -> dict[str, str]:
+    """What a table calls each column of the first, in any order and letter case."""
+    folded = {name.casefold(): name for name in table.names}
+    own = {n: n if n in table.names else folded.get(n.casefold(), "") for n in first.names}
+    if sorted(own.values()) != sorted(table.names):
+        raise InputError(
+            f"The tables of a folder must have the same columns, but {first.file_name} has "
+            f"{listed(first.names)} and {table.file_name} has {listed(table.names)}. "
+            "Open one of the files, or move the odd one elsewhere."
+        )
+    return own
+
+
+FORMAT = Format(lambda file: file.path.is_dir() and not file.options.wants_prose, _open)
