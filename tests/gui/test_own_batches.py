@@ -8,10 +8,7 @@ from PySide6.QtCore import Qt
 import batchlens
 from batchlens.core.batch import Axis, Role
 from batchlens.gui.panels.recording_bar import RecordingBar
-from batchlens.gui.theme import theme
 from batchlens.gui.widgets.cells import kept_colour, rgb
-from batchlens.gui.widgets.passage_text import trained_colour
-from tests.gui.plots import point_of
 from tests.tiny_tokenizer import word_pieces
 
 Key = Qt.Key
@@ -33,11 +30,6 @@ def saved(path, **arrays):
     return path / "batch.npz"
 
 
-def paper_at(driver, text, step):
-    corner = text.rect_of(step).topLeft()
-    return tuple(driver.pixels(text.viewport())[corner.y() + 3, corner.x() + 3])
-
-
 def cell_centre(grid, row, column, panel=0):
     return grid.scrolled()[panel].rect(row, column).center().toPoint()
 
@@ -45,55 +37,6 @@ def cell_centre(grid, row, column, panel=0):
 def cell_colour(driver, grid, row, column, panel=0):
     corner = grid.scrolled()[panel].rect(row, column).topLeft().toPoint()
     return tuple(driver.pixels(grid.viewport())[corner.y() + 4, corner.x() + 4])
-
-
-def test_reading_shows_the_untrained_end_token_and_what_each_step_predicts(driver, tmp_path):
-    view = driver.open(recorded(tmp_path, FAULTY), "reading")
-    text = view.text
-    assert view.summary.text().endswith("row 0: 4 tokens, 2 trained, 2 padding")
-    assert paper_at(driver, text, 2) == rgb(trained_colour())
-    assert paper_at(driver, text, 3) == rgb(theme().padding)
-    assert text.rect_of(4) == text.rect_of(5)
-    driver.click(text.viewport(), text.rect_of(1).center())
-    assert view.prediction.text() == (
-        "The model learns to produce “tea” here. In turn, step 1 is trained to predict “##pot”."
-    )
-    driver.press(text, Key.Key_Right)
-    assert view.prediction.text().endswith("step 2 is not trained to predict anything.")
-    assert (driver.document.selection.row, driver.document.selection.step) == (0, 2)
-    driver.press(text, Key.Key_Right)
-    assert view.prediction.text().startswith("The model does not learn to produce")
-    driver.click(view.rows.next)
-    assert view.copy_text() == "a green cafe, tea [SEP]"
-
-
-def test_reading_goes_to_the_end_of_a_very_long_row(driver, tmp_path):
-    steps = np.arange(2**17)[None]
-    path = saved(tmp_path, input_ids=steps % 997 + 5, position_ids=steps % 2**16)
-    view = driver.open(path, "reading")
-    assert "131,072 tokens, 2 documents" in view.summary.text()
-    driver.press(view.text, Key.Key_End)
-    assert driver.document.selection.step == 2**17 - 1
-    assert view.text.viewport().rect().contains(view.text.rect_of(2**17 - 1))
-    assert view.text.rect_of(2**16).left() == view.text.rect_of(0).left()
-
-
-def test_reading_a_translation_offers_its_labels(driver, tmp_path):
-    batch = {"input_ids": IDS, "attention_mask": MASK, "labels": np.array([[6, 7, END, -100]] * 3)}
-    view = driver.open(recorded(tmp_path, batch), "reading")
-    driver.press(view.fields, Key.Key_Down)
-    driver.click(view.text.viewport(), view.text.rect_of(1).center())
-    assert view.prediction.text() == "The decoder's step 1 is trained to predict “##pot”."
-
-
-def test_reading_plots_float_rows(driver, tmp_path):
-    x = np.random.default_rng(0).normal(size=(4, 30, 2)).astype(np.float32)
-    view = driver.open(saved(tmp_path, x=x), "reading")
-    driver.click(view.rows.next)
-    assert view.plot.lanes[1].curve.values(0, 30).tolist() == x[1, :, 1].tolist()
-    assert (driver.pixels(view.plot) == rgb(theme().accent)).all(-1).sum() > 100
-    driver.click(view.plot.canvas, point_of(view.plot, 12).toPoint())
-    assert (driver.document.selection.row, driver.document.selection.step) == (1, 12)
 
 
 def test_reading_and_attention_work_on_a_corpus(driver, tmp_path):

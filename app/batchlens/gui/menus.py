@@ -88,6 +88,8 @@ class Menus(QObject):
         self._add(menu, "&Copy as Tensor", window.copy, _Key.Copy, self._is_open)
         self._add(menu, "Copy &Picture", window.copy_picture, "Ctrl+Shift+C", self._is_open)
         menu.addSeparator()
+        find = partial(document.view_requested.emit, "reading/find")
+        self._add(menu, "&Find…", find, "Ctrl+F", partial(self._is_open, (Kind.TEXT, Kind.BATCHES)))
         step, is_text = window.workspace.selection.step, partial(self._is_open, (Kind.TEXT,))
         self._add(menu, "&Next Occurrence", partial(step, False), "F3", is_text)
         self._add(menu, "Pre&vious Occurrence", partial(step, True), "Shift+F3", is_text)

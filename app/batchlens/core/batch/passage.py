@@ -54,10 +54,19 @@ class Passage:
     targets_are_tokens: bool
     # Each token is the target of an earlier position, as in a causal language model.
     is_shifted: bool = False
+    row: int = 0
+    # The other side of its pair is another row of the same field.
+    is_stacked: bool = False
     turns: Turns | None = None
     parting: Parting | None = None
     # The loss of producing each token; NaN where it was not measured.
     losses: Array | None = None
+    # The loss of a model that knows nothing, which is the top of their scale.
+    chance_loss: float = 1.0
+
+    @property
+    def name(self) -> str:
+        return f"{self.field.name}[{self.row}]" if self.is_stacked else self.field.name
 
     @cached_property
     def trained(self) -> Bools:
@@ -156,12 +165,19 @@ def read_row(
     template: ChatTemplate | None = None,
 ) -> list[Passage]:
     """Every text of a row, with its turns. `template` stands in for the tokenizer's own."""
+    fields = token_fields(batch, facts)
+    places = [(field, row) for field in fields if row < len(by_step(field))]
+    half, is_odd = divmod(batch.size, 2)
+    is_stacked = facts.task == "preference" and len(fields) == len(places) == 1 and not is_odd
+    if is_stacked and half:
+        # All the chosen rows come first, then the rejected ones.
+        places = [(fields[0], row % half), (fields[0], row % half + half)]
     passages = []
-    for field in token_fields(batch, facts):
-        if row < len(by_step(field)):
-            passage = read_passage(batch, field, facts, row)
-            turns = None if lexicon is None else read_turns(passage.ids, lexicon, template)
-            passages.append(_with_turns(passage, turns) if turns and turns.roles else passage)
+    for field, own_row in places:
+        passage = read_passage(batch, field, facts, own_row)
+        turns = None if lexicon is None else read_turns(passage.ids, lexicon, template)
+        passage = _with_turns(passage, turns) if turns and turns.roles else passage
+        passages.append(replace(passage, row=own_row, is_stacked=is_stacked))
     return _with_parting(passages, frozenset() if lexicon is None else lexicon.specials.all)
 
 
@@ -186,7 +202,7 @@ def _with_parting(passages: Sequence[Passage], specials: frozenset[int]) -> list
 
     def parted(side: Passage) -> Passage:
         step = int(steps[side][shared]) if shared < len(steps[side]) else None
-        return replace(side, parting=Parting(pair[side].field.name, step, is_identical))
+        return replace(side, parting=Parting(pair[side].name, step, is_identical))
 
     return [parted(passage) if passage in pair else passage for passage in passages]
 
@@ -199,9 +215,11 @@ def read_passage(batch: Batch, field: Field, facts: Facts, row: int) -> Passage:
     begins = starts[row] if starts is not None and starts.shape == ids.shape else real & False
     labels = read_labels(stream, facts)
     is_input = field.role is Role.IDS
-    if labels is None and is_input and (mask := step_field(stream, ids.shape, Role.LOSS_MASK)):
+    mask = step_field(stream, ids.shape, Role.LOSS_MASK)
+    is_completion = facts.task == "rollout" and field.text > 0
+    if labels is None and is_input and (mask or is_completion):
         # Without labels, the mask picks the tokens that the model learns to produce.
-        picked = by_step(mask)[row, None] != 0
+        picked = by_step(mask)[row, None] != 0 if mask else real[None]
         targets, predicts = moved(ids[row, None], 1)[0], moved(picked, 1)[0]
         uses = _uses(real, picked[0])
         return Passage(field, ids[row], uses, begins, targets, predicts, True, True)

@@ -110,7 +110,7 @@ def transcribe(passage: Passage, lexicon: Lexicon | None) -> Transcript:
             start == parting,
         )
         clauses.append(clause)
-    return Transcript(visible_text(f"{passage.field.name}: {passage.counts()}"), clauses)
+    return Transcript(visible_text(f"{passage.name}: {passage.counts()}"), clauses)
 
 
 def _joint(passage: Passage, step: int, lexicon: Lexicon | None) -> str:

@@ -12,6 +12,7 @@ from batchlens.core.batch.labels import read_labels
 from batchlens.core.batch.origin import Origin, SourceText
 from batchlens.core.batch.steps import by_step, input_field
 from batchlens.core.feed import Feed
+from batchlens.core.text.passages import model_facts_of
 from batchlens.core.wording import counted, is_right_to_left, visible
 from batchlens.gui.field_cells import is_drawable, value_at
 from batchlens.gui.theme import theme
@@ -46,8 +47,11 @@ def selection_html(feed: Feed, batch: Batch, selection: Selection) -> str:
 
 def selected_token(batch: Batch, selection: Selection) -> int | None:
     field = selection.field_in(batch)
-    if field is None or field.role is not Role.DECODER_IDS:
-        field = input_field(batch)
+    if field is not None and field.role is not Role.DECODER_IDS:
+        text = batch.text_of(field)
+        # Labels that are another text have their own tokens.
+        is_apart = field.role is Role.LABELS and not _is_aligned(field, input_field(text))
+        field = field if is_apart else input_field(text)
     if field is None or field.role is Role.VALUES or field.values.dtype.kind not in "iu":
         return None
     values = value_at(field, selection)
@@ -102,8 +106,11 @@ def _listed(values: Array) -> str:
 
 
 def _prediction(feed: Feed, batch: Batch, selection: Selection) -> Iterator[str]:
-    labels = read_labels(batch, feed.facts) if selection.step is not None else None
-    if labels is None or not _is_aligned(labels.field, selection.field_in(batch)):
+    chosen = selection.field_in(batch)
+    if chosen is None or selection.step is None:
+        return
+    labels = read_labels(batch.text_of(chosen), model_facts_of(feed))
+    if labels is None or not _is_aligned(labels.field, chosen):
         return
     targets, trained = labels.predictions()
     cell = selection.row, selection.step
@@ -111,13 +118,9 @@ def _prediction(feed: Feed, batch: Batch, selection: Selection) -> Iterator[str]
         index is not None and index < size for index, size in zip(cell, targets.shape, strict=True)
     ):
         return
-    is_text = labels.real is not None and labels.real[cell]
-    if labels.shift and labels.offset == 0 and selection.step and is_text:
-        learns = "learns" if labels.trained[cell] else "does not learn"
-        yield f"<p>The model {learns} to produce this token.</p>"
     if not trained[cell]:
         yield f"<p>{_muted('This position is not trained to predict anything.')}</p>"
-    elif feed.facts.task == "classification":
+    elif feed.facts.task in ("classification", "tagging"):
         yield f"<p>Trained to predict class {targets[cell]}</p>"
     else:
         yield f"<p>Trained to predict {_chip(feed, int(targets[cell]))}</p>"

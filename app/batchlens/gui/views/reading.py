@@ -1,67 +1,104 @@
-"""One row, whole: token ids wrapped as text, or float values as curves."""
+"""One row, whole: its texts side by side, or float values as curves."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from PySide6.QtWidgets import QComboBox, QStackedWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QStackedWidget
 
 from batchlens.core.batch import Batch, Field, Role
-from batchlens.core.batch.passage import Passage, Use, holds_tokens, read_passage, readable_fields
+from batchlens.core.batch.passage import Passage, Use, holds_tokens, readable_fields
 from batchlens.core.batch.passage_script import Script, script_of, token_text
 from batchlens.core.batch.steps import by_step
 from batchlens.core.feed import Feed
-from batchlens.core.wording import counted
+from batchlens.core.text.passages import passages_of, with_losses
 from batchlens.gui.theme import theme
+from batchlens.gui.views.parts.find_bar import FindBar, arrow_buttons
+from batchlens.gui.views.parts.passage_pane import PassagePane
 from batchlens.gui.views.parts.row_plot import RowCurves, RowPlot, row_curves
 from batchlens.gui.views.parts.row_view import RowView
 from batchlens.gui.widgets.basics import column, holder, label, named, row, shrinkable
 from batchlens.gui.widgets.cells import Mark
 from batchlens.gui.widgets.grid_key import Legend, Swatch
-from batchlens.gui.widgets.passage_text import PassageText, trained_colour
+from batchlens.gui.widgets.loss_scale import LossScale
+from batchlens.gui.widgets.passage_colours import parting_colour, trained_colour
+from batchlens.gui.widgets.passage_text import PassageText
 from batchlens.state.document import Document
 
 _NOTHING = "This batch has no sequence to read. If it should, correct the roles in the Fields view."
+_MOST_PANES = 3
+
+# What is on show together: a few texts, or one float field.
+_Page = tuple[Field, ...]
 
 
 class ReadingView(RowView):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        self.fields = named(QComboBox(), "Field to read")
-        self.fields.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self.controls = holder(row(self.stepper, 1, self.fields, self.rows))
-        self.summary = shrinkable(label(muted=True))
-        self.text = PassageText()
+        self.fields = named(QComboBox(), "Fields to read")
+        self.finder = FindBar(self)
+        self.by_loss = QCheckBox("Colour by loss")
+        self.by_loss.setChecked(True)
+        arrows = arrow_buttons("trained span", "F4", self.go_to_span)
+        self._spans = holder(row(label("Trained span"), *arrows))
+        self._tools = holder(row(self.finder, self.by_loss, self._spans))
+        self.controls = holder(column(row(self.stepper, 1, self.fields, self.rows), self._tools))
+        self.panes = [PassagePane() for _ in range(_MOST_PANES)]
+        texts = row(*self.panes)
+        for number, pane in enumerate(self.panes):
+            texts.setStretch(number, 1)
+            pane.text.chosen.connect(partial(self._select, number))
         self.plot: RowPlot | None = None
+        self.plot_title = shrinkable(label(muted=True))
         self._stack = QStackedWidget()
-        self._stack.addWidget(self.text)
+        self._stack.addWidget(holder(texts))
         self.prediction = label(bold=True, wrap=True)
-        self.legend = Legend()
-        parts = self.controls, self.summary, self._stack, self.prediction, self.legend
-        self.setLayout(column(*parts, margin=6))
-        self.setFocusProxy(self.text)
-        self._asked: tuple[Field, int] | None = None
-        self._drawn: tuple[Field, int] | None = None
-        self.fields.activated.connect(self._choose_field)
-        self.text.chosen.connect(self._select)
+        self.legend, self.scale = Legend(), LossScale()
+        key = row(self.scale, self.legend)
+        parts = self.controls, self.plot_title, self._stack, self.prediction, key
+        layout = column(*parts, margin=6)
+        layout.setStretch(2, 1)
+        self.setLayout(layout)
+        self.setFocusProxy(self.panes[0].text)
+        self._asked: tuple[_Page, int] | None = None
+        self._drawn: tuple[_Page, int] | None = None
+        # The field and the row of each pane or of the plot, and the one that is selected.
+        self._shown: list[tuple[Field, int]] = []
+        self._active = 0
+        self._arrange([])
+        self.fields.activated.connect(self._choose_page)
+        self.finder.changed.connect(self.show_selection)
+        self.by_loss.toggled.connect(lambda: self._read_again())
+
+    @property
+    def text(self) -> PassageText:
+        return self.panes[self._active].text
 
     def show_feed(self) -> None:
-        self._asked = self._drawn = None
+        self._asked = self._drawn = self.finder.match = None
+
+    def show_page(self, page: str) -> None:
+        if page == "find":
+            self.finder.query.setFocus()
+            self.finder.query.selectAll()
 
     def show_selection(self) -> None:
         feed, batch = self.document.feed, self.document.batch
         assert feed is not None
-        field = self._follow_field(readable_fields(batch, feed.facts) if batch else [])
-        shown_row = self.follow_row(0 if field is None else len(by_step(field)))
-        if batch is None or field is None:
-            self._show_nothing()
-        elif (field, shown_row) != self._asked:
-            self._asked = (field, shown_row)
-            if holds_tokens(field):
-                self.run(
-                    partial(_script, feed, batch, field, shown_row), self._show_text, "Reading"
-                )
+        page = self._follow_page(readable_fields(batch, feed.facts) if batch else [])
+        shown_row = self.follow_row(min((len(by_step(field)) for field in page), default=0))
+        if batch is None or not page:
+            self.cancel_work()
+            self._asked = self._drawn = None
+            self._arrange([])
+            self.prediction.setText(_NOTHING)
+        elif (page, shown_row) != self._asked:
+            self._asked = (page, shown_row)
+            if holds_tokens(page[0]):
+                self._ask_texts(feed, batch, page, shown_row)
             else:
-                self._ask_plot(feed, batch, field, shown_row)
+                work = partial(row_curves, batch, page[0], feed.facts, shown_row)
+                self.run(work, self._show_plot, "Reading")
         elif self._drawn == self._asked:
             self._show_step()
 
@@ -72,112 +109,185 @@ class ReadingView(RowView):
         ids = script.passage.ids[script.passage.uses < Use.PADDING].tolist()
         return feed.lexicon.decode(ids) if feed.lexicon else str(ids)
 
-    def _follow_field(self, fields: list[Field]) -> Field | None:
-        names = [field.name for field in fields]
-        selected = self.document.selection.field
-        name = selected if selected in names else self.fields.currentText()
-        if names != [self.fields.itemText(index) for index in range(self.fields.count())]:
+    def go_to_span(self, backwards: bool) -> None:
+        """To the next trained span of the row's texts, or the one before, going round."""
+        starts = [
+            (number, int(start))
+            for number, pane in enumerate(self.panes)
+            if pane.text.script
+            for start in pane.text.script.passage.trained_spans[:, 0]
+        ][:: -1 if backwards else 1]
+        step = self.document.selection.step
+        here = (self._active, -1 if step is None else step)
+        beyond = [each for each in starts if (each < here if backwards else each > here)]
+        if starts:
+            self._select(*(beyond or starts)[0])
+
+    def _read_again(self) -> None:
+        self._asked = None
+        self.show_selection()
+
+    def _follow_page(self, fields: list[Field]) -> _Page:
+        texts = tuple(filter(holds_tokens, fields))
+        pages = [texts[first : first + _MOST_PANES] for first in range(0, len(texts), _MOST_PANES)]
+        pages += [(field,) for field in fields if field not in texts]
+        titles = [", ".join(field.name for field in page) for page in pages]
+        title = self.fields.currentText()
+        if titles != [self.fields.itemText(index) for index in range(self.fields.count())]:
             self.fields.clear()
-            self.fields.addItems(names)
-        self.fields.setCurrentText(name)
-        self.fields.setVisible(len(names) > 1)
-        return fields[self.fields.currentIndex()] if fields else None
+            for each, page in zip(titles, pages, strict=True):
+                self.fields.addItem(each, page[0].name)
+            self.fields.setCurrentText(title)
+        for index, page in enumerate(pages):
+            if any(field.name == self.document.selection.field for field in page):
+                self.fields.setCurrentIndex(index)
+        self.fields.setVisible(len(pages) > 1)
+        return pages[self.fields.currentIndex()] if pages else ()
 
-    def _choose_field(self) -> None:
-        self.document.select(
-            row=self.rows.number.value(), step=None, field=self.fields.currentText()
-        )
+    def _choose_page(self) -> None:
+        field = self.fields.currentData()
+        self.document.select(row=self.rows.number.value(), step=None, field=field)
 
-    def _select(self, step: int) -> None:
+    def _select(self, number: int, step: int) -> None:
         if self._drawn is not None:
-            self.document.select(row=self._drawn[1], step=step, field=self._drawn[0].name)
+            field, shown_row = self._shown[number]
+            self.document.select(row=shown_row, step=step, field=field.name)
 
-    def _show_nothing(self) -> None:
-        self.cancel_work()
-        self._asked = self._drawn = None
-        self.text.show_script(None)
-        self._stack.setCurrentWidget(self.text)
-        self.summary.clear()
-        self.prediction.setText(_NOTHING)
-        self.legend.show_entries([])
+    def _ask_texts(self, feed: Feed, batch: Batch, page: _Page, shown_row: int) -> None:
+        rows = feed.measured.rows if feed.measured else {}
+        measured = {place: each.losses for place, each in rows.items() if each.losses}
+        number, is_wanted = self.document.selection.batch, self.by_loss.isChecked()
+        is_here = (number, shown_row) in measured
+        self.by_loss.setVisible(bool(measured))
+        self.by_loss.setEnabled(is_here)
+        batch_number, first_row = min(measured, default=(0, 0))
+        hint = "" if is_here else f" (see batch {batch_number + 1}, row {first_row})"
+        self.by_loss.setText(f"Colour by loss{hint}")
 
-    def _show_text(self, script: Script) -> None:
-        self.text.show_script(script)
-        self._stack.setCurrentWidget(self.text)
-        self._finish(_counts(script.passage), _legend(script.passage))
+        def read() -> list[Script]:
+            passages = passages_of(feed, batch, shown_row)
+            scripts = []
+            for each in passages:
+                is_measured = is_wanted and each.field is passages[0].field
+                losses = measured.get((number, each.row), {}) if is_measured else {}
+                if each.field in page:
+                    passage = with_losses(each, losses, feed)
+                    scripts.append(script_of(passage, feed.lexicon, feed.specials))
+            return scripts
 
-    def _ask_plot(self, feed: Feed, batch: Batch, field: Field, shown_row: int) -> None:
-        def show(curves: RowCurves) -> None:
-            if self.plot is None:
-                self.plot = RowPlot()
-                self.plot.row_clicked.connect(self._select)
-                self._stack.addWidget(self.plot)
-            self.text.show_script(None)
-            self._stack.setCurrentWidget(self.plot)
-            self.plot.show_curves(curves)
-            self._finish(curves.counts, [])
+        self.run(read, self._show_texts, "Reading")
 
-        self.run(partial(row_curves, batch, field, feed.facts, shown_row), show, "Reading")
-
-    def _finish(self, counts: list[str], legend: list[tuple[Swatch, str]]) -> None:
-        assert self._asked is not None
-        field, shown_row = self._drawn = self._asked
-        self.summary.setText(
-            f"{field.name}  {field.signature()}   row {shown_row}: {', '.join(counts)}"
-        )
-        self.legend.show_entries(legend)
+    def _show_texts(self, scripts: Sequence[Script]) -> None:
+        self._drawn = self._asked
+        self._shown = [(script.passage.field, script.passage.row) for script in scripts]
+        self._arrange([script.passage for script in scripts])
+        longest = max(len(script.steps) for script in scripts)
+        for pane, script in zip(self.panes, scripts, strict=False):
+            pane.show_script(script, longest, len(scripts) == 1)
         self._show_step()
 
+    def _show_plot(self, curves: RowCurves) -> None:
+        assert self._asked is not None
+        (field,), shown_row = self._drawn = self._asked
+        self._shown = [(field, shown_row)]
+        if self.plot is None:
+            self.plot = RowPlot()
+            self.plot.row_clicked.connect(partial(self._select, 0))
+            self._stack.addWidget(self.plot)
+        self._arrange([], self.plot)
+        self.plot.show_curves(curves)
+        self.plot_title.setText(
+            f"{field.name}  {field.signature()}   row {shown_row}: {', '.join(curves.counts)}"
+        )
+        self._show_step()
+
+    def _arrange(self, passages: Sequence[Passage], plot: RowPlot | None = None) -> None:
+        for number, pane in enumerate(self.panes):
+            pane.setVisible(number < len(passages))
+            if number >= len(passages):
+                pane.text.show_script(None)
+        self._active = 0
+        self._stack.setCurrentIndex(0 if plot is None else 1)
+        self.plot_title.setVisible(plot is not None)
+        self._tools.setVisible(plot is None)
+        self._spans.setVisible(any(each.predicts is not None for each in passages))
+        self.legend.show_entries(_legend(passages) if passages else [])
+        measured = [each for each in passages if each.losses is not None]
+        self.scale.setVisible(bool(measured))
+        if measured:
+            self.scale.show_range(measured[0].chance_loss)
+
     def _show_step(self) -> None:
-        assert self._drawn is not None
         assert self.document.feed is not None
-        field, shown_row = self._drawn
-        selection, length = self.document.selection, by_step(field).shape[1]
+        selection = self.document.selection
+        self._active = self._index_of(selection.field, selection.row)
+        field, shown_row = self._shown[self._active]
         step = selection.step if selection.row == shown_row else None
-        step = step if step is not None and step < length else None
-        places = self.document.finding.places if self.document.finding else ()
-        faults = [
-            range(*place.steps or (0, length))
-            for place in places
-            if (place.batch, place.row) == (selection.batch, shown_row)
-        ]
-        faults = [fault for fault in faults if fault and fault.start < length]
+        if step is not None and step >= by_step(field).shape[1]:
+            step = None
         if self.text.script is not None:
-            self.text.show_step(step, faults)
-            self.prediction.setText(_prediction(self.text.script.passage, step, self.document.feed))
+            for number, pane in enumerate(self.panes[: len(self._shown)]):
+                own_step = step if number == self._active else None
+                pane.text.show_step(own_step, self._faults(number), self._match(number))
+            if any(pane.text.hasFocus() for pane in self.panes):
+                self.text.setFocus()
+            passage = self.text.script.passage
+            sentences = _prediction(passage, step, self.document.feed), _loss(passage, step)
+            self.prediction.setText(" ".join(filter(None, sentences)))
         elif self.plot is not None:
-            self.plot.show_step(step, faults)
+            self.plot.show_step(step, self._faults(0))
             self.prediction.clear()
 
+    def _index_of(self, name: str | None, in_row: int | None) -> int:
+        """Of the field on show that has this name, or else that this mask or label goes with."""
+        batch = self.document.batch
+        other = batch.named(name) if batch and name else None
+        fits = [
+            (shown_row == in_row, field.name == name, bool(other and field.text == other.text))
+            for field, shown_row in self._shown
+        ]
+        return fits.index(max(fits))
 
-def _script(feed: Feed, batch: Batch, field: Field, shown_row: int) -> Script:
-    return script_of(read_passage(batch, field, feed.facts, shown_row), feed.lexicon, feed.specials)
+    def _faults(self, number: int) -> list[range]:
+        (field, shown_row), finding = self._shown[number], self.document.finding
+        length = by_step(field).shape[1]
+        faults = [
+            range(*place.steps or (0, length))
+            for place in (finding.places if finding else ())
+            if (place.batch, place.row) == (self.document.selection.batch, shown_row)
+            and self._index_of(place.field, place.row) == number
+        ]
+        return [fault for fault in faults if fault and fault.start < length]
+
+    def _match(self, number: int) -> range:
+        (field, shown_row), match = self._shown[number], self.finder.match
+        here = self.document.selection.batch, shown_row, field.name
+        if match is None or (match.batch, match.row, match.field) != here:
+            return range(0)
+        return range(match.start, match.stop)
 
 
-def _counts(passage: Passage) -> list[str]:
-    counts = np.bincount(passage.uses, minlength=len(Use)).tolist()
-    words = [counted(sum(counts[: Use.PADDING]), "token")]
-    if passage.predicts is not None:
-        words.append(f"{counts[Use.TRAINED]:,} trained")
-    if padding := sum(counts[Use.PADDING :]):
-        trained = counts[Use.TRAINED_PADDING]
-        words.append(f"{padding:,} padding" + (f" ({trained:,} trained)" if trained else ""))
-    if borders := int(passage.begins_document.sum()):
-        words.append(counted(borders + 1, "document"))
-    return words
-
-
-def _legend(passage: Passage) -> list[tuple[Swatch, str]]:
+def _legend(passages: Sequence[Passage]) -> list[tuple[Swatch, str]]:
     entries: list[tuple[Swatch, str]] = [("tokens", "token")]
-    if passage.predicts is not None:
+    if any(each.predicts is not None for each in passages):
         entries = [
             (trained_colour(), "trained (underlined)"),
             (theme().padding, "ignored by the loss"),
         ]
+        if any(each.losses is not None for each in passages):
+            entries[0] = trained_colour(), "trained, not measured"
     entries.append((Mark.PADDING, "padding, folded"))
-    if passage.begins_document.any():
+    if any(each.parting and each.parting.step is not None for each in passages):
+        entries.append((parting_colour(), "where the sides part"))
+    if any(each.begins_document.any() for each in passages):
         entries.append((theme().accent, "document border"))
     return entries
+
+
+def _loss(passage: Passage, step: int | None) -> str:
+    if step is None or passage.losses is None or np.isnan(loss := passage.losses[step]):
+        return ""
+    return f"The loss of this token is {loss:.2f} (probability {np.exp(-loss):.2g})."
 
 
 def _prediction(passage: Passage, step: int | None, feed: Feed) -> str:

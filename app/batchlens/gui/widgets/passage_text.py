@@ -21,7 +21,7 @@ from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 
 from batchlens.core.arrays import Array
 from batchlens.core.batch.colours import token_colours
-from batchlens.core.batch.passage import Use
+from batchlens.core.batch.passage import Passage, Use
 from batchlens.core.batch.passage_script import Script
 from batchlens.gui.theme import Theme, theme
 from batchlens.gui.widgets.cells import (
@@ -32,20 +32,25 @@ from batchlens.gui.widgets.cells import (
     token_look,
 )
 from batchlens.gui.widgets.grid_painter import draw_mark
+from batchlens.gui.widgets.passage_colours import (
+    loss_colours,
+    parting_colour,
+    role_colour,
+    trained_colour,
+)
+
+__all__ = ["PassageText", "trained_colour"]
 
 _MOST_CACHED_CHIPS = 5_000
 # A passage of fewer pieces than each of these is set in larger type.
 _TYPE_SIZES = ((60, 1.7), (250, 1.3), (math.inf, 1.05))
+_LONGEST_ROLE = 10
 _Key = Qt.Key
 _UNDERLINED = frozenset((Use.TRAINED, Use.TRAINED_PADDING))
 _HATCHED = frozenset((Use.PADDING, Use.TRAINED_PADDING))
 
 # A piece's text, its background and its ink.
 _Chip = tuple[str, QColor, QColor]
-
-
-def trained_colour() -> str:
-    return "#24523f" if theme().is_dark else "#c4ecd5"
 
 
 @functools.cache
@@ -55,6 +60,19 @@ def _look(use: int, is_special: bool, look: Theme) -> tuple[QColor, QColor]:
     if is_special:
         return QColor(look.good), QColor(look.canvas)
     return QColor(trained_colour()), QColor(look.text)
+
+
+def _own_papers(passage: Passage, steps: Array) -> list[QColor | None]:
+    """The backgrounds that a step has for itself: its loss, or that a pair parts there."""
+    papers: list[QColor | None] = [None] * len(steps)
+    if passage.losses is not None:
+        losses = passage.losses[steps]
+        colours = loss_colours(losses / passage.chance_loss).tolist()
+        for index in np.flatnonzero(~np.isnan(losses)).tolist():
+            papers[index] = QColor(*colours[index])
+    elif passage.parting and passage.parting.step in steps:
+        papers[steps.tolist().index(passage.parting.step)] = QColor(parting_colour())
+    return papers
 
 
 class PassageText(QAbstractScrollArea):
@@ -72,32 +90,54 @@ class PassageText(QAbstractScrollArea):
         self.script: Script | None = None
         self._step: int | None = None
         self._faults: Sequence[range] = ()
+        self._match = range(0)
+        # A step to keep at a share of the height, until the user scrolls: the size may yet change.
+        self._anchor: tuple[int, float] | None = None
         self._font = self.font()
         self._line_height = self._gutter = self._inset = 1
         # Where each piece would begin on one endless line, and the piece that begins each line.
         self._edges: Array = np.zeros(1, int)
         self._lines = [0]
         self._chips: dict[tuple[int, int], _Chip] = {}
+        self.verticalScrollBar().actionTriggered.connect(self._drop_anchor)
 
-    def show_script(self, script: Script | None) -> None:
-        self.script, self._step = script, None
+    def show_script(self, script: Script | None, pieces: int = 0) -> None:
+        """The type is as large as for so many `pieces`, or else for the script's own."""
+        self.script, self._step, self._anchor = script, None, None
+        self._faults, self._match = (), range(0)
         self._chips.clear()
         if script is not None:
-            self._measure(script)
+            self._measure(script, pieces or len(script.steps))
             self._wrap(script)
         self.verticalScrollBar().setValue(0)
         self.viewport().update()
 
-    def show_step(self, step: int | None, faults: Sequence[range] = ()) -> None:
+    def show_step(
+        self, step: int | None, faults: Sequence[range] = (), match: range = range(0)
+    ) -> None:
         if step is not None and step != self._step:
             self._bring_into_view(step)
-        self._step, self._faults = step, faults
+        self._step, self._faults, self._match = step, faults, match
         self.viewport().update()
 
+    def scroll_to(self, step: int, share: float = 0.25) -> None:
+        """Put the step's line at this share of the height."""
+        self._anchor, bar = (step, share), self.verticalScrollBar()
+        top, height = bar.value() + self.rect_of(step).top() - 8, self.viewport().height()
+        # What lies well within the first screen needs no scrolling.
+        top = 0 if top < height / 2 else top - int(height * share)
+        bar.setValue(top - top % self._line_height)
+
+    def pieces_in_view(self) -> range:
+        first, last = self._line_at(0), self._line_at(self.viewport().height())
+        return range(self._lines[first], self._lines[last + 1])
+
+    def _drop_anchor(self) -> None:
+        self._anchor = None
+
     def _bring_into_view(self, step: int) -> None:
-        top, bar = self.rect_of(step).top(), self.verticalScrollBar()
-        if not 0 <= top <= self.viewport().height() - self._line_height:
-            bar.setValue(bar.value() + top - self.viewport().height() // 2)
+        if not 0 <= self.rect_of(step).top() <= self.viewport().height() - self._line_height:
+            self.scroll_to(step, 0.4)
 
     def rect_of(self, step: int) -> QRect:
         piece = self._piece_of(step)
@@ -115,9 +155,9 @@ class PassageText(QAbstractScrollArea):
     def _top_of(self, line: int) -> int:
         return line * self._line_height - self.verticalScrollBar().value() + 8
 
-    def _measure(self, script: Script) -> None:
+    def _measure(self, script: Script, pieces: int) -> None:
         """By adding up letters, which is close enough and costs the same for any row."""
-        scale = next(size for most, size in _TYPE_SIZES if len(script.steps) < most)
+        scale = next(size for most, size in _TYPE_SIZES if pieces < most)
         self._font = token_font(self.font(), needs_shaping("".join(script.alphabet)))
         self._font.setPointSizeF(self.font().pointSizeF() * min(scale, self._largest_type))
         metrics = QFontMetricsF(self._font)
@@ -128,6 +168,9 @@ class PassageText(QAbstractScrollArea):
         self._edges = np.append(0, np.cumsum(widths[script.text_of_piece]))
         self._line_height = round(metrics.height() * 1.15) + 8
         self._gutter = self.fontMetrics().horizontalAdvance(f"{script.steps[-1]:,}") + 18
+        if turns := script.passage.turns:
+            names = (f"{role[:_LONGEST_ROLE]}  " for role in set(turns.roles))
+            self._gutter += max(map(self.fontMetrics().horizontalAdvance, names), default=0)
 
     def _wrap(self, script: Script) -> None:
         count, room = len(script.text_of_piece), self.viewport().width() - self._gutter - 6
@@ -163,20 +206,29 @@ class PassageText(QAbstractScrollArea):
             if len(self._chips) > _MOST_CACHED_CHIPS:
                 self._chips.clear()
             lines = range(self._line_at(0), self._line_at(self.viewport().height()) + 1)
+            first_whole = self._line_at(self._line_height - 4)
             for line in lines:
-                self._draw_margin(painter, self.script, line)
+                self._draw_margin(painter, self.script, line, line == first_whole)
             painter.setFont(self._font)
             for line in lines:
                 self._draw_line(painter, self.script, line)
-            self._draw_outlines(painter, lines)
+            self._draw_outlines(painter, self.script, lines)
 
-    def _draw_margin(self, painter: QPainter, script: Script, line: int) -> None:
+    def _draw_margin(self, painter: QPainter, script: Script, line: int, is_first: bool) -> None:
         step, top = int(script.steps[self._lines[line]]), self._top_of(line)
         painter.setPen(QColor(theme().muted))
         box = QRect(0, top, self._gutter - 10, self._line_height - 6)
         painter.drawText(
             box, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, f"{step:,}"
         )
+        if role := script.passage.role_at(step):
+            begins, colour = script.passage.begins_turn[step], QColor(role_colour(role))
+            joint = 0 if begins else 6
+            painter.fillRect(self._gutter - 7, top - joint, 3, box.height() + joint, colour)
+            if begins or is_first:
+                painter.setPen(colour)
+                name = role[:_LONGEST_ROLE]
+                painter.drawText(box.adjusted(4, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, name)
         if script.passage.begins_document[step]:
             painter.fillRect(4, top - 4, self.viewport().width() - 8, 2, QColor(theme().accent))
 
@@ -186,9 +238,10 @@ class PassageText(QAbstractScrollArea):
         top, height = self._top_of(line), self._line_height - 6
         metrics = QFontMetricsF(self._font)
         baseline = top + round((height - metrics.height()) / 2 + metrics.ascent()) - 1
-        underline, pen = QColor(theme().good), None
+        underline, plain_ink, pen = QColor(theme().good), QColor(theme().text), None
         ids = script.passage.ids[steps]
-        for text, use, token_id, colour, left, width in zip(
+        for own_paper, text, use, token_id, colour, left, width in zip(
+            _own_papers(script.passage, steps),
             script.text_of_piece[first:stop].tolist(),
             script.passage.uses[steps].tolist(),
             ids.tolist(),
@@ -198,7 +251,7 @@ class PassageText(QAbstractScrollArea):
             strict=True,
         ):
             chip = self._chips.get((text, use)) or self._chip(script, text, use, token_id, colour)
-            words, paper, ink = chip
+            words, paper, ink = chip if own_paper is None else (chip[0], own_paper, plain_ink)
             painter.fillRect(left, top, width, height, paper)
             if use in _HATCHED:
                 draw_mark(painter, Mark.PADDING, QRectF(left, top, width, height), width)
@@ -221,14 +274,24 @@ class PassageText(QAbstractScrollArea):
         chip = self._chips[text, use] = (words, paper, ink)
         return chip
 
-    def _draw_outlines(self, painter: QPainter, lines: range) -> None:
-        painter.setPen(QPen(QColor(theme().error), 3, j=Qt.PenJoinStyle.MiterJoin))
+    def _outline(self, painter: QPainter, lines: range, steps: range, colour: str) -> None:
+        painter.setPen(QPen(QColor(colour), 3, j=Qt.PenJoinStyle.MiterJoin))
+        first, last = self._piece_of(steps.start), self._piece_of(steps.stop - 1)
+        for line in lines:
+            ends = max(first, self._lines[line]), min(last, self._lines[line + 1] - 1)
+            if ends[0] <= ends[1]:
+                painter.drawRect(self._rect(ends[0], line).united(self._rect(ends[1], line)))
+
+    def _draw_outlines(self, painter: QPainter, script: Script, lines: range) -> None:
+        if (parting := script.passage.parting) and parting.step is not None:
+            box = self.rect_of(parting.step)
+            painter.fillRect(box.left() - 3, box.top() - 3, 4, box.height() + 6, theme().warning)
         for fault in self._faults:
-            first, last = self._piece_of(fault.start), self._piece_of(fault.stop - 1)
-            for line in lines:
-                ends = max(first, self._lines[line]), min(last, self._lines[line + 1] - 1)
-                if ends[0] <= ends[1]:
-                    painter.drawRect(self._rect(ends[0], line).united(self._rect(ends[1], line)))
+            self._outline(painter, lines, fault, theme().error)
+        if self._match:
+            self._outline(painter, lines, self._match, theme().accent)
+            if self._step == self._match.start:
+                return
         if self._step is not None and not any(
             f == range(self._step, self._step + 1) for f in self._faults
         ):
@@ -245,6 +308,8 @@ class PassageText(QAbstractScrollArea):
             self._wrap(self.script)
             line = bisect.bisect(self._lines, first) - 1
             self.verticalScrollBar().setValue(line * self._line_height)
+            if self._anchor:
+                self.scroll_to(*self._anchor)
             if step is not None and was_in_view:
                 self._bring_into_view(step)
 
@@ -260,13 +325,15 @@ class PassageText(QAbstractScrollArea):
             self.chosen.emit(step)
 
     def _step_after(self, script: Script, key: int) -> int | None:
-        piece, last = self._piece_of(self._step or 0), len(script.text_of_piece) - 1
+        # The first key goes to where the reader is looking.
+        step = int(script.steps[self.pieces_in_view().start]) if self._step is None else self._step
+        piece, last = self._piece_of(step), len(script.text_of_piece) - 1
         moves = self._step is not None
         if key in (_Key.Key_Up, _Key.Key_Down):
             line = (
                 bisect.bisect(self._lines, piece) - 1 + (1 if key == _Key.Key_Down else -1) * moves
             )
-            x = self.rect_of(self._step or 0).center().x()
+            x = self.rect_of(step).center().x()
             return self._step_at(min(max(line, 0), len(self._lines) - 2), x)
         pieces: dict[int, int] = {
             _Key.Key_Left: piece - moves,

@@ -1,0 +1,81 @@
+"""Find a text or an id, across the batches."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut
+from PySide6.QtWidgets import QLineEdit, QToolButton, QWidget
+
+from batchlens.core.batch.passage import token_fields
+from batchlens.core.text.search import Match, find_next
+from batchlens.gui.views.view import View
+from batchlens.gui.widgets.basics import label, named, row, shrinkable, tool_button
+
+
+def arrow_buttons(noun: str, key: str, go: Callable[[bool], object]) -> list[QToolButton]:
+    """Previous and next, with their keys. `go` is told whether to go backwards."""
+    buttons = []
+    for glyph, word, keys in ("▲", "Previous", f"Shift+{key}"), ("▼", "Next", key):
+        act = partial(go, word == "Previous")
+        buttons.append(tool_button(glyph, f"{word} {noun} ({keys})", act))
+        # A button's own shortcut waits for its animation, and so drops quick presses.
+        QShortcut(QKeySequence(keys), buttons[-1]).activated.connect(act)
+    return buttons
+
+
+class FindBar(QWidget):
+    # `match` is another.
+    changed = Signal()
+
+    def __init__(self, view: View) -> None:
+        super().__init__()
+        self._view = view
+        self.match: Match | None = None
+        self.query = named(QLineEdit(placeholderText="Find text or id (Ctrl+F)"), "Find")
+        self.query.setMaximumWidth(260)
+        self.outcome = shrinkable(label(muted=True))
+        arrows = arrow_buttons("match", "Ctrl+G", self.search)
+        layout = row(self.query, *arrows, self.outcome)
+        layout.setStretch(0, 2)
+        layout.setStretch(3, 1)
+        self.setLayout(layout)
+        self.query.textChanged.connect(lambda: self.forget())
+
+    def forget(self) -> None:
+        self.outcome.clear()
+        if self.match is not None:
+            self.match = None
+            self.changed.emit()
+
+    def search(self, backwards: bool = False) -> None:
+        document, query = self._view.document, self.query.text()
+        feed, batch, selection = document.feed, document.batch, document.selection
+        if feed is None or not query.strip():
+            self.query.setFocus()
+            return
+        names = [field.name for field in token_fields(batch, feed.facts)] if batch else []
+        text = names.index(selection.field) if selection.field in names else 0
+        step = -1 if selection.step is None else selection.step
+        after = Match(selection.batch, selection.row or 0, text, step)
+        work = partial(find_next, feed, query, after, backwards)
+        self._view.run(work, partial(self._show, query), "Searching")
+
+    def _show(self, query: str, match: Match | None) -> None:
+        document = self._view.document
+        if document.feed is None or query != self.query.text():
+            return
+        self.match = match
+        if match is None:
+            can_read = document.feed.lexicon is not None
+            self.outcome.setText("Not found" if can_read else "Not found. Text needs a tokenizer.")
+        else:
+            self.outcome.setText(f"Batch {match.batch + 1:,}, row {match.row:,}")
+            document.select(batch=match.batch, row=match.row, step=match.start, field=match.field)
+        self.changed.emit()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.search(bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier))
+        else:
+            event.ignore()

@@ -1,0 +1,39 @@
+"""One text of a row: its counts, its overview and its tokens."""
+
+from PySide6.QtWidgets import QWidget
+
+from batchlens.core.batch.passage_script import Script
+from batchlens.gui.widgets.basics import column, label, shrinkable
+from batchlens.gui.widgets.passage_overview import PassageOverview
+from batchlens.gui.widgets.passage_text import PassageText
+
+# A shorter row can be taken in at a glance.
+_FEWEST_FOR_OVERVIEW = 100
+
+
+class PassagePane(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.title = shrinkable(label(muted=True, wrap=True))
+        self.text = PassageText()
+        self.overview = PassageOverview(self.text)
+        layout = column(self.title, self.overview, self.text)
+        layout.setStretch(2, 1)
+        self.setLayout(layout)
+
+    def show_script(self, script: Script, longest: int, is_alone: bool) -> None:
+        """`longest` is the most pieces that a text on show has: all are set alike."""
+        passage = script.passage
+        name, between = passage.field.name, "   " if is_alone else "\n"
+        self.title.setText(
+            f"{name}  {passage.field.signature()}{between}row {passage.row}: {passage.counts()}"
+        )
+        self.text.setAccessibleName(f"{name} as text")
+        self.text.show_script(script, longest if is_alone else 2 * longest)
+        if longest >= _FEWEST_FOR_OVERVIEW:
+            self.overview.follow_text()
+        else:
+            self.overview.hide()
+        parting = passage.parting.step if passage.parting else None
+        if parting is not None or len(passage.trained_spans):
+            self.text.scroll_to(int(passage.trained_spans[0, 0]) if parting is None else parting)
