@@ -27,20 +27,22 @@ class CapturedFeed(Feed):
         sampling: Sampling | None = None,
         held_out_sampling: Sampling | None = None,
         passes: Sequence[int] | None = None,
+        ranks: Sequence[int] | None = None,
         titles: Sequence[str] | None = None,
         notes: Sequence[str] = (),
         defaults: Mapping[str, object] | None = None,
     ) -> None:
         """`batches` and `held_out` are as `to_batch` makes them, and may be read lazily.
 
-        Batches with equal `passes` belong to one pass over the data. `titles` name each batch,
-        `notes` extend the trail, and `defaults` are facts that hold unless the recipe sets them.
+        Batches with equal `passes` belong to one pass over the data. `ranks` gives each batch's,
+        where all the ranks of a run are there. `titles` name each batch, `notes` extend the trail,
+        and `defaults` are facts that hold unless the recipe sets them.
         """
         self.batches, self.held_out = batches, held_out
         self.held_out_sampling = held_out_sampling or Sampling()
         self.recipe = recipe
         self.sampling = sampling or Sampling()
-        self.passes, self.titles, self.notes = passes, titles, notes
+        self.passes, self.ranks, self.titles, self.notes = passes, ranks, titles, notes
         self._lexicon = lexicon
         stated = recipe.options()
         self._defaults = {n: v for n, v in (defaults or {}).items() if n not in stated}

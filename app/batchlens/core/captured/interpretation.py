@@ -8,6 +8,7 @@ from batchlens.core.batch import Axis, Batch, Field, Role
 from batchlens.core.batch.field_names import is_input_ids
 from batchlens.core.captured.corrections import corrections_of
 from batchlens.core.captured.facts import infer_facts
+from batchlens.core.captured.folding import as_plain_rows
 from batchlens.core.captured.roles import guess_roles
 from batchlens.core.lexicon import Lexicon
 from batchlens.core.recipe.settings.facts import Facts
@@ -50,8 +51,8 @@ class Interpretation:
         if names := {field.name for batch in sample for field in batch.fields}:
             corrections_of(facts).require_fields(names)
         for batch in sorted(sample, key=_is_square):
-            self.apply(batch)
-        guessed = [self.apply(batch) for batch in sample]
+            self.apply_in_rows(batch)
+        guessed = [self.apply_in_rows(batch) for batch in sample]
         # What the mask hides is the pad id in use, whatever the tokenizer would pad with.
         self.inferred = infer_facts(guessed, replace(self._stated, pad_id=facts.pad_id))
         if self.inferred.get("pad_id") == self._stated.pad_id:
@@ -63,6 +64,12 @@ class Interpretation:
     def apply(self, batch: Batch) -> Batch:
         """The batch with roles and axes. A dataset's item becomes a batch of one row."""
         return self.with_roles(as_one_row(batch) if self.of_items else batch)
+
+    def apply_in_rows(self, batch: Batch) -> Batch:
+        """As `apply`, but with the tensors in the shape that the checks read."""
+        if self.of_items or self._stated.task == "ctc" or self._stated.axes:
+            return self.apply(batch)
+        return self.with_roles(as_plain_rows(batch))
 
     def with_roles(self, batch: Batch) -> Batch:
         fields = [

@@ -45,6 +45,7 @@ class Facts:
         "Absolute positions", "the model embeds absolute positions"
     )
     training: bool | None = _fact("Training", "the batches are for training")
+    shuffled: bool | None = _fact("Shuffled", "each epoch is meant to have a new order")
     mask_value: float | None = _fact(
         "Mask value", "the number that marks a padded step in float data"
     )
@@ -55,6 +56,11 @@ class Facts:
     axes: tuple[str, ...] = setting(
         (), "Axes", "corrections to guessed axes: FIELD=length:batch:features"
     )
+
+    @property
+    def is_causal(self) -> bool:
+        """Whether labels, where there are any, are the text's own next tokens."""
+        return self.task in ("causal-lm", "preference", "rollout")
 
 
 def fact_text(value: object) -> str:
