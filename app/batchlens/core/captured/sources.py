@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import re
-from collections.abc import Generator, Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Sized
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
@@ -66,6 +66,8 @@ class Source:
     origin: Any
     # Batches or items; None where the source does not say.
     length: int | None
+    # Is shown each of a loader's batches as it came.
+    tap: Callable[[object], object] | None = None
 
     @property
     def holds_items(self) -> bool:
@@ -111,6 +113,8 @@ class Source:
                     part = next(parts, self)
                 if part is self:
                     return
+                if self.tap:
+                    self.tap(part)
                 # A loader may write its next batch into the same memory.
                 yield _copied(to_batch(part))
 

@@ -18,6 +18,8 @@ Task = Literal[
     "forecast",
 ]
 Consumer = Literal["huggingface", "torch-transformer", "sdpa", "rnn"]
+# Token files, which are read as text, need these facts too.
+_OF_IDS = (Kind.BATCHES, Kind.TEXT)
 
 
 def _fact(label: str, help: str, minimum: int | None = None) -> Any:
@@ -34,10 +36,13 @@ class Facts:
     pad_id: int | None = _fact("Pad id", "the id of the padding token")
     bos_id: int | None = _fact("Start id", "the id of the start token")
     eos_id: tuple[int, ...] = setting(
-        (), "End ids", "the id or ids of the end token", unset="unknown"
+        (), "End ids", "the id or ids of the end token", unset="unknown", kinds=_OF_IDS
     )
-    vocab_size: int | None = _fact("Vocabulary size", "rows of the embedding", minimum=1)
+    vocab_size: int | None = setting(
+        None, "Vocabulary size", "rows of the embedding", unset="unknown", minimum=1, kinds=_OF_IDS
+    )
     num_labels: int | None = _fact("Number of labels", "how many classes or tags", minimum=1)
+    max_positions: int | None = _fact("Positions", "the longest row that the model takes", 1)
     ignore_id: int = setting(-100, "Ignore id", "the label that the loss ignores")
     model_shifts: bool | None = _fact("Model shifts", "the model shifts the labels itself")
     batch_first: bool | None = _fact("Batch first", "the model wants the batch axis first")
