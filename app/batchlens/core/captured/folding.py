@@ -12,7 +12,7 @@ def as_plain_rows(batch: Batch) -> Batch:
 
     The batch has no roles yet.
     """
-    if all([field.values.ndim in (0, 2) for field in batch.fields]):
+    if {field.values.ndim for field in batch.fields} <= {0, 2}:
         return batch
     whole = [field for field in batch.fields if field.values.dtype.kind in "biu"]
     for ids in whole:
