@@ -4,18 +4,25 @@ import os
 import sys
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
+import numpy as np
+
+from batchlens.api.frames import saved_if_frame
 from batchlens.api.keywords import naming_keywords, refuse_idle_tokenizer, with_keywords
 from batchlens.checks.run import feed_findings
+from batchlens.core.arrays import Array
 from batchlens.core.errors import DataWarning, InputError
 from batchlens.core.feed import BuiltFeed
 from batchlens.core.finding import Severity
 from batchlens.core.lexicon import Lexicon
 from batchlens.core.recipe import SETTINGS
+from batchlens.core.recipe.settings.declaration import Kind
+from batchlens.core.series.scaling import WHICH_SERIES, unscaled
 from batchlens.readers.opening import Opener, refuse_idle_options, source_and_recipe
 
 if TYPE_CHECKING:
+    from batchlens.core.series.feed import SeriesFeed
     from batchlens.pytorch.datasets import FeedDataset, FeedLoader
 
 _ORDER_OPTIONS = {name for name, declared in SETTINGS.items() if declared.section == "ordering"}
@@ -24,7 +31,9 @@ _ORDER_OPTIONS = {name for name, declared in SETTINGS.items() if declared.sectio
 class Data:
     """A corpus or a series, read and prepared."""
 
-    def __init__(self, opener: Opener, feed: BuiltFeed) -> None:
+    def __init__(self, opener: Opener, feed: BuiltFeed, source: object = None) -> None:
+        # A DataFrame's file lasts only as long as its `source`.
+        self._source = source
         self._opener = opener
         self._feed = feed
 
@@ -58,17 +67,52 @@ class Data:
         refuse_idle_options(feed, order)
         return feed_loader(feed, **options)
 
+    @naming_keywords()
+    def index(self, part: str | None = None, **order: Any) -> dict[str, Array]:
+        """Each window's times and series, as the first pass of `loader(part, **order)` has them."""
+        if stray := sorted(order.keys() - _ORDER_OPTIONS):
+            raise InputError(f"index() takes only the order settings, and not {stray[0]}=.")
+        return self._series(part, order).index()
+
+    @naming_keywords()
+    def unscale(
+        self, values: Any, part: str | None = None, *, field: str = "y", series_id: Any = None
+    ) -> Any:
+        """An array or a tensor shaped like `field`, in the file's units.
+
+        With a scaler for each series, its rows are those of `index(part)`, or else `series_id`
+        names the series of each.
+        """
+        feed = self._series(part, {})
+        is_unsaid = part is None and series_id is None and len(feed.split.names) > 1
+        if feed.scales_each_series and is_unsaid:
+            raise InputError(WHICH_SERIES)
+        named = None if series_id is None else np.atleast_1d(series_id).astype(str)
+        is_time_first = feed.recipe.windowing.time_first and field != "static"
+        return unscaled(values, *feed.scaling(field, named), is_time_first)
+
+    def _series(self, part: str | None, changes: dict[str, Any]) -> "SeriesFeed":
+        if self._feed.kind is not Kind.SERIES:
+            raise InputError(
+                "Only a series has times and a scaler, and this data was read as text."
+            )
+        return cast("SeriesFeed", self._changed(part, changes))
+
     def _changed(self, part: str | None, changes: dict[str, Any]) -> BuiltFeed:
-        recipe = self._feed.recipe
-        feed = self._opener.open(recipe.changed(part=part or recipe.splitting.part, **changes))
+        if part == "latest":
+            changes = {**changes, "latest": True}
+        elif part:
+            changes = {**changes, "part": part, "latest": False}
+        feed = self._opener.open(self._feed.recipe.changed(**changes))
+        refuse_idle_options(feed, changes.keys() & {"latest"})
         assert isinstance(feed, BuiltFeed)
         return feed
 
 
 @naming_keywords()
-def load(path: str | os.PathLike[str], **options: object) -> Data:
-    """Open a corpus, a series or a recipe. The options are the command's, with underscores."""
-    subwords = None
+def load(path: Any, **options: object) -> Data:
+    """Open a corpus, a series, a DataFrame or a recipe, with the command's options as keywords."""
+    path, subwords = saved_if_frame(path), None
     if not isinstance(options.get("tokenizer"), str | os.PathLike | None):
         from batchlens.readers.subwords import load_subwords
 
@@ -85,4 +129,4 @@ def load(path: str | os.PathLike[str], **options: object) -> Data:
         if finding.severity is not Severity.NOTE:
             text = with_keywords(f"{finding.code}: {finding.message} {finding.fix}".strip())
             warnings.warn(text, DataWarning, stacklevel=3)
-    return Data(opener, feed)
+    return Data(opener, feed, path)

@@ -82,6 +82,10 @@ class Stretches:
         firsts, stops = np.append(-_FAR, self.stops + after), np.append(self.firsts - before, _FAR)
         return Stretches.between(firsts, stops)
 
+    def joined(self, other: "Stretches") -> "Stretches":
+        """The rows that lie in either."""
+        return self.clear_of().within(other.clear_of()).clear_of() if len(other.firsts) else self
+
     def widened(self, before: int = 0, after: int = 0) -> "Stretches":
         """Stretches that come to overlap are joined."""
         return self.clear_of(before, after).clear_of()

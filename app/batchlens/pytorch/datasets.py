@@ -14,13 +14,16 @@ from batchlens.core.arrays import Array, Ints
 from batchlens.core.errors import InputError
 from batchlens.core.feed import BuiltFeed
 from batchlens.core.order.epoch import Epoch, plan_epoch
-from batchlens.core.recipe.settings.declaration import Kind
 
 Tensors = dict[str, torch.Tensor]
 
 
 def _tensors(arrays: Mapping[str, Array]) -> Tensors:
     return {name: torch.from_numpy(values) for name, values in arrays.items()}
+
+
+def _only_row(arrays: Mapping[str, Array]) -> Tensors:
+    return {name: torch.from_numpy(values[0, ...]) for name, values in arrays.items()}
 
 
 class FeedDataset(Dataset[Tensors]):
@@ -33,21 +36,19 @@ class FeedDataset(Dataset[Tensors]):
         return self.feed.item_count
 
     def __getitem__(self, index: int) -> Tensors:
-        return self._only_row(self.feed.gather(self._items([index])).arrays())
+        fields = self.feed.gather(self._items([index])).fields
+        return _only_row({field.name: field.batch_first for field in fields})
 
     def __getitems__(self, indices: Sequence[int]) -> Any:
         """What a `DataLoader` calls, to get a batch's items in one go."""
+        if self.feed.recipe.windowing.time_first:
+            return [self[index] for index in indices]
         singles = self.feed.arrays_of_batches(self._items(indices), np.arange(len(indices) + 1))
-        return list(map(self._only_row, singles))
+        return list(map(_only_row, singles))
 
     def _items(self, indices: Sequence[int]) -> Ints:
         every = range(len(self))
         return np.array([every[operator.index(index)] for index in indices], np.int64)
-
-    def _only_row(self, arrays: Mapping[str, Array]) -> Tensors:
-        if self.feed.kind is Kind.SERIES and self.feed.recipe.windowing.time_first:
-            arrays = {name: one.swapaxes(0, int(one.ndim > 1)) for name, one in arrays.items()}
-        return {name: torch.from_numpy(values[0, ...]) for name, values in arrays.items()}
 
 
 class _BatchedDataset(FeedDataset):

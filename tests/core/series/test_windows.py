@@ -89,9 +89,8 @@ def test_untidy_series_agree_with_a_loop(seed, fill):
     parts, dropped = by_loop(rows, window, horizon, stride, fill)
     sizes = {"window": window, "horizon": horizon, "stride": stride}
     for part, expected in parts.items():
-        feed = feed_of(
-            series, features="a", target="b", fill=fill, split="0.75,0.25", part=part, **sizes
-        )
+        columns = {"features": "a", "target": "b" if horizon else None}
+        feed = feed_of(series, fill=fill, split="0.75,0.25", part=part, **columns, **sizes)
         ledger = feed.describe()["windows"]
         assert ledger["dropped"] == dropped
         assert ledger["kept"] == sum(map(len, parts.values()))

@@ -5,28 +5,34 @@ from collections.abc import Iterator
 import numpy as np
 
 from batchlens.checks.registry import feed_rule
-from batchlens.checks.rules.series_places import listed, places
+from batchlens.checks.rules.series_places import listed, places, places_as_read, series_named
 from batchlens.core.arrays import Ints
 from batchlens.core.errors import Remedy
 from batchlens.core.finding import Finding, Place, Severity
 from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.recipe.settings.series import code_text
+from batchlens.core.series.categories import key_cells
 from batchlens.core.series.feed import SeriesFeed
+from batchlens.core.series.rates import sample
 from batchlens.core.stretches import Stretches
 from batchlens.core.wording import counted
+
+_MOST_QUANTITIES = 50
+# A series is lost where the spread of all is this many times its own.
+_DWARFED = 50
 
 
 @feed_rule(Kind.SERIES, "unreadable-cells")
 def unreadable(feed: SeriesFeed) -> Iterator[Finding]:
     used = {column.name for column in feed.used_columns}
-    timeline = feed.timeline
+    timeline = feed.prepared.as_read.timeline
     entries = [entry for entry in feed.notes.unreadable if len(entry.lines)]
     if not entries:
         return
     entries.sort(key=lambda entry: entry.column not in used)
     lines = np.concatenate([entry.lines for entry in entries])
     in_file = np.isin(timeline.series.lines, lines)
-    if feed.notes.across:
+    if feed.notes.across and entries[0].column in timeline.series.columns:
         # One line holds a whole series.
         in_file &= np.isnan(timeline.series.columns[entries[0].column])
     rows = np.flatnonzero(timeline.in_order(in_file))
@@ -34,12 +40,12 @@ def unreadable(feed: SeriesFeed) -> Iterator[Finding]:
     example = f", such as {first.texts[0][:40]!r}" if first.texts else ""
     yield Finding(
         "unreadable-cells",
-        Severity.WARNING if first.column in used else Severity.NOTE,
+        Severity.WARNING if first.column in used or feed.recipe.columns.pivot else Severity.NOTE,
         f"{counted(len(lines), 'cell')} of {listed([entry.column for entry in entries])} "
         f"cannot be read{example} on line {first.lines[0]:,}.",
         "They count as missing values.",
         "Correct the cells in the file, or choose what missing values do with --fill.",
-        places(timeline, rows) or (Place(line=int(first.lines[0])),),
+        places_as_read(feed, rows) or (Place(line=int(first.lines[0])),),
     )
 
 
@@ -60,7 +66,7 @@ def missing_codes(feed: SeriesFeed) -> Iterator[Finding]:
     if fed:
         what, rows = _codes_in(feed, fed)
         entries = [f"{name}={code_text(code)}" for name in fed for code in fed[name]]
-        if feed.items.shape and feed.item_count:
+        if feed.items.shape and feed.item_count and feed.timeline is feed.prepared.as_read.timeline:
             holds_code = Stretches.of_rows(rows).widened(before=feed.items.shape.span - 1)
             count = len(feed.starts.within(holds_code))
             what += f". Such rows lie in {count:,} of {counted(feed.item_count, 'window')}"
@@ -71,7 +77,7 @@ def missing_codes(feed: SeriesFeed) -> Iterator[Finding]:
             "It learns the code as a real reading, which also distorts the scaling.",
             f"If it is a code, use --missing={entries[0]}. "
             f"If it is a reading, use --missing={next(iter(fed))}=none.",
-            places(feed.timeline, rows),
+            places_as_read(feed, rows),
             Remedy("Treat it as missing", {"missing": (*feed.recipe.columns.missing, *entries)}),
         )
     if found:
@@ -82,19 +88,20 @@ def missing_codes(feed: SeriesFeed) -> Iterator[Finding]:
             f'Taken as a code for "no reading": {what}.',
             "These cells count as missing values. Other code that reads the file gets the number.",
             "If they are real readings, use --missing=none.",
-            places(feed.timeline, rows),
+            places_as_read(feed, rows),
         )
 
 
 def _codes_in(feed: SeriesFeed, codes: dict[str, list[float]]) -> tuple[str, Ints]:
     """In words, and as rows."""
-    has_code, cells = np.zeros(len(feed.timeline.series), np.bool_), 0
+    timeline = feed.prepared.as_read.timeline
+    has_code, cells = np.zeros(len(timeline.series), np.bool_), 0
     for name, own in codes.items():
         has_code |= (found := np.isin(feed.table.columns[name].as_read, own))
         cells += int(np.count_nonzero(found))
-    rows = np.flatnonzero(feed.timeline.in_order(has_code))
+    rows = np.flatnonzero(timeline.in_order(has_code))
     numbers = " and ".join(dict.fromkeys(code_text(code) for own in codes.values() for code in own))
-    where = f", first on line {feed.timeline.line(int(rows[0])):,}" if len(rows) else ""
+    where = f", first on line {timeline.line(int(rows[0])):,}" if len(rows) else ""
     return f"{numbers} in {counted(cells, 'cell')} of {listed(list(codes))}{where}", rows
 
 
@@ -112,17 +119,96 @@ def columns_left_out(feed: SeriesFeed) -> Iterator[Finding]:
         Severity.NOTE,
         f"Left out of the features: {reasons}.",
         "The model does not see what is left out.",
-        "Name the columns of numbers that you want with --features or --target. For one that is "
-        "mostly empty, add --fill forward or mask.",
+        "Name the columns that you want with --features, --known or --static; words then become "
+        "numbers. For one that is mostly empty, add --fill forward or mask.",
+    )
+
+
+@feed_rule(Kind.SERIES, "unlike-series")
+def unlike_series(feed: SeriesFeed) -> Finding | None:
+    """Long format looks like a few series whose sizes have nothing to do with one another."""
+    timeline, columns = feed.timeline, feed.recipe.columns
+    readings = [c for c in feed.inputs.columns if c.name in timeline.series.columns]
+    if timeline.group_count == 1 or feed.scales_each_series or not 0 < len(readings) <= 3:
+        return None
+    for key in timeline.series.key_names:
+        kinds, of_series = np.unique(key_cells(timeline.series, key), return_inverse=True)
+        if not 1 < len(kinds) <= _MOST_QUANTITIES:
+            continue
+        assert timeline.series.groups is not None
+        rows = sample(len(timeline.series))
+        kind_of = of_series[timeline.series.groups[rows]]
+        for column in readings:
+            values = column[rows]
+            by_kind = {
+                str(name): values[(kind_of == i) & ~np.isnan(values)]
+                for i, name in enumerate(kinds)
+            }
+            varying = {name: own for name, own in by_kind.items() if len(own) > 2 and np.ptp(own)}
+            if len(varying) < 2:
+                continue
+            flat = min(varying, key=lambda name: varying[name].std())
+            far = max(varying, key=lambda name: abs(varying[name].mean() - varying[flat].mean()))
+            if varying[flat].std() * _DWARFED < np.nanstd(values):
+                return Finding(
+                    "unlike-series",
+                    Severity.NOTE if columns.scale == "none" else Severity.WARNING,
+                    f"{column.name!r} is about {varying[flat].mean():.4g} where {key!r} is "
+                    f"{flat!r}, and about {varying[far].mean():.4g} where it is {far!r}.",
+                    f"Under one scaler, {flat!r} is almost a flat line to the model.",
+                    f"If these are different quantities, make a column of each with "
+                    f"--pivot {key!r}. If they are one quantity, use --scale-per-series.",
+                    remedy=None
+                    if columns.pivot
+                    else Remedy(f"A column for each {key}", {"pivot": key}),
+                )
+    return None
+
+
+@feed_rule(Kind.SERIES, "shared-scaler")
+def series_without_scaler(feed: SeriesFeed) -> Finding | None:
+    split = feed.split
+    new = np.flatnonzero(split.firsts[:, 0] == split.stops[:, 0])
+    if not feed.scales_each_series or not len(new):
+        return None
+    return Finding(
+        "shared-scaler",
+        Severity.NOTE,
+        f"There are no training rows in {series_named(feed.timeline, new)}.",
+        "Such a series takes the scaler that is fitted on all the training rows together.",
+        "Judge new series apart from the others.",
+        places(feed.timeline, feed.timeline.edges[new]),
+    )
+
+
+@feed_rule(Kind.SERIES, "target-in-input")
+def target_in_last_step(feed: SeriesFeed) -> Finding | None:
+    is_now = feed.has_targets and not feed.recipe.windowing.horizon
+    if not (both := [n for n in feed.targets.names if is_now and n in feed.inputs.names]):
+        return None
+    return Finding(
+        "target-in-input",
+        Severity.ERROR,
+        f"With --horizon 0, y is the last step of the window, and x holds {listed(both)} too.",
+        "The model can copy the answer, so it scores well and learns nothing.",
+        "Leave the target out of --features, or use --horizon 1.",
+        remedy=Remedy("Predict the next step", {"horizon": 1}),
     )
 
 
 @feed_rule(Kind.SERIES, "constant-feature")
 def constant_columns(feed: SeriesFeed) -> Iterator[Finding]:
+    # They may change in the next file, and with them the model's shape would.
+    meant = {
+        *feed.prepared.use.calendar,
+        *(feed.fields["static"].names if "static" in feed.fields else ()),
+    }
     constant = {
         column.name: column.range[0]
         for column in feed.used_columns
-        if np.ptp(column.range) == 0 and len(column) - column.missing > 1
+        if column.name not in meant
+        and np.ptp(column.range) == 0
+        and len(column) - column.missing > 1
     }
     if not constant:
         return

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from batchlens.checks.registry import feed_rule
-from batchlens.checks.rules.series_places import both_lines, places
+from batchlens.checks.rules.series_places import both_lines, places, places_as_read
 from batchlens.core.arrays import Ints
 from batchlens.core.errors import Remedy
 from batchlens.core.finding import Finding, Severity
@@ -39,7 +39,8 @@ def time_gaps(feed: SeriesFeed) -> Iterator[Finding]:
         f"to {timeline.row_label(longest)} ({both_lines(timeline, longest)})."
         + (_cost(feed, DropReason.GAP) if drops else ""),
         "Across a gap, the model would take readings that are far apart for neighbours.",
-        "Restore the missing rows if you can. If the pauses do not matter, use --gaps allow."
+        "Restore the missing rows if you can. If an absent row means 0, use --resample with "
+        "--aggregate sum. If the pauses do not matter, use --gaps allow."
         if drops
         else "Windows with --gaps drop never cross a gap.",
         places(timeline, rows, rows_before=1),
@@ -70,8 +71,8 @@ def rate_changes(feed: SeriesFeed) -> Iterator[Finding]:
         + (_cost(feed, DropReason.RATE) if drops else ""),
         "Windows before and after it cover different stretches of time, and the model cannot "
         "tell which it is given.",
-        "Resample the file to one step, or keep only the rows at one rate. If the rate does not "
-        "matter, use --gaps allow.",
+        "Put all rows on one step with --resample, or keep only the rows at one rate. If the "
+        "rate does not matter, use --gaps allow.",
         places(timeline, rows, rows_before=1),
         ALLOW_GAPS if drops else None,
     )
@@ -94,7 +95,8 @@ def irregular_time(feed: SeriesFeed) -> Iterator[Finding]:
         f"{timeline.duration_text(usual)}, and the longest that is no gap "
         f"{timeline.duration_text(steps[longest])} ({both_lines(timeline, longest)}).",
         "Windows of the same length cover different stretches of time.",
-        "That suits events. If rows are left out, such as days without a sale, add them.",
+        "That suits events. For a regular grid use --resample, with --aggregate sum if an absent "
+        "row means 0.",
         places(timeline, np.array([longest]), rows_before=1),
     )
 
@@ -122,7 +124,7 @@ def repeated_times(feed: SeriesFeed) -> Iterator[Finding]:
         "If the table holds several series, name their column with --series-column. If the clock "
         "is coarser than the readings, use --repeats allow."
         if is_common and feed.recipe.windowing.repeats != "allow"
-        else "Use --repeats first or --repeats last to keep one row for each time.",
+        else "Use --repeats first, last, sum or mean to keep one row for each time.",
         places(timeline, rows, rows_before=1),
         ALLOW_REPEATS if is_common and drops else keep_last,
     )
@@ -135,7 +137,7 @@ def _are_copies(feed: SeriesFeed, rows: Ints) -> bool:
 
 @feed_rule(Kind.SERIES, "time-reordered")
 def reordered(feed: SeriesFeed) -> Iterator[Finding]:
-    timeline = feed.timeline
+    timeline = feed.prepared.as_read.timeline
     if not len(timeline.steps_back):
         return
     stepped_back = np.zeros(len(timeline.series), np.bool_)
@@ -159,7 +161,7 @@ def reordered(feed: SeriesFeed) -> Iterator[Finding]:
         "The rows were put in time order, which costs no windows.",
         "Code that reads the file in its own order would predict the past from the future.",
         "Sort by time in any other code that reads this file.",
-        places(timeline, rows),
+        places_as_read(feed, rows),
     )
 
 

@@ -5,14 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from batchlens.checks.registry import feed_rule
-from batchlens.checks.rules.series_places import listed, places
-from batchlens.core.arrays import Ints
+from batchlens.checks.rules.series_places import listed, places, series_named
 from batchlens.core.errors import Remedy
 from batchlens.core.finding import Finding, Severity
 from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.series.summary import explain_empty_part
-from batchlens.core.series.timeline import Timeline
 from batchlens.core.series.windows import DropReason
 from batchlens.core.stretches import Stretches
 from batchlens.core.wording import counted
@@ -51,7 +49,7 @@ def windows_lost(feed: SeriesFeed) -> Iterator[Finding]:
     )
     gone = np.flatnonzero((lost_in > 0) & (kept_in == 0))
     if len(gone):
-        costs.append(f"all of {_series_named(timeline, gone)}")
+        costs.append(f"all of {series_named(timeline, gone)}")
     if not costs:
         return
     # Where only whole series are lost, the columns to blame are those that they lack.
@@ -86,14 +84,8 @@ def short_series(feed: SeriesFeed) -> Iterator[Finding]:
             "windows-lost",
             Severity.NOTE,
             f"A window needs {shape.span:,} rows, and there are fewer in "
-            f"{_series_named(timeline, short)}.",
+            f"{series_named(timeline, short)}.",
             "The model never sees a series that is too short.",
             "Use a smaller --window or --horizon, or --whole-series.",
             places(timeline, timeline.edges[short]),
         )
-
-
-def _series_named(timeline: Timeline, groups: Ints) -> str:
-    names = listed([timeline.group_name(group) for group in groups[:3].tolist()])
-    more = ", …" if len(groups) > 3 else ""
-    return f"{len(groups):,} of {timeline.group_count:,} series ({names}{more})"

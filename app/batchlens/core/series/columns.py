@@ -10,6 +10,7 @@ import numpy as np
 
 from batchlens.core.arrays import Bools, Floats, Ints
 from batchlens.core.errors import InputError, Remedy
+from batchlens.core.recipe import SETTINGS
 from batchlens.core.runtime.pieces import pieces, value_range
 from batchlens.core.runtime.threads import two_at_once
 from batchlens.core.series.missing_codes import Suspect, find_suspects, proved_codes
@@ -20,6 +21,7 @@ _COUNTER_NAME = re.compile(
     r"(unnamed\W*\d*|(row|record|entry)?[ _]?(id|no|nr|num|number|index|idx|#|№)?)\.?", re.I
 )
 _NAMES_LISTED = 12
+ROW_COUNTER = "row counter"
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,14 @@ class NumericColumn:
     has_stand_ins: bool
     # The numbers in it that are taken for "no reading", each with its count of cells.
     codes: Mapping[float, int] = field(default_factory=dict)
+    # What 0, 1, 2 and so on stand for; empty for a column of quantities.
+    categories: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, name: str, values: Floats, categories: tuple[str, ...] = ()) -> "NumericColumn":
+        """For values in which only NaN is missing."""
+        holes = np.isnan(values)
+        return cls(name, values, holes if holes.any() else None, False, categories=categories)
 
     def __len__(self) -> int:
         return len(self.as_read)
@@ -78,14 +88,14 @@ class NumericColumns:
 
     def find(self, name: str) -> NumericColumn | None:
         """Letter case is ignored where that leaves no doubt."""
-        matches = self._by_folded_name.get(_folded(name), [])
+        matches = self._by_folded_name.get(folded(name), [])
         return matches[0] if len(matches) == 1 else self.columns.get(name)
 
     @cached_property
     def _by_folded_name(self) -> dict[str, list[NumericColumn]]:
         alike: dict[str, list[NumericColumn]] = {}
         for column in self.columns.values():
-            alike.setdefault(_folded(column.name), []).append(column)
+            alike.setdefault(folded(column.name), []).append(column)
         return alike
 
     @cached_property
@@ -174,7 +184,7 @@ def left_out_by_default(table: NumericColumns, timeline: Timeline) -> dict[str, 
     counters = [name for name, column in table.columns.items() if _counts_rows(column, timeline)]
     others = [column for column in table.columns.values() if column.name not in counters]
     fullest = max((rows - column.missing for column in others), default=0)
-    reasons = dict.fromkeys(counters if fullest else (), "row counter")
+    reasons = dict.fromkeys(counters if fullest else (), ROW_COUNTER)
     for column in others:
         if rows - column.missing <= fullest / 2:
             reasons[column.name] = "empty" if column.missing == rows else "mostly empty"
@@ -233,18 +243,18 @@ def named_columns(
     return tuple(found.values())
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return name.casefold().replace(", ", ",").strip()
 
 
 def _unknown(table: NumericColumns, name: str, setting: str) -> InputError:
-    by_folded = {_folded(known): known for known in table.columns}
-    close = difflib.get_close_matches(_folded(name), by_folded, n=1)
+    by_folded = {folded(known): known for known in table.columns}
+    close = difflib.get_close_matches(folded(name), by_folded, n=1)
     hint = f" Did you mean {by_folded[close[0]]!r}?" if close else ""
     listed = ", ".join(list(table.columns)[:_NAMES_LISTED])
     more = ", …" if len(table.columns) > _NAMES_LISTED else ""
     return InputError(
-        f"--{setting} names {name!r}, which is not one of the numeric columns: "
+        f"--{setting.replace('_', '-')} names {name!r}, which is not one of the numeric columns: "
         f"{listed}{more}.{hint}",
-        [Remedy("Use the default", {setting: ()})],
+        [Remedy("Use the default", {setting: SETTINGS[setting].default})],
     )

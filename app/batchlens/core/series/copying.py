@@ -9,6 +9,7 @@ import numpy as np
 from batchlens.core.arrays import Array, Bools, Floats, Ints
 from batchlens.core.runtime.memory import require_memory
 from batchlens.core.runtime.progress import report_progress
+from batchlens.core.series.fields import has_steps
 from batchlens.core.series.items import Items
 from batchlens.core.series.scaled_values import ScaledValues
 from batchlens.core.series.scaling import Scaler
@@ -24,8 +25,8 @@ _CELLS_AT_ONCE = 2**20
 class Copier:
     items: Items
     starts: Stretches
-    inputs: ScaledValues
-    targets: ScaledValues | None
+    fields: Mapping[str, ScaledValues]
+    label_type: type[np.generic]
     scalers: Mapping[str, Scaler]
     time_first: bool
 
@@ -38,7 +39,7 @@ class Copier:
             "Use a larger --stride, a smaller --window or --batch-size, or fewer --features.",
         )
         # Past this, preparing each row once is less work than once for every window it is in.
-        from_tables = is_one_of_many or steps > len(self.inputs.timeline)
+        from_tables = is_one_of_many or steps > len(self.fields["x"].timeline)
         if steps * columns <= _CELLS_AT_ONCE:
             return self._copy_some(self.starts[chosen], width, from_tables)
         arrays: dict[str, Array] = {}
@@ -48,7 +49,7 @@ class Copier:
             some = slice(first, first + at_once)
             copied = self._copy_some(self.starts[chosen[some]], width, from_tables)
             for name, values in copied.items():
-                axis = int(self.time_first and values.ndim > 1)
+                axis = int(self.time_first and has_steps(name))
                 if not first:
                     whole = (*values.shape[:axis], len(chosen), *values.shape[axis + 1 :])
                     arrays[name] = np.empty(whole, values.dtype)
@@ -57,12 +58,12 @@ class Copier:
 
     @cached_property
     def _used(self) -> set[ScaledValues]:
-        return {self.inputs, self.targets or self.inputs}
+        return {readings for name, readings in self.fields.items() if has_steps(name)}
 
     @cached_property
     def _tables(self) -> dict[ScaledValues, tuple[Floats, Bools]]:
         """Every row as the model gets it, so that each window is copied in one piece."""
-        rows = len(self.inputs.timeline)
+        rows = len(self.fields["x"].timeline)
         cells = rows * sum(len(readings.columns) for readings in self._used)
         require_memory(cells * _BYTES_PER_CELL, "Preparing the series", "Choose fewer --features.")
         return {one: one.at(np.arange(rows), self.scalers) for one in self._used}
@@ -76,7 +77,7 @@ class Copier:
 
         def copy(name: str, readings: ScaledValues, rows: Ints) -> None:
             rows = rows.T if self.time_first else rows
-            if from_tables:
+            if from_tables and has_steps(name):
                 values, observed = self._tables[readings]
                 arrays[name] = values.take(rows, axis=0)
                 if readings.fill != "drop":
@@ -86,15 +87,20 @@ class Copier:
                 if readings.fill != "drop":
                     arrays[f"{name}_mask"] = observed
 
-        if shape := self.items.shape:
-            copy("x", self.inputs, shape.input_rows(starts))
-            if self.targets:
-                copy("y", self.targets, shape.target_rows(starts))
-            return arrays
-        lengths = self.items.stops(starts) - starts
-        real = np.arange(width) < lengths[:, None]
-        copy("x", self.inputs, starts[:, None] + np.arange(width) * real)
-        real = np.ascontiguousarray(real.T) if self.time_first else real
-        for padded in arrays.values():
-            padded[~real] = 0
-        return arrays | {"mask": real, "lengths": lengths}
+        shape = self.items.shape
+        lengths = starts if shape else self.items.stops(starts) - starts
+        for name, readings in self.fields.items():
+            if not has_steps(name):
+                copy(name, readings, starts)
+            elif shape:
+                steps = shape.steps_of(name)
+                copy(name, readings, starts[:, None] + np.arange(steps.start, steps.stop))
+            else:
+                real = np.arange(width) < lengths[:, None]
+                copy(name, readings, starts[:, None] + np.arange(width) * real)
+                real = np.ascontiguousarray(real.T) if self.time_first else real
+                for padded in arrays.values():
+                    padded[~real] = 0
+        if "labels" in arrays:
+            arrays["labels"] = arrays["labels"][:, 0].astype(self.label_type)
+        return arrays if shape else arrays | {"mask": real, "lengths": lengths}

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -17,41 +17,35 @@ from batchlens.core.feed import BuiltFeed
 from batchlens.core.order.epoch import Epoch, plan_epoch
 from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.settings.declaration import Kind
-from batchlens.core.recipe.settings.series import Fill, Scale, code_text
+from batchlens.core.recipe.settings.series import Calendar, Fill, Scale, code_text
 from batchlens.core.recipe.stages import Stages
 from batchlens.core.runtime.progress import report_progress
 from batchlens.core.runtime.threads import two_at_once
-from batchlens.core.series.columns import (
-    NumericColumn,
-    NumericColumns,
-    left_out_by_default,
-    named_columns,
-    survey,
-    without_codes,
-)
+from batchlens.core.series.categories import word_columns
+from batchlens.core.series.columns import NumericColumn, NumericColumns
 from batchlens.core.series.copying import Copier
+from batchlens.core.series.fields import ColumnUse, columns_by_field, has_steps
 from batchlens.core.series.items import (
     Items,
     find_obstacles,
+    latest_windows,
     sliding_windows,
     whole_series,
 )
+from batchlens.core.series.preparation import Preparation, prepare
 from batchlens.core.series.scaled_values import ScaledValues
-from batchlens.core.series.scaling import Scaler, fit_scaler
+from batchlens.core.series.scaling import Scaler, fit_each_series, fit_scaler
 from batchlens.core.series.summary import describe_series, explain_no_items
 from batchlens.core.series.table import Series
-from batchlens.core.series.time_split import TimeSplit, split_by_time
-from batchlens.core.series.timeline import (
-    Timeline,
-    put_in_order,
-    with_longest_pause,
-    without_repeats,
-)
+from batchlens.core.series.time_split import TimeSplit, chosen_fold, split_into_folds, unsplit
+from batchlens.core.series.timeline import Timeline
+from batchlens.core.series.windows import Shape
 from batchlens.core.source_notes import SourceNotes
 from batchlens.core.stretches import Stretches
 from batchlens.core.wording import counted
 
 _ROLES = {"x": Role.VALUES, "y": Role.TARGETS, "mask": Role.MASK, "lengths": Role.LENGTHS}
+_MOST_CLASSES = 100_000
 _CELLS_AT_ONCE = 40_000
 
 
@@ -60,17 +54,36 @@ class SeriesFeed(BuiltFeed):
     kind = Kind.SERIES
 
     recipe: Recipe
-    table: NumericColumns
-    # The columns that are not default features, each with the reason.
-    left_out: Mapping[str, str]
-    inputs: ScaledValues
+    prepared: Preparation
+    # Those that a batch holds, among x, y, x_future, static and labels.
+    fields: Mapping[str, ScaledValues]
+    # Those of y, or else of x. The latest windows have no y, and still predict these.
     targets: ScaledValues
+    # The split of every fold, or the only one, on the rows of `prepared.history`.
+    folds: tuple[TimeSplit, ...]
     # By column name; empty without scaling.
     scalers: Mapping[str, Scaler]
     items: Items
     # The first row of each item of the chosen part.
     starts: Stretches
     epoch: Epoch
+
+    @property
+    def inputs(self) -> ScaledValues:
+        return self.fields["x"]
+
+    @property
+    def table(self) -> NumericColumns:
+        """The columns as they were read, before any rows were merged or added."""
+        return self.prepared.as_read.table
+
+    @property
+    def is_latest(self) -> bool:
+        return self.prepared.outlook is not None
+
+    @property
+    def split(self) -> TimeSplit:
+        return chosen_fold(self.folds, self.recipe.splitting.fold)
 
     @property
     def timeline(self) -> Timeline:
@@ -90,15 +103,56 @@ class SeriesFeed(BuiltFeed):
 
     @property
     def has_targets(self) -> bool:
-        return self.items.shape is not None and self.items.shape.horizon > 0
+        return "y" in self.fields
+
+    @cached_property
+    def named_fields(self) -> Mapping[str, ScaledValues]:
+        """`fields` that have a feature axis, with y wherever something is predicted."""
+        predicts = self.is_latest and (self.recipe.windowing.horizon or self.recipe.columns.target)
+        fields = {"x": self.inputs, **({"y": self.targets} if predicts else {}), **self.fields}
+        return {name: readings for name, readings in fields.items() if name != "labels"}
+
+    @cached_property
+    def class_names(self) -> Sequence[str]:
+        """Whole numbers from 0 are their own classes. Other numbers are values, and have none."""
+        if "labels" not in self.fields:
+            return ()
+        (column,) = self.fields["labels"].columns
+        low, high = column.range
+        if column.categories or not 0 <= low <= high < _MOST_CLASSES or (column[:] % 1 > 0).any():
+            return column.categories
+        return tuple(map(str, range(int(high) + 1)))
+
+    @property
+    def item_classes(self) -> Ints | None:
+        if not self.class_names:
+            return None
+        rows = self.timeline.file_rows(np.asarray(self.starts))
+        return self.fields["labels"].columns[0][rows].astype(np.int64)
 
     @cached_property
     def used_columns(self) -> tuple[NumericColumn, ...]:
-        """The features, then any other targets."""
-        return _used(self.inputs, self.targets) if self.has_targets else self.inputs.columns
+        """The features, then the columns of the other fields, and last those of the calendar."""
+        used = _used(*self.named_fields.values(), *self.fields.values())
+        return tuple(sorted(used, key=lambda column: column.name in self.prepared.use.calendar))
 
     def readings_of(self, field: str) -> ScaledValues:
-        return self.targets if field.startswith("y") else self.inputs
+        """Of a field or its mask. Those of x for any other."""
+        return self.fields.get(field.removesuffix("_mask"), self.inputs)
+
+    def cell_of(self, step: int, name: str | None) -> tuple[str, int, int | None]:
+        """The field, its step and its feature for a column at a step of an item, if it has one."""
+        shape = self.items.shape
+        holding = [
+            (field, step - steps.start, readings.names)
+            for field, readings in self.fields.items()
+            if has_steps(field)
+            and step in (steps := shape.steps_of(field) if shape else range(step + 1))
+        ]
+        for field, own_step, names in holding:
+            if name in names:
+                return field, own_step, names.index(name)
+        return (*holding[0][:2], None) if holding else ("x", 0, None)
 
     def rows_of(self, item: int) -> range:
         """The inputs, then the targets."""
@@ -110,14 +164,19 @@ class SeriesFeed(BuiltFeed):
     ) -> Origin | None:
         assert batch.items is not None
         item, step, field = int(batch.items[row]), step or 0, field or "x"
-        if self.items.shape and field.startswith("y"):
-            step += self.items.shape.window
+        step = step if has_steps(field) else 0
+        if self.items.shape:
+            step += self.items.shape.steps_of(field).start
         rows, timeline = self.rows_of(item), self.timeline
         if step >= len(rows):
             return None
         at = rows[step]
         name = timeline.group_name(timeline.group_of(at))
-        return Origin(at, timeline.line(at), time=timeline.row_label(at), series=name)
+        files = (
+            timeline.series.labels.get("file") if self.notes.format.startswith("folder") else None
+        )
+        file = "" if files is None else files[int(timeline.file_rows(np.array(at)))]
+        return Origin(at, timeline.line(at), file=file, time=timeline.row_label(at), series=name)
 
     def item_holding(self, row: int) -> tuple[int, int] | None:
         """The last item that holds a row, and the row's step counted from its first input."""
@@ -132,15 +191,19 @@ class SeriesFeed(BuiltFeed):
 
     def why_empty(self) -> InputError | None:
         """The explanation, with remedies, if the chosen part has no item."""
-        return None if self.item_count else explain_no_items(self.items, self.inputs, self.recipe)
+        return None if self.item_count else explain_no_items(self.items, self.fields, self.recipe)
 
     def gather(self, items: Ints) -> Batch:
         steps = (Axis.BATCH, Axis.STEP)[:: -1 if self.recipe.windowing.time_first else 1]
         fields = []
         for name, values in self._copier.copy(items).items():
-            axes = (Axis.BATCH,) if values.ndim == 1 else (*steps, Axis.FEATURE)[: values.ndim]
+            axes = (*(steps if has_steps(name) else [Axis.BATCH]), Axis.FEATURE)[: values.ndim]
             names = self.readings_of(name).names if Axis.FEATURE in axes else ()
-            role = _ROLES.get(name, Role.OTHER)
+            role = (
+                Role.CLASSES
+                if name == "labels" and self.class_names
+                else _ROLES.get(name, Role.OTHER)
+            )
             fields.append(Field(name, values, role, axes, feature_names=names))
         return Batch(tuple(fields), items)
 
@@ -160,13 +223,51 @@ class SeriesFeed(BuiltFeed):
             for start, stop in pairwise((run - run[0]).tolist()):
                 yield {name: values[start:stop] for name, values in arrays}
 
+    def index(self) -> dict[str, Array]:
+        index, shape = self._index(), self.items.shape
+        if shape and "y" in self.named_fields:
+            rows = self.starts[self.epoch.order][:, None] + np.array(shape.steps_of("y"))
+            index["target_time"] = self.timeline.time_values(rows)
+        return index
+
+    def _index(self) -> dict[str, Array]:
+        starts, shape, timeline = self.starts[self.epoch.order], self.items.shape, self.timeline
+        stops = starts + shape.window if shape else self.items.stops(starts)
+        return {
+            "origin_time": timeline.time_values(stops - 1),
+            "series_id": timeline.group_names[timeline.groups_of(starts)],
+            **{f"{field}_columns": np.array(one.names) for field, one in self.named_fields.items()},
+            **({"class_names": np.array(self.class_names)} if self.class_names else {}),
+        }
+
+    @property
+    def scales_each_series(self) -> bool:
+        return any(scaler.per_series is not None for scaler in self.scalers.values())
+
+    def scaling(self, field: str, series: Array | None = None) -> tuple[Array, Array]:
+        """The offsets and scales: (columns,), or (rows, columns) for `series` or the epoch."""
+        if field not in self.named_fields:
+            raise InputError(
+                f"The fields of readings are {', '.join(self.named_fields)}, not {field!r}."
+            )
+        scalers = [self.scalers.get(name, Scaler()) for name in self.named_fields[field].names]
+        if not self.scales_each_series:
+            return np.array([one.offset for one in scalers]), np.array(
+                [one.scale for one in scalers]
+            )
+        timeline = self.timeline
+        groups = (
+            timeline.groups_of(self.starts[self.epoch.order])
+            if series is None
+            else timeline.groups_named(series)
+        )
+        offset, scale = np.stack([scaler.of(groups) for scaler in scalers], axis=-1)
+        return offset, scale
+
     def extra_arrays(self) -> dict[str, Array]:
-        arrays = {}
-        fields = {"x": self.inputs} | ({"y": self.targets} if self.has_targets else {})
-        for field, readings in fields.items() if self.scalers else ():
-            scalers = [self.scalers[name] for name in readings.names]
-            arrays[f"{field}_offset"] = np.array([scaler.offset for scaler in scalers])
-            arrays[f"{field}_scale"] = np.array([scaler.scale for scaler in scalers])
+        arrays = self._index()
+        for field in self.named_fields if self.scalers else ():
+            arrays[f"{field}_offset"], arrays[f"{field}_scale"] = self.scaling(field)
         return arrays
 
     def columns_left_out(self) -> dict[str, str]:
@@ -177,28 +278,49 @@ class SeriesFeed(BuiltFeed):
         # Separators at the ends of the lines make columns with neither a name nor a value.
         named = (n for n in self.notes.empty_columns if not re.fullmatch(r"column \d+", n))
         reasons |= dict.fromkeys(named, "empty")
-        reasons |= {} if self.recipe.columns.features else self.left_out
+        reasons |= {} if self.recipe.columns.features else self.prepared.left_out
         clock = self.notes.layout.clock_column if self.notes.layout else None
-        return {name: why for name, why in reasons.items() if name not in used and name != clock}
+        used |= {*self.timeline.series.key_names, str(clock)}
+        return {name: why for name, why in reasons.items() if name not in used}
 
     def describe(self) -> dict[str, Any]:
         empty = self.why_empty()
         return {
             **super().describe(),
-            **describe_series(self.timeline, self.table, self.items, self.scalers),
+            **describe_series(self.timeline, self.prepared.final.table, self.items, self.scalers),
+            **self._changes_described(),
             "features": list(self.inputs.names),
-            "targets": list(self.targets.names) if self.has_targets else [],
+            "targets": list(self.targets.names) if "y" in self.named_fields else [],
+            **{
+                setting: list(self.fields[field].names)
+                for setting, field in (("known", "x_future"), ("static", "static"))
+                if field in self.fields
+            },
+            **({"class_names": list(self.class_names)} if self.class_names else {}),
             "left_out": self.columns_left_out(),
             **({"problem": str(empty)} if empty else {}),
         }
 
+    def _changes_described(self) -> dict[str, Any]:
+        told: dict[str, Any] = {}
+        if self.timeline.series is not self.prepared.source:
+            told["rows_as_read"] = len(self.prepared.source)
+        if len(self.folds) > 1:
+            told |= {"folds": len(self.folds), "fold": self.folds.index(self.split) + 1}
+        if self.is_latest:
+            told["parts"] = {"latest": {"windows": self.item_count}}
+        return told
+
     def trail(self) -> list[str]:
-        rows = counted(len(self.timeline.series), "row")
+        rows = counted(len(self.prepared.history.timeline.series), "row")
         if self.timeline.group_count > 1:
             rows += f" in {self.timeline.group_count:,} series"
         part = f"{self.recipe.splitting.part} " if len(self.items.split.names) > 1 else ""
+        part = "latest " if self.is_latest else part
         one, many = self.items.noun
-        return [rows, counted(self.item_count, part + one, part + many)]
+        is_remade = self.prepared.history.timeline.series is not self.prepared.source
+        read = [f"{counted(len(self.prepared.source), 'row')} read"] if is_remade else []
+        return [*read, rows, counted(self.item_count, part + one, part + many)]
 
     def resolved(self) -> Mapping[str, str]:
         names = {"features": self.inputs.names, "target": self.targets.names}
@@ -212,99 +334,159 @@ class SeriesFeed(BuiltFeed):
         }
 
     def unused_settings(self) -> frozenset[str]:
-        pace, windowing = self.timeline.pace, self.recipe.windowing
+        pace, windowing, splitting = (
+            self.timeline.pace,
+            self.recipe.windowing,
+            self.recipe.splitting,
+        )
+        is_alone, by_series = self.timeline.group_count == 1, splitting.split_by == "series"
         # How to treat gaps or repeats may be said of a file that turns out to have none.
         unused = {
             "gaps": not len(pace.breaks) and windowing.gaps == "drop",
             "longest_pause": not pace.excused and windowing.longest_pause == "holiday",
-            "repeats": not len(pace.repeats) and windowing.repeats == "drop",
-            "target": not self.has_targets,
+            "repeats": not len(self.prepared.as_read.timeline.pace.repeats)
+            and windowing.repeats == "drop",
+            "target": windowing.whole_series,
+            "known": not windowing.horizon or windowing.whole_series,
+            "calendar": not self.timeline.has_calendar,
+            "resample": self.timeline.clock is None,
+            "latest": windowing.whole_series,
+            # What is said of several series still holds for a file that turns out to have one.
+            "scale_per_series": is_alone and not self.recipe.columns.scale_per_series,
+            "common_end": is_alone and not windowing.common_end,
+            "split_by": is_alone,
+            "split_seed": not by_series,
+            "split_gap": by_series,
             "split_at": self.timeline.clock is None and not self.recipe.splitting.split_at,
             "group_by_length": not windowing.whole_series,
             **dict.fromkeys(("window", "horizon", "stride"), windowing.whole_series),
         }
-        return self.notes.unused_settings() | {name for name in unused if unused[name]}
+        return self.notes.unused_settings() - {"label_column"} | {
+            name for name in unused if unused[name]
+        }
 
     def choices(self) -> Mapping[str, Sequence[str]]:
-        numeric = tuple(self.table.columns)
-        parts = tuple(self.items.split.names)
-        return {**self.notes.choices(), "features": numeric, "target": numeric, "part": parts}
+        series, source = self.timeline.series, self.prepared.source
+        read = tuple(dict.fromkeys([*series.columns, *word_columns(series)]))
+        return {
+            **self.notes.choices(),
+            **dict.fromkeys(("target", "known", "static", "take_last"), read),
+            "features": (*read, *self.prepared.use.calendar),
+            "categories": tuple(series.columns),
+            "calendar": get_args(Calendar),
+            "pivot": (*word_columns(source), *source.columns),
+            "part": tuple(self.split.names),
+        }
 
     @cached_property
     def _copier(self) -> Copier:
         if empty := self.why_empty():
             raise empty
-        targets = self.targets if self.has_targets else None
-        return Copier(
-            self.items,
-            self.starts,
-            self.inputs,
-            targets,
-            self.scalers,
-            self.recipe.windowing.time_first,
-        )
+        label_type = np.int64 if self.class_names else np.float32
+        time_first = self.recipe.windowing.time_first
+        return Copier(self.items, self.starts, self.fields, label_type, self.scalers, time_first)
 
 
 def build_series_feed(series: Series, recipe: Recipe, stages: Stages) -> SeriesFeed:
     columns, windowing, splitting = recipe.columns, recipe.windowing, recipe.splitting
-    if not len(series):
-        raise InputError("The table has no rows of readings.")
-    timeline = stages.run(put_in_order, series)
-    timeline = stages.run(with_longest_pause, timeline, windowing.longest_pause)
-    if windowing.repeats in ("first", "last"):
-        timeline = stages.run(without_repeats, timeline, windowing.repeats)
-    table = stages.run(without_codes, stages.run(survey, series), columns.missing)
-    left_out = stages.run(left_out_by_default, table, timeline)
-    features = columns.features or tuple(name for name in table.columns if name not in left_out)
-    inputs = stages.run(_inputs, timeline, table, features, columns.fill)
-    targets = stages.run(_targets, inputs, table, columns.target)
-    split = stages.run(split_by_time, timeline, splitting.split, splitting.split_at)
-    scalers = stages.run(_fit_scalers, timeline, _used(inputs, targets), split, columns.scale)
+    prepared = prepare(series, recipe, stages)
+    history, timeline, outlook = (
+        prepared.history.timeline,
+        prepared.final.timeline,
+        prepared.outlook,
+    )
+    horizon = None if windowing.whole_series else windowing.horizon
+    chosen = columns_by_field(prepared.final.table, prepared.left_out, prepared.use, horizon)
+    fields = stages.run(_fields, timeline, chosen, columns.fill, columns.fill_limit)
+    targets = fields.get("y", fields["x"])
+    folds = stages.run(
+        split_into_folds, history, replace(splitting, part="train", fold=None, latest=False)
+    )
+    split = chosen_fold(folds, splitting.fold)
+    if columns.scale_per_series and splitting.split_by == "series" and len(split.names) > 1:
+        raise InputError(
+            "--scale-per-series fits on the training rows of each series, and under --split-by "
+            "series a held-out series has none. Use only one of them.",
+            [Remedy("Use one scaler for all", {"scale_per_series": False})],
+        )
+    training = stages.run(_training_rows, split, history, timeline)
+    scaling = columns.scale, columns.scale_per_series, prepared.use
+    scalers = stages.run(_fit_scalers, fields, training, *scaling)
     report_progress("Counting windows")
     drops = windowing.gaps == "drop", windowing.repeats == "drop"
-    obstacles = stages.run(find_obstacles, inputs, targets, split, *drops)
-    if windowing.whole_series:
+    if outlook:
+        # As for training, so that an unset window comes to the same length.
+        window = windowing.window or _usual_window(series, recipe)
+        fields = {name: one for name, one in fields.items() if name not in ("y", "labels")}
+        split = unsplit(timeline.edges)
+    obstacles = stages.run(find_obstacles, split, *drops, tuple(fields.items()))
+    if outlook:
+        items = latest_windows(
+            timeline, outlook.origins, Shape(window, windowing.horizon, 1), obstacles
+        )
+    elif windowing.whole_series:
         items = stages.run(whole_series, split, obstacles)
     else:
         sizes = windowing.window, windowing.horizon, windowing.stride
         keeps_to_clock = windowing.stride > 1 and windowing.gaps == "drop"
         items = stages.run(sliding_windows, timeline, split, obstacles, *sizes, keeps_to_clock)
-    starts = items.starts(splitting.part)
+    starts = items.starts("train" if outlook else splitting.part)
     epoch = stages.run(plan_epoch, len(starts), _lengths(items, starts), recipe.ordering)
-    return SeriesFeed(recipe, table, left_out, inputs, targets, scalers, items, starts, epoch)
+    return SeriesFeed(recipe, prepared, fields, targets, folds, scalers, items, starts, epoch)
 
 
-def _inputs(
-    timeline: Timeline, table: NumericColumns, names: tuple[str, ...], fill: Fill
-) -> ScaledValues:
-    if not names:
-        raise InputError(
-            "No column holds numbers to make windows of. Check --missing and --time-column, "
-            "or read the file with --kind text.",
-            [Remedy("Read as text", {"kind": "text"})],
-        )
-    return ScaledValues(timeline, named_columns(table, names, "features"), fill)
+def _usual_window(series: Series, recipe: Recipe) -> int:
+    shape = build_series_feed(series, recipe.changed(latest=False), Stages()).items.shape
+    assert shape is not None
+    return shape.window
 
 
-def _targets(inputs: ScaledValues, table: NumericColumns, names: tuple[str, ...]) -> ScaledValues:
-    if not names:
-        return inputs
-    return ScaledValues(inputs.timeline, named_columns(table, names, "target"), inputs.fill)
+def _fields(
+    timeline: Timeline,
+    chosen: Mapping[str, tuple[NumericColumn, ...]],
+    fill: Fill,
+    limit: int | None,
+) -> dict[str, ScaledValues]:
+    """Fields of the same columns share their values. A label is never filled."""
+    shared = {columns: ScaledValues(timeline, columns, fill, limit) for columns in chosen.values()}
+    return {
+        name: ScaledValues(timeline, columns, "drop") if name == "labels" else shared[columns]
+        for name, columns in chosen.items()
+    }
 
 
-def _used(inputs: ScaledValues, targets: ScaledValues) -> tuple[NumericColumn, ...]:
-    return tuple(dict.fromkeys(inputs.columns + targets.columns))
+def _used(*fields: ScaledValues) -> tuple[NumericColumn, ...]:
+    return tuple(dict.fromkeys(column for readings in fields for column in readings.columns))
+
+
+def _training_rows(split: TimeSplit, history: Timeline, timeline: Timeline) -> Stretches:
+    """Rows that were added to one series move all the later ones."""
+    moves = timeline.edges[:-1] - history.edges[:-1]
+    return Stretches.between(split.firsts[:, 0] + moves, split.stops[:, 0] + moves)
 
 
 def _fit_scalers(
-    timeline: Timeline, columns: tuple[NumericColumn, ...], split: TimeSplit, method: Scale
+    fields: Mapping[str, ScaledValues],
+    rows: Stretches,
+    method: Scale,
+    per_series: bool,
+    use: ColumnUse,
 ) -> dict[str, Scaler]:
     if method == "none":
         return {}
-    training: int | Bools = split.row_count("train")
-    if timeline.order is not None or timeline.group_count > 1:
-        training = timeline.in_file_order(split.rows_of("train").flags(len(timeline)))
-    fit = partial(fit_scaler, method=method, training=training)
+    timeline, columns = fields["x"].timeline, _used(*fields.values())
+    training = len(rows) if timeline.group_count == 1 else rows.flags(len(timeline))
+    labels, static = (fields[name].names if name in fields else () for name in ("labels", "static"))
+
+    def fit(column: NumericColumn) -> Scaler:
+        if column.categories or column.name in labels:
+            return Scaler()
+        values = column if timeline.order is None else column[timeline.order]
+        shared = fit_scaler(values, method, training)
+        if not per_series or timeline.group_count == 1 or column.name in (*static, *use.calendar):
+            return shared
+        return fit_each_series(values[:], method, rows, timeline.edges, shared)
+
     scalers = two_at_once(fit, columns, "Fitting the scaler", len(timeline))
     return {column.name: scaler for column, scaler in zip(columns, scalers, strict=True)}
 

@@ -13,7 +13,7 @@ from batchlens.core.recipe.settings.batching import Part
 from batchlens.core.recipe.settings.series import Pause
 from batchlens.core.series.clock import DAY
 from batchlens.core.series.scaled_values import ScaledValues
-from batchlens.core.series.time_split import TimeSplit
+from batchlens.core.series.time_split import TimeSplit, unsplit
 from batchlens.core.series.timeline import Timeline
 from batchlens.core.series.windows import (
     DropReason,
@@ -53,8 +53,8 @@ class Items:
     def stops(self, starts: Ints) -> Ints:
         if self.shape:
             return starts + self.shape.span
-        bounds = self.split.bounds.ravel()
-        return bounds[np.searchsorted(bounds, starts, side="right")]
+        stops = self.split.pieces.stops
+        return stops[np.searchsorted(stops, starts, side="right")]
 
     def in_part(self, starts: Stretches, part: Part) -> Stretches:
         """A window belongs to the part that holds its last row."""
@@ -77,21 +77,34 @@ class Items:
 
 
 def find_obstacles(
-    inputs: ScaledValues, targets: ScaledValues, split: TimeSplit, at_gaps: bool, at_repeats: bool
+    split: TimeSplit, at_gaps: bool, at_repeats: bool, fields: tuple[tuple[str, ScaledValues], ...]
 ) -> Obstacles:
-    pace = inputs.timeline.pace
+    timeline, changes = fields[0][1].timeline, NO_ROWS
+    if labels := dict(fields).get("labels"):
+        values = timeline.in_order(labels.columns[0][:])
+        changes = np.flatnonzero(values[1:] != values[:-1]) + 1
+    pace = timeline.pace
     return Obstacles(
         gaps=Stretches.of_rows(pace.gaps if at_gaps else NO_ROWS),
         rate_changes=Stretches.of_rows(pace.rate_changes if at_gaps else NO_ROWS),
         repeats=Stretches.of_rows(pace.repeats if at_repeats else NO_ROWS),
-        cuts=Stretches.of_rows(split.bounds[:, 1:-1].ravel()),
-        missing_inputs=inputs.unusable_rows,
-        missing_targets=targets.unusable_rows,
+        label_changes=Stretches.of_rows(changes),
+        cuts=Stretches.of_rows(split.firsts[:, 1:].ravel()),
+        unused=split.pieces.clear_of(),
+        missing={name: readings.unusable_rows for name, readings in fields},
     )
 
 
 def whole_series(split: TimeSplit, obstacles: Obstacles) -> Items:
-    return Items(split, judge_whole(np.unique(split.bounds), obstacles.missing_inputs), None)
+    return Items(split, judge_whole(split.pieces, obstacles), None)
+
+
+def latest_windows(timeline: Timeline, origins: Ints, shape: Shape, obstacles: Obstacles) -> Items:
+    """`origins` are the last input rows, one for each series."""
+    _require_room(timeline, shape)
+    starts = origins + 1 - shape.window
+    candidates = Stretches.of_rows(starts[starts >= timeline.edges[:-1]])
+    return Items(unsplit(timeline.edges), slide(candidates, shape, obstacles), shape)
 
 
 def sliding_windows(

@@ -22,6 +22,7 @@ class ScaledValues:
     timeline: Timeline
     columns: tuple[NumericColumn, ...]
     fill: Fill
+    fill_limit: int | None = None
     _hole_runs: dict[str, Stretches] = field(default_factory=dict, init=False)
 
     @cached_property
@@ -37,7 +38,11 @@ class ScaledValues:
         if self.fill == "forward":
             firsts = self.timeline.fill_edges[:-1]
             leading = np.max([self._leading_holes(column) for column in holed], axis=0)
-            return Stretches.between(firsts, firsts + leading)
+            rows = Stretches.between(firsts, firsts + leading)
+            limit = self.fill_limit or 0
+            for holes in map(self.hole_runs, holed) if limit else ():
+                rows = rows.joined(Stretches.between(holes.firsts + limit, holes.stops))
+            return rows
         any_hole = np.zeros(len(self.timeline.series), np.bool_)
         for column in self.columns:
             if column.holes is not None:
@@ -69,7 +74,12 @@ class ScaledValues:
     ) -> tuple[Floats, Bools]:
         """The same, scaled and as float32, with 0 for what is still missing."""
         values, missing = self.unscaled(columns, rows)
-        if scalers:
+        if scalers and any(scalers[column.name].per_series is not None for column in columns):
+            groups = self.timeline.groups_of(rows)
+            for column, line in zip(columns, values, strict=True):
+                offset, scale = scalers[column.name].of(groups)
+                line[:] = (line - offset) / scale
+        elif scalers:
             values -= np.array([scalers[column.name].offset for column in columns])[:, None]
             values /= np.array([scalers[column.name].scale for column in columns])[:, None]
         if missing.any():
@@ -109,4 +119,6 @@ class ScaledValues:
         sources = firsts[np.searchsorted(firsts, rows, side="right") - 1] - 1
         edges = self.timeline.fill_edges
         is_near = sources >= edges[edges.searchsorted(rows, side="right") - 1]
+        if self.fill_limit:
+            is_near &= rows - sources <= self.fill_limit
         return np.where(is_near, column[self.timeline.file_rows(sources)], np.nan)

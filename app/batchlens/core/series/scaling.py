@@ -1,19 +1,35 @@
 """Scaling: (value - offset) / scale, with both numbers taken from the training rows alone."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from batchlens.core.arrays import Bools, Floats, Numbers
+from batchlens.core.arrays import Array, Bools, Floats, Ints, Numbers
+from batchlens.core.errors import InputError
 from batchlens.core.recipe.settings.series import Scale
 from batchlens.core.runtime.pieces import pieces, value_range
+from batchlens.core.stretches import Stretches
+
+WHICH_SERIES = (
+    "Each series has its own scaler. Give all the rows of a part with its name, as in "
+    "unscale(y, 'test'), or name the series of each row with series_id=."
+)
 
 
 @dataclass(frozen=True)
 class Scaler:
     offset: float = 0.0
     scale: float = 1.0
+    # The offsets and the scales of the series, where each has its own.
+    per_series: Floats | None = field(default=None, compare=False)
+
+    def of(self, groups: Ints) -> Floats:
+        """The offsets and the scales for these series."""
+        if self.per_series is None:
+            return np.broadcast_to([[self.offset], [self.scale]], (2, len(groups)))
+        return self.per_series[:, groups]
 
 
 def fit_scaler(values: Numbers, method: Scale, training: int | Bools) -> Scaler:
@@ -25,6 +41,52 @@ def fit_scaler(values: Numbers, method: Scale, training: int | Bools) -> Scaler:
         return _standard(pieces(values, training))
     low, high = value_range(pieces(values, training))
     return Scaler() if np.isnan(low) else Scaler(low, high - low or 1.0)
+
+
+def fit_each_series(
+    values: Floats, method: Scale, training: Stretches, edges: Ints, shared: Scaler
+) -> Scaler:
+    """`values` are in time order. A series without a training reading takes the `shared` scaler."""
+    rows = np.asarray(training)
+    rows = rows[~np.isnan(values[rows])]
+    counts = np.diff(rows.searchsorted(edges))
+    fitted = np.flatnonzero(counts)
+    counts = counts[fitted]
+    firsts, own = counts.cumsum() - counts, np.arange(len(fitted)).repeat(counts)
+    offset = np.minimum.reduceat(values[rows], firsts)
+    above = values[rows] - offset[own]
+    if method == "standard":
+        mean = np.bincount(own, above) / counts
+        offset, scale = offset + mean, np.sqrt(np.bincount(own, (above - mean[own]) ** 2) / counts)
+    else:
+        scale = np.maximum.reduceat(above, firsts)
+    numbers = shared.of(edges[1:]).copy()
+    numbers[:, fitted] = offset, np.where(scale > 0, scale, 1)
+    return Scaler(shared.offset, shared.scale, numbers)
+
+
+def unscaled(values: Any, offset: Array, scale: Array, is_time_first: bool) -> Any:
+    """For an array or a tensor. The axis of a single column may be left out."""
+    is_tensor = hasattr(values, "new_tensor")
+    values = values if is_tensor else np.asarray(values)
+    shape, columns = tuple(values.shape), offset.shape[-1]
+    if columns > 1 and shape[-1:] != (columns,):
+        raise InputError(f"The last axis must hold the {columns} columns; the shape is {shape}.")
+    if offset.ndim == 1 or len(offset) == 1:
+        offset, scale = offset.ravel(), scale.ravel()
+    else:
+        has_steps = len(shape) > 2 or (columns == 1 and len(shape) == 2 and shape[1] > 1)
+        axis = int(is_time_first and has_steps)
+        if len(shape) <= axis + (columns > 1) or shape[axis] != len(offset):
+            raise InputError(WHICH_SERIES)
+        sizes = [*[1] * (len(shape) - 1), columns]
+        sizes[axis] = len(offset)
+        offset, scale = offset.reshape(sizes), scale.reshape(sizes)
+    if is_tensor:
+        # Half precision cannot hold a large reading.
+        values = values.double() if values.element_size() == 8 else values.float()
+        offset, scale = values.new_tensor(offset), values.new_tensor(scale)
+    return values * scale + offset
 
 
 def _standard(training: Iterator[Floats]) -> Scaler:

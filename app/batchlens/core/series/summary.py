@@ -39,6 +39,7 @@ def describe_series(
         "columns": {
             name: {"missing": column.missing, "mean": _for_json(column.mean)}
             | ({"missing_codes": list(column.codes)} if column.codes else {})
+            | ({"categories": list(column.categories)} if column.categories else {})
             for name, column in table.columns.items()
         },
         "windows": {
@@ -54,14 +55,18 @@ def describe_series(
             | _beginning(timeline, items, part)
             for part, count in items.counts.items()
         },
-        "scaler": {name: dataclasses.asdict(scaler) for name, scaler in scalers.items()},
+        "scaler": {
+            name: {"offset": one.offset, "scale": one.scale}
+            if one.per_series is None
+            else "per series"
+            for name, one in scalers.items()
+        },
     }
 
 
 def _beginning(timeline: Timeline, items: Items, part: Part) -> dict[str, str | None]:
     index = items.split.names.index(part)
-    firsts, stops = items.split.bounds[:, index : index + 2].T
-    firsts = firsts[firsts < stops]
+    firsts = items.split.rows_of(part).firsts
     if not index or timeline.clock is None or not len(firsts):
         return {}
     return {"from": timeline.time_text(int(firsts[timeline.clock[firsts].argmin()]))}
@@ -71,12 +76,16 @@ def _for_json(number: float | None) -> float | None:
     return number if number is not None and math.isfinite(number) else None
 
 
-def count_formula(timeline: Timeline, items: Items) -> str:
+def count_formula(timeline: Timeline, items: Items, is_latest: bool = False) -> str:
     """How the number of candidates comes about."""
     shape, total = items.shape, items.ledger.candidates
     if shape is None:
         cut = ", cut at the split" if len(items.counts) > 1 else ""
         return f"{timeline.group_count:,} whole series{cut} = {counted(total, 'candidate')}"
+    if is_latest:
+        return (
+            f"The latest window of each series that is long enough = {counted(total, 'candidate')}"
+        )
     lengths = np.unique(np.diff(timeline.edges))
     rows = f"{lengths[0]:,} rows" if len(lengths) == 1 else "rows"
     one = (
@@ -108,7 +117,9 @@ def explain_empty_part(items: Items, part: Part) -> tuple[str, str]:
     return f"The {part} part has {rows} and no usable {items.noun[0]}.", advice
 
 
-def explain_no_items(items: Items, inputs: ScaledValues, recipe: Recipe) -> InputError:
+def explain_no_items(
+    items: Items, fields: Mapping[str, ScaledValues], recipe: Recipe
+) -> InputError:
     ledger, (one, many) = items.ledger, items.noun
     shorter = [Remedy("Fit the window to the series", {"window": None})]
     shorter = shorter if items.shape and recipe.windowing.window else []
@@ -118,8 +129,15 @@ def explain_no_items(items: Items, inputs: ScaledValues, recipe: Recipe) -> Inpu
             " ".join(explain_empty_part(items, recipe.splitting.part)),
             [Remedy(f"Show the {fullest} part", {"part": fullest}), *shorter],
         )
+    if recipe.splitting.latest and "x_future" in fields and fields["x_future"].unusable_rows:
+        return InputError(
+            "The latest windows lack their --known values. Add a row to the file for each step "
+            "of the horizon, with those values and an empty target, or use --fill forward."
+        )
+    if not ledger.candidates:
+        return InputError("No series has enough readings. Use a smaller --window.", shorter)
     reasons = ", ".join(f"{reason}: {count:,}" for reason, count in ledger.dropped.items())
-    advice, remedies = _way_out(max(ledger.dropped, key=ledger.dropped.__getitem__), inputs)
+    advice, remedies = _way_out(max(ledger.dropped, key=ledger.dropped.__getitem__), fields)
     return InputError(
         f"No {one} is left: of {counted(ledger.candidates, one, many)}, "
         f"every one is dropped ({reasons}). {advice}",
@@ -127,17 +145,24 @@ def explain_no_items(items: Items, inputs: ScaledValues, recipe: Recipe) -> Inpu
     )
 
 
-def _way_out(reason: DropReason, inputs: ScaledValues) -> tuple[str, list[Remedy]]:
+def _way_out(reason: DropReason, fields: Mapping[str, ScaledValues]) -> tuple[str, list[Remedy]]:
     if reason in (DropReason.GAP, DropReason.RATE):
         return "Use a smaller --window, or --gaps allow.", [ALLOW_GAPS]
     if reason is DropReason.REPEAT:
         return (
             "If the table holds several series, name their column with --series-column. "
-            "Otherwise use --repeats first, last or allow."
+            "Otherwise use --repeats first, last, sum, mean or allow."
         ), [ALLOW_REPEATS]
-    if reason is DropReason.SPLIT:
+    if reason is DropReason.MIXED:
+        return (
+            "Use a smaller --window. For a value that changes, use --target with --horizon 0.",
+            [],
+        )
+    if reason in (DropReason.SPLIT, DropReason.UNUSED):
         return "Use a smaller --window or --horizon, or another split.", []
-    worst = max(inputs.columns, key=lambda column: column.missing)
+    inputs = fields["x"]
+    used = (column for one in fields.values() for column in one.columns)
+    worst = max(used, key=lambda column: column.missing)
     lacks = f"{worst.name!r} lacks {counted(worst.missing, 'value')}. " if worst.missing else ""
     fills = [Remedy("Fill forward", {"fill": "forward"})] if inputs.fill == "drop" else []
     return (

@@ -29,12 +29,26 @@ class Series:
     # Each row's index into `group_names`, which are in order of first appearance.
     groups: Ints | None = None
     group_names: tuple[str, ...] = ()
-    # The columns of words, which are shown but never fed to a model.
+    # The columns of words, which a model gets only where a setting names them.
     labels: Mapping[str, pl.Series] = field(default_factory=dict)
     notes: SourceNotes = field(default_factory=SourceNotes)
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    @property
+    def key_names(self) -> tuple[str, ...]:
+        """The columns whose cells, joined with " / ", are the `group_names`."""
+        if self.groups is None:
+            return ()
+        return (self.notes.layout and self.notes.layout.series_columns) or ("series",)
+
+    def wall_times(self) -> NDArray[np.datetime64]:
+        """By the clock on the wall, as the file wrote them."""
+        assert self.time is not None
+        return (
+            self.time if self.utc_offsets is None else self.time + self.utc_offsets.astype("m8[m]")
+        )
 
     @property
     def is_local(self) -> bool:

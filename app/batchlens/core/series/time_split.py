@@ -1,16 +1,19 @@
-"""Train, validation and test parts of a series: all the past, then all the future."""
+"""Train, validation and test parts: all the past and then all the future, or whole series."""
 
 import datetime
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.order.splits import part_names, split_by_share
-from batchlens.core.recipe.settings.batching import Part
+from batchlens.core.recipe.settings.batching import Part, Splitting
+from batchlens.core.runtime.progress import allow_cancel
 from batchlens.core.series.clock import seconds_of
 from batchlens.core.series.timeline import Timeline
 from batchlens.core.stretches import Stretches
@@ -22,51 +25,138 @@ _NUMBERED_DATES = {"day-first": ("%d %m %Y",), "month-first": ("%m %d %Y",)}
 @dataclass(frozen=True, eq=False)
 class TimeSplit:
     names: tuple[Part, ...]
-    # Part p of series s has the rows from bounds[s, p] up to bounds[s, p + 1].
-    bounds: Ints
+    # Part p of series s has the rows from firsts[s, p] up to stops[s, p].
+    firsts: Ints
+    stops: Ints
 
     def rows_of(self, part: Part) -> Stretches:
         index = self.names.index(part)
-        return Stretches.between(self.bounds[:, index], self.bounds[:, index + 1])
+        return Stretches.between(self.firsts[:, index], self.stops[:, index])
+
+    @cached_property
+    def pieces(self) -> Stretches:
+        """Each part of each series. A gap, and what follows a fold, lie in none."""
+        return Stretches.between(self.firsts.ravel(), self.stops.ravel())
 
     def part_of(self, group: int, row: int) -> Part:
-        return self.names[int(np.searchsorted(self.bounds[group, 1:-1], row, side="right"))]
+        """For a row in no part, the next one if there is one."""
+        return self.names[int(np.searchsorted(self.stops[group, :-1], row, side="right"))]
 
     def row_count(self, part: Part) -> int:
         return len(self.rows_of(part))
 
 
-def split_by_time(
-    timeline: Timeline, shares: tuple[float, ...], dates: tuple[str, ...]
-) -> TimeSplit:
-    """Every series is cut at the same moments, so that none shows another's future."""
+def unsplit(edges: Ints) -> TimeSplit:
+    return TimeSplit(("train",), edges[:-1, None], edges[1:, None])
+
+
+def chosen_fold(folds: tuple[TimeSplit, ...], fold: int | None) -> TimeSplit:
+    if fold and fold > len(folds) > 1:
+        raise InputError(
+            f"--fold must be from 1 to {len(folds)}, not {fold:,}.",
+            [Remedy("Show the last fold", {"fold": None})],
+        )
+    return folds[min(fold or len(folds), len(folds)) - 1]
+
+
+def split_into_folds(timeline: Timeline, splitting: Splitting) -> tuple[TimeSplit, ...]:
+    """One split for each fold, or the only one."""
+    shares, dates = splitting.split, splitting.split_at
     if shares and dates:
         raise InputError(
             "--split and --split-at both say where to split. Give only one of them.",
             [Remedy("Split by date", {"split": ()}), Remedy("Split by share", {"split_at": ()})],
         )
-    edges, clock = timeline.edges, timeline.clock
-    names = part_names(len(dates) + 1 if dates else len(shares) or 1)
-    if dates:
-        cuts = [_first_rows_from(_has_come(timeline, date), edges) for date in dates]
-        _require_rows_in_each_part(timeline, dates, cuts)
-    elif clock is None or timeline.group_count == 1:
-        cuts = _cuts_by_own_share(edges, shares)
+    if not (shares or dates or splitting.folds):
+        return (unsplit(timeline.edges),)
+    by_series = splitting.split_by == "series"
+    return tuple((_by_series if by_series else _by_time)(timeline, splitting))
+
+
+def _by_series(timeline: Timeline, splitting: Splitting) -> Iterator[TimeSplit]:
+    """A fold holds out its own run of series."""
+    edges, count, folds = timeline.edges, timeline.group_count, splitting.folds
+    by_time = [Remedy("Split by time", {"split_by": "time"})]
+    if splitting.split_at or (folds and splitting.split):
+        raise InputError(
+            "--split-by series takes either --split or --folds, and no dates.", by_time
+        )
+    if count < (needed := folds or len(splitting.split)):
+        raise InputError(
+            f"--split-by series needs at least {needed} series, and this table has {count}. "
+            "Name their column with --series-column.",
+            by_time,
+        )
+    if folds:
+        dealings = [(np.arange(count) * folds // count == k).astype(int) for k in range(folds)]
     else:
-        ranks = _cut_ranks(len(timeline), shares)
-        moments = [np.partition(clock, r)[r] if r < len(clock) else np.inf for r in ranks]
-        cuts = [_first_rows_from(clock >= moment, edges) for moment in moments]
-    return TimeSplit(names, np.column_stack([edges[:-1], *cuts, edges[1:]]))
+        dealings = [np.searchsorted(_cut_ranks(count, splitting.split), np.arange(count), "right")]
+    names = part_names(len(splitting.split) or 2)
+    for parts in dealings:
+        if splitting.split_seed is not None:
+            np.random.default_rng(splitting.split_seed).shuffle(parts)
+        is_past = np.arange(len(names) + 1) > parts[:, None]
+        bounds = np.where(is_past, edges[1:, None], edges[:-1, None])
+        yield TimeSplit(names, bounds[:, :-1], bounds[:, 1:])
+
+
+def _by_time(timeline: Timeline, splitting: Splitting) -> Iterator[TimeSplit]:
+    """Every series is cut at the same moments, so that none shows another's future.
+
+    Folds take the test part in turns, and the earlier cuts move along with them.
+    """
+    edges, clock, folds = timeline.edges, timeline.clock, splitting.folds or 1
+    # Ranks count the rows of all series in time order, or without a clock those of each.
+    counts = np.diff(edges) if clock is None else np.array([len(timeline)])
+    if splitting.split_at:
+        cuts = [_first_rows_from(_has_come(timeline, date), edges) for date in splitting.split_at]
+        _require_rows_in_each_part(timeline, splitting.split_at, cuts)
+        ranks = np.array([[(cut - edges[:-1]).sum() for cut in cuts]])
+    elif splitting.split:
+        lengths, which = np.unique(counts, return_inverse=True)
+        ranks = np.array([_cut_ranks(n, splitting.split) for n in lengths.tolist()], np.int64)[
+            which
+        ]
+    else:
+        ranks = (counts - folds * (counts // (folds + 1)))[:, None]
+    names = part_names(ranks.shape[1] + 1)
+    if len(names) == 1:
+        yield unsplit(edges)
+        return
+    held_out = counts[:, None] - ranks[:, -1:]
+    in_time = np.sort(clock) if clock is not None and timeline.group_count > 1 else None
+
+    def rows_at(rank: Ints) -> Ints:
+        if clock is None or in_time is None:
+            return edges[:-1] + rank
+        return _first_rows_from(clock >= in_time[rank], edges) if rank < len(clock) else edges[1:]
+
+    for fold in range(folds):
+        allow_cancel()
+        end = ranks[:, -1:] + held_out * (fold + 1) // folds
+        moved = np.hstack([ranks + held_out * fold // folds, end])
+        bounds = np.column_stack([edges[:-1], *map(rows_at, moved.T)])
+        if splitting.split_at and folds == 1:
+            bounds[:, 1:-1] = np.column_stack(cuts)
+        firsts, stops = bounds[:, :-1], bounds[:, 1:].copy()
+        for part in range(len(names) - 1 if splitting.split_gap else 0):
+            before = _before_gap(timeline, stops[:, part], splitting.split_gap)
+            stops[:, part] = np.maximum(before, firsts[:, part])
+        yield TimeSplit(names, firsts, stops)
+
+
+def _before_gap(timeline: Timeline, cuts: Ints, gap: int) -> Ints:
+    """A series that ends before the cut loses only the rows that come close to it."""
+    edges, clock, step = timeline.edges, timeline.clock, timeline.pace.step
+    goes_on = cuts < edges[1:]
+    ended = cuts
+    if clock is not None and step and goes_on.any() and not goes_on.all():
+        ended = _first_rows_from(clock > clock[cuts[goes_on]].min() - (gap + 0.5) * step, edges)
+    return np.where(goes_on, cuts - gap, ended)
 
 
 def _cut_ranks(count: int, shares: tuple[float, ...]) -> list[int]:
     return [rows.start for rows in split_by_share(count, shares).values()][1:]
-
-
-def _cuts_by_own_share(edges: Ints, shares: tuple[float, ...]) -> list[Ints]:
-    lengths, which = np.unique(np.diff(edges), return_inverse=True)
-    ranks = np.array([_cut_ranks(length, shares) for length in lengths.tolist()], np.int64)
-    return list(edges[:-1] + ranks[which].T)
 
 
 def _first_rows_from(has_come: Bools, edges: Ints) -> Ints:

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from batchlens.core.arrays import Array, Bools, Ints
+from batchlens.core.errors import InputError
 from batchlens.core.recipe.settings.series import Pause, Repeats
 from batchlens.core.runtime.progress import report_progress
 from batchlens.core.series.clock import DAY, HOUR, MINUTE, SECOND, clock_text, duration_text
@@ -101,6 +102,35 @@ class Timeline:
         """None for a repeat that was left out."""
         found = [file_row] if self.order is None else np.flatnonzero(self.order == file_row)
         return int(found[0]) if len(found) else None
+
+    def times_as_read(self, rows: Ints) -> Array | None:
+        """As `clock`, except that an hour which autumn repeats is run through twice."""
+        series = self.series
+        times = series.steps if series.time is None else series.time.view(np.int64)
+        return None if times is None else times[self.file_rows(rows)]
+
+    def time_values(self, rows: Ints) -> Array:
+        """As datetime64, or else as step numbers, or else as numbers of rows within a series."""
+        times = self.times_as_read(rows)
+        if times is None:
+            return rows - self.edges[self.groups_of(rows)]
+        return times.view("datetime64[us]") if self.has_calendar else times
+
+    @cached_property
+    def group_names(self) -> Array:
+        """In the order of the series; one empty name where the table holds only one."""
+        if self.series.groups is None:
+            return np.array([""])
+        return np.array(self.series.group_names)[
+            self.series.groups[self.file_rows(self.edges[:-1])]
+        ]
+
+    def groups_named(self, names: Array) -> Ints:
+        known, order = self.group_names, self.group_names.argsort()
+        groups = order[known.searchsorted(names, sorter=order) % len(known)]
+        if len(unknown := names[known[groups] != names]):
+            raise InputError(f"There is no series {str(unknown[0])!r:.60}.")
+        return groups
 
     def wall_time(self, rows: Ints) -> Ints:
         """Microseconds by the clock on the wall, as the file wrote them."""

@@ -13,7 +13,7 @@ Each obstacle spoils one stretch of starts. A time gap between rows 4 and 5 spoi
 The stride counts absent rows too, so that windows which begin at midnight still do after a gap.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -21,7 +21,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from batchlens.core.arrays import Ints
+from batchlens.core.arrays import Bools, Ints
 from batchlens.core.stretches import Stretches, merged
 
 # An unset window is the first of these that keeps this share of what a window of 1 would.
@@ -36,6 +36,8 @@ class DropReason(StrEnum):
     RATE = "change of rate"
     REPEAT = "repeated time"
     MISSING = "missing value"
+    MIXED = "mixed labels"
+    UNUSED = "in no part"
     SPLIT = "crosses the split"
 
 
@@ -53,13 +55,11 @@ class Shape:
         """How many windows fit into series of these lengths."""
         return np.maximum((rows - self.span) // self.stride + 1, 0)
 
-    def input_rows(self, starts: Ints) -> Ints:
-        """(windows, window) row numbers."""
-        return starts[:, None] + np.arange(self.window)
-
-    def target_rows(self, starts: Ints) -> Ints:
-        """(windows, horizon) row numbers."""
-        return starts[:, None] + np.arange(self.window, self.span)
+    def steps_of(self, field: str) -> range:
+        """The steps of a window that a field of the batch holds, or that its mask does."""
+        if field.startswith(("y", "x_future")):
+            return range(self.window, self.span) or range(self.window - 1, self.window)
+        return range(self.window)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +69,12 @@ class Obstacles:
     gaps: Stretches
     rate_changes: Stretches
     repeats: Stretches
+    label_changes: Stretches
     cuts: Stretches
-    missing_inputs: Stretches
-    missing_targets: Stretches
+    # The rows between the parts and after them.
+    unused: Stretches
+    # For each field of the batch, the rows that it cannot hold.
+    missing: Mapping[str, Stretches]
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,27 +139,44 @@ def slide(candidates: Stretches, shape: Shape, obstacles: Obstacles) -> Ledger:
     unbroken = avoiding(candidates, obstacles.gaps, range(1, span))
     steady = avoiding(unbroken, obstacles.rate_changes, range(1, span))
     unrepeated = avoiding(steady, obstacles.repeats, range(1, span))
-    complete = avoiding(unrepeated, obstacles.missing_inputs, range(window))
-    complete = avoiding(complete, obstacles.missing_targets, range(window, span))
-    # Inputs may look back across the split; the targets must all lie on one side of it.
-    kept = avoiding(complete, obstacles.cuts, range(window + 1 if shape.horizon else 1, span))
-    return Ledger((candidates, unbroken, steady, unrepeated, complete, kept))
+    complete = unrepeated
+    for field, rows in obstacles.missing.items():
+        complete = avoiding(complete, rows, shape.steps_of(field))
+    unmixed = avoiding(complete, obstacles.label_changes, range(1, window))
+    # Inputs may look back across the split; the targets must all lie in one part.
+    judged = shape.steps_of("y") if "y" in obstacles.missing else range(span)
+    used = avoiding(unmixed, obstacles.unused, judged)
+    kept = avoiding(used, obstacles.cuts, judged[1:])
+    return Ledger((candidates, unbroken, steady, unrepeated, complete, unmixed, used, kept))
 
 
-def judge_whole(bounds: Ints, missing: Stretches) -> Ledger:
-    """The ledger when each stretch between `bounds` is one item, however long."""
-    firsts = bounds[:-1]
-    is_complete = np.diff(missing.count_before(bounds)) == 0
-    candidates, kept = Stretches.of_rows(firsts), Stretches.of_rows(firsts[is_complete])
-    return Ledger((candidates, candidates, candidates, candidates, kept, kept))
+def judge_whole(pieces: Stretches, obstacles: Obstacles) -> Ledger:
+    """The ledger when each of `pieces` is one item, however long."""
+
+    def is_clear(rows: Stretches, skipped: int = 0) -> Bools:
+        return np.asarray(
+            rows.count_before(pieces.stops) == rows.count_before(pieces.firsts + skipped)
+        )
+
+    is_complete = np.logical_and.reduce([*map(is_clear, obstacles.missing.values())])
+    is_kept = is_complete & is_clear(obstacles.label_changes, 1)
+    every, complete, kept = (
+        Stretches.of_rows(pieces.firsts[which]) for which in (..., is_complete, is_kept)
+    )
+    return Ledger((every, every, every, every, complete, kept, kept, kept))
 
 
 def fitting_window(edges: Ints, obstacles: Obstacles, horizon: int) -> int:
     """A usual window size that these series and their obstacles leave room for."""
     clear = Stretches(edges[:-1], edges[1:])
-    for holes in (obstacles.missing_inputs, obstacles.missing_targets):
+    for holes in obstacles.missing.values():
         clear = clear.within(holes.clear_of())
-    for breaks in (obstacles.gaps, obstacles.rate_changes, obstacles.repeats):
+    for breaks in (
+        obstacles.gaps,
+        obstacles.rate_changes,
+        obstacles.repeats,
+        obstacles.label_changes,
+    ):
         clear = clear.within(breaks.clear_of(after=-1))
     lengths = clear.stops - clear.firsts
     lengths = lengths[lengths > 1]

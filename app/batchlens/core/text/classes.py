@@ -1,11 +1,11 @@
 """Labels as class numbers: "good", "bad", "Good" becomes [1, 0, 1]."""
 
-import unicodedata
 from dataclasses import dataclass
 
 import polars as pl
 
 from batchlens.core.arrays import Ints
+from batchlens.core.batch.spellings import other_spellings
 from batchlens.core.text.corpus import Corpus
 
 IGNORED_TARGET = -100
@@ -25,7 +25,7 @@ def number_classes(corpus: Corpus) -> Classes | None:
     if corpus.labels is None:
         return None
     labels = corpus.labels.cast(pl.String)
-    respelled = _other_spellings(labels)
+    respelled = other_spellings(labels)
     labels = labels.replace(respelled) if respelled else labels
     names = labels.drop_nulls().unique().sort().to_list()
     if are_numbers := all(name.isdecimal() and len(name) < 6 for name in names):
@@ -34,16 +34,3 @@ def number_classes(corpus: Corpus) -> Classes | None:
     else:
         numbers = labels.cast(pl.Enum(names)).to_physical().cast(pl.Int64)
     return Classes(names, numbers.fill_null(IGNORED_TARGET).to_numpy(), respelled, are_numbers)
-
-
-def _other_spellings(labels: pl.Series) -> dict[str, str]:
-    counts = labels.drop_nulls().rename("label").value_counts()
-    usual: dict[str, str] = {}
-    others = {}
-    for label in counts.sort("count", "label", descending=[True, False])["label"]:
-        plain = unicodedata.normalize("NFKC", label).removesuffix(".")
-        # Single letters, as in handwriting, are classes by their case.
-        meant = usual.setdefault(plain.casefold() if len(plain) > 1 else plain, label)
-        if meant != label:
-            others[label] = meant
-    return others

@@ -71,21 +71,23 @@ def write_loader(draft: Draft, feed: BuiltFeed) -> None:
         code += _plan(ordering, groups, count, feed.item_count > MOST_SHUFFLED_AT_ONCE)
         batches = "plan(FIRST_EPOCH)" if ordering.shuffles else "plan()"
         options = f"batch_sampler={'Epochs()' if ordering.shuffles else batches}"
-        items = f"dataset[index] for batch in {batches} for index in batch"
+        indices = f"[index for batch in {batches} for index in batch]"
     else:
         options = "BATCH_SIZE, drop_last=True" if ordering.drop_last else "BATCH_SIZE"
-        items = f"dataset[index] for index in range({count})"
+        indices = f"range({count})"
     options += "" if is_stacked else ", collate_fn=collate"
-    extras = ", ".join(f"{literal(name)}: {name}" for name in feed.extra_arrays())
+    batch = f"{collate}([dataset[index] for index in indices])"
+    if feed.kind is Kind.SERIES:
+        batch = f"{{**{batch}, **about(indices)}}"
+    elif extras := ", ".join(f"{literal(name)}: {name}" for name in feed.extra_arrays()):
+        batch = f"{{**{batch}, {extras}}}"
     code += [
         f"loader = DataLoader(dataset, {options})",
         "def whole_part():",
         '    """The whole epoch as one batch."""',
+        f"    indices = {indices}",
+        f"    return {batch}",
     ]
-    if extras:
-        code += [f"    batch = {collate}([{items}])", f"    return {{**batch, {extras}}}"]
-    else:
-        code.append(f"    return {collate}([{items}])")
     draft.declare(*settings)
     draft.write(*code, _MAIN)
 

@@ -2,51 +2,52 @@
 
 import numpy as np
 
-from batchlens.core.arrays import CACHED_ROWS, Ints
-from batchlens.core.series.clock import DAY, HOUR, MINUTE, SECOND
+from batchlens.core.arrays import Ints
 from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.series.rates import steps_within
 from batchlens.core.series.timeline import Timeline
 from batchlens.export.script.draft import Code, Draft
 from batchlens.export.script.literals import literal
-from batchlens.export.script.series_dataset import dataset_code
-from batchlens.export.script.shares import cut_expressions
+from batchlens.export.script.series_dataset import dataset_code, step_bounds
+from batchlens.export.script.series_parts import write_parts, write_scaler
+from batchlens.export.script.series_rows import (
+    read_names,
+    timedelta_code,
+    values_of,
+    write_covariates,
+    write_grid,
+    write_outlook,
+)
 from batchlens.export.script.timeline import write_timeline
 
-_UNITS = {"D": DAY, "h": HOUR, "m": MINUTE, "s": SECOND, "us": 1}
 _HOLDS = '''
 def holds(flagged, first, stop):
     """Which windows have a flagged row among these of their steps."""
     before = np.append(0, np.cumsum(flagged))
     return before[starts + stop] > before[starts + first]
 '''
-_FIT = '''
-def mean_and_deviation(column):
-    """Measured from the lowest value, so that large readings keep small differences."""
-    low, count = np.nanmin(column), np.isfinite(column).sum()
-    above = np.nan_to_num(column - low)
-    mean = above.sum() / count
-    variance = np.einsum("i,i", above, above) / count - mean * mean
-    return low + mean, variance**0.5 or 1.0
-'''
 
 
 def write_series_steps(draft: Draft, feed: SeriesFeed) -> None:
     """The steps up to `dataset`."""
     shape, parts = feed.items.shape, feed.items.split.names
-    draft.declare(f"USED = {literal([column.name for column in feed.used_columns])}")
+    draft.declare(f"USED = {literal(read_names(feed))}")
     if shape:
         draft.declare(f"WINDOW = {shape.window}")
         if shape.horizon:
             draft.declare(f"HORIZON = {shape.horizon}")
-        draft.declare(f"STRIDE = {shape.stride}")
+        if not feed.is_latest:
+            draft.declare(f"STRIDE = {shape.stride}")
     if len(parts) > 1:
         named = ", ".join(f"{number} is {name}" for number, name in enumerate(parts))
         draft.declare(f"PART = {parts.index(feed.recipe.splitting.part)}  # {named}")
-    for step in (write_timeline, _missing, _parts, _scaler, _gaps, _fill):
+    steps = write_timeline, _missing_codes, write_grid, write_parts, write_outlook, write_covariates
+    for step in (*steps, write_scaler, _gaps, _fill):
         step(draft, feed)
     (_windows if shape else _spans)(draft, feed)
-    if feed.scalers:
+    if feed.scales_each_series:
+        draft.write("", "values = (values - offset[series]) / scale[series]")
+    elif feed.scalers:
         draft.write("", "values = (values - offset) / scale")
     draft.write(*dataset_code(feed))
 
@@ -55,20 +56,19 @@ def _is_split(feed: SeriesFeed) -> bool:
     return len(feed.items.split.names) > 1
 
 
-def _missing(draft: Draft, feed: SeriesFeed) -> None:
-    if any(column.missing for column in feed.used_columns):
-        _missing_codes(draft, feed)
-    if feed.recipe.columns.fill != "drop":
-        draft.run("observed = ~np.isnan(values)")
+def _has_unused_rows(feed: SeriesFeed) -> bool:
+    return len(feed.items.split.pieces) < len(feed.timeline)
 
 
 def _missing_codes(draft: Draft, feed: SeriesFeed) -> None:
-    rows, read = feed.timeline.file_rows(np.arange(len(feed.timeline))), draft.names["values"]
-    values = np.column_stack([column[rows] for column in feed.used_columns])
+    names, read = read_names(feed), draft.names["values"]
+    if not any(feed.table.columns[name].missing for name in names):
+        return
+    values = values_of(feed.prepared.as_read, names)
     stand_ins = np.isnan(values) & ~np.isnan(read)
     codes = {
-        column.name: np.unique(read[stand_ins[:, index], index]).tolist()
-        for index, column in enumerate(feed.used_columns)
+        name: np.unique(read[stand_ins[:, index], index]).tolist()
+        for index, name in enumerate(names)
         if stand_ins[:, index].any()
     }
     if codes:
@@ -80,66 +80,6 @@ def _missing_codes(draft: Draft, feed: SeriesFeed) -> None:
         draft.derive(rule, values=values)
 
 
-def _parts(draft: Draft, feed: SeriesFeed) -> None:
-    if not _is_split(feed):
-        return
-    bounds = feed.items.split.bounds
-    numbers = np.tile(np.arange(bounds.shape[1] - 1), len(bounds))
-    part = np.repeat(numbers, np.diff(bounds).ravel())
-    draft.write("", "# The part of each row: all the past, then all the future.")
-    draft.derive(_part_rule(draft, feed, part), part=part)
-
-
-def _part_rule(draft: Draft, feed: SeriesFeed, part: Ints) -> Code:
-    shares, timeline = feed.recipe.splitting.split, feed.timeline
-    by_time = 'part = np.searchsorted(cuts, time, side="right")'
-    if not shares:
-        later = [draft.names["time"][part > number] for number in range(part.max())]
-        firsts = np.array([times.min() for times in later])
-        if firsts.dtype.kind != "M":
-            return [f"cuts = {literal(firsts.tolist())}", by_time]
-        dates = np.datetime_as_string(firsts, "auto").tolist()
-        return [f'cuts = np.array({literal(dates)}, "datetime64[us]")', by_time]
-    cuts = f"[{', '.join(cut_expressions('len(values)', shares))}]"
-    if timeline.group_count == 1:
-        return [f"cuts = {cuts}", by_time.replace("time", "np.arange(len(values))")]
-    if timeline.clock is not None:
-        return [f"cuts = np.sort(time)[{cuts}]", by_time]
-    return [
-        "def parts_of(count):",
-        f"    cuts = [{', '.join(cut_expressions('count', shares))}]",
-        '    return np.searchsorted(cuts, np.arange(count), side="right")',
-        "part = np.concatenate([parts_of(count) for count in np.diff(edges)])",
-    ]
-
-
-def _scaler(draft: Draft, feed: SeriesFeed) -> None:
-    if not feed.scalers:
-        return
-    train = "values[part == 0]" if _is_split(feed) else "values"
-    comment = "# Each column's {}, over the training rows alone."
-    if feed.recipe.columns.scale == "minmax":
-        rule = [
-            comment.format("minimum and range"),
-            f"offset = np.nanmin({train}, 0)",
-            f"scale = np.nanmax({train}, 0) - offset",
-            "scale[scale == 0] = 1",
-        ]
-    else:
-        rule = [comment.format("mean and standard deviation")]
-        # More rows are summed in pieces, which changes the last digits.
-        if len(feed.timeline) <= CACHED_ROWS:
-            fit = f"offset, scale = np.apply_along_axis(mean_and_deviation, 0, {train})"
-            rule = [_FIT, *rule, fit]
-    scalers = [feed.scalers[column.name] for column in feed.used_columns]
-    draft.write("")
-    draft.derive(
-        rule,
-        offset=np.array([scaler.offset for scaler in scalers]),
-        scale=np.array([scaler.scale for scaler in scalers]),
-    )
-
-
 def _gaps(draft: Draft, feed: SeriesFeed) -> None:
     timeline, gaps = feed.timeline, feed.timeline.pace.gaps
     drops = feed.items.shape and feed.recipe.windowing.gaps == "drop"
@@ -149,6 +89,8 @@ def _gaps(draft: Draft, feed: SeriesFeed) -> None:
 
 
 def _fill(draft: Draft, feed: SeriesFeed) -> None:
+    if feed.recipe.columns.fill != "drop":
+        draft.run("observed = ~np.isnan(values)")
     if feed.recipe.columns.fill != "forward" or draft.names["observed"].all():
         return
     rule = ["latest = np.where(observed, np.arange(len(values))[:, None], 0)"]
@@ -156,7 +98,10 @@ def _fill(draft: Draft, feed: SeriesFeed) -> None:
         rule.append("latest[edges[:-1]] = np.c_[edges[:-1]]  # but none from another series")
     if len(feed.timeline.pace.gaps):
         rule.append("latest[gaps] = np.c_[gaps]  # and none from before a gap")
-    rule.append("values = np.take_along_axis(values, np.maximum.accumulate(latest), 0)")
+    rule.append("latest = np.maximum.accumulate(latest)")
+    rule.append("values = np.take_along_axis(values, latest, 0)")
+    if limit := feed.recipe.columns.fill_limit:
+        rule.append(f"values[np.arange(len(values))[:, None] - latest > {limit}] = np.nan")
     filled, _ = feed.inputs.unscaled(feed.used_columns, np.arange(len(feed.timeline)))
     draft.write("", "# A missing value takes the latest reading before it.")
     draft.derive(rule, values=filled.T)
@@ -166,17 +111,28 @@ def _lacking(feed: SeriesFeed, field: str) -> str:
     """Which rows lack a value of the field."""
     names, used = feed.readings_of(field).names, [column.name for column in feed.used_columns]
     columns = "" if list(names) == used else f"[:, {[used.index(name) for name in names]}]"
+    if field == "labels" and feed.recipe.columns.fill != "drop":
+        return f"~observed{columns}.all(1)"
     return f"np.isnan(values{columns}).any(1)"
 
 
+def _label_changes(feed: SeriesFeed) -> str:
+    """Which rows have another label than the row before."""
+    index = feed.used_columns.index(feed.fields["labels"].columns[0])
+    return f"np.diff(values[:, {index}], prepend=0) != 0"
+
+
 def _spans(draft: Draft, feed: SeriesFeed) -> None:
-    edges = "edges" if feed.timeline.group_count > 1 else "[0, len(values)]"
-    if _is_split(feed):
-        edges = f"np.union1d({edges}, np.flatnonzero(np.diff(part)) + 1)"
+    edges = "np.union1d(edges, np.flatnonzero(np.diff(part)) + 1)" if _is_split(feed) else "edges"
     rule = [f"spans = list(pairwise({edges}))"]
-    if len(feed.inputs.unusable_rows):
-        rule.append(f"lacking = {_lacking(feed, 'x')}")
+    if _has_unused_rows(feed):
+        rule.append("spans = [(a, b) for a, b in spans if part[a] >= 0]")
+    if lacking := [_lacking(feed, name) for name, one in feed.fields.items() if one.unusable_rows]:
+        rule.append(f"lacking = {' | '.join(lacking)}")
         rule.append("spans = [(a, b) for a, b in spans if not lacking[a:b].any()]")
+    if "labels" in feed.fields:
+        rule.append(f"changes = {_label_changes(feed)}")
+        rule.append("spans = [(a, b) for a, b in spans if not changes[a + 1 : b].any()]")
     starts = np.asarray(feed.items.ledger.kept_starts)
     draft.write("", "# Each item is the rows of one series, from a start up to a stop.")
     draft.derive(rule, spans=np.column_stack([starts, feed.items.stops(starts)]))
@@ -185,20 +141,23 @@ def _spans(draft: Draft, feed: SeriesFeed) -> None:
 
 
 def _windows(draft: Draft, feed: SeriesFeed) -> None:
-    span = "SPAN" if feed.has_targets else "WINDOW"
+    has_horizon = feed.recipe.windowing.horizon > 0
+    span = "SPAN" if has_horizon else "WINDOW"
     drops = _drops(draft, feed, span)
     draft.write("", "# A window is nothing but the row at which it starts.")
-    if feed.has_targets:
+    if has_horizon:
         draft.run("SPAN = WINDOW + HORIZON")
     rule = [*_candidates(feed, span)]
     if drops:
         rule += [_HOLDS, *(f"starts = starts[~{drop}]" for drop in drops)]
     last_part = f"part[starts + {span} - 1]"
-    if _is_split(feed) and feed.has_targets:
+    if _is_split(feed) and has_horizon:
         rule.append("# Inputs may look back into an earlier part; targets may not.")
         rule.append(f"starts = starts[part[starts + WINDOW] == {last_part}]")
-    elif _is_split(feed):
+    elif _is_split(feed) and not feed.has_targets:
         rule.append(f"starts = starts[part[starts] == {last_part}]")
+    if _has_unused_rows(feed):
+        rule.append(f"starts = starts[{last_part} >= 0]")
     # Those of every part, so that PART can be changed even where they are saved.
     draft.derive(rule, starts=np.asarray(feed.items.ledger.kept_starts))
     if _is_split(feed):
@@ -219,15 +178,18 @@ def _drops(draft: Draft, feed: SeriesFeed, span: str) -> list[str]:
         draft.write("", "# The rows that repeat a time.")
         _rows_where(draft, timeline, "time[1:] == time[:-1]", repeats=pace.repeats)
         drops.append(f"holds(np.isin(np.arange(len(values)), repeats), 1, {span})")
-    if len(feed.inputs.unusable_rows):
-        drops.append(f"holds({_lacking(feed, 'x')}, 0, WINDOW)")
-    if feed.has_targets and len(feed.targets.unusable_rows):
-        drops.append(f"holds({_lacking(feed, 'y')}, WINDOW, SPAN)")
+    for name, readings in feed.fields.items():
+        if readings.unusable_rows:
+            drops.append(f"holds({_lacking(feed, name)}, {', '.join(step_bounds(feed, name))})")
+    if "labels" in feed.fields:
+        drops.append(f"holds({_label_changes(feed)}, 1, WINDOW)")
     return drops
 
 
 def _candidates(feed: SeriesFeed, span: str) -> Code:
     timeline = feed.timeline
+    if feed.is_latest:
+        return ["starts = origins + 1 - WINDOW", "starts = starts[starts >= edges[:-1]]"]
     if np.isin(feed.items.ledger.candidate_starts.firsts, timeline.edges).all():
         if timeline.group_count == 1:
             return [f"starts = np.arange(0, len(values) - {span} + 1, STRIDE)"]
@@ -237,7 +199,7 @@ def _candidates(feed: SeriesFeed, span: str) -> Code:
         ]
     step = literal(timeline.pace.step or 1)
     if timeline.has_calendar:
-        step = _timedelta(round(timeline.pace.step or 1))
+        step = timedelta_code(round(timeline.pace.step or 1))
     first, stop = "time[0]", "len(time)"
     if timeline.group_count > 1:
         first = "np.repeat(time[edges[:-1]], np.diff(edges))"
@@ -266,9 +228,4 @@ def _longest_step(timeline: Timeline) -> str:
     longest = np.delete(steps, timeline.pace.gaps).max(initial=0)
     if not timeline.has_calendar:
         return literal(float(longest))
-    return _timedelta(int(longest))
-
-
-def _timedelta(microseconds: int) -> str:
-    unit = next(unit for unit, size in _UNITS.items() if microseconds % size == 0)
-    return f"np.timedelta64({microseconds // _UNITS[unit]}, {literal(unit)})"
+    return timedelta_code(int(longest))

@@ -6,10 +6,12 @@ import numpy as np
 import polars as pl
 
 from batchlens.core.arrays import Array
+from batchlens.core.series.categories import BOOLEAN, word_columns, words_of
 from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.table_layout import Layout, TimeLayout
 from batchlens.export.script.draft import Code, Draft, holds
 from batchlens.export.script.literals import literal
+from batchlens.export.script.series_rows import read_names
 from batchlens.export.script.table import table_code
 
 
@@ -22,17 +24,18 @@ class _AddedColumns:
 
 
 def write_timeline(draft: Draft, feed: SeriesFeed) -> None:
-    """Gives `values`, with `time` if there is one and `edges` if there are several series."""
-    timeline, series = feed.timeline, feed.timeline.series
+    """Gives `values` and `edges`, with `time` if there is one and `names` for several series."""
+    timeline, used = feed.prepared.as_read.timeline, read_names(feed)
+    series = timeline.series
     columns: dict[str, Array | pl.Series] = {}
-    read = [timeline.in_order(column.as_read) for column in feed.used_columns]
-    columns |= zip((column.name for column in feed.used_columns), read, strict=True)
+    read = [timeline.in_order(feed.table.columns[name].as_read) for name in used]
+    columns |= zip(used, read, strict=True)
     times: Array | None = series.steps if series.time is None else series.time
     added = _AddedColumns(
         time="" if times is None else _free_name("time", feed),
         series=_free_name("series", feed) if timeline.group_count > 1 else "",
     )
-    wanted: dict[str, Array] = {"values": np.column_stack(read)}
+    wanted: dict[str, Array] = {"values": np.column_stack(read), "edges": timeline.edges}
     arrays = ["values = np.column_stack([table[name] for name in USED])  # (rows, columns)"]
     if times is not None:
         columns[added.time] = wanted["time"] = timeline.in_order(times)
@@ -40,46 +43,78 @@ def write_timeline(draft: Draft, feed: SeriesFeed) -> None:
     if added.series:
         assert series.groups is not None
         columns[added.series] = pl.Series(series.group_names)[timeline.in_order(series.groups)]
-        wanted["edges"] = timeline.edges
         arrays += [
             "# Series i has the rows from edges[i] up to edges[i + 1].",
-            f"edges = [*table[{literal(added.series)}].arg_unique(), len(table)]",
+            f"edges = np.array([*table[{literal(added.series)}].arg_unique(), len(table)])",
         ]
+    else:
+        arrays.append("edges = np.array([0, len(table)])")
     reading = _reading(feed, feed.notes.layout, added) if feed.notes.layout else []
     if not reading or not draft.attempt([*reading, *arrays], lambda names: holds(names, wanted)):
         draft.read_cleaned(pl.DataFrame(columns))
         draft.write(*arrays)
         draft.names |= wanted
+    if added.series:
+        rule = f"names = np.array(table[{literal(added.series)}][edges[:-1]].to_list())"
+        draft.derive([rule], names=timeline.group_names)
 
 
 def _free_name(name: str, feed: SeriesFeed) -> str:
     keys = feed.notes.layout.series_columns if feed.notes.layout else ()
-    while name in keys or name in feed.timeline.series.columns:
+    while name in (*keys, *feed.table.columns, *feed.prepared.source.columns):
         name += "_"
     return name
 
 
 def _reading(feed: SeriesFeed, layout: Layout, added: _AddedColumns) -> Code:
-    numbers = [column.name for column in feed.used_columns]
+    source, series = feed.prepared.source, feed.prepared.as_read.timeline.series
+    used = read_names(feed)
+    words = [
+        name for name in used if name not in series.columns and feed.table.columns[name].categories
+    ]
     timing = layout.time.all_columns if layout.time else tuple(filter(None, [layout.step_column]))
-    code = list(table_code(feed.notes, [*timing, *layout.series_columns, *numbers]))
+    pivot = feed.recipe.columns.pivot
+    spread = [name for name in source.columns if name not in series.columns and name != pivot]
+    in_file = [
+        name for name in used if not pivot or name in (*source.columns, *word_columns(source))
+    ]
+    read = [*timing, *layout.series_columns, *in_file, *spread, *filter(None, [pivot])]
+    code = list(table_code(feed.notes, read))
     if not code:
         return []
-    cells = "pl.col(USED)"
-    if layout.grid:
-        cells += ".str.strip_chars()"
-    if any(layout.numbers[name].decimal == "comma" for name in numbers if name in layout.numbers):
-        cells += '.str.replace(",", ".")'
-    code.append(f"numbers = {cells}.cast(pl.Float64, strict=False)")
     if timing:
         code += _time(layout.time) if layout.time else [f"time = {_number(timing[0])}"]
-        code.append(f"table = table.with_columns(numbers, {added.time}=time)")
-        code.append(f"table = table.drop_nulls({literal(added.time)})")
-    else:
-        code.append("table = table.with_columns(numbers)")
+        code.append(
+            f"table = table.with_columns({added.time}=time).drop_nulls({literal(added.time)})"
+        )
     if feed.recipe.read_options.first_rows:
-        code.append(f"table = table.head({len(feed.timeline.series)})")
-    return [*code, *_sorting(feed, layout, added)]
+        code.append(f"table = table.head({len(source)})")
+    if pivot:
+        index = literal(list(dict.fromkeys([added.time, *layout.series_columns, *in_file])))
+        code.append(
+            f"table = table.pivot({literal(pivot)}, index={index}, values={literal(spread)})"
+        )
+    if added.series:
+        name = f'pl.concat_str({literal(list(layout.series_columns))}, separator=" / ")'
+        code.append(f'table = table.with_columns({added.series}={name}.fill_null("(blank)"))')
+    cells = f"pl.col({literal([name for name in used if name not in words]) if words else 'USED'})"
+    if layout.grid:
+        cells += ".str.strip_chars()"
+    if any(layout.numbers[n].decimal == "comma" for n in (*used, *spread) if n in layout.numbers):
+        cells += '.str.replace(",", ".")'
+    if len(words) < len(used):
+        code.append(f"table = table.with_columns({cells}.cast(pl.Float64, strict=False))")
+    for name in used:
+        if categories := feed.table.columns[name].categories:
+            number = 'rank("dense") - 1.0'
+            if categories == BOOLEAN:
+                pairs = zip(
+                    words_of(series, name), feed.table.columns[name].as_read.tolist(), strict=True
+                )
+                codes = {word: number for word, number in pairs if word}
+                number = f"cast(pl.String).replace_strict({literal(codes)}, default=None)"
+            code.append(f"table = table.with_columns(pl.col({literal(name)}).{number})")
+    return [*code, *_sorting(feed, added)]
 
 
 def _number(name: str) -> str:
@@ -106,17 +141,18 @@ def _time(layout: TimeLayout) -> Code:
     return code
 
 
-def _sorting(feed: SeriesFeed, layout: Layout, added: _AddedColumns) -> Code:
-    timeline, code = feed.timeline, []
+def _sorting(feed: SeriesFeed, added: _AddedColumns) -> Code:
+    timeline, code = feed.prepared.as_read.timeline, []
+    keys = [literal(added.time)] if added.time else []
     if added.series:
-        first_row = f"pl.col({literal(added.series)}).min()"
         code += [
-            "# A series is known by the row in which it first appears.",
-            f"table = table.with_columns({added.series}=pl.row_index())",
-            f"table = table.with_columns({first_row}.over({literal(list(layout.series_columns))}))",
+            "# The series keep the order in which they first appear.",
+            f"firsts = table[{literal(added.series)}].unique(maintain_order=True)",
+            f"table = table.cast({{{literal(added.series)}: pl.Enum(firsts)}})",
         ]
-    if keys := [name for name in (added.series, added.time) if name]:
-        by = literal(keys[0] if len(keys) == 1 else keys)
+        keys.insert(0, literal(added.series))
+    if keys:
+        by = keys[0] if len(keys) == 1 else f"[{', '.join(keys)}]"
         start = "table.reverse()" if timeline.newest_first else "table"
         code.append(f"table = {start}.sort({by}, maintain_order=True)")
         if len(timeline) < len(timeline.series):

@@ -171,11 +171,7 @@ class SeriesDataRows(DataRows):
             item, step = holding
         else:
             return None
-        shape, field = feed.items.shape, "x"
-        if shape and step >= shape.window:
-            step, field = step - shape.window, "y"
-        names, title = feed.readings_of(field).names, self._titles[column]
-        feature = names.index(title) if column and title in names else None
+        field, step, feature = feed.cell_of(step, self._titles[column] if column else None)
         return item, {"step": step, "field": field, "feature": feature}
 
     def cell_of(self, item: int, selection: Selection, batch: Batch) -> tuple[int, int | None]:

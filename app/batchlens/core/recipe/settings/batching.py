@@ -6,6 +6,11 @@ from typing import Literal
 from batchlens.core.recipe.settings.declaration import Kind, setting
 
 Part = Literal["train", "validation", "test"]
+_SERIES = (Kind.SERIES,)
+
+
+def _holds_out(splitting: "Splitting") -> bool:
+    return bool(splitting.split or splitting.split_at or splitting.folds)
 
 
 @dataclass(frozen=True)
@@ -20,23 +25,64 @@ class Splitting:
         (),
         "Dates",
         "the dates at which (validation and) test begin: 2026-06-01",
-        kinds=(Kind.SERIES,),
+        kinds=_SERIES,
         unset="none",
+    )
+    split_by: Literal["time", "series"] = setting(
+        "time",
+        "Split by",
+        "hold out the future of every series, or whole series",
+        kinds=_SERIES,
+        shown_if=_holds_out,
     )
     split_seed: int | None = setting(
         None,
         "Split seed",
-        "deal the examples out at random with this seed",
-        kinds=(Kind.TEXT,),
+        "deal the examples, or whole series, out at random with this seed",
         unset="file order",
         minimum=0,
-        shown_if=lambda splitting: bool(splitting.split),
+        shown_if=lambda splitting: bool(splitting.split or splitting.folds),
+    )
+    split_gap: int = setting(
+        0,
+        "Split gap",
+        "steps left out before each held-out part",
+        kinds=_SERIES,
+        minimum=0,
+        shown_if=_holds_out,
+        is_rare=True,
+    )
+    folds: int | None = setting(
+        None,
+        "Folds",
+        "the number of rolling origins for a backtest",
+        kinds=_SERIES,
+        unset="none",
+        minimum=2,
+        maximum=200,
+        is_rare=True,
+    )
+    fold: int | None = setting(
+        None,
+        "Fold",
+        "the fold to show or export, from 1",
+        kinds=_SERIES,
+        unset="the last",
+        minimum=1,
+        shown_if=lambda splitting: bool(splitting.folds),
     )
     part: Part = setting(
         "train",
         "Part",
         "the part to show or export",
-        shown_if=lambda splitting: bool(splitting.split or splitting.split_at),
+        shown_if=lambda splitting: _holds_out(splitting) and not splitting.latest,
+    )
+    latest: bool = setting(
+        False,
+        "Latest window",
+        "in place of a part, the last window of each series, for the forecast itself",
+        kinds=_SERIES,
+        is_rare=True,
     )
 
 

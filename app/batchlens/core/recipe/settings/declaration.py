@@ -33,6 +33,7 @@ class About:
     maximum: float | None
     is_path: bool
     shown_if: Callable[[Any], bool] | None
+    is_rare: bool
 
 
 def setting(
@@ -46,14 +47,16 @@ def setting(
     maximum: float | None = None,
     is_path: bool = False,
     shown_if: Callable[[Any], bool] | None = None,
+    is_rare: bool = False,
 ) -> Value:
     """Declare a field of a section. Its annotation gives the type.
 
     The types are bool, int, float, str, a `Literal` of choices, `X | None` and `tuple[X, ...]`.
     `kinds` narrows the section's kinds, `unset` is what the form shows for None or (), and
     `shown_if` takes the section and says whether the form has a use for the setting.
+    The form folds away one that `is_rare` until it is set.
     """
-    about = About(label, help, kinds, unset, minimum, maximum, is_path, shown_if)
+    about = About(label, help, kinds, unset, minimum, maximum, is_path, shown_if, is_rare)
     return dataclasses.field(default=default, metadata={"about": about})
 
 

@@ -82,7 +82,7 @@ def split_bands(feed: SeriesFeed, group: int) -> list[Band]:
     return [
         Band.region(bounds[0], bounds[1], QColor(colours[part]), part, in_header=True)
         for index, part in enumerate(split.names if len(split.names) > 1 else ())
-        if (bounds := split.bounds[group, index : index + 2])[0] < bounds[1]
+        if (bounds := (split.firsts[group, index], split.stops[group, index]))[0] < bounds[1]
     ]
 
 

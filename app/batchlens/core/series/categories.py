@@ -1,0 +1,90 @@
+"""Words as numbers: true and false become 1 and 0, and any other words their sorted places."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from batchlens.core.arrays import Floats
+from batchlens.core.batch.spellings import other_spellings
+from batchlens.core.errors import InputError
+from batchlens.core.recipe.settings.series import code_text
+from batchlens.core.series.columns import NumericColumn, folded, named_columns
+from batchlens.core.series.readings import Readings
+from batchlens.core.series.table import Series
+
+BOOLEAN = ("false", "true")
+# In sorted order false comes before true, but these must hold where only one of them occurs.
+_TRUTH = {
+    "false": 0,
+    "no": 0,
+    "n": 0,
+    "f": 0,
+    "off": 0,
+    "true": 1,
+    "yes": 1,
+    "y": 1,
+    "t": 1,
+    "on": 1,
+}
+
+
+def word_columns(series: Series) -> tuple[str, ...]:
+    return (*series.labels, *series.key_names)
+
+
+def words_of(series: Series, name: str) -> pl.Series:
+    """In file order, with null for an empty cell."""
+    if name in series.labels:
+        return series.labels[name].cast(pl.String).replace("", None)
+    assert series.groups is not None
+    if len(series.key_names) > 1 and any(
+        one.count(" / ") >= len(series.key_names) for one in series.group_names
+    ):
+        raise InputError(
+            f"{name!r} cannot be used apart from the other series columns, since one of their "
+            "cells holds ' / '. Replace that in the file."
+        )
+    return pl.Series(name, key_cells(series, name)).gather(series.groups)
+
+
+def key_cells(series: Series, name: str) -> list[str]:
+    """What one of the series columns holds for each of the `group_names`."""
+    keys = series.key_names
+    parts = (group.split(" / ", len(keys) - 1) for group in series.group_names)
+    return [one[min(keys.index(name), len(one) - 1)] for one in parts]
+
+
+def with_categories(
+    readings: Readings, named: tuple[str, ...], numbered: tuple[str, ...]
+) -> Readings:
+    """Adds the `named` columns of words. The columns in `numbered` hold categories too."""
+    series = readings.timeline.series
+    # A name with commas in it arrives in pieces.
+    asked = f",{folded(','.join((*named, *numbered)))},"
+    wanted = [name for name in word_columns(series) if f",{folded(name)}," in asked]
+    readings = readings.with_columns({n: _of_words(n, words_of(series, n)) for n in wanted})
+    columns = named_columns(readings.table, numbered, "categories")
+    return readings.with_columns({c.name: _of_numbers(c) for c in columns if not c.categories})
+
+
+def _of_words(name: str, cells: pl.Series) -> NumericColumn:
+    words: Sequence[str] = cells.drop_nulls().unique().to_list()
+    if pl.Series(words, dtype=pl.String).cast(pl.Float64, strict=False).is_not_null().all():
+        return NumericColumn.of(name, cells.cast(pl.Float64).to_numpy())
+    if all(word.lower() in _TRUTH for word in words):
+        codes, names = {word: _TRUTH[word.lower()] for word in words}, list(BOOLEAN)
+    else:
+        usual = other_spellings(cells)
+        names = sorted(set(words) - usual.keys())
+        places = {word: place for place, word in enumerate(names)}
+        codes = {word: places[usual.get(word, word)] for word in words}
+    values = cells.replace_strict(codes, return_dtype=pl.Float64).to_numpy()
+    return NumericColumn.of(name, values, tuple(names))
+
+
+def _of_numbers(column: NumericColumn) -> NumericColumn:
+    values = column[:]
+    numbers = np.unique(values[~np.isnan(values)])
+    codes: Floats = np.where(np.isnan(values), np.nan, numbers.searchsorted(values))
+    return NumericColumn.of(column.name, codes, tuple(map(code_text, numbers.tolist())))

@@ -1,0 +1,167 @@
+"""One row for each time: repeated times merged, or all readings put on a regular grid.
+
+Below a day, a step holds the readings after the step before and up to its own time. A day, week,
+month or year holds the readings of the period that it names. Nothing is interpolated.
+"""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from batchlens.core.arrays import Array, Floats, Ints
+from batchlens.core.errors import InputError, Remedy
+from batchlens.core.recipe.settings.series import Aggregate
+from batchlens.core.runtime.memory import require_memory
+from batchlens.core.runtime.threads import two_at_once
+from batchlens.core.series.clock import DAY, HOUR, MINUTE, SECOND, WEEK
+from batchlens.core.series.columns import NumericColumn
+from batchlens.core.series.readings import Readings
+from batchlens.core.series.timeline import Timeline
+from batchlens.core.stretches import spread
+
+_MICROSECONDS = {
+    "ms|milliseconds?": 1000,
+    "s|secs?|seconds?": SECOND,
+    "m|t|mins?|minutes?": MINUTE,
+    "h|hours?": HOUR,
+    "d|days?": DAY,
+    "w|weeks?": WEEK,
+}
+_MONTHS = {"mo|months?": 1, "q|quarters?": 3, "y|years?": 12}
+# 1970 began on a Thursday.
+FIRST_MONDAY = 4 * DAY
+# Of a step: a time that is this much late has only been rounded.
+ROUNDING = 1e-6
+_MOST_ROWS = 2**40
+_UNDO = [Remedy("Do not resample", {"resample": None})]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Step k is at `origin + k * size`, in months or on the scale of `Timeline.clock`."""
+
+    size: float
+    origin: int = 0
+    in_months: bool = False
+    # Its steps are days or longer, by the clock on the wall.
+    has_periods: bool = False
+
+    def steps(self, timeline: Timeline) -> Ints:
+        """The step that each row belongs to."""
+        assert timeline.clock is not None
+        if not timeline.has_calendar:
+            steps = np.ceil(timeline.clock / self.size - ROUNDING)
+            return np.asarray(steps.clip(-(2**61), 2**61), np.int64)
+        if not self.has_periods:
+            return np.asarray(-((self.origin - timeline.clock) // int(self.size)))
+        wall = timeline.wall_time(np.arange(len(timeline)))
+        if self.in_months:
+            wall = wall.view("datetime64[us]").astype("datetime64[M]").view(np.int64)
+        return (wall - self.origin) // int(self.size)
+
+    def times(self, steps: Ints) -> Array:
+        times = steps * self.size + self.origin
+        if self.in_months:
+            return times.view("datetime64[M]").astype("datetime64[us]").view(np.int64)
+        return times
+
+
+def grid_of(timeline: Timeline, text: str) -> Grid:
+    if timeline.clock is None:
+        raise InputError("--resample needs a time column, and this table has none.", _UNDO)
+    written = re.fullmatch(r"(\d*\.?\d+)? *([a-zA-Z]*)", text.strip())
+    # To pandas, M and MS are months.
+    unit = (
+        {"M": "mo", "MS": "mo", "ME": "mo"}.get(written[2], written[2].lower()) if written else ""
+    )
+    count = float(written[1] or 1) if written else 0
+    size, months = (
+        next((count * each for names, each in units.items() if re.fullmatch(names, unit)), 0)
+        for units in (_MICROSECONDS, _MONTHS)
+    )
+    if not timeline.has_calendar:
+        if count and (not unit or (size and timeline.counts_seconds)):
+            return Grid(size / SECOND or count)
+        wanted = "a number on the scale of the time column, such as 0.5 or 10"
+    elif 0 < months < 12_000 and months % 1 == 0:
+        return Grid(int(months), in_months=True, has_periods=True)
+    elif 1 <= size < 2**56:
+        if size % DAY == 0:
+            return Grid(round(size), 0 if size % WEEK else FIRST_MONDAY, has_periods=True)
+        return Grid(round(size), -int(timeline.utc_offsets(np.array([0]))[0]) * MINUTE)
+    else:
+        wanted = "a step such as 30s, 15min, 1h, 1d, 1w or 1mo"
+    raise InputError(f"--resample must be {wanted}, not {text!r:.40}.", _UNDO)
+
+
+def merge_repeats(readings: Readings, how: str, latest: frozenset[str]) -> Readings:
+    """The columns in `latest`, and categories, take their last reading whatever `how` is."""
+    timeline = readings.timeline
+    if how not in ("sum", "mean") or not len(repeats := timeline.pace.repeats):
+        return readings
+    is_first = np.ones(len(timeline), np.bool_)
+    is_first[repeats] = False
+    firsts, places = np.flatnonzero(is_first), is_first.cumsum() - 1
+    values = _aggregated(readings, places, len(firsts), "sum" if how == "sum" else "mean", latest)
+    edges = firsts.searchsorted(timeline.edges)
+    return readings.with_new_rows(firsts, edges, timeline.times_as_read(firsts), values)
+
+
+def resample(
+    readings: Readings, step: str | None, how: Aggregate, latest: frozenset[str], common_end: bool
+) -> Readings:
+    if step is None:
+        return readings
+    timeline = readings.timeline
+    grid = grid_of(timeline, step)
+    steps, firsts = grid.steps(timeline), timeline.edges[:-1]
+    low, high = np.minimum.reduceat(steps, firsts), np.maximum.reduceat(steps, firsts)
+    counts = (high.max() if common_end else high) - low + 1
+    total = int(min(counts.sum(dtype=float), _MOST_ROWS))
+    what = f"A grid of {total:,} rows"
+    require_memory(
+        total * (64 + 10 * len(readings.table.columns)), what, "Use a longer step.", _UNDO
+    )
+    edges = np.append(0, counts.cumsum())
+    places = steps + np.repeat(edges[:-1] - low, np.diff(timeline.edges))
+    # An absent step has no line of its own, and takes that of the reading before it.
+    sources = np.zeros(total, np.int64)
+    sources[places] = np.arange(len(places))
+    return readings.with_new_rows(
+        np.maximum.accumulate(sources),
+        edges,
+        grid.times(spread(low, counts)),
+        _aggregated(readings, places, total, how, latest),
+        on_the_wall=grid.has_periods,
+    )
+
+
+def aggregate_of(column: NumericColumn, how: Aggregate, latest: frozenset[str]) -> Aggregate:
+    return "last" if column.categories or column.name in latest else how
+
+
+def _aggregated(
+    readings: Readings, places: Ints, count: int, how: Aggregate, latest: frozenset[str]
+) -> dict[str, Floats]:
+    """Row i goes to `places[i]`. Where rows came and none had a reading, the value is missing."""
+    is_absent = np.bincount(places, minlength=count) == 0
+
+    def aggregated(column: NumericColumn) -> Floats:
+        values, own = readings.timeline.in_order(column[:]), places
+        if column.missing:
+            was_read = ~np.isnan(values)
+            values, own = values[was_read], places[was_read]
+        method, result = aggregate_of(column, how, latest), np.full(count, np.nan)
+        if method == "last":
+            result[own] = values
+            return result
+        counts, sums = np.bincount(own, minlength=count), np.bincount(own, values, count)
+        np.divide(sums, counts if method == "mean" else 1, out=result, where=counts > 0)
+        if method == "sum":
+            result[is_absent] = 0
+        return result
+
+    columns = readings.table.columns
+    results = two_at_once(aggregated, list(columns.values()), "Making the grid", len(places))
+    return dict(zip(columns, results, strict=True))

@@ -1,0 +1,63 @@
+"""Rows in time order with their columns: what each step of preparation takes and gives."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from batchlens.core.arrays import Array, Floats, Ints
+from batchlens.core.series.columns import NumericColumn, NumericColumns
+from batchlens.core.series.table import Series
+from batchlens.core.series.timeline import Timeline
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    timeline: Timeline
+    table: NumericColumns
+
+    def with_columns(self, columns: Mapping[str, NumericColumn]) -> "Readings":
+        if not columns:
+            return self
+        return replace(self, table=replace(self.table, columns={**self.table.columns, **columns}))
+
+    def with_new_rows(
+        self,
+        sources: Ints,
+        edges: Ints,
+        times: Array | None,
+        values: Mapping[str, Floats],
+        on_the_wall: bool = False,
+    ) -> "Readings":
+        """The same series on other rows. Each takes its line and words from its row in `sources`.
+
+        `times` are on the scale of `Timeline.clock` or `on_the_wall`; `values` hold every column.
+        """
+        timeline, old = self.timeline, self.timeline.series
+        rows = timeline.file_rows(sources)
+        calendar = None if times is None or old.time is None else times.view("datetime64[us]")
+        series = Series(
+            values,
+            old.lines[rows],
+            calendar,
+            None if old.utc_offsets is None or on_the_wall else old.utc_offsets[rows],
+            times if calendar is None else None,
+            None if old.groups is None else old.groups[rows],
+            old.group_names,
+            {name: cells.gather(pl.Series(rows)) for name, cells in old.labels.items()},
+            old.notes,
+        )
+        columns = {
+            name: NumericColumn.of(name, values[name], column.categories)
+            for name, column in self.table.columns.items()
+        }
+        # The clock stands still in an hour that autumn repeats.
+        clock = times
+        if times is not None and timeline.clock is not None and old.is_local:
+            falls = np.setdiff1d(np.flatnonzero(times[1:] < times[:-1]) + 1, edges)
+            clock = np.maximum(times, timeline.clock[sources]) if len(falls) else times
+        return Readings(
+            Timeline(series, None, edges, clock, longest_pause=timeline.longest_pause),
+            NumericColumns(columns, {}),
+        )

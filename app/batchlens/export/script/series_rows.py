@@ -1,0 +1,172 @@
+"""The steps that make rows and columns which the file does not have."""
+
+import numpy as np
+
+from batchlens.core.arrays import Array, Floats
+from batchlens.core.recipe.settings.series import Aggregate
+from batchlens.core.series.clock import DAY, HOUR, MINUTE, SECOND
+from batchlens.core.series.feed import SeriesFeed
+from batchlens.core.series.grid import ROUNDING, aggregate_of, grid_of
+from batchlens.core.series.readings import Readings
+from batchlens.export.script.draft import Code, Draft
+from batchlens.export.script.literals import literal
+
+_UNITS = {"D": DAY, "h": HOUR, "m": MINUTE, "s": SECOND, "us": 1}
+SERIES_OF_ROWS = "np.repeat(np.arange(len(edges) - 1), np.diff(edges))"
+_MERGED = '''
+def merged(places, count, methods):
+    """Row i goes to places[i]. Each column has its method: mean, last or sum."""
+    result = np.full((count, len(methods)), np.nan)
+    for column, new, method in zip(values.T, result.T, methods, strict=True):
+        rows, column = places[~np.isnan(column)], column[~np.isnan(column)]
+        if method == "last":
+            new[rows] = column
+        else:
+            divisor = np.bincount(rows)[rows] if method == "mean" else 1
+            new[rows] = np.bincount(rows, column)[rows] / divisor
+        if method == "sum":
+            new[np.bincount(places, minlength=count) == 0] = 0
+    return result
+'''
+_CALENDAR = {"weekday": "weekday() - 1", "dayofyear": "ordinal_day()"}
+
+
+def timedelta_code(microseconds: int) -> str:
+    unit = next(unit for unit, size in _UNITS.items() if microseconds % size == 0)
+    return f"np.timedelta64({microseconds // _UNITS[unit]}, {literal(unit)})"
+
+
+def read_names(feed: SeriesFeed) -> list[str]:
+    """The used columns that come from the file. Those of the calendar follow them."""
+    return [c.name for c in feed.used_columns if c.name not in feed.prepared.use.calendar]
+
+
+def values_of(readings: Readings, names: list[str]) -> Floats:
+    in_order, columns = readings.timeline.in_order, readings.table.columns
+    return np.column_stack([in_order(columns[name][:]) for name in names])
+
+
+def _rows_of(readings: Readings, feed: SeriesFeed) -> dict[str, Array]:
+    timeline = readings.timeline
+    rows = {"values": values_of(readings, read_names(feed)), "edges": timeline.edges}
+    if timeline.clock is not None:
+        rows["time"] = timeline.time_values(np.arange(len(timeline)))
+    return rows
+
+
+def _methods(feed: SeriesFeed, how: Aggregate) -> str:
+    columns = (feed.table.columns[name] for name in read_names(feed))
+    return literal([aggregate_of(column, how, feed.prepared.levels) for column in columns])
+
+
+def write_grid(draft: Draft, feed: SeriesFeed) -> None:
+    prepared, windowing = feed.prepared, feed.recipe.windowing
+    if prepared.history is not prepared.as_read:
+        draft.run(_MERGED)
+    if prepared.merged is not prepared.as_read:
+        methods = _methods(feed, "sum" if windowing.repeats == "sum" else "mean")
+        rule = [
+            "# The rows of one time become one.",
+            "is_first = np.append(True, time[1:] != time[:-1])",
+            "is_first[edges[:-1]] = True",
+            f"values = merged(is_first.cumsum() - 1, is_first.sum(), {methods})",
+            "time, edges = time[is_first], np.flatnonzero(is_first).searchsorted(edges)",
+        ]
+        draft.derive(rule, **_rows_of(prepared.merged, feed))
+    if windowing.resample is not None:
+        steps, times = _grid_code(feed, windowing.resample)
+        high = "steps.max()" if windowing.common_end else "steps[edges[1:] - 1]"
+        rule = [
+            "# A regular grid. No step holds a reading that is later than it.",
+            *steps,
+            f"firsts, series = steps[edges[:-1]], {SERIES_OF_ROWS}",
+            f"edges = np.append(0, np.cumsum({high} - firsts + 1))",
+            "places = steps - firsts[series] + edges[series]",
+            f"values = merged(places, edges[-1], {_methods(feed, windowing.aggregate)})",
+            "steps = np.arange(edges[-1]) + np.repeat(firsts - edges[:-1], np.diff(edges))",
+            f"time = {times}",
+        ]
+        draft.write("")
+        draft.derive(rule, **_rows_of(prepared.history, feed))
+
+
+def _grid_code(feed: SeriesFeed, step: str) -> tuple[Code, str]:
+    """The code for each row's step, and the expression for each step's time."""
+    timeline = feed.prepared.merged.timeline
+    grid = grid_of(timeline, step)
+    if not timeline.has_calendar:
+        steps = f"steps = np.ceil(time / STEP - {ROUNDING}).astype(int)"
+        return [f"STEP = {grid.size!r}", steps], "steps * STEP"
+    if grid.in_months:
+        steps = 'steps = time.astype("datetime64[M]").astype(int) // MONTHS'
+        times = '(steps * MONTHS).astype("datetime64[M]").astype(time.dtype)'
+        return [f"MONTHS = {grid.size}", steps], times
+    origin = literal(str(np.datetime_as_string(np.datetime64(grid.origin, "us"), "auto")))
+    code = [
+        f'ORIGIN, STEP = np.datetime64({origin}, "us"), {timedelta_code(int(grid.size))}',
+        "steps = "
+        + ("(time - ORIGIN) // STEP" if grid.has_periods else "-((ORIGIN - time) // STEP)"),
+    ]
+    return code, "ORIGIN + steps * STEP"
+
+
+def write_outlook(draft: Draft, feed: SeriesFeed) -> None:
+    """Gives `origins`, and adds the rows that lie ahead."""
+    outlook, history = feed.prepared.outlook, feed.prepared.history.timeline
+    if outlook is None:
+        return
+    names = read_names(feed)
+    observed = [names.index(name) for name in outlook.observed]
+    rule = [
+        "# Each series ends with its last reading. Later rows hold what is known in advance.",
+        f"read = np.flatnonzero(~np.isnan(values[:, {observed}]).all(1))",
+        "origins = read[read.searchsorted(edges[1:]) - 1]",
+    ]
+    draft.write("")
+    draft.derive(rule, origins=outlook.origins - (feed.timeline.edges - history.edges)[:-1])
+    if not outlook.added.any():
+        return
+    draft.run(
+        "added = np.maximum(origins + 1 + HORIZON - edges[1:], 0)",
+        "ends, moves = np.repeat(edges[1:], added), np.append(0, added.cumsum())",
+        "values = np.insert(values, ends, np.nan, axis=0)",
+        "edges, origins = edges + moves, origins + moves[:-1]",
+    )
+    if "part" in draft.names:
+        draft.run("part = np.insert(part, ends, -1)")
+    if history.clock is not None:
+        step = history.pace.step or 1
+        size = timedelta_code(round(step)) if history.has_calendar else literal(step)
+        rule = [
+            "# The times of the rows that were added.",
+            "ahead = np.concatenate([np.arange(count) + 1 for count in added])",
+            f"future = time[ends - 1] + ahead * {size}",
+        ]
+        added = draft.names["ends"] + np.arange(outlook.added.sum())
+        draft.derive(rule, future=feed.timeline.time_values(added))
+        draft.run("time = np.insert(time, ends, future)")
+
+
+def write_covariates(draft: Draft, feed: SeriesFeed) -> None:
+    final, used = feed.prepared.final, [column.name for column in feed.used_columns]
+    if "static" in feed.fields:
+        rule = [
+            "# A series needs to give a static value only once.",
+            f"once = {[used.index(name) for name in feed.fields['static'].names]}",
+            "values = values.copy()",
+            f"values[:, once] = np.fmin.reduceat(values[:, once], edges[:-1])[{SERIES_OF_ROWS}]",
+        ]
+        values = values_of(final, read_names(feed))
+        if not np.array_equal(values, draft.names["values"], equal_nan=True):
+            draft.derive(rule, values=values)
+    units = dict(zip(feed.prepared.use.calendar, feed.recipe.columns.calendar, strict=True))
+    if made := [name for name in used if name in units]:
+        calls = (f"dates.{_CALENDAR.get(units[name], f'{units[name]}()')}" for name in made)
+        rule = [
+            "# From the clock on the wall. Monday is 0.",
+            "dates = pl.Series(time).dt",
+            f"calendar = np.column_stack([{', '.join(calls)}])",
+        ]
+        draft.write("")
+        draft.derive(rule, calendar=values_of(final, made))
+        draft.run("values = np.hstack([values, calendar])", f"USED = [*USED, *{literal(made)}]")
