@@ -22,9 +22,8 @@ _MODEL_IMPORTS = {
     "ImmutableSandboxedEnvironment": "from jinja2.sandbox import ImmutableSandboxedEnvironment",
     "Tokenizer": "from tokenizers import Tokenizer",
     "pad_sequence": "from torch.nn.utils.rnn import pad_sequence",
-    "DataLoader": "from torch.utils.data import DataLoader, Dataset",
-    "default_collate": "from torch.utils.data import DataLoader, Dataset, default_collate",
 }
+_LOADER_NAMES = ("DataLoader", "Dataset", "default_collate")
 _STRING = r"""r?(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')"""
 _PIECES = re.compile(rf"{_STRING}|[][(){{}},]| (?=for |if |else )")
 
@@ -32,12 +31,14 @@ _PIECES = re.compile(rf"{_STRING}|[][(){{}},]| (?=for |if |else )")
 def laid_out(docstring: str, lines: Sequence[str]) -> str:
     body = [short for line in _spaced("\n".join(lines).split("\n")) for short in _broken(line)]
     tree = ast.parse("\n".join(body))
-    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
-    if "default_collate" in used:
-        used.remove("DataLoader")
+    names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
+    # A series has a variable `time`, and a chat template needs the module.
+    used = {n.id for n in names} - {n.id for n in names if isinstance(n.ctx, ast.Store)}
+    loading = ", ".join(name for name in _LOADER_NAMES if name in used)
+    of_torch = {"DataLoader": f"from torch.utils.data import {loading}"}
     groups = [
         "\n".join(line for name, line in imports.items() if name in used)
-        for imports in (STANDARD_IMPORTS, DATA_IMPORTS | _MODEL_IMPORTS)
+        for imports in (STANDARD_IMPORTS, DATA_IMPORTS | _MODEL_IMPORTS | of_torch)
     ]
     return "\n\n".join([docstring, *groups, "\n".join(body)]) + "\n"
 
