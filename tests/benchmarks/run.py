@@ -21,6 +21,7 @@ JOBS = {
     "csv": "processes",
     "start-window": "processes",
     "start-render": "processes",
+    "shard": "shards",
     "grid-frame": "frames",
     "grid-jump": "frames",
     "plot-frame": "frames",
@@ -66,6 +67,8 @@ def main():
 
 def described(row):
     memory = f", memory {row['memory_per_file']:.1f}x the file" if "memory_per_file" in row else ""
+    if "memory_ratio" in row:
+        memory = f", memory {row['memory_ratio']:.2f}x the peer's"
     return (
         f"{row['name']:18} {row['ours_s']:9.4f} s  against {row['peer_s']:9.4f} s "
         f"{row['ratio']:5.1f}x  {row['peer']}{memory}"

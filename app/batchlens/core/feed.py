@@ -78,6 +78,11 @@ class Feed(ABC):
         """None unless the batches are built from a file of chats."""
         return None
 
+    @property
+    def has_stored_ids(self) -> bool:
+        """The batches are built from a token file, so there is no text behind them."""
+        return False
+
     def why_empty(self) -> InputError | None:
         """The explanation, with remedies, if the data gives nothing to batch."""
         return None
@@ -126,6 +131,19 @@ class BuiltFeed(Feed):
     def cut_count(self) -> int:
         """How many items truncation has shortened."""
         return 0
+
+    @property
+    def rows_by_length(self) -> Ints | None:
+        """How many of the epoch's rows have each length; None if all are equally long."""
+        lengths = self.item_lengths
+        if lengths is None:
+            return None
+        is_whole = self.epoch.edges[-1] == len(lengths)
+        return np.bincount(lengths if is_whole else lengths[self.epoch.order])
+
+    def unchecked(self) -> list[str]:
+        """Sentences on what the checks could not tell about the file."""
+        return []
 
     @property
     def model_facts(self) -> Facts | None:

@@ -46,9 +46,10 @@ class Tab:
 
 TABS = (
     Tab("source", _BUILT),
-    Tab("data", _BUILT),
+    Tab("data", _BUILT, lambda feed: not feed.has_stored_ids),
+    Tab("documents", (Kind.TEXT,), lambda feed: feed.has_stored_ids),
     Tab("vocabulary", (Kind.TEXT,)),
-    Tab("encoding", (Kind.TEXT,)),
+    Tab("encoding", (Kind.TEXT,), lambda feed: not feed.has_stored_ids),
     Tab("windows", (Kind.SERIES,)),
     Tab("items", (Kind.BATCHES,), lambda f: isinstance(f, CapturedFeed) and f.sampling.of_items),
     Tab("fields", (Kind.BATCHES,)),
@@ -162,6 +163,8 @@ class ViewTabs(QWidget):
         names = [tab.name for tab in self._tabs]
         asked, _, page = (self._asked or "").partition("/")
         self._asked = None
+        if asked == "data" and "documents" in names:
+            asked = "documents"
         name = asked if asked in names else otherwise
         if name is not None:
             self.bar.blockSignals(True)

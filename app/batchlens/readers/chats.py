@@ -140,6 +140,7 @@ class _Reading:
             decisions,
             tuple(self._keys),
             skipped,
+            parts=stored.parts,
             unread_columns=tuple(key for key, is_lost in self._keys.items() if is_lost),
         )
         return self._collector.finish(notes)

@@ -16,6 +16,7 @@ from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.recipe.stages import Stages
 from batchlens.readers.batches import holds_batches, open_batches
 from batchlens.readers.file_changes import FileStamp, file_stamp, refusing_changes
+from batchlens.readers.formats.npy_header import one_axis_of_ids
 from batchlens.readers.paths import refuse_pipe
 from batchlens.readers.stored.documents import document_format
 from batchlens.readers.stored.recipes import is_recipe, path_settings, read_recipe
@@ -25,11 +26,13 @@ if TYPE_CHECKING:
     from batchlens.core.text.chats import Chats
     from batchlens.core.text.corpus import Corpus
     from batchlens.core.text.feed import TextFeed
+    from batchlens.core.text.stored_ids import StoredIds
     from batchlens.core.text.vocabulary import Vocabulary
     from batchlens.readers.stored.vocabularies import SavedVocabulary
 
 _SLOW_BYTES = 30_000_000
 _PREVIEW_ROWS = 5_000
+_PREVIEW_TABLE_ROWS = 1_000
 _PREVIEW_BYTES = 3_000_000
 
 
@@ -88,7 +91,8 @@ def _why_idle(declared: Setting, feed: Feed) -> str | None:
     if declared.name in feed.unused_settings():
         return f"for this data ({', '.join(feed.trail())})"
     section = getattr(recipe, declared.section)
-    if about.shown_if and not about.shown_if(section):
+    is_offered = declared.name == "part" and len(feed.choices().get("part", ())) > 1
+    if about.shown_if and not is_offered and not about.shown_if(section):
         return f"with the other {section.TITLE} settings as they are"
     return None
 
@@ -129,7 +133,7 @@ class Opener:
                 else "Open it in the window"
             )
             raise InputError(f"{self.path.name} is a saved {format}, not data. {use}.")
-        if recipe.read_options.kind is None and holds_batches(self.path):
+        if recipe.read_options.kind is None and _holds_batches(self.path, recipe):
             subwords = self._load_subwords(recipe)
             with refusing_changes(self.path):
                 return open_batches(self.path, recipe, subwords)
@@ -142,23 +146,20 @@ class Opener:
 
     def preview(self, recipe: Recipe) -> Feed | None:
         """The first rows of a file that is slow to read whole; None for any other."""
-        stamp = file_stamp(self.path)
-        if stamp is None or stamp[1] < _SLOW_BYTES or recipe.read_options.first_rows is not None:
+        if recipe.read_options.first_rows is not None:
             return None
         try:
-            if holds_batches(self.path):
+            if (rows := _rows_to_preview(self.path, recipe.read_options)) is None:
                 return None
-            with self.path.open("rb") as file:
-                rows = file.read(_PREVIEW_BYTES).count(b"\n")
-            first_rows = recipe.changed(first_rows=min(max(rows, 1), _PREVIEW_ROWS))
             self._previewer = self._previewer or Opener(self.path)
-            return self._previewer.open(first_rows)
+            return self._previewer.open(recipe.changed(first_rows=min(max(rows, 1), _PREVIEW_ROWS)))
         except (InputError, OSError):
             # The whole file may settle what its start cannot, or else gives the right message.
             return None
 
     def _build(self, recipe: Recipe) -> BuiltFeed:
         from batchlens.core.series.table import Series
+        from batchlens.core.text.stored_ids import StoredIds
 
         has_subwords = self._subwords is not None or recipe.tokenizing.is_subword
         has_model = has_subwords or recipe.chatting.chat_template is not None
@@ -170,7 +171,22 @@ class Opener:
             from batchlens.core.series.feed import build_series_feed
 
             return build_series_feed(data, recipe, self._stages)
+        if isinstance(data, StoredIds):
+            return self._build_ids(data, recipe)
         return self._build_text(data, recipe)
+
+    def _build_ids(self, stored: "StoredIds", recipe: Recipe) -> "TextFeed":
+        from batchlens.core.text.id_feed import build_id_feed
+        from batchlens.core.text.packed_feed import pack_feed
+
+        if recipe.tokenizing.tokenizer and not recipe.tokenizing.is_subword:
+            raise InputError(
+                f"{self.path.name} holds ids, not text, so --tokenizer must be the one that made "
+                "them: a tokenizer.json or a Hugging Face name.",
+                [Remedy("Show the ids alone", {"tokenizer": None})],
+            )
+        feed = build_id_feed(stored, recipe, self._stages, self._load_subwords(recipe))
+        return feed if "pack" in feed.unused_settings() else pack_feed(feed, self._stages)
 
     def _build_text(self, corpus: "Corpus", recipe: Recipe) -> "TextFeed":
         from batchlens.core.text.feed import build_text_feed
@@ -226,7 +242,8 @@ class Opener:
             source = template_source(template)
             return build_chat_feed(chats, rules, self._vocabulary_stages, None, source)
         corpus = self._vocabulary_stages.run(_read, path, read_options)
-        assert isinstance(corpus, Corpus)
+        if not isinstance(corpus, Corpus):
+            raise InputError(f"{path.name} holds ids, and no text to build a vocabulary from.")
         return build_text_feed(corpus, rules, self._vocabulary_stages)
 
     def _load_subwords(self, recipe: Recipe) -> Subwords | None:
@@ -237,7 +254,26 @@ class Opener:
         return self._stages.run(load_subwords, recipe.tokenizing.tokenizer)
 
 
-def _read(path: Path, read_options: ReadOptions) -> "Corpus | Series":
+def _rows_to_preview(path: Path, read_options: ReadOptions) -> int | None:
+    if path.is_dir() and not holds_batches(path):
+        from batchlens.readers.formats.format import SourceFile
+        from batchlens.readers.formats.stored_tables import stored_table
+
+        table = stored_table(SourceFile(path, read_options))
+        return _PREVIEW_TABLE_ROWS if table and table.size >= _SLOW_BYTES else None
+    # A shard opens at once, whatever its size.
+    is_shard = path.suffix in (".bin", ".idx") or read_options.dtype
+    if is_shard or path.stat().st_size < _SLOW_BYTES or holds_batches(path):
+        return None
+    with path.open("rb") as file:
+        return file.read(_PREVIEW_BYTES).count(b"\n")
+
+
+def _holds_batches(path: Path, recipe: Recipe) -> bool:
+    return not recipe.read_options.dtype and holds_batches(path) and one_axis_of_ids(path) is None
+
+
+def _read(path: Path, read_options: ReadOptions) -> "Corpus | Series | StoredIds":
     from batchlens.readers.source import read_source
 
     with refusing_changes(path):

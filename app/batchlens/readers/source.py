@@ -6,15 +6,35 @@ from batchlens.core.errors import InputError
 from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.series.table import Series
 from batchlens.core.text.corpus import Corpus
-from batchlens.readers.formats import delimited, json_records, parquet, prose
+from batchlens.core.text.stored_ids import StoredIds
+from batchlens.readers.formats import (
+    arrow,
+    delimited,
+    id_table,
+    json_records,
+    llmc_shard,
+    megatron_shard,
+    npy_shard,
+    parquet,
+    prose,
+    raw_shard,
+    shard_folder,
+)
 from batchlens.readers.formats.format import SourceFile
 from batchlens.readers.tables.reading import read_table
 from batchlens.readers.tables.table import Table
 from batchlens.readers.text_file import explaining_failures
 
 FORMATS = (
+    megatron_shard.FORMAT,
+    llmc_shard.FORMAT,
+    npy_shard.FORMAT,
+    id_table.FORMAT,
+    shard_folder.FORMAT,
+    arrow.FORMAT,
     prose.FOLDER,
     parquet.FORMAT,
+    raw_shard.FORMAT,
     prose.TAGGED,
     json_records.FORMAT,
     delimited.FORMAT,
@@ -22,7 +42,7 @@ FORMATS = (
 )
 
 
-def read_source(path: Path, read_options: ReadOptions) -> Corpus | Series:
+def read_source(path: Path, read_options: ReadOptions) -> Corpus | Series | StoredIds:
     """The result's `notes` say how the file was read; for a table, `notes.layout` says it all."""
     file = SourceFile(path, read_options)
     with explaining_failures(path):

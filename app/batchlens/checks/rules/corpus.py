@@ -76,10 +76,10 @@ def special_token_in_text(feed: TextFeed) -> Finding | None:
 
 @feed_rule(Kind.TEXT, "truncation")
 def truncation(feed: TextFeed) -> Finding | None:
+    if not feed.cut_count:
+        return None
     full, cut = feed.full_lengths, feed.steps_cut
     cut_items = np.flatnonzero(cut)
-    if not len(cut_items):
-        return None
     rules = feed.frame.rules
     share = cut.sum() / full.sum()
     loses_end = (
@@ -102,6 +102,8 @@ def truncation(feed: TextFeed) -> Finding | None:
 
 @feed_rule(Kind.TEXT, "padding-waste")
 def padding_waste(feed: TextFeed) -> Finding | None:
+    if feed.tokenized.is_stream and feed.has_stored_ids:
+        return None
     share = _padded_share(feed, feed.frame, feed.epoch) if feed.batch_count else 0
     if share < _WASTEFUL_PADDING:
         return None
@@ -167,7 +169,7 @@ def _padded_share(feed: TextFeed, frame: RowFormat, epoch: Epoch) -> float:
 
 def _place(feed: TextFeed, item: int, steps: tuple[int, int] | None) -> Place:
     batch, row = feed.epoch.locate(item) or (None, None)
-    line = int(feed.corpus.lines[feed.source_of(item, None, 0)[0]])
+    line = feed.line_of(feed.source_of(item, None, 0)[0])
     return Place(batch, feed.field_cut(item), row, steps, line)
 
 
@@ -175,9 +177,7 @@ def _first_place_of(feed: TextFeed, marked: Bools) -> tuple[Place, ...]:
     """Where a marked code first occurs in the part on show, or failing that in the file."""
     source = feed.tokenized
     position = _first_marked(source.codes, marked, int(feed.rows.starts[0]))
-    example = source.example_at(position)
-    line = int(feed.corpus.lines[example])
-    cell = feed.cell_of(example, position - int(source.offsets[example]))
+    line, cell = feed.line_of(source.example_at(position)), feed.cell_at(position)
     if cell is None:
         return (Place(line=line),)
     batch, row, field, step = cell
@@ -187,7 +187,7 @@ def _first_place_of(feed: TextFeed, marked: Bools) -> tuple[Place, ...]:
 def _first_marked(codes: Ints, marked: Bools, start: int) -> int:
     size = 200_000
     for begin in (*range(start, len(codes), size), *range(0, start, size)):
-        hits = marked.take(codes[begin : begin + size])
+        hits = marked.take(codes[begin : begin + size], mode="clip")
         if hits.any():
             return int(begin + hits.argmax())
     return start

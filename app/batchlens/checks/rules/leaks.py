@@ -287,7 +287,7 @@ class SplitLeak(Tracker):
 def leak_in_a_corpus(feed: "TextFeed") -> Finding | None:
     """Texts are compared as written, since cutting and <unk> make different ones alike."""
     tokens, (training, *later) = feed.tokenized, feed.parts.rows.values()
-    if not later:
+    if not later or (feed.id_feed and feed.id_feed.is_too_large_to_compare):
         return None
     starts = np.concatenate([rows.starts for rows in (training, *later)])
     lengths = np.concatenate([rows.lengths for rows in (training, *later)])
@@ -296,7 +296,7 @@ def leak_in_a_corpus(feed: "TextFeed") -> Finding | None:
         return None
     severity: Severity | None = ERROR
     if training.examples is None:
-        found, held = _copied_runs(tokens.codes[: starts[count]], tokens.codes[starts[count] :])
+        found, held = _copied_runs(*np.split(np.asarray(tokens.codes), [starts[count]]))
         at, what = starts[count] + found, _holds(len(found), held, "passage")
     else:
         in_letters = feed.recipe.tokenizing.tokenizer == "characters"
@@ -310,10 +310,9 @@ def leak_in_a_corpus(feed: "TextFeed") -> Finding | None:
         at, what = starts[count:][is_found], _holds(int(is_found.sum()), len(hashes), "example")
     if not severity or not len(at):
         return None
-    lines = [int(feed.corpus.lines[tokens.example_at(int(i))]) for i in at[:MOST_PLACES]]
-    finding = _SPLIT_LEAK.finding(
-        f"{what}; first on line {lines[0]:,}.", [Place(line=line) for line in lines]
-    )
+    lines = [line for i in at[:MOST_PLACES] if (line := feed.line_of(tokens.example_at(int(i))))]
+    first = f"on line {lines[0]:,}" if lines else f"at token {at[0]:,}"
+    finding = _SPLIT_LEAK.finding(f"{what}; first {first}.", [Place(line=line) for line in lines])
     return replace(finding, severity=severity, fix="Remove the repeated texts from the file.")
 
 

@@ -43,6 +43,7 @@ from batchlens.core.wording import counted
 
 if TYPE_CHECKING:
     from batchlens.core.text.chat_inspection import ChatInspection
+    from batchlens.core.text.id_feed import IdFeed
 
 Extension = TypeVar("Extension", bound="TextFeed")
 
@@ -76,6 +77,22 @@ class TextFeed(BuiltFeed):
         if self.tokenized.corpus is None:
             raise InputError("These ids came without their text.")
         return self.tokenized.corpus
+
+    @property
+    def id_feed(self) -> "IdFeed | None":
+        """The token file behind these rows, if they come from one."""
+        return None if self.unpacked is self else self.unpacked.id_feed
+
+    @property
+    def has_stored_ids(self) -> bool:
+        return self.id_feed is not None
+
+    def line_of(self, example: int) -> int | None:
+        """A table's row stands in for its line. A shard has neither."""
+        source = self.tokenized
+        if source.corpus is not None:
+            return int(source.corpus.lines[example])
+        return None if source.is_stream else example + 1
 
     @property
     def rows(self) -> RowSpans:
@@ -251,6 +268,11 @@ class TextFeed(BuiltFeed):
         """The field of ids in which an item loses the most."""
         return "input_ids"
 
+    def cell_at(self, position: int) -> tuple[int, int, str, int | None] | None:
+        """The same for a place among all the tokens."""
+        example = self.tokenized.example_at(position)
+        return self.cell_of(example, position - int(self.tokenized.offsets[example]))
+
     def step_of(self, item: int, width: int, example: int, index: int) -> tuple[str, int | None]:
         index += int(self.tokenized.offsets[example] - self.rows.starts[item])
         return "input_ids", self.frame.step_of(int(self.rows.lengths[item]), width, index)
@@ -326,8 +348,8 @@ class TextFeed(BuiltFeed):
         if rows.examples is not None:
             item = int(np.searchsorted(rows.examples, example))
             return item if item < self.item_count and rows.examples[item] == example else None
-        item = int(np.searchsorted(rows.starts, position, side="right")) - 1
-        return item if item >= 0 and position < rows.starts[item] + rows.lengths[item] else None
+        item, step = divmod(int(position - rows.starts[0]), int(rows.lengths[0]))
+        return item if 0 <= item < self.item_count and step < rows.lengths[item] else None
 
     def extra_arrays(self) -> dict[str, Array]:
         return {"class_names": np.array(self.class_names)} if self.classes else {}
@@ -373,6 +395,7 @@ class TextFeed(BuiltFeed):
             "vocabulary_order top_k min_count": subwords or is_saved,
             "vocabulary_from": subwords,
             "keep_eos": not self.frame.suffix or rules.cut_side == "left",
+            "split split_seed": self.notes.parts,
             "sos eos cut_side split_seed group_by_length pack": is_stream,
             "chat_template train_on": True,
         }

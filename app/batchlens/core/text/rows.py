@@ -1,14 +1,17 @@
 """Which stretch of a token source each row is, and to which part it belongs."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import cast
 
 import numpy as np
 
 from batchlens.core.arrays import CACHED_ROWS, Ints
+from batchlens.core.errors import InputError, Remedy
 from batchlens.core.order.splits import split_by_share
 from batchlens.core.recipe.settings.batching import Part
 from batchlens.core.stretches import spread
+from batchlens.core.text.lazy_ints import lazy_ints, positions
 from batchlens.core.text.token_source import TokenSource
 
 
@@ -51,9 +54,9 @@ class TextParts:
 
 def split_examples(source: TokenSource, shares: tuple[float, ...], seed: int | None) -> TextParts:
     offsets, lengths = source.offsets, source.lengths
-    examples = split_by_share(len(lengths), shares)
+    examples = _saved_parts(source, shares) or split_by_share(len(lengths), shares)
     rows: dict[Part, RowSpans] = {}
-    if seed is not None and len(examples) > 1:
+    if seed is not None and shares and len(examples) > 1:
         part_of_example = np.repeat(np.arange(len(examples)), [*map(len, examples.values())])
         np.random.default_rng(seed).shuffle(part_of_example)
         for number, part in enumerate(examples):
@@ -71,8 +74,40 @@ def split_examples(source: TokenSource, shares: tuple[float, ...], seed: int | N
 def split_stream(source: TokenSource, shares: tuple[float, ...], block: int) -> TextParts:
     """Blocks end one token short of their part, since each token's target is the next one."""
     rows: dict[Part, RowSpans] = {}
-    stretches = split_by_share(len(source.codes), shares)
+    stretches = {
+        part: range(source.offsets[some.start], source.offsets[some.stop])
+        for part, some in _saved_parts(source, shares).items()
+    } or split_by_share(len(source.codes), shares)
     for part, stretch in stretches.items():
-        starts = np.arange(stretch.start, stretch.stop - 1, block)
-        rows[part] = RowSpans(starts, np.minimum(block, stretch.stop - 1 - starts), None)
+        blocks = range(stretch.start, stretch.stop - 1, block)
+        # The slice spells out all but the arrays of a large shard.
+        starts, lengths = (
+            lazy_ints(len(blocks), partial(f, blocks))[:] for f in (_starts, _lengths)
+        )
+        rows[part] = RowSpans(starts, lengths, None)
     return TextParts(source, rows, stretches)
+
+
+def _starts(blocks: range, which: Ints | slice) -> Ints:
+    return blocks.start + blocks.step * positions(which)
+
+
+def _lengths(blocks: range, which: Ints | slice) -> Ints:
+    return np.minimum(blocks.step, blocks.stop - _starts(blocks, which))
+
+
+def _saved_parts(source: TokenSource, shares: tuple[float, ...]) -> dict[Part, range]:
+    """The examples of each part, where the data came with its splits."""
+    saved = source.notes.parts
+    if saved and shares:
+        raise InputError(
+            f"This data has its own parts ({', '.join(saved)}), which --split would mix. "
+            "Leave it out, or open one part's own file or folder.",
+            [Remedy("Use the saved parts", {"split": ()})],
+        )
+    parts = {}
+    for part, lines in saved.items():
+        edges = np.array([lines.start, lines.stop])
+        found = edges - 1 if source.corpus is None else np.searchsorted(source.corpus.lines, edges)
+        parts[cast(Part, part)] = range(*found.tolist())
+    return parts

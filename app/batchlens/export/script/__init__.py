@@ -14,6 +14,7 @@ from batchlens.export.script.draft import Draft
 from batchlens.export.script.loader import write_loader
 from batchlens.export.script.series import write_series_steps
 from batchlens.export.script.text import write_text_steps
+from batchlens.export.script.token_files import write_id_steps
 
 
 def save_script(feed: Feed, source: Path, path: Path) -> list[Path]:
@@ -31,7 +32,9 @@ def save_script(feed: Feed, source: Path, path: Path) -> list[Path]:
             "`batchlens describe` and `batchlens check` say what was left out, and why."
         )
     draft = Draft(source, path)
-    if isinstance(feed, TextFeed):
+    if isinstance(feed, TextFeed) and feed.id_feed is not None:
+        write_id_steps(draft, feed, feed.id_feed)
+    elif isinstance(feed, TextFeed):
         write_text_steps(draft, feed)
     else:
         write_series_steps(draft, feed)

@@ -57,7 +57,9 @@ class SettingsForm(QWidget):
             value = recipe.value(name)
             automatic = resolved.get(name) if value in (None, ()) else None
             editor.show_value(value, automatic, choices.get(name, ()))
-            self._form.setRowVisible(editor, _is_in_use(editor.declared, recipe))
+            # A saved dataset has parts without any split being set.
+            has_parts = name == "part" and len(choices.get(name, ())) > 1
+            self._form.setRowVisible(editor, has_parts or _is_in_use(editor.declared, recipe))
 
     def _build(self, editors: list[Editor]) -> None:
         while self._form.rowCount():

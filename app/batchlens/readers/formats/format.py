@@ -11,6 +11,7 @@ from batchlens.core.recipe.settings.read_options import ReadOptions
 if TYPE_CHECKING:
     from batchlens.core.series.table import Series
     from batchlens.core.text.corpus import Corpus
+    from batchlens.core.text.stored_ids import StoredIds
     from batchlens.readers.tables.table import Table
     from batchlens.readers.text_file import TextFile
 
@@ -26,6 +27,15 @@ class SourceFile:
         with self.path.open("rb") as stored:
             return stored.read(len(magic)) == magic
 
+    def files_ending(self, suffixes: tuple[str, ...]) -> dict[str, Path]:
+        """Those in this folder and in its subfolders, one deep, by their names from here."""
+        found = (p for p in self._entries if p.name.lower().endswith(suffixes) and p.is_file())
+        return {path.relative_to(self.path).as_posix(): path for path in found}
+
+    @cached_property
+    def _entries(self) -> list[Path]:
+        return [*self.path.glob("[!.]*"), *self.path.glob("[!.]*/[!.]*")]
+
     @cached_property
     def text(self) -> "TextFile":
         from batchlens.readers.text_file import TextFile
@@ -38,4 +48,4 @@ class Format:
     # From the name, the first bytes and the options.
     supports: Callable[[SourceFile], bool]
     # None passes the file on to the next format, where a closer look shows it to be another.
-    open: Callable[[SourceFile], "Table | Corpus | Series | None"]
+    open: Callable[[SourceFile], "Table | Corpus | Series | StoredIds | None"]

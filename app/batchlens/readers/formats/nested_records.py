@@ -1,7 +1,7 @@
 """The records of a JSON, JSON Lines, Parquet or Arrow file, whole, as Python values."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
@@ -9,6 +9,7 @@ import polars as pl
 from batchlens.core.runtime.progress import report_progress
 from batchlens.readers.formats import json_records, parquet
 from batchlens.readers.formats.format import SourceFile
+from batchlens.readers.formats.stored_tables import stored_table
 from batchlens.readers.text_file import MEMORY_PER_BYTE, PREVIEW_LETTERS, require_room
 
 _PREVIEW_ROWS = 50
@@ -22,12 +23,24 @@ class NestedRecords:
     records: Iterator[tuple[int, Any]]
     preview: tuple[str, ...]
     decisions: Callable[[], Mapping[str, str]] = dict
+    # As in `SourceNotes`.
+    parts: Mapping[str, range] = field(default_factory=dict)
 
 
 def nested_records(file: SourceFile) -> NestedRecords | None:
+    is_parquet = file.path.is_file() and parquet.FORMAT.supports(file)
+    if (table := stored_table(file) if file.path.exists() else None) is not None:
+        # Chats beside their ids were tokenized already.
+        if table.holds_ids:
+            return None
+        if not is_parquet:
+            rows, parts, _ = table.read()
+            whole = SourceFile(file.path, replace(file.options, first_rows=None))
+            records = _of_table(whole, table.format, rows.lazy())
+            return records and replace(records, parts=parts)
     if not file.path.is_file():
         return None
-    if parquet.FORMAT.supports(file):
+    if is_parquet:
         with parquet.explaining_damage(file.path), file.path.open("rb") as stored:
             return _of_table(file, "Parquet", pl.scan_parquet(stored))
     if json_records.may_be_json(file.path) and (found := json_records.json_values(file.text)):

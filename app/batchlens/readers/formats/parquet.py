@@ -27,7 +27,11 @@ _CHUNK_BYTES = 2**25
 def open_parquet(path: Path, read_options: ReadOptions) -> Table:
     # An open file, since Polars takes some names for patterns or addresses, and panics on others.
     with explaining_damage(path), path.open("rb") as stored:
-        scan = pl.scan_parquet(stored)
+        return table_of(path, "Parquet", pl.scan_parquet(stored), read_options)
+
+
+def table_of(path: Path, format: str, scan: pl.LazyFrame, read_options: ReadOptions) -> Table:
+    with explaining_damage(path):
         schema = scan.collect_schema()
         leaves = [
             leaf
@@ -47,7 +51,7 @@ def open_parquet(path: Path, read_options: ReadOptions) -> Table:
     require_room(path.name, row_bytes * row_count * MEMORY_PER_BYTE, row_count)
     size = min(_CHUNK_ROWS, _CHUNK_CELLS // head.width, int(_CHUNK_BYTES / (row_bytes + 1)) + 1)
     chunks = partial(_chunks, path, scan.drop(binary).head(row_count), row_count, size)
-    label = f"Parquet, without the binary data in {listed(binary)}" if binary else "Parquet"
+    label = f"{format}, without the binary data in {listed(binary)}" if binary else format
     return Table(path.name, label, tuple(head.columns), chunks, tuple(row_texts(head)))
 
 

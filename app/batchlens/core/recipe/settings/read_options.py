@@ -25,6 +25,9 @@ class ReadOptions:
     )
     encoding: str | None = setting(None, "Encoding", "the file's encoding, such as cp1252")
     sheet: str | None = setting(None, "Sheet", "the sheet of a workbook, by name or number")
+    dtype: Literal["uint8", "uint16", "uint32", "int32", "int64"] | None = setting(
+        None, "Dtype", "the type of the ids in a file of raw tokens", kinds=_TEXT
+    )
     separator: str | None = setting(
         None, "Separator", "the character between columns, or tab, spaces or none"
     )

@@ -1,0 +1,16 @@
+"""A .npy file with one axis of integers. Other arrays are batches."""
+
+from batchlens.core.text.stored_ids import Shard
+from batchlens.readers.formats.format import SourceFile
+from batchlens.readers.formats.npy_header import one_axis_of_ids
+from batchlens.readers.formats.shards import ShardFile, shard_format
+
+
+def read_npy(file: SourceFile) -> ShardFile | None:
+    if (array := one_axis_of_ids(file.path)) is None:
+        return None
+    shard = Shard(str(file.path.absolute()), array.dtype, array.offset, len(array))
+    return ShardFile(f"NumPy array of {array.dtype.name} ids", shard)
+
+
+FORMAT = shard_format(read_npy)
