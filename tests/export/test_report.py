@@ -81,7 +81,8 @@ def test_a_report_reads_in_a_terminal_a_notebook_and_a_test():
 def test_the_manual_lists_every_code():
     from importlib.resources import files
 
-    page = (files("batchlens_resources") / "manual" / "findings.md").read_text(encoding="utf-8")
+    manual = files("batchlens_resources") / "manual"
+    page = "".join((manual / name).read_text("utf-8") for name in ("findings.md", "model.md"))
     for kind in Kind:
         load_rules(kind)
     codes = [*RULES, *(code for rule in FEED_RULES for code in rule.codes)]

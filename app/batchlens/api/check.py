@@ -1,6 +1,7 @@
 """`batchlens.check`: what is wrong with what a model is fed."""
 
 import itertools
+import math
 import os
 from collections.abc import Sequence
 from contextlib import closing
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeGuard
 
 from batchlens.api.borrowed_tokenizer import BorrowedTokenizer
+from batchlens.api.frames import saved_if_frame
 from batchlens.api.keywords import (
     as_options,
     naming_keywords,
@@ -17,6 +19,7 @@ from batchlens.api.keywords import (
     with_keywords,
 )
 from batchlens.api.looks import Budget, Look, read_held_out
+from batchlens.api.models import ModelStudy
 from batchlens.checks.batches import Checker
 from batchlens.checks.registry import RULES
 from batchlens.checks.report import Report
@@ -29,24 +32,47 @@ from batchlens.core.errors import InputError
 from batchlens.core.lexicon import Lexicon, Subwords
 from batchlens.core.recipe import Recipe
 from batchlens.core.runtime.memory import free_memory
+from batchlens.integrations import setup_of
+from batchlens.integrations.setup import Call
+
+# A trainer brings held-out data unasked, and comparing it with all the rest might take hours.
+_TRAINER_SECONDS = 10.0
 
 
 @naming_keywords()
-def check(source: object, *, limit: int | None = None, **facts: Any) -> Report:
-    """Check a batch, a list of batches, a Dataset, a DataLoader or a file.
+def check(
+    source: object,
+    *,
+    limit: int | None = None,
+    model: object = None,
+    call: Call | None = None,
+    **facts: Any,
+) -> Report:
+    """Check a trainer, a batch, a list of batches, a Dataset, a DataLoader or a file.
 
     `limit` is how many batches or items to take: by default all of a list, 200 batches of a
     loader and 2,000 items of a dataset, or everything if there is `held_out` data to compare with.
     `facts` say what the batches cannot show, such as `task="causal-lm"`; for a file they may be
     any of the command's options. The source is read from a copy, and is left as it was.
+
+    A `model`, or the trainer's, is tried on a few short rows, and is left as it was too. `call`
+    takes a batch and calls the model as training does, if `model(**batch)` or `model(batch[0])`
+    would not.
     """
-    facts = as_options(facts)
+    source, facts = saved_if_frame(source), as_options(facts)
+    setup = setup_of(source, model, call)
     if _is_path(source):
         return _check_file(Path(source), limit, facts)
+    study = ModelStudy(setup, source, facts) if setup else None
+    seconds = _TRAINER_SECONDS if setup and setup.trainer and limit is None else math.inf
+    facts = study.with_own_data() if study else facts
     tokenizer, held_out = facts.pop("tokenizer", None), facts.pop("held_out", None)
-    recipe = recipe_of_facts(facts)
-    look = Look(source_of(source), limit, Budget(), to_the_end=held_out is not None)
-    others, others_sampling = (None, None) if held_out is None else _held_out(held_out, limit)
+    recipe, measured = recipe_of_facts(facts), None
+    taken = study.source() if study else source_of(source)
+    look = Look(taken, limit, Budget(seconds), to_the_end=held_out is not None)
+    others, others_sampling = None, None
+    if held_out is not None:
+        others, others_sampling = _held_out(held_out, limit, seconds / 2)
     form, lexicon = look.source.form, _lexicon(tokenizer)
     with closing(look.parts()) as batches:
         sample = take_sample(batches)
@@ -54,8 +80,12 @@ def check(source: object, *, limit: int | None = None, **facts: Any) -> Report:
         if kinds and kinds.isdisjoint("biuf"):
             raise InputError(f"The {form} gives only text. Check it after tokenizing.")
         of_items = look.source.holds_items
+        if study and sample:
+            with look.paused():
+                measured = study.measure(sample, lexicon, of_items=of_items)
+            recipe = recipe_of_facts(study.facts(measured))
         interpretation = Interpretation(sample, recipe.facts, lexicon, of_items=of_items)
-        checker = Checker(interpretation, others, held_out_sampling=others_sampling)
+        checker = Checker(interpretation, others, None, others_sampling, measured)
         checker.check(itertools.chain(sample, batches))
     if look.failure and not isinstance(look.failure, UnequalRowsError):
         raise look.failure
@@ -93,9 +123,11 @@ def _check_file(path: Path, limit: int | None, options: dict[str, Any]) -> Repor
     return report
 
 
-def _held_out(origin: object, limit: int | None) -> tuple[Sequence[Batch], Sampling]:
+def _held_out(
+    origin: object, limit: int | None, seconds: float = math.inf
+) -> tuple[Sequence[Batch], Sampling]:
     """It is gone through twice, so it has to be kept."""
-    parts, sampling = read_held_out(origin, limit, Budget(size=free_memory() / 4))
+    parts, sampling = read_held_out(origin, limit, Budget(seconds, free_memory() / 4))
     return list(map(as_one_row, parts)) if sampling.of_items else parts, sampling
 
 

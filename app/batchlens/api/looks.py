@@ -4,8 +4,8 @@ import math
 import os
 import sys
 import time
-from collections.abc import Generator, Sequence
-from contextlib import suppress
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -42,6 +42,14 @@ class Look:
         self.count = 0
         self.failure: InputError | None = None
         self._gave_up = False
+        self._started = 0.0
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Time that goes into other work, and so is not the look's."""
+        before = time.monotonic()
+        yield
+        self._started += time.monotonic() - before
 
     @property
     def sampling(self) -> Sampling:
@@ -57,15 +65,15 @@ class Look:
         # A list is finished data: reading it runs none of the user's code.
         origin = self.source.origin
         parts = draw(origin) if isinstance(origin, list) else isolated(origin, draw)
-        size, started, told = 0, 0.0, 0.0
+        size, told = 0, 0.0
         try:
             for part in parts:
                 # The first may have waited for workers, which says nothing about the rest.
-                started = started or time.monotonic()
+                self._started = self._started or time.monotonic()
                 self.count += 1
                 size += sum(field.values.nbytes for field in part.fields)
                 yield part
-                seconds = time.monotonic() - started
+                seconds = time.monotonic() - self._started
                 if size >= self._budget.size or seconds > self._budget.seconds:
                     self._gave_up = True
                     return
@@ -107,7 +115,7 @@ def _read_part(origin: object, limit: int | None, budget: Budget) -> tuple[list[
         stored = read_stored(Path(origin).expanduser())
         source = Source(Form.LOADER, iter(stored.batches), len(stored.batches))
     else:
-        source = source_of(origin)
+        source = origin if isinstance(origin, Source) else source_of(origin)
     look = Look(source, limit, budget, to_the_end=True)
     batches = list(look.parts())
     if look.failure:
@@ -127,7 +135,9 @@ def _parts_of(held_out: object) -> list[object]:
 
 def _is_whole_source(value: object) -> bool:
     with suppress(InputError):
-        return isinstance(value, str | os.PathLike) or source_of(value).form is not Form.BATCH
+        return (
+            isinstance(value, str | os.PathLike | Source) or source_of(value).form is not Form.BATCH
+        )
     return False
 
 

@@ -12,37 +12,55 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from batchlens.api.keywords import as_options, naming_keywords
+from batchlens.api.frames import is_frame, save_frame
+from batchlens.api.keywords import as_options, naming_keywords, recipe_of_facts
 from batchlens.api.looks import Budget, Look
+from batchlens.api.models import ModelStudy
 from batchlens.api.takes import DISK_BUDGET, context_of, save_held_out, save_sample
 from batchlens.api.window_process import has_display, start_window
+from batchlens.core.captured.interpretation import take_sample
 from batchlens.core.captured.sources import Form, Source, source_of
 from batchlens.core.errors import InputError
 from batchlens.core.recipe import SETTINGS, Recipe
 from batchlens.export.recorder import new_take
+from batchlens.integrations import setup_of
+from batchlens.integrations.setup import Call
 from batchlens.readers.stored import recording
+from batchlens.readers.stored.measured import save_measured
 
 # In the working directory, for when there is no display.
 KEPT_FOLDER = "batchlens-shown"
 # A slow or large source gives what it can within this, unless the user has said how much to take.
 _QUICK = Budget(seconds=3, size=128_000_000)
+# What the findings leave of this goes into more losses and influences to draw.
+_MODEL_SECONDS = 2.0
 
 
 @naming_keywords()
 def show(
-    source: object, *, limit: int | None = None, items: Iterable[int] | None = None, **facts: object
+    source: object,
+    *,
+    limit: int | None = None,
+    items: Iterable[int] | None = None,
+    model: object = None,
+    call: Call | None = None,
+    **facts: object,
 ) -> Path | None:
     """Open the window, in a process of its own, and carry on.
 
-    `source` is a batch, a list of batches, a Dataset, a DataLoader or a path. `limit` is how many
-    batches or items to take from its beginning (by default 200 batches or 2,000 items, or fewer of
-    a slow or large source), and `items` names a Dataset's items instead. The facts are those of
-    `check`.
+    `source` is a trainer, a batch, a list of batches, a Dataset, a DataLoader or a path. `limit` is
+    how many batches or items to take from its beginning (by default 200 batches or 2,000 items, or
+    fewer of a slow or large source), and `items` names a Dataset's items instead. `model`, `call`
+    and the facts are those of `check`.
 
     Without a display this saves a recording, says how to open it, and returns its path.
     """
+    setup = setup_of(source, model, call)
+    study = ModelStudy(setup, source, as_options(facts)) if setup else None
     temporary = Path(tempfile.mkdtemp(prefix="batchlens-"))
     try:
+        if is_frame(source):
+            source = save_frame(source, temporary / "frame")
         if isinstance(source, str | os.PathLike):
             path = Path(source).expanduser().absolute()
             if not path.exists():
@@ -51,7 +69,9 @@ def show(
         else:
             # The window's title shows the folder's name.
             path, options = temporary / type(source).__name__, []
-            taken = _save(source_of(source), path, limit, items, facts)
+            taken = _save(
+                study.source() if study else source_of(source), path, limit, items, facts, study
+            )
     except BaseException:
         shutil.rmtree(temporary, ignore_errors=True)
         raise
@@ -79,15 +99,18 @@ def _save(
     limit: int | None,
     items: Iterable[int] | None,
     facts: dict[str, object],
+    study: ModelStudy | None,
 ) -> str:
     """Returns what was taken, in words."""
-    context = context_of(facts)
+    context = context_of(study.with_own_data() if study else facts)
     budget = _QUICK if limit is None and items is None else DISK_BUDGET
     look = Look(source, limit, budget, to_the_end=context.held_out is not None)
     indices = None if items is None else _indices(source, items)
     take.mkdir()
     with contextlib.closing(look.parts(indices)) as parts:
-        save_sample(take, zip(indices or itertools.count(), parts, strict=False))
+        sample = take_sample(parts)
+        numbers = indices or itertools.count()
+        save_sample(take, zip(numbers, itertools.chain(sample, parts), strict=False))
     if not look.count:
         raise look.failure or InputError(
             "There is nothing to show: it gave no batch or item. Is it used up?"
@@ -97,6 +120,12 @@ def _save(
     sampling = look.sampling
     if items is not None:
         sampling = replace(sampling, is_partial=look.count != source.length, has_holes=True)
+    if study:
+        measured = study.measure(
+            sample, context.subwords, of_items=source.holds_items, seconds=_MODEL_SECONDS
+        )
+        context = replace(context, facts=recipe_of_facts(study.facts(measured)).options())
+        save_measured(take, measured)
     context.save(take, sampling, budget)
     return sampling.phrase(look.count)
 
@@ -145,4 +174,4 @@ def _kept(path: Path, options: list[str], temporary: Path) -> tuple[Path, list[s
         return path, options
     shutil.rmtree(temporary)
     moved = [option.replace(str(temporary), str(take)) for option in options]
-    return (take if saved == path else path), moved
+    return (take if saved == path else Path(str(path).replace(str(temporary), str(take)))), moved

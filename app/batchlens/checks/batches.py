@@ -24,6 +24,7 @@ from batchlens.core.captured.interpretation import Interpretation
 from batchlens.core.captured.roles import with_own_polarity
 from batchlens.core.captured.sources import Sampling
 from batchlens.core.finding import Finding, Place, Skipped
+from batchlens.core.measured import Measured
 from batchlens.core.runtime.progress import report_progress
 from batchlens.core.wording import counted
 
@@ -39,6 +40,7 @@ class Checker:
         held_out: Sequence[Batch] | None = None,
         passes: Sequence[int] | None = None,
         held_out_sampling: Sampling | None = None,
+        measured: Measured | None = None,
     ) -> None:
         self._interpretation = interpretation
         self._facts = interpretation.facts
@@ -48,6 +50,7 @@ class Checker:
             self._inferred,
             passes,
             partial(self._held_out_rows, held_out) if held_out else None,
+            measured=measured or Measured(),
         )
         self._held_out_sampling = held_out_sampling or Sampling()
         self._held_out_count = len(held_out or ())
@@ -177,6 +180,7 @@ class Checker:
             rule: tally.counted_in(run.rows, run.batches, run.unit)
             for rule, tally in self._tallies.items()
             if tally.hit and causes.isdisjoint(rule.explained_by)
+            if rule.code not in run.measured.cleared
         }
         needs = dict(self._needs)
         for rule, verdict in self._verdicts():
@@ -201,7 +205,8 @@ class Checker:
                 if r in needs and r.code not in failing
             ],
             checked=sampling.phrase(run.batches) + rows,
-            notes=notes,
+            notes=[*notes, *run.measured.notes],
+            measured=run.measured,
             inferred=self._inferred,
             excerpts={rule.code: each.excerpt for rule, each in found.items() if each.excerpt},
             texts=self._summary.texts(),

@@ -13,6 +13,7 @@ from batchlens.checks.rows import called
 from batchlens.checks.summary import TextSummary
 from batchlens.core.batch import Role
 from batchlens.core.finding import Finding, Severity, Skipped
+from batchlens.core.measured import Measured
 from batchlens.core.recipe.settings.facts import fact_text
 from batchlens.core.wording import counted, encodable
 
@@ -39,6 +40,8 @@ class Report:
     unchecked: list[str] = field(default_factory=list)
     # The first row, as the model gets it.
     row: ShownRow | None = None
+    # What the trainer and the model told, if there were any.
+    measured: Measured = field(default_factory=Measured)
 
     def __post_init__(self) -> None:
         self.findings = sorted(self.findings, key=lambda f: list(Severity).index(f.severity))
@@ -90,9 +93,12 @@ class Report:
         if self.unchecked:
             names = _listed(list(map(called, self.unchecked)))
             lines.append(("Unchecked", f"{names} (set roles to have them checked)"))
-        if self.inferred:
-            facts = ", ".join(f"{name} = {fact_text(v)}" for name, v in self.inferred.items())
-            lines.append(("Inferred from the batches", facts))
+        origins = {f"From {origin}": facts for origin, facts in self.measured.origins.items()}
+        for title, facts in {**origins, "Inferred from the batches": self.inferred}.items():
+            told = ", ".join(f"{name} = {fact_text(value)}" for name, value in facts.items())
+            lines += [(title, told)] if told else []
+        if self.measured.results:
+            lines.append(("Measured", "; ".join(self.measured.results)))
         for need, codes in self.skipped_by_need().items():
             other_way = " or tokenizer" if need in _FROM_TOKENIZER else ""
             lines.append(("Skipped", f"{', '.join(codes)} (needs {need}{other_way})"))
@@ -111,6 +117,8 @@ class Report:
             "checked": self.checked,
             "notes": self.notes,
             "inferred": dict(self.inferred),
+            "known": self.measured.origins,
+            "measured": self.measured.results,
             "roles": self.roles,
             "unchecked": self.unchecked,
             "sizes": {t.name: dataclasses.asdict(t.sizes) for t in self.texts if t.sizes},

@@ -29,7 +29,9 @@ def check_feed(feed: Feed) -> Report:
     if isinstance(feed, BuiltFeed):
         return _check_built(feed)
     assert isinstance(feed, CapturedFeed)
-    checker = Checker(feed.interpretation, feed.held_out, feed.passes, feed.held_out_sampling)
+    checker = Checker(
+        feed.interpretation, feed.held_out, feed.passes, feed.held_out_sampling, feed.measured
+    )
     checker.check(feed.batches, feed.batch_count)
     return checker.report(feed.sampling)
 
@@ -49,6 +51,7 @@ def _check_built(feed: BuiltFeed) -> Report:
         report.notes.append(
             f"The file was read whole, and {len(sample)} of its {total} as tensors."
         )
+    report.notes += feed.unchecked()
     report.texts = [replace(text, sizes=_sizes_of(feed, text.sizes)) for text in report.texts]
     for number, batch in sample[:1]:
         # The file's template may be another than the tokenizer's.
@@ -96,9 +99,8 @@ def _sizes_of(feed: BuiltFeed, sample: Sizes | None) -> Sizes | None:
     """Of the whole part, where `sample` has those of a few batches."""
     if sample is None:
         return None
-    lengths, rows = feed.item_lengths, int(feed.epoch.edges[-1])
-    if lengths is None:
-        return replace(sample, rows=rows)
-    lengths = lengths if rows == len(lengths) else lengths[feed.epoch.order]
-    padding = 1 - int(lengths.sum()) / feed.cell_count if feed.cell_count else None
-    return Sizes.of(np.bincount(lengths), padding, sample.trained, feed.cut_count)
+    if (counts := feed.rows_by_length) is None:
+        return replace(sample, rows=int(feed.epoch.edges[-1]))
+    steps = int(counts @ np.arange(len(counts)))
+    padding = 1 - steps / feed.cell_count if feed.cell_count else None
+    return Sizes.of(counts, padding, sample.trained, feed.cut_count)

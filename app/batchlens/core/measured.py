@@ -46,6 +46,8 @@ class Measured:
     needs: dict[str, str] = field(default_factory=dict)
     # The codes of findings that the tensors suggest and the model disproves.
     cleared: list[str] = field(default_factory=list)
+    # Whether each output is meant to depend on earlier steps alone.
+    is_causal: bool = False
     # What each experiment showed where it found no fault.
     results: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

@@ -1,5 +1,7 @@
 """What each outside library's objects mean. None of them is imported before the user has."""
 
+import os
+
 from batchlens.core.errors import InputError
 from batchlens.integrations import lightning, peft, sentence_transformers, transformers, trl
 from batchlens.integrations.setup import Call, Setup, descends_from
@@ -24,6 +26,8 @@ def setup_of(source: object, model: object = None, call: Call | None = None) -> 
         raise InputError("call= takes a function of the batch, and needs the model as model=.")
     if model is None:
         return None
+    if isinstance(source, str | os.PathLike):
+        raise InputError("model= needs the batches that it is fed. Pass the loader, not a file.")
     if not descends_from(model, "torch", "Module"):
         raise InputError(f"model= takes a torch.nn.Module, not a {type(model).__name__}.")
     setup = Setup(trainer, model, calls=[call] if call else [])

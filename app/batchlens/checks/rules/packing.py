@@ -7,10 +7,10 @@ from batchlens.checks.rows import CheckedRows, Hit, Outcome, called
 from batchlens.core.arrays import Ints
 from batchlens.core.batch import Role
 from batchlens.core.batch.documents import (
-    Borders,
     borders_by_field,
     boundary_fault,
     boundary_lists,
+    is_sentence_pair,
     packing_fields,
 )
 from batchlens.core.batch.steps import is_uniform
@@ -60,7 +60,7 @@ def packing_mismatch(rows: CheckedRows) -> Outcome:
     if len(packing_fields(rows.batch)) < 2:
         return None
     accounts = list(borders_by_field(rows.batch, rows.real))
-    others = [account for account in accounts if not _is_sentence_pair(account)]
+    others = [account for account in accounts if not is_sentence_pair(account)]
     if len(others) < len(accounts) and not any((a.starts & a.covered).any() for a in others):
         return None
     for other in accounts[1:]:
@@ -71,11 +71,3 @@ def packing_mismatch(rows: CheckedRows) -> Outcome:
             what = f"{both} disagree on where documents begin"
             return Hit(other.field.name, cells, what)
     return None
-
-
-def _is_sentence_pair(account: Borders) -> bool:
-    """BERT's `segment_ids` tell two sentences apart that are meant to see each other."""
-    field = account.field
-    if field.role is not Role.SEGMENTS:
-        return False
-    return bool(field.values.max() <= 1 and not field.values[..., 0].any())

@@ -29,6 +29,7 @@ def read_measured(take: Path) -> Measured | None:
             faults={code: _fault(**fault) for code, fault in stored["faults"].items()},
             needs={code: str(need) for code, need in stored["needs"].items()},
             cleared=list(map(str, stored["cleared"])),
+            is_causal=bool(stored["is_causal"]),
             results=list(map(str, stored["results"])),
             notes=list(map(str, stored["notes"])),
             rows={(int(row["batch"]), int(row["row"])): _row(row) for row in stored["rows"]},

@@ -1,0 +1,141 @@
+"""All the experiments on the user's model, in order."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from batchlens.core.batch import Axis, Batch
+from batchlens.core.batch.steps import by_step
+from batchlens.core.recipe.settings.facts import Facts
+from batchlens.integrations.setup import Setup
+from batchlens.pytorch import experiments
+from batchlens.pytorch.bench import Bench, sample_rows
+from batchlens.pytorch.crops import SampleRow
+from batchlens.pytorch.experiments import MEASURED
+from batchlens.pytorch.model_calls import ModelCaller, ModelCallError
+from batchlens.pytorch.token_losses import token_losses, tokenizer
+
+# Gives the first batches with their roles, and the facts, as far as they are known by now.
+Interpret = Callable[[], tuple[Sequence[Batch], Facts]]
+
+_EXPERIMENTS = {
+    "label-shift": experiments.label_shift,
+    "sees-future": experiments.future,
+    "wrong-tokenizer": tokenizer,
+    "padding-changes-output": experiments.padding,
+    "documents-leak": experiments.documents,
+}
+_CODES = tuple(_EXPERIMENTS)[1:]
+
+
+def measure(setup: Setup, template: object, interpret: Interpret, picture_seconds: float) -> None:
+    """Fills `setup.measured`. Until `picture_seconds` are up, it goes on for the window's sake."""
+    deadline, measured = time.monotonic() + picture_seconds, setup.measured
+    caller = ModelCaller(setup, template)
+    try:
+        with caller.guarded():
+            bench = _prepared_bench(setup, caller, interpret)
+            experiments.gradient(bench)
+            for code, experiment in _EXPERIMENTS.items():
+                try:
+                    experiment(bench)
+                except ModelCallError as error:
+                    measured.needs[code] = str(error)
+            more = _pictures(bench)
+            with contextlib.suppress(ModelCallError):
+                while time.monotonic() < deadline and next(more, False):
+                    pass
+    except ModelCallError as error:
+        measured.needs.update(dict.fromkeys(_CODES, str(error)))
+
+
+def _prepared_bench(setup: Setup, caller: ModelCaller, interpret: Interpret) -> Bench:
+    """What the first call shows can change how the batches are read, and so which rows to use."""
+    batches, facts = interpret()
+    bench = _bench(setup, caller, batches, facts)
+    with contextlib.suppress(ModelCallError):
+        bench.first_response()
+    setup.measured.learn(MEASURED, _facts_seen(bench))
+    again, facts = interpret()
+    other = _bench(setup, caller, again, facts)
+    if bench.has_responded and _reading(other) == _reading(bench):
+        bench.facts = facts
+        return bench
+    other.first_response()
+    return other
+
+
+def _bench(setup: Setup, caller: ModelCaller, batches: Sequence[Batch], facts: Facts) -> Bench:
+    rows = sample_rows(batches, facts)
+    if not rows:
+        raise ModelCallError("batches of sequences, as tensors")
+    return Bench(setup, caller, facts, rows)
+
+
+def _reading(bench: Bench) -> list[object]:
+    return [
+        (row.real.tolist(), row.labelled.tolist(), [(f.role, f.axes) for f in row.batch.fields])
+        for row in bench.rows
+    ]
+
+
+def _facts_seen(bench: Bench) -> dict[str, object]:
+    seen, known, row = dict(bench.caller.seen_facts), bench.facts, bench.fullest_row
+    observer = bench.caller.observer
+    if observer is None:
+        return {}
+    values = [f.values for f in row.batch.fields if f.values.dtype.kind == "i"]
+    # A call may turn -100 into its own ignore id, and an embedding may pad with another id.
+    if any((one == known.ignore_id).any() for one in values):
+        seen.pop("ignore_id", None)
+    if known.pad_id is not None:
+        seen.pop("pad_id", None)
+    if observer.layout_fits is not None:
+        seen["batch_first"] = observer.layout_fits == (row.inputs.axes[0] is Axis.BATCH)
+    if known.task is None and observer.targets is not None and bench.has_responded:
+        crop = bench.text_crop(row)
+        following = by_step(row.inputs)[row.index, crop.steps][1:]
+        targets = observer.targets.flatten().cpu().numpy()
+        for copied in (np.tile(following, crop.copies), following.repeat(crop.copies)):
+            if np.array_equal(targets, copied):
+                seen["task"] = "causal-lm"
+    return {name: value for name, value in seen.items() if value != getattr(known, name)}
+
+
+def _pictures(bench: Bench) -> Iterator[bool]:
+    """One call at a time, by turns: a row's losses, and what one step of a row reaches."""
+    turns = [_losses_of_rows(bench), _single_steps(bench)]
+    while turns := [turn for turn in turns if next(turn, False)]:
+        yield True
+
+
+def _losses_of_rows(bench: Bench) -> Iterator[bool]:
+    for row in bench.rows:
+        if not experiments.row_record(bench, row).losses:
+            token_losses(bench, row)
+            experiments.trained_steps(bench, bench.text_crop(row))
+            yield True
+
+
+def _single_steps(bench: Bench) -> Iterator[bool]:
+    """For the rows of the experiments, with the faults first, and then for the others."""
+    measured = bench.setup.measured
+    faulty = {(fault.place.batch, fault.place.row) for fault in measured.faults.values()}
+    tried = {key for key, record in measured.rows.items() if record.influences}
+
+    def order(row: SampleRow) -> tuple[bool, bool]:
+        key = (row.number, row.index)
+        return key not in faulty, key not in tried
+
+    for row in sorted(bench.rows, key=order):
+        earlier = experiments.row_record(bench, row).influences
+        crop = bench.crop_from(row, earlier[-1].watched[0] if earlier else 0)
+        if row.has_decoder or bench.response(crop).states is None:
+            return
+        for step in range(len(crop.real)):
+            chosen = np.arange(len(crop.real)) == step
+            twin = experiments.twin_of(bench, crop, chosen, keeps_ids=True)
+            experiments.influence(bench, crop, chosen, twin)
+            yield True
