@@ -1,5 +1,6 @@
-"""Who may attend to whom in one row, and that mask as each API wants it."""
+"""Who may attend to whom in one row, that mask as each API wants it, and what was measured."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -9,6 +10,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QCheckBox, QComboBox
 
+from batchlens.checks.tally import describe_place
 from batchlens.core.arrays import Array, Ints
 from batchlens.core.batch import Batch, Field, Role
 from batchlens.core.batch.attention import (
@@ -19,10 +21,12 @@ from batchlens.core.batch.attention import (
     row_attention,
 )
 from batchlens.core.batch.colours import Colours
+from batchlens.core.batch.influence import Dependence, RowInfluence
 from batchlens.core.batch.passage import holds_tokens
 from batchlens.core.batch.passage_script import token_text
 from batchlens.core.batch.steps import by_step, input_field
 from batchlens.core.feed import Feed
+from batchlens.core.finding import Place
 from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.row_view import RowView
@@ -41,6 +45,13 @@ _MEANINGS = {
     MaskReason.OWN_MASK: "hidden by the batch's own mask",
 }
 _MARKS = {MaskReason.PADDING: Mark.PADDING, MaskReason.OWN_MASK: Mark.IGNORED}
+# In the legend, and in a cell.
+_DEPENDENCES = {
+    Dependence.UNMEASURED: ("not measured", ""),
+    Dependence.NONE: ("does not move", "0"),
+    Dependence.MOVES: ("moves", "1"),
+    Dependence.LEAKS: ("moves, but must not", "!"),
+}
 
 
 def _colour(reason: MaskReason) -> str:
@@ -51,15 +62,20 @@ def _colour(reason: MaskReason) -> str:
     )
 
 
-@dataclass(frozen=True, eq=False)
-class _Reasons:
-    """The matrix as the grid indexes it, worked out only where it looks."""
+def _measured_colour(dependence: Dependence) -> str:
+    look = theme()
+    return (look.canvas, look.padding, kept_colour(), look.error)[dependence]
 
-    attention: RowAttention
+
+@dataclass(frozen=True, eq=False)
+class _Matrix:
+    """A matrix as the grid indexes it, worked out only where it looks."""
+
+    cells: Callable[[Ints, Ints], Array]
     shape: tuple[int, int, int]
 
     def __getitem__(self, index: tuple[Ints, Ints, Ints]) -> Array:
-        return self.attention.reasons(index[0].ravel(), index[2].ravel())
+        return self.cells(index[0].ravel(), index[2].ravel())
 
 
 class AttentionView(RowView):
@@ -76,8 +92,8 @@ class AttentionView(RowView):
         self.form.addItems([f"{form.api}: {form.argument}" for form in MASK_FORMS])
         self.grid = CellGrid("Attention matrix")
         zooming = (
-            tool_button("Whole", "Show the whole matrix (0)", lambda: self.grid.set_zoom(0)),
-            tool_button("Read", "Zoom to readable labels (1)", lambda: self.grid.set_zoom(None)),
+            tool_button("Whole", "Show the whole matrix (0)", lambda: self._zoom(0)),
+            tool_button("Read", "Zoom to readable labels (1)", lambda: self._zoom(None)),
         )
         self.whole_code = tool_button("Code", "Show how to build this mask", self._show_code)
         self.whole_code.setCheckable(True)
@@ -89,12 +105,19 @@ class AttentionView(RowView):
         self.code.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.code.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.legend = Legend()
-        parts = self.controls, self.grid, self.legend, self.code, self.explanation
+        self.measured_grid, self.measured_legend = CellGrid("Measured dependence"), Legend()
+        self.measured = holder(column(self.measured_grid, self.measured_legend))
+        self.measured.hide()
+        pictures = row(holder(column(self.grid, self.legend)), self.measured)
+        pictures.setStretch(0, 1)
+        pictures.setStretch(1, 1)
+        parts = self.controls, holder(pictures), self.code, self.explanation
         self.setLayout(column(*parts, margin=6))
         self.setFocusProxy(self.grid)
 
         self.attention: RowAttention | None = None
         self._found: RowAttention | None = None
+        self._influence: RowInfluence | None = None
         self._asked: tuple[Batch | None, int] | None = None
         self._drawn: tuple[Field, int] | None = None
         self._causal_was_chosen = self._has_fitted = False
@@ -103,7 +126,10 @@ class AttentionView(RowView):
             switch.clicked.connect(self._draw)
         self.causal.clicked.connect(lambda: setattr(self, "_causal_was_chosen", True))
         self.form.activated.connect(self._draw)
-        self.grid.chosen.connect(self._select)
+        for grid, other in ((self.grid, self.measured_grid), (self.measured_grid, self.grid)):
+            grid.chosen.connect(partial(self._select, grid))
+            grid.moved.connect(partial(self._follow, grid, other))
+        self._is_following = False
 
     def show_page(self, page: str) -> None:
         if page.isdecimal() and int(page) < len(MASK_FORMS):
@@ -129,6 +155,11 @@ class AttentionView(RowView):
             self.cancel_work()
             self._show_found(None, None)
             return
+        record = feed.measured and feed.measured.rows.get(
+            (self.document.selection.batch, shown_row)
+        )
+        influences = record.influences if record else ()
+        self._influence = RowInfluence(influences, by_step(inputs).shape[1]) if influences else None
         if not self._causal_was_chosen:
             self.causal.setChecked(_is_causal(feed, batch))
         work = partial(row_attention, batch, feed.facts, shown_row)
@@ -153,6 +184,7 @@ class AttentionView(RowView):
             causal=self.causal.isChecked(),
             documents=found.documents if self.documents.isChecked() else None,
         )
+        self._draw_measured()
         if self.attention is None:
             self.grid.show_cells([], _NOTHING)
             self.legend.show_entries([])
@@ -162,9 +194,48 @@ class AttentionView(RowView):
             if not self._has_fitted and self.grid.verticalScrollBar().maximum():
                 # The pattern says more than a corner of the values does.
                 self._has_fitted = True
-                self.grid.set_zoom(0)
+                self._zoom(0)
         self._show_code()
         self._show_query()
+
+    def _draw_measured(self) -> None:
+        feed, attention, influence = self.document.feed, self.attention, self._influence
+        is_measured = (
+            feed and feed.measured and any(r.influences for r in feed.measured.rows.values())
+        )
+        self.measured.setVisible(bool(is_measured))
+        if attention is None or influence is None:
+            self.measured_grid.show_cells([], _unmeasured(feed))
+            self.measured_legend.show_entries([])
+            return
+        palette = np.array([rgb(_measured_colour(one)) for one in Dependence], np.uint8)
+        cells = Cells(
+            _Matrix(
+                partial(influence.dependences, attention), (attention.length, 1, attention.length)
+            ),
+            lambda block, _: (palette.take(block, axis=0), np.zeros_like(block)),
+            lambda dependence: (_DEPENDENCES[dependence][1],),
+            title="Measured",
+            subtitle="whether the query's output moves when the key changes",
+            characters=2,
+            row_label=self._row_label,
+        )
+        self.measured_grid.show_cells([cells])
+        entries = [(_measured_colour(one), _DEPENDENCES[one][0]) for one in reversed(Dependence)]
+        self.measured_legend.show_entries(entries)
+
+    def _zoom(self, zoom: float | None) -> None:
+        self.measured_grid.set_zoom(zoom)
+        self.grid.set_zoom(zoom)
+
+    def _follow(self, leader: CellGrid, follower: CellGrid) -> None:
+        if not self._is_following and self.measured_grid.panels and self.grid.panels:
+            self._is_following = True
+            follower.show_same_part(leader)
+            self._is_following = False
+
+    def _row_label(self, query: int) -> str:
+        return f"{self._token(query)[:12]}  {query}"
 
     def _show_code(self) -> None:
         code = self._code() if self.attention else ""
@@ -187,14 +258,14 @@ class AttentionView(RowView):
 
         shape = (1 if form.keys_only else attention.length, 1, attention.length)
         return Cells(
-            _Reasons(form.part_of(attention), shape),
+            _Matrix(form.part_of(attention).reasons, shape),
             paint,
             lambda reason: (labels[reason],),
-            title=form.meaning,
+            title=f"Intended: {form.meaning}" if self._influence else form.meaning,
             subtitle=f"{form.shape}: "
             + ("keys across" if form.keys_only else "queries down, keys across"),
             characters=max(2, *map(len, labels)),
-            row_label=(lambda _: "") if form.keys_only else lambda q: f"{self._token(q)[:12]}  {q}",
+            row_label=(lambda _: "") if form.keys_only else self._row_label,
         )
 
     def _token(self, step: int) -> str:
@@ -204,11 +275,14 @@ class AttentionView(RowView):
         field, shown_row = self._drawn
         return token_text(int(by_step(field)[shown_row, step]), feed.lexicon).strip()
 
-    def _select(self, spot: Spot) -> None:
+    def _select(self, grid: CellGrid, spot: Spot) -> None:
         if self._drawn is not None:
+            if grid is not self.grid:
+                self.grid.show_spot(spot)
             keys_only = MASK_FORMS[self.form.currentIndex()].keys_only
             step = spot.column if keys_only else spot.row
             self.document.select(row=self._drawn[1], step=step, field=self._drawn[0].name)
+            self._show_query()
 
     def _show_query(self) -> None:
         attention, step, spot = self.attention, self.document.selection.step, self.grid.spot
@@ -226,7 +300,22 @@ class AttentionView(RowView):
         else:
             key = spot.column if spot and spot.row == step and spot.column is not None else step
             self.grid.show_spot(Spot(0, step, key))
-            self.explanation.setText(self._explained(attention, step, key))
+            self.explanation.setText(
+                self._explained(attention, step, key) + self._as_measured(attention, step, key)
+            )
+        if self.measured_grid.panels:
+            self.measured_grid.show_spot(None if keys_only else self.grid.spot)
+
+    def _as_measured(self, attention: RowAttention, query: int, key: int) -> str:
+        influence = self._influence
+        if influence is None or (changed := influence.changed_with(key)) is None:
+            return ""
+        found = Dependence(
+            influence.dependences(attention, np.array([query]), np.array([key]))[0, 0]
+        )
+        first, last = changed[0], changed[1] - 1
+        keys = f"key {key:,}" if first == last else f"keys {first:,} to {last:,}"
+        return f" With {keys} changed, its output {_DEPENDENCES[found][0]}." if found else ""
 
     def _explained(self, attention: RowAttention, query: int, key: int) -> str:
         def called(step: int) -> str:
@@ -245,7 +334,15 @@ class AttentionView(RowView):
         return f"Query {called(query)} may attend to {counted(seen, 'key')}, {verdict}."
 
 
+def _unmeasured(feed: Feed | None) -> str:
+    rows = feed.measured.rows if feed and feed.measured else {}
+    places = [describe_place(Place(b, row=r)) for (b, r), one in rows.items() if one.influences]
+    return f"This row was not measured. Try {'; or '.join(places[:3])}."
+
+
 def _is_causal(feed: Feed, batch: Batch) -> bool:
+    if feed.measured is not None and feed.measured.is_causal:
+        return True
     if feed.facts.task is not None:
         return feed.facts.task in ("causal-lm", "generation")
     # A corpus cut into blocks has next-token targets.

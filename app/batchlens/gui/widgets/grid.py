@@ -118,6 +118,13 @@ class CellGrid(QAbstractScrollArea):
             self.horizontalScrollBar().setValue(round(column * first.cell_width))
             self.verticalScrollBar().setValue(round(row * first.row_height))
 
+    def show_same_part(self, other: "CellGrid") -> None:
+        """Take on the zoom and the place of a grid of the same shape."""
+        if self._zoom != other._zoom:
+            self.set_zoom(other._zoom)
+        self.horizontalScrollBar().setValue(other.horizontalScrollBar().value())
+        self.verticalScrollBar().setValue(other.verticalScrollBar().value())
+
     def scrolled(self) -> list[ScrolledPanel]:
         if self._layout is None:
             return []
