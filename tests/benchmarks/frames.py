@@ -5,15 +5,20 @@ import itertools
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QAbstractTableModel, Qt
-from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QApplication, QTableView
+from PySide6.QtGui import QColor, QTextCharFormat
+from PySide6.QtWidgets import QApplication, QPlainTextEdit, QTableView
 
+from batchlens.core.batch import Axis, Batch, Field, Role
 from batchlens.core.batch.colours import token_colours
+from batchlens.core.batch.passage import read_row
+from batchlens.core.batch.passage_script import script_of
 from batchlens.core.lexicon import SpecialIds
+from batchlens.core.recipe.settings.facts import Facts
 from batchlens.core.series.curves import Curve
 from batchlens.gui.runtime import start_application
 from batchlens.gui.widgets.cells import token_cells
 from batchlens.gui.widgets.grid import CellGrid
+from batchlens.gui.widgets.passage_text import PassageText
 from batchlens.gui.widgets.plot import SeriesPlot
 from batchlens.gui.widgets.plot_geometry import TimeAxis
 from batchlens.gui.widgets.plot_lanes import Lane
@@ -102,6 +107,27 @@ def grid_race(corner_of):
     assert abs(table.columnAt(table.viewport().width() - 1) - columns[-1]) <= 1
     grid.close()
     table.close()
+    return row
+
+
+def reading_frame(_bench):
+    ids = np.random.default_rng(5).integers(4, 50_000, (1, 4000))
+    batch = Batch((Field("input_ids", ids, Role.IDS, (Axis.BATCH, Axis.STEP)),))
+    text, peer = shown(PassageText()), shown(QPlainTextEdit(readOnly=True))
+    text.show_script(script_of(read_row(batch, 0, Facts(), None)[0], None, SpecialIds()))
+    cursor, look = peer.textCursor(), QTextCharFormat()
+    for token_id, colour in zip(ids[0].tolist(), token_colours(ids[0]).tolist(), strict=True):
+        look.setBackground(QColor(*colour))
+        cursor.insertText(f"{token_id} ", look)
+
+    def scrolling(widget):
+        bar = widget.verticalScrollBar()
+        return frames(lambda number: bar.setValue(bar.maximum() * number // 60), widget.viewport())
+
+    row, _, _ = race(scrolling(text), scrolling(peer), "QPlainTextEdit", rounds=60)
+    assert text.pieces_in_view().stop == ids.size
+    text.close()
+    peer.close()
     return row
 
 

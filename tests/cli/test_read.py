@@ -51,6 +51,11 @@ def test_a_narrow_terminal_gets_no_control_code_and_no_error(tmp_path, monkeypat
     assert trained(printed) == ["\\u0447\\u0430\\u0439\\tcafé<|im_end|>"]
 
 
+def test_a_cut_row_says_how_much_it_lost(tmp_path, capsys):
+    (tmp_path / "lines.txt").write_text("a b c d e f\n")
+    assert "4 tokens, 4 cut" in read(capsys, tmp_path / "lines.txt", "--max-length=4")
+
+
 def test_the_batch_and_the_row_are_chosen(tmp_path, capsys):
     (tmp_path / "lines.txt").write_text("a b\nc d\ne f\ng h\n")
     printed = read(capsys, tmp_path / "lines.txt", "--batch-size=2", "--batch=2", "--row=1")

@@ -76,6 +76,7 @@ def test_a_translation_shows_its_labels_beside_it(driver, tmp_path):
     assert (source.isVisible(), target.isVisible(), unused.isVisible()) == (True, True, False)
     driver.click(target.text.viewport(), target.text.rect_of(1).center())
     assert view.prediction.text() == "The decoder's step 1 is trained to predict “##pot”."
+    assert driver.window.workspace.selection.text.toPlainText().split()[4] == "##pot"
 
 
 def test_it_plots_float_rows(driver, tmp_path):

@@ -59,6 +59,7 @@ class ShownRow:
     def title(self) -> str:
         batch, row = self.place.batch or 0, self.place.row
         where = f"Item {batch:,}" if self.is_item else f"Batch {batch + 1:,}, row {row:,}"
+        where = f"The start of {where.lower()}" if self.cells else where
         return where if self.is_item else f"{where}, as the model gets it"
 
     def in_full(self, width: int) -> str:

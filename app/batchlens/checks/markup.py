@@ -11,7 +11,7 @@ from batchlens.core.arrays import Array
 from batchlens.core.batch import KEEPING_ROLES, TOKEN_ROLES, Role
 from batchlens.core.batch.colours import heat_colours, token_colours
 from batchlens.core.batch.passage import Use
-from batchlens.core.batch.passage_transcript import Clause, Transcript
+from batchlens.core.batch.passage_transcript import USE_WORDS, Clause, Transcript
 from batchlens.core.finding import Finding
 
 if TYPE_CHECKING:
@@ -53,8 +53,6 @@ STYLE = """
 .batchlens .parts { border-left: 4px solid #d98a00; }
 """
 _MOST_CLAUSES, _MOST_LETTERS = 200, 1_200
-_USE_CLASSES = {Use.TRAINED: "trained", Use.PADDING: "padding"}
-_USE_CLASSES[Use.TRAINED_PADDING] = "trained padding"
 
 
 def report_body(report: "Report", grids: Sequence[str]) -> str:
@@ -104,9 +102,10 @@ def _transcript_html(text: Transcript) -> str:
 
 
 def _clause_html(clause: Clause) -> str:
-    classes = _USE_CLASSES.get(clause.use, "") + (" parts" if clause.parts else "")
+    classes = USE_WORDS.get(clause.use, "") + (" parts" if clause.parts else "")
     text = escape(clause.text).replace("↵", "↵\n")
-    note = f"<i>({escape(clause.note)})</i>" if clause.note else ""
+    remark = clause.note or ("padding" if clause.use >= Use.PADDING else "")
+    note = f"<i>({escape(remark)})</i>" if remark else ""
     return (f'<span class="{classes.strip()}">{text}</span>' if classes else text) + note
 
 

@@ -7,7 +7,6 @@ from batchlens.checks.markup import STYLE, excerpt_html, report_body
 from batchlens.checks.report import Report
 from batchlens.checks.tally import describe_place
 from batchlens.core.batch import Batch
-from batchlens.core.captured.feed import CapturedFeed
 from batchlens.core.feed import Feed
 from batchlens.core.finding import Finding, Place
 from batchlens.core.recipe import SETTINGS
@@ -27,7 +26,8 @@ h3 { margin: 1.6em 0 .3em; }
 
 
 def report_html(feed: Feed, report: Report, title: str) -> str:
-    body = report_body(report, [_grids(feed, finding) for finding in report.findings])
+    unit = "item" if report.row and report.row.is_item else "batch"
+    body = report_body(report, [_grids(feed, finding, unit) for finding in report.findings])
     return f"""<!doctype html>
 <html lang="en">
 <head>
@@ -41,7 +41,7 @@ def report_html(feed: Feed, report: Report, title: str) -> str:
 <h1>{escape(title)}</h1>
 <p class="aside">{escape(" › ".join(feed.trail()))}</p>
 {body}
-{_first_batch(feed)}
+{_first_batch(feed, unit)}
 {_settings(feed)}
 <p class="aside">Made by Batchlens {__version__}. Batches count from 1, rows and steps from 0.</p>
 </body>
@@ -49,7 +49,7 @@ def report_html(feed: Feed, report: Report, title: str) -> str:
 """
 
 
-def _grids(feed: Feed, finding: Finding) -> str:
+def _grids(feed: Feed, finding: Finding, unit: str) -> str:
     in_batches = [place for place in finding.places if place.batch is not None]
     figures = []
     for place in in_batches[:_GRIDS_PER_FINDING]:
@@ -57,26 +57,21 @@ def _grids(feed: Feed, finding: Finding) -> str:
         batch = feed.batch(place.batch)
         if place.row is None:  # the whole field is at fault, so one row of it shows enough
             first_row = Place(place.batch, place.field, 0)
-            figures.append(_grid(feed, batch, first_row))
+            figures.append(_grid(feed, batch, first_row, unit))
             break
-        figures.append(_grid(feed, batch, place))
+        figures.append(_grid(feed, batch, place, unit))
     rest = finding.places[_GRIDS_PER_FINDING if in_batches else 0 :][:_LISTED_PLACES]
-    if listed := "; ".join(filter(None, (_described(feed, place) for place in rest))):
+    if listed := "; ".join(filter(None, (describe_place(place, unit) for place in rest))):
         figures.append(f'<p class="aside">{"Also at" if in_batches else "At"} {listed}.</p>')
     return "".join(figures)
 
 
-def _grid(feed: Feed, batch: Batch, place: Place) -> str:
+def _grid(feed: Feed, batch: Batch, place: Place, unit: str) -> str:
     excerpt = excerpt_at(batch, place, feed.lexicon, _COLUMNS)
-    return excerpt_html(excerpt, _described(feed, place).capitalize()) if excerpt else ""
+    return excerpt_html(excerpt, describe_place(place, unit).capitalize()) if excerpt else ""
 
 
-def _described(feed: Feed, place: Place) -> str:
-    of_items = isinstance(feed, CapturedFeed) and feed.sampling.of_items
-    return describe_place(place, "item" if of_items else "batch")
-
-
-def _first_batch(feed: Feed) -> str:
+def _first_batch(feed: Feed, unit: str) -> str:
     if not feed.batch_count:
         return ""
     batch = feed.batch(0)
@@ -85,7 +80,7 @@ def _first_batch(feed: Feed) -> str:
         for field in batch.fields
     )
     rows = range(min(batch.size, _GRIDS_PER_FINDING))
-    grids = "".join(_grid(feed, batch, Place(0, row=row)) for row in rows)
+    grids = "".join(_grid(feed, batch, Place(0, row=row), unit) for row in rows)
     return f"<h3>The first batch</h3><ul>{fields}</ul>{grids}"
 
 

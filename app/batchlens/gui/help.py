@@ -12,12 +12,14 @@ from batchlens.gui.widgets.basics import named, row
 from batchlens.version import __version__
 from batchlens_resources import MANUAL
 
-_GRID_KEYS = {
+_VIEW_KEYS = {
     "Arrows, Home, End": "Move the selected cell of a grid; with Shift, select a block",
     "Ctrl+Up, Ctrl+Down": "Go to the same cell in the next field",
     "Ctrl+A": "Select the whole field",
     "+, -, Ctrl+wheel": "Zoom a grid",
     "0, 1": "Show the whole grid; zoom to readable labels",
+    "F4, Shift+F4": "Reading: go to the next or the previous trained span",
+    "Ctrl+G, Shift+Ctrl+G": "Reading: go to the next or the previous match",
 }
 
 
@@ -63,7 +65,7 @@ def show_shortcuts(window: QWidget) -> None:
     keys = {action.shortcut().toString(native): action.iconText() for action in window.actions()}
     rows = "".join(
         f"<tr><td><b>{escape(key)}</b></td><td>{escape(meaning)}</td></tr>"
-        for key, meaning in (keys | _GRID_KEYS).items()
+        for key, meaning in (keys | _VIEW_KEYS).items()
         if key
     )
     dialog = QDialog(window)

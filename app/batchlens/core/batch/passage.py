@@ -57,6 +57,8 @@ class Passage:
     row: int = 0
     # The other side of its pair is another row of the same field.
     is_stacked: bool = False
+    # How many tokens truncation took, where Batchlens built the row.
+    cut: int = 0
     turns: Turns | None = None
     parting: Parting | None = None
     # The loss of producing each token; NaN where it was not measured.
@@ -99,6 +101,8 @@ class Passage:
         if padding := sum(counts[Use.PADDING :]):
             trained = counts[Use.TRAINED_PADDING]
             words.append(f"{padding:,} padding" + (f" ({trained:,} trained)" if trained else ""))
+        if self.cut:
+            words.append(f"{self.cut:,} cut")
         if self.turns is not None:
             words.append(counted(len(self.turns.roles), "turn"))
         if borders := int(self.begins_document.sum()):
@@ -172,12 +176,14 @@ def read_row(
     if is_stacked and half:
         # All the chosen rows come first, then the rejected ones.
         places = [(fields[0], row % half), (fields[0], row % half + half)]
+    # The batch counts what its row lost in all its texts together.
+    cut = int(batch.cut[row]) if batch.cut is not None and len(places) == 1 else 0
     passages = []
     for field, own_row in places:
         passage = read_passage(batch, field, facts, own_row)
         turns = None if lexicon is None else read_turns(passage.ids, lexicon, template)
         passage = _with_turns(passage, turns) if turns and turns.roles else passage
-        passages.append(replace(passage, row=own_row, is_stacked=is_stacked))
+        passages.append(replace(passage, row=own_row, is_stacked=is_stacked, cut=cut))
     return _with_parting(passages, frozenset() if lexicon is None else lexicon.specials.all)
 
 

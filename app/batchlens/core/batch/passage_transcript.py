@@ -5,6 +5,7 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from batchlens.core.batch.passage import Passage, Use
 from batchlens.core.lexicon import Lexicon
 from batchlens.core.wording import counted, visible_text
 
-_USE_WORDS = {
+USE_WORDS = {
     Use.TRAINED: "trained",
     Use.PADDING: "padding",
     Use.TRAINED_PADDING: "trained padding",
@@ -52,10 +53,11 @@ class Transcript:
         distances = np.abs(np.arange(len(clauses))[:, None] - marks).min(1)
         kept = set(np.argsort(distances, kind="stable")[:most_clauses].tolist())
         short: list[Clause] = []
+        cut = partial(_shortened, most=most_letters)
         for is_kept, numbers in itertools.groupby(range(len(clauses)), kept.__contains__):
             group = [clauses[number] for number in numbers]
             if is_kept or len(group) == 1:
-                short += [_shortened(clause, most_letters) for clause in group]
+                short += [replace(each, text=cut(each.text), note=cut(each.note)) for each in group]
             else:
                 steps = range(group[0].steps.start, group[-1].steps.stop)
                 short.append(Clause(steps, "", note=f"{counted(len(steps), 'step')} left out"))
@@ -64,7 +66,7 @@ class Transcript:
     def printed(self, width: int) -> str:
         """What is trained is said in the margin, where no text of the user's can imitate it."""
         margins = [
-            (f"{each.steps.start:,}", each.role, _USE_WORDS.get(each.use, ""))
+            (f"{each.steps.start:,}", each.role, USE_WORDS.get(each.use, ""))
             for each in self.clauses
         ]
         digits, *sizes = (max(map(len, column)) for column in zip(*margins, strict=True))
@@ -146,9 +148,9 @@ def _decoded(ids: list[int], lexicon: Lexicon | None) -> str:
     )
 
 
-def _shortened(clause: Clause, most: int) -> Clause:
-    text, note = (
-        each if len(each) <= most else f"{each[: most * 3 // 5]} … {each[-most * 2 // 5 :]}"
-        for each in (clause.text, clause.note)
-    )
-    return replace(clause, text=text, note=note)
+def _shortened(text: str, most: int) -> str:
+    """Its start and its end, in whole words where there are spaces."""
+    if len(text) <= most:
+        return text
+    start, end = text[: most * 3 // 5], text[-most * 2 // 5 :]
+    return f"{start.rpartition(' ')[0] or start} … {end.partition(' ')[2] or end}"

@@ -57,9 +57,9 @@ class SelectionPanel(QWidget):
         self.refresh()
 
     def _token(self) -> int | None:
-        batch, selection = self._document.batch, self._document.selection
-        if batch is None or selection.step is None:
+        feed, batch, selection = self._document.feed, self._document.batch, self._document.selection
+        if feed is None or batch is None or selection.step is None or selection.token is not None:
             return selection.token
         from batchlens.gui.panels.selection_text import selected_token
 
-        return selected_token(batch, selection) if selection.token is None else selection.token
+        return selected_token(batch, selection, feed.facts)

@@ -10,8 +10,10 @@ from batchlens.core.arrays import Array
 from batchlens.core.batch import Axis, Batch, Field, Role
 from batchlens.core.batch.labels import read_labels
 from batchlens.core.batch.origin import Origin, SourceText
+from batchlens.core.batch.passage import token_fields
 from batchlens.core.batch.steps import by_step, input_field
 from batchlens.core.feed import Feed
+from batchlens.core.recipe.settings.facts import Facts
 from batchlens.core.text.passages import model_facts_of
 from batchlens.core.wording import counted, is_right_to_left, visible
 from batchlens.gui.field_cells import is_drawable, value_at
@@ -28,7 +30,7 @@ def selection_html(feed: Feed, batch: Batch, selection: Selection) -> str:
     assert selection.row is not None
     step = "" if selection.step is None else f", step {selection.step:,}"
     parts = [f"<p><b>Row {selection.row:,}{step}</b></p>"]
-    token_id = selected_token(batch, selection)
+    token_id = selected_token(batch, selection, feed.facts)
     if token_id is not None:
         parts.append(f"<p>{_chip(feed, token_id)}</p>")
     rows = "".join(
@@ -45,13 +47,10 @@ def selection_html(feed: Feed, batch: Batch, selection: Selection) -> str:
     return "".join(parts)
 
 
-def selected_token(batch: Batch, selection: Selection) -> int | None:
+def selected_token(batch: Batch, selection: Selection, facts: Facts) -> int | None:
     field = selection.field_in(batch)
-    if field is not None and field.role is not Role.DECODER_IDS:
-        text = batch.text_of(field)
-        # Labels that are another text have their own tokens.
-        is_apart = field.role is Role.LABELS and not _is_aligned(field, input_field(text))
-        field = field if is_apart else input_field(text)
+    if field is not None and field not in token_fields(batch, facts):
+        field = input_field(batch.text_of(field))
     if field is None or field.role is Role.VALUES or field.values.dtype.kind not in "iu":
         return None
     values = value_at(field, selection)
@@ -132,7 +131,7 @@ def _origin(origin: Origin, is_whole_row: bool, is_unknown: bool) -> Iterator[st
         word = escape(visible(source.text[source.token.start : source.token.stop][:80]))
         yield f"<p>{word} {_muted('is not in the vocabulary.')}</p>"
     time = f"Starts at {origin.time}" if origin.time and is_whole_row else origin.time
-    line = f"{origin.file}, line {origin.line:,}" if origin.file else f"line {origin.line:,}"
+    line = ", ".join(filter(None, [origin.file, f"line {origin.line:,}" if origin.line else ""]))
     lines = [escape(time), escape(origin.series), _muted(line)]
     yield f"<p>{'<br>'.join(filter(None, lines))}</p>"
     if source:

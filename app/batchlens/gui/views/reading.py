@@ -36,7 +36,7 @@ class ReadingView(RowView):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self.fields = named(QComboBox(), "Fields to read")
-        self.finder = FindBar(self)
+        self.finder = FindBar(document)
         self.by_loss = QCheckBox("Colour by loss")
         self.by_loss.setChecked(True)
         arrows = arrow_buttons("trained span", "F4", self.go_to_span)
@@ -76,6 +76,7 @@ class ReadingView(RowView):
 
     def show_feed(self) -> None:
         self._asked = self._drawn = self.finder.match = None
+        self.finder.forget()
 
     def show_page(self, page: str) -> None:
         if page == "find":
@@ -101,6 +102,10 @@ class ReadingView(RowView):
                 self.run(work, self._show_plot, "Reading")
         elif self._drawn == self._asked:
             self._show_step()
+
+    def cancel_work(self) -> None:
+        super().cancel_work()
+        self.finder.stop()
 
     def copy_text(self) -> str | None:
         feed, script = self.document.feed, self.text.script

@@ -21,6 +21,10 @@ def trained_colour() -> str:
     return "#24523f" if theme().is_dark else "#c4ecd5"
 
 
+def untrained_colour() -> str:
+    return "#3d4250" if theme().is_dark else "#d6dae3"
+
+
 def parting_colour() -> str:
     return "#6b4a12" if theme().is_dark else "#ffdf9e"
 

@@ -10,7 +10,7 @@ from batchlens.core.batch.passage_script import Script
 from batchlens.gui.theme import Theme, theme
 from batchlens.gui.widgets.cells import rgb
 from batchlens.gui.widgets.grid_painter import colour_image
-from batchlens.gui.widgets.passage_colours import loss_colours, role_colour
+from batchlens.gui.widgets.passage_colours import loss_colours, role_colour, untrained_colour
 from batchlens.gui.widgets.passage_text import PassageText
 
 
@@ -71,7 +71,7 @@ def _lanes(script: Script, width: int) -> dict[str, Array]:
     """RGB for each column. One trained token among thousands still gets its column."""
     passage, count = script.passage, len(script.text_of_piece)
     columns = min(width, count)
-    firsts, plain = script.steps[np.arange(columns) * count // columns], rgb(theme().line)
+    firsts, plain = script.steps[np.arange(columns) * count // columns], rgb(untrained_colour())
     lanes = {}
     if passage.turns is not None:
         palette = [*(rgb(role_colour(role)) for role in passage.turns.roles), plain]

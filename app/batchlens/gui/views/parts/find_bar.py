@@ -8,9 +8,12 @@ from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QLineEdit, QToolButton, QWidget
 
 from batchlens.core.batch.passage import token_fields
+from batchlens.core.feed import Feed
 from batchlens.core.text.search import Match, find_next
-from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import label, named, row, shrinkable, tool_button
+from batchlens.state.document import Document
+
+_CHANNEL = "find"
 
 
 def arrow_buttons(noun: str, key: str, go: Callable[[bool], object]) -> list[QToolButton]:
@@ -28,9 +31,9 @@ class FindBar(QWidget):
     # `match` is another.
     changed = Signal()
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, document: Document) -> None:
         super().__init__()
-        self._view = view
+        self._document = document
         self.match: Match | None = None
         self.query = named(QLineEdit(placeholderText="Find text or id (Ctrl+F)"), "Find")
         self.query.setMaximumWidth(260)
@@ -42,14 +45,18 @@ class FindBar(QWidget):
         self.setLayout(layout)
         self.query.textChanged.connect(lambda: self.forget())
 
+    def stop(self) -> None:
+        self._document.jobs.cancel(_CHANNEL)
+
     def forget(self) -> None:
+        self.stop()
         self.outcome.clear()
         if self.match is not None:
             self.match = None
             self.changed.emit()
 
     def search(self, backwards: bool = False) -> None:
-        document, query = self._view.document, self.query.text()
+        document, query = self._document, self.query.text()
         feed, batch, selection = document.feed, document.batch, document.selection
         if feed is None or not query.strip():
             self.query.setFocus()
@@ -59,15 +66,16 @@ class FindBar(QWidget):
         step = -1 if selection.step is None else selection.step
         after = Match(selection.batch, selection.row or 0, text, step)
         work = partial(find_next, feed, query, after, backwards)
-        self._view.run(work, partial(self._show, query), "Searching")
+        self.outcome.clear()
+        document.jobs.run(_CHANNEL, work, partial(self._show, feed), activity="Searching")
 
-    def _show(self, query: str, match: Match | None) -> None:
-        document = self._view.document
-        if document.feed is None or query != self.query.text():
+    def _show(self, feed: Feed, match: Match | None) -> None:
+        document = self._document
+        if document.feed is not feed:
             return
         self.match = match
         if match is None:
-            can_read = document.feed.lexicon is not None
+            can_read = feed.lexicon is not None
             self.outcome.setText("Not found" if can_read else "Not found. Text needs a tokenizer.")
         else:
             self.outcome.setText(f"Batch {match.batch + 1:,}, row {match.row:,}")
