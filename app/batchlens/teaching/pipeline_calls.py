@@ -29,8 +29,10 @@ def data_loader_call(feed: BuiltFeed, ahead: int) -> str:
         lines = []
         arguments = [f"batch_size={ordering.batch_size}", f"shuffle={ordering.shuffle}"]
         arguments += [f"drop_last={ordering.drop_last}"]
-    arguments += ["collate_fn=pad"] * is_ragged
-    arguments += [f"num_workers=1, prefetch_factor={ahead}"] * (ahead > 0)
+    if is_ragged:
+        arguments.append("collate_fn=pad")
+    if ahead:
+        arguments.append(f"num_workers=1, prefetch_factor={ahead}")
     lines += ["loader = DataLoader(", "    dataset,  # dataset[i] does the map"]
     return "\n".join([*lines, *(f"    {one}," for one in arguments), ")"])
 
@@ -43,9 +45,10 @@ def _batch_sampler(ordering: Ordering, groups: bool) -> list[str]:
 
     size = ordering.batch_size
     early = ordering.shuffles and ordering.shuffle_stage == "examples"
-    lines = [_BUFFERED] * (ordering.shuffles and not ordering.shuffle)
+    lines = [_BUFFERED] if ordering.shuffles and not ordering.shuffle else []
     lines += ["order = list(range(len(dataset)))  # each epoch"]
-    lines += [shuffle("order")] * early
+    if early:
+        lines.append(shuffle("order"))
     if groups and ordering.drop_last:
         lines += [f"del order[len(order) // {size} * {size}:]"]
     if groups and early:
@@ -57,7 +60,9 @@ def _batch_sampler(ordering: Ordering, groups: bool) -> list[str]:
     elif groups:
         lines += ["order.sort(key=length_of)"]
     lines += [f"batches = list(BatchSampler(order, {size}, {ordering.drop_last}))"]
-    return lines + [shuffle("batches")] * (ordering.shuffles and (groups or not early))
+    if ordering.shuffles and (groups or not early):
+        lines.append(shuffle("batches"))
+    return lines
 
 
 def tf_data_call(feed: BuiltFeed, ahead: int) -> str:
@@ -66,9 +71,11 @@ def tf_data_call(feed: BuiltFeed, ahead: int) -> str:
     late = ordering.shuffle_stage == "batches"
     everything = feed.batch_count if late else feed.item_count
     size = everything if ordering.shuffle else ordering.shuffle_buffer
-    shuffle = [f".shuffle({size})  # anew each epoch"] * ordering.shuffles
+    shuffle = [f".shuffle({size})  # anew each epoch"] if ordering.shuffles else []
     middle = _tf_batch(feed) + shuffle if late else shuffle + _tf_batch(feed)
-    calls = ["source", ".map(encode)", *middle, *[f".prefetch({ahead})"] * (ahead > 0)]
+    calls = ["source", ".map(encode)", *middle]
+    if ahead:
+        calls.append(f".prefetch({ahead})")
     return "\n".join(["batches = (", *(f"    {call}" for call in calls), ")"])
 
 

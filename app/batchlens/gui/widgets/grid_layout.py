@@ -100,7 +100,7 @@ class GridLayout:
         letter = metrics.horizontalAdvance("0")
         natural_width = max(cells.characters for cells in panels) * letter * 0.95 + letter * 1.4
         natural_heights = np.array([text_height * (cells.lines * 0.9 + 0.35) for cells in panels])
-        above = [text_height + (text_height + 2) * bool(cells.title) for cells in panels]
+        above = [2 * text_height + 2 if cells.title else text_height for cells in panels]
         rows, lanes, columns = np.array([cells.shape for cells in panels]).T
 
         is_beside = _fit_side_by_side(panels, size.width() / natural_width, size.width() / letter)
