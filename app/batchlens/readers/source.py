@@ -8,6 +8,7 @@ from batchlens.core.series.table import Series
 from batchlens.core.text.corpus import Corpus
 from batchlens.core.text.stored_ids import StoredIds
 from batchlens.readers.formats import (
+    archive,
     arrow,
     delimited,
     id_table,
@@ -19,8 +20,11 @@ from batchlens.readers.formats import (
     prose,
     raw_shard,
     shard_folder,
+    table_folder,
+    tsf,
+    workbook,
 )
-from batchlens.readers.formats.format import SourceFile
+from batchlens.readers.formats.format import Format, SourceFile
 from batchlens.readers.tables.reading import read_table
 from batchlens.readers.tables.table import Table
 from batchlens.readers.text_file import explaining_failures
@@ -32,9 +36,13 @@ FORMATS = (
     id_table.FORMAT,
     shard_folder.FORMAT,
     arrow.FORMAT,
+    table_folder.FORMAT,
     prose.FOLDER,
     parquet.FORMAT,
     raw_shard.FORMAT,
+    workbook.FORMAT,
+    Format(archive.is_archive, lambda file: archive.read_archive(file, read_source)),
+    tsf.FORMAT,
     prose.TAGGED,
     json_records.FORMAT,
     delimited.FORMAT,

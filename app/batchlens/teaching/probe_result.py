@@ -48,7 +48,8 @@ class Probe:
         if self.probing.custom_layer != "none":
             stages.append(f"custom layer ({self.probing.custom_layer.replace('-', ' the ')})")
         layer = {"mean": "running mean", "attention": "self-attention"}.get(self.probing.layer)
-        layer = layer or "bidirectional " * self.probing.bidirectional + self.probing.layer.upper()
+        direction = "bidirectional " if self.probing.bidirectional else ""
+        layer = layer or direction + self.probing.layer.upper()
         stages += [f"{layer} {self.masked.states.shape}", f"output {self.masked.outputs.shape}"]
         return " > ".join(stages)
 

@@ -1,12 +1,12 @@
 import pytest
 
 from batchlens.core.errors import InputError, Remedy
-from batchlens.readers.layout.scoring import Proposal, choose
+from batchlens.readers.layout.scoring import Candidate, choose
 from tests.readers.test_common_layouts import WEEKDAYS, table, valued
 
 
 def proposal(value, **clues):
-    return Proposal(value, clues, Remedy(value, {"time_column": (value,)}))
+    return Candidate(value, clues, Remedy(value, {"time_column": (value,)}))
 
 
 def test_the_best_that_is_good_enough_wins():

@@ -154,7 +154,9 @@ class ProbeView(View):
     def _fill(self, probe: Probe, page: str, row: int, feed: Feed) -> None:
         caption = _CAPTIONS[page].format(row=row)
         has_errors = page in ("states", "outputs")
-        self.caption.setText(caption + " Error: the difference from running alone." * has_errors)
+        if has_errors:
+            caption += " Error: the difference from running alone."
+        self.caption.setText(caption)
         self.errors.setVisible(has_errors)
         self.errors.display("Error by row", probe_cells.error_cells(probe))
         self.panes[2].setVisible(page != "lookup")

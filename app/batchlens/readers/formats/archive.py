@@ -7,7 +7,6 @@ import zlib
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 from batchlens.core.errors import InputError
 from batchlens.core.recipe.settings.read_options import ReadOptions
@@ -17,8 +16,6 @@ from batchlens.core.series.table import Series
 from batchlens.core.text.corpus import Corpus
 from batchlens.readers.formats.format import SourceFile
 
-Data = TypeVar("Data", bound=Corpus | Series)
-
 MOST_MEMBERS = 500_000
 _UNPACK = "Unpack it yourself, and open the file that you need."
 
@@ -27,7 +24,7 @@ def is_archive(file: SourceFile) -> bool:
     return file.starts_with(b"PK\x03\x04")
 
 
-def read_archive(file: SourceFile, read: Callable[[Path, ReadOptions], Data]) -> Data:
+def read_archive(file: SourceFile, read: Callable[[Path, ReadOptions], object]) -> Corpus | Series:
     with tempfile.TemporaryDirectory(prefix="batchlens-") as temporary:
         folder = Path(temporary, file.path.name)
         try:
@@ -38,6 +35,8 @@ def read_archive(file: SourceFile, read: Callable[[Path, ReadOptions], Data]) ->
                 f"{file.path.name} is a zip archive that cannot be read ({error!s:.100}). {_UNPACK}"
             ) from None
         data = read(paths[0] if len(paths) == 1 else folder, file.options)
+    if not isinstance(data, Corpus | Series):
+        raise InputError(f"{file.path.name} holds token files, which are read in place. {_UNPACK}")
     label = f"{data.notes.format}, in a zip archive"
     return replace(data, notes=replace(data.notes, format=label))
 

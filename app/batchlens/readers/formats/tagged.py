@@ -79,7 +79,7 @@ def _tagging(mark: str, place: int, quoted: bool) -> Tagging:
         token = rf"^[ \t]*(?:[^ \t]+[ \t]+){{{place}}}([^ \t]+)"
         return Tagging(token, r"^\s*$", f"{aside}|{_COMMENT_AMONG_SPACES}", quoted)
     mark = mark.replace("\t", r"\t")
-    cell = '"(?:[^"]|"")*"|' * quoted + f"[^{mark}]*"
+    cell = f'"(?:[^"]|"")*"|[^{mark}]*' if quoted else f"[^{mark}]*"
     token = f"^(?:(?:{cell}){mark}){{{place}}} *({cell}[^{mark} ])"
     blank = rf'^(?:[\s{mark}]|"")*$' if quoted else rf"^[\s{mark}]*$"
     return Tagging(token, blank, f"{aside}|^[^{mark}]*[{mark} ]*$|^#(?: |{mark}http)", quoted)

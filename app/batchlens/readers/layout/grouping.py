@@ -11,7 +11,7 @@ from batchlens.core.arrays import Array, Floats
 from batchlens.core.errors import Remedy
 from batchlens.core.runtime.progress import report_progress
 from batchlens.readers.layout import names
-from batchlens.readers.layout.scoring import Proposal, choose
+from batchlens.readers.layout.scoring import Candidate, choose
 from batchlens.readers.tables.series_ids import numbered
 
 Key = tuple[str, ...]
@@ -45,12 +45,12 @@ def find_series_columns(
             if _starts_again(codes, times, name == first_column):
                 clues[name,]["time_starts_again"] = 1
 
-    def propose(key: Key) -> Proposal[Key]:
+    def propose(key: Key) -> Candidate[Key]:
         if "ends_repeats" not in clues[key]:
-            return Proposal(key, clues[key])
+            return Candidate(key, clues[key])
         found = {"named": all(map(names.names_series, key)), "words": not set(key) & set(numbers)}
         answer = Remedy(f"A series for each {' and '.join(key)}", {"series_column": key})
-        return Proposal(key, clues[key] | found, answer)
+        return Candidate(key, clues[key] | found, answer)
 
     def partition(key: Key) -> bytes:
         return numbered([columns[name].head(_JUDGED_ROWS) for name in key])[0].tobytes()

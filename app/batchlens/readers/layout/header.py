@@ -9,7 +9,7 @@ from batchlens.core.errors import InputError
 from batchlens.core.table_layout import SPACES
 from batchlens.readers.layout import names
 from batchlens.readers.layout.across_names import names_times
-from batchlens.readers.layout.scoring import Proposal, choose
+from batchlens.readers.layout.scoring import Candidate, choose
 from batchlens.readers.layout.split import VALUES, Holds, Row, Split
 from batchlens.readers.tables.numbers import UNIT
 from batchlens.readers.tables.time_formats import is_clock
@@ -73,15 +73,15 @@ def _find(split: Split, header_line: int | None, file_name: str) -> Header:
     return _fitted(split, _completed(split, best, above), best, file_name)
 
 
-def _proposals(split: Split, above: list[Row]) -> Iterator[Proposal[Row]]:
+def _proposals(split: Split, above: list[Row]) -> Iterator[Candidate[Row]]:
     rows, start = split.rows, split.data_start
     if split.text_header and (start is None or split.text_header in rows[:start]):
-        yield Proposal(split.text_header, {"names_text": 1})
+        yield Candidate(split.text_header, {"names_text": 1})
     if start is None:
-        yield Proposal(split.body[0], {"possible": _names_words(split)})
+        yield Candidate(split.body[0], {"possible": _names_words(split)})
         return
     if names_times(split, rows[start]) or _names_by_number(split, start):
-        yield Proposal(rows[start], {"names_steps": 1})
+        yield Candidate(rows[start], {"names_steps": 1})
     # Above two columns, an equal row is more likely "Station,Oslo" than their names.
     is_stacked = split.width > 2 or (above and above[-1].filled_width == 1 < split.width)
     for row in above if is_stacked else reversed(above):
@@ -96,10 +96,10 @@ def _proposals(split: Split, above: list[Row]) -> Iterator[Proposal[Row]]:
             "names_time": any(map(names.names_time, row.cells[:3])) / width,
             "like_data": (_is_first_data(split, row) or _has_value(split, row)) / width,
         }
-        yield Proposal(row, clues)
+        yield Candidate(row, clues)
     for comment in [row for row in split.comments if row.line < rows[start].line][:-4:-1]:
         cells = _names_in(split, comment)
-        yield Proposal(comment, {"possible": len(cells) == split.width and all(cells)})
+        yield Candidate(comment, {"possible": len(cells) == split.width and all(cells)})
 
 
 def _is_reordered(row: Row, header: Row) -> bool:

@@ -61,7 +61,7 @@ WEIGHTS = {
 
 
 @dataclass(frozen=True)
-class Proposal(Generic[Value]):
+class Candidate(Generic[Value]):
     value: Value
     clues: Mapping[str, float]
     # The options that choose it. Without them it is never asked about: the earlier one wins a tie.
@@ -73,7 +73,7 @@ class Proposal(Generic[Value]):
 
 
 def choose(
-    proposals: Iterable[Proposal[Value]],
+    proposals: Iterable[Candidate[Value]],
     doubt: str = "",
     outcome: Callable[[Value], Hashable] = id,
 ) -> Value | None:
@@ -83,7 +83,7 @@ def choose(
         return None
     tied = [p for p in ranked if p.answer and p.score > ranked[0].score - NEAR_TIE]
     if ranked[0].answer and len(tied) > 1:
-        rivals: dict[Hashable, Proposal[Value]] = {}
+        rivals: dict[Hashable, Candidate[Value]] = {}
         for proposal in tied:
             rivals.setdefault(outcome(proposal.value), proposal)
         answers = {p.answer.label: p.answer for p in rivals.values() if p.answer}

@@ -8,7 +8,7 @@ from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.table_layout import ONE_COLUMN, SEPARATORS, SPACES, WIDE_SPACES
 from batchlens.readers.compression import unpacked_name
 from batchlens.readers.layout.pairs import is_puzzle
-from batchlens.readers.layout.scoring import Proposal, choose, question
+from batchlens.readers.layout.scoring import Candidate, choose, question
 from batchlens.readers.layout.split import VALUES, Holds, Split, first_uncommented
 from batchlens.readers.tables.records import is_well_quoted, quotes_are_letters
 
@@ -68,7 +68,7 @@ def _has_cells(split: Split) -> bool:
     return split.width > 1
 
 
-def _proposal(split: Split) -> Proposal[Split]:
+def _proposal(split: Split) -> Candidate[Split]:
     clues = {
         "possible": 1,
         "even_rows": split.evenness,
@@ -79,7 +79,7 @@ def _proposal(split: Split) -> Proposal[Split]:
     name = separator_name(split.separator)
     # Spaces often give the same cells as a mark does, and rows of unequal length prove nothing.
     is_sure = split.separator not in (*_BLANKS, ONE_COLUMN) and split.evenness == 1
-    return Proposal(split, clues, Remedy(name.title(), {"separator": name}) if is_sure else None)
+    return Candidate(split, clues, Remedy(name.title(), {"separator": name}) if is_sure else None)
 
 
 def _given(option: str) -> str:

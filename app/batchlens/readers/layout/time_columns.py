@@ -9,7 +9,7 @@ from batchlens.core.errors import InputError, Remedy
 from batchlens.core.table_layout import TimeLayout
 from batchlens.readers.layout import names
 from batchlens.readers.layout.column_kinds import Roles
-from batchlens.readers.layout.scoring import Proposal, choose
+from batchlens.readers.layout.scoring import Candidate, choose
 from batchlens.readers.layout.time_parts import (
     DAY,
     UNITS,
@@ -103,7 +103,7 @@ class _Finder:
             for part in parts_of(self._sample[name], name in roles.dates, bool(chosen)):
                 self._parts.setdefault(part.unit, []).append(part)
 
-    def calendars(self) -> Iterator[Proposal[Chain]]:
+    def calendars(self) -> Iterator[Candidate[Chain]]:
         starts = (part for unit in _STARTS for part in self._parts.get(unit, ()))
         for chain in (chain for part in starts for chain in self._chains((part,))):
             if self._chosen and len(chain) < len(self._chosen):
@@ -111,7 +111,7 @@ class _Finder:
             if self._is_whole(chain):
                 columns = tuple(part.column for part in chain)
                 answer = Remedy(f"Time in {', '.join(columns)}", {"time_column": columns})
-                yield Proposal(chain, self._clues(chain), answer)
+                yield Candidate(chain, self._clues(chain), answer)
 
     def _chains(self, chain: Chain) -> Iterator[Chain]:
         yield chain
@@ -236,13 +236,13 @@ class _Finder:
             for column in before
         )
 
-    def steps(self) -> Iterator[Proposal[str]]:
+    def steps(self) -> Iterator[Candidate[str]]:
         """Seconds elapsed, a count of cycles, a device's ticks, or a clock without a date."""
         for name in self._names if self._sample.width > 1 else ():
             place, values = self._places[name], numbers_in(self._sample[name])
             is_named = names.names_step(name)
             if is_clock_column(self._sample[name]):
-                yield Proposal(name, {"possible": is_named or not place})
+                yield Candidate(name, {"possible": is_named or not place})
             if len(distinct(values)) < 3:
                 continue
             restarts = place == 1 < self._sample.width - 1 and _counts_within(
@@ -253,7 +253,7 @@ class _Finder:
                 clues = {"follows_calendar": restarts, "sized_as_time": 1}
                 # A temperature named "T" can rise for a while too, but seldom evenly.
                 clues |= {"ordered": is_ordered(values), "leading": not place and name != "T"}
-                yield Proposal(name, clues | {"even_steps": evenness(values) > 0.5})
+                yield Candidate(name, clues | {"even_steps": evenness(values) > 0.5})
 
 
 def _counts_within(units: Floats, counts: Floats) -> bool:

@@ -78,8 +78,10 @@ class StudyCard(Figure):
         title = f"[ {study.title} ]" if self.hasFocus() and not self.is_current else study.title
         write(painter, box, title, look.accent if self.is_current else None, bold=True)
         plots = [(self._draw_positions, 3)]
-        plots += [(self._draw_classes, 1)] * (study.classes is not None)
-        plots += [(self._draw_padding, 1)] * (study.padding is not None)
+        if study.classes is not None:
+            plots.append((self._draw_classes, 1))
+        if study.padding is not None:
+            plots.append((self._draw_padding, 1))
         room = max(inner.height() - (line + 2) * (len(plots) + 1), 0)
         for (draw, share), caption in zip(plots, self.captions(), strict=True):
             height = room * share / sum(share for _, share in plots)
