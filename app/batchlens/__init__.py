@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     from batchlens.api.load import load
     from batchlens.api.record import record
     from batchlens.api.show import show
+    from batchlens.api.watch import watch
 
-__all__ = ["DataWarning", "InputError", "__version__", "check", "load", "record", "show"]
+__all__ = ["DataWarning", "InputError", "__version__", "check", "load", "record", "show", "watch"]
 
 
 def __getattr__(name: str) -> object:

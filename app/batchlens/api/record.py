@@ -1,7 +1,6 @@
 """`batchlens.record`: keep what a training loop was fed, without changing it."""
 
 import contextlib
-import logging
 import os
 import sys
 import weakref
@@ -11,26 +10,14 @@ from typing import Any, Generic, TypeVar
 
 from batchlens.api.isolation import is_looking
 from batchlens.api.keywords import naming_keywords
-from batchlens.api.takes import DISK_BUDGET, TakeContext, context_of
+from batchlens.api.takes import TrainingGuard, checked_limits, context_of, own_take
 from batchlens.core.captured.intake import to_batch
+from batchlens.core.captured.shuffling import is_shuffled
 from batchlens.core.captured.sources import Sampling, length_of
 from batchlens.core.errors import InputError
-from batchlens.export.recorder import Recorder, new_take
-from batchlens.readers.stored.recording import ALONE, Rank
+from batchlens.export.recorder import Recorder
 
 UserBatch = TypeVar("UserBatch")
-
-# The innermost launcher first. SLURM_NTASKS is what a job has booked, not what runs.
-_RANK_VARIABLES = (
-    ("RANK", "WORLD_SIZE"),
-    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
-    ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"),
-    ("PMI_RANK", "PMI_SIZE"),
-    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
-)
-
-# Not `warnings`: a filter can turn those into errors, and these must never stop training.
-_log = logging.getLogger("batchlens")
 
 
 @naming_keywords()
@@ -51,12 +38,11 @@ def record(
     The `first` and the `latest` batches are kept, within `max_bytes` for each rank. The facts are
     those of `check`, and are stored with the batches. Open the result with `batchlens run1`.
     """
-    limits = {"first": first, "latest": latest, "max_bytes": max_bytes}
-    for name, limit in limits.items():
-        if not isinstance(limit, int | float) or not limit >= 0:
-            raise InputError(f"{name} must be a number that is not negative, not {limit!r}.")
+    limits = checked_limits(first=first, latest=latest, max_bytes=max_bytes)
     if not (isinstance(loader, Iterable) or hasattr(loader, "__getitem__")):
         raise InputError(f"record wants a DataLoader or another iterable, not {loader!r:.60}.")
+    if (shuffled := is_shuffled(loader)) is not None:
+        facts = {"shuffled": shuffled, **facts}
     folder = Path(path).expanduser().absolute()
     tape = _tape_for(loader, _Tape(folder, limits, facts))
     if isinstance(loader, Iterator):
@@ -81,7 +67,7 @@ class _Tape:
         self._steps = self._epochs = 0
         self._sampling = Sampling()
         self._process = os.getpid()
-        self._warned: set[type] = set()
+        self._guard = TrainingGuard()
 
     def can_stand_for(self, other: "_Tape") -> bool:
         return self._purpose == other._purpose and (self._take is None or self._take.is_dir())
@@ -101,27 +87,14 @@ class _Tape:
 
     def save(self, batch: object, epoch: int) -> None:
         step, self._steps = self._steps, self._steps + 1
-        try:
-            # Begun only now, when a distributed run has its ranks.
+        with self._guard(f"batch {step}"):
             self._recorder = self._recorder or self._begin()
             if self._recorder.wants_more:
                 self._recorder.add(to_batch(batch), step, epoch)
-        except Exception as error:
-            if (kind := type(error.__cause__ or error)) not in self._warned:
-                self._warned.add(kind)
-                _log.warning(
-                    "batchlens: batch %d was not recorded, and training goes on. %s", step, error
-                )
 
     def _begin(self) -> Recorder:
-        self._take = self._take or new_take(self._folder, _rank())
-        try:
-            self._context.save(self._take, self._sampling, DISK_BUDGET)
-        except Exception as error:
-            # The batches matter more than what explains them.
-            self._context = TakeContext(self._context.facts, None, None)
-            self._context.save(self._take, self._sampling, DISK_BUDGET)
-            _log.warning("batchlens: the tokenizer or held-out data was not recorded. %s", error)
+        self._take = self._take or own_take(self._folder)
+        self._context = self._context.save_what_can_be(self._take, self._sampling)
         return Recorder(self._take, **self._limits)
 
 
@@ -136,18 +109,6 @@ def _tape_for(loader: object, fresh: _Tape) -> _Tape:
             return earlier
         _tapes[loader] = fresh
     return fresh
-
-
-def _rank() -> Rank:
-    distributed = sys.modules.get("torch.distributed")
-    if distributed and distributed.is_available() and distributed.is_initialized():
-        return Rank(distributed.get_rank(), distributed.get_world_size())
-    for names in _RANK_VARIABLES:
-        rank, ranks = (os.environ.get(name, "") for name in names)
-        if rank.isdecimal():
-            is_known = ranks.isdecimal() and int(ranks) > int(rank)
-            return Rank(int(rank), int(ranks) if is_known else None)
-    return ALONE
 
 
 class RecordedLoader(Generic[UserBatch]):

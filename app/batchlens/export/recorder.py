@@ -1,9 +1,11 @@
 """Writing a recording: one take, within its limits."""
 
 import errno
+import heapq
 import itertools
 from collections import deque
 from pathlib import Path
+from typing import NamedTuple
 
 from batchlens.core.batch import Batch
 from batchlens.core.errors import InputError
@@ -36,40 +38,68 @@ def save_batch(path: Path, content: list[memoryview]) -> None:
         file.writelines(content)
 
 
-class Recorder:
-    """Keeps the first and the latest batches. The first may fill half of `max_bytes`."""
+class _SavedBatch(NamedTuple):
+    step: int
+    path: Path
+    size: int
 
-    def __init__(self, take: Path, first: int, latest: int, max_bytes: int) -> None:
+
+class Recorder:
+    """Keeps the first batches, the latest, and spikes. The first may fill half of `max_bytes`."""
+
+    def __init__(
+        self, take: Path, first: int, latest: int, max_bytes: int, spikes: int = 0
+    ) -> None:
         self.take = take
         self._first_wanted, self._latest_wanted, self._max_bytes = first, latest, max_bytes
-        self._first: list[tuple[Path, int]] = []
-        self._latest: deque[tuple[Path, int]] = deque()
-        self._bytes = 0
+        self._spikes_wanted = spikes
+        self._first: list[_SavedBatch] = []
+        self._latest: deque[_SavedBatch] = deque()
+        # The rise of each spike that is still among the first or the latest, by its step.
+        self._rises: dict[int, float] = {}
+        # Those that are not, as a heap with the mildest on top, and of equal ones the newest.
+        self._spikes: list[tuple[float, int, _SavedBatch]] = []
+        self._newest: _SavedBatch | None = None
+        self._bytes = self._reserved = 0
 
     @property
     def wants_more(self) -> bool:
         return len(self._first) < self._first_wanted or self._latest_wanted > 0
 
-    def add(self, batch: Batch, step: int, epoch: int) -> None:
+    def reserve(self, size: int) -> None:
+        """Another file of the take has this size. It takes at most half of the batches' room."""
+        self._reserved = min(size, self._max_bytes // 2)
+
+    def add(self, batch: Batch, step: int, epoch: int | None) -> None:
+        """The newest step may be added again, and then replaces itself."""
         content = encode_batch(batch)
         size = sum(map(len, content))
         if size > self._max_bytes:
             raise InputError(f"It takes {size:,} bytes, and max_bytes is {self._max_bytes:,}.")
+        if (newest := self._newest) and newest.step == step:
+            (self._latest or self._first).pop()
+            self._bytes, self._newest = self._bytes - newest.size, None
         first_share = self._max_bytes // 2 if self._latest_wanted else self._max_bytes
         if self._bytes + size > first_share:
             self._first_wanted = len(self._first)
         if not self.wants_more:
             return
         # The newest batch matters most: it may be the one that ends the run.
-        while self._bytes + size > self._max_bytes:
+        while self._bytes and self._bytes + self._reserved + size > self._max_bytes:
             self._drop_one()
-        path = self.take / recording.batch_name(step, epoch)
-        self._write(path, content)
-        self._bytes += size
+        saved = _SavedBatch(step, self.take / recording.batch_name(step, epoch), size)
+        self._write(saved.path, content)
+        self._bytes, self._newest = self._bytes + size, saved
         among_first = len(self._first) < self._first_wanted
-        (self._first if among_first else self._latest).append((path, size))
+        (self._first if among_first else self._latest).append(saved)
         if len(self._latest) > self._latest_wanted:
             self._drop_one()
+
+    def mark_spike(self, step: int, rise: float) -> None:
+        """Keep the newest batch longer than milder ones. A rise of 0 takes that back."""
+        self._rises.pop(step, None)
+        if rise and self._newest and self._newest.step == step:
+            self._rises[step] = rise
 
     def _write(self, path: Path, content: list[memoryview]) -> None:
         while True:
@@ -78,14 +108,25 @@ class Recorder:
             except InputError as error:
                 disk_is_full = getattr(error.__cause__, "errno", None) in _NO_SPACE
                 # The very first batch stays, to show how the run began.
-                if not disk_is_full or not (self._latest or len(self._first) > 1):
+                if not disk_is_full or not (self._latest or self._spikes or len(self._first) > 1):
                     raise
                 self._drop_one()
             else:
                 return
 
     def _drop_one(self) -> None:
-        path, size = self._latest.popleft() if self._latest else self._first.pop()
+        """Removes the batch that matters least, or else sets it apart as a spike."""
+        if self._latest:
+            saved = self._latest.popleft()
+        elif len(self._first) > 1 or not self._spikes:
+            saved = self._first.pop()
+        else:
+            saved = heapq.heappop(self._spikes)[2]
         self._first_wanted = len(self._first)
-        self._bytes -= size
-        path.unlink(missing_ok=True)
+        if rise := self._rises.pop(saved.step, 0):
+            heapq.heappush(self._spikes, (rise, -saved.step, saved))
+            if len(self._spikes) <= self._spikes_wanted:
+                return
+            saved = heapq.heappop(self._spikes)[2]
+        self._bytes -= saved.size
+        saved.path.unlink(missing_ok=True)

@@ -12,11 +12,14 @@ def is_trainer(value: object) -> bool:
     return any(descends_from(value, name, "Trainer") for name in _NAMES)
 
 
+def is_module(value: object) -> bool:
+    return any(descends_from(value, name, "LightningModule") for name in _NAMES)
+
+
 def describe(setup: Setup) -> None:
     module = setup.model
-    is_lightning = any(descends_from(module, name, "LightningModule") for name in _NAMES)
     # Otherwise the step updates the weights, through a trainer that may not exist yet.
-    if is_lightning and module.automatic_optimization:
+    if is_module(module) and module.automatic_optimization:
         setup.calls = [partial(_training_step, module)]
 
 

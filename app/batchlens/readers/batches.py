@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from batchlens.core.batch import Batch
+from batchlens.core.batch.calls import CallLog, outcome_of
 from batchlens.core.captured.feed import CapturedFeed
 from batchlens.core.captured.intake import to_batch
 from batchlens.core.captured.interpretation import as_one_row
@@ -30,6 +31,7 @@ from batchlens.readers.formats.array_files import (
 from batchlens.readers.formats.json_batches import JsonRecords, holds_json_batches
 from batchlens.readers.paths import refuse_pipe
 from batchlens.readers.stored import recording
+from batchlens.readers.stored.measured import read_measured
 
 Element = TypeVar("Element")
 
@@ -59,12 +61,14 @@ class Stored:
     batches: Sequence[Batch]
     sampling: Sampling
     passes: Sequence[int] | None = None
+    ranks: Sequence[int] | None = None
     titles: Sequence[str] | None = None
     notes: Sequence[str] = ()
     facts: Mapping[str, object] | None = None
     # The take whose tokenizer and held-out batches go with these.
     take: Path | None = None
     state: object = None
+    call_log: CallLog | None = None
 
     def with_batch_axis(self) -> Sequence[Batch]:
         if not self.sampling.of_items:
@@ -73,9 +77,13 @@ class Stored:
 
 
 class RecordedFeed(CapturedFeed):
+    call_log: CallLog | None = None
     take: Path
     # The `recording_state` from just before its batches were listed.
     state: object
+
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | (self.call_log.describe() if self.call_log else {})
 
     def resolved(self) -> Mapping[str, str]:
         is_stored = (self.take / recording.TOKENIZER_FOLDER).is_dir()
@@ -107,12 +115,14 @@ def open_batches(path: Path, recipe: Recipe, subwords: Lexicon | None = None) ->
         held_out_sampling=None if others is None else others.sampling,
         sampling=stored.sampling,
         passes=stored.passes,
+        ranks=stored.ranks,
         titles=stored.titles,
         notes=stored.notes,
         defaults=stored.facts,
     )
     if isinstance(feed, RecordedFeed) and stored.take is not None:
-        feed.take, feed.state = stored.take, stored.state
+        feed.take, feed.state, feed.call_log = stored.take, stored.state, stored.call_log
+        feed.measured = read_measured(stored.take)
     return feed
 
 
@@ -181,13 +191,26 @@ def _read_recording(folder: Path) -> Stored:
     ranks, all_ranks = len(takes), last.ranks or last.number + 1
     sampling = manifest.sampling
     passes: dict[tuple[int, int], int] = {}
+    calls = recording.read_calls(takes)
+    log = CallLog(calls, [(entry.step, entry.rank) for entry in entries]) if calls else None
+
+    def pass_of(entry: recording.RecordedBatch) -> int:
+        # Where the epochs are unknown, any batch may begin a new one.
+        epoch = entry.step if entry.epoch is None else entry.epoch
+        return passes.setdefault((entry.rank, epoch), len(passes))
 
     def title(index: int) -> str:
         entry = entries[index]
         if sampling.of_items:
             return f"item {entry.step:,}"
-        rank = f", rank {entry.rank}" if all_ranks > 1 else ""
-        return f"iteration {entry.step:,}, epoch {entry.epoch}{rank}"
+        parts = [f"iteration {entry.step:,}"]
+        if entry.epoch is not None:
+            parts.append(f"epoch {entry.epoch}")
+        if all_ranks > 1:
+            parts.append(f"rank {entry.rank}")
+        if log:
+            parts.append(outcome_of(log.call(entry.step, entry.rank)))
+        return ", ".join(parts)
 
     notes = [takes[0].name.partition("-rank")[0]] if takes[0] != folder else []
     if all_ranks > 1:
@@ -197,17 +220,21 @@ def _read_recording(folder: Path) -> Stored:
         if sum(steps.values()) > len(listed):
             notes.append(f"kept from {counted(max(steps.values()), 'iteration')}")
         is_partial = ranks < all_ranks or not _holds_first_epoch(listed, sampling.total)
+        # A watched run may have been resumed within an epoch, or know of no epochs.
+        is_partial |= log is not None
         # The total shows in a report if some batches turn out to be unreadable.
         sampling = Sampling(is_partial=is_partial, total=len(listed), has_holes=is_partial)
     return Stored(
         Lazy(len(entries), lambda index: _recorded_batch(entries[index])),
         sampling,
-        passes=[passes.setdefault((entry.rank, entry.epoch), len(passes)) for entry in entries],
+        passes=list(map(pass_of, entries)),
+        ranks=[entry.rank for entry in entries] if ranks == all_ranks else None,
         titles=Lazy(len(entries), title),
         notes=notes,
         facts={name: value for name, value in manifest.facts.items() if name in _STORED_FACTS},
         take=takes[0],
         state=state,
+        call_log=log,
     )
 
 

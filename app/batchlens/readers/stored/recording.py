@@ -1,33 +1,42 @@
 """The layout of a recording, and finding what one holds.
 
-    run1/                              the path given to `record`
-      take-001/                        one call of `record`; "take-001-rank-2-of-4" with ranks
+    run1/                              the path given to `record` or `watch`
+      take-001/                        one run; "take-001-rank-2-of-4" with ranks
         recording.json                 format, version, facts
         tokenizer/  held-out/          if they were given
         batch-00000812-epoch-001.safetensors
+        calls.bin                      from `watch`: a row for each forward call
 
-Each file appears whole or not at all, and no file is ever changed, so a recording can be read at
-any moment. The names alone give the order: opening reads no batch.
+Each file appears whole or not at all, and calls.bin changes only at its end, so a recording can be
+read at any moment. The names alone give the order: opening reads no batch.
 """
 
 import os
 import re
 from collections import defaultdict
 from dataclasses import asdict, dataclass, field
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from batchlens.core.arrays import Array
+from batchlens.core.batch.calls import CALL
 from batchlens.core.captured.sources import Sampling
 from batchlens.core.errors import InputError
+from batchlens.core.runtime.memory import require_memory
 from batchlens.readers.stored.documents import damaged, read_document, save_document
 
 _FORMAT = "recording"
-_VERSION = 1
+# Version 2 added calls.bin, and names without an epoch.
+_VERSION = 2
 MANIFEST = "recording.json"
+CALLS = "calls.bin"
 TOKENIZER_FOLDER = "tokenizer"
 HELD_OUT_FOLDER = "held-out"
 TAKE_NAME = re.compile(r"take-(\d+)(?:-rank-(\d+)(?:-of-(\d+))?)?")
-_BATCH_NAME = re.compile(r"batch-(\d+)-epoch-(\d+)\.safetensors")
+_BATCH_NAME = re.compile(r"batch-(\d+)(?:-epoch-(\d+))?\.safetensors")
 
 
 class Rank(NamedTuple):
@@ -52,8 +61,8 @@ def rank_of(take: Path) -> Rank:
     return Rank(int(named[2]), int(named[3]) if named[3] else None)
 
 
-def batch_name(step: int, epoch: int) -> str:
-    return f"batch-{step:08}-epoch-{epoch:03}.safetensors"
+def batch_name(step: int, epoch: int | None) -> str:
+    return f"batch-{step:08}{'' if epoch is None else f'-epoch-{epoch:03}'}.safetensors"
 
 
 @dataclass(frozen=True)
@@ -70,7 +79,8 @@ class RecordedBatch(NamedTuple):
 
     step: int
     rank: int
-    epoch: int
+    # None where only a model was watched, which is not told.
+    epoch: int | None
     folder: Path
     name: str
 
@@ -121,14 +131,32 @@ def list_entries(takes: list[Path]) -> list[RecordedBatch]:
     for take in takes:
         rank = rank_of(take).number
         matches = map(_BATCH_NAME.fullmatch, os.listdir(take))  # noqa: PTH208 (4x quicker)
-        entries += [RecordedBatch(int(m[1]), rank, int(m[2]), take, m[0]) for m in matches if m]
-    return sorted(entries)
+        entries += [
+            RecordedBatch(int(named[1]), rank, int(named[2]) if named[2] else None, take, named[0])
+            for named in matches
+            if named
+        ]
+    return sorted(entries, key=attrgetter("step", "rank", "name"))
+
+
+def read_calls(takes: list[Path]) -> dict[int, Array]:
+    """Each rank's rows; nothing unless the run was watched. Half a row at the end is left out."""
+    if not any((take / CALLS).is_file() for take in takes):
+        return {}
+    return {rank_of(take).number: _read_calls(take / CALLS) for take in takes}
+
+
+def _read_calls(path: Path) -> Array:
+    size = path.stat().st_size if path.is_file() else 0
+    require_memory(2 * size, f"Reading {path.name}", "Open one rank's take.")
+    return np.fromfile(path, CALL, size // CALL.itemsize) if size else np.empty(0, CALL)
 
 
 def recording_state(folder: Path) -> object:
     """A value that changes when the recording grows. It is cheap enough to poll."""
     try:
-        return [(take.name, take.stat().st_mtime_ns) for take in newest_takes(folder)]
+        paths = [path for take in newest_takes(folder) for path in (take, take / CALLS)]
+        return [(path.name, path.stat().st_mtime_ns) for path in paths if path.exists()]
     except (OSError, InputError):
         return None
 
