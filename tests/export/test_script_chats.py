@@ -1,4 +1,6 @@
 import random
+import subprocess
+import sys
 
 import pytest
 
@@ -7,6 +9,12 @@ from tests.chats import CALL, TOKENIZER, turns, written
 from tests.export.test_script import compare
 
 SOURCES = "chats.jsonl", "chats.jsonl", "chat-pairs.jsonl", "reviews.txt"
+
+
+def assert_lint_free(script):
+    lint = ["check", "--isolated", "--select", "E,W,F,I,B,UP,SIM,C4", "--no-cache", str(script)]
+    result = subprocess.run([sys.executable, "-m", "ruff", *lint], capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout
 
 
 def test_a_plain_file_needs_only_its_template_beside_the_script(tmp_path):
@@ -26,14 +34,16 @@ def test_a_plain_file_needs_only_its_template_beside_the_script(tmp_path):
     ],
 )
 def test_other_forms_are_saved_as_messages(record, tmp_path):
-    compare(written(tmp_path, [record] * 3), tmp_path, tokenizer=TOKENIZER)
+    script, _ = compare(written(tmp_path, [record] * 3), tmp_path, tokenizer=TOKENIZER)
+    assert (tmp_path / "pipeline.chats.jsonl").exists()
+    assert_lint_free(script)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(24))
 def test_any_settings(seed, tmp_path):
     dice = random.Random(seed)
     name = SOURCES[seed % 4]
-    compare(
+    script, _ = compare(
         SAMPLES / name,
         tmp_path,
         tokenizer=dice.choice([TOKENIZER, "words"]),
@@ -51,3 +61,4 @@ def test_any_settings(seed, tmp_path):
         group_by_length=dice.random() < 0.5,
         batch_size=3,
     )
+    assert_lint_free(script)

@@ -7,6 +7,7 @@ import pytest
 
 from batchlens.core.errors import InputError
 from batchlens.export.tensors import part_arrays
+from batchlens.readers.stored.recipes import save_recipe
 from tests.chats import CALL, CHATML, TOKENIZER, decoded, opened, turns, written
 
 BRIEF = [{"role": "system", "content": "Be brief."}]
@@ -84,6 +85,7 @@ def test_each_form_of_file(tmp_path):
     (tmp_path / "array.json").write_text(json.dumps(records, indent=2))
     (tmp_path / "lists.json").write_text(json.dumps(chats))
     (tmp_path / "wrapped.json").write_text(json.dumps({"version": 1, "data": records}))
+    pl.read_ndjson(lines).write_ipc_stream(tmp_path / "table.arrow")
     pl.read_ndjson(lines).write_parquet(tmp_path / "table.parquet")
     for path in tmp_path.iterdir():
         assert messages_of(path) == chats, path.name
@@ -171,3 +173,9 @@ def test_each_place_of_a_template(place, tmp_path):
 def test_a_file_that_is_no_template(name, words, tmp_path):
     with pytest.raises(InputError, match=words):
         opened(written(tmp_path, [{"messages": PLAIN}]), chat_template=tmp_path / name)
+
+
+def test_a_recipe_keeps_a_template_that_is_given_as_text(tmp_path):
+    path, template = written(tmp_path, [{"messages": PLAIN}]), "./{{ messages[0].content }}" * 20
+    save_recipe(tmp_path / "mine.batchlens", path, opened(path, chat_template=template).recipe)
+    assert decoded(opened(tmp_path / "mine.batchlens")) == ["./Open?" * 20]

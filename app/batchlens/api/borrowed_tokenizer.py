@@ -12,6 +12,7 @@ class BorrowedTokenizer:
 
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer = tokenizer
+        self._tokens: dict[int, str] = {}
         added = tokenizer.added_tokens_decoder
         if not isinstance(added, Mapping):  # MistralCommonBackend has no added tokens
             added = {}
@@ -37,7 +38,9 @@ class BorrowedTokenizer:
         return int(self._size)
 
     def token(self, token_id: int) -> str | None:
-        return self.decode([token_id]) if 0 <= token_id < self._size else None
+        if token_id not in self._tokens and 0 <= token_id < self._size:
+            self._tokens[token_id] = self.decode([token_id])
+        return self._tokens.get(token_id)
 
     def decode(self, ids: Sequence[int]) -> str:
         return str(self._tokenizer.decode(list(ids)))

@@ -18,6 +18,7 @@ _SECTIONS = (
     "columns",
     "windowing",
     "tokenizing",
+    "chatting",
     "vocabulary",
     "padding",
     "splitting",

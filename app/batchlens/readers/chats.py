@@ -45,7 +45,7 @@ def read_chats(path: Path, options: ReadOptions, has_model: bool) -> Chats | Non
         sample = list(islice(stored.records, _SAMPLE))
         examples = [one for _, record in sample if (one := example_of(record))]
         if 2 * len(examples) <= len(sample) or not (
-            has_model or any(example.has_turns for example in examples)
+            has_model or any(one.has_turns or len(one.chats) > 1 for one in examples)
         ):
             return None
         sides = Counter(len(example.chats) for example in examples).most_common(1)[0][0]

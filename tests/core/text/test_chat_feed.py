@@ -66,6 +66,10 @@ def test_a_prompt_and_a_completion_with_no_template(tmp_path):
     path = written(tmp_path, [{"prompt": "Open?", "completion": "Yes."}])
     feed = opened(path, chat_template="none")
     assert (decoded(feed), decoded(feed, "labels")) == ([f"Open?\nYes.{END}"], [f"Yes.{END}"])
+    path = written(tmp_path, [{"prompt": "The room is", "chosen": " quiet", "rejected": " red"}])
+    assert decoded(opened(path, chat_template="none"), "chosen_input_ids") == [
+        f"The room is quiet{END}"
+    ]
 
 
 def test_a_refusal_names_the_line(tmp_path):

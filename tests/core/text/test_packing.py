@@ -35,6 +35,15 @@ def test_best_fit(letters):
     assert feed.batch(0).cut.tolist() == [1, 0, 2]
 
 
+@pytest.mark.parametrize("pack", ["wrapped", "best-fit"])
+def test_the_padding_that_is_stated_is_that_of_the_batches(pack):
+    options = {"max_length": 20, "pad_to": "longest", "batch_size": 4, "shuffle": True}
+    packed, plain = (opened(SAMPLES / "reviews.txt", pack=p, **options) for p in (pack, "none"))
+    for key, feed in ("padding", packed), ("padding_unpacked", plain):
+        masks = [feed.batch(i).arrays()["attention_mask"].ravel() for i in range(feed.batch_count)]
+        assert packed.describe()["packing"][key] == pytest.approx(1 - np.concatenate(masks).mean())
+
+
 def test_classes_cannot_be_packed():
     with pytest.raises(InputError, match="--label-column none"):
         opened(SAMPLES / "sorted-reviews.csv", pack="wrapped")

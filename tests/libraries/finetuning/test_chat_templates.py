@@ -12,6 +12,10 @@ from jinja2 import TemplateError
 from transformers import AutoTokenizer
 
 from batchlens.core.batch.turns import TurnPart, read_turns
+from batchlens.core.chat import Chat
+from batchlens.core.chat.layout import Flaw, lay_out
+from batchlens.core.chat.template import ChatTemplate
+from batchlens.core.lexicon import chat_format_of
 from batchlens.core.recipe import Recipe
 from batchlens.export.tensors import part_arrays
 from batchlens.readers.opening import open_feed
@@ -58,7 +62,7 @@ RECORDS = [
 ]
 
 
-@pytest.fixture(params=TEMPLATES, ids=lambda path: path.stem)
+@pytest.fixture(scope="module", params=TEMPLATES, ids=lambda path: path.stem)
 def tokenizer(request):
     """The sample tokenizer, with the template and its markers as special tokens."""
     source = request.param.read_text(encoding="utf-8")
@@ -102,6 +106,17 @@ def test_ids_and_labels(tokenizer, tmp_path):
         for message in record["messages"] if record["messages"] in PLAIN else ():
             is_answer = message["role"] == "assistant" and message["content"] in whole
             assert (message["content"] in learned) == is_answer
+
+
+def test_a_healthy_chat_has_its_end_trained(tokenizer, request):
+    template = ChatTemplate.of(chat_format_of(load_subwords(tokenizer)))
+    form = list if reference(tokenizer, {"messages": PLAIN[0]}) else in_parts
+    layout = lay_out(template, Chat(form(PLAIN[0])))
+    assert {answer.message for answer in layout.answers} == {1, 3}
+    flaws = layout.flaws() & (Flaw.NO_END | Flaw.END_OUTSIDE_BLOCK)
+    # GLM ends an answer with the next turn's header, which its last answer does not have.
+    has_no_end = request.node.callspec.id.startswith("glm") and "training" not in request.node.name
+    assert flaws == (Flaw.NO_END if has_no_end else Flaw(0))
 
 
 def test_turns_are_found_in_the_ids(tokenizer):

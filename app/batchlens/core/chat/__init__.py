@@ -8,6 +8,7 @@ Message = Mapping[str, Any]
 
 ANSWER_ROLES = ("assistant", "model")
 KNOWN_ROLES = (*ANSWER_ROLES, "system", "developer", "user", "tool", "function", "ipython")
+DATA_VARIABLES = ("tools", "documents")
 # The first is the usual name, and gpt-oss templates read the second.
 REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
 

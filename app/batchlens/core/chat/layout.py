@@ -7,13 +7,13 @@ between those is the template's, and its turn markers say where one turn ends an
 import itertools
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Flag, auto
 from typing import Any, NamedTuple
 
-from batchlens.core.chat import ANSWER_ROLES, Chat, Message, shared_length
+from batchlens.core.chat import ANSWER_ROLES, DATA_VARIABLES, Chat, Message, shared_length
 from batchlens.core.chat.markers import TurnMarkers, any_of, learn_markers
 from batchlens.core.chat.template import ChatRefused, ChatTemplate
 
@@ -23,18 +23,23 @@ ADDED_TURN = -1
 _OPEN, _CLOSE, _STOP, _GENERATION = "\ufdd2", "\ufdd3", "\ufdd4", ("\ufdd5\ufdd4", "\ufdd6\ufdd4")
 _MARK = re.compile("([\ufdd2\ufdd3\ufdd5\ufdd6])([0-9]*)\ufdd4")
 _SPACE = re.compile(r"\s*")
+_PREAMBLE = ("system", "developer")
 _TAIL = 30
 
 
 class Flaw(Flag):
     # The template took the chat only in `simplified` form.
     SIMPLIFIED = auto()
-    # It left out a text or a tool call.
+    # It left out a text, a tool call or the tools.
     INCOMPLETE = auto()
     # An answer has no text and no tool call: as written, or as rendered.
     EMPTY_ANSWER = auto()
     DROPPED_ANSWER = auto()
     UNKNOWN_ROLE = auto()
+    LATE_SYSTEM_TURN = auto()
+    # No end token follows an answer, or one does and lies outside the generation block.
+    NO_END = auto()
+    END_OUTSIDE_BLOCK = auto()
 
 
 class Span(NamedTuple):
@@ -55,7 +60,9 @@ class ChatLayout:
     written: Sequence[Span]
     # Each answer with its end token, or each generation block if the template has them.
     answers: Sequence[Span]
-    # The messages of which the template has left out a text or a tool call.
+    # For each message that has an end token, the place after it.
+    ends: Mapping[int, int]
+    # The messages of which the template left out a text or a tool call; ADDED_TURN for the tools.
     incomplete: frozenset[int]
 
     def trained_answers(self) -> list[tuple[Span, bool]]:
@@ -67,13 +74,21 @@ class ChatLayout:
         return [(span, span.message == spans[-1].message) for span in spans]
 
     def flaws(self) -> Flaw:
-        silent = set(self.chat.trained_messages()) - {span.message for span in self.written}
+        trained, roles = set(self.chat.trained_messages()), [m["role"] for m in self.chat.messages]
+        answering = trained & {span.message for span in self.written}
+        silent = trained - answering
+        closed = {
+            a.message for a in self.answers if a.start < self.ends.get(a.message, 0) <= a.stop
+        }
         found = {
             Flaw.SIMPLIFIED: self.is_simplified,
             Flaw.INCOMPLETE: self.incomplete,
             Flaw.EMPTY_ANSWER: silent - self.incomplete,
             Flaw.DROPPED_ANSWER: silent & self.incomplete,
             Flaw.UNKNOWN_ROLE: self.chat.unknown_roles(),
+            Flaw.LATE_SYSTEM_TURN: "system" in itertools.dropwhile(_PREAMBLE.__contains__, roles),
+            Flaw.NO_END: answering - self.ends.keys(),
+            Flaw.END_OUTSIDE_BLOCK: answering & self.ends.keys() - closed,
         }
         return Flaw(sum(flaw.value for flaw, evidence in found.items() if evidence))
 
@@ -97,11 +112,17 @@ def lay_out(template: ChatTemplate, given: Chat) -> ChatLayout:
         marks = _searched(texts, text)
     found = [_span(marks, number, *each, text) for number, each in enumerate(texts)]
     incomplete = {message for (_, message), span in zip(texts, found, strict=True) if not span}
+    if any(
+        name not in template.source_for(chat) for name in chat.variables.keys() & DATA_VARIABLES
+    ):
+        incomplete.add(ADDED_TURN)
     written = sorted(span for span in found if span)
-    turns, answers = _turns(chat, text, written, learn_markers(template))
+    turns, answers, ends = _turns(chat, text, written, learn_markers(template))
     if template.has_generation_block(chat):
         answers = _generated(_marks(template, chat, text) or {}, turns, answers)
-    return ChatLayout(chat, chat is not given, text, turns, written, answers, frozenset(incomplete))
+    return ChatLayout(
+        chat, chat is not given, text, turns, written, answers, ends, frozenset(incomplete)
+    )
 
 
 def simplified(chat: Chat) -> Chat:
@@ -186,14 +207,14 @@ def _span(marks: _Marks, number: int, core: str, message: int, text: str) -> Spa
 
 def _turns(
     chat: Chat, text: str, written: Sequence[Span], markers: TurnMarkers
-) -> tuple[list[Span], list[Span]]:
+) -> tuple[list[Span], list[Span], dict[int, int]]:
     cores = _cores(chat, written)
     limits = [len(text)]
     for core in reversed(cores[1:]):
         limits.append(limits[-1] if core.start < 0 else core.start)
-    turns, answers, cursor = [], [], 0
-    if cores and (ends := list(markers.end_pattern.finditer(text, 0, max(cores[0].start, 0)))):
-        cursor = _past_space(text, ends[-1].end(), cores[0].start)
+    turns, answers, ends, cursor = [], [], {}, 0
+    if cores and (added := list(markers.end_pattern.finditer(text, 0, max(cores[0].start, 0)))):
+        cursor = _past_space(text, added[-1].end(), cores[0].start)
         turns.append(Span(0, cursor, ADDED_TURN))
     # A header can overlap the end of the turn before, as [/INST] does.
     last_written = 0
@@ -207,7 +228,9 @@ def _turns(
             stop = max(stop, start)
         end = markers.end_pattern.search(text, stop, max(limit, stop))
         last_written, stop = stop, end.end() if end else stop
-        if not end and chat.messages[message].get("tool_calls"):
+        if end:
+            ends[message] = stop
+        elif chat.messages[message].get("tool_calls"):
             # Of a call, only the name was marked.
             header = any_of(markers.headers["tool"]).search(text, stop, max(limit, stop))
             stop += len(text[stop : header.start() if header else limit].rstrip())
@@ -217,7 +240,7 @@ def _turns(
         turns.append(Span(cursor, stop, message))
         cursor = stop
     last = turns.pop() if turns else Span(0, 0, ADDED_TURN)
-    return [*turns, last._replace(stop=len(text))], answers
+    return [*turns, last._replace(stop=len(text))], answers, ends
 
 
 def _cores(chat: Chat, written: Sequence[Span]) -> list[Span]:
@@ -247,12 +270,12 @@ def _past_space(text: str, start: int, limit: int) -> int:
 
 
 def _generated(marks: _Marks, turns: Sequence[Span], answers: Sequence[Span]) -> list[Span]:
-    """A block belongs to the last answer that has begun, or else to the turn that it starts in."""
+    """A block belongs to the last answer that begins before its end, or else to its own turn."""
     starts, stops = (marks.get((mark[0], ""), []) for mark in _GENERATION)
     answering = {answer.message for answer in answers}
     blocks, waiting, owner = [], list(reversed(turns)), ADDED_TURN
     for start, stop in zip(starts, stops, strict=False):
-        while waiting and waiting[-1].start <= start:
+        while waiting and waiting[-1].start < stop:
             message = waiting.pop().message
             owner = message if message in answering or owner not in answering else owner
         if stop > start:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from batchlens.core.chat import Chat, Message, shared_length
+from batchlens.core.chat import DATA_VARIABLES, Chat, Message, shared_length
 
 Record = Mapping[str, Any]
 
@@ -26,11 +26,10 @@ _PROMPT_KEYS = ("prompt", "instruction", "query", "question", "input")
 _DETAIL_KEYS = ("input", "context")
 _ANSWER_KEYS = ("completion", "output", "response")
 LABEL_KEYS = ("label", "kto_tag")
-_VARIABLE_KEYS = ("tools", "documents")
 _OTHER_KEYS = ("chosen", "rejected", "messages", "conversations", "chat_template_kwargs")
 # Of the other keys, only those that hold a list can matter.
 READ_KEYS = frozenset().union(
-    _SYSTEM_KEYS, _PROMPT_KEYS, _DETAIL_KEYS, _ANSWER_KEYS, LABEL_KEYS, _VARIABLE_KEYS, _OTHER_KEYS
+    _SYSTEM_KEYS, _PROMPT_KEYS, _DETAIL_KEYS, _ANSWER_KEYS, LABEL_KEYS, DATA_VARIABLES, _OTHER_KEYS
 )
 # Anthropic's HH data set spells a whole chat as one text.
 _SPELLED_TURN = re.compile(r"\n\n(Human|Assistant): ?")
@@ -72,7 +71,7 @@ def example_of(record: Any) -> Example | None:
         prompt_length = len(prompt) + shared
     chats = [Chat(prompt + side, variables, prompt_length) for side in sides or [answer]]
     label = None if sides else fields.label()
-    return Example(chats, label, fields.used, fields.has_turns or bool(sides))
+    return Example(chats, label, fields.used, fields.has_turns)
 
 
 class _Fields:
@@ -130,10 +129,10 @@ class _Fields:
 
     def variables(self) -> dict[str, Any]:
         variables: dict[str, Any] = {}
-        for key in (*_VARIABLE_KEYS, "chat_template_kwargs"):
+        for key in (*DATA_VARIABLES, "chat_template_kwargs"):
             value = _parsed(self._record.get(key))
-            if value and isinstance(value, list if key in _VARIABLE_KEYS else dict):
-                variables |= {key: value} if key in _VARIABLE_KEYS else value
+            if value and isinstance(value, list if key in DATA_VARIABLES else dict):
+                variables |= {key: value} if key in DATA_VARIABLES else value
                 self.used.append(key)
         return variables
 

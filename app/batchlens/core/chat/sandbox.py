@@ -15,8 +15,9 @@ import jinja2
 from jinja2 import nodes
 from jinja2.ext import Extension, loopcontrols
 from jinja2.parser import Parser
-from jinja2.runtime import Context
+from jinja2.runtime import Context, LoopContext
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.utils import Namespace
 from jinja2.visitor import NodeTransformer
 
 MOST_SECONDS = 2
@@ -29,6 +30,11 @@ _WIDE_FORMAT = re.compile(r"[%:][^%{}]{0,40}?(\d{7}|\*|\{)")
 # What repeats one argument for each part of another, and what takes a width or a count.
 _MULTIPLYING = frozenset(["replace", "join", "indent", "wordwrap", "translate", "expandtabs"])
 _WIDENING = frozenset(["center", "ljust", "rjust", "zfill", "batch", "slice", "round", "to_bytes"])
+_SAFE_ATTRIBUTES: dict[type, frozenset[str]] = {
+    LoopContext: frozenset(["first", "last", "index", "index0"]),
+    str: frozenset(["startswith", "endswith", "strip", "lstrip", "rstrip", "split"]),
+    dict: frozenset(["get", "items"]),
+}
 _DICT_ATTRIBUTES = frozenset(dir(dict))
 
 
@@ -80,10 +86,17 @@ class Sandbox(ImmutableSandboxedEnvironment):
         return _Limiter().generic_visit(tree)
 
     def getattr(self, obj: Any, attribute: str) -> Any:
-        # What the sandbox would arrive at, without raising and catching an error on the way.
+        # The commonest cases, in a fraction of the time that the sandbox takes to allow them.
+        if attribute in _SAFE_ATTRIBUTES.get(type(obj), ()):
+            return getattr(obj, attribute)
         if type(obj) is dict and attribute not in _DICT_ATTRIBUTES:
             return obj[attribute] if attribute in obj else self.undefined(obj=obj, name=attribute)
         return super().getattr(obj, attribute)
+
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        if type(obj) is Namespace:
+            return not attr.startswith("_")
+        return super().is_safe_attribute(obj, attr, value)
 
     def call(self, context: Context, obj: Any, /, *args: Any, **kwargs: Any) -> Any:
         _in_time(context, None)

@@ -27,6 +27,7 @@ from batchlens.core.chat.template import ChatRefused, ChatTemplate
 
 _SIGN = "\ufdd0"
 _SENTINEL = re.compile(f"{_SIGN}(.)")
+_SPACES = r"\s\x1c-\x1f"
 _FIRST_NUMBER, _MOST_TEXTS = 0xF0000, 0x20000
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     **{name: getattr(operator, name) for name in ("eq", "ne", "gt", "lt")},
@@ -79,9 +80,8 @@ _STRUCTURAL = frozenset(
         "index-or-loop",
     ]
 )
-_SEARCHING = frozenset(
-    ["split", "rsplit", "partition", "rpartition", "replace", "startswith", "endswith"]
-)
+_SEARCHING = frozenset(["split", "rsplit", "partition", "rpartition", "replace"])
+_ANCHORED = {"startswith": "^{}", "endswith": "{}$"}
 _STRIPPING = frozenset(["trim", "strip", "lstrip", "rstrip"])
 _EQUATING = frozenset(["eq", "ne", "equalto", "==", "!="])
 
@@ -90,6 +90,7 @@ _EQUATING = frozenset(["eq", "ne", "equalto", "==", "!="])
 class _Conditions:
     """What a text must be like, for the template to treat it as it did the sentinels."""
 
+    # Patterns that it must not match.
     absent: set[str] = field(default_factory=set)
     # The letters that it must not begin or end with, as parts of a character class.
     edges: set[str] = field(default_factory=set)
@@ -105,6 +106,8 @@ class Skeleton:
     # The rendered text is literals[0], the text numbered texts[0], literals[1], and so on.
     literals: Sequence[str]
     texts: Sequence[int]
+    # The template trims every text, so they are trimmed before they are put in.
+    trims: bool
     # Matches a text that cannot stand in for a sentinel; None if any can.
     unfit: str | None
 
@@ -123,26 +126,31 @@ def skeleton_of(template: ChatTemplate, chat: Chat) -> Skeleton | None:
     hollow = chat.with_texts(lambda *_: _SIGN + chr(_FIRST_NUMBER + next(numbers) % _MOST_TEXTS))
     if next(numbers) > _MOST_TEXTS or _SIGN in f"{template}{chat}".replace("\\ufdd0", _SIGN):
         return None
+    text, conditions = _watched_rendering(template, hollow)
+    # A list or a message that is printed whole shows its texts escaped.
+    if not conditions.are_known or "\\ufdd0" in text:
+        return None
+    patterns = sorted(conditions.absent)
+    if edges := "".join(conditions.edges):
+        patterns += [f"^[{edges}]", f"[{edges}]$"]
+    trims = conditions.edges == {_SPACES} and (text, conditions) == _watched_rendering(
+        template, hollow.with_texts(lambda sentinel, _: f" {sentinel} ")
+    )
+    pieces = _SENTINEL.split(text)
+    texts = [ord(number) - _FIRST_NUMBER for number in pieces[1::2]]
+    unfit = "|".join(patterns) or None
+    return Skeleton(lay_out(template, hollow), pieces[::2], texts, trims, unfit)
+
+
+def _watched_rendering(template: ChatTemplate, hollow: Chat) -> tuple[str, _Conditions]:
     conditions = _Conditions()
     token = _conditions.set(conditions)
     try:
-        layout = lay_out(template, hollow)
-        if layout.is_simplified:
-            return None
-        template.render(hollow, sandbox=_WatchedSandbox)
+        return template.render(hollow, sandbox=_WatchedSandbox), conditions
     except ChatRefused:
-        return None
+        return "", _Conditions(are_known=False)
     finally:
         _conditions.reset(token)
-    # A list or a message that is printed whole shows its texts escaped.
-    if not conditions.are_known or "\\ufdd0" in layout.text:
-        return None
-    pieces = _SENTINEL.split(layout.text)
-    patterns = [pl.escape_regex(needle) for needle in conditions.absent]
-    if edges := "".join(conditions.edges):
-        patterns += [f"^[{edges}]", f"[{edges}]$"]
-    texts = [ord(number) - _FIRST_NUMBER for number in pieces[1::2]]
-    return Skeleton(layout, pieces[::2], texts, "|".join(patterns) or None)
 
 
 def _holds_sentinel(value: Any) -> bool:
@@ -166,7 +174,7 @@ def _is_understood(name: str, subject: Any, arguments: Sequence[Any]) -> bool:
         text, other = (subject, first) if _holds_sentinel(subject) else (first, subject)
         if not other or isinstance(other, int | float):
             return True
-        return _note_absent(text, other)
+        return _note_absent(text, other, "^{}$")
     if name in ("in", "notin"):
         if isinstance(first, dict):
             return not _holds_sentinel([subject, *first])
@@ -175,18 +183,21 @@ def _is_understood(name: str, subject: Any, arguments: Sequence[Any]) -> bool:
         return name in _STRUCTURAL and not _holds_sentinel(first)
     if name in _STRIPPING and not _holds_sentinel(arguments):
         letters = "".join(f"\\x{{{ord(letter):x}}}" for letter in first or "")
-        conditions.edges.add(r"\s\x1c-\x1f" if first is None else letters)
+        conditions.edges.add(_SPACES if first is None else letters)
         return True
     if name == "join":
         return not _holds_sentinel(subject) and not isinstance(first, str)
-    return name in _SEARCHING and len(arguments) < 3 and _note_absent(subject, first)
+    if name in _ANCHORED and len(arguments) == 1:
+        sought = first if isinstance(first, tuple) else [first]
+        return all(_note_absent(subject, each, _ANCHORED[name]) for each in sought)
+    return name in _SEARCHING and _note_absent(subject, first)
 
 
-def _note_absent(text: Any, sought: Any) -> bool:
+def _note_absent(text: Any, sought: Any, pattern: str = "{}") -> bool:
     """In a text that is joined to another, what is sought could lie across the joint."""
     if not (isinstance(text, str) and _SENTINEL.fullmatch(text) and isinstance(sought, str)):
         return False
-    _conditions.get().absent.add(sought)
+    _conditions.get().absent.add(pattern.format(pl.escape_regex(sought)))
     return not _holds_sentinel(sought)
 
 

@@ -35,7 +35,9 @@ from batchlens.core.text.vocabulary import SPECIAL_TOKENS, Vocabulary
 # For a tokenizer with no template. Chats get a line for each turn, and other records their texts.
 _PLAIN_TEXTS = """\
 {%- for message in messages %}
-    {{- "\\n" if not loop.first }}
+    {%- set before = "" if loop.first else messages[loop.index0 - 1].content %}
+    {%- set is_spaced = before.endswith((" ", "\\n")) or message.content.startswith((" ", "\\n")) %}
+    {{- "\\n" if before and not is_spaced }}
     {{- message.content }}
 {%- endfor %}"""
 _PLAIN_TURNS = """\
@@ -180,6 +182,8 @@ def build_chat_feed(
     )
     rendered = stages.run(render_chats, chats, own or plain)
     tokens = stages.run(tokenize_chats, rendered, recipe.tokenizing, subwords)
+    if own and not len(tokens.source.codes):
+        raise InputError("The chat template writes nothing for these chats. Give another one.")
     examples = stages.run(_as_pairs, tokens.source) if chats.are_pairs else tokens.source
     # A template writes its own start and end tokens.
     text = build_text_feed(

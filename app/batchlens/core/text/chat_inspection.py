@@ -132,6 +132,11 @@ class ChatInspection:
         """The chats of the part that have it."""
         return np.flatnonzero(self._kept[0] & self.tokens.rendered.with_flaw(flaw))
 
+    def matching(self, pattern: str) -> Ints:
+        """The chats of the part in whose rendered text a Polars pattern is found."""
+        matches = self.tokens.rendered.texts.str.contains(pattern).to_numpy()
+        return np.flatnonzero(self._kept[0] & matches)
+
     def identical_pairs(self) -> Ints:
         """The chosen side of each pair of the part whose sides are the same, as they are cut."""
         is_in, starts, stops = self._kept
@@ -167,7 +172,7 @@ class ChatInspection:
             )
         wordings = {
             "untrained_chats": "Nothing is trained in {}.",
-            "incomplete_chats": "The template leaves out a text or a tool call in {}.",
+            "incomplete_chats": "The template leaves out a text, a tool call or the tools in {}.",
             "simplified_chats": "The template fails on {} as written, so absent content was made "
             "empty, text parts were joined and tool arguments were parsed.",
         }

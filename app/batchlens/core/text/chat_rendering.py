@@ -96,6 +96,7 @@ def _filled(chats: Chats, skeleton: Skeleton, indices: Ints) -> _Part:
     """Those of the chats, all of one shape, whose texts can stand in for the sentinels."""
     count = int(chats.offsets[indices[0] + 1] - chats.offsets[indices[0]])
     texts = chats.texts.gather(spread(chats.offsets[indices], np.full(len(indices), count)))
+    texts = texts.str.strip_chars() if skeleton.trims else texts
     fit = np.flatnonzero(skeleton.fits(texts).to_numpy().reshape(len(indices), count).all(axis=1))
     indices, used = indices[fit], fit[:, None] * count + np.array(skeleton.texts, np.int64)
     lengths = texts.str.len_chars().to_numpy().astype(np.int64)[used]

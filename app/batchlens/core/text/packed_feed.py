@@ -38,10 +38,6 @@ class PackedFeed(TextFeed):
     def item_count(self) -> int:
         return len(self.packs.row_lengths)
 
-    @property
-    def item_lengths(self) -> Ints:
-        return self.packs.row_lengths
-
     @cached_property
     def steps_cut(self) -> Ints:
         return np.add.reduceat(self.unpacked.steps_cut[self.packs.examples], self.packs.edges[:-1])
@@ -203,6 +199,7 @@ def pack_feed(feed: TextFeed, stages: Stages) -> TextFeed:
     return feed.extended(
         PackedFeed,
         frame=RowFormat((), (), feed.frame.pad_id, replace(rules, max_length=width)),
+        kept_lengths=packs.row_lengths,
         epoch=plan_epoch(len(packs.row_lengths), packs.row_lengths, ordering),
         examples=replace(feed, frame=cutting, kept_lengths=kept),
         packs=packs,

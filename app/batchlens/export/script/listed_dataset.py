@@ -49,7 +49,7 @@ def listed_dataset(feed: TextFeed, ids: str, framed: str, part: str) -> Code:
             "examples = list(map(paired, examples[::2], examples[1::2]))",
         ]
     if has_label := chats is not None and chats.labels is not None:
-        code.append('examples = [{**one, "label": label} for one, label in zip(examples, good)]')
+        code.append('examples = [{**one, "label": good[i]} for i, one in enumerate(examples)]')
     if part != "examples":
         code.append(f"examples = {part}")
     is_packed = feed.unpacked is not feed
@@ -64,7 +64,7 @@ def _labelled(feed: TextFeed, ids: str, wrap: str) -> Code:
         "def labelled(row, trained):",
         f"    ids = {ids}",
         f"    # The loss ignores a label of {IGNORED_TARGET}. The model shifts the labels itself.",
-        f"    labels = [token if on else {IGNORED_TARGET} for token, on in zip(ids, trained)]",
+        f"    labels = [token if trained[i] else {IGNORED_TARGET} for i, token in enumerate(ids)]",
     ]
     if "framed" in wrap:
         code.append("    ids, labels = framed(ids), framed(labels)")

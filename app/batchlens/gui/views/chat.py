@@ -14,13 +14,13 @@ from batchlens.core.feed import Feed
 from batchlens.core.wording import percent
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.chat_panes import ChatPanes, DrawnChat
-from batchlens.gui.views.parts.chat_runs import parting_colour, template_colours
+from batchlens.gui.views.parts.chat_runs import template_colours
 from batchlens.gui.views.parts.row_view import RowView
 from batchlens.gui.views.parts.template_editor import TemplateEditor
 from batchlens.gui.widgets.basics import column, holder, label, row
 from batchlens.gui.widgets.counter import Counter
 from batchlens.gui.widgets.grid_key import Legend, Swatch
-from batchlens.gui.widgets.passage_text import trained_colour
+from batchlens.gui.widgets.passage_colours import parting_colour, trained_colour
 from batchlens.gui.widgets.row_list import ListColumn, RowList
 from batchlens.state.document import Document
 

@@ -16,6 +16,7 @@ from batchlens.core.runtime.progress import allow_cancel, report_progress
 from batchlens.core.runtime.threads import mapped_ahead
 from batchlens.core.source_notes import SkippedLines
 from batchlens.core.text.long_texts import each_text
+from batchlens.readers.compression import unpacked_name
 from batchlens.readers.formats.format import Format
 from batchlens.readers.formats.prose import has_words
 from batchlens.readers.tables.table import (
@@ -111,7 +112,7 @@ def _line_values(file: TextFile) -> Iterator[tuple[int, Any]]:
 
 
 def _is_named_json(path: Path) -> bool:
-    return path.name.lower().removesuffix(".gz").endswith((".json", ".jsonl", ".ndjson"))
+    return unpacked_name(path.name).endswith((".json", ".jsonl", ".ndjson"))
 
 
 def _survey(file: TextFile, limit: int | None) -> tuple[list[str], bool]:

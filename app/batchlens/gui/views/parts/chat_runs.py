@@ -5,24 +5,22 @@ import itertools
 import json
 from collections.abc import Iterator, Sequence
 
-from batchlens.core.chat import REASONING_KEYS, Message
+from batchlens.core.chat import DATA_VARIABLES, REASONING_KEYS, Message
 from batchlens.core.chat.layout import ADDED_TURN, ChatLayout, Span
 from batchlens.core.chat.shown import ShownChat
 from batchlens.core.wording import printable
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.marked_text import TextRun
+from batchlens.gui.widgets.passage_colours import parting_colour
 
 # Laying out more than this would hold up the window. The tokens are shown whole.
 MOST_LETTERS = 100_000
+_LEFT_OUT = "  the template leaves out some or all of this"
 
 
 def template_colours() -> tuple[str, str]:
     """The ink and the paper of what the template added."""
     return ("#d3bfff", "#3a3157") if theme().is_dark else ("#55309b", "#ece4fb")
-
-
-def parting_colour() -> str:
-    return "#6b4a12" if theme().is_dark else "#ffdf9e"
 
 
 def kept_letters(chat: ShownChat) -> range:
@@ -57,14 +55,15 @@ def turn_runs(chat: ShownChat) -> list[TextRun]:
         spans_of.setdefault(span.message, []).append(span)
     runs = []
     for name, value in layout.chat.variables.items():
-        runs.append(TextRun(f"{printable(name)}\n", 0, False, theme().muted, is_bold=True))
-        runs.append(TextRun(f"{_as_json(value)}\n", 0, False, theme().muted))
+        runs.append(TextRun(printable(name), 0, False, theme().muted, is_bold=True))
+        if ADDED_TURN in layout.incomplete and name in DATA_VARIABLES:
+            runs.append(TextRun(_LEFT_OUT, 0, False, theme().error))
+        runs.append(TextRun(f"\n{_as_json(value)}\n", 0, False, theme().muted))
     for number, message in enumerate(layout.chat.messages):
         place = place_of.get(number, place_of.get(ADDED_TURN, 0))
         runs.append(TextRun(printable(message["role"]), place, False, theme().accent, is_bold=True))
         if number in layout.incomplete:
-            note = "  the template leaves out some or all of this"
-            runs.append(TextRun(note, place, False, theme().error))
+            runs.append(TextRun(_LEFT_OUT, place, False, theme().error))
         for text in _texts_of(message):
             runs.append(TextRun("\n", place, False))
             runs.append(_placed(text, layout, spans_of.get(number, ()), place))
