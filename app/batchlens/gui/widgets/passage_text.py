@@ -39,8 +39,6 @@ from batchlens.gui.widgets.passage_colours import (
     trained_colour,
 )
 
-__all__ = ["PassageText", "trained_colour"]
-
 _MOST_CACHED_CHIPS = 5_000
 # A passage of fewer pieces than each of these is set in larger type.
 _TYPE_SIZES = ((60, 1.7), (250, 1.3), (math.inf, 1.05))
