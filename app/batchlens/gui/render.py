@@ -38,7 +38,9 @@ def render_picture(request: Request, output: Path, size: str) -> None:
     QLoggingCategory.setFilterRules("default.warning=false")
     start_application()
     apply_theme(request.theme or "light", presenting=request.lesson is not None)
-    document = Document(EventLoop().post)
+    # A check reads the whole file, and only these pictures show findings.
+    shows_findings = request.lesson is not None or request.view == "compare"
+    document = Document(EventLoop().post, checks=shows_findings)
     faults: list[BaseException] = []
     sys.excepthook = lambda _kind, error, _trace: faults.append(error)
     try:

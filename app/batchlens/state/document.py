@@ -70,7 +70,8 @@ class _Shown:
 
 
 class Document:
-    def __init__(self, post: Post) -> None:
+    def __init__(self, post: Post, checks: bool = True) -> None:
+        self._checks = checks
         # Another source is on show, or none; `feed_changed` follows.
         self.source_changed: Signal[()] = Signal()
         # The same source was read anew; `feed_changed` follows.
@@ -307,7 +308,7 @@ class Document:
         if min(self._wanted_selection.batch, feed.batch_count - 1) == index:
             self._wanted_selection = self.selection
         self.jobs.cancel(_CHECK)
-        if not is_preview:
+        if self._checks and not is_preview:
             work = partial(check, feed)
             self.jobs.run(_CHECK, work, self._show_report, activity="Checking", patience=0)
         if is_preview and not self.is_building:
