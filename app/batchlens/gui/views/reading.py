@@ -280,7 +280,7 @@ def _legend(passages: Sequence[Passage]) -> list[tuple[Swatch, str]]:
             (theme().padding, "ignored by the loss"),
         ]
         if any(each.losses is not None for each in passages):
-            entries[0] = trained_colour(), "trained, not measured"
+            entries[1] = theme().padding, "ignored and not measured"
     entries.append((Mark.PADDING, "padding, folded"))
     if any(each.parting and each.parting.step is not None for each in passages):
         entries.append((parting_colour(), "where the sides part"))

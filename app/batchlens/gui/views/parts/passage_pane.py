@@ -1,7 +1,9 @@
 """One text of a row: its counts, its overview and its tokens."""
 
+import numpy as np
 from PySide6.QtWidgets import QWidget
 
+from batchlens.core.batch.passage import Passage
 from batchlens.core.batch.passage_script import Script
 from batchlens.gui.widgets.basics import column, label, shrinkable
 from batchlens.gui.widgets.passage_overview import PassageOverview
@@ -34,6 +36,12 @@ class PassagePane(QWidget):
             self.overview.follow_text()
         else:
             self.overview.hide()
-        parting = passage.parting.step if passage.parting else None
-        if parting is not None or len(passage.trained_spans):
-            self.text.scroll_to(int(passage.trained_spans[0, 0]) if parting is None else parting)
+        self.text.scroll_to(_opening_step(passage))
+
+
+def _opening_step(passage: Passage) -> int:
+    if passage.losses is not None:
+        return int(np.isnan(passage.losses).argmin())
+    if passage.parting and passage.parting.step is not None:
+        return passage.parting.step
+    return int(passage.trained.argmax())
