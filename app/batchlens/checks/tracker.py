@@ -28,6 +28,8 @@ class RunInfo:
     is_held_out_whole: bool = True
     rows: int = 0
     batches: int = 0
+    # Each batch's rank, where all the ranks of a run are there.
+    ranks: Sequence[int] | None = None
 
     @property
     def unit(self) -> str:
