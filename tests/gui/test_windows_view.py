@@ -8,7 +8,7 @@ from batchlens.core.series.windows import DropReason
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.window_stack import input_colour, target_colour
 from tests.gui.plots import drag, point_of
-from tests.series_tables import hours
+from tests.series_tables import hours, shops
 
 
 @pytest.fixture
@@ -119,10 +119,101 @@ def test_choosing_another_series(driver, tmp_path):
     path = tmp_path / "sites.csv"
     path.write_text("\n".join(["time,site,level", *rows]))
     view = driver.open(path, "windows", window=3)
-    driver.press(view.bar.chooser, Qt.Key.Key_Down)
-    assert (view.bar.chooser.currentText(), first_value(view)) == ("west", "70.5")
+    series = view.series.table
+    driver.press(series, Qt.Key.Key_Down)
+    assert (series.texts(series.current), first_value(view)) == (["west", "5", "0"], "70.5")
     driver.click(view.bar.previous)
-    assert (view.bar.chooser.currentText(), first_value(view)) == ("east", "14.5")
+    assert (series.texts(series.current)[0], first_value(view)) == ("east", "14.5")
+
+
+@pytest.fixture
+def panel(tmp_path):
+    frame = shops()
+    frame.loc[frame["shop"] == "Ash", "units"] = None
+    frame.to_csv(tmp_path / "shops.csv", index=False)
+    return tmp_path / "shops.csv"
+
+
+def find_series(driver, view, text):
+    view.series.search.setText(text)
+    driver.press(view.series.search, Qt.Key.Key_Return)
+
+
+def test_a_series_without_windows_says_why_and_shows_none(driver, panel):
+    view = driver.open(panel, "windows", window=3)
+    driver.click(view.bar.next)
+    find_series(driver, view, "as")
+    assert (view.series.table.count, view.series.table.texts(0)) == (1, ["Ash", "none", "35"])
+    assert view.stack.note == "'Ash' gives no window. All are dropped (missing value: 35)."
+    assert (view.table.count, view.plot.grip, view.copy_text()) == (0, None, None)
+    assert view.plot.axis.first == 40
+    find_series(driver, view, "")
+    assert (view.stack.note, view.table.count, view.plot.grip) == ("", 4, (0, 4))
+    driver.click(view.series.worst_first)
+    assert view.series.table.texts(0)[0] == "Ash"
+
+
+def test_choosing_a_held_out_series_shows_its_part(driver, panel):
+    view = driver.open(panel, "windows", window=3, split="0.7,0.3", split_by="series", shuffle=True)
+    find_series(driver, view, "oak")
+    assert (driver.document.recipe.splitting.part, view.plot.grip) == ("test", (78, 82))
+
+
+def test_each_series_shows_its_own_scaler(driver, panel):
+    view = driver.open(panel, "windows", window=3, scale="minmax", scale_per_series=True)
+    find_series(driver, view, "oak")
+    lowest = shops().groupby("shop")["units"].min()["Oak"]
+    assert view.table.columns[1].subtitle.startswith(f"(v−{lowest:.4g})")
+
+
+def test_known_inputs_are_shaded_over_the_horizon_in_their_own_lanes(driver, panel):
+    view = driver.open(panel, "windows", window=5, horizon=5, features="units", known="price")
+    area, pixels = view.plot.lanes_area, driver.pixels(view.plot.canvas).astype(int)
+
+    def tint(lane, row):
+        top = round(area.top() + lane * area.height() / 2) + 2
+        red, _, blue = pixels[top, at_row(view, row).x()]
+        return np.sign(red - blue)
+
+    assert [[tint(lane, row) for row in (2, 7, 12)] for lane in (0, 1)] == [[-1, 1, 0], [0, -1, 0]]
+    assert view.bar.shapes.text().startswith("x (57, 5, 1), x_future (57, 5, 1) → y (57, 5, 1)")
+    driver.click(view.table.viewport(), view.table.cell_rect(6, 2).center())
+    chosen = driver.document.selection
+    assert (chosen.field, chosen.step, chosen.feature, view.table.current) == ("x_future", 1, 0, 6)
+
+
+def test_the_stack_lies_on_the_axis_of_the_plot(driver, readings):
+    view = driver.open(readings, "windows", window=4, horizon=2)
+    view.plot.zoom_to(0, 10, 0)
+    driver.click(view.bar.next)
+    line = round(view.stack.box_of(view.item).top()) + 1
+    drawn = columns_in(driver.pixels(view.stack)[line : line + 1], target_colour())
+    assert [row for row in range(10) if at_row(view, row).x() in drawn] == [5, 6]
+
+
+def test_folds_are_bars_under_the_plot_and_can_be_chosen(driver, readings):
+    view = driver.open(readings, "windows", window=2, folds=3)
+    driver.click(view.folds, view.folds.box_of(0).center().toPoint())
+    assert driver.document.recipe.splitting.fold == 1
+    pixels = driver.pixels(view.folds)
+    for fold, stop in enumerate([20, 30, 40]):
+        line = pixels[round(view.folds.box_of(fold).top()) + 1]
+        assert [row for row in range(40) if line[at_row(view, row).x()].min() < 250] == [
+            *range(stop)
+        ]
+    driver.press(view.folds, Qt.Key.Key_Down)
+    assert driver.document.recipe.splitting.fold == 2
+
+
+def test_a_plain_file_shows_none_of_the_rare_parts(driver, readings):
+    view = driver.open(readings, "windows")
+    form = driver.window.workspace.form
+    assert not any(one.isVisible() for one in (view.folds, view.series, form.editors["resample"]))
+    driver.click(form.unfolders["windowing"])
+    assert (form.editors["resample"].isVisible(), form.editors["known"].isVisible()) == (
+        True,
+        False,
+    )
 
 
 def test_losing_every_window_offers_a_way_out(driver, readings):

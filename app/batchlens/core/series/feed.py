@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any, get_args
 
 import numpy as np
@@ -350,6 +350,7 @@ class SeriesFeed(BuiltFeed):
             "known": not windowing.horizon or windowing.whole_series,
             "calendar": not self.timeline.has_calendar,
             "resample": self.timeline.clock is None,
+            "label_column": not (self.recipe.read_options.label_column or self._may_hold_classes),
             "latest": windowing.whole_series,
             # What is said of several series still holds for a file that turns out to have one.
             "scale_per_series": is_alone and not self.recipe.columns.scale_per_series,
@@ -364,6 +365,13 @@ class SeriesFeed(BuiltFeed):
         return self.notes.unused_settings() - {"label_column"} | {
             name for name in unused if unused[name]
         }
+
+    @cached_property
+    def _may_hold_classes(self) -> bool:
+        series = self.timeline.series
+        some = (values[:100] for values in islice(series.columns.values(), 200))
+        has_whole = len(series.columns) > 1 and any((one == np.rint(one)).all() for one in some)
+        return has_whole or bool(word_columns(series))
 
     def choices(self) -> Mapping[str, Sequence[str]]:
         series, source = self.timeline.series, self.prepared.source

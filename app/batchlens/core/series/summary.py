@@ -117,6 +117,21 @@ def explain_empty_part(items: Items, part: Part) -> tuple[str, str]:
     return f"The {part} part has {rows} and no usable {items.noun[0]}.", advice
 
 
+def explain_empty_series(timeline: Timeline, items: Items, group: int) -> str:
+    ends, ledger = timeline.edges[group : group + 2], items.ledger
+    lost = {
+        why: int(np.diff(ledger.dropped_starts(why).count_before(ends))[0])
+        for why in ledger.dropped
+    }
+    why = ", ".join(f"{reason}: {count:,}" for reason, count in lost.items() if count)
+    why = (
+        f"All are dropped ({why})."
+        if why
+        else f"It is too short: {counted(int(np.ptp(ends)), 'row')}."
+    )
+    return f"{timeline.group_name(group)!r} gives no {items.noun[0]}. {why}"
+
+
 def explain_no_items(
     items: Items, fields: Mapping[str, ScaledValues], recipe: Recipe
 ) -> InputError:

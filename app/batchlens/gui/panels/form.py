@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtWidgets import QFormLayout, QWidget
+from PySide6.QtGui import QPalette
+from PySide6.QtWidgets import QFormLayout, QToolButton, QWidget
 
 from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
 from batchlens.core.recipe import SECTIONS, SETTINGS, Recipe
 from batchlens.core.recipe.settings.declaration import Setting
-from batchlens.gui.widgets.basics import heading, label
+from batchlens.gui.widgets.basics import heading, holder, label, row, tool_button
 from batchlens.gui.widgets.editors import Editor, Switch, editor_type
 from batchlens.state.document import Document
 
@@ -32,6 +33,9 @@ class SettingsForm(QWidget):
             if declared.section == section and declared.name not in without
         ]
         self.editors: dict[str, Editor] = {}
+        # Beside the heading of each section that has rare settings.
+        self.unfolders: dict[str, QToolButton] = {}
+        self._unfolded: set[str] = set()
         self._form = QFormLayout(self)
         self._form.setContentsMargins(0, 0, 0, 0)
         self._form.setVerticalSpacing(4)
@@ -59,7 +63,11 @@ class SettingsForm(QWidget):
             editor.show_value(value, automatic, choices.get(name, ()))
             # A saved dataset has parts without any split being set.
             has_parts = name == "part" and len(choices.get(name, ())) > 1
-            self._form.setRowVisible(editor, has_parts or _is_in_use(editor.declared, recipe))
+            is_open = editor.declared.section in self._unfolded or not self._has_headings
+            is_shown = has_parts or _is_in_use(editor.declared, recipe, is_open)
+            self._form.setRowVisible(editor, is_shown)
+        for section, button in self.unfolders.items():
+            button.setText("less" if section in self._unfolded else "more")
 
     def _build(self, editors: list[Editor]) -> None:
         while self._form.rowCount():
@@ -70,19 +78,38 @@ class SettingsForm(QWidget):
                     widget.hide()
                     widget.deleteLater()
         self.editors = {editor.declared.name: editor for editor in editors}
-        section = None
+        self.unfolders, section = {}, None
+        with_rare = {editor.declared.section for editor in editors if editor.declared.about.is_rare}
         for editor in editors:
             declared = editor.declared
             if self._has_headings and declared.section != section:
-                title = heading(SECTIONS[declared.section].TITLE)
+                self._form.addRow(
+                    title := self._title(declared.section, declared.section in with_rare)
+                )
                 title.setContentsMargins(0, 8 if section else 0, 0, 0)
-                self._form.addRow(title)
                 section = declared.section
             editor.edited.connect(partial(self._apply, declared.name))
             if isinstance(editor, Switch):
                 self._form.addRow(editor)
             else:
                 self._form.addRow(label(declared.about.label), editor)
+
+    def _title(self, section: str, has_rare: bool) -> QWidget:
+        name = SECTIONS[section].TITLE
+        if not has_rare:
+            return heading(name)
+        button = tool_button(
+            "more", f"More or fewer settings: {name}", partial(self._unfold, section)
+        )
+        button.setAutoRaise(True)
+        button.setFixedHeight(self.fontMetrics().height())
+        button.setForegroundRole(QPalette.ColorRole.Link)
+        self.unfolders[section] = button
+        return holder(row(heading(name), 1, button))
+
+    def _unfold(self, section: str) -> None:
+        self._unfolded ^= {section}
+        self._refresh()
 
     def _apply(self, name: str, value: object) -> None:
         declared = SETTINGS[name]
@@ -99,7 +126,8 @@ def _fits(declared: Setting, feed: Feed) -> bool:
     return any(kind in declared.about.kinds for kind in feed.setting_kinds())
 
 
-def _is_in_use(declared: Setting, recipe: Recipe) -> bool:
+def _is_in_use(declared: Setting, recipe: Recipe, is_unfolded: bool) -> bool:
     shown_if = declared.about.shown_if
     is_set = recipe.value(declared.name) != declared.default
-    return is_set or shown_if is None or shown_if(getattr(recipe, declared.section))
+    has_use = shown_if is None or shown_if(getattr(recipe, declared.section))
+    return is_set or (has_use and (is_unfolded or not declared.about.is_rare))

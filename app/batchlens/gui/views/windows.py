@@ -10,13 +10,16 @@ from PySide6.QtWidgets import QSplitter, QWidget
 from batchlens.core.batch.origin import Origin
 from batchlens.core.finding import Place
 from batchlens.core.series.feed import SeriesFeed
+from batchlens.core.series.summary import explain_empty_series
 from batchlens.core.series.timeline import Timeline
 from batchlens.core.stretches import Stretches
 from batchlens.export.literal import tensor_literal
 from batchlens.gui.option_names import with_labels
 from batchlens.gui.views.parts import window_plot
 from batchlens.gui.views.parts.window_controls import WindowControls
+from batchlens.gui.views.parts.window_folds import FoldBars
 from batchlens.gui.views.parts.window_ledger import LedgerBar
+from batchlens.gui.views.parts.window_series import SeriesList
 from batchlens.gui.views.parts.window_stack import WindowStack
 from batchlens.gui.views.parts.window_values import ValuesTable
 from batchlens.gui.views.view import View
@@ -47,21 +50,26 @@ class WindowsView(View):
         # A row in another part, to go to once that part is on show.
         self._wanted_row: int | None = None
         self.bar, self.plot = WindowControls(), SeriesPlot()
-        self.stack, self.table, self.ledger = WindowStack(), ValuesTable(), LedgerBar()
+        self.stack, self.table, self.ledger = WindowStack(self.plot), ValuesTable(), LedgerBar()
+        self.folds, self.series = FoldBars(self.plot), SeriesList()
         self.controls = self.bar.buttons
         self.bar.item_asked.connect(self.go_to)
         self.bar.zoom_asked.connect(self._zoom_to_window)
         self.bar.all_asked.connect(self.plot.show_all)
-        self.bar.chooser.activated.connect(self._choose_series)
+        self.series.group_chosen.connect(self._choose_series)
+        self.folds.fold_asked.connect(self._choose_fold)
         self.plot.row_clicked.connect(self._go_to_click)
         self.plot.grip_dragged.connect(self._go_to_start)
         self.stack.item_clicked.connect(self.go_to)
         self.table.chosen.connect(self._select_cell)
         self.ledger.reason_changed.connect(self._shade_reason)
-        self._details = _split(Qt.Orientation.Horizontal, (self.stack, 1), (self.table, 1))
+        plotted = column(self.plot, self.folds)
+        plotted.setSpacing(0)
+        figures = _split(Qt.Orientation.Vertical, (holder(plotted), 3), (self.stack, 2))
+        self._lists = _split(Qt.Orientation.Vertical, (self.series, 2), (self.table, 3))
         self.explanation, self._remedies = label(wrap=True), row()
         self._empty = holder(column(self.explanation, row(self._remedies, 1), margin=6))
-        panes = _split(Qt.Orientation.Vertical, (self.plot, 3), (self._details, 2))
+        self._panes = panes = _split(Qt.Orientation.Horizontal, (figures, 2), (self._lists, 1))
         layout = column(self.bar, panes, self._empty, self.ledger, margin=6)
         layout.setStretchFactor(panes, 1)
         self.setLayout(layout)
@@ -72,11 +80,12 @@ class WindowsView(View):
         self._feed, self._followed, self.item = feed, None, 0
         self.bar.show_feed(feed)
         self.ledger.show_feed(feed)
+        self.series.show_feed(feed)
         self._find_dropped()
         self._explain_if_empty()
         if len(feed.used_columns) != len(self.table.columns) - 1:
-            # One column of values needs little room, and the stack can use the rest.
-            self._details.setSizes([10_000, 5_500 if len(feed.used_columns) == 1 else 10_000])
+            # One column of values needs little room, and the figures can use the rest.
+            self._panes.setSizes([10_000, 4_000 if len(feed.used_columns) == 1 else 5_500])
         self.table.show_feed(feed)
         build = partial(window_plot.build_curves, feed, self._curves)
         if len(feed.timeline) * len(feed.used_columns) <= _PLOTTED_AT_ONCE:
@@ -89,17 +98,22 @@ class WindowsView(View):
 
     def show_selection(self) -> None:
         document = self.document
-        if document.selection != self._followed and (item := self._selected_item()) is not None:
+        # A series without windows clears the selection, and stays on show.
+        is_new = document.selection != self._followed and not (
+            self.stack.note and document.selection.row is None
+        )
+        if is_new and (item := self._selected_item()) is not None:
             self._show_item(item)
         if document.place is not self._followed_place:
             self._show_place()
         self._followed, self._followed_place = document.selection, document.place
         wanted_row, self._wanted_row = self._wanted_row, None
         if wanted_row is not None:
+            self._show_rows(wanted_row, wanted_row + 1)
             self._go_to_start(wanted_row)
 
     def copy_text(self) -> str | None:
-        if not self._feed.item_count:
+        if not self._shows_item:
             return None
         fields = self._feed.gather(np.array([self.item])).fields
         return "\n".join(
@@ -128,6 +142,10 @@ class WindowsView(View):
         else:
             super().keyPressEvent(event)
 
+    @property
+    def _shows_item(self) -> bool:
+        return self._feed.item_count > 0 and not self.stack.note
+
     def _selected_item(self) -> int | None:
         batch = self.document.batch
         if batch is None or batch.items is None:
@@ -143,10 +161,12 @@ class WindowsView(View):
     def _explain_if_empty(self) -> None:
         empty = self._feed.why_empty()
         self._empty.setVisible(empty is not None)
-        self._details.setVisible(empty is None)
+        self.stack.setVisible(empty is None)
+        self.table.setVisible(empty is None)
+        self._lists.setVisible(empty is None or self._feed.timeline.group_count > 1)
         clear(self._remedies)
         if empty:
-            self.stack.show_item(None)
+            self.stack.show_note("")
             self.explanation.setText(with_labels(str(empty)))
             for remedy in empty.remedies:
                 change = partial(self.document.change, **remedy.changes)
@@ -162,7 +182,11 @@ class WindowsView(View):
         lanes = window_plot.lanes_of(self._feed, self._curves)
         keep_range = self._plotted == (timeline, group)
         self._group, self._plotted = group, (timeline, group) if lanes else None
-        self.bar.chooser.setCurrentIndex(group)
+        feed = self._feed
+        self.series.show_group(group)
+        self.folds.show_folds(
+            () if feed.is_latest else feed.folds, feed.folds.index(feed.split), group
+        )
         self.plot.show_lanes(window_plot.axis_of(timeline, group), lanes, keep_range)
         self._shade()
 
@@ -200,7 +224,7 @@ class WindowsView(View):
         places = sorted(p.series_rows for p in finding.places if p.series_rows) if finding else []
         if places:
             bands.append(window_plot.fault_band(Stretches(*np.array(places).T.copy()).widened()))
-        rows = feed.rows_of(self.item) if feed.item_count else None
+        rows = feed.rows_of(self.item) if self._shows_item else None
         if rows and feed.timeline.group_of(rows.start) == self._group:
             bands += window_plot.window_bands(feed, rows.start, rows.stop)
             bands += window_plot.cursor_bands(self._selected_step())
@@ -227,7 +251,7 @@ class WindowsView(View):
         if part == self._feed.recipe.splitting.part or not items.counts[part]:
             self._go_to_start(start)
         else:
-            self._wanted_row = start
+            self._wanted_row = max(start, self.plot.axis.first)
             self.document.change(part=part)
 
     def _go_to_start(self, start: int) -> None:
@@ -240,8 +264,25 @@ class WindowsView(View):
             self.go_to(int(near[np.abs(starts[near] - start).argmin()]))
 
     def _choose_series(self, group: int) -> None:
+        """Its first window, in another part if this one has none."""
+        feed, items = self._feed, self._feed.items
         self._show_series(group)
-        self._go_to_start(self.plot.axis.first)
+        ends = feed.timeline.edges[group : group + 2]
+        parts = [part for part in items.counts if np.ptp(items.starts(part).count_before(ends))]
+        if np.ptp(feed.starts.count_before(ends)):
+            self._go_to_start(int(ends[0]))
+        elif parts:
+            self._wanted_row = int(ends[0])
+            self.document.change(part=parts[0])
+        else:
+            self.stack.show_note(explain_empty_series(feed.timeline, items, group))
+            self.table.show_item(None)
+            self.document.select(row=None, step=None)
+            self._shade()
+
+    def _choose_fold(self, fold: int) -> None:
+        self._wanted_row = self._feed.rows_of(self.item).start if self._shows_item else None
+        self.document.change(fold=fold)
 
     def _select_cell(self, row: int, column: int) -> None:
         field, step, feature = self.table.cell_at(row, column)

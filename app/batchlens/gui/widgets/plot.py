@@ -36,6 +36,8 @@ class SeriesPlot(QWidget):
     row_clicked = Signal(int)
     # The row at which the grip would now begin.
     grip_dragged = Signal(int)
+    # `viewport` has changed, which figures under the plot follow.
+    moved = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -155,7 +157,7 @@ class SeriesPlot(QWidget):
         metrics, line = self.fontMetrics(), self.fontMetrics().height()
         titles = [lane.curve.name + lane.caption for lane in self.lanes[:50]]
         widest = max(map(metrics.horizontalAdvance, titles), default=0)
-        gutter = min(max(widest + line, 6.2 * line), self._view.width() / 5)
+        gutter = min(max(widest + line, 6.2 * line), self._view.width() / 4)
         self._view.ci.setContentsMargins(int(gutter), 0, 0, 0)
         self._view.ci.layout.activate()
         self._drawing.setGeometry(QRectF(self._view.rect()))
@@ -171,6 +173,7 @@ class SeriesPlot(QWidget):
         self.box.updateMatrix()
         self._drawing.lanes_have_changed = True
         self._place_regions()
+        self.moved.emit()
 
     def _place_regions(self) -> None:
         bands = [band for band in self.bands if band.is_region] if self.lanes else []
@@ -257,7 +260,8 @@ class _Drawing(pg.GraphicsWidget):  # type: ignore[misc]
         painter.save()
         painter.setFont(plot.font())
         painter.translate(plot.box.pos())
-        draw_marks(painter, plot.viewport, plot.lanes_area, plot.bands)
+        names = [lane.curve.name for lane in plot.lanes_in_sight]
+        draw_marks(painter, plot.viewport, plot.lanes_area, plot.bands, names)
         painter.restore()
         # Qt's own cache for an item would put a bitmap into an SVG too.
         if painter.paintEngine().type() != QPaintEngine.Type.Raster:

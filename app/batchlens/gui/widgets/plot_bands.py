@@ -1,6 +1,6 @@
 """Shaded rows of a plot, and their labels in the strip above the lanes."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +26,8 @@ class Band:
     in_header: bool = False
     # Otherwise it is hatched, and may have millions of stretches.
     is_region: bool = False
+    # The names of the only lanes that it shades, plainly.
+    lanes: Collection[str] | None = None
 
     @classmethod
     def region(
@@ -59,19 +61,27 @@ class BandRegion(pg.LinearRegionItem):  # type: ignore[misc]
             item.boundingRect()
 
 
-def draw_marks(painter: QPainter, viewport: Viewport, area: QRectF, bands: Sequence[Band]) -> None:
+def draw_marks(
+    painter: QPainter, viewport: Viewport, area: QRectF, bands: Sequence[Band], lanes: Sequence[str]
+) -> None:
     """What regions do not draw: hatched bands over `area`, and the labels above it."""
     painter.setClipRect(QRectF(0, 0, area.width(), area.bottom()))
     header, labels = QRectF(0, 0, area.width(), area.top()), []
     for band in bands:
         lefts, rights = viewport.spans(band.rows)
-        if not band.is_region:
+        if band.lanes is not None:
+            height = area.height() / len(lanes)
+            shade = translucent(band.colour, 0.22 if (rights - lefts > 6).all() else 0.7)
+            for index in (index for index, name in enumerate(lanes) if name in band.lanes):
+                lane = QRectF(0, area.top() + index * height, area.width(), height)
+                fill_spans(painter, lefts, rights, lane, shade)
+        elif not band.is_region:
             fill_spans(painter, lefts, rights, area, translucent(band.colour, 0.2))
-        if not band.is_region and len(lefts) <= _MOST_STRESSED_SPANS:
-            wide = rights - lefts > 6
-            hatch = QBrush(translucent(band.colour, 0.45), Qt.BrushStyle.BDiagPattern)
-            fill_spans(painter, lefts[wide], rights[wide], area, hatch)
-            fill_spans(painter, lefts[~wide], rights[~wide], area, translucent(band.colour, 0.6))
+            if len(lefts) <= _MOST_STRESSED_SPANS:
+                wide, colour = rights - lefts > 6, band.colour
+                hatch = QBrush(translucent(colour, 0.45), Qt.BrushStyle.BDiagPattern)
+                fill_spans(painter, lefts[wide], rights[wide], area, hatch)
+                fill_spans(painter, lefts[~wide], rights[~wide], area, translucent(colour, 0.6))
         if band.label and len(lefts):
             labels.append((band, QRectF(lefts[0], 0, rights[0] - lefts[0], area.top()) & header))
             if not band.in_header:

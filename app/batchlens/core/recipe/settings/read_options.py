@@ -54,7 +54,7 @@ class ReadOptions:
         (), "Text column", "the column or columns of text", kinds=_TEXT
     )
     label_column: str | None = setting(
-        None, "Label column", "the column of class labels, or 'none'", kinds=_TEXT
+        None, "Label column", "the column of class labels, or 'none'"
     )
     time_column: tuple[str, ...] = setting(
         (), "Time column", "the column or columns that hold the time, or 'none'", kinds=_SERIES

@@ -1,19 +1,11 @@
-"""The bar above the plot: step, play, choose a series, and the shape of the data."""
+"""The bar above the plot: step, play, zoom, and the shape of the data."""
 
-from PySide6.QtCore import (
-    QAbstractListModel,
-    QModelIndex,
-    QPersistentModelIndex,
-    QSignalBlocker,
-    Qt,
-    QTimer,
-    Signal,
-)
+from PySide6.QtCore import QSignalBlocker, QTimer, Signal
 from PySide6.QtGui import QHideEvent
-from PySide6.QtWidgets import QComboBox, QSpinBox, QWidget
+from PySide6.QtWidgets import QSpinBox, QWidget
 
 from batchlens.core.series.feed import SeriesFeed
-from batchlens.core.series.timeline import Timeline
+from batchlens.core.series.fields import has_steps
 from batchlens.gui.widgets.basics import holder, label, row, tool_button
 
 _PLAY_MILLISECONDS = 200
@@ -37,26 +29,17 @@ class WindowControls(QWidget):
         self.previous = tool_button("‹", "Previous (Left)", self.number.stepDown)
         self.next = tool_button("›", "Next (Right)", self.number.stepUp)
         self.play = tool_button("▶", "Play or pause (Space)", self.toggle_play)
-        self._names = _SeriesNames()
-        self.chooser = QComboBox(minimumContentsLength=7)
-        self.chooser.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
-        self.chooser.setAccessibleName("Series")
-        self.chooser.setModel(self._names)
         self.shapes = label(muted=True, wrap=True)
         self.zoom = tool_button("Zoom in", "Zoom to the window (+)", self.zoom_asked.emit)
         self.all = tool_button("All", "Show the whole series (0)", self.all_asked.emit)
         buttons = self.previous, self.number, self.next, self.play, self.zoom, self.all
         self.buttons = holder(row(*buttons))
-        layout = row(self.chooser)
+        layout = row()
         layout.addWidget(self.shapes, 1)
         layout.addWidget(self.buttons)
         self.setLayout(layout)
 
     def show_feed(self, feed: SeriesFeed) -> None:
-        self._names.show(feed.timeline)
-        self.chooser.setVisible(feed.timeline.group_count > 1)
         for control in (self.previous, self.number, self.next, self.play, self.zoom):
             control.setEnabled(feed.item_count > 0)
         with QSignalBlocker(self.number):
@@ -68,16 +51,19 @@ class WindowControls(QWidget):
     def show_item(self, feed: SeriesFeed, item: int) -> None:
         with QSignalBlocker(self.number):
             self.number.setValue(item + 1)
-        shape, count, features = feed.items.shape, feed.item_count, len(feed.inputs.columns)
-        if shape is None:
-            shapes, axes = f"x ({len(feed.rows_of(item))}, {features})", "length"
-        else:
-            shapes, axes = f"x ({count}, {shape.window}, {features})", "windows, length"
-            if shape.horizon:
-                shapes += f" → y ({count}, {shape.horizon}, {len(feed.targets.columns)})"
+        shape, shapes = feed.items.shape, {}
+        for field, readings in feed.fields.items():
+            steps = len(shape.steps_of(field) if shape else feed.rows_of(item))
+            sizes = [feed.item_count] if shape else []
+            sizes += [steps] if has_steps(field) else []
+            sizes += [] if field == "labels" else [len(readings.columns)]
+            shapes[field] = f"{field} ({', '.join(map(str, sizes))})".replace(" ()", "")
+        answers = ", ".join(shapes.pop(field) for field in ("y", "labels") if field in shapes)
+        told = " → ".join(filter(None, [", ".join(shapes.values()), answers]))
+        axes = "windows, length" if shape else "length"
         # Where there is no room, the legend moves to a second line whole.
         legend = f"float32 ({axes}, features)".replace(" ", "\N{NO-BREAK SPACE}")
-        self.shapes.setText(f"{shapes}  {legend}")
+        self.shapes.setText(f"{told}  {legend}")
 
     def toggle_play(self) -> None:
         self._set_playing(not self._player.isActive())
@@ -99,23 +85,3 @@ class WindowControls(QWidget):
         self.number.setValue(self.number.value() + 1)
         if self.number.value() == self.number.maximum():
             self._set_playing(False)
-
-
-class _SeriesNames(QAbstractListModel):
-    """Lazy, since a table may hold a million series."""
-
-    _timeline: Timeline | None = None
-
-    def show(self, timeline: Timeline) -> None:
-        self.beginResetModel()
-        self._timeline = timeline
-        self.endResetModel()
-
-    def rowCount(self, parent: object = None) -> int:
-        return self._timeline.group_count if self._timeline else 0
-
-    def data(
-        self, index: QModelIndex | QPersistentModelIndex, role: int = Qt.ItemDataRole.DisplayRole
-    ) -> str | None:
-        shown = role == Qt.ItemDataRole.DisplayRole
-        return self._timeline.group_name(index.row()) if shown and self._timeline else None

@@ -28,7 +28,7 @@ class LedgerBar(QWidget):
 
     def show_feed(self, feed: SeriesFeed) -> None:
         ledger, counts = feed.items.ledger, feed.items.counts
-        self.formula.setText(count_formula(feed.timeline, feed.items))
+        self.formula.setText(count_formula(feed.timeline, feed.items, feed.is_latest))
         self.kept.setText(f"= {ledger.kept:,} kept")
         parts = " · ".join(f"{part} {count:,}" for part, count in counts.items())
         none_dropped = "" if ledger.dropped else "none dropped"

@@ -1,11 +1,13 @@
 """What the plot draws for a series feed: its lanes, its time axis and its shading."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 from PySide6.QtGui import QColor
 
 from batchlens.core.batch.origin import Origin
+from batchlens.core.recipe.settings.batching import Part
 from batchlens.core.runtime.threads import two_at_once
 from batchlens.core.series.columns import NumericColumn
 from batchlens.core.series.curves import Curve
@@ -13,7 +15,7 @@ from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.series.timeline import Timeline
 from batchlens.core.stretches import Stretches
 from batchlens.gui.theme import theme
-from batchlens.gui.views.parts.window_stack import input_colour, target_colour
+from batchlens.gui.views.parts.window_stack import field_colour
 from batchlens.gui.widgets.plot_bands import Band
 from batchlens.gui.widgets.plot_geometry import TimeAxis
 from batchlens.gui.widgets.plot_lanes import Lane
@@ -22,6 +24,7 @@ Curves = Mapping[tuple[Timeline, NumericColumn], Curve]
 
 # Blue, orange and red are taken by inputs, targets and missing values.
 _HUES = (200, 150, 275, 178, 320, 95)
+_USES = {"x": "x", "y": "y", "x_future": "known", "static": "static", "labels": "label"}
 
 
 def build_curves(feed: SeriesFeed, known: Curves) -> Curves:
@@ -43,13 +46,12 @@ def lanes_of(feed: SeriesFeed, curves: Curves) -> list[Lane]:
     """No lanes until every curve is built."""
     if not has_curves(feed, curves):
         return []
-    roles = {"x": set(feed.inputs.columns), "y": set(feed.targets.columns)}
-    differ = feed.has_targets and roles["x"] != roles["y"]
+    roles, differ = _lanes_by_field(feed), _has_unlike_lanes(feed)
     saturation, lightness = (150, 165) if theme().is_dark else (170, 78)
     colours = [QColor.fromHsl(hue, saturation, lightness) for hue in _HUES]
 
     def lane(index: int, column: NumericColumn) -> Lane:
-        used_for = ", ".join(name for name, columns in roles.items() if column in columns)
+        used_for = ", ".join(_USES[field] for field, names in roles.items() if column.name in names)
         return Lane(
             curves[feed.timeline, column],
             colours[index % len(colours)],
@@ -59,7 +61,19 @@ def lanes_of(feed: SeriesFeed, curves: Curves) -> list[Lane]:
 
     lanes = [lane(index, column) for index, column in enumerate(feed.used_columns)]
     # Targets come first, where they are seen without scrolling.
-    return sorted(lanes, key=lambda one: "y" not in one.caption)
+    answers = roles.get("y", set()) | roles.get("labels", set())
+    return sorted(lanes, key=lambda one: one.curve.name not in answers)
+
+
+def _lanes_by_field(feed: SeriesFeed) -> dict[str, set[str]]:
+    return {field: set(one.names) for field, one in {**feed.named_fields, **feed.fields}.items()}
+
+
+def _has_unlike_lanes(feed: SeriesFeed) -> bool:
+    return any(
+        len(one.columns) < len(feed.used_columns)
+        for one in {**feed.named_fields, **feed.fields}.values()
+    )
 
 
 def axis_of(timeline: Timeline, group: int) -> TimeAxis:
@@ -76,13 +90,17 @@ def axis_of(timeline: Timeline, group: int) -> TimeAxis:
     )
 
 
+def part_colour(part: Part) -> QColor:
+    return QColor({"train": theme().good, "validation": "#9b6fdc", "test": theme().muted}[part])
+
+
 def split_bands(feed: SeriesFeed, group: int) -> list[Band]:
-    split, look = feed.items.split, theme()
-    colours = {"train": look.good, "validation": "#9b6fdc", "test": look.muted}
+    split = feed.items.split
+    parts = zip(split.names, split.firsts[group].tolist(), split.stops[group].tolist(), strict=True)
     return [
-        Band.region(bounds[0], bounds[1], QColor(colours[part]), part, in_header=True)
-        for index, part in enumerate(split.names if len(split.names) > 1 else ())
-        if (bounds := (split.firsts[group, index], split.stops[group, index]))[0] < bounds[1]
+        Band.region(first, stop, part_colour(part), part, in_header=True)
+        for part, first, stop in parts
+        if first < stop and len(split.names) > 1
     ]
 
 
@@ -91,9 +109,16 @@ def fault_band(rows: Stretches) -> Band:
 
 
 def window_bands(feed: SeriesFeed, first: int, stop: int) -> list[Band]:
-    middle = first + feed.items.shape.window if feed.items.shape else stop
-    bands = [Band.region(first, middle, input_colour(), "x")]
-    return [*bands, Band.region(middle, stop, target_colour(), "y")] if middle < stop else bands
+    """Each field shades its own steps, in the lanes of its own columns."""
+    shape, bands = feed.items.shape, []
+    for field, names in _lanes_by_field(feed).items():
+        steps = shape.steps_of(field) if shape and field != "static" else range(stop - first)
+        title = field if field in ("x", "y") else ""
+        band = Band.region(first + steps.start, first + steps.stop, field_colour(field), title)
+        bands.append(
+            replace(band, is_region=False, lanes=names) if _has_unlike_lanes(feed) else band
+        )
+    return bands
 
 
 def cursor_bands(origin: Origin | None) -> list[Band]:

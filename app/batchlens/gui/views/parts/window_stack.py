@@ -1,23 +1,34 @@
-"""Neighbouring windows one above the other, so that stride and overlap can be seen."""
+"""Neighbouring windows under the plot and on its time axis, with the values of the chosen one.
+
+Where the plot is too dense for that, they are enlarged, and two lines lead to their place in it.
+"""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from PySide6.QtCore import QRectF, QSize, Qt, Signal
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QFontMetrics, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
+from batchlens.core.arrays import Floats, Ints
 from batchlens.core.series.columns import NumericColumn
 from batchlens.core.series.feed import SeriesFeed
+from batchlens.core.series.fields import has_steps
 from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
+from batchlens.gui.widgets.plot import SeriesPlot
+from batchlens.gui.widgets.plot_geometry import TimeAxis, Viewport
 from batchlens.gui.widgets.plot_lanes import number_text, translucent
 
 _MOST_WINDOWS = 7
 _NARROWEST_CELL = 3
 # Significant digits and the size of the font, from best to worst.
 _NUMBER_STYLES = ((4, 1.0), (4, 0.85), (3, 1.0), (3, 0.85), (2, 0.85))
+# In lines of text: the enlarging lines, the caption, and the least and most for a row of cells.
+_FUNNEL, _CAPTION, _LOWEST, _HIGHEST = 0.7, 1.3, 1.2, 2.2
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 def input_colour() -> QColor:
@@ -28,27 +39,34 @@ def target_colour() -> QColor:
     return QColor("#f2a33c" if theme().is_dark else "#c96a00")
 
 
+def field_colour(field: str) -> QColor:
+    if field in ("y", "labels"):
+        return target_colour()
+    return input_colour() if field == "x" else QColor("#3cc9b0" if theme().is_dark else "#0a8570")
+
+
 @dataclass(frozen=True, eq=False)
 class _Piece:
-    """The inputs or the targets of one window."""
+    """What one field of one window holds of a column."""
 
     box: QRectF
     colour: QColor
     is_current: bool
     column: NumericColumn
-    # Empty where cells would be too narrow to see.
-    values: list[float]
+    # The left edge of each cell in sight, and its value. Empty where cells are too narrow to see.
+    cells: list[tuple[float, float]]
 
-    def paint(self, painter: QPainter, low: float, high: float, digits: int | None) -> None:
+    def paint(
+        self, painter: QPainter, width: float, low: float, high: float, digits: int | None
+    ) -> None:
         box, strength = self.box, 1.0 if self.is_current else 0.65
-        if not self.values:
+        if not self.cells:
             painter.fillRect(box, translucent(self.colour, 0.4 * strength))
-        width = box.width() / max(len(self.values), 1)
         painter.setPen(QColor(theme().text))
-        shade, left, top, height = QColor(self.colour), box.left(), box.top(), box.height()
-        for index, value in enumerate(self.values):
+        shade, top, height = QColor(self.colour), box.top(), box.height()
+        for left, value in self.cells:
             share = (value - low) / (high - low) if 0 < high - low < math.inf else 0.5
-            cell = QRectF(left + index * width, top, width - (width > 6), height)
+            cell = QRectF(left, top, width - (width > 6), height)
             shade.setAlphaF((0.2 + 0.36 * share) * strength)
             painter.fillRect(cell, shade)
             if digits:
@@ -61,47 +79,108 @@ class _Piece:
 class WindowStack(QWidget):
     item_clicked = Signal(int)
 
-    def __init__(self) -> None:
+    def __init__(self, plot: SeriesPlot) -> None:
         super().__init__()
+        self._plot = plot
         self._feed: SeriesFeed | None = None
         self._item = 0
         self._column: NumericColumn | None = None
+        self.note = ""
         self.setAccessibleName("Neighbouring windows")
+        plot.moved.connect(self.update)
 
-    def show_item(
-        self, feed: SeriesFeed | None, item: int = 0, column: NumericColumn | None = None
-    ) -> None:
-        """The cells hold `column` where it is used, and else the first feature or target."""
-        self._feed, self._item, self._column = feed, item, column
+    def show_item(self, feed: SeriesFeed, item: int, column: NumericColumn | None = None) -> None:
+        """The neighbours hold `column` where it is used, and else the first feature or target."""
+        self._feed, self._item, self._column, self.note = feed, item, column, ""
+        self.update()
+
+    def show_note(self, note: str) -> None:
+        """In place of any window."""
+        self._feed, self.note = None, note
+        self.setAccessibleDescription(note)
         self.update()
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(8 * self._line, 4 * self._line)
+        return QSize(8 * self._line, 5 * self._line)
 
     @property
     def items(self) -> range:
-        total = self._feed.item_count if self._feed else 0
-        count = min(max(int(self._room / (1.25 * self._line)), 2), _MOST_WINDOWS, total)
-        first = min(max(self._item - count // 2, 0), total - count)
+        """Windows of one series, since they share its axis; or else neighbouring whole series."""
+        if (feed := self._feed) is None:
+            return range(0)
+        low, high = 0, feed.item_count
+        if feed.items.shape:
+            axis = self._plot.axis
+            low, high = feed.starts.count_before(np.array([axis.first, axis.stop])).tolist()
+        count = min(max(self._rows_that_fit - len(self.columns) + 1, 2), _MOST_WINDOWS, high - low)
+        first = min(max(self._item - count // 2, low), high - count)
         return range(first, first + count)
+
+    @property
+    def columns(self) -> list[NumericColumn]:
+        """Those that the chosen window shows, each in a row: targets and the selected one first."""
+        assert self._feed is not None
+        fields = self._feed.named_fields
+        order = (fields[name].columns for name in ("y", "x_future", "x") if name in fields)
+        every = list(dict.fromkeys(column for columns in order for column in columns))
+        shown = every[: max(self._rows_that_fit - 2, 1)]
+        return (
+            [*shown[:-1], self._column]
+            if self._column in every[len(shown) :] and self._column
+            else shown
+        )
+
+    @property
+    def viewport(self) -> Viewport:
+        """The plot's own, if its steps are wide enough."""
+        assert self._feed is not None
+        plotted, feed, items = self._plot.viewport, self._feed, self.items
+        rows = [feed.rows_of(item) for item in (items[0], self._item, items[-1])]
+        if feed.items.shape is None:
+            longest = max(len(feed.rows_of(item)) for item in items)
+            return Viewport(TimeAxis(0, longest), -0.5, longest - 0.5, plotted.width)
+        axis = plotted.axis
+        (first, _), (left, right), (_, last) = (axis.extent(one.start, one.stop) for one in rows)
+        # Neighbours that are far away are left out, or the cells would be too small to see.
+        left, right = max(first, 2 * left - right), min(last, 2 * right - left)
+        readable = plotted.width * axis.step / (2.2 * self._line)
+        if plotted.right - plotted.left <= max(readable, 1.25 * (right - left)):
+            return plotted
+        spare = max(readable / 2 - (right - left), 0) / 2
+        return Viewport(axis, left - spare, right + spare, plotted.width)
 
     def caption(self) -> str:
         assert self._feed is not None
-        shape = self._feed.items.shape
+        feed, shape = self._feed, self._feed.items.shape
+        start = np.array([feed.rows_of(self._item).start])
+        told = []
+        for field in ("labels", "static"):
+            for column in feed.fields[field].columns[:8] if field in feed.fields else ():
+                value = float(feed.model_values(column, start)[0][0])
+                word = f" ({column.categories[int(value)]})" if column.categories else ""
+                told.append(f"{column.name} = {number_text(value)}{word}")
         if shape is None:
-            return "A batch pads each series to its longest"
-        shared = shape.window - shape.stride
-        if shared > 0:
-            overlap = f"neighbours share {shared:,} of {shape.window:,} inputs"
+            told.append("A batch pads each series to its longest")
+        elif feed.is_latest:
+            told.append(
+                f"The forecast is made at {feed.timeline.row_label(start[0] + shape.window - 1)}"
+            )
+        elif (shared := shape.window - shape.stride) > 0:
+            told.append(
+                f"stride {shape.stride:,}: neighbours share {shared:,} of {shape.window:,} inputs"
+            )
         else:
             overlap = f"{counted(-shared, 'row')} skipped" if shared else "no overlap"
-        return f"{self._columns()[0].name} · stride {shape.stride:,}: {overlap}"
+            told.append(f"stride {shape.stride:,}: {overlap}")
+        return " · ".join(told)
 
     def box_of(self, item: int) -> QRectF:
-        """The whole line of one of `items`."""
-        height = min(self._room / len(self.items), 2.2 * self._line)
-        top = 1.35 * self._line + (item - self.items.start) * height
-        return QRectF(0, top, self.width(), height)
+        """All the room of one of `items`."""
+        items, extra = self.items, len(self.columns) - 1
+        height = min(self._room / (len(items) + extra), _HIGHEST * self._line)
+        above = item - items.start + (extra if item > self._item else 0)
+        rows = 1 + extra if item == self._item else 1
+        return QRectF(0, _FUNNEL * self._line + above * height, self.width(), rows * height)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         for item in self.items:
@@ -112,8 +191,12 @@ class WindowStack(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(theme().canvas))
-            if self._feed and self.items:
+            if self._feed and self._item in self.items and self._plot.lanes:
                 self._paint(painter, self._feed)
+            else:
+                painter.setPen(QColor(theme().text))
+                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+                painter.drawText(self.rect().adjusted(12, 0, -12, 0), flags, self.note)
 
     @property
     def _line(self) -> int:
@@ -121,73 +204,114 @@ class WindowStack(QWidget):
 
     @property
     def _room(self) -> float:
-        return self.height() - 1.6 * self._line
+        return self.height() - (_FUNNEL + _CAPTION) * self._line
 
-    def _columns(self) -> list[NumericColumn]:
-        assert self._feed is not None
-        return [
-            self._column
-            if self._column is not None and self._column in readings.columns
-            else readings.columns[0]
-            for readings in (self._feed.inputs, self._feed.targets)
-        ]
+    @property
+    def _rows_that_fit(self) -> int:
+        return int(self._room / (_LOWEST * self._line))
 
     def _paint(self, painter: QPainter, feed: SeriesFeed) -> None:
-        look, metrics, shape = theme(), self.fontMetrics(), feed.items.shape
+        look, gutter, viewport = theme(), self._plot.box.x(), self.viewport
         painter.setPen(QColor(look.muted))
-        caption = metrics.elidedText(self.caption(), Qt.TextElideMode.ElideRight, self.width() - 12)
-        painter.drawText(6, round(1.05 * self._line), caption)
-        starts = feed.starts[np.arange(self.items.start, self.items.stop)]
-        lengths = feed.items.stops(starts) - starts
-        # Windows that are far apart are drawn closer, or the cells would be too small to see.
-        moves = np.minimum(np.diff(starts), lengths[:-1] + 2) if shape else 0 * starts[1:]
-        offsets = np.append(0, np.cumsum(moves))
-        left = metrics.horizontalAdvance(f"{self.items.stop:,}") + self._line
-        cell = min((self.width() - left - 6) / (offsets + lengths).max(), 4.0 * self._line)
-        pieces = []
-        columns, colours = self._columns(), (input_colour(), target_colour())
-        for item, offset, start, length in zip(self.items, offsets, starts, lengths, strict=True):
-            rows, line = range(start, start + length), self.box_of(item).adjusted(0, 2, 0, -2)
-            x = float(left + offset * cell)
-            self._paint_margin(painter, item, QRectF(0, line.top(), x, line.height()), left)
-            halves = (rows[: shape.window], rows[shape.window :]) if shape else (rows,)
-            for half, column, colour in zip(filter(None, halves), columns, colours, strict=False):
-                shown = np.arange(half.start, half.stop if cell >= _NARROWEST_CELL else 0)
-                box = QRectF(x, line.top(), len(half) * cell, line.height())
-                values = feed.model_values(column, shown)[0].tolist()
-                pieces.append(_Piece(box, colour, item == self._item, column, values))
-                x = box.right()
+        caption = self.fontMetrics().elidedText(
+            self.caption(), Qt.TextElideMode.ElideRight, self.width() - 12
+        )
+        painter.drawText(6, self.height() - round(0.35 * self._line), caption)
+        painter.translate(gutter, 0)
+        pieces: list[_Piece] = []
+        for item in self.items:
+            box = self.box_of(item)
+            columns: list[NumericColumn | None] = [*self.columns] if item == self._item else [None]
+            height = box.height() / len(columns)
+            for index, column in enumerate(columns):
+                line = QRectF(-gutter, box.top() + index * height + 1, gutter - 8, height - 3)
+                self._paint_name(
+                    painter, item, column if len(feed.used_columns) > 1 else None, line
+                )
+                pieces += self._pieces(viewport, item, column, line)
+        painter.setClipRect(QRectF(-1, 0, viewport.width + 2, self.height()))
+        if feed.items.shape:
+            self._paint_funnel(painter, viewport)
+            self._paint_drops(painter, viewport)
+        cell = _cell_width(viewport)
         digits = self._fit_numbers(painter, pieces, cell)
-        for column in set(columns):
+        for column in {piece.column for piece in pieces}:
             alike = [piece for piece in pieces if piece.column is column]
-            values = [value for piece in alike for value in piece.values] or [0]
+            values = [value for piece in alike for _, value in piece.cells] or [0]
             low, high = min(values), max(values)
             for piece in alike:
-                piece.paint(painter, low, high, digits)
+                piece.paint(painter, cell, low, high, digits)
 
-    def _paint_margin(self, painter: QPainter, item: int, room: QRectF, left: float) -> None:
-        """The item's number, and why it does not follow on from the one above."""
+    def _pieces(
+        self, viewport: Viewport, item: int, only: NumericColumn | None, line: QRectF
+    ) -> Iterator[_Piece]:
+        """Of `only` that column in every field, or else of one column each of x and y."""
         assert self._feed is not None
-        look, feed = theme(), self._feed
-        flags = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-        painter.setPen(QColor(look.text if item == self._item else look.muted))
-        number_room = QRectF(0, room.top(), left - self._line / 2, room.height())
-        painter.drawText(number_room, flags, f"{item + 1:,}")
-        if feed.items.shape and item > self.items.start:
-            before, start = feed.starts[np.array([item - 1, item])].tolist()
-            candidates = feed.items.ledger.candidate_starts
-            dropped = candidates.count_before(start) - candidates.count_before(before) - 1
-            note = f"{dropped:,} dropped" if dropped else ""
-            if feed.timeline.group_of(before) != feed.timeline.group_of(start):
-                note = "next series"
-            room = room.adjusted(left, 0, -6, 0)
-            if self.fontMetrics().horizontalAdvance(note) <= room.width():
-                painter.setPen(QColor(look.muted))
-                painter.drawText(room, flags, note)
+        feed, shape, cell = self._feed, self._feed.items.shape, _cell_width(viewport)
+        rows = feed.rows_of(item)
+
+        def lefts(some: Ints) -> Floats:
+            return (
+                viewport.pixels(viewport.axis.positions(some if shape else some - rows.start))
+                - cell / 2
+            )
+
+        for field, readings in feed.fields.items():
+            wanted = only or self._column or self.columns[0]
+            column = wanted if wanted in readings.columns else readings.columns[0]
+            if not has_steps(field) or (column is not only if only else field == "x_future"):
+                continue
+            steps = shape.steps_of(field) if shape else range(len(rows))
+            first, stop = rows.start + steps.start, rows.start + steps.stop
+            left, last = lefts(np.array([first, stop - 1])).tolist()
+            if shape:
+                first, stop = max(first, viewport.first), min(stop, viewport.stop)
+            shown = np.arange(first, stop if cell >= _NARROWEST_CELL and stop - first < 2000 else 0)
+            values = feed.model_values(column, shown)[0].tolist()
+            cells = list(zip(lefts(shown).tolist(), values, strict=True))
+            box = QRectF(left, line.top(), last + cell - left, line.height())
+            yield _Piece(box, field_colour(field), item == self._item, column, cells)
+
+    def _paint_name(
+        self, painter: QPainter, item: int, column: NumericColumn | None, room: QRectF
+    ) -> None:
+        name = column.name if column else f"{item + 1:,}"
+        painter.setPen(QColor(theme().text if item == self._item else theme().muted))
+        name = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, int(room.width()))
+        painter.drawText(room, _RIGHT | Qt.TextFlag.TextSingleLine, name)
+
+    def _paint_funnel(self, painter: QPainter, viewport: Viewport) -> None:
+        """From the chosen window in the plot to its place here."""
+        assert self._feed is not None
+        rows = self._feed.rows_of(self._item)
+        extent = np.array(viewport.axis.extent(rows.start, rows.stop))
+        above, below = (one.pixels(extent).tolist() for one in (self._plot.viewport, viewport))
+        bend, end = _FUNNEL * self._line, self.box_of(self._item).top()
+        painter.save()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QPen(translucent(input_colour(), 0.6), 1))
+        for top, bottom in zip(above, below, strict=True):
+            painter.drawPolyline([QPointF(top, 0), QPointF(bottom, bend), QPointF(bottom, end)])
+        painter.restore()
+
+    def _paint_drops(self, painter: QPainter, viewport: Viewport) -> None:
+        """Why a window does not follow on from the one above."""
+        assert self._feed is not None
+        starts = self._feed.starts[np.array(self.items)]
+        dropped = np.diff(self._feed.items.ledger.candidate_starts.count_before(starts)) - 1
+        lefts = viewport.pixels(viewport.axis.positions(starts[1:])) - _cell_width(viewport)
+        painter.setPen(QColor(theme().muted))
+        for item, count, left in zip(self.items[1:], dropped.tolist(), lefts.tolist(), strict=True):
+            note, box = f"{count:,} dropped", self.box_of(item)
+            room = QRectF(0, box.top(), min(left, viewport.width) - 6, box.height())
+            if count and self.fontMetrics().horizontalAdvance(note) <= room.width():
+                painter.drawText(room, _RIGHT, note)
 
     def _fit_numbers(self, painter: QPainter, pieces: list[_Piece], cell: float) -> int | None:
         """Choose a font and say how many digits fit in every cell; None if too few do."""
-        values = {value for piece in pieces for value in piece.values} if cell > self._line else ()
+        values = (
+            {value for piece in pieces for _, value in piece.cells} if cell > self._line else ()
+        )
         for digits, size in _NUMBER_STYLES if values else ():
             font = self.font()
             font.setPointSizeF(font.pointSizeF() * size)
@@ -196,3 +320,7 @@ class WindowStack(QWidget):
                 painter.setFont(font)
                 return digits
         return None
+
+
+def _cell_width(viewport: Viewport) -> float:
+    return viewport.width * viewport.axis.step / (viewport.right - viewport.left)

@@ -7,8 +7,10 @@ from PySide6.QtCore import Qt
 
 from batchlens.core.series.columns import NumericColumn
 from batchlens.core.series.feed import SeriesFeed
+from batchlens.core.series.fields import has_steps
+from batchlens.core.series.scaling import Scaler
 from batchlens.gui.theme import theme
-from batchlens.gui.views.parts.window_stack import input_colour, target_colour
+from batchlens.gui.views.parts.window_stack import field_colour
 from batchlens.gui.widgets.plot_lanes import number_text, translucent
 from batchlens.gui.widgets.row_list import ListColumn, RowList, Tinted
 
@@ -27,19 +29,25 @@ class ValuesTable(RowList):
         self.setHorizontalScrollMode(self.ScrollMode.ScrollPerItem)
         # Qt would elide both lines of a heading as if they were one.
         self.horizontalHeader().setTextElideMode(Qt.TextElideMode.ElideNone)
-        self._start = 0
+        self._start = self._group = 0
 
     def show_feed(self, feed: SeriesFeed) -> None:
-        self._feed = feed
+        self._feed, self._group = feed, 0
         longest = feed.items.shape.window if feed.items.shape else 1000
         widest = f"x {longest}   {feed.timeline.row_label(len(feed.timeline) - 1)}"
         steps = ListColumn("step", self._labels, widest=widest)
         self.show_rows([steps, *map(self._column, feed.used_columns)], 0)
 
-    def show_item(self, item: int) -> None:
-        rows = self._feed.rows_of(item)
-        self._start = rows.start
-        if len(rows) == self.count:
+    def show_item(self, item: int | None) -> None:
+        rows = range(0) if item is None else self._feed.rows_of(item)
+        group = self._feed.timeline.group_of(rows.start)
+        has_new_scaler = self._feed.scales_each_series and group != self._group
+        self._start, self._group = rows.start, group
+        if has_new_scaler:
+            self.show_rows(
+                [self.columns[0], *map(self._column, self._feed.used_columns)], len(rows)
+            )
+        elif len(rows) == self.count:
             self.go_to(None)
         else:
             self.show_rows(self.columns, len(rows))
@@ -49,9 +57,7 @@ class ValuesTable(RowList):
 
     def cell_at(self, row: int, column: int) -> tuple[str, int, int | None]:
         """The batch's field, step and feature for a cell; no feature if it is not in the field."""
-        field, step = self._step_at(row)
-        columns, chosen = self._feed.readings_of(field).columns, self._feed.used_columns[column - 1]
-        return field, step, columns.index(chosen) if column and chosen in columns else None
+        return self._feed.cell_of(row, self._feed.used_columns[column - 1].name if column else None)
 
     def fit_columns(self) -> None:
         """Whole columns only, since a number cut off at the edge reads as another number."""
@@ -72,22 +78,29 @@ class ValuesTable(RowList):
 
     def _column(self, column: NumericColumn) -> ListColumn:
         name, formula = column.name, ""
-        if scaler := self._feed.scalers.get(name):
-            sign = "−" if scaler.offset >= 0 else "+"
-            formula = f"(v{sign}{number_text(abs(scaler.offset))})/{number_text(scaler.scale)}"
+        if (scaler := self._feed.scalers.get(name, Scaler())) != Scaler():
+            offset, scale = scaler.of(np.array([self._group])).ravel().tolist()
+            sign = "−" if offset >= 0 else "+"
+            formula = f"(v{sign}{number_text(abs(offset))})/{number_text(scale)}"
         name = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
         return ListColumn(name, partial(self._cells, column), True, stretch=1, subtitle=formula)
 
     def _cells(self, column: NumericColumn, rows: range) -> list[str | Tinted]:
         feed, look = self._feed, theme()
-        papers = {"x": translucent(input_colour(), 0.07), "y": translucent(target_colour(), 0.2)}
-        papers = {name: papers[name] for name in papers if column in feed.readings_of(name).columns}
+        shape, papers = feed.items.shape, {}
+        for field, readings in feed.fields.items():
+            if column in readings.columns:
+                steps = shape.steps_of(field) if shape else range(self.count)
+                paper = translucent(field_colour(field), 0.07 if field == "x" else 0.2)
+                papers[steps if has_steps(field) else steps[:1]] = paper
         values, missing = feed.model_values(column, self._start + np.arange(rows.start, rows.stop))
         cells: list[str | Tinted] = []
         for row, value, is_missing in zip(rows, values.tolist(), missing.tolist(), strict=True):
-            paper = papers.get(self._step_at(row)[0])
+            own = [paper for steps, paper in papers.items() if row in steps]
             text, ink = f"{value:.7g}", look.text
+            if column.categories and not is_missing:
+                text = f"{column.categories[int(value)]} {text}"
             if is_missing:
                 text, ink = _FILL_MARKS.get(feed.inputs.fill, "") + text, look.error
-            cells.append(Tinted(text, ink, paper) if paper else "")
+            cells.append(Tinted(text, ink, own[-1]) if own else "")
         return cells

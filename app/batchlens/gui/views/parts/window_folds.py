@@ -1,0 +1,96 @@
+"""The folds of a backtest, as bars on the plot's time axis."""
+
+from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from batchlens.core.series.time_split import TimeSplit
+from batchlens.core.stretches import Stretches
+from batchlens.gui.theme import theme
+from batchlens.gui.views.parts.window_plot import part_colour
+from batchlens.gui.widgets.plot import SeriesPlot
+from batchlens.gui.widgets.plot_lanes import fill_spans, translucent
+
+_MOST_LINES = 6
+
+
+class FoldBars(QWidget):
+    # From 1, as the setting counts.
+    fold_asked = Signal(int)
+
+    def __init__(self, plot: SeriesPlot) -> None:
+        super().__init__()
+        self._plot = plot
+        self._folds: tuple[TimeSplit, ...] = ()
+        self._chosen = self._group = 0
+        self.setAccessibleName("Folds")
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        plot.moved.connect(self.update)
+
+    def show_folds(self, folds: tuple[TimeSplit, ...], chosen: int, group: int) -> None:
+        self._folds, self._chosen, self._group = folds, chosen, group
+        self.setAccessibleDescription(f"Fold {chosen + 1} of {len(folds)}")
+        self.setFixedHeight(min(len(folds), _MOST_LINES) * self.fontMetrics().height())
+        self.setVisible(len(folds) > 1)
+        self.update()
+
+    def box_of(self, fold: int) -> QRectF:
+        height = self.height() / len(self._folds)
+        return QRectF(0, fold * height, self.width(), height)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._ask(int(event.position().y() / self.box_of(0).height()))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down):
+            self._ask(self._chosen + (1 if event.key() == Qt.Key.Key_Down else -1))
+        else:
+            event.ignore()
+
+    def _ask(self, fold: int) -> None:
+        self.fold_asked.emit(min(max(fold, 0), len(self._folds) - 1) + 1)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        look, line, gutter = theme(), self.fontMetrics().height(), self._plot.box.x()
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor(look.canvas))
+            painter.translate(gutter, 0)
+            for number, fold in enumerate(self._folds if self._plot.lanes else ()):
+                box, is_chosen = self.box_of(number), number == self._chosen
+                if is_chosen or box.height() >= line:
+                    top = min(max(box.center().y() - line / 2, 0), self.height() - line)
+                    ink = look.accent if self.hasFocus() else look.text
+                    painter.setPen(QColor(ink if is_chosen else look.muted))
+                    name = f"{'▸ ' if is_chosen else ''}fold {number + 1}"
+                    painter.drawText(
+                        QRectF(-gutter, top, gutter - 8, line), Qt.AlignmentFlag.AlignRight, name
+                    )
+                painter.save()
+                painter.setClipRect(QRectF(0, 0, self._plot.viewport.width, self.height()))
+                self._paint_parts(painter, fold, box, is_chosen)
+                painter.restore()
+
+    def _paint_parts(
+        self, painter: QPainter, fold: TimeSplit, box: QRectF, is_chosen: bool
+    ) -> None:
+        bar = box.adjusted(0, 0, 0, -min(box.height() / 4, 2))
+        for index, part in enumerate(fold.names):
+            own = self._group, slice(index, index + 1)
+            lefts, rights = self._plot.viewport.spans(
+                Stretches.between(fold.firsts[own], fold.stops[own])
+            )
+            fill_spans(
+                painter,
+                lefts,
+                rights,
+                bar,
+                translucent(part_colour(part), 0.6 if is_chosen else 0.22),
+            )
+            if is_chosen and len(lefts) and box.height() >= self.fontMetrics().height():
+                room = (
+                    QRectF(lefts[0], bar.top(), rights[0] - lefts[0], bar.height())
+                    & painter.clipBoundingRect()
+                )
+                if self.fontMetrics().horizontalAdvance(part) < room.width():
+                    painter.setPen(QColor(theme().text))
+                    painter.drawText(room, Qt.AlignmentFlag.AlignCenter, part)
