@@ -1,9 +1,11 @@
 import json
+import runpy
 import sys
 
 import pytest
 import tokenizers
 
+from batchlens.cli import main
 from batchlens.core.errors import InputError
 from batchlens.readers.subwords import load_subwords, save_subwords
 from tests.tiny_tokenizer import END, byte_pairs, word_pieces
@@ -110,6 +112,16 @@ def test_a_folder_with_no_definition_is_read_by_transformers(letters, file):
     assert subwords.encode(["ALL A"]) == [[5, 6, 6, 4, 5]]
     assert (subwords.decode([5, 6, 6, 4, 5]), subwords.specials.pad) == ("ALL A", 0)
     assert subwords.spans("ALL A") == [(step, step + 1) for step in range(5)]
+
+
+def test_a_script_uses_such_a_tokenizer_too(letters, tmp_path_factory):
+    pytest.importorskip("transformers")
+    folder = tmp_path_factory.mktemp("script")
+    (folder / "a.txt").write_text("ALL A\n")
+    options = ["--tokenizer", str(letters), "--no-eos", "-o", str(folder / "a.py")]
+    assert main(["export", str(folder / "a.txt"), *options]) == 0
+    batch = runpy.run_path(str(folder / "a.py"))["whole_part"]()
+    assert batch["input_ids"].tolist() == [[5, 6, 6, 4, 5]]
 
 
 def test_without_transformers_the_message_says_so(letters, monkeypatch):

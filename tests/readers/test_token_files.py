@@ -1,4 +1,5 @@
 import json
+import pickle
 import runpy
 import tracemalloc
 
@@ -271,3 +272,20 @@ def test_the_script_and_the_loader_give_the_exported_tensors(tmp_path, columns, 
     scripted = runpy.run_path(str(tmp_path / "script.py"))["whole_part"]()
     assert {name: values.tolist() for name, values in scripted.items()} == expected
     check_feed(feed)
+
+
+def test_a_dataset_goes_to_a_worker_without_its_tokens(tmp_path, tokenizer, monkeypatch):
+    monkeypatch.setattr(lazy_ints, "_LONGEST_READ", 40)
+    path = write_megatron(tmp_path / "a.bin", documents(1000), "int32")
+    dataset = batchlens.load(path, tokenizer=tokenizer, max_length=4096).dataset()
+    sent = pickle.dumps(dataset)
+    assert len(sent) < path.stat().st_size / 5
+    assert pickle.loads(sent)[7]["targets"].tolist() == dataset[7]["targets"].tolist()
+
+
+def test_what_could_not_be_checked_is_said(tmp_path):
+    notes = check_feed(opened(write_raw(tmp_path / "a.bin", documents()))).notes
+    assert any("--eos-id" in note for note in notes)
+    shifted = {"input_ids": [[5, 6, 7]], "labels": [[6, 7, -100]]}
+    notes = check_feed(opened(table(tmp_path / "a.parquet", shifted))).notes
+    assert any("shifted already" in note for note in notes)

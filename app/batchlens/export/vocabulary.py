@@ -18,6 +18,10 @@ def _text_feed(feed: Feed) -> TextFeed:
 
 
 def save_json(feed: Feed, path: Path) -> None:
+    if feed.lexicon is None and feed.has_stored_ids:
+        raise InputError(
+            "These ids have no text: name --tokenizer, or export their counts as .csv."
+        )
     save_vocabulary(path, _text_feed(feed).tokens_by_id, feed.recipe.tokenizing)
 
 

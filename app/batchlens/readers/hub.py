@@ -19,6 +19,10 @@ def cached_file(name: str, file: str) -> Path | None:
     return next((Path(found) for found in _lookups(name, file) if isinstance(found, str)), None)
 
 
+def is_our_copy(file: Path) -> bool:
+    return file.is_relative_to(_own_cache())
+
+
 def would_download(name: str, file: str) -> bool:
     """The file is neither cached nor known not to exist, and the Hub may be asked."""
     return not constants.HF_HUB_OFFLINE and not any(_lookups(name, file))
@@ -26,14 +30,12 @@ def would_download(name: str, file: str) -> bool:
 
 def download(name: str, files: Sequence[str]) -> None:
     """Files that the model lacks are passed over. If the first is here, a failure is no error."""
-    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+    from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import EntryNotFoundError
 
     report_progress(f"Fetching {name}")
     try:
-        # Without a connection this fails at once, while a download retries for half a minute.
-        with contextlib.suppress(EntryNotFoundError):
-            get_hf_file_metadata(hf_hub_url(name, files[0], revision=_revision(name)))
+        _ask_for(name, files[0])
         for file in files:
             allow_cancel()
             if would_download(name, file):
@@ -46,6 +48,19 @@ def download(name: str, files: Sequence[str]) -> None:
                 f"({str(error).strip().partition(chr(10))[0]:.200}). "
                 f"Check the name and the connection, or give the path of a {files[0]}."
             ) from error
+
+
+def _ask_for(name: str, file: str) -> None:
+    """Without a connection this fails at once, while a download retries for half a minute."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+    from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError
+
+    try:
+        get_hf_file_metadata(hf_hub_url(name, file, revision=_revision(name)))
+    except HfHubHTTPError as error:
+        # A mirror's 404 does not say whether it is the file or the model that is missing.
+        if isinstance(error, RepositoryNotFoundError) or error.response.status_code != 404:
+            raise
 
 
 def _lookups(name: str, file: str) -> list[object]:

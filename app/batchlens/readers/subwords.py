@@ -62,7 +62,7 @@ def load_subwords(source: object) -> SubwordTokenizer:
     if _is_hub_name(source):
         raise InputError(
             f"{source} is not a file here, and no tokenizer could be fetched for it from "
-            f"Hugging Face (is HF_HUB_OFFLINE set?). Give the path of a {_DEFINITION}."
+            f"Hugging Face. Check the name and HF_HUB_OFFLINE, or give the path of a {_DEFINITION}."
         )
     if os.path.exists(os.path.expanduser(source)):  # noqa: PTH110, PTH111
         raise InputError(
@@ -89,6 +89,12 @@ def tokenizer_files(source: str | os.PathLike[str]) -> list[Path]:
     """The tokenizer.json and then its configs, if it is on this machine."""
     files = _found(source, (_DEFINITION, *_CONFIGS))
     return [*files.values()] if _DEFINITION in files else []
+
+
+def class_folder(source: str | os.PathLike[str]) -> Path | None:
+    """The one folder that holds a tokenizer with no tokenizer.json."""
+    folders = set() if tokenizer_files(source) else {file.parent for file in _class_files(source)}
+    return folders.pop() if len(folders) == 1 else None
 
 
 def _class_files(source: str | os.PathLike[str]) -> list[Path]:
@@ -122,11 +128,14 @@ def _stamps(files: Sequence[Path]) -> tuple[tuple[Path, int], ...]:
 def needs_download(source: str | os.PathLike[str]) -> bool:
     if not _is_hub_name(source):
         return False
-    from batchlens.readers.hub import would_download
+    from batchlens.readers.hub import is_our_copy, would_download
 
     # These two are all that transformers caches for a tokenizer, and they are enough.
-    if any(would_download(str(source), file) for file in (_DEFINITION, _TOKEN_CONFIG)):
+    if would_download(str(source), _TOKEN_CONFIG):
         return True
+    if would_download(str(source), _DEFINITION):
+        # Vocabulary files are fetched to our own cache only once it is known that there is none.
+        return not any(map(is_our_copy, _found(source, VOCABULARY_FILES).values()))
     if _found(source, (_DEFINITION, *VOCABULARY_FILES)):
         return False
     return any(would_download(str(source), file) for file in VOCABULARY_FILES)

@@ -26,7 +26,7 @@ from batchlens.core.text.feed import DEFAULT_BLOCK, TextFeed
 from batchlens.core.text.lazy_ints import lazy_ints, positions
 from batchlens.core.text.padding import RowFormat, pad_batches
 from batchlens.core.text.rows import split_examples, split_stream
-from batchlens.core.text.stored_documents import StoredDocuments, find_documents
+from batchlens.core.text.stored_documents import DocumentFinder, StoredDocuments
 from batchlens.core.text.stored_ids import NumberedIds, StoredIds, StoredSource
 from batchlens.core.text.token_source import TokenField
 from batchlens.core.text.vocabulary import TokenCounts
@@ -42,6 +42,7 @@ _SAMPLED_TOKENS = 100_000
 @dataclass(frozen=True, eq=False)
 class IdFeed(TextFeed):
     stored: StoredIds
+    finder: DocumentFinder
 
     @property
     def has_tokenizer(self) -> bool:
@@ -65,10 +66,10 @@ class IdFeed(TextFeed):
     def id_feed(self) -> "IdFeed":
         return self
 
-    @cached_property
+    @property
     def documents(self) -> StoredDocuments:
         """Slow the first time: it reads every shard."""
-        return find_documents(self.stored, self.specials)
+        return self.finder.documents
 
     @property
     def tokens_by_id(self) -> pl.Series:
@@ -145,6 +146,11 @@ class IdFeed(TextFeed):
             notes.append("End tokens were not looked for: give --tokenizer or --eos-id.")
         if len(self.parts.rows) > 1 and self.is_too_large_to_compare:
             notes.append(f"The parts were not compared: there are over {_MOST_COMPARED:,} tokens.")
+        if (facts := self.model_facts) and facts.model_shifts is False:
+            notes.append(
+                "The labels are shifted already. That is wrong for a model that shifts them "
+                "itself, as those of transformers do, and the file cannot tell which you use."
+            )
         return notes
 
     @property
@@ -254,9 +260,9 @@ def build_id_feed(
     # Each id stands for itself, even one that the table lacks.
     itself = lazy_ints(len(source.tokens), positions)
     census = stages.run(TokenCounts, parts)
-    return IdFeed(
-        recipe, source, parts, census, vocabulary, itself, frame, kept, None, epoch, stored
-    )
+    finder = stages.run(DocumentFinder, stored, specials)
+    text = recipe, source, parts, census, vocabulary, itself, frame, kept, None, epoch
+    return IdFeed(*text, stored, finder)
 
 
 def _source(stored: StoredIds, vocabulary: Subwords) -> StoredSource:

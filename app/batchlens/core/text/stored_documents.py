@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -29,7 +30,19 @@ class StoredDocuments:
     unmarked_shards: tuple[int, ...] = ()
 
 
-def find_documents(stored: StoredIds, specials: SpecialIds) -> StoredDocuments:
+@dataclass(frozen=True, eq=False)
+class DocumentFinder:
+    """Outlives a feed, so that a change of setting does not read the shards again."""
+
+    stored: StoredIds
+    specials: SpecialIds
+
+    @cached_property
+    def documents(self) -> StoredDocuments:
+        return _find(self.stored, self.specials)
+
+
+def _find(stored: StoredIds, specials: SpecialIds) -> StoredDocuments:
     marks = tuple(dict.fromkeys(i for i in (*specials.end, specials.start) if i is not None))
     if not stored.shards:
         return StoredDocuments(stored.offsets, marks)
@@ -42,11 +55,21 @@ def find_documents(stored: StoredIds, specials: SpecialIds) -> StoredDocuments:
     if not marks:
         return StoredDocuments(None)
     ends, starts = _edges(stored.ids, specials.end or marks, specials.start)
-    edges = np.union1d(ends, starts)
     # An edge lies after its end token, and before its start token.
-    held = np.diff(np.searchsorted(np.union1d(ends - 1, starts), stored.offsets))
-    offsets = np.union1d(edges, [0, len(stored.ids)]) if len(edges) else None
+    held = np.diff(
+        np.searchsorted(ends, stored.offsets, "right") + np.searchsorted(starts, stored.offsets)
+    )
+    offsets = (
+        merged([stored.offsets[:1], ends, starts, stored.offsets[-1:]]) if held.any() else None
+    )
     return StoredDocuments(offsets, marks, None, tuple(np.flatnonzero(held == 0).tolist()))
+
+
+def merged(edges: Sequence[Ints]) -> Ints:
+    """The distinct ones in order. On sorted runs this is many times quicker than `np.unique`."""
+    joined: Ints = np.concatenate(edges)
+    joined.sort(kind="stable")
+    return joined.compress(np.append(True, joined[1:] != joined[:-1]))
 
 
 def _edges(ids: Ints, ends: Sequence[int], start: int | None) -> tuple[Ints, Ints]:
@@ -55,9 +78,9 @@ def _edges(ids: Ints, ends: Sequence[int], start: int | None) -> tuple[Ints, Int
     for first in range(0, len(ids), SCANNED_AT_ONCE):
         report_progress("Finding documents", first / len(ids))
         some = ids[first : first + SCANNED_AT_ONCE + 1]
-        is_end = np.logical_or.reduce([some == end for end in ends])
-        is_last = is_end & ~np.append(is_end[1:], False)
-        after.append(np.flatnonzero(is_last[:SCANNED_AT_ONCE]) + first + 1)
+        places = np.flatnonzero(reduce(np.logical_or, [some == end for end in ends]))
+        is_last = (np.diff(places, append=-1) != 1) & (places < SCANNED_AT_ONCE)
+        after.append(places[is_last] + first + 1)
         if start is not None and start not in ends:
             before.append(np.flatnonzero(some[:SCANNED_AT_ONCE] == start) + first)
         count += len(after[-1])

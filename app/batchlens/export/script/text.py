@@ -16,7 +16,7 @@ from batchlens.export.script.draft import Code, Draft
 from batchlens.export.script.listed_dataset import listed_dataset
 from batchlens.export.script.literals import literal, path_literal
 from batchlens.export.script.shares import cut_expressions
-from batchlens.readers.subwords import tokenizer_files
+from batchlens.readers.subwords import class_folder, tokenizer_files
 
 _WORDS = f'r"{PATTERNS["words"]}"'
 
@@ -84,8 +84,16 @@ def _tokens(feed: TextFeed) -> Code:
     if tokenizing.lowercase:
         # Not str.lower: Python can be older than the letters in the text.
         code.append("texts = pl.Series(texts).str.to_lowercase().to_list()")
-    if feed.subwords is not None:
-        code += _subword_tokenizer(tokenizing.tokenizer if tokenizing.is_subword else None)
+    name = tokenizing.tokenizer if tokenizing.is_subword else None
+    if name and (folder := class_folder(name)):
+        code += [
+            "from transformers import AutoTokenizer",
+            f"TOKENIZER = {path_literal(folder)}",
+            "tokenizer = AutoTokenizer.from_pretrained(TOKENIZER, trust_remote_code=False)",
+        ]
+        split = "[tokenizer.encode(text, add_special_tokens=False) for text in texts]"
+    elif feed.subwords is not None:
+        code += _subword_tokenizer(name)
         split = "[row.ids for row in tokenizer.encode_batch(texts, add_special_tokens=False)]"
     elif tokenizing.tokenizer == "words":
         code += ["# A special token, a word, or one mark of punctuation.", f"TOKEN = {_WORDS}"]

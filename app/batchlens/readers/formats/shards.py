@@ -12,6 +12,7 @@ from batchlens.core.arrays import Ints
 from batchlens.core.errors import InputError
 from batchlens.core.source_notes import SourceNotes
 from batchlens.core.text.lazy_ints import lazy_ints
+from batchlens.core.text.stored_documents import merged
 from batchlens.core.text.stored_ids import Shard, StoredIds
 from batchlens.readers.file_changes import file_stamp
 from batchlens.readers.formats.format import Format, SourceFile
@@ -124,7 +125,7 @@ class _Documents:
 
     def __call__(self) -> Ints:
         each = [read() + start for read, start in zip(self.readers, self.edges, strict=False)]
-        return np.unique(np.concatenate(each))
+        return merged(each)
 
 
 class _MappedShards:
