@@ -183,7 +183,9 @@ def test_only_calls_that_train_count_whatever_the_mode(tmp_path):
 @pytest.mark.parametrize("ending", ["raise", "os._exit(1)"])
 def test_the_batch_that_ended_the_process_is_there(tmp_path, ending):
     script = f"""
-        import os, sys, torch, batchlens
+        import os, sys
+        sys.modules["PySide6"] = None  # as on a server, where Qt cannot load
+        import torch, batchlens
         class Model(torch.nn.Linear):
             def forward(self, x):
                 if x[0, 0] == 7:
@@ -191,7 +193,6 @@ def test_the_batch_that_ended_the_process_is_there(tmp_path, ending):
                 return super().forward(x).sum()
         model = Model(2, 1)
         batchlens.watch(model, sys.argv[1])
-        sys.modules["PySide6"] = None
         for value in range(9):
             model(torch.full((3, 2), float(value)))
     """
@@ -374,3 +375,14 @@ def test_the_batch_that_broke_a_device_is_saved(tmp_path, monkeypatch):
             model(rows(2).as_subclass(device.Tensor), crash=True)
         device.has_failed = True
     assert (opened(tmp_path).batch(1).fields[0].values == 2).all()
+
+
+def test_packed_rows_in_bfloat16_are_recorded(tmp_path):
+    lstm, steps = nn.LSTM(3, 2).bfloat16(), [torch.ones(n, 3).bfloat16() for n in (2, 4)]
+    with batchlens.watch(lstm, tmp_path) as watcher:
+        output, _ = lstm(nn.utils.rnn.pack_sequence(steps, enforce_sorted=False))
+        watcher.log(output.data.sum())
+    feed = opened(tmp_path)
+    assert feed.batch(0).fields[0].signature() == "bfloat16 (batch 2, length 4, features 3)"
+    assert logged(tmp_path, "length") == [3]
+    assert logged(tmp_path, "loss") == [output.data.sum().item()]

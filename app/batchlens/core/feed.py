@@ -9,6 +9,7 @@ import numpy as np
 
 from batchlens.core.arrays import Array, Ints
 from batchlens.core.batch import Batch
+from batchlens.core.batch.calls import CallLog
 from batchlens.core.batch.origin import Origin
 from batchlens.core.chat.shown import FedChats
 from batchlens.core.errors import InputError
@@ -26,6 +27,8 @@ class Feed(ABC):
     recipe: Recipe
     # What the model was seen to do with these batches, if `show` was given one.
     measured: Measured | None = None
+    # The losses of a run that was watched.
+    call_log: CallLog | None = None
 
     @property
     @abstractmethod

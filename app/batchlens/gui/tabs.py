@@ -59,6 +59,7 @@ TABS = (
     Tab("attention", _OF_ROWS, can_show=lambda batch, _feed: input_field(batch)),
     Tab("compare", (Kind.BATCHES,)),
     Tab("order", tuple(Kind), lambda f: Kind.BATCHES not in f.setting_kinds()),
+    Tab("run", tuple(Kind)),
     Tab("probe", tuple(Kind)),
 )
 _VIEW_CLASSES: dict[Tab, type[View]] = {}
@@ -152,6 +153,7 @@ class ViewTabs(QWidget):
             stays = previous in names and not self._is_new_source
             self._is_new_source = False
             first = next((name for name in names if name in _OWN_VIEWS), _FIRST_VIEW[feed.kind])
+            first = "run" if feed.call_log else first
             self._turn_to_asked(previous if stays else first)
 
     def _drop_hidden_views(self) -> None:

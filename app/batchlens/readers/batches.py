@@ -77,7 +77,6 @@ class Stored:
 
 
 class RecordedFeed(CapturedFeed):
-    call_log: CallLog | None = None
     take: Path
     # The `recording_state` from just before its batches were listed.
     state: object

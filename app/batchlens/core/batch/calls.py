@@ -1,6 +1,7 @@
 """A run as one row for each forward call: its loss, and a few numbers about its batch."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -93,13 +94,10 @@ class CallLog:
         spikes = np.concatenate(places)
         return spikes[np.lexsort((spikes[:, 0], -np.concatenate(rises)))]
 
-    @cached_property
-    def _batches(self) -> dict[tuple[int, int], int]:
-        return {place: index for index, place in enumerate(self.kept)}
-
     def batch_of(self, iteration: int, rank: int) -> int | None:
         """The call's index in the feed; None if its tensors were not kept."""
-        return self._batches.get((iteration, rank))
+        index = bisect_left(self.kept, (iteration, rank))
+        return index if (iteration, rank) in self.kept[index : index + 1] else None
 
     def call(self, iteration: int, rank: int) -> Any:
         own = self.by_rank[rank][iteration : iteration + 1]
