@@ -87,9 +87,12 @@ def word_cuts(definition: Step, vocabulary: Mapping[str, int], encode: Encode) -
     if any(after == " " and not before.isspace() for before, after in inside):
         return None
     taken = {after for before, after in inside if before in string.ascii_letters}
+    afresh = _starting_afresh(added, bool(normalizers))
+    stripping = {token["content"] for token in added if token.get("rstrip")}
     return WordCuts(
         marks="".join(mark for mark in marks if mark not in taken),
-        added=_starting_afresh(added, bool(normalizers)),
+        added=afresh,
+        separator=next((token for token in reversed(afresh) if token not in stripping), ""),
         end_words=partial(_end_words, encode, frozenset(glued)),
     )
 

@@ -16,6 +16,7 @@ from batchlens.core.text.token_source import TokenSource
 from batchlens.core.text.word_cuts import WordCuts
 
 _CHUNK_BYTES = 300_000
+_WORDS_AT_ONCE = 64
 _OVERLAP = 200
 _MEMORY_PER_BYTE = 150
 
@@ -26,7 +27,7 @@ def encode_all(texts: pl.Series, subwords: Subwords) -> TokenSource:
     if cuts is None or not byte_lengths(texts).any():
         return _by_library(texts, subwords)
     words = split_and_number(texts, cuts.split)
-    return substituted(words, _by_library(words.tokens, subwords))
+    return substituted(words, _many_at_once(words.tokens, subwords, cuts.separator))
 
 
 def keeps_ids(subwords: Subwords, before: str, after: str) -> bool:
@@ -48,6 +49,30 @@ def encode_pieces(pieces: pl.Series, edges: Ints, subwords: Subwords) -> TokenSo
     surplus = _by_library(overlaps, subwords).lengths
     codes = np.delete(source.codes, spread(source.offsets[:-1], surplus))
     return replace(source, codes=codes, offsets=offsets_of([source.lengths - surplus]))
+
+
+def _many_at_once(words: pl.Series, subwords: Subwords, separator: str) -> TokenSource:
+    """The library's cost for each text is more than that of a word, so words share texts.
+
+    Only those that begin with a space do, since another might get one at the start of a text.
+    """
+    if not separator:
+        return _by_library(words, subwords)
+    shares = words.str.starts_with(" ") & ~words.str.contains(separator[0], literal=True)
+    shared = (words.filter(shares) + separator).to_list()
+    starts = range(0, len(shared), _WORDS_AT_ONCE)
+    texts = ["".join(shared[start : start + _WORDS_AT_ONCE]) for start in starts]
+    joined = _by_library(pl.Series(texts, dtype=pl.String), subwords).codes
+    ends = np.flatnonzero(joined == subwords.encode([separator])[0][0])
+    if len(ends) != len(shared):  # the separator is also the id of unknown words
+        return _by_library(words, subwords)
+    alone = _by_library(words.filter(~shares), subwords)
+    is_shared, lengths = shares.to_numpy(), np.empty(len(words), np.int64)
+    lengths[is_shared], lengths[~is_shared] = np.diff(ends, prepend=-1) - 1, alone.lengths
+    from_shared = np.repeat(is_shared, lengths)
+    codes = np.empty(len(from_shared), np.uint32)
+    codes[from_shared], codes[~from_shared] = np.delete(joined, ends), alone.codes
+    return TokenSource(codes, offsets_of([lengths]), alone.tokens)
 
 
 def _by_library(texts: pl.Series, subwords: Subwords) -> TokenSource:

@@ -28,6 +28,8 @@ class WordCuts:
     marks: str
     # Added tokens, such as <|im_start|>, that start a word wherever they stand.
     added: tuple[str, ...]
+    # One of those that also leaves the word after it as it is, or "".
+    separator: str
     # Whether each of some letters can end a word.
     end_words: Callable[[Sequence[str]], Sequence[bool]]
     _answers: Ints = field(default_factory=lambda: np.zeros(sys.maxunicode + 1, np.uint8))
