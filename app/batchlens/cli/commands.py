@@ -37,6 +37,9 @@ def _outline(summary: Mapping[str, object], indent: str = "") -> Iterator[str]:
         if isinstance(value, Mapping) and any(isinstance(v, Mapping) for v in value.values()):
             yield label
             yield from _outline(value, indent + "  ")
+        elif value and isinstance(value, list) and isinstance(value[0], Mapping):
+            yield label
+            yield from (f"{indent}  {_inline(one)}" for one in value)
         elif value not in ({}, [], None):
             yield f"{label:18} {_inline(value)}"
 
