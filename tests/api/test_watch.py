@@ -296,6 +296,16 @@ def test_half_a_row_at_the_end_of_the_log_is_left_out(tmp_path):
     assert opened(tmp_path).titles[2] == "iteration 2, no loss"
 
 
+def test_a_damaged_log_is_named_and_the_batches_open_without_it(tmp_path):
+    play(tmp_path, [1, 2, 3])
+    calls = tmp_path / "take-001" / recording.CALLS
+    calls.write_bytes(np.random.default_rng(0).bytes(500))
+    with pytest.raises(batchlens.InputError, match=r"calls\.bin is damaged"):
+        opened(tmp_path)
+    calls.unlink()
+    assert opened(tmp_path).batch_count == 3
+
+
 def test_a_stored_recording_of_version_2_opens():
     feed = opened(STORED / "version-2")
     assert feed.describe()["spikes"] == [

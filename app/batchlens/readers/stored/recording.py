@@ -31,6 +31,7 @@ from batchlens.readers.stored.documents import damaged, read_document, save_docu
 _FORMAT = "recording"
 # Version 2 added calls.bin, and names without an epoch.
 _VERSION = 2
+_MOST_STEPS = 2**48
 MANIFEST = "recording.json"
 CALLS = "calls.bin"
 TOKENIZER_FOLDER = "tokenizer"
@@ -149,7 +150,10 @@ def read_calls(takes: list[Path]) -> dict[int, Array]:
 def _read_calls(path: Path) -> Array:
     size = path.stat().st_size if path.is_file() else 0
     require_memory(2 * size, f"Reading {path.name}", "Open one rank's take.")
-    return np.fromfile(path, CALL, size // CALL.itemsize) if size else np.empty(0, CALL)
+    calls = np.fromfile(path, CALL, size // CALL.itemsize) if size else np.empty(0, CALL)
+    if ((calls["step"] < 0) | (calls["step"] > _MOST_STEPS) | (calls["has_loss"] > 1)).any():
+        raise InputError(f"{path} is damaged. Move it away to open the batches without the losses.")
+    return calls
 
 
 def recording_state(folder: Path) -> object:
