@@ -103,6 +103,13 @@ def test_each_call_leaves_its_numbers_and_its_arguments_by_name(tmp_path):
     assert list(feed.batch(0).arrays()) == ["input_ids", "attention_mask", "labels"]
 
 
+def test_labels_on_padding_do_not_add_to_the_trained_share(tmp_path):
+    model, ids = Tagger(), torch.tensor([[3, 4, 5, 6], [3, 4, 0, 0]])
+    with batchlens.watch(model, tmp_path):
+        model(ids, ids.ne(0), labels=ids)
+    assert logged(tmp_path, "trained") == [1]
+
+
 def test_spikes_outlive_their_neighbours_and_come_worst_first(tmp_path):
     losses = [1.0] * 100
     losses[20], losses[40], losses[60], losses[61] = 3, 9, math.nan, math.inf

@@ -51,6 +51,8 @@ def watch(
             f"watch takes a trainer or a torch.nn.Module, not a {type(target).__name__}. "
             "For a loader, use batchlens.record."
         )
+    if descends_from(target, "torch", "ScriptModule"):
+        raise InputError("A TorchScript model takes no hooks. Wrap it in an nn.Module of your own.")
     context = _context_of(target, facts, is_model=is_model)
     # A notebook's cell that runs twice must not record twice.
     if earlier := _watched.get(id(target)):

@@ -59,8 +59,10 @@ def numbers_of(batch: Batch, facts: Facts) -> BatchNumbers:
         return BatchNumbers(batch.size, largest=largest)
     count, trained = int(np.count_nonzero(real)), math.nan
     if labels := read_labels(batch, facts, real):
-        among = labels.trained.size if labels.real is None or labels.of_decoder else count
-        trained = int(np.count_nonzero(labels.trained)) / max(among, 1)
+        counted = (
+            labels.trained if labels.real is None or labels.of_decoder else labels.trained[real]
+        )
+        trained = int(np.count_nonzero(counted)) / max(counted.size, 1)
     return BatchNumbers(len(real), count / len(real), 1 - count / real.size, trained, largest)
 
 
