@@ -70,9 +70,8 @@ def test_used_up_held_out_data_clears_nothing():
     assert Skipped("split-leak", "held_out") in report.skipped
 
 
-@pytest.mark.parametrize("limit", ["_MOST_STEPS", "_MOST_HEAD_BYTES"])
-def test_a_series_too_long_to_keep_is_skipped(monkeypatch, limit):
-    monkeypatch.setattr(f"batchlens.checks.moments.{limit}", 10)
+def test_a_series_too_long_to_keep_is_skipped(monkeypatch):
+    monkeypatch.setattr("batchlens.checks.rebuilt._MOST_BYTES", 10)
     every = windows(walk(300) / 10)
     report = batchlens.check(rows_of(every, np.s_[:200]), held_out=rows_of(every, np.s_[200:]))
     assert Skipped("scaler-leak", "a shorter series") in report.skipped
@@ -163,3 +162,34 @@ def test_a_few_short_rows_in_both_parts_are_no_leak():
     train = rows_of(every, np.s_[:200])
     assert alarms(train, held_out=rows_of(every, np.s_[196:])) == []
     assert alarms(train, held_out=rows_of(every, np.s_[170:])) == ["split-leak"]
+
+
+def test_a_held_out_document_inside_a_packed_row():
+    documents = texts(0, [14] * 120)
+
+    def packed(some):
+        ids = np.concatenate(some).reshape(-1, 64)
+        return {"input_ids": ids, "labels": ids, "position_ids": np.indices(ids.shape)[1] % 16}
+
+    for held_out in (causal, packed):
+        for first, wanted in ((70, ["split-leak"]), (80, [])):
+            others = held_out(documents[first : first + 40][::-1])
+            assert alarms(packed(documents[:80]), held_out=others, **IDS) == wanted
+
+
+def test_targets_that_are_no_input_overlap_at_the_border():
+    every = windows(walk(300, 3), 12, horizon=6)
+    every = {"x": every["x"][..., :2], "y": every["y"][..., 2:]}
+    train = rows_of(every, np.s_[:200])
+    finding = only_finding(train, held_out=rows_of(every, np.s_[200:]))
+    assert (finding.view, "5 of 88 held-out target steps" in finding.message) == ("split", True)
+    assert alarms(train, held_out=rows_of(every, np.s_[205:])) == []
+
+
+@pytest.mark.parametrize("scaler", SHARED_SCALERS.values(), ids=SHARED_SCALERS)
+def test_a_scaler_for_each_series(scaler):
+    panel = [walk(200, 1, seed) + np.arange(200)[:, None] * (seed - 2.5) / 9 for seed in range(6)]
+    for fitted, wanted in ((200, ["scaler-leak"]), (150, [])):
+        parts = [split_by_time(scaler(series[:fitted], series), 150) for series in panel]
+        train, held_out = map(list, zip(*parts, strict=True))
+        assert alarms(train, held_out=held_out) == wanted

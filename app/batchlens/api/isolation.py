@@ -8,6 +8,7 @@ So this copy takes Python's own objects apart, and shares whatever is large or f
 import contextlib
 import copy
 import functools
+import inspect
 import io
 import operator
 import os
@@ -23,6 +24,7 @@ from types import (
     BuiltinMethodType,
     CodeType,
     FunctionType,
+    GeneratorType,
     MemberDescriptorType,
     MethodType,
     ModuleType,
@@ -46,6 +48,7 @@ _MANY = 256
 # Exchanging the variables costs more than fetching an item, so it is done once for several.
 _TURN_PARTS, _TURN_SECONDS = 32, 0.01
 
+_STARRED = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 _ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes, range})
 _NUMPY_RANDOM = (
     np.random.Generator | np.random.BitGenerator | np.random.RandomState | np.random.SeedSequence
@@ -230,6 +233,8 @@ class _Sandbox:
     def _iterator(self, value: Any) -> Any:
         if isinstance(value, io.IOBase) and (value.closed or not value.readable()):
             return value
+        if isinstance(value, GeneratorType) and (fresh := self._generator(value)):
+            return fresh
         try:
             raw = getattr(getattr(value, "buffer", value), "raw", value)
             if type(raw) is io.FileIO:
@@ -241,6 +246,21 @@ class _Sandbox:
         except (TypeError, NotImplementedError, OSError, ValueError):
             return _Running(type(value).__name__)
         return twin
+
+    def _generator(self, value: Any) -> Iterator[Any] | None:
+        """A library's generator that has not begun, as in GluonTS's loaders, can be made again."""
+        state, code = inspect.getgeneratorstate(value), value.gi_code
+        if state == inspect.GEN_CLOSED:
+            return iter(())
+        is_plain = not (code.co_freevars or code.co_kwonlyargcount or code.co_flags & _STARRED)
+        if state != inspect.GEN_CREATED or not is_plain:
+            return None
+        function, given = FunctionType(code, value.gi_frame.f_globals), value.gi_frame.f_locals
+        if _is_users(function):
+            return None
+        arguments = (self._twin(given[name]) for name in code.co_varnames[: code.co_argcount])
+        fresh: Iterator[Any] = function(*arguments)
+        return fresh
 
     def _position(self, state: Any) -> Any:
         """What an iterator of Python's own is rebuilt from. The values that it gives are shared."""

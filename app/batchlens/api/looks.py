@@ -15,6 +15,7 @@ from batchlens.core.batch import Batch
 from batchlens.core.captured.interpretation import as_one_row
 from batchlens.core.captured.sources import Form, Sampling, Source, source_of
 from batchlens.core.errors import InputError
+from batchlens.integrations.forecasting import with_library_roles
 
 # What is read to its end may have none: it gets this many default limits beyond its stated length.
 _ENDLESS = 50
@@ -72,7 +73,7 @@ class Look:
                 self._started = self._started or time.monotonic()
                 self.count += 1
                 size += sum(field.values.nbytes for field in part.fields)
-                yield part
+                yield with_library_roles(part, origin, is_item=self.source.holds_items)
                 seconds = time.monotonic() - self._started
                 if size >= self._budget.size or seconds > self._budget.seconds:
                     self._gave_up = True

@@ -43,6 +43,22 @@ def run_hashes(series: Array, length: int) -> Hashes:
     return runs
 
 
+class SpanHasher:
+    """The same hash for spans of one long row, at any places and of any lengths."""
+
+    def __init__(self, keys: Hashes) -> None:
+        self._sums = np.append(np.uint64(0), (keys * np.full(len(keys), _ODD).cumprod()).cumsum())
+        self._inverses = np.full(len(keys), _ODD_INVERSE).cumprod()
+
+    def runs(self, length: int) -> Hashes:
+        runs = self._sums[length:] - self._sums[:-length]
+        return np.asarray(runs * self._inverses[: len(runs)])
+
+    def spans(self, starts: Ints, lengths: Ints) -> Hashes:
+        sums = self._sums[starts + lengths] - self._sums[starts]
+        return np.asarray(sums * self._inverses[starts])
+
+
 def distinct(hashes: Hashes) -> Hashes:
     """Sorted. Several times faster than `np.unique` on values as scattered as these."""
     ordered = np.sort(hashes, axis=None)
@@ -113,7 +129,7 @@ def row_hashes(rows: CheckedRows, roles: Container[Role] = tuple(Role)) -> Hashe
         values = by_step(field) if Axis.STEP in field.axes else field.batch_first[:, None]
         if len(values) != rows.count or not values.size:
             continue
-        if field.role is Role.LABELS and rows.facts.task == "causal-lm":
+        if field.role is Role.LABELS and rows.facts.is_causal:
             # They repeat the inputs, and add only how much of them is trained.
             values = np.count_nonzero(_labelled(values, rows), tuple(range(1, values.ndim)))
             hashes = hashes * _ODD + scrambled(values)

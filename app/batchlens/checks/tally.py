@@ -23,9 +23,10 @@ class Diagnosis(NamedTuple):
     hit: Hit | None = None
     # Where a tracker finds another fault than the one that it is registered for.
     rule: Rule | None = None
+    view: str | None = None
 
     def finding(self, rule: Rule) -> Finding:
-        finding, hit = rule.finding(self.message, self.places), self.hit
+        finding, hit = replace(rule.finding(self.message, self.places), view=self.view), self.hit
         if hit is None:
             return finding
         severity, fix = hit.severity or rule.severity, hit.fix or rule.fix

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from batchlens.checks.rebuilt import Rebuilder, RebuiltSeries
 from batchlens.checks.rows import CheckedRows, Needs
 from batchlens.checks.tally import Diagnosis
+from batchlens.checks.windows import Windows
 from batchlens.core.arrays import Ints
 from batchlens.core.batch import Batch
 from batchlens.core.captured.sources import Sampling
@@ -30,6 +32,7 @@ class RunInfo:
     batches: int = 0
     # Each batch's rank, where all the ranks of a run are there.
     ranks: Sequence[int] | None = None
+    rebuilder: Rebuilder = field(default_factory=Rebuilder)
 
     @property
     def unit(self) -> str:
@@ -41,6 +44,13 @@ class RunInfo:
         if self.sampling.is_partial:
             return Needs("all the training data")
         return None if self.is_held_out_whole else Needs("all the held-out data")
+
+    def add_windows(self, rows: CheckedRows) -> Windows | None:
+        """For the one series that all the checks of leaks share."""
+        return self.rebuilder.add(rows, wants_all=self.held_out is not None)
+
+    def series(self) -> RebuiltSeries | None:
+        return self.rebuilder.finished(self.held_out() if self.held_out else ())
 
     def passes_of(self, rows: CheckedRows) -> Ints:
         """For each row, the pass over the data that it belongs to, with the first as 0."""

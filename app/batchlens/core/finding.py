@@ -38,6 +38,8 @@ class Finding:
     # The first places only; the message counts them all.
     places: tuple[Place, ...] = ()
     remedy: Remedy | None = None
+    # The view that draws it, where that is not the one that holds its places.
+    view: str | None = None
 
 
 @dataclass(frozen=True)

@@ -237,7 +237,7 @@ class Document:
             token=None,
         )
         in_batch = "batch" if place.batch is not None else "data"
-        self.view_requested.emit("windows" if place.series_rows else in_batch)
+        self.view_requested.emit(finding.view or ("windows" if place.series_rows else in_batch))
 
     def refuse(self, error: InputError) -> None:
         self.set_problem(_problem(error, lambda remedy: self.change(**remedy.changes)))

@@ -28,6 +28,7 @@ _IF_CONTEXT = (
     ERROR,
     effect="The model can copy the answer, so it scores well and forecasts nothing.",
     fix="Start the target one step after the window: x = s[i : i + n], y = s[i + n].",
+    explained_by=("future-in-feature",),
 )
 class TargetInInput(Tracker):
     def start(self) -> None:
@@ -104,7 +105,8 @@ def _rounded(y: Array, dtype: str) -> Array:
 
 def _has_time_marks(rows: CheckedRows, target_steps: int) -> bool:
     """Informer and its successors take (x, y, x_mark, y_mark), and start y inside x."""
-    steps = [field.values.shape[1] for field in rows.fields(Role.OTHER) if field.values.ndim == 3]
+    marks = rows.fields(Role.OTHER, Role.COVARIATES, Role.KNOWN)
+    steps = [field.values.shape[1] for field in marks if field.values.ndim == 3]
     return steps == [rows.width, target_steps]
 
 

@@ -11,20 +11,23 @@ from batchlens.checks.chance import ROWS_BEYOND_CHANCE, Coincidence, is_beyond_c
 from batchlens.checks.hashing import (
     Hashes,
     Lookup,
+    SpanHasher,
     content_roles,
     distinct,
     has_twin,
     row_hashes,
     run_hashes,
+    scrambled,
     span_hashes,
 )
-from batchlens.checks.moments import DistinctSteps
+from batchlens.checks.rebuilt import RebuiltSeries
 from batchlens.checks.registry import ERROR, MOST_PLACES, NOTE, Rule, feed_rule
 from batchlens.checks.rows import CheckedRows, Hit, Needs
-from batchlens.checks.tally import FaultTally
+from batchlens.checks.tally import Diagnosis, FaultTally
 from batchlens.checks.tracker import Tracker, Verdict
-from batchlens.checks.windows import Thread, windows_of
+from batchlens.checks.windows import Thread, Windows
 from batchlens.core.arrays import CACHED_ROWS, Array, Bools, Ints
+from batchlens.core.batch.documents import document_starts
 from batchlens.core.finding import Finding, Place, Severity
 from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.runtime.progress import report_progress
@@ -38,7 +41,6 @@ if TYPE_CHECKING:
 _RUNS = (32, 8, 3, 1)
 # Texts of this many tokens are not written twice by chance, as "Thank you." is.
 _LONG_TEXT, _LETTERS_IN_A_WORD = 12, 5
-_LONGEST_PERIOD = 2**16
 _ONE = np.uint64(1)
 _NO_HASHES = np.zeros(0, np.uint64)
 _BY_CHANCE = Needs("data that does not repeat itself by chance")
@@ -148,17 +150,40 @@ def _is_much(hits: int, held: int) -> bool:
     return hits >= max(3, held / 10)
 
 
+def _is_packed(rows: CheckedRows) -> bool:
+    starts = None if rows.ids is None else document_starts(rows.batch, rows.facts)
+    return starts is not None and bool(starts.any())
+
+
+def _documents(rows: CheckedRows) -> tuple[Hashes, Ints]:
+    """Of the long documents, be they rows or packed into rows: their hashes and their rows."""
+    if rows.ids is None:
+        return _NO_HASHES, np.zeros(0, np.int64)
+    opens, packed = rows.real.cumsum(1) == 1, document_starts(rows.batch, rows.facts)
+    if packed is not None and packed.shape == opens.shape:
+        opens |= packed
+    starts, row = np.flatnonzero(opens[rows.real]), np.nonzero(opens & rows.real)[0]
+    tokens = scrambled(rows.ids[rows.real])
+    lengths = np.diff(starts, append=len(tokens))
+    is_long = lengths >= _LONG_TEXT
+    return SpanHasher(tokens).spans(starts[is_long], lengths[is_long]) | _ONE, row[is_long]
+
+
 class _RowLeak:
-    """Whole rows, and both ends of a language model's chunks, which are cut anywhere."""
+    """Whole rows, packed documents, and both ends of chunks, which are cut anywhere."""
 
     def __init__(self, training: CheckedRows, held_out: Iterator[CheckedRows]) -> None:
         self._rows, self._chunks = _Search(0), _Search(_RUNS[0], inputs_only=True)
+        self._documents, self._is_packed = _Search(0), _is_packed(training)
         self._roles = content_roles(training)
         for index, rows in enumerate(held_out):
             if not index:  # a dataset lacks the fields that a loader's collator adds
                 self._roles &= content_roles(rows)
+                self._is_packed |= _is_packed(rows)
             self._rows.held.append(self._hashes(rows))
-            if rows.ids is not None and rows.facts.task == "causal-lm":
+            if self._is_packed:
+                self._documents.held.append(_documents(rows)[0])
+            if rows.ids is not None and rows.facts.is_causal:
                 chunks = rows.ids[rows.real.all(1)]
                 # One end may straddle two training chunks.
                 ends = {min(_RUNS[0], rows.width), rows.width}
@@ -176,12 +201,21 @@ class _RowLeak:
         self._rows.tally.add(rows, Hit(rows.name, self._rows.lookup.look(hashes), ""))
         if rows.ids is not None:
             self._chunks.look_for_runs(rows, rows.ids)
+        if self._is_packed:
+            hashes, owners = _documents(rows)
+            self._documents.own.append(hashes[in_first_pass[owners]])
+            found = owners[self._documents.lookup.look(hashes)]
+            self._documents.tally.add(rows, Hit(rows.name, np.isin(range(rows.count), found), ""))
 
     def conclude(self, unit: str) -> Verdict:
         rows, chunks, own = self._rows, self._chunks, np.concatenate(self._rows.own)
         if not len(rows.wanted) or not self._roles:
             return Needs("held-out data with the fields of the training data")
         severity = _judge_rows(own, rows.wanted, rows.lookup)
+        if severity is not ERROR and len((documents := self._documents).wanted):
+            packed = np.concatenate(documents.own)
+            if _judge_rows(packed, documents.wanted, documents.lookup) is ERROR:
+                return documents.verdict("document", unit)
         if severity is not ERROR and _is_much(*chunks.found_in(chunks.wanted)):
             return chunks.verdict("passage", unit)
         if severity and rows.tally.hit:
@@ -191,38 +225,34 @@ class _RowLeak:
 
 
 class _WindowLeak:
-    def __init__(self, training: CheckedRows, held_out: Iterator[CheckedRows]) -> None:
-        windows = windows_of(training)
-        assert windows is not None
-        self._thread = Thread.of(*windows)
-        series = self._thread.series(*windows)
+    """Runs of steps, weighed against chance. It needs no overlap, and no time line."""
+
+    def __init__(self, first: Windows, held_out: Iterator[CheckedRows]) -> None:
+        self._thread, width = Thread.of(first.x, first.y), first.x.shape[1]
+        series = self._thread.series(first.x, first.y)
         self._coincidence = Coincidence.of(series[_each_once(_window_keys(series))])
-        lengths = sorted({min(run, max(training.width, 2)) for run in _RUNS}, reverse=True)
+        lengths = sorted({min(run, max(width, 2)) for run in _RUNS}, reverse=True)
         # Without targets in the run, only half a window is sure to lie in a neighbour.
-        halves = {min(length, max(3, training.width // 2)) for length in lengths if length > 2}
+        halves = {min(length, max(3, width // 2)) for length in lengths if length > 2}
         self._searches = [*map(_Search, lengths), *(_Search(n, inputs_only=True) for n in halves)]
         self._keys: list[Hashes] = []
-        self._steps = DistinctSteps(max(min(series.shape[1] // 2, _RUNS[0]), 1), _LONGEST_PERIOD)
         for rows in held_out:
-            if windows := windows_of(rows):
-                series = self._thread.series(*windows)
+            if windows := Windows.of(rows):
+                series = self._thread.series(windows.x, windows.y)
                 for search in self._searches:
                     search.held.append(search.closing_runs(series, rows.width))
 
-    def add(self, rows: CheckedRows, in_first_pass: Bools) -> None:
-        if (windows := windows_of(rows)) is None:
-            return
-        series = self._thread.series(*windows)
+    def add(self, rows: CheckedRows, windows: Windows, in_first_pass: Bools) -> None:
+        series = self._thread.series(windows.x, windows.y)
         self._keys.append(_window_keys(series[in_first_pass]))
-        self._steps.add(series)
         for search in self._searches:
             search.own.append(search.closing_runs(series[in_first_pass], rows.width))
             search.look_for_runs(rows, series)
 
-    def conclude(self, unit: str) -> Verdict:
+    def conclude(self, unit: str, *, is_periodic: bool) -> Verdict:
         keys = np.concatenate(self._keys)
         # Sampling with replacement repeats windows, and so does a periodic series.
-        counted_rows = np.ones(len(keys), bool) if self._steps.is_cycle() else _each_once(keys)
+        counted_rows = np.ones(len(keys), bool) if is_periodic else _each_once(keys)
         is_cleared = False
         for search in self._searches:
             hits, held = search.found_in(search.wanted)
@@ -262,25 +292,50 @@ def _each_once(keys: Hashes) -> Bools:
     return kept
 
 
+def _overlap_in(series: RebuiltSeries) -> Diagnosis | None:
+    """Where the time line is certain, it shows what a search of one column cannot."""
+    hits, held = int(series.leaked.sum()), int(series.scored.sum())
+    # Without targets, the first held-out windows may rightly look back.
+    is_leak = hits >= min(2, held / 4) if series.horizon else 2 * hits > held
+    if not (series.is_certain and hits and is_leak):
+        return None
+    what = _holds(hits, held, "target step" if series.horizon else "window")
+    return Diagnosis(f"{what}.", [Place(0, series.columns[0].field)])
+
+
 @_SPLIT_LEAK
 class SplitLeak(Tracker):
     def start(self) -> None:
-        self._leak: _RowLeak | _WindowLeak | None = None
+        self._rows: _RowLeak | None = None
+        self._windows: _WindowLeak | None = None
         self._is_relevant = False
 
     def add(self, rows: CheckedRows) -> None:
         self._is_relevant |= rows.content is not None and rows.facts.task != "generation"
         if self.run.held_out is None or rows.content is None or not rows.content.values.size:
             return
-        if self._leak is None:
-            self._leak = (_WindowLeak if windows_of(rows) else _RowLeak)(rows, self.run.held_out())
         # Later passes repeat the first, which would look like repeats by chance.
-        self._leak.add(rows, self.run.passes_of(rows) == 0)
+        in_first_pass = self.run.passes_of(rows) == 0
+        if windows := self.run.add_windows(rows):
+            self._windows = self._windows or _WindowLeak(windows, self.run.held_out())
+            self._windows.add(rows, windows, in_first_pass)
+        else:
+            self._rows = self._rows or _RowLeak(rows, self.run.held_out())
+            self._rows.add(rows, in_first_pass)
 
     def conclude(self) -> Verdict:
-        if self._leak is None:
-            return Needs("held_out") if self._is_relevant else None
-        return self._leak.conclude(self.run.unit) or self.run.unread
+        if self._windows:
+            series = self.run.series()
+            is_periodic = series is not None and series.has_cycle
+            verdict = self._windows.conclude(self.run.unit, is_periodic=is_periodic)
+            if series and not isinstance(verdict, Diagnosis):
+                verdict = _overlap_in(series) or verdict
+            if series and series.leaked.any() and isinstance(verdict, Diagnosis):
+                return verdict._replace(view="split")
+            return verdict or self.run.unread
+        if self._rows:
+            return self._rows.conclude(self.run.unit) or self.run.unread
+        return Needs("held_out") if self._is_relevant else None
 
 
 @feed_rule(Kind.TEXT, _SPLIT_LEAK.code)
@@ -323,10 +378,11 @@ def leak_in_a_series(feed: "SeriesFeed") -> Finding | None:
     if len(split.names) == 1:
         return None
     values, trains = timeline.in_order(column[:]), split.rows_of("train").flags(len(timeline))
-    found, held = _copied_runs(values[trains], values[~trains])
+    is_held = np.any([split.rows_of(part).flags(len(timeline)) for part in split.names[1:]], axis=0)
+    found, held = _copied_runs(values[trains], values[is_held])
     if not len(found):
         return None
-    rows = np.flatnonzero(~trains)[found[:MOST_PLACES]].tolist()
+    rows = np.flatnonzero(is_held)[found[:MOST_PLACES]].tolist()
     places = [Place(line=timeline.line(row), series_rows=(row, row + _RUNS[0])) for row in rows]
     what = f"{_holds(len(found), held, 'run')} of {_RUNS[0]} readings of {column.name!r}"
     finding = _SPLIT_LEAK.finding(f"{what}; first on line {places[0].line:,}.", places)

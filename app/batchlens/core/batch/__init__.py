@@ -23,6 +23,10 @@ class Role(StrEnum):
     DECODER_MASK = "decoder-mask"
     VALUES = "values"  # float inputs
     TARGETS = "targets"  # float targets
+    COVARIATES = "covariates"  # further inputs, over the steps of the values
+    KNOWN = "known"  # inputs over the horizon, known in advance
+    STATIC = "static"  # inputs that hold for a whole series
+    TIME = "time"  # the number of each target step in its series
     CLASSES = "classes"  # one per row
     OTHER = "other"
 

@@ -13,6 +13,11 @@ from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.recipe.settings.facts import Facts, fact_text
 
+_FOR_TEXT = frozenset(
+    {"tokenizer", "pad_id", "bos_id", "eos_id", "vocab_size", "ignore_id", "model_shifts"}
+    | {"absolute_positions"}
+)
+
 
 class CapturedFeed(Feed):
     kind = Kind.BATCHES
@@ -89,6 +94,10 @@ class CapturedFeed(Feed):
             )
             for name, value in found.items()
         }
+
+    def unused_settings(self) -> frozenset[str]:
+        unset = _FOR_TEXT.difference(self.recipe.options())
+        return frozenset() if self.interpretation.may_hold_text else unset
 
     def describe(self) -> dict[str, Any]:
         count = self.batch_count

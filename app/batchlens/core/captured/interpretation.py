@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from batchlens.core.batch import Axis, Batch, Field, Role
+from batchlens.core.batch import TOKEN_ROLES, Axis, Batch, Field, Role
 from batchlens.core.batch.field_names import is_input_ids
 from batchlens.core.captured.corrections import corrections_of
 from batchlens.core.captured.facts import infer_facts
@@ -53,12 +53,19 @@ class Interpretation:
         for batch in sorted(sample, key=_is_square):
             self.apply_in_rows(batch)
         guessed = [self.apply_in_rows(batch) for batch in sample]
+        self.may_hold_text = (
+            not guessed
+            or Role.IDS in self.doubts.values()
+            or any(field.role in TOKEN_ROLES for batch in guessed for field in batch.fields)
+        )
         # What the mask hides is the pad id in use, whatever the tokenizer would pad with.
         self.inferred = infer_facts(guessed, replace(self._stated, pad_id=facts.pad_id))
         if self.inferred.get("pad_id") == self._stated.pad_id:
             self.inferred.pop("pad_id", None)
         if of_items:
             self.inferred.pop("batch_first", None)
+        if facts.task is None and any(map(is_documented, sample)):
+            self.inferred["task"] = "forecast"
         self.facts = replace(self._stated, **self.inferred)
 
     def apply(self, batch: Batch) -> Batch:
@@ -67,7 +74,7 @@ class Interpretation:
 
     def apply_in_rows(self, batch: Batch) -> Batch:
         """As `apply`, but with the tensors in the shape that the checks read."""
-        if self.of_items or self._stated.task == "ctc" or self._stated.axes:
+        if self.of_items or self._stated.task == "ctc" or self._stated.axes or is_documented(batch):
             return self.apply(batch)
         return self.with_roles(as_plain_rows(batch))
 
@@ -90,16 +97,34 @@ class Interpretation:
     def _layout(self, batch: Batch) -> list[_Layout]:
         structure = tuple([(f.name, f.values.ndim, f.values.dtype.kind) for f in batch.fields])
         if structure not in self._layouts:
-            guessed, doubts = guess_roles(batch, self._stated)
+            guessed, doubts = (
+                (_corrected(batch, self._stated), {})
+                if is_documented(batch)
+                else guess_roles(batch, self._stated)
+            )
             self.doubts.update(doubts)
             self._layouts[structure] = [(f.role, f.axes, f.text) for f in guessed.fields]
         return self._layouts[structure]
+
+
+def is_documented(batch: Batch) -> bool:
+    """Whether it comes with the roles of a forecast, which then need no guess."""
+    return any(field.role is Role.VALUES for field in batch.fields)
+
+
+def _corrected(batch: Batch, facts: Facts) -> Batch:
+    corrections = corrections_of(facts)
+    fields = (replace(f, role=corrections.roles.get(f.name, f.role)) for f in batch.fields)
+    return Batch(tuple(map(corrections.with_axes, fields)))
 
 
 def as_one_row(item: Batch) -> Batch:
     """A dataset's item as a batch of one, unless it already holds rows of token ids."""
     if any(is_input_ids(field.name) and field.values.ndim > 1 for field in item.fields):
         return item
+    if is_documented(item):
+        rows = (replace(f, values=f.values[None], axes=(Axis.BATCH, *f.axes)) for f in item.fields)
+        return Batch(tuple(rows))
     fields = [Field(f.name, f.values[None], source_dtype=f.source_dtype) for f in item.fields]
     return Batch(tuple(fields))
 

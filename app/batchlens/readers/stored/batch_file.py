@@ -44,6 +44,8 @@ def encode_batch(batch: Batch) -> list[memoryview]:
             note["ragged_lengths"] = field.ragged_lengths.tolist()
         if field.role is not Role.OTHER or field.axes:
             note |= {"role": field.role, "axes": field.axes}
+        if field.feature_names:
+            note["feature_names"] = field.feature_names
         notes.append(note)
     return _laid_out(tensors, json.dumps(notes))
 
@@ -105,4 +107,8 @@ def _noted_field(plain: Field, note: dict[str, Any]) -> Field:
             raise ValueError("a field's row lengths do not fit its shape")
     source_dtype = str(note["source_dtype"]) if "source_dtype" in note else None
     role = Role(note.get("role", Role.OTHER))
-    return Field(str(note["name"]), values, role, axes, source_dtype, lengths)
+    names = tuple(map(str, note.get("feature_names", ())))
+    features = values.shape[axes.index(Axis.FEATURE)] if Axis.FEATURE in axes else 1
+    if names and len(names) != features:
+        raise ValueError("a field's feature names do not fit its shape")
+    return Field(str(note["name"]), values, role, axes, source_dtype, lengths, names)

@@ -1,0 +1,46 @@
+"""pytorch-forecasting's `TimeSeriesDataSet`: a batch is `(x, (target, weight))`."""
+
+from dataclasses import replace
+
+from batchlens.core.batch import Batch, Field, Role
+from batchlens.core.batch.features import NOT_KNOWN_AHEAD, numbered
+from batchlens.integrations.forecasting.fields import documented, feature_count
+
+TELLTALES = {"0.groups", "0.encoder_cont", "0.decoder_cont", "0.decoder_time_idx"}
+
+_TARGET_FIELDS = ("0.encoder_target", "0.decoder_target", "1.0")
+_ROLES = {
+    "0.encoder_target": Role.VALUES,
+    "0.encoder_cont": Role.COVARIATES,
+    "0.encoder_cat": Role.COVARIATES,
+    "0.encoder_lengths": Role.LENGTHS,
+    "0.decoder_cont": Role.KNOWN,
+    "0.decoder_cat": Role.KNOWN,
+    "0.decoder_lengths": Role.LENGTHS,
+    "0.decoder_time_idx": Role.TIME,
+    "0.groups": Role.STATIC,
+    "1.0": Role.TARGETS,
+}
+
+
+def read(batch: Batch, dataset: object) -> Batch | None:
+    def listed(*attributes: str) -> list[str]:
+        return [name for each in attributes for name in getattr(dataset, each, None) or ()]
+
+    targets = listed("target_names")
+    names = {"0.groups": listed("group_ids"), **dict.fromkeys(_TARGET_FIELDS, targets)}
+    unknown = listed("_time_varying_unknown_reals", "_time_varying_unknown_categoricals")
+    for kind, columns in (("cont", listed("reals")), ("cat", listed("flat_categoricals"))):
+        names[f"0.encoder_{kind}"] = columns
+        # The decoder's tensors hold every column, and the model picks the known ones.
+        names[f"0.decoder_{kind}"] = [
+            name + NOT_KNOWN_AHEAD if name in unknown or not columns else name
+            for name in columns or numbered(feature_count(batch, f"0.decoder_{kind}"))
+        ]
+    return documented(Batch(tuple(map(_targets_last, batch.fields))), _ROLES, names)
+
+
+def _targets_last(field: Field) -> Field:
+    """Several targets come as a list of (batch, length) tensors."""
+    is_list = field.name in (*_TARGET_FIELDS, "0.target_scale") and field.values.ndim == 3
+    return replace(field, values=field.values.transpose(1, 2, 0)) if is_list else field
