@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import batchlens
-from batchlens.core.errors import InputError
+from batchlens.core.errors import DataWarning, InputError
 from batchlens_resources import MANUAL, SAMPLES
 from tests.series_tables import shops
 
@@ -107,6 +107,15 @@ def test_unscale_never_guesses_the_series(panel):
             data.unscale(y, **arguments)
     with pytest.raises(InputError, match="last axis"):
         data.unscale(y[..., :1], series_id="Elm")
+
+
+def test_a_series_without_a_forecast_is_told():
+    frame = shops()
+    frame.loc[len(frame) - 4, "units"] = None
+    data = batchlens.load(frame, window=3)
+    with pytest.warns(DataWarning, match="1 of 3 series have no latest window. 'Oak'"):
+        data.loader("latest")
+    assert data.index("latest")["series_id"].tolist() == ["Elm", "Ash"]
 
 
 def test_text_has_no_index():

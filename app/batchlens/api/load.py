@@ -36,6 +36,8 @@ class Data:
         self._source = source
         self._opener = opener
         self._feed = feed
+        # `unscale` may be called for every batch.
+        self._unscaled_parts: dict[str | None, SeriesFeed] = {}
 
     def __repr__(self) -> str:
         text = f"<batchlens {self._opener.path.name}: {', '.join(self._feed.trail())}>"
@@ -55,7 +57,7 @@ class Data:
     def dataset(self, part: str | None = None) -> "FeedDataset":
         from batchlens.pytorch.datasets import FeedDataset
 
-        return FeedDataset(self._changed(part, {}))
+        return FeedDataset(_whole_or_warned(self._changed(part, {})))
 
     @naming_keywords()
     def loader(self, part: str | None = None, **options: Any) -> "FeedLoader":
@@ -65,7 +67,7 @@ class Data:
         order = {name: options.pop(name) for name in _ORDER_OPTIONS & options.keys()}
         feed = self._changed(part, order)
         refuse_idle_options(feed, order)
-        return feed_loader(feed, **options)
+        return feed_loader(_whole_or_warned(feed), **options)
 
     @naming_keywords()
     def index(self, part: str | None = None, **order: Any) -> dict[str, Array]:
@@ -83,7 +85,9 @@ class Data:
         With a scaler for each series, its rows are those of `index(part)`, or else `series_id`
         names the series of each.
         """
-        feed = self._series(part, {})
+        if part not in self._unscaled_parts:
+            self._unscaled_parts[part] = self._series(part, {})
+        feed = self._unscaled_parts[part]
         is_unsaid = part is None and series_id is None and len(feed.split.names) > 1
         if feed.scales_each_series and is_unsaid:
             raise InputError(WHICH_SERIES)
@@ -107,6 +111,13 @@ class Data:
         refuse_idle_options(feed, changes.keys() & {"latest"})
         assert isinstance(feed, BuiltFeed)
         return feed
+
+
+def _whole_or_warned(feed: BuiltFeed) -> BuiltFeed:
+    """A forecast must not lose a series in silence."""
+    if feed.recipe.splitting.latest and (lost := cast("SeriesFeed", feed).without_forecast()):
+        warnings.warn(with_keywords(lost), DataWarning, stacklevel=4)
+    return feed
 
 
 @naming_keywords()

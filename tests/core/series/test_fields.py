@@ -60,6 +60,20 @@ def test_categories_are_not_scaled_and_spellings_are_one(tmp_path):
     assert feed.describe()["columns"]["sky"]["categories"] == ["fog", "rain", "sun"]
 
 
+@pytest.mark.parametrize(
+    ("words", "numbers"),
+    [
+        (["TRUE", "NA", "FALSE"], [1, np.nan, 0]),
+        (["N", "F", "T"], [1, 0, 2]),
+        (["NA", "EU", "EU"], [1, 0, 0]),
+    ],
+)
+def test_only_a_pair_of_truth_words_is_boolean(tmp_path, words, numbers):
+    frame = pd.DataFrame({"time": hours(range(9)), "v": np.arange(9) * 1.5, "flag": words * 3})
+    feed = feed_of_frame(frame, tmp_path, features="v,flag")
+    np.testing.assert_array_equal(feed.inputs.columns[1][:3], numbers)
+
+
 def test_a_static_value_may_be_given_once():
     series = table(
         groups="aaabbb", v=np.arange(6) * 1.5, area=[4, np.nan, np.nan, np.nan, 9, np.nan]

@@ -88,6 +88,18 @@ def test_days_follow_the_clock_on_the_wall():
     assert (got.index.day.tolist(), got["v"].tolist()) == ([2, 3], [24, 24])
 
 
+@pytest.mark.parametrize("step", ["1h", "30min"])
+@pytest.mark.parametrize("day", ["2025-03-29", "2025-10-25"])
+def test_daylight_saving_makes_and_merges_no_step(day, step):
+    times = pd.date_range(day, periods=6 * 72, freq="10min", tz="Europe/Berlin")
+    readings = pd.Series(np.arange(len(times)) % 17.0, times)
+    feed = feed_of(table(times.tz_localize(None), v=readings), resample=step, aggregate="sum")
+    wanted = readings.resample(step, closed="right", label="right").sum().tz_localize(None)
+    got = rows_as_frame(feed).loc["", "v"]
+    assert (got.index.tolist(), got.tolist()) == (wanted.index.tolist(), wanted.tolist())
+    assert not feed.items.ledger.dropped
+
+
 def test_steps_that_are_plain_numbers():
     series = table(steps=np.arange(1, 13) * 0.05, v=np.arange(12))
     got = rows_as_frame(feed_of(series, resample="0.15", window=1))

@@ -156,8 +156,8 @@ def unlike_series(feed: SeriesFeed) -> Finding | None:
                     f"{column.name!r} is about {varying[flat].mean():.4g} where {key!r} is "
                     f"{flat!r}, and about {varying[far].mean():.4g} where it is {far!r}.",
                     f"Under one scaler, {flat!r} is almost a flat line to the model.",
-                    f"If these are different quantities, make a column of each with "
-                    f"--pivot {key!r}. If they are one quantity, use --scale-per-series.",
+                    "If these are different quantities, make a column of each with "
+                    "--pivot. If they are one quantity, use --scale-per-series.",
                     remedy=None
                     if columns.pivot
                     else Remedy(f"A column for each {key}", {"pivot": key}),

@@ -34,7 +34,7 @@ def no_windows(feed: SeriesFeed) -> Iterator[Finding]:
 @feed_rule(Kind.SERIES, "windows-lost")
 def windows_lost(feed: SeriesFeed) -> Iterator[Finding]:
     items, timeline = feed.items, feed.timeline
-    if feed.why_empty() or DropReason.MISSING not in items.ledger.dropped:
+    if feed.why_empty() or feed.is_latest or DropReason.MISSING not in items.ledger.dropped:
         return
     lost, many = items.ledger.dropped_starts(DropReason.MISSING), items.noun[1]
     costs = []
@@ -74,6 +74,13 @@ def windows_lost(feed: SeriesFeed) -> Iterator[Finding]:
         places(timeline, rows.firsts),
         Remedy("Keep them with a mask", {"fill": "mask"}),
     )
+
+
+@feed_rule(Kind.SERIES, "windows-lost")
+def forecasts_lost(feed: SeriesFeed) -> Iterator[Finding]:
+    if message := feed.without_forecast():
+        fix = "Use a smaller --window, --resample, or --fill forward or mask."
+        yield Finding("windows-lost", Severity.WARNING, message, "They get no forecast.", fix)
 
 
 @feed_rule(Kind.SERIES, "windows-lost")

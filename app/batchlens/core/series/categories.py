@@ -13,20 +13,10 @@ from batchlens.core.series.columns import NumericColumn, folded, named_columns
 from batchlens.core.series.readings import Readings
 from batchlens.core.series.table import Series
 
-BOOLEAN = ("false", "true")
-# In sorted order false comes before true, but these must hold where only one of them occurs.
-_TRUTH = {
-    "false": 0,
-    "no": 0,
-    "n": 0,
-    "f": 0,
-    "off": 0,
-    "true": 1,
-    "yes": 1,
-    "y": 1,
-    "t": 1,
-    "on": 1,
-}
+# For 0 and 1, in any letter case, and even where only one of a pair occurs.
+BOOLEANS = (("false", "true"), ("no", "yes"), ("n", "y"), ("f", "t"), ("off", "on"))
+# Beside other words these may be names, as NA is of a region.
+_NEITHER = {"na", "n/a", "nan", "null", "none", "-", "?"}
 
 
 def word_columns(series: Series) -> tuple[str, ...]:
@@ -72,14 +62,16 @@ def _of_words(name: str, cells: pl.Series) -> NumericColumn:
     words: Sequence[str] = cells.drop_nulls().unique().to_list()
     if pl.Series(words, dtype=pl.String).cast(pl.Float64, strict=False).is_not_null().all():
         return NumericColumn.of(name, cells.cast(pl.Float64).to_numpy())
-    if all(word.lower() in _TRUTH for word in words):
-        codes, names = {word: _TRUTH[word.lower()] for word in words}, list(BOOLEAN)
+    said = {word.lower() for word in words} - _NEITHER
+    if pair := next((pair for pair in BOOLEANS if said and said <= set(pair)), None):
+        names = list(pair)
+        codes = {word: names.index(word.lower()) for word in words if word.lower() in said}
     else:
         usual = other_spellings(cells)
         names = sorted(set(words) - usual.keys())
         places = {word: place for place, word in enumerate(names)}
         codes = {word: places[usual.get(word, word)] for word in words}
-    values = cells.replace_strict(codes, return_dtype=pl.Float64).to_numpy()
+    values = cells.replace_strict(codes, default=None, return_dtype=pl.Float64).to_numpy()
     return NumericColumn.of(name, values, tuple(names))
 
 

@@ -16,6 +16,7 @@ from batchlens.core.errors import InputError, Remedy
 from batchlens.core.feed import BuiltFeed
 from batchlens.core.order.epoch import Epoch, plan_epoch
 from batchlens.core.recipe import Recipe
+from batchlens.core.recipe.settings.batching import Ordering
 from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.recipe.settings.series import Calendar, Fill, Scale, code_text
 from batchlens.core.recipe.stages import Stages
@@ -35,7 +36,7 @@ from batchlens.core.series.items import (
 from batchlens.core.series.preparation import Preparation, prepare
 from batchlens.core.series.scaled_values import ScaledValues
 from batchlens.core.series.scaling import Scaler, fit_each_series, fit_scaler
-from batchlens.core.series.summary import describe_series, explain_no_items
+from batchlens.core.series.summary import describe_series, explain_empty_series, explain_no_items
 from batchlens.core.series.table import Series
 from batchlens.core.series.time_split import TimeSplit, chosen_fold, split_into_folds, unsplit
 from batchlens.core.series.timeline import Timeline
@@ -193,6 +194,15 @@ class SeriesFeed(BuiltFeed):
         """The explanation, with remedies, if the chosen part has no item."""
         return None if self.item_count else explain_no_items(self.items, self.fields, self.recipe)
 
+    def without_forecast(self) -> str:
+        """Which series have no latest window, and why; empty if all have one, or none has."""
+        timeline = self.timeline
+        lost = np.flatnonzero(np.diff(self.starts.count_before(timeline.edges)) == 0)
+        if not self.is_latest or not 0 < len(lost) < timeline.group_count:
+            return ""
+        first = explain_empty_series(timeline, self.items, int(lost[0]))
+        return f"{len(lost):,} of {timeline.group_count:,} series have no latest window. {first}"
+
     def gather(self, items: Ints) -> Batch:
         steps = (Axis.BATCH, Axis.STEP)[:: -1 if self.recipe.windowing.time_first else 1]
         fields = []
@@ -285,9 +295,10 @@ class SeriesFeed(BuiltFeed):
 
     def describe(self) -> dict[str, Any]:
         empty = self.why_empty()
+        rows = self.prepared.history if self.is_latest else self.prepared.final
         return {
             **super().describe(),
-            **describe_series(self.timeline, self.prepared.final.table, self.items, self.scalers),
+            **describe_series(rows.timeline, rows.table, self.items, self.scalers),
             **self._changes_described(),
             "features": list(self.inputs.names),
             "targets": list(self.targets.names) if "y" in self.named_fields else [],
@@ -301,9 +312,13 @@ class SeriesFeed(BuiltFeed):
             **({"problem": str(empty)} if empty else {}),
         }
 
+    @property
+    def _is_remade(self) -> bool:
+        return self.prepared.history.timeline.series is not self.prepared.source
+
     def _changes_described(self) -> dict[str, Any]:
         told: dict[str, Any] = {}
-        if self.timeline.series is not self.prepared.source:
+        if self._is_remade:
             told["rows_as_read"] = len(self.prepared.source)
         if len(self.folds) > 1:
             told |= {"folds": len(self.folds), "fold": self.folds.index(self.split) + 1}
@@ -318,12 +333,14 @@ class SeriesFeed(BuiltFeed):
         part = f"{self.recipe.splitting.part} " if len(self.items.split.names) > 1 else ""
         part = "latest " if self.is_latest else part
         one, many = self.items.noun
-        is_remade = self.prepared.history.timeline.series is not self.prepared.source
-        read = [f"{counted(len(self.prepared.source), 'row')} read"] if is_remade else []
+        read = [f"{counted(len(self.prepared.source), 'row')} read"] if self._is_remade else []
         return [*read, rows, counted(self.item_count, part + one, part + many)]
 
     def resolved(self) -> Mapping[str, str]:
-        names = {"features": self.inputs.names, "target": self.targets.names}
+        names = {
+            "features": self.inputs.names,
+            "target": self.targets.names if "y" in self.named_fields else ("none",),
+        }
         window = {"window": str(self.items.shape.window)} if self.items.shape else {}
         codes = {"missing": ", ".join(map(code_text, self.table.columns_by_code)) or "none"}
         return {
@@ -424,7 +441,9 @@ def build_series_feed(series: Series, recipe: Recipe, stages: Stages) -> SeriesF
     drops = windowing.gaps == "drop", windowing.repeats == "drop"
     if outlook:
         # As for training, so that an unset window comes to the same length.
-        window = windowing.window or _usual_window(series, recipe)
+        window = windowing.window or stages.run(
+            _usual_window, series, replace(recipe, ordering=Ordering())
+        )
         fields = {name: one for name, one in fields.items() if name not in ("y", "labels")}
         split = unsplit(timeline.edges)
     obstacles = stages.run(find_obstacles, split, *drops, tuple(fields.items()))

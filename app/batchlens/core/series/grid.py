@@ -47,14 +47,17 @@ class Grid:
     # Its steps are days or longer, by the clock on the wall.
     has_periods: bool = False
 
-    def steps(self, timeline: Timeline) -> Ints:
-        """The step that each row belongs to."""
+    def steps(self, timeline: Timeline, moves: Ints | None) -> Ints:
+        """The step that each row belongs to, once `moves` are taken off the clock."""
         assert timeline.clock is not None
         if not timeline.has_calendar:
             steps = np.ceil(timeline.clock / self.size - ROUNDING)
             return np.asarray(steps.clip(-(2**61), 2**61), np.int64)
         if not self.has_periods:
-            return np.asarray(-((self.origin - timeline.clock) // int(self.size)))
+            clock = timeline.clock
+            if moves is not None:
+                clock = timeline.wall_time(np.arange(len(timeline))) - moves
+            return np.asarray(-((self.origin - clock) // int(self.size)))
         wall = timeline.wall_time(np.arange(len(timeline)))
         if self.in_months:
             wall = wall.view("datetime64[us]").astype("datetime64[M]").view(np.int64)
@@ -115,7 +118,8 @@ def resample(
         return readings
     timeline = readings.timeline
     grid = grid_of(timeline, step)
-    steps, firsts = grid.steps(timeline), timeline.edges[:-1]
+    moves = _daylight_saving(timeline, grid)
+    steps, firsts = grid.steps(timeline, moves), timeline.edges[:-1]
     low, high = np.minimum.reduceat(steps, firsts), np.maximum.reduceat(steps, firsts)
     counts = (high.max() if common_end else high) - low + 1
     total = int(min(counts.sum(dtype=float), _MOST_ROWS))
@@ -128,13 +132,23 @@ def resample(
     # An absent step has no line of its own, and takes that of the reading before it.
     sources = np.zeros(total, np.int64)
     sources[places] = np.arange(len(places))
-    return readings.with_new_rows(
-        np.maximum.accumulate(sources),
-        edges,
-        grid.times(spread(low, counts)),
-        _aggregated(readings, places, total, how, latest),
-        on_the_wall=grid.has_periods,
-    )
+    sources, times = np.maximum.accumulate(sources), grid.times(spread(low, counts))
+    times = times if moves is None else times + moves[sources]
+    values = _aggregated(readings, places, total, how, latest)
+    return readings.with_new_rows(sources, edges, times, values, on_the_wall=grid.has_periods)
+
+
+def _daylight_saving(timeline: Timeline, grid: Grid) -> Ints | None:
+    """How far each row's clock is ahead of its series' last, if that would make or merge steps."""
+    if not timeline.series.is_local or grid.has_periods or HOUR % grid.size:
+        return None
+    if not len(timeline.pace.clock_changes):
+        return None
+    rows, moved = timeline.clock_moves(timeline.pace.step or 0)
+    moves = np.zeros(len(timeline), np.int64)
+    moves[rows] = np.sign(moved) * HOUR
+    moves = moves.cumsum()
+    return np.asarray(moves - moves[timeline.edges[1:] - 1].repeat(np.diff(timeline.edges)))
 
 
 def aggregate_of(column: NumericColumn, how: Aggregate, latest: frozenset[str]) -> Aggregate:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from batchlens.core.arrays import Array
-from batchlens.core.series.categories import BOOLEAN, word_columns, words_of
+from batchlens.core.series.categories import BOOLEANS, word_columns, words_of
 from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.table_layout import Layout, TimeLayout
 from batchlens.export.script.draft import Code, Draft, holds
@@ -107,11 +107,11 @@ def _reading(feed: SeriesFeed, layout: Layout, added: _AddedColumns) -> Code:
     for name in used:
         if categories := feed.table.columns[name].categories:
             number = 'rank("dense") - 1.0'
-            if categories == BOOLEAN:
+            if categories in BOOLEANS:
                 pairs = zip(
                     words_of(series, name), feed.table.columns[name].as_read.tolist(), strict=True
                 )
-                codes = {word: number for word, number in pairs if word}
+                codes = {word: number for word, number in pairs if number >= 0}
                 number = f"cast(pl.String).replace_strict({literal(codes)}, default=None)"
             code.append(f"table = table.with_columns(pl.col({literal(name)}).{number})")
     return [*code, *_sorting(feed, added)]

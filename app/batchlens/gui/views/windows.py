@@ -70,6 +70,7 @@ class WindowsView(View):
         self.explanation, self._remedies = label(wrap=True), row()
         self._empty = holder(column(self.explanation, row(self._remedies, 1), margin=6))
         self._panes = panes = _split(Qt.Orientation.Horizontal, (figures, 2), (self._lists, 1))
+        panes.setCollapsible(1, True)
         layout = column(self.bar, panes, self._empty, self.ledger, margin=6)
         layout.setStretchFactor(panes, 1)
         self.setLayout(layout)
@@ -276,7 +277,8 @@ class WindowsView(View):
             self.document.change(part=parts[0])
         else:
             self.stack.show_note(explain_empty_series(feed.timeline, items, group))
-            self.table.show_item(None)
+            self.table.show_steps(range(ends[0], ends[0]))
+            self.bar.number.clear()
             self.document.select(row=None, step=None)
             self._shade()
 

@@ -51,7 +51,8 @@ def lanes_of(feed: SeriesFeed, curves: Curves) -> list[Lane]:
     colours = [QColor.fromHsl(hue, saturation, lightness) for hue in _HUES]
 
     def lane(index: int, column: NumericColumn) -> Lane:
-        used_for = ", ".join(_USES[field] for field, names in roles.items() if column.name in names)
+        uses = [_USES[field] for field, names in roles.items() if column.name in names]
+        used_for = "known" if "known" in uses else ", ".join(uses)
         return Lane(
             curves[feed.timeline, column],
             colours[index % len(colours)],

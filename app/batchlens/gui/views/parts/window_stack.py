@@ -141,9 +141,11 @@ class WindowStack(QWidget):
             return Viewport(TimeAxis(0, longest), -0.5, longest - 0.5, plotted.width)
         axis = plotted.axis
         (first, _), (left, right), (_, last) = (axis.extent(one.start, one.stop) for one in rows)
-        # Neighbours that are far away are left out, or the cells would be too small to see.
-        left, right = max(first, 2 * left - right), min(last, 2 * right - left)
         readable = plotted.width * axis.step / (2.2 * self._line)
+        # Neighbours that are far away are left out, or the cells would be too small to see.
+        span = min(last - first, max(3 * (right - left), readable))
+        left = min(max((left + right - span) / 2, first), last - span)
+        right = left + span
         if plotted.right - plotted.left <= max(readable, 1.25 * (right - left)):
             return plotted
         spare = max(readable / 2 - (right - left), 0) / 2
@@ -230,6 +232,13 @@ class WindowStack(QWidget):
                 )
                 pieces += self._pieces(viewport, item, column, line)
         painter.setClipRect(QRectF(-1, 0, viewport.width + 2, self.height()))
+        painter.setPen(QColor(look.muted))
+        for box in (piece.box for piece in pieces if piece.colour == input_colour()):
+            room = QRectF(0, box.top(), viewport.width, box.height())
+            if box.right() < 0:
+                painter.drawText(room, Qt.AlignmentFlag.AlignVCenter, "‹")
+            elif box.left() > viewport.width:
+                painter.drawText(room, _RIGHT, "›")
         if feed.items.shape:
             self._paint_funnel(painter, viewport)
             self._paint_drops(painter, viewport)
@@ -303,7 +312,7 @@ class WindowStack(QWidget):
         painter.setPen(QColor(theme().muted))
         for item, count, left in zip(self.items[1:], dropped.tolist(), lefts.tolist(), strict=True):
             note, box = f"{count:,} dropped", self.box_of(item)
-            room = QRectF(0, box.top(), min(left, viewport.width) - 6, box.height())
+            room = QRectF(0, box.top(), min(left, viewport.width - self._line) - 6, box.height())
             if count and self.fontMetrics().horizontalAdvance(note) <= room.width():
                 painter.drawText(room, _RIGHT, note)
 
