@@ -51,16 +51,17 @@ def test_no_findings_is_never_all_that_is_said():
     assert "113 rows of 7 steps" in str(report)
 
 
-def test_ids_with_a_third_axis_are_listed():
+def test_ids_with_a_third_axis_are_listed_if_some_rows_are_absent():
     batch = {name: np.stack([values] * 3, 1) for name, values in causal().items()}
+    batch["attention_mask"][0, 2] = 0
     report = batchlens.check(batch, **IDS)
     assert report.unchecked == list(batch)
     assert "(batch, length)" in skipped(report)["padding-in-loss"]
 
 
-def test_flattened_labels_are_listed():
+def test_flattened_labels_of_another_size_are_listed():
     batch = causal()
-    assert batchlens.check(batch | {"labels": batch["labels"].ravel()}).unchecked == ["labels"]
+    assert batchlens.check(batch | {"labels": batch["labels"].ravel()[3:]}).unchecked == ["labels"]
 
 
 def test_items_cannot_clear_what_the_collator_makes():

@@ -110,7 +110,7 @@ def test_names_that_mislead(code):
 )
 @pytest.mark.parametrize("width", [11, 14])
 def test_each_text_has_its_own_mask(names, width):
-    second = unlabelled(texts(1, (8, 1, 3, 3, 5)), width=width)
+    second = unlabelled(texts(1, (8, 1, 3, 3, 5), start=()), width=width)
     batch = dict(zip(names, [*unlabelled().values(), *second.values()], strict=False))
     report = batchlens.check(batch, **IDS)
     assert (report.codes, report.unchecked) == ([], [])

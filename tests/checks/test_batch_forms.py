@@ -107,7 +107,7 @@ def test_a_target_text_with_its_padding_needs_no_task(inputs):
 
 
 def test_ids_with_a_third_axis_are_said_to_be_passed_over():
-    batch = {name: np.stack([values] * 3, 1) for name, values in unlabelled().items()}
+    batch = {"input_ids": np.stack([unlabelled()["input_ids"]] * 3, 1)}
     wanted = Skipped("padding-attended", "token ids of shape (batch, length)")
     assert wanted in batchlens.check(batch, **IDS).skipped
 
@@ -135,7 +135,7 @@ def test_a_loss_mask_stands_in_for_labels():
 
 def test_one_prompt_with_several_completions_is_no_duplicate():
     prompts = padded(texts(), PAD).repeat(2, 0)
-    completions = padded(texts(1) + texts(2), PAD)
+    completions = padded(texts(1, start=()) + texts(2, start=()), PAD)
     batch = {"prompt_ids": prompts, "completion_ids": completions}
     assert alarms(batch, **IDS, training=True) == []
     batch["completion_ids"] = completions[:5].repeat(2, 0)

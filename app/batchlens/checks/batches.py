@@ -41,6 +41,7 @@ class Checker:
         passes: Sequence[int] | None = None,
         held_out_sampling: Sampling | None = None,
         measured: Measured | None = None,
+        ranks: Sequence[int] | None = None,
     ) -> None:
         self._interpretation = interpretation
         self._facts = interpretation.facts
@@ -51,6 +52,7 @@ class Checker:
             passes,
             partial(self._held_out_rows, held_out) if held_out else None,
             measured=measured or Measured(),
+            ranks=ranks,
         )
         self._held_out_sampling = held_out_sampling or Sampling()
         self._held_out_count = len(held_out or ())
@@ -84,7 +86,7 @@ class Checker:
             if self._interpretation.of_items:
                 for _, tracker in self._trackers:
                     tracker.add_item(number, batch)
-            yield number, self._interpretation.apply(batch)
+            yield number, self._interpretation.apply_in_rows(batch)
 
     def _counted(self, batches: Iterable[tuple[int, Batch]]) -> Iterator[tuple[int, Batch]]:
         for number, batch in batches:
@@ -104,8 +106,7 @@ class Checker:
 
     def _learn_from(self, rows: CheckedRows) -> bool:
         """The first batches may have had no padding, or no end token, to infer from."""
-        is_built = rows.block.batches[0].items is not None
-        if is_built or rows.ids is None or rows.evidence is not Evidence.MASK:
+        if rows.is_built or rows.ids is None or rows.evidence is not Evidence.MASK:
             return False
         if found := infer_from_padding(rows.ids, rows.attended, self._facts):
             self._inferred.update(found)

@@ -1,28 +1,38 @@
 """What a check is given, and what it gives back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from batchlens.checks.blocks import BatchStack
 from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.batch import KEEPING_ROLES, TOKEN_ROLES, Axis, Batch, Field, Role
+from batchlens.core.batch.documents import document_starts
 from batchlens.core.batch.labels import Labels, read_labels
 from batchlens.core.batch.steps import (
     Evidence,
+    any_within,
     between,
     by_step,
     extent,
     find_real_steps,
     input_field,
+    moved,
+    step_field,
 )
+from batchlens.core.batch.turn_table import TurnTable, read_turn_table
 from batchlens.core.captured.intake import is_ragged_by_mistake
 from batchlens.core.errors import Remedy
 from batchlens.core.finding import Severity
-from batchlens.core.lexicon import Lexicon
+from batchlens.core.lexicon import Lexicon, chat_format_of
 from batchlens.core.recipe.settings.facts import Facts
 from batchlens.core.wording import visible
+from batchlens.integrations import transformers_fields, trl_fields
+
+# An id that fills this many steps in a row beside a picture is no word.
+_PLACEHOLDER_RUN = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +62,14 @@ class Needs:
 Outcome = Hit | Needs | None
 
 
+class TokenRows(NamedTuple):
+    """A field that holds text: the inputs, or targets that are a text of their own."""
+
+    name: str
+    ids: Array
+    real: Bools
+
+
 class CheckedRows:
     """The rows of a block, with what several checks need worked out once."""
 
@@ -62,6 +80,7 @@ class CheckedRows:
         self.block, self.whole, self.batch = block, whole, batch
         self.facts, self.lexicon = facts, lexicon
         self.input = input_field(batch)
+        self._also_read: set[str] = set()
         # (rows, steps, ...), and the steps that the model takes for real.
         self.values: Array = np.zeros((max(batch.size, 1), 0))
         self.attended: Bools = self.values.astype(bool)
@@ -92,6 +111,43 @@ class CheckedRows:
     def name(self) -> str:
         return (self.content or self.batch.fields[0]).name
 
+    @property
+    def is_built(self) -> bool:
+        """Whether Batchlens made these rows from a file."""
+        return self.block.batches[0].items is not None
+
+    @cached_property
+    def is_rollout(self) -> bool:
+        return self.facts.task == "rollout" or trl_fields.advantages_of(self.whole) is not None
+
+    @cached_property
+    def is_completion(self) -> bool:
+        """Whether this text is an answer alone, with its prompt in another."""
+        if self.input is None or self.ids is None or self.batch.field(Role.LABELS):
+            return False
+        return trl_fields.is_completion(self.name) and (self.is_rollout or self.input.text > 0)
+
+    @cached_property
+    def is_prompt(self) -> bool:
+        """Whether the model generates from this text."""
+        if self.is_rollout:
+            return trl_fields.is_prompt(self.name)
+        return self.facts.task == "generation" and self.input is not None and not self.input.text
+
+    @cached_property
+    def dropped(self) -> Bools:
+        """Completions that are wholly masked, and that the length limit cut off."""
+        idle = ~any_within(self.attended, 1)
+        if self.ids is None or not self.is_completion:
+            return idle & False
+        return idle & ~np.isin(self.ids[:, -1], self.fillers)
+
+    @property
+    def fillers(self) -> list[int]:
+        """The ids that rows may be filled out with."""
+        ids = dict.fromkeys((self.facts.pad_id, *self.facts.eos_id))
+        return [token_id for token_id in ids if token_id is not None]
+
     @cached_property
     def extent(self) -> tuple[Ints, Ints]:
         return extent(self.attended)
@@ -102,10 +158,19 @@ class CheckedRows:
 
     @cached_property
     def attended_padding(self) -> Bools | None:
-        """Runs of the pad id that the mask lets through."""
+        """Runs of the pad id, or of the end token in its place, that the mask lets through."""
         if self.ids is None or self.evidence is not Evidence.MASK:
             return None
-        return attended_pad_runs(self.ids, self.attended, self.facts)
+        runs = attended_pad_runs(self.ids, self.attended, self.facts)
+        if runs is not None or self.width < 3:
+            return runs
+        # Two end tokens are a fault of their own, and only a filler runs on to the row's end.
+        last = np.maximum(self.widths[:, None] - [1, 2, 3], 0)
+        tails = np.take_along_axis(self.ids, last, 1)
+        for end in self.facts.eos_id:
+            if end != self.facts.pad_id and (tails == end).all(1).any():
+                return attended_pad_runs(self.ids, self.attended, replace(self.facts, pad_id=end))
+        return None
 
     @cached_property
     def real(self) -> Bools:
@@ -117,24 +182,97 @@ class CheckedRows:
     def labels(self) -> Labels | None:
         if self.facts.task == "generation" or (self.input and not self.attended.size):
             return None
-        labels = read_labels(self.batch, self.facts, self.real)
+        labels = read_labels(self.batch, self.facts, self.real) or self._marked_tokens()
         if labels is None or not labels.values.size or len(labels.values) != self.count:
             return None
         fields = filter(None, (self.input, labels.field))
         return None if any(is_ragged_by_mistake(self.batch, f) for f in fields) else labels
 
+    def _marked_tokens(self) -> Labels | None:
+        """With a mask of the tokens to learn, the inputs are their own labels."""
+        mask = step_field(self.batch, self.attended.shape, Role.LOSS_MASK)
+        if self.ids is None or mask is None or not trl_fields.marks_trained_tokens(mask.name):
+            return None
+        if self.is_completion or not (self.facts.is_causal or self.facts.task is None):
+            return None
+        facts = replace(self.facts, task="causal-lm", model_shifts=True)
+        return Labels(mask, self.ids, by_step(mask) != 0, self.ids, self.real, False, facts)
+
     @property
     def causal_labels(self) -> Labels | None:
         """The labels, where they are the inputs' own next tokens."""
         labels = self.labels
-        is_causal = self.facts.task == "causal-lm" and self.ids is not None
+        is_causal = labels is not None and labels.facts.is_causal and self.ids is not None
         return labels if is_causal and labels and labels.tokens is not None else None
+
+    @cached_property
+    def trained_tokens(self) -> Bools | None:
+        """The input tokens that the model learns to write."""
+        labels = self.causal_labels
+        if labels is None or labels.offset not in (0, 1) or labels.of_decoder:
+            return None
+        return moved(labels.trained, -(labels.offset or 0))
+
+    @cached_property
+    def token_rows(self) -> list[TokenRows]:
+        texts = [] if self.ids is None else [TokenRows(self.name, self.ids, self.real)]
+        labels = self.labels
+        if labels is not None and self.facts.task in ("seq2seq", "ctc"):
+            real = labels.trained & (labels.values != self.facts.pad_id)
+            texts.append(TokenRows(labels.field.name, labels.values, real))
+        return texts
+
+    @cached_property
+    def document_starts(self) -> Bools | None:
+        return document_starts(self.batch, self.facts)
+
+    @property
+    def is_packed(self) -> bool:
+        """Whether some field marks several documents in a row."""
+        return self.document_starts is not None and bool(self.document_starts.any())
+
+    @cached_property
+    def turns(self) -> TurnTable | None:
+        """A file's turns are judged from its messages instead."""
+        if self.ids is None or self.lexicon is None or self.is_built or self.is_completion:
+            return None
+        if not chat_format_of(self.lexicon).templates:
+            return None
+        return read_turn_table(self.ids, self.real, self.document_starts, self.lexicon)
+
+    @cached_property
+    def placeholders(self) -> list[int]:
+        """The ids in whose place the model puts the features of a picture or a sound."""
+        if self.ids is None or not transformers_fields.has_media(self.whole):
+            return []
+        tokens, facts = self.ids[self.real], self.facts
+        starts = np.flatnonzero(np.diff(tokens, prepend=tokens[:1] + 1))
+        in_runs = tokens[starts[np.diff(starts, append=len(tokens)) >= _PLACEHOLDER_RUN]]
+        found = set(tokens[tokens < 0].tolist())
+        if self.lexicon is None:
+            found.update(in_runs.tolist())
+        else:
+            specials = self.lexicon.specials
+            found |= (specials.all - {specials.unknown}).intersection(in_runs.tolist())
+            named = transformers_fields.PLACEHOLDER.fullmatch
+            found.update(
+                i for i in np.unique(tokens).tolist() if named(self.lexicon.token(i) or "")
+            )
+        return sorted(found - {facts.ignore_id, facts.bos_id, *self.fillers})
+
+    def read_too(self, *names: str) -> None:
+        """For a check that has read fields whose role does not say so."""
+        self._also_read.update(names)
 
     def reads(self, field: Field) -> bool:
         """Whether the checks of its role can use this field."""
         role = field.role
+        if field.name in self._also_read or field is trl_fields.advantages_of(self.whole):
+            return True
+        if self.labels is not None and self.labels.field is field:
+            return True
         if role is Role.LABELS:
-            return self.labels is not None and self.labels.field is field
+            return False
         if role is Role.DECODER_MASK:
             return Axis.KEY in field.axes or bool(self.fields(Role.DECODER_IDS))
         if role is Role.LOSS_MASK and self.evidence is not Evidence.MASK:
@@ -146,19 +284,31 @@ class CheckedRows:
         return role is not Role.OTHER
 
     def is_end(self, ids: Array) -> Bools:
-        first, *others = self.facts.eos_id
-        found: Bools = ids == first
-        for other in others:
-            found |= ids == other
+        found = np.zeros(ids.shape, bool)
+        for end in self.facts.eos_id:
+            found |= ids == end
         return found
 
     def fields(self, *roles: Role) -> list[Field]:
         return [field for field in self.batch.fields if field.role in roles]
 
+    def text_of(self, ids: Array, *, by_token: bool = True) -> str:
+        """The tokens' own texts joined, or else what the tokenizer decodes them to."""
+        assert self.lexicon is not None
+        known = ids[(ids >= 0) & (ids < len(self.lexicon))].tolist()
+        if not by_token:
+            return self.lexicon.decode(known)
+        return "".join([spelling(self.lexicon.token(token_id) or "") for token_id in known])
+
     def token(self, token_id: int) -> str:
         """Such as "id 2, </s>"."""
         text = self.lexicon.token(int(token_id)) if self.lexicon and token_id >= 0 else None
         return f"id {token_id}" + (f", {visible(text)}" if text is not None else "")
+
+
+def spelling(token: str) -> str:
+    """SentencePiece writes a space and a line break in its own way."""
+    return token.replace("▁", " ").replace("<0x0A>", "\n")
 
 
 def called(name: str) -> str:

@@ -30,7 +30,12 @@ def check_feed(feed: Feed) -> Report:
         return _check_built(feed)
     assert isinstance(feed, CapturedFeed)
     checker = Checker(
-        feed.interpretation, feed.held_out, feed.passes, feed.held_out_sampling, feed.measured
+        feed.interpretation,
+        feed.held_out,
+        feed.passes,
+        feed.held_out_sampling,
+        feed.measured,
+        feed.ranks,
     )
     checker.check(feed.batches, feed.batch_count)
     return checker.report(feed.sampling)

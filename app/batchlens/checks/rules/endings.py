@@ -8,13 +8,13 @@ import numpy as np
 
 from batchlens.checks.registry import NOTE, WARNING, Rule
 from batchlens.checks.rows import CheckedRows, Hit, Needs
+from batchlens.checks.rules.targets import EOS_NOT_TRAINED
 from batchlens.checks.tally import FaultTally
 from batchlens.checks.tracker import Tracker, Verdict
-from batchlens.core.arrays import Bools
+from batchlens.core.arrays import Array, Bools
 from batchlens.core.batch import Role
-from batchlens.core.batch.documents import document_starts
-from batchlens.core.batch.labels import Labels
 from batchlens.core.batch.steps import any_within, between, by_step, extent, moved, step_field
+from batchlens.core.batch.turns import markers_of
 from batchlens.core.wording import counted
 
 # This many full rows beside one short last row are a stream cut into chunks.
@@ -23,6 +23,13 @@ _CHUNKS = 4
 _FREE_WIDTHS = 3
 _SHORTEST_PROMPT = 2
 _MANY_ROWS = 16
+_ITS_CAUSES = (
+    "eos-not-trained",
+    "labels-misaligned",
+    "label-shift",
+    "answers-cut",
+    "wrong-role-trained",
+)
 
 _MISSING = Rule(
     "eos-missing",
@@ -30,7 +37,7 @@ _MISSING = Rule(
     effect="The model never learns to stop, and generates until it reaches the length limit.",
     fix="Append the end token to each text. If it is also the pad id, build the mask and the "
     "labels from the lengths, so that it is not taken for padding.",
-    explained_by=("eos-not-trained", "labels-misaligned", "label-shift", "pad-id-in-text"),
+    explained_by=(*_ITS_CAUSES, "pad-id-in-text", "special-token-split", "broken-turns"),
 )
 
 _TRUNCATED = Rule(
@@ -38,14 +45,14 @@ _TRUNCATED = Rule(
     NOTE,
     effect="These rows do not teach stopping, and a model that pools at the end token has none.",
     fix="If they should end, cut the text first and add the end token afterwards.",
-    explained_by=("eos-not-trained", "labels-misaligned", "label-shift", "truncation"),
+    explained_by=(*_ITS_CAUSES, "truncation"),
 )
 
 
 class _OfTrainedText(Tracker):
     def add_texts(self, texts: Sequence[CheckedRows]) -> None:
         """A prompt needs no end, so the texts with labels are judged if there are any."""
-        for rows in [rows for rows in texts if rows.labels is not None] or texts[:1]:
+        for rows in [rows for rows in texts if rows.labels or rows.is_completion] or texts[:1]:
             self.add(rows)
 
 
@@ -62,7 +69,7 @@ class Endings(_OfTrainedText):
         self._last_row = (-1, -1)
         self._is_causal = False
         self._needs: str | None = None
-        self._other_end: str | None = None
+        self._other_end: tuple[str, bool] | None = None
         self._rows_with_a_prompt = 0
 
     def add(self, rows: CheckedRows) -> None:
@@ -76,7 +83,9 @@ class Endings(_OfTrainedText):
         if labels is None:
             # With a loss mask in the place of labels, the inputs are their own targets.
             loss_mask = step_field(rows.batch, rows.ids.shape, Role.LOSS_MASK)
-            self._is_causal |= loss_mask is not None and task == "causal-lm"
+            self._is_causal |= rows.is_completion or (
+                loss_mask is not None and rows.facts.is_causal
+            )
             judged, has_end = end > 0, any_within(rows.is_end(rows.ids) & rows.real, 1)
             if loss_mask is not None:
                 judged &= by_step(loss_mask).any(1)
@@ -90,7 +99,7 @@ class Endings(_OfTrainedText):
             untrained = extent(labels.trained)[0] - extent(rows.real)[0]
             self._rows_with_a_prompt += int((judged & (untrained >= _SHORTEST_PROMPT)).sum())
         uncut = rows.real.sum(1) < rows.widths
-        if not has_end.all() and (starts := document_starts(rows.batch, rows.facts)) is not None:
+        if not has_end.all() and (starts := rows.document_starts) is not None:
             uncut |= starts.any(1)
         self._uncut_with_end += int(has_end[uncut].sum())
         self._widths.update(rows.widths.tolist())
@@ -98,8 +107,10 @@ class Endings(_OfTrainedText):
         self._last_row = max(self._last_row, (rows.block.numbers[-1], rows.batch_size - 1))
         lacking = judged & ~has_end
         if lacking.any():
-            if labels is not None and self._other_end is None:
-                self._other_end = _other_end(rows, labels, lacking & uncut)
+            if self._other_end is None:
+                trained = rows.real if labels is None else labels.trained
+                values = rows.ids if labels is None else labels.values
+                self._other_end = _other_end(rows, values, trained, lacking & uncut)
             last_steps = np.arange(rows.width) == end[:, None] - 1
             self._count(rows, self._uncut_without, last_steps, lacking & uncut)
             for width in np.unique(rows.widths[lacking & ~uncut]).tolist():
@@ -126,11 +137,14 @@ class Endings(_OfTrainedText):
             if is_last_chunk and cut.rows + self._full_with_end.total() >= _CHUNKS:
                 return None
             if self._other_end:
+                token, is_the_templates = self._other_end
                 fix = (
-                    f"Rows end in another special token ({self._other_end}). If generation "
+                    f"Rows end in another special token ({token}). If generation "
                     "stops at that one, state it as eos_id. Otherwise append the end token."
                 )
-                missing.hit = replace(missing.hit, fix=fix)
+                missing.hit = replace(
+                    missing.hit, fix=fix, severity=NOTE if is_the_templates else None
+                )
             return self._lacking(missing, with_end)
         if missing.hit and self._is_causal and missing.rows >= max(_MANY_ROWS, with_end + 1):
             # A long text in several padded pieces ends only in its last.
@@ -165,10 +179,11 @@ class DecoderEndings(_OfTrainedText):
     def start(self) -> None:
         self._without = FaultTally()
         self._has_end = self._has_padding = False
+        self._was_masked = True
 
     def add(self, rows: CheckedRows) -> None:
         labels, facts = rows.labels, rows.facts
-        if self._has_end or labels is None or not labels.of_decoder or rows.ids is None:
+        if self._has_end or labels is None or not labels.of_decoder:
             return
         if not facts.eos_id or "eos_id" in self.run.inferred:
             return
@@ -179,27 +194,38 @@ class DecoderEndings(_OfTrainedText):
         self._has_padding |= not text.all()
         _, end = extent(text)
         last_steps = between(end - (end > 0), end, text.shape[1])
+        # The longest row fills its batch, unless its last token was masked afterwards.
+        last_column = labels.trained[:, -1]
+        self._was_masked &= facts.pad_id in facts.eos_id and not last_column.any()
         what = f"The decoder's labels lack the end token ({rows.token(facts.eos_id[0])})"
         fix = "Append the end token to each target, or tokenize it with its special tokens."
         self._without.add(rows, Hit(labels.field.name, last_steps, what, fix=fix))
 
     def conclude(self) -> Verdict:
-        if self._has_end or not self._has_padding or self._without.rows < _MANY_ROWS:
+        without, fewest = self._without, _CHUNKS if self._was_masked else _MANY_ROWS
+        if self._has_end or not self._has_padding or without.hit is None or without.rows < fewest:
             return None
-        return self._without.counted_in(self.run.rows, self.run.batches, self.run.unit)
+        if self._was_masked:
+            what = f"{without.hit.what}, which is also the pad id and was ignored with the padding,"
+            without.hit = replace(without.hit, what=what, fix=None)
+        found = without.counted_in(self.run.rows, self.run.batches, self.run.unit)
+        return found._replace(rule=EOS_NOT_TRAINED) if self._was_masked else found
 
 
-def _other_end(rows: CheckedRows, labels: Labels, lacking: Bools) -> str | None:
-    """A chat template may end each turn in a special token that is not the tokenizer's end."""
+def _other_end(
+    rows: CheckedRows, values: Array, trained: Bools, lacking: Bools
+) -> tuple[str, bool] | None:
+    """A special token that ends the rows instead, and whether the chat template ends in it."""
     specials = rows.lexicon.specials if rows.lexicon else None
     if specials is None or specials.end != rows.facts.eos_id or not lacking.any():
         return None
-    _, end = extent(labels.trained)
+    _, end = extent(trained)
     # A newline may follow it.
-    closing = labels.trained & between(end - 2, end, rows.width)
+    closing = trained & between(end - 2, end, rows.width)
     others = specials.all - {specials.pad, specials.unknown, specials.start, rows.facts.pad_id}
     row = lacking.argmax()
-    for token in others.intersection(labels.values[row, closing[row]].tolist()):
-        if (closing & (labels.values == token)).any(1)[lacking].all():
-            return rows.token(token)
+    for token in others.intersection(values[row, closing[row]].tolist()):
+        if (closing & (values == token)).any(1)[lacking].all():
+            markers, text = markers_of(rows.lexicon), rows.text_of(np.array([token]))
+            return rows.token(token), markers is not None and text in markers.answer_ends
     return None

@@ -106,7 +106,8 @@ def mask_inverted(rows: CheckedRows) -> Outcome:
     fix="Filter out empty examples before batching.",
 )
 def empty_row(rows: CheckedRows) -> Outcome:
-    if rows.input is None:
+    # A completion has its prompt to attend to.
+    if rows.input is None or rows.is_completion:
         return None
     if rows.evidence is Evidence.NONE and rows.width:
         return Needs("pad_id") if rows.ids is not None else None
@@ -124,11 +125,13 @@ def empty_row(rows: CheckedRows) -> Outcome:
 def padding_attended(rows: CheckedRows) -> Outcome:
     pad = rows.facts.pad_id
     mask = step_field(rows.batch, rows.attended.shape, Role.MASK, Role.PADDING_MASK)
-    if rows.ids is None or mask is None:
+    if rows.ids is None:
         return None
+    if mask is None:
+        return _may_be_the_attention_mask(rows)
     if pad is None:
         return Needs("pad_id")
-    cells = rows.attended_padding
+    cells, ids = rows.attended_padding, rows.ids
     if (
         cells is None
         and (decoder := rows.batch.field(Role.DECODER_IDS))
@@ -140,7 +143,24 @@ def padding_attended(rows: CheckedRows) -> Outcome:
             cells = attended_pad_runs(ids, by_step(mask) != 0, rows.facts)
     if cells is None or mask is None:
         return None
-    return Hit(mask.name, cells, f"{called(mask.name)} lets padding ({rows.token(pad)}) through")
+    filler = int(ids[cells][0]) if cells.any() else pad
+    fix = None
+    if filler != pad:
+        fix = "The rows are filled with the end token, not the pad id. Mask all after the first."
+    what = f"{called(mask.name)} lets padding ({rows.token(filler)}) through"
+    return Hit(mask.name, cells, what, fix=fix)
+
+
+def _may_be_the_attention_mask(rows: CheckedRows) -> Outcome:
+    """The only mask has a loss mask's name. In either role it should be zero on padding."""
+    mask = step_field(rows.batch, rows.attended.shape, Role.LOSS_MASK)
+    if mask is None or rows.ids is None:
+        return None
+    cells = attended_pad_runs(rows.ids, by_step(mask) != 0, rows.facts)
+    if cells is not None and rows.labels is None:
+        return Hit(mask.name, cells, f"{called(mask.name)} lets padding through")
+    is_open = cells is not None or (rows.facts.pad_id is None and by_step(mask).all())
+    return Needs(f"roles, if {mask.name} is the attention mask") if is_open else None
 
 
 @Rule(
@@ -148,21 +168,34 @@ def padding_attended(rows: CheckedRows) -> Outcome:
     WARNING,
     effect="Real tokens are hidden from the model as if they were padding.",
     fix="Build the mask from the rows' lengths, or give padding an id of its own.",
+    explained_by=("wrong-dtype",),
 )
 def pad_id_in_text(rows: CheckedRows) -> Outcome:
-    pad = rows.facts.pad_id
-    if rows.ids is None or rows.evidence is not Evidence.MASK or pad is None:
+    facts, pad = rows.facts, rows.facts.pad_id
+    if rows.ids is None or pad is None:
         return None
     first, end = rows.extent
-    if (end - first == rows.lengths).all() or (rows.attended != (rows.ids != pad)).any():
+    if rows.evidence is Evidence.MASK:
+        if (end - first == rows.lengths).all() or (rows.attended != (rows.ids != pad)).any():
+            return None
+        holes = between(first, end, rows.width) & ~rows.attended
+        what = f"The mask hides the pad id ({rows.token(pad)}) inside the text"
+    elif rows.evidence is Evidence.VALUE and pad not in (facts.bos_id, *facts.eos_id):
+        holes = rows.attended & (rows.ids == pad)
+        if not holes.any() or rows.fields(Role.ATTENTION):
+            return None
+        if facts.is_causal and not facts.eos_id:
+            return Needs("eos_id, since the pad id may also end each document")
+        if facts.task == "masked-lm" and rows.labels:  # a random replacement may be any id
+            holes &= ~rows.labels.trained
+        what = f"With no mask, the pad id ({rows.token(pad)}) stands between real ids"
+    else:
         return None
-    holes = between(first, end, rows.width) & ~rows.attended
     lone = holes & ~moved(holes, 1) & ~moved(holes, -1) & ~_at_segment_change(rows)
     for start in range(0, rows.count, rows.batch_size):
         batch = slice(start, start + rows.batch_size)
         if lone[batch].any():
             lone[batch] &= ~_at_shared_border(holes[batch])
-    what = f"The mask hides the pad id ({rows.token(pad)}) inside the text"
     return Hit(rows.name, lone, what)
 
 

@@ -1,12 +1,17 @@
 """Faults in per-step labels."""
 
+from collections import Counter
+from dataclasses import replace
+
 import numpy as np
 
-from batchlens.checks.registry import ERROR, WARNING, Rule
+from batchlens.checks.registry import ERROR, NOTE, WARNING, Rule
 from batchlens.checks.rows import CheckedRows, Hit, Needs, Outcome, called
+from batchlens.checks.tally import FaultTally
+from batchlens.checks.tracker import Tracker, Verdict
 from batchlens.core.arrays import Bools, Ints
 from batchlens.core.batch import Role
-from batchlens.core.batch.documents import document_starts
+from batchlens.core.batch.field_names import names_tags
 from batchlens.core.batch.labels import OFFSETS, Labels
 from batchlens.core.batch.steps import (
     Evidence,
@@ -18,18 +23,23 @@ from batchlens.core.batch.steps import (
     moved,
     step_field,
 )
-from batchlens.core.errors import Remedy
+from batchlens.core.batch.turns import markers_of
+from batchlens.core.chat import Chat
+from batchlens.core.chat.template import ChatTemplate
+from batchlens.core.errors import InputError, Remedy
+from batchlens.core.lexicon import chat_format_of
 
 # Masked-LM draws about one token in seven, so this many tokens never go without.
 _TOKENS_WITHOUT_A_MASK = 200
 _FEWEST_TAGS = 5
 _LABELS_BEYOND_CHANCE = 32
+_FEWEST_CHUNKS = 4
 # Translations as wide as their inputs have them too.
 _LABELS_ON_PADDING = Needs("task", is_suspect=True)
 _SPAN_TOO_SHORT = "The labels stop one token early. Extend the trained span over the end token."
 _PREDICTS = {-1: "the token before", 0: "the token it was given", 2: "the token after next"}
 
-_MISALIGNED = Rule(
+MISALIGNED = Rule(
     "labels-misaligned",
     ERROR,
     effect="Each label stands beside the wrong token, so the model learns noise from padded rows.",
@@ -62,7 +72,9 @@ def _following(labels: Labels, offset: int, at_least: int = 1) -> Bools:
 )
 def label_shift(rows: CheckedRows) -> Outcome:
     labels = rows.labels
-    if labels is None or labels.tokens is None or rows.facts.task not in ("causal-lm", "seq2seq"):
+    if labels is None or labels.tokens is None or labels.field.role is Role.LOSS_MASK:
+        return None
+    if not (rows.facts.is_causal or rows.facts.task == "seq2seq"):
         return None
     wanted = _wanted_offset(labels)
     right = (0, 1) if wanted is None else (wanted,)
@@ -74,7 +86,10 @@ def label_shift(rows: CheckedRows) -> Outcome:
         shifted = _following(labels, offset, 1 if offset == labels.offset else 2) & ~healthy
         if shifted.any():
             cells = labels.compare(offset)[0] & shifted[:, None]
-            return Hit(labels.field.name, cells, _shift_wording(offset, wanted))
+            fix = None
+            if labels.field.role is not Role.LABELS:
+                fix = f"The loss takes {labels.field.name} as they stand: shift them by one step."
+            return Hit(labels.field.name, cells, _shift_wording(offset, wanted), fix=fix)
     return undecided
 
 
@@ -88,7 +103,7 @@ def _shift_wording(offset: int, wanted: int | None) -> str:
     return f"The labels are {data[offset]} and the model {model}, so a step predicts {predicts},"
 
 
-@_MISALIGNED
+@MISALIGNED
 def labels_misaligned(rows: CheckedRows) -> Outcome:
     labels = rows.labels
     if labels is None or labels.of_decoder or labels.real is None or labels.real.all():
@@ -100,7 +115,7 @@ def labels_misaligned(rows: CheckedRows) -> Outcome:
     distance = first - (rows.width - end)
     padded = (distance != 0) & (end > 0)
     wrong = padded & _copies_from_afar(labels, distance)
-    if rows.facts.task != "causal-lm" and 2 * wrong.sum() <= labels.trained[padded].any(1).sum():
+    if not rows.facts.is_causal and 2 * wrong.sum() <= labels.trained[padded].any(1).sum():
         wrong = padded & _tags_on_other_side(rows, labels, padded)
     if not wrong.any():
         return None
@@ -110,7 +125,7 @@ def labels_misaligned(rows: CheckedRows) -> Outcome:
     return Hit(labels.field.name, labels.trained & wrong[:, None], what)
 
 
-@_MISALIGNED
+@MISALIGNED
 def labels_of_another_text(rows: CheckedRows) -> Outcome:
     """A causal model that is given the prompt as inputs and the answer as labels, as in seq2seq."""
     labels, ids = rows.labels, rows.ids
@@ -144,7 +159,7 @@ def _copies_from_afar(labels: Labels, distance: Ints) -> Bools:
     )
     # Tags that stand on real steps can equal a token or two by chance.
     strays = (labels.trained & ~labels.real).any()
-    at_least = 1 if labels.facts.task == "causal-lm" else 2 if strays else 3
+    at_least = 1 if labels.facts.is_causal else 2 if strays else 3
     found = np.zeros(len(distance), bool)
     wanted = _wanted_offset(labels)
     for offset in (0, 1) if wanted is None else (wanted,):
@@ -203,7 +218,7 @@ def _perhaps_text(rows: CheckedRows, labels: Labels, cells: Bools) -> Bools:
     return perhaps
 
 
-@Rule(
+PADDING_IN_LOSS = Rule(
     "padding-in-loss",
     ERROR,
     effect="The model is rewarded for predicting padding, and the loss looks better than it is.",
@@ -212,9 +227,12 @@ def _perhaps_text(rows: CheckedRows, labels: Labels, cells: Bools) -> Bools:
     explained_by=("empty-row", "pad-id-in-text", "labels-misaligned"),
     needs_collation=True,
 )
+
+
+@PADDING_IN_LOSS
 def padding_in_loss(rows: CheckedRows) -> Outcome:
     labels = rows.labels
-    if labels is None:
+    if labels is None or rows.facts.task == "ctc":
         return None
     if labels.of_decoder or labels.real is None:
         cells = _padded_decoder_labels(rows, labels)
@@ -232,6 +250,11 @@ def padding_in_loss(rows: CheckedRows) -> Outcome:
     if cells is None or not cells.any():
         return None
     value, name = int(labels.values[cells][0]), labels.field.name
+    if labels.field.role is Role.LOSS_MASK:
+        return Hit(name, cells, f"{called(name)} is not zero on padding", fix="Pad it with 0.")
+    is_a_tag = labels.real is not None and (labels.values[labels.real] == value).any()
+    if is_a_tag and names_tags(name) and rows.facts.task != "tagging":
+        return Needs(f"task, since {name} may be a feature", is_suspect=True)
     what = f"{called(name)} holds {value} on padding, not the ignore id {rows.facts.ignore_id},"
     remedy = Remedy(f"My loss ignores {value}", {"ignore_id": value})
     is_proved = labels.offset is not None or labels.of_decoder
@@ -266,7 +289,7 @@ def _padded_decoder_labels(rows: CheckedRows, labels: Labels) -> Bools | None:
     return cells if is_plain or (cells & moved(cells, 1)).any() else None
 
 
-@Rule(
+NO_TARGETS = Rule(
     "no-targets",
     ERROR,
     effect="Such a row teaches nothing, and a batch of them gives a NaN loss.",
@@ -275,13 +298,13 @@ def _padded_decoder_labels(rows: CheckedRows, labels: Labels) -> Bools | None:
     explained_by=("empty-row", "labels-misaligned"),
     needs_collation=True,
 )
+
+
+@NO_TARGETS
 def no_targets(rows: CheckedRows) -> Outcome:
     labels, task = rows.labels, rows.facts.task
-    if labels is None:
-        mask = step_field(rows.batch, rows.attended.shape, Role.LOSS_MASK)
-        if mask is None or rows.ids is None or task not in (None, "causal-lm"):
-            return None
-        return Hit(mask.name, ~any_within(by_step(mask), 1), f"{called(mask.name)} is all zero")
+    if labels is None or labels.field.role is Role.LOSS_MASK:
+        return _nothing_marked(rows)
     trained = labels.trained
     if labels.real is not None and not labels.of_decoder and labels.shift:
         trained = trained & moved(labels.real, -1)  # a label needs a step before it
@@ -298,6 +321,47 @@ def no_targets(rows: CheckedRows) -> Outcome:
     return Hit(labels.field.name, idle, what)
 
 
+def _nothing_marked(rows: CheckedRows) -> Outcome:
+    roles = (Role.LOSS_MASK, Role.MASK) if rows.is_completion else (Role.LOSS_MASK,)
+    mask = step_field(rows.batch, rows.attended.shape, *roles)
+    if mask is None or rows.ids is None or not (rows.facts.task is None or rows.facts.is_causal):
+        return None
+    idle = ~any_within(by_step(mask), 1) & ~rows.dropped
+    fix = None
+    if rows.is_completion:
+        fix = "Keep a completion's first end token in the mask, even if it is its first token."
+    return Hit(mask.name, idle, f"{called(mask.name)} is all zero", fix=fix)
+
+
+@NO_TARGETS
+class PackingRemainder(Tracker):
+    """Wrapped packing leaves one short row, which may hold nothing to train."""
+
+    def start(self) -> None:
+        self._lengths: Counter[int] = Counter()
+        self._idle, self._idle_length = FaultTally(), 0
+
+    def add(self, rows: CheckedRows) -> None:
+        if len(self._lengths) > 2 or rows.ids is None:
+            return
+        self._lengths.update(rows.lengths.tolist())
+        hit = no_targets(rows)
+        if isinstance(hit, Hit) and hit.cells is not None and hit.cells.any():
+            self._idle.add(rows, hit)
+            self._idle_length = int(rows.lengths[hit.cells][0])
+
+    def conclude(self) -> Verdict:
+        lengths, idle = self._lengths, self._idle
+        if idle.hit is None or idle.rows > 1 or len(lengths) != 2:
+            return None
+        short, full = sorted(lengths)
+        if self._idle_length != short or lengths[short] > 1 or lengths[full] < _FEWEST_CHUNKS:
+            return None
+        fix = "It is what packing left over, and can be dropped."
+        idle.hit = replace(idle.hit, severity=NOTE, fix=fix)
+        return idle.counted_in(self.run.rows, self.run.batches, self.run.unit)
+
+
 def _may_be_drawn(labels: Labels, busy: Bools) -> bool:
     """Masked-LM labels are few, and unlike an answer they do not run to the end of the text."""
     if labels.real is None:
@@ -309,7 +373,7 @@ def _may_be_drawn(labels: Labels, busy: Bools) -> bool:
     return bool(count < _FEWEST_TAGS or 2 * count <= np.count_nonzero(real))
 
 
-@Rule(
+EOS_NOT_TRAINED = Rule(
     "eos-not-trained",
     ERROR,
     effect="The model never learns to stop, and generates until it reaches the length limit.",
@@ -318,8 +382,13 @@ def _may_be_drawn(labels: Labels, busy: Bools) -> bool:
     explained_by=("labels-misaligned", "label-shift", "pad-id-in-text"),
     needs_collation=True,
 )
+
+
+@EOS_NOT_TRAINED
 def eos_not_trained(rows: CheckedRows) -> Outcome:
     labels = rows.causal_labels
+    if rows.is_completion:
+        return _completion_end_not_trained(rows)
     if labels is None:
         return _decoder_end_not_trained(rows)
     if not rows.facts.eos_id:
@@ -333,7 +402,7 @@ def eos_not_trained(rows: CheckedRows) -> Outcome:
         cells[:, labels.offset :] = False
     if not cells.any():
         return None
-    if (starts := document_starts(rows.batch, rows.facts)) is not None:
+    if (starts := rows.document_starts) is not None:
         cells &= ~starts
     cells &= _following(labels, labels.offset)[:, None]
     if not cells.any():
@@ -341,8 +410,46 @@ def eos_not_trained(rows: CheckedRows) -> Outcome:
     end = int(rows.ids[cells][0])
     also_pad = ", which is also the pad id," if end == rows.facts.pad_id else ""
     what = f"The end token ({rows.token(end)}){also_pad} has its label ignored"
-    fix = None if also_pad or rows.facts.pad_id is None else _SPAN_TOO_SHORT
+    fix = unlearned_end_fix(rows)
+    if fix == _SPAN_TOO_SHORT and (also_pad or rows.facts.pad_id is None):
+        fix = EOS_NOT_TRAINED.fix
     return Hit(labels.field.name, moved(cells, labels.offset), what, fix=fix)
+
+
+def unlearned_end_fix(rows: CheckedRows) -> str:
+    """A template's `generation` block says what is trained, so it may be the cause."""
+    template, markers = ChatTemplate.of(chat_format_of(rows.lexicon)), markers_of(rows.lexicon)
+    chat = Chat([{"role": role, "content": role} for role in ("user", "assistant")])
+    if template is None or markers is None or not template.has_generation_block(chat):
+        return _SPAN_TOO_SHORT
+    try:
+        after = template.render(chat, generation_marks=("", "\0")).rpartition("\0")[2]
+    except InputError:
+        return _SPAN_TOO_SHORT
+    if not after.lstrip().startswith(markers.answer_ends):
+        return _SPAN_TOO_SHORT
+    return (
+        "The chat template writes the end token after its generation block. Move it inside, "
+        "before {% endgeneration %}."
+    )
+
+
+def _completion_end_not_trained(rows: CheckedRows) -> Outcome:
+    """The mask stops just before the end token, as it does if it is `ids != pad` and pad ends."""
+    mask = step_field(rows.batch, rows.attended.shape, Role.MASK, Role.LOSS_MASK)
+    if mask is None or rows.ids is None:
+        return None
+    if not rows.facts.eos_id:
+        return Needs("eos_id")
+    _, end = extent(by_step(mask) != 0)
+    # Generation may also stop at another special token, and be filled with this one.
+    stops = [*rows.facts.eos_id, *(rows.lexicon.specials.all if rows.lexicon else ())]
+    has_stopped = np.isin(rows.ids[np.arange(rows.count), end - 1], stops) | (end == 0)
+    cells = between(end, end + ~has_stopped, rows.width) & rows.is_end(rows.ids) & rows.present
+    if not cells.any():
+        return None
+    what = f"{called(mask.name)} stops before the end token ({rows.token(rows.ids[cells][0])})"
+    return Hit(mask.name, cells, what, fix="Mask what comes after the first end token, not it.")
 
 
 def _decoder_end_not_trained(rows: CheckedRows) -> Outcome:

@@ -1,13 +1,41 @@
 """Faults in the token ids and their positions."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from batchlens.checks.registry import ERROR, WARNING, Rule
 from batchlens.checks.rows import CheckedRows, Hit, Needs, Outcome, called
+from batchlens.checks.shares import ShareTracker
+from batchlens.checks.tally import FaultTally
+from batchlens.checks.tracker import Tracker, Verdict
 from batchlens.core.arrays import Array, Bools
 from batchlens.core.batch import Axis, Field, Role
 from batchlens.core.batch.documents import spread_over_rows
-from batchlens.core.batch.steps import Evidence, any_within, between, by_step
+from batchlens.core.batch.steps import Evidence, any_within, between, by_step, extent
+from batchlens.core.batch.turns import markers_of
+from batchlens.integrations.transformers_fields import DECODER_START
+
+_TWO_BYTES = 2**16
+_MASKS = (Role.MASK, Role.PADDING_MASK, Role.ATTENTION)
+# In fewer steps, every second id may be small by chance.
+_STEPS_BEYOND_CHANCE = 16
+
+_WRONG_DTYPE = Rule(
+    "wrong-dtype",
+    ERROR,
+    effect="The model raises an error on its first step, or reads other ids than were written.",
+    fix="Convert it with .long().",
+)
+
+_DOUBLE_BOS = Rule(
+    "double-bos",
+    WARNING,
+    effect="The model sees a start that it never saw in pretraining, and will not see in use.",
+    fix="The chat template or the text already holds the start token: tokenize with "
+    "add_special_tokens=False.",
+    explained_by=("padding-attended", "special-token-in-text"),
+)
 
 
 @Rule(
@@ -35,6 +63,82 @@ def _is_of_tokens(rows: CheckedRows, field: Field) -> bool:
     return values.ndim == 2 and values.max(initial=0) > 1 and bool((values % 1 == 0).all())
 
 
+@_WRONG_DTYPE
+class RefusedDtypes(Tracker):
+    """A tracker, since a dataset's items may still be converted by the collator."""
+
+    def start(self) -> None:
+        self._tally = FaultTally()
+        self._needs: Needs | None = None
+
+    def add_texts(self, texts: Sequence[CheckedRows]) -> None:
+        rows = texts[0]
+        consumer = rows.facts.consumer
+        if rows.is_built or self.run.sampling.of_items:
+            return
+        # Stacking may have widened the dtypes.
+        for field in rows.block.batches[0].fields:
+            if hit := _refusal(field, consumer):
+                if consumer is None:
+                    self._needs = Needs("consumer")
+                else:
+                    self._tally.add(rows, hit)
+                return
+
+    def conclude(self) -> Verdict:
+        if self._tally.hit is None:
+            return self._needs
+        return self._tally.counted_in(self.run.rows, self.run.batches, self.run.unit)
+
+
+def _refusal(field: Field, consumer: str | None) -> Hit | None:
+    if field.values.dtype.kind not in "iu":
+        return None
+    role, dtype, fix = field.role, field.dtype, None
+    if role in (Role.IDS, Role.DECODER_IDS) and dtype not in ("int32", "int64"):
+        refuser = "an embedding"
+    elif role is Role.LABELS and consumer == "huggingface" and dtype not in ("uint8", "int64"):
+        refuser = "the loss"
+    elif role in _MASKS and consumer in ("sdpa", "torch-transformer"):
+        refuser, fix = "attention", "Convert it with .bool()."
+    else:
+        return None
+    return Hit(
+        field.name, None, f"{called(field.name)} is {dtype}, which {refuser} refuses,", fix=fix
+    )
+
+
+@_WRONG_DTYPE
+def read_in_halves(rows: CheckedRows) -> Outcome:
+    """Ids of four bytes, read two at a time, have their empty upper half after each."""
+    ids = rows.ids
+    if ids is None or rows.is_built or rows.width < _STEPS_BEYOND_CHANCE:
+        return None
+    start = ids[0, :_STEPS_BEYOND_CHANCE]
+    small, large = sorted((start[::2], start[1::2]), key=np.max)
+    if small.max() > 3 or large.max() < 256 or len(np.unique(large)) < 4 or small.min() != 0:
+        return None
+    halved = np.minimum(ids[:, ::2].max(1), ids[:, 1::2].max(1)) <= 3
+    # A blank between all tokens, as in speech synthesis, goes with a small vocabulary or a mask.
+    if not halved.all() or rows.evidence is Evidence.LENGTHS:
+        return None
+    what = "Every second id is nearly 0, so ids of 32 bits were read as 16,"
+    return Hit(rows.name, halved, what, WARNING, "Read the file as uint32.")
+
+
+def _misread(ids: Array, size: int | None, ignore_id: int) -> str | None:
+    """The fix, if the ids would be in range under another dtype."""
+    low, wide = int(ids.min()), ids.astype(np.int64)
+    if size is not None and (wide >= _TWO_BYTES).mean() + (wide < 0).mean() > 0.5:
+        halves = (wide % _TWO_BYTES, (wide >> 16) % _TWO_BYTES)
+        if np.abs(wide).max() < _TWO_BYTES**2 and max(half.max() for half in halves) < size:
+            return "The dtype is wrong: each id is two ids of 16 bits. Read the file as uint16."
+    wrapped = np.unique(wide[(wide < 0) & (wide != ignore_id)]) + _TWO_BYTES
+    if len(wrapped) and low >= -_TWO_BYTES // 2 and wrapped.max() < (size or _TWO_BYTES - 256):
+        return "The dtype is wrong: ids above 32,767 wrapped around in int16. Use uint16 or wider."
+    return None
+
+
 @Rule(
     "id-out-of-range",
     ERROR,
@@ -49,24 +153,25 @@ def id_out_of_range(rows: CheckedRows) -> Outcome:
         if low >= 0 and (size is None or high < size):
             continue
         ids = by_step(field) if Axis.STEP in field.axes else field.batch_first
-        cells = any_within((ids < 0) | (ids >= (high + 1 if size is None else size)), 2)
+        outside = (ids < 0) | (ids >= (high + 1 if size is None else size))
+        fix = _misread(ids, size, rows.facts.ignore_id)
+        if fix is None:
+            # The model replaces these before it looks anything up.
+            outside &= ~np.isin(ids, [each for each in rows.placeholders if each < 0])
+        if not outside.any():
+            continue
+        cells, low = any_within(outside, 2), int(ids[outside].min())
+        cause = " as if read with a wrong dtype," if fix else ""
         if low >= 0:
-            what = f"{called(field.name)} holds id {high}, beyond the table of {size:,} ids,"
-            return Hit(field.name, cells, what)
-        fix = "Write the ignore id into a copy made for the labels: labels = input_ids.clone()."
-        what = f"{called(field.name)} holds the negative id {low}"
+            what = f"{called(field.name)} holds id {high}, beyond the table of {size:,} ids,{cause}"
+            return Hit(field.name, cells, what, fix=fix)
+        fix = fix or "Write the ignore id into a copy made for the labels: input_ids.clone()."
+        what = f"{called(field.name)} holds the negative id {low}{cause and ','}{cause}"
         return Hit(field.name, cells, what, fix=fix)
     return Needs("vocab_size") if fields and size is None else None
 
 
-@Rule(
-    "double-bos",
-    WARNING,
-    effect="The model sees a start that it never saw in pretraining, and will not see in use.",
-    fix="The chat template or the text already holds the start token: tokenize with "
-    "add_special_tokens=False.",
-    explained_by=("padding-attended", "special-token-in-text"),
-)
+@_DOUBLE_BOS
 def double_bos(rows: CheckedRows) -> Outcome:
     start = rows.facts.bos_id
     if rows.ids is None or rows.width < 2:
@@ -88,6 +193,55 @@ def double_bos(rows: CheckedRows) -> Outcome:
     return Hit(rows.name, cells, f"The start token ({rows.token(start)}) comes twice")
 
 
+@_DOUBLE_BOS
+def decoder_starts_twice(rows: CheckedRows) -> Outcome:
+    labels = rows.labels
+    if labels is None or not labels.of_decoder or labels.values.shape[1] < 2:
+        return None
+    fed = labels.values if labels.tokens is None else labels.tokens
+    start, facts = int(fed[0, 0]), rows.facts
+    is_whispers = rows.lexicon is not None and rows.lexicon.token(start) == DECODER_START
+    if not is_whispers and (start != facts.bos_id or start in rows.fillers):
+        return None
+    steps, what = 2, f"The decoder's start token ({rows.token(start)}) comes twice"
+    # BART's labels begin with its start token, which is not its decoder's.
+    is_decoders = is_whispers or (rows.ids is None and rows.lexicon is None)
+    if labels.tokens is None and is_decoders and facts.consumer == "huggingface":
+        steps, what = 1, f"{what}, since the model puts it before labels that begin with it,"
+    cells = (fed[:, :steps] == start).all(1)[:, None] & (np.arange(fed.shape[1]) < steps)
+    return Hit(labels.field.name, cells, what, fix="Cut the first token off the labels.")
+
+
+@_DOUBLE_BOS
+class AnswersThatStartAgain(ShareTracker):
+    """An answer that was tokenized by itself has a start token of its own after its prompt."""
+
+    MORE_THAN = 0.5
+
+    def add(self, rows: CheckedRows) -> None:
+        start, ids = rows.facts.bos_id, rows.ids
+        trained = rows.real if rows.is_completion else rows.trained_tokens
+        if ids is None or trained is None or start is None or start in rows.fillers:
+            return
+        every, first = np.arange(rows.count), extent(trained)[0]
+        again = (ids[every, first] == start) & trained.any(1)
+        if again.any() and not rows.is_completion:
+            # Or else it starts the row, or the next document.
+            again &= ids[every, rows.extent[0]] == start
+            again &= (first - rows.extent[0] > 1) & ~np.isin(
+                ids[every, first - 1], [start, *rows.fillers]
+            )
+        if again.any() and (markers := markers_of(rows.lexicon)):
+            again &= rows.text_of(np.array([start])) not in "".join(markers.headers["assistant"])
+        if not again.any():
+            self.judged += rows.count
+            return
+        what = f"The answer begins with a second start token ({rows.token(start)})"
+        fix = "Tokenize the answer with add_special_tokens=False."
+        cells = between(first, first + again, rows.width)
+        self.count(rows, Hit(rows.name, cells, what, fix=fix), again, rows.count)
+
+
 def _may_be_left_padding(rows: CheckedRows, ids: Array, doubled: Bools) -> bool:
     labels = rows.labels
     if labels and labels.real is not None and (labels.trained[:, 1] > labels.trained[:, 0]).any():
@@ -103,18 +257,24 @@ def _may_be_left_padding(rows: CheckedRows, ids: Array, doubled: Bools) -> bool:
 )
 def right_padded_generation(rows: CheckedRows) -> Outcome:
     task = rows.facts.task
-    if rows.ids is None or task not in (None, "generation") or rows.batch.field(Role.DECODER_IDS):
+    if rows.ids is None or not (task is None or rows.is_prompt) or rows.is_completion:
+        return None
+    if rows.batch.field(Role.DECODER_IDS):
         return None
     if rows.input is None or rows.input.text:  # a later text, such as a completion, is no prompt
         return None
     _, end = rows.extent
-    if task is None:
-        has_targets = rows.fields(Role.LABELS, Role.CLASSES, Role.TARGETS)
+    if not rows.is_prompt:
+        has_targets = rows.fields(Role.LABELS, Role.CLASSES, Role.TARGETS, Role.LOSS_MASK)
         return None if has_targets or (end == rows.widths).all() else Needs("task")
     if rows.evidence is Evidence.NONE:
         return Needs("pad_id")
     if rows.input.ragged_lengths is not None:
         return None
+    # An encoder's inputs are whole texts, and its decoder does not continue them.
+    are_whole = rows.is_end(rows.ids[np.arange(rows.count), end - 1]).all()
+    if are_whole and rows.lexicon and rows.facts.pad_id not in rows.facts.eos_id and not rows.turns:
+        return Needs('task="seq2seq", if an encoder takes these whole texts')
     cells = between(end, rows.widths, rows.width) & (end > 0)[:, None]
     return Hit(rows.name, cells, "The prompt ends in padding")
 

@@ -42,6 +42,12 @@ def is_label_name(name: str) -> bool:
     return role_by_name(name) is Role.LABELS
 
 
+def names_tags(name: str) -> bool:
+    """Such as `pos_tags`, which one model predicts and another takes as an input."""
+    words = words_of(name)
+    return bool(words & {"tag", "tags"}) and not words & (_TARGET - {"tag", "tags"})
+
+
 def names_padding(name: str) -> bool:
     """Whether a mask of this name is, by convention, true on padding."""
     return bool(words_of(name) & {"padding", "pad", "padded", "ignore"})

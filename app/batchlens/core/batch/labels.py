@@ -1,6 +1,6 @@
 """How a batch's labels line up with its tokens, and what each position learns to predict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +13,8 @@ from batchlens.core.recipe.settings.facts import Facts
 # Likeliest first: unshifted, shifted once, shifted twice, shifted the wrong way.
 OFFSETS = (0, 1, 2, -1)
 _COPIED_SHARE = 0.9
+# Their labels stand beside their own token, and are no copy of it.
+_UNSHIFTED_TASKS = ("masked-lm", "classification", "tagging")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +43,7 @@ class Labels:
     @cached_property
     def _best_match(self) -> tuple[int | None, float]:
         best, best_share = None, _COPIED_SHARE
-        if self.tokens is None or self.facts.task in ("masked-lm", "classification"):
+        if self.tokens is None or self.facts.task in _UNSHIFTED_TASKS:
             return best, best_share
         for offset in OFFSETS:
             comparable, differing = (int(np.count_nonzero(c)) for c in self.compare(offset))
@@ -64,11 +66,11 @@ class Labels:
     @property
     def shift(self) -> int:
         """The model's own shift: as stated, or else the one that makes these labels right."""
-        if self.facts.task in ("masked-lm", "classification"):
+        if self.facts.task in _UNSHIFTED_TASKS:
             return 0
         if self.facts.model_shifts is not None:
             return int(self.facts.model_shifts)
-        if self.of_decoder or self.facts.task != "causal-lm":
+        if self.of_decoder or not self.facts.is_causal:
             return 0
         return int(self.offset == 0)
 
@@ -87,6 +89,9 @@ def read_labels(batch: Batch, facts: Facts, real: Bools | None = None) -> Labels
     """None without a label for each step. Pass `real_steps(batch, facts)` if it is at hand."""
     batch = batch.texts()[0]
     field = batch.field(Role.LABELS)
+    # Hugging Face's loss takes these in place of the labels, and as they stand.
+    if (shifted := batch.named("shift_labels")) and Axis.STEP in shifted.axes:
+        field, facts = shifted, replace(facts, model_shifts=False)
     if field is None or Axis.STEP not in field.axes or field.values.dtype.kind not in "iu":
         return None
     values = by_step(field)
@@ -103,7 +108,7 @@ def read_labels(batch: Batch, facts: Facts, real: Bools | None = None) -> Labels
             return Labels(field, values, trained, None, None, True, facts)
         return Labels(field, values, trained, by_step(decoder), trained, True, facts)
     real = real_steps(batch, facts) if real is None else real
-    if real is None or real.shape != values.shape:
+    if real is None or real.shape != values.shape or facts.task == "ctc":
         return Labels(field, values, trained, None, None, False, facts)
     ids = step_field(batch, values.shape, Role.IDS)
     return Labels(field, values, trained, by_step(ids) if ids else None, real, False, facts)

@@ -1,12 +1,14 @@
 """The facts that the tensors prove, so that the user need not state them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from batchlens.core.arrays import Array, Bools
 from batchlens.core.batch import Batch, Role
+from batchlens.core.batch.field_names import words_of
 from batchlens.core.batch.labels import Labels, read_labels
 from batchlens.core.batch.steps import (
     Evidence,
@@ -16,6 +18,7 @@ from batchlens.core.batch.steps import (
     input_field,
     is_uniform,
     repeated_tail,
+    step_field,
 )
 from batchlens.core.captured.intake import is_ragged_by_mistake
 from batchlens.core.recipe.settings.facts import Facts
@@ -43,9 +46,9 @@ def infer_facts(sample: Sequence[Batch], facts: Facts) -> dict[str, Any]:
             found = infer_from_padding(ids, real, facts) | found
         if batch is texts[0]:
             found = _from_patterns(ids, real, evidence, labels, facts) | found
-    if facts.task is None and (task := _task(labelled)):
+    if facts.task is None and (task := _task(labelled) or _task_of_layout(sample, labelled, facts)):
         found["task"] = task
-    is_causal = found.get("task", facts.task) == "causal-lm"
+    is_causal = replace(facts, task=found.get("task", facts.task)).is_causal
     if is_causal and facts.model_shifts is None and facts.consumer == "huggingface":
         found["model_shifts"] = True
     if facts.batch_first is None and facts.consumer == "huggingface":
@@ -116,6 +119,42 @@ def _task(labelled: Sequence[Labels]) -> str | None:
     if copied >= max(least, sum(counts) / 2):
         return "causal-lm"
     return "masked-lm" if _hides_tokens(labelled) else None
+
+
+def _task_of_layout(
+    sample: Sequence[Batch], labelled: Sequence[Labels], facts: Facts
+) -> str | None:
+    if labelled:
+        return "seq2seq" if all(_is_own_text(labels, facts) for labels in labelled) else None
+    if any("advantages" in words_of(field.name) for batch in sample for field in batch.fields):
+        return "rollout"
+    paired = [_halves_share_prompts(batch) for batch in sample]
+    return "preference" if paired and all(paired) else None
+
+
+def _is_own_text(labels: Labels, facts: Facts) -> bool:
+    """Targets that are padded to the inputs' width: they start at once, and end as a text does."""
+    if labels.real is None or labels.offset is not None or not labels.trained[:, 0].all():
+        return False
+    end = extent(labels.trained)[1]
+    last = labels.values[np.arange(len(end)), end - 1]
+    ends_once = np.count_nonzero(np.isin(labels.values, facts.eos_id)) == len(end)
+    has_own_length = (end != labels.real.sum(1)).any()
+    return bool(np.isin(last, facts.eos_id).all() and ends_once and has_own_length)
+
+
+def _halves_share_prompts(batch: Batch) -> bool:
+    """Whether each row of the first half has the untrained start of its twin in the second."""
+    field = input_field(batch)
+    if field is None or field.role is not Role.IDS or len(batch.texts()) > 1:
+        return False
+    ids = by_step(field)
+    mask = step_field(batch, ids.shape, Role.LOSS_MASK)
+    if mask is None or len(ids) % 2 or len(ids) < 4 or batch.field(Role.CLASSES):
+        return False
+    prompts = ids * (by_step(mask).cumsum(1) == 0)
+    first, second = np.split(prompts, 2)
+    return np.array_equal(first, second) and not is_uniform(first)
 
 
 def _hides_tokens(labelled: Sequence[Labels]) -> bool:

@@ -205,7 +205,9 @@ def _labels(pair: Pairing) -> float:
         return (
             HINT + _EDGE if pair.steps is not None and not is_edge_shaped(pair.steps) else POSSIBLE
         )
-    is_wanted = task == "seq2seq" or (pair.is_unnamed and task in ("causal-lm", "masked-lm"))
+    is_wanted = task in ("seq2seq", "ctc") or (
+        pair.is_unnamed and task in ("causal-lm", "masked-lm", "tagging")
+    )
     return LIKELY + _EDGE if is_wanted else HINT
 
 
@@ -400,9 +402,9 @@ def input_role(field: Field, leading: Sequence[Field], facts: Facts) -> Role:
     """Whether the inputs are token ids or measurements."""
     values, named = field.values, role_by_name(field.name)
     is_float = values.dtype.kind == "f"
-    is_language = facts.task in ("causal-lm", "masked-lm", "generation")
+    is_language = facts.is_causal or facts.task in ("masked-lm", "generation")
     of_tokens = is_language or facts.vocab_size is not None or facts.pad_id is not None
-    if facts.task == "forecast" or (is_float and values.ndim > 2):
+    if facts.task == "forecast" or (is_float and (values.ndim > 2 or facts.task == "ctc")):
         return Role.VALUES
     if named is Role.IDS and not (is_float and facts.mask_value is not None):
         return Role.IDS

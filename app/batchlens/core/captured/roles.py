@@ -5,13 +5,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from batchlens.core.batch import Axis, Batch, Field, Role
-from batchlens.core.batch.field_names import role_by_name, shared_words
+from batchlens.core.batch.field_names import names_tags, role_by_name, shared_words
 from batchlens.core.batch.masks import is_square, marks_padding
 from batchlens.core.batch.steps import by_step, filler_of, input_field, is_uniform, step_field
 from batchlens.core.captured.axes import companion_axes, filled, input_axes
 from batchlens.core.captured.corrections import corrections_of
 from batchlens.core.captured.role_table import (
     EVIDENT,
+    HINT,
     LEAD,
     MOST_TEXTS,
     NO,
@@ -113,7 +114,10 @@ def _likeliest_inputs(
         behind = (order[field.name] - order[main.name]) % len(order)
         return -shared_words(field.name, main.name), behind
 
-    return sorted(inputs, key=distance)[:_MOST_PAIRINGS]
+    likeliest = sorted(inputs, key=distance)[:_MOST_PAIRINGS]
+    # `completion_mask` is the mask of `completion_ids`, not a loss mask of the prompt.
+    kin = [main for main in likeliest if shared_words(field.name, main.name)]
+    return [main for main in kin if main.values.shape == field.values.shape] or likeliest
 
 
 def _proposals(pair: Pairing) -> Iterator[Proposal]:
@@ -127,6 +131,8 @@ def _proposals(pair: Pairing) -> Iterator[Proposal]:
     for role, fit_of, names in ROLE_TABLE:
         if (fit := fit_of(pair)) > NO:
             bonus = names.get(pair.named, 0) if pair.named else 0
+            # Tags may be a feature, so they give way to a field that is plainly the labels.
+            bonus -= HINT / 2 if bonus and names_tags(name) else 0
             yield Proposal(fit + bonus + kinship, fit, bonus > 0, name, role, text)
 
 

@@ -24,6 +24,7 @@ _UNEQUAL_ROWS = re.compile(
     r"(to be|should be of) equal size|activate (truncation and/or )?padding"
     r"|expected sequence of length"
 )
+_SPLIT_NAME = re.compile(r"(train|val|valid|validation|dev|eval|test|unsupervised)(_\w+)?")
 
 
 class UnequalRowsError(InputError):
@@ -152,7 +153,8 @@ def source_of(origin: Any) -> Source:
         if hasattr(origin, "__getitem__"):
             return Source(Form.DATASET, origin, length_of(origin))
     parts = named_parts(origin) or {}
-    if parts and all(map(_is_split, parts.values())):
+    are_named_splits = "train" in parts and all(_SPLIT_NAME.fullmatch(str(key)) for key in parts)
+    if parts and (all(map(_is_split, parts.values())) or (are_named_splits and len(parts) > 1)):
         raise InputError(
             f"This {type(origin).__name__} holds whole datasets or loaders. Pass one of them, "
             f"such as its {next(iter(parts))!r}, and the others as held_out=[validation, test]."
