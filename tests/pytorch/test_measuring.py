@@ -1,4 +1,5 @@
 import copy
+import dataclasses
 import random
 
 import numpy as np
@@ -201,7 +202,64 @@ def test_a_forecaster_may_read_its_whole_window_but_not_its_targets(peeks):
 
     report = batchlens.check(windows(300, 300), model=model, call=call)
     assert alarms(report) == (["sees-future"] if peeks else [])
-    assert was_measured(report, "later step") != peeks
+    assert was_measured(report, "later target") != peeks
+
+
+@pytest.mark.parametrize("features", [1, 3])
+def test_zeros_at_the_end_of_a_series_are_padding_only_in_several_features(features):
+    layer, x = nn.GRU(features, 4, batch_first=True), torch.rand(4, 12, features)
+    x[0, -5:] = x[1, -3:] = 0
+    report = batchlens.check(x, model=layer, call=lambda x: layer(x)[0][:, -1])
+    assert alarms(report) == (["padding-changes-output"] if features > 1 else [])
+
+
+class Carrying(nn.Module):
+    """Takes the steps first, and keeps its state from one call to the next."""
+
+    def __init__(self, bidirectional):
+        super().__init__()
+        self.table = nn.Embedding(VOCABULARY, 8)
+        self.lstm, self.state = nn.LSTM(8, 8, bidirectional=bidirectional), None
+        self.head = nn.Linear(16 if bidirectional else 8, VOCABULARY)
+
+    def forward(self, ids):
+        states, self.state = self.lstm(self.table(ids), self.state)
+        return self.head(states).flatten(0, 1), self.state
+
+
+@pytest.mark.parametrize("bidirectional", [False, True])
+def test_a_stateful_language_model_with_the_steps_first(bidirectional):
+    report = batchlens.check(tuple(part.T for part in next_tokens()), model=Carrying(bidirectional))
+    assert alarms(report) == (["sees-future"] if bidirectional else [])
+    assert was_measured(report, "later step") != bidirectional
+
+
+def test_a_batch_of_the_users_own_type_reaches_the_call():
+    @dataclasses.dataclass(frozen=True)
+    class Reviews:
+        input_ids: torch.Tensor
+        lengths: list
+        texts: list
+
+    def call(batch):
+        assert len(batch.texts) == len(batch.lengths) == len(batch.input_ids)
+        return model(batch.input_ids, torch.tensor(batch.lengths))
+
+    model, (ids, lengths) = Classifier("packed"), sentences()
+    batch = Reviews(ids, lengths.tolist(), list("abcd"))
+    assert was_measured(batchlens.check(batch, model=model, call=call), "padding")
+
+
+def test_a_slice_that_is_as_long_as_the_crop_by_chance_is_no_table_of_positions():
+    model, ids = Writer(), torch.randint(1, VOCABULARY, (2, 301))
+    model.scales = nn.Parameter(torch.ones(280))
+
+    def call(batch):
+        return model.head(model.tokens(batch[0])) * model.scales[:256].mean()
+
+    report = batchlens.check((ids[:, :-1], ids[:, 1:]), model=model, call=call)
+    assert was_measured(report, "later step")
+    assert not alarms(report)
 
 
 def trained_writer():

@@ -54,7 +54,11 @@ def pretrained_model(model: Any) -> Any:
 
 def describe_model(setup: Setup, model: Any, *, gets_the_batch: bool) -> None:
     task = _task(model)
-    facts = {"task": task, "max_positions": _max_positions(model.config.get_text_config())}
+    facts: dict[str, object] = {"task": task}
+    # A model of sound counts the positions of its text. One with several texts will not say.
+    with contextlib.suppress(ValueError):
+        if model.main_input_name == "input_ids":
+            facts["max_positions"] = _max_positions(model.config.get_text_config())
     with contextlib.suppress(NotImplementedError, AttributeError):  # it takes no tokens
         facts["vocab_size"] = model.get_input_embeddings().num_embeddings
     if task in ("classification", "tagging") and model.config.num_labels > 1:

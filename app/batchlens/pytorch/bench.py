@@ -66,6 +66,10 @@ class Bench:
 
         return max(self.rows, key=labelled)
 
+    def last_crop(self, row: SampleRow) -> Crop:
+        first, end = row.extent
+        return self.crop_from(row, max(end - self.steps, first), end)
+
     @property
     def is_causal(self) -> bool:
         return self.facts.task == "causal-lm" or self.setup.predict is not None
@@ -92,7 +96,10 @@ class Bench:
         fewest = self.setup.fewest_rows
         yield True, fewest
         for copies in sorted({fewest, 2, max(row.batch.size, fewest)}):
-            for can_crop, steps in ((True, self.steps), (False, len(row.real))):
+            for can_crop, steps in (
+                (True, self.steps),
+                (False, max(by_step(row.inputs).shape[1:])),
+            ):
                 is_affordable = copies * steps * self._size <= _MOST_WORK
                 if (can_crop, copies) != (True, fewest) and is_affordable:
                     yield can_crop, copies
@@ -101,7 +108,9 @@ class Bench:
         try:
             response = self.response(self.text_crop(row))
         except ModelCallError:
-            limit = self.caller.seen_facts.get("max_positions", self.steps)
+            seen = self.caller.observer
+            assert seen is not None
+            limit = seen.facts.get("max_positions", seen.sliced_table or self.steps)
             if not 0 < limit < self.steps:
                 raise
             self.steps = limit
@@ -111,10 +120,12 @@ class Bench:
             self._responses.clear()
         return self.response(self.text_crop(row))
 
-    def response(self, crop: Crop) -> Response:
+    def response(self, crop: Crop, *, states_suffice: bool = False) -> Response:
         """To the crop as it is."""
         if crop not in self._responses:
-            self._responses[crop] = self.caller.call(crop.batch(), wants_gradient=True)
+            first = next(iter(self._responses.values()), None)
+            until = first.stage if first and states_suffice else None
+            self._responses[crop] = self.caller.call(crop.batch(), wants_gradient=True, until=until)
             # Each holds a crop's logits, and only the first is asked for again and again.
             for old in list(self._responses)[1:-1]:
                 del self._responses[old]
@@ -126,7 +137,8 @@ class Bench:
         return _HALF_ROUNDING if seen.routes and seen.is_half else ROUNDING
 
     def require_repeatable(self, crop: Crop) -> None:
-        before, again = self.response(crop), self.caller.call(crop.batch())
+        before = self.response(crop)
+        again = self.caller.call(crop.batch(), until=before.observer.until)
         if change(before.output.flatten(), again.output.flatten()) > self.floor(before):
             raise ModelCallError("a model that gives the same output for the same batch")
 
@@ -190,10 +202,12 @@ def sample_rows(batches: Sequence[Batch], facts: Facts) -> list[SampleRow]:
 
 
 def _unmarked_padding(inputs: Field) -> Bools | None:
-    """Among floats only zeros count: a series may well end in a flat stretch of another value."""
+    """A series may end in a flat stretch, but hardly in zeros for each of several features."""
     values = by_step(inputs)
     tails = repeated_tail(values)
-    return None if tails is None or (inputs.role is Role.VALUES and values[tails].any()) else tails
+    if tails is None or inputs.role is Role.IDS:
+        return tails
+    return tails if values[0, 0].size > 1 and not values[tails].any() else None
 
 
 def _document_starts(text: Batch, real: Bools) -> Bools:

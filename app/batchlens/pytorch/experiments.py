@@ -91,7 +91,7 @@ def twin_of(
 def gradient(bench: Bench) -> None:
     crop = bench.text_crop(bench.fullest_row)
     trained = trained_steps(bench, crop)
-    if trained is not None and bench.response(crop).states is not None:
+    if trained is not None and (bench.is_causal or bench.response(crop).ends_in_states):
         bench.setup.measured.results.append(
             f"the loss sends gradient to {trained.sum():,} of {counted(len(trained), 'step')} "
             f"tried in batch {crop.row.number + 1:,}, row {crop.row.index:,}"
@@ -141,7 +141,9 @@ def padding(bench: Bench) -> None:
         crop = bench.crop_from(row, max(min(end + most, width) - bench.steps, first))
     bare = replace(crop, start=max(crop.start, first), stop=min(crop.stop, end))
     pads = ~crop.real
-    base = bench.response(crop)
+    # The loss of preferences has no labels to pad, and costs a reference model's call too.
+    is_unlabelled = bench.facts.task == "preference" and bench.is_causal
+    base = bench.response(crop, states_suffice=is_unlabelled)
     predicts_steps = bench.is_causal and base.stage is not None
     alone = bench.caller.call(bare.batch(), until=base.stage if predicts_steps else None)
     by_states = base.output.shape != alone.output.shape
@@ -200,6 +202,7 @@ def documents(bench: Bench) -> None:
     border = int(row.starts.argmax())
     crop = bench.crop_from(row, max(border - bench.steps // 2, row.extent[0]), row.extent[1])
     before = (np.arange(crop.start, crop.stop) < border) & crop.real
+    bench.response(crop, states_suffice=True)
     changes = influence(bench, crop, before, twin_of(bench, crop, before, keeps_ids=True))
     leaks = (changes > 0) & crop.real & ~before
     if leaks.any():
@@ -215,39 +218,52 @@ def documents(bench: Bench) -> None:
 def future(bench: Bench) -> None:
     """Change the later steps of whatever holds the answers, and watch the earlier outputs."""
     crop = bench.text_crop(bench.fullest_row)
-    row, base, batch = crop.row, bench.response(crop), crop.batch()
-    answers = _fields_with_answers(row.batch, is_causal=bench.is_causal)
+    answers = _fields_with_answers(crop.row.batch, is_causal=bench.is_causal)
     if not answers:
         return
-    if answers[0] is row.inputs:
-        bench.setup.measured.is_causal = True
-        trained = trained_steps(bench, crop)
-        watched = (row.labelled[crop.steps] if trained is None else trained) & crop.real
-    else:
-        watched = _not_filler(steps_of(batch, answers[0])[0])
-    if watched.sum() < 2:
-        raise ModelCallError("a row with at least two trained steps")
-    later = np.arange(len(watched)) >= np.flatnonzero(watched)[watched.sum() // 2]
-    if answers[0] is row.inputs:
-        later &= crop.real
-        changes = influence(bench, crop, later, twin_of(bench, crop, later, keeps_ids=False))
-    elif (before := _by_answer_step(bench, crop, base, answers[0])) is not None:
-        for field in answers:
-            bench.changed(batch, field, later)
-        after = _by_answer_step(bench, crop, bench.caller.call(batch), answers[0])
-        assert after is not None
-        changes = _filled(change(before, after), len(later))
-    else:
-        return  # one prediction for the whole row has no earlier steps
-    seers = (changes > bench.floor(base)) & watched & ~later
-    if seers.any():
+    is_own = bench.setup.measured.is_causal = answers[0] is crop.row.inputs
+    changes = (
+        _with_later_inputs(bench, crop) if is_own else _with_later_targets(bench, crop, answers)
+    )
+    if changes is None:
+        return
+    kind = "step" if is_own else "target"
+    if (seers := changes > bench.floor(bench.response(crop))).any():
         what = (
             f"The output at {counted(int(seers.sum()), 'step')} moves by up to "
-            f"{_percent(changes[seers].max())} when later steps change"
+            f"{_percent(changes.max())} when later {kind}s change"
         )
         _accuse(bench, "sees-future", crop, answers[0].name, seers, what)
     else:
-        bench.setup.measured.results.append("no output depends on a later step")
+        bench.setup.measured.results.append(f"no output depends on a later {kind}")
+
+
+def _later_half(steps: Bools) -> Bools:
+    return np.arange(len(steps)) >= int(np.flatnonzero(steps)[steps.sum() // 2])
+
+
+def _with_later_inputs(bench: Bench, crop: Crop) -> Array:
+    """How far the earlier steps move. Those that are not trained may well see the whole prompt."""
+    trained = trained_steps(bench, crop)
+    watched = (crop.row.labelled[crop.steps] if trained is None else trained) & crop.real
+    if watched.sum() < 2:
+        raise ModelCallError("a row with at least two trained steps")
+    later = _later_half(watched) & crop.real
+    changes = influence(bench, crop, later, twin_of(bench, crop, later, keeps_ids=False))
+    return np.where(watched & ~later, changes, 0)
+
+
+def _with_later_targets(bench: Bench, crop: Crop, targets: list[Field]) -> Array | None:
+    """None where one prediction is made for the whole row, which has no earlier steps."""
+    batch, before = crop.batch(), _by_answer_step(bench, crop, bench.response(crop), targets[0])
+    watched = _not_filler(steps_of(batch, targets[0])[0])
+    if before is None or watched.sum() < 2:
+        return None
+    later = _later_half(watched)
+    for field in targets:
+        bench.changed(batch, field, later)
+    after = _by_answer_step(bench, crop, bench.caller.call(batch), targets[0])
+    return None if after is None else np.where(later, 0, _filled(change(before, after), len(later)))
 
 
 def _fields_with_answers(batch: Batch, *, is_causal: bool) -> list[Field]:

@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,9 +13,9 @@ from batchlens.core.recipe.settings.facts import Facts
 from batchlens.integrations.setup import Setup
 from batchlens.pytorch import experiments
 from batchlens.pytorch.bench import Bench, sample_rows
-from batchlens.pytorch.crops import SampleRow
+from batchlens.pytorch.crops import Crop, SampleRow
 from batchlens.pytorch.experiments import MEASURED
-from batchlens.pytorch.model_calls import ModelCaller, ModelCallError
+from batchlens.pytorch.model_calls import ModelCaller, ModelCallError, described
 from batchlens.pytorch.token_losses import token_losses, tokenizer
 
 # Gives the first batches with their roles, and the facts, as far as they are known by now.
@@ -28,6 +29,9 @@ _EXPERIMENTS = {
     "documents-leak": experiments.documents,
 }
 _CODES = tuple(_EXPERIMENTS)[1:]
+_SHORT = 6
+# A model may return anything, and what is done with that fails in these ways.
+_OBSTACLES = (ModelCallError, RuntimeError, ValueError, IndexError, TypeError)
 
 
 def measure(setup: Setup, template: object, interpret: Interpret, picture_seconds: float) -> None:
@@ -41,22 +45,36 @@ def measure(setup: Setup, template: object, interpret: Interpret, picture_second
             for code, experiment in _EXPERIMENTS.items():
                 try:
                     experiment(bench)
-                except ModelCallError as error:
-                    measured.needs[code] = str(error)
+                except _OBSTACLES as error:
+                    measured.needs[code] = _need(error)
             more = _pictures(bench)
-            with contextlib.suppress(ModelCallError):
+            with contextlib.suppress(*_OBSTACLES):
                 while time.monotonic() < deadline and next(more, False):
                     pass
-    except ModelCallError as error:
-        measured.needs.update(dict.fromkeys(_CODES, str(error)))
+    except _OBSTACLES as error:
+        measured.needs.update(dict.fromkeys(_CODES, _need(error)))
+
+
+def _need(error: Exception) -> str:
+    if isinstance(error, ModelCallError):
+        return str(error)
+    return f"a batch and an output of the usual shapes; reading these raised {described(error)}"
 
 
 def _prepared_bench(setup: Setup, caller: ModelCaller, interpret: Interpret) -> Bench:
     """What the first call shows can change how the batches are read, and so which rows to use."""
     batches, facts = interpret()
     bench = _bench(setup, caller, batches, facts)
-    with contextlib.suppress(ModelCallError):
+    try:
         bench.first_response()
+    except ModelCallError:
+        # If the row was too long for it, a short one shows how long a row may be.
+        row = bench.fullest_row
+        start, end = row.extent
+        with contextlib.suppress(ModelCallError):
+            caller.call(
+                Crop(row, start, min(start + _SHORT, end), setup.fewest_rows, _SHORT).batch()
+            )
     setup.measured.learn(MEASURED, _facts_seen(bench))
     again, facts = interpret()
     other = _bench(setup, caller, again, facts)
@@ -101,7 +119,20 @@ def _facts_seen(bench: Bench) -> dict[str, object]:
         for copied in (np.tile(following, crop.copies), following.repeat(crop.copies)):
             if np.array_equal(targets, copied):
                 seen["task"] = "causal-lm"
+    if known.max_positions is None and "max_positions" not in seen:
+        seen["max_positions"] = _table_of_positions(bench, observer.sliced_table)
     return {name: value for name, value in seen.items() if value != getattr(known, name)}
+
+
+def _table_of_positions(bench: Bench, sliced: int | None) -> int | None:
+    """A tensor that is cut to the row's length is one if the cut follows a shorter row."""
+    if sliced is not None:
+        crop = bench.text_crop(bench.fullest_row)
+        with contextlib.suppress(ModelCallError):
+            bench.caller.call(replace(crop, stop=crop.stop - 1).batch())
+    return (
+        sliced if bench.caller.observer and bench.caller.observer.sliced_table == sliced else None
+    )
 
 
 def _pictures(bench: Bench) -> Iterator[bool]:
@@ -114,7 +145,7 @@ def _pictures(bench: Bench) -> Iterator[bool]:
 def _losses_of_rows(bench: Bench) -> Iterator[bool]:
     for row in bench.rows:
         if not experiments.row_record(bench, row).losses:
-            token_losses(bench, row)
+            token_losses(bench, bench.text_crop(row))
             experiments.trained_steps(bench, bench.text_crop(row))
             yield True
 

@@ -6,10 +6,11 @@ the user's, since a second set might not fit, so those are guarded here.
 
 import contextlib
 import inspect
+import pickle
 import random
 import sys
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -38,6 +39,11 @@ _NOISY_LAYERS = (
 
 class ModelCallError(Exception):
     """Its text completes "needs ..."."""
+
+
+def described(error: Exception) -> str:
+    said = str(error).strip().partition("\n")[0].rstrip(".")
+    return f"{type(error).__name__}: {said:.200}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,10 +172,8 @@ class ModelCaller:
         except ModelCallError:
             raise
         except Exception as error:
-            said = str(error).strip().partition("\n")[0].rstrip(".")[:200]
-            raise ModelCallError(
-                f"a model that can be called; this raised {type(error).__name__}: {said}"
-            ) from error
+            need = f"a model that can be called on part of a batch; it raised {described(error)}"
+            raise ModelCallError(need) from error
         finally:
             observer.forget_outputs()
             self.seen_facts |= observer.facts
@@ -228,6 +232,7 @@ def _last_gradient(loss: Tensor, outputs: list[Tensor]) -> Tensor | None:
 def _plain_call(model: Any, batch: Any) -> Any:
     if isinstance(model, nn.DataParallel | nn.parallel.DistributedDataParallel):
         model = model.module
+    model = getattr(model, "_orig_mod", model)  # `torch.compile` hides the signature
     if not isinstance(batch, Mapping):
         return model(batch[0] if isinstance(batch, list | tuple) else batch)
     taken = inspect.signature(model.forward).parameters
@@ -250,19 +255,25 @@ def _restore_parameters(saved: list[tuple[Tensor, Tensor, Tensor | None, bool]])
 
 
 @contextlib.contextmanager
-def _same_random_numbers(device: torch.device) -> Iterator[Any]:
-    """Gives a function that tells whether torch has drawn any since."""
-    generators: list[tuple[Any, Any]] = [(torch.get_rng_state, torch.set_rng_state)]
+def _same_random_numbers(device: torch.device) -> Iterator[Callable[[], bool]]:
+    """Gives a function that tells whether any have been drawn since."""
+    generators: list[tuple[Any, Any]] = [
+        (torch.get_rng_state, torch.set_rng_state),
+        (random.getstate, random.setstate),
+        (np.random.get_state, np.random.set_state),
+    ]
     if device.type not in ("cpu", "meta"):
-        module = torch.get_device_module(device.type)
-        generators.append(
-            (partial(module.get_rng_state, device), partial(module.set_rng_state, device=device))
-        )
-    of_torch = [(get, get()) for get, _ in generators]
-    generators += [(random.getstate, random.setstate), (np.random.get_state, np.random.set_state)]
-    saved = [(put, get()) for get, put in generators]
+        own = torch.get_device_module(device.type)
+        generators += [
+            (partial(own.get_rng_state, device), partial(own.set_rng_state, device=device))
+        ]
+    saved = [(get, put, get()) for get, put in generators]
     try:
-        yield lambda: any(not torch.equal(get(), before) for get, before in of_torch)
+        yield lambda: any(_bytes_of(get()) != _bytes_of(state) for get, _, state in saved)
     finally:
-        for put, state in saved:
+        for _, put, state in saved:
             put(state)
+
+
+def _bytes_of(state: object) -> bytes:
+    return pickle.dumps(state.tolist() if isinstance(state, Tensor) else state)

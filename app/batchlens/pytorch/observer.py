@@ -49,12 +49,14 @@ class Observer(TorchFunctionMode):
         self.facts: dict[str, Any] = {}
         # Whether the first layer that states its layout got the steps where it wants them.
         self.layout_fits: bool | None = None
+        # The length of the first tensor of the model's that was cut to the number of steps.
+        self.sliced_table: int | None = None
         self.embeds_ids = self.is_half = self.routes = False
         self.targets: Tensor | None = None
         self._outputs: dict[bool, deque[Tensor]] = {
             has_grad: deque(maxlen=_LAST_OUTPUTS) for has_grad in (False, True)
         }
-        self._until = until
+        self.until = until
         self._runs: Counter[tuple[int, bool]] = Counter()
         self._stages: deque[tuple[Tensor, int, Stage]] = deque(maxlen=_LAST_OUTPUTS)
         self._thread = threading.get_ident()
@@ -106,7 +108,7 @@ class Observer(TorchFunctionMode):
             self.is_half |= output.dtype in _HALF
             if torch.is_grad_enabled():
                 self._stages.append((output, output._version, (layer, self._runs[run])))
-                if (layer, self._runs[run]) == self._until:
+                if (layer, self._runs[run]) == self.until:
                     raise StageReached
 
     def __torch_function__(
@@ -166,19 +168,19 @@ class Observer(TorchFunctionMode):
         return int(row[0]) if counts else None
 
     def _sliced(self, table: Tensor, index: object) -> None:
-        """`self.positions[:, :length]` is a table of positions too."""
+        """`self.positions[:, :length]` may be a table of positions too."""
         for axis, part in enumerate(index if isinstance(index, tuple) else (index,)):
             if part is None or part is Ellipsis:
                 return
             is_prefix = isinstance(part, slice) and not part.start and part.step is None
             if is_prefix and isinstance(part.stop, int) and part.stop == self._shape[1]:
-                self.facts.setdefault("max_positions", table.shape[axis])
+                self.sliced_table = self.sliced_table or table.shape[axis]
 
     def _loss(self, scores: Tensor, targets: Tensor, ignore_index: int) -> None:
         if not targets.is_floating_point():
-            self.facts.setdefault("ignore_id", ignore_index)
-            self.targets = targets
-            classes = scores.shape[min(1, scores.ndim - 1)]
+            self.targets, classes = targets, scores.shape[min(1, scores.ndim - 1)]
+            if ignore_index < classes:  # or else it follows the crop, as a span's end does
+                self.facts.setdefault("ignore_id", ignore_index)
             _require_within(targets[targets != ignore_index], classes, "the loss")
 
 

@@ -14,11 +14,11 @@ from batchlens.core.batch.steps import by_step
 from batchlens.core.finding import Place
 from batchlens.core.measured import MeasuredFault
 from batchlens.pytorch.bench import Bench
-from batchlens.pytorch.crops import Crop, SampleRow, steps_of
+from batchlens.pytorch.crops import Crop, steps_of
 from batchlens.pytorch.experiments import row_record
 from batchlens.pytorch.model_calls import ModelCallError
 
-_FEWEST_TOKENS, _MOST_ROWS = 24, 4
+_FEWEST_TO_CLEAR, _FEWEST_TOKENS, _MOST_ROWS = 8, 24, 3
 # As shares of the loss of chance. SmolLM2 has 0.4 on its own ids, and 1.0 or more on others.
 _NEAR_CHANCE = 0.8
 # On its own kind of text, a model is about as wrong as it expects to be.
@@ -36,9 +36,9 @@ class TokenLosses(NamedTuple):
     classes: int
 
 
-def token_losses(bench: Bench, row: SampleRow) -> TokenLosses | None:
+def token_losses(bench: Bench, crop: Crop) -> TokenLosses | None:
     """None unless the model predicts tokens. A causal model is scored on every real token."""
-    crop = bench.text_crop(row)
+    row = crop.row
     batch, labels = crop.batch(), read_labels(row.batch, bench.facts)
     if bench.is_causal and row.inputs.role is Role.IDS:
         field, shift = row.inputs, 1
@@ -84,33 +84,40 @@ def _logits(
 def tokenizer(bench: Bench) -> None:
     """Stops at the first rows that clear the tokenizer, so only a suspicion costs time."""
     fullest = bench.fullest_row
-    rows = [fullest, *(row for row in bench.rows if row is not fullest)][:_MOST_ROWS]
+    # Rows often begin alike, with a system prompt that the model was never trained to write.
+    others = [bench.last_crop(row) for row in bench.rows if row is not fullest][:_MOST_ROWS]
     found: list[TokenLosses] = []
-    for row in rows:
-        if (own := token_losses(bench, row)) is None:
+    for crop in [bench.text_crop(fullest), *others]:
+        if (own := token_losses(bench, crop)) is None:
             return
         if not _is_trained(bench, own.classes):
             raise ModelCallError("a trained model")
         found.append(own)
-        losses = np.concatenate([one.losses for one in found])
-        entropies = np.concatenate([one.entropies for one in found])
-        if not len(losses):
-            continue
-        # A few new tokens, such as the markers of a chat, do not move the median.
-        loss, chance = float(np.median(losses)), math.log(own.classes)
-        surprise = float(np.median(losses - entropies))
-        summary = f"a typical token's loss is {loss:.1f}, where blind guessing gives {chance:.1f}"
-        if loss < _NEAR_CHANCE * chance or surprise < _OVERCONFIDENT * chance:
-            if len(losses) >= _FEWEST_TOKENS / 3:
-                bench.setup.measured.results.append(summary)
-                return
-            loss = 0
-    if len(losses) < _FEWEST_TOKENS or not loss >= _NEAR_CHANCE * chance or not len(found[0].steps):
+        if sum(len(one.losses) for one in found) >= _FEWEST_TO_CLEAR and not _is_at_chance(found):
+            bench.setup.measured.results.append(_summary(found))
+            return
+    if sum(len(one.losses) for one in found) < _FEWEST_TOKENS or not len(found[0].steps):
         raise ModelCallError("more predicted tokens in the first rows")
     steps = int(found[0].steps[0]), int(found[0].steps[-1]) + 1
     place = Place(fullest.number, found[0].field, fullest.index, steps)
-    fault = MeasuredFault(f"The model is trained, yet {summary}", place)
+    fault = MeasuredFault(f"The model is trained, yet {_summary(found)}", place)
     bench.setup.measured.faults["wrong-tokenizer"] = fault
+
+
+def _typical(values: list[Array]) -> float:
+    """A few new tokens, such as the markers of a chat, do not move the median."""
+    return float(np.median(np.concatenate(values)))
+
+
+def _is_at_chance(found: list[TokenLosses]) -> bool:
+    chance, loss = math.log(found[0].classes), _typical([one.losses for one in found])
+    surprise = _typical([one.losses - one.entropies for one in found])
+    return loss >= _NEAR_CHANCE * chance and surprise >= _OVERCONFIDENT * chance
+
+
+def _summary(found: list[TokenLosses]) -> str:
+    chance, loss = math.log(found[0].classes), _typical([one.losses for one in found])
+    return f"a typical token's loss is {loss:.1f}, where blind guessing gives {chance:.1f}"
 
 
 def _is_trained(bench: Bench, classes: int) -> bool:

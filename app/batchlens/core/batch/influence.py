@@ -24,22 +24,28 @@ class Dependence(IntEnum):
 
 class RowInfluence:
     def __init__(self, influences: Sequence[Influence], length: int) -> None:
-        # A key takes the narrowest experiment that changed it. Line 0 stands for none.
+        # The narrowest experiment on a cell has the last word.
         self._influences = sorted(influences, key=lambda one: one.changed[0] - one.changed[1])
-        self._line_of_key = np.zeros(length, int)
-        self._lines = np.zeros((len(influences) + 1, length), np.uint8)
-        for number, influence in enumerate(self._influences, 1):
-            line, (first, end) = self._lines[number], influence.changed
-            self._line_of_key[first:end] = number
-            line[slice(*influence.watched)] = Dependence.NONE
-            line[[step for step in influence.moved if 0 <= step < length]] = Dependence.MOVES
-            if end - first > 1:  # each of these moves with itself, which hides all else
-                line[first:end] = Dependence.UNMEASURED
+        is_changed = np.zeros(length, bool)
+        for influence in influences:
+            is_changed[slice(*influence.changed)] = True
+        # Only the changed keys have a line of their own. The others share line 0.
+        self._line_of_key = is_changed.cumsum() * is_changed
+        self._lines = np.zeros((is_changed.sum() + 1, length), np.uint8)
+        for influence in self._influences:
+            queries = _telling_queries(influence, length)
+            found = np.where(np.isin(queries, influence.moved), Dependence.MOVES, Dependence.NONE)
+            self._lines[self._line_of_key[slice(*influence.changed), None], queries] = found
+        self.watched = range(
+            min(one.watched[0] for one in influences), max(one.watched[1] for one in influences)
+        )
 
-    def changed_with(self, key: int) -> tuple[int, int] | None:
-        """The steps that were changed in the experiment on this key."""
-        number = self._line_of_key[key]
-        return self._influences[number - 1].changed if number else None
+    def changed_with(self, query: int, key: int) -> tuple[int, int] | None:
+        """The steps that were changed in the experiment behind this cell."""
+        for one in reversed(self._influences):
+            if key in range(*one.changed) and query in _telling_queries(one, self._lines.shape[1]):
+                return one.changed
+        return None
 
     def dependences(self, intended: RowAttention, queries: Ints, keys: Ints) -> Array:
         """The `Dependence` of each (query, key)."""
@@ -49,3 +55,9 @@ class RowInfluence:
         if intended.real is not None:  # nobody reads the output on padding
             cells[~intended.real[queries]] = Dependence.UNMEASURED
         return cells
+
+
+def _telling_queries(influence: Influence, length: int) -> Ints:
+    """Of several changed steps, each moves with itself, which hides all else."""
+    queries, (first, end) = np.arange(length)[slice(*influence.watched)], influence.changed
+    return queries if end - first == 1 else queries[(queries < first) | (queries >= end)]

@@ -64,7 +64,9 @@ def _colour(reason: MaskReason) -> str:
 
 def _measured_colour(dependence: Dependence) -> str:
     look = theme()
-    return (look.canvas, look.padding, kept_colour(), look.error)[dependence]
+    return (look.canvas, "#4a5268" if look.is_dark else "#c9cfdd", kept_colour(), look.error)[
+        dependence
+    ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,12 +108,12 @@ class AttentionView(RowView):
         self.code.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.legend = Legend()
         self.measured_grid, self.measured_legend = CellGrid("Measured dependence"), Legend()
-        self.measured = holder(column(self.measured_grid, self.measured_legend))
-        self.measured.hide()
-        pictures = row(holder(column(self.grid, self.legend)), self.measured)
+        self._show_measured(False)
+        pictures = row(self.grid, self.measured_grid)
         pictures.setStretch(0, 1)
         pictures.setStretch(1, 1)
-        parts = self.controls, holder(pictures), self.code, self.explanation
+        legends = self.legend, self.measured_legend
+        parts = self.controls, holder(pictures), *legends, self.code, self.explanation
         self.setLayout(column(*parts, margin=6))
         self.setFocusProxy(self.grid)
 
@@ -123,9 +125,9 @@ class AttentionView(RowView):
         self._causal_was_chosen = self._has_fitted = False
         for switch in switches:
             switch.setChecked(True)
-            switch.clicked.connect(self._draw)
+            switch.clicked.connect(lambda: self._draw())
         self.causal.clicked.connect(lambda: setattr(self, "_causal_was_chosen", True))
-        self.form.activated.connect(self._draw)
+        self.form.activated.connect(lambda: self._draw())
         for grid, other in ((self.grid, self.measured_grid), (self.measured_grid, self.grid)):
             grid.chosen.connect(partial(self._select, grid))
             grid.moved.connect(partial(self._follow, grid, other))
@@ -174,9 +176,9 @@ class AttentionView(RowView):
         self._drawn, self._found = drawn, found
         self.padding.setEnabled(found is not None and found.real is not None)
         self.documents.setVisible(found is not None and found.documents is not None)
-        self._draw()
+        self._draw(is_new=True)
 
-    def _draw(self) -> None:
+    def _draw(self, *, is_new: bool = False) -> None:
         found, form = self._found, MASK_FORMS[self.form.currentIndex()]
         self.attention = found and replace(
             found,
@@ -191,10 +193,11 @@ class AttentionView(RowView):
         else:
             self.grid.show_cells([self._cells(self.attention, form)])
             self.legend.show_entries(_legend(form.part_of(self.attention)))
-            if not self._has_fitted and self.grid.verticalScrollBar().maximum():
-                # The pattern says more than a corner of the values does.
+            # Another row was measured at other steps.
+            is_due = not self._has_fitted or (is_new and self._influence is not None)
+            if is_due and (self._has_fitted or self.grid.verticalScrollBar().maximum()):
                 self._has_fitted = True
-                self._zoom(0)
+                self._fit(self.attention.length)
         self._show_code()
         self._show_query()
 
@@ -203,7 +206,7 @@ class AttentionView(RowView):
         is_measured = (
             feed and feed.measured and any(r.influences for r in feed.measured.rows.values())
         )
-        self.measured.setVisible(bool(is_measured))
+        self._show_measured(bool(is_measured))
         if attention is None or influence is None:
             self.measured_grid.show_cells([], _unmeasured(feed))
             self.measured_legend.show_entries([])
@@ -216,13 +219,23 @@ class AttentionView(RowView):
             lambda block, _: (palette.take(block, axis=0), np.zeros_like(block)),
             lambda dependence: (_DEPENDENCES[dependence][1],),
             title="Measured",
-            subtitle="whether the query's output moves when the key changes",
+            subtitle="does the key move the query's output?",
             characters=2,
             row_label=self._row_label,
         )
         self.measured_grid.show_cells([cells])
         entries = [(_measured_colour(one), _DEPENDENCES[one][0]) for one in reversed(Dependence)]
         self.measured_legend.show_entries(entries)
+
+    def _show_measured(self, is_shown: bool) -> None:
+        self.measured_grid.setVisible(is_shown)
+        self.measured_legend.setVisible(is_shown)
+
+    def _fit(self, length: int) -> None:
+        """The pattern says more than a corner of the values does."""
+        self._zoom(0)
+        if self._influence is not None and 2 * len(watched := self._influence.watched) < length:
+            self.grid.show_square(watched, length)
 
     def _zoom(self, zoom: float | None) -> None:
         self.measured_grid.set_zoom(zoom)
@@ -308,7 +321,7 @@ class AttentionView(RowView):
 
     def _as_measured(self, attention: RowAttention, query: int, key: int) -> str:
         influence = self._influence
-        if influence is None or (changed := influence.changed_with(key)) is None:
+        if influence is None or (changed := influence.changed_with(query, key)) is None:
             return ""
         found = Dependence(
             influence.dependences(attention, np.array([query]), np.array([key]))[0, 0]

@@ -118,6 +118,13 @@ class CellGrid(QAbstractScrollArea):
             self.horizontalScrollBar().setValue(round(column * first.cell_width))
             self.verticalScrollBar().setValue(round(row * first.row_height))
 
+    def show_square(self, steps: range, length: int) -> None:
+        """Fill the view with these rows and columns of a matrix of `length`."""
+        self.set_zoom(0)
+        if self._layout is not None:
+            self.set_zoom(self._layout.zoom * length / len(steps))
+            self.scroll_to(steps.start, steps.start)
+
     def show_same_part(self, other: "CellGrid") -> None:
         """Take on the zoom and the place of a grid of the same shape."""
         if self._zoom != other._zoom:
