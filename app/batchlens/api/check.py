@@ -3,9 +3,10 @@
 import itertools
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeGuard
 
@@ -46,6 +47,7 @@ def check(
     limit: int | None = None,
     model: object = None,
     call: Call | None = None,
+    prepare: Callable[[Any], Any] | None = None,
     **facts: Any,
 ) -> Report:
     """Check a trainer, a batch, a list of batches, a Dataset, a DataLoader or a file.
@@ -58,7 +60,14 @@ def check(
     A `model`, or the trainer's, is tried on a few short rows, and is left as it was too. `call`
     takes a batch and calls the model as training does, if `model(**batch)` or `model(batch[0])`
     would not.
+
+    `prepare` takes a DataFrame and returns it with features added. Its result is checked, and it
+    is called on changed copies to see whether it looks ahead.
     """
+    if prepare is not None:
+        from batchlens.api.look_ahead import check_preparation
+
+        return check_preparation(source, prepare, facts, partial(check, limit=limit, model=model))
     source, facts = saved_if_frame(source), as_options(facts)
     setup = setup_of(source, model, call)
     if _is_path(source):

@@ -26,6 +26,7 @@ from batchlens.pytorch.model_calls import ModelCaller, ModelCallError, Response
 # The work of one call is its parameters times its steps. Large models get the shortest crops.
 _USUAL_WORK, _MOST_WORK = 2e9, 4e10
 _FEWEST_STEPS, _MOST_STEPS = 32, 256
+_READING_STEPS = 128
 # Healthy twins differ by exactly 0, except where sums are taken in another order.
 ROUNDING = 1e-4
 # That is so where steps are routed to experts, and coarse in 16 bits.
@@ -65,6 +66,15 @@ class Bench:
             return int((row.labelled & row.real)[self.text_crop(row).steps].sum())
 
         return max(self.rows, key=labelled)
+
+    def reading_crop(self, row: SampleRow) -> Crop:
+        """From the row's beginning, so that losses have their context, if that reaches a label."""
+        first, end = row.extent
+        stop = min(first + min(_READING_STEPS, self.facts.max_positions or end), end)
+        crop = self.text_crop(row)
+        return (
+            replace(crop, start=first, stop=stop) if self.can_crop and crop.stop <= stop else crop
+        )
 
     def last_crop(self, row: SampleRow) -> Crop:
         first, end = row.extent

@@ -136,18 +136,24 @@ def _table_of_positions(bench: Bench, sliced: int | None) -> int | None:
 
 
 def _pictures(bench: Bench) -> Iterator[bool]:
-    """One call at a time, by turns: a row's losses, and what one step of a row reaches."""
-    turns = [_losses_of_rows(bench), _single_steps(bench)]
+    """One call at a time, by turns, so that a short time gives some of each."""
+    turns = [_losses_of_rows(bench), _single_steps(bench), _gradients_of_rows(bench)]
     while turns := [turn for turn in turns if next(turn, False)]:
         yield True
 
 
 def _losses_of_rows(bench: Bench) -> Iterator[bool]:
     for row in bench.rows:
-        if not experiments.row_record(bench, row).losses:
-            token_losses(bench, bench.text_crop(row))
-            experiments.trained_steps(bench, bench.text_crop(row))
-            yield True
+        if token_losses(bench, bench.reading_crop(row)) is None:
+            return
+        yield True
+
+
+def _gradients_of_rows(bench: Bench) -> Iterator[bool]:
+    for row in bench.rows:
+        if experiments.trained_steps(bench, bench.text_crop(row)) is None:
+            return
+        yield True
 
 
 def _single_steps(bench: Bench) -> Iterator[bool]:

@@ -18,7 +18,8 @@ from batchlens.pytorch.crops import Crop, steps_of
 from batchlens.pytorch.experiments import row_record
 from batchlens.pytorch.model_calls import ModelCallError
 
-_FEWEST_TO_CLEAR, _FEWEST_TOKENS, _MOST_ROWS = 8, 24, 3
+_FEWEST_TO_CLEAR, _FEWEST_TOKENS, _MOST_ROWS = 8, 24, 8
+_CONTEXT = 8
 # As shares of the loss of chance. SmolLM2 has 0.4 on its own ids, and 1.0 or more on others.
 _NEAR_CHANCE = 0.8
 # On its own kind of text, a model is about as wrong as it expects to be.
@@ -30,6 +31,7 @@ _LEARNED_STRUCTURE = 1.25
 class TokenLosses(NamedTuple):
     field: str
     steps: Ints
+    tokens: Ints
     losses: Array
     # The loss that the model expects at each step.
     entropies: Array
@@ -60,16 +62,17 @@ def token_losses(bench: Bench, crop: Crop) -> TokenLosses | None:
         return None
     steps = np.flatnonzero(scored[shift:]) + shift
     scores = logits[steps - shift].float().log_softmax(-1).cpu()
-    losses = -scores[np.arange(len(steps)), tokens[0, steps].astype(np.int64)].numpy()
+    wanted = tokens[0, steps].astype(np.int64)
+    losses = -scores[np.arange(len(steps)), wanted].numpy()
     if row.runs_beside_inputs(field):
         steps = steps + crop.start
-        finite = np.isfinite(losses)
-        pairs = zip(
-            steps[finite].tolist(), losses[finite].astype(float).round(3).tolist(), strict=True
-        )
+        # Where the crop cuts into a text, its first tokens lack the context that they will have.
+        is_cut_into = crop.start > row.extent[0]
+        kept = np.isfinite(losses) & (steps >= crop.start + (_CONTEXT if is_cut_into else 0))
+        pairs = zip(steps[kept].tolist(), losses[kept].astype(float).round(3).tolist(), strict=True)
         row_record(bench, row).losses.update(pairs)
     entropies = torch.special.entr(scores.exp()).sum(-1).numpy()
-    return TokenLosses(field.name, steps, losses, entropies, logits.shape[1])
+    return TokenLosses(field.name, steps, wanted, losses, entropies, logits.shape[1])
 
 
 def _logits(
@@ -93,11 +96,16 @@ def tokenizer(bench: Bench) -> None:
         if not _is_trained(bench, own.classes):
             raise ModelCallError("a trained model")
         found.append(own)
-        if sum(len(one.losses) for one in found) >= _FEWEST_TO_CLEAR and not _is_at_chance(found):
+        count = sum(len(one.losses) for one in found)
+        if count >= _FEWEST_TO_CLEAR and not _is_at_chance(found):
             bench.setup.measured.results.append(_summary(found))
             return
-    if sum(len(one.losses) for one in found) < _FEWEST_TOKENS or not len(found[0].steps):
-        raise ModelCallError("more predicted tokens in the first rows")
+        if count >= 4 * _FEWEST_TOKENS:
+            break
+    # A new task may well have a few answers that the model does not expect.
+    is_varied = len({token for one in found for token in one.tokens}) >= _FEWEST_TOKENS / 2
+    if count < _FEWEST_TOKENS or not is_varied or not len(found[0].steps):
+        raise ModelCallError("more, and more varied, tokens to predict in the first rows")
     steps = int(found[0].steps[0]), int(found[0].steps[-1]) + 1
     place = Place(fullest.number, found[0].field, fullest.index, steps)
     fault = MeasuredFault(f"The model is trained, yet {_summary(found)}", place)
