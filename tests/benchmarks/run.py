@@ -24,6 +24,7 @@ JOBS = {
     "shard": "shards",
     "grid-frame": "frames",
     "grid-jump": "frames",
+    "reading-frame": "frames",
     "plot-frame": "frames",
     "epoch": "training",
     "check": "training",

@@ -9,6 +9,7 @@ import polars as pl
 
 from batchlens.core.arrays import Ints
 from batchlens.core.batch import Role
+from batchlens.core.errors import InputError, Remedy
 from batchlens.core.lexicon import Subwords
 from batchlens.core.recipe.settings.text import Tokenizing
 from batchlens.core.text.classes import IGNORED_TARGET
@@ -35,6 +36,8 @@ PATTERNS = {
 # What a built-in tokenizer never joins to the letter before it.
 _BOUNDARIES = {"whitespace": f"[{_SPACE}]", "words": r"[^\w>]", "characters": "(?s)."}
 _PIECE_BYTES = 50_000
+# Splitting takes many times the size of a piece, and a token cannot be cut into pieces.
+LONGEST_TOKEN = 10_000_000
 
 
 def tokenize(
@@ -51,6 +54,7 @@ def tokenize(
             # Before cutting, since the lower case of Σ depends on its neighbours.
             texts = _cased(texts, tokenizing)
         pieces, edges = in_pieces(texts, _PIECE_BYTES, _BOUNDARIES[name])
+        _refuse_endless_token(corpus, pieces, edges)
         source = (_by_characters if name == "characters" else _by_pattern)(pieces, tokenizing)
     cuts: dict[int, int] = {}
     for example in np.flatnonzero(np.diff(edges) > 1):
@@ -67,6 +71,16 @@ def tokenize(
         corpus=corpus,
         cuts=cuts,
     )
+
+
+def _refuse_endless_token(corpus: Corpus, pieces: pl.Series, edges: Ints) -> None:
+    for piece in np.flatnonzero(byte_lengths(pieces) > LONGEST_TOKEN)[:1]:
+        line = corpus.lines[np.searchsorted(edges, piece, side="right") - 1]
+        raise InputError(
+            f"Line {line:,} has a token longer than the limit of {LONGEST_TOKEN // 10**6} MB. "
+            "Split it with --tokenizer words or characters.",
+            [Remedy(f"Split into {name}", {"tokenizer": name}) for name in ("words", "characters")],
+        )
 
 
 def split_texts(texts: pl.Series, tokenizing: Tokenizing) -> pl.Series:
