@@ -19,6 +19,7 @@ from batchlens.core.text.chats import Chats
 # For fewer chats of one shape, a skeleton costs more than it saves.
 _WORTH_A_SKELETON = 8
 _CHATS_AT_ONCE = 256
+_LONG_TEXT = 1_000_000
 # The text, its ids, their labels and their places.
 _MEMORY_PER_LETTER = 6
 _SPAN_COLUMNS = {"chat": pl.Int64, "start": pl.Int64, "stop": pl.Int64, "role": pl.String}
@@ -134,6 +135,8 @@ def _one_by_one(chats: Chats, template: ChatTemplate, indices: Ints) -> _Part:
                 f"Line {chats.lines[index]:,}: {refusal} Mend that chat, or give another template "
                 "with --chat-template."
             ) from None
+        if len(layout.text) > _LONG_TEXT:
+            _require_room(len(layout.text) + sum(map(len, texts)))
         texts.append(layout.text)
         spans += [(index, *place) for place in _places(layout)]
         flaws.append(layout.flaws().value)

@@ -64,7 +64,7 @@ def turn_runs(chat: ShownChat) -> list[TextRun]:
         runs.append(TextRun(printable(message["role"]), place, False, theme().accent, is_bold=True))
         if number in layout.incomplete:
             runs.append(TextRun(_LEFT_OUT, place, False, theme().error))
-        for text in _texts_of(message):
+        for text in filter(None, _texts_of(message)):
             runs.append(TextRun("\n", place, False))
             runs.append(_placed(text, layout, spans_of.get(number, ()), place))
         runs.append(TextRun("\n", place, False))

@@ -1,0 +1,194 @@
+"""What a file of chats shows and its tensors cannot: whole-file counts, with source lines."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from batchlens.checks.registry import MOST_PLACES, NOTE, WARNING, feed_rule
+from batchlens.core.arrays import Ints
+from batchlens.core.chat.layout import Flaw
+from batchlens.core.chat.markers import MARKER, learn_markers
+from batchlens.core.errors import Remedy
+from batchlens.core.finding import Finding, Place
+from batchlens.core.recipe.settings.declaration import Kind
+from batchlens.core.text.chat_inspection import ChatInspection
+from batchlens.core.text.feed import TextFeed
+from batchlens.core.wording import counted, percent
+
+_HARMFUL_CUTS = 0.25
+_EFFECTS = {
+    "chat-template": "The model never sees what is left out.",
+    "empty-answer": "The model learns to stop without answering.",
+    "broken-turns": "The model is trained on turns that it will not meet when it is used.",
+    "eos-not-trained": "The model does not learn to end its answer, and goes on generating.",
+}
+# Each flaw's code, what is wrong, and the fix.
+_FLAWS = {
+    Flaw.EMPTY_ANSWER: (
+        "empty-answer",
+        "an answer is empty in the file",
+        "Fill in these answers, or leave them out.",
+    ),
+    Flaw.DROPPED_ANSWER: (
+        "empty-answer",
+        "an answer is empty because the template leaves out its tool call or its text",
+        "Give a template that writes them, with --chat-template.",
+    ),
+    Flaw.LATE_SYSTEM_TURN: (
+        "broken-turns",
+        "a system turn comes after the chat has begun",
+        "Move it to the start. If two chats were joined, give each its own record.",
+    ),
+    Flaw.NO_END: (
+        "eos-not-trained",
+        "the template writes no end token after an answer",
+        "Write {{ eos_token }} after each answer in the template.",
+    ),
+    Flaw.END_OUTSIDE_BLOCK: (
+        "eos-not-trained",
+        "an answer's end token lies outside the template's generation block, so it gets no label",
+        "Move {% endgeneration %} to after the end token.",
+    ),
+}
+
+
+@feed_rule(Kind.TEXT, "chat-template")
+def template_notes(feed: TextFeed) -> Finding | None:
+    if feed.chats is None or feed.recipe.chatting.chat_template == "none":
+        return None
+    if not feed.chats.has_template:
+        return Finding(
+            "chat-template",
+            NOTE,
+            "There is no chat template, so the chats are plain text with no markers.",
+            "A chat model expects the markers of its own template.",
+            "Name the model's tokenizer with --tokenizer, or a template with --chat-template.",
+        )
+    chats = np.setdiff1d(*map(feed.chats.with_flaw, (Flaw.INCOMPLETE, Flaw.DROPPED_ANSWER)))
+    if not len(chats):
+        return None
+    what = "the template leaves out a text, a tool call or the tools"
+    fix = "Some templates drop earlier reasoning on purpose. If this is not meant, give another."
+    return replace(_in_chats(feed.chats, chats, "chat-template", what, fix), severity=NOTE)
+
+
+@feed_rule(Kind.TEXT, "answers-cut")
+def answers_cut(feed: TextFeed) -> Finding | None:
+    if feed.chats is None or not feed.cut_count:
+        return None
+    chat, lengths, left = feed.chats.answers()
+    rules = feed.unpacked.frame.rules
+    # Cut on the left, an answer keeps its end for as long as it keeps anything.
+    is_cut = left == 0 if rules.cut_side == "left" else left < lengths
+    if is_cut.sum() <= _HARMFUL_CUTS * len(chat):
+        return None
+    places = _places(feed.chats, np.unique(chat[is_cut]), is_cut=True)
+    return Finding(
+        "answers-cut",
+        WARNING,
+        f"{is_cut.sum():,} of {counted(len(chat), 'answer')} ({percent(is_cut.mean())}) lose "
+        f"their end to truncation at {rules.max_length:,}; first on line {places[0].line:,}.",
+        "From these answers the model does not learn to finish and stop.",
+        f"The longest chat has {counted(int(feed.full_lengths.max()), 'token')}: "
+        "raise --max-length, or leave out the long chats.",
+        places,
+        Remedy("Cut nothing", {"max_length": None, "pack": "none"}),
+    )
+
+
+@feed_rule(Kind.TEXT, *dict.fromkeys(code for code, _, _ in _FLAWS.values()))
+def flawed_chats(feed: TextFeed) -> Iterator[Finding]:
+    if feed.chats is None:
+        return
+    idle = Flaw.END_OUTSIDE_BLOCK if feed.recipe.chatting.train_on == "all" else Flaw(0)
+    idle |= Flaw(0) if feed.chats.has_template else Flaw.NO_END
+    for flaw, (code, what, fix) in _FLAWS.items():
+        if flaw not in idle and len(chats := feed.chats.with_flaw(flaw)):
+            yield _in_chats(feed.chats, chats, code, what, fix)
+
+
+@feed_rule(Kind.TEXT, "broken-turns")
+def doubled_ends(feed: TextFeed) -> Finding | None:
+    if feed.chats is None or not feed.chats.has_template:
+        return None
+    ends = [*filter(MARKER.fullmatch, learn_markers(feed.chats.template).answer_ends)]
+    twice = "|".join(rf"{end}\s*{end}" for end in map(pl.escape_regex, ends))
+    if not ends or not len(chats := feed.chats.matching(twice)):
+        return None
+    fix = "Take the end token out of the messages: the template adds it."
+    return _in_chats(feed.chats, chats, "broken-turns", "a turn ends twice", fix)
+
+
+@feed_rule(Kind.TEXT, "broken-turns")
+def unknown_roles(feed: TextFeed) -> Finding | None:
+    if feed.chats is None or not feed.chats.has_template:
+        return None
+    rendered = feed.chats.tokens.rendered
+    # A template may have roles of its own, and then names them.
+    roles_of = {
+        int(chat): roles
+        for chat in feed.chats.with_flaw(Flaw.UNKNOWN_ROLE)
+        if (
+            roles := _unnamed(
+                rendered.chats.chat(int(chat)).unknown_roles(), rendered.template.source
+            )
+        )
+    }
+    if not roles_of:
+        return None
+    names = [*dict.fromkeys(repr(role[:30]) for roles in roles_of.values() for role in roles)]
+    what = f"a turn has an unknown role ({', '.join(names[:5])})"
+    fix = "Rename the roles to system, user, assistant and tool. Only assistant turns are answers."
+    return _in_chats(feed.chats, np.array([*roles_of]), "broken-turns", what, fix)
+
+
+@feed_rule(Kind.TEXT, "identical-pair")
+def identical_pairs(feed: TextFeed) -> Finding | None:
+    if feed.chats is None or not feed.chats.tokens.rendered.chats.are_pairs:
+        return None
+    if not len(chosen := feed.chats.identical_pairs()):
+        return None
+    texts, places = feed.chats.tokens.rendered.texts, _places(feed.chats, chosen)
+    by_cutting = (
+        int((texts.gather(chosen) != texts.gather(chosen + 1)).sum()) if feed.cut_count else 0
+    )
+    cause = f" ({by_cutting:,} only after truncation)" if by_cutting else ""
+    return Finding(
+        "identical-pair",
+        WARNING,
+        f"In {len(chosen):,} of {counted(feed.item_count, 'pair')} the chosen and the rejected "
+        f"side are the same tokens{cause}; first on line {places[0].line:,}.",
+        "Such a pair states no preference, and its gradient is zero.",
+        "Raise --max-length." if by_cutting == len(chosen) else "Leave these pairs out.",
+        places,
+    )
+
+
+def _in_chats(inspection: ChatInspection, chats: Ints, code: str, what: str, fix: str) -> Finding:
+    places, total = _places(inspection, chats), len(inspection.singles.rows.starts)
+    message = (
+        f"In {len(chats):,} of {counted(total, 'chat')} {what}; first on line {places[0].line:,}."
+    )
+    return Finding(code, WARNING, message, _EFFECTS[code], fix, places)
+
+
+def _unnamed(roles: list[str], template: str) -> list[str]:
+    return [role for role in roles if f'"{role}"' not in template and f"'{role}'" not in template]
+
+
+def _places(inspection: ChatInspection, chats: Ints, is_cut: bool = False) -> tuple[Place, ...]:
+    """With `is_cut`, each place is the step next to the cut."""
+    feed, read = inspection.feed, inspection.tokens.rendered.chats
+    places = []
+    for chat in chats[:MOST_PLACES].tolist():
+        example = chat // 2 if read.are_pairs else chat
+        kept, offsets = inspection.singles.surviving(chat), inspection.tokens.source.offsets
+        is_right = is_cut and inspection.singles.frame.rules.cut_side == "right"
+        index = max(kept.stop - 1, 0) if is_right else kept.start
+        index += int(offsets[chat] - feed.tokenized.offsets[example])
+        batch, row, field, step = feed.cell_of(example, index) or (None, None, None, None)
+        steps = (step, step + 1) if is_cut and step is not None else None
+        places.append(Place(batch, field, row, steps, int(read.lines[chat])))
+    return tuple(places)
