@@ -124,18 +124,18 @@ class ChatView(RowView):
         if isinstance(drawn, str):
             return
         self._is_drawn, is_pair = True, len(drawn) == 2
-        parting = shared_length(*(each.chat.ids.tolist() for each in drawn)) if is_pair else None
+        parting = drawn[0].parting
         self._parting = "" if parting is None else _parting(drawn, parting, self.built_feed)
         self.sides[1].setVisible(is_pair)
         for panes, each, piece in zip(self.sides, drawn, self._shown, strict=False):
-            panes.show_chat(each, piece.field.partition("_")[0] if is_pair else "", parting)
+            panes.show_chat(each, piece.field.partition("_")[0] if is_pair else "")
         entries: list[tuple[Swatch, str]] = [
             (template_colours()[1], "added by the template"),
             (trained_colour(), "trained (underlined)"),
             (theme().padding, "ignored by the loss"),
         ]
         if is_pair:
-            entries.append((parting_colour(), "where the sides part (outlined)"))
+            entries.append((parting_colour(), "where the sides part"))
         self.legend.show_entries(entries)
         self._follow_step()
 
@@ -199,11 +199,13 @@ def _drawn(
 ) -> list[DrawnChat] | str:
     """Or what is wrong with the draft of a template."""
     try:
-        return [DrawnChat.of(chats.shown(number, draft), feed) for number in numbers]
+        sides = [chats.shown(number, draft) for number in numbers]
     except InputError as error:
         if draft is None:
             raise
         return str(error)
+    parting = shared_length(*(side.ids.tolist() for side in sides)) if len(sides) == 2 else None
+    return [DrawnChat.of(side, parting, feed) for side in sides]
 
 
 def _quoted(drawn: DrawnChat, token: int, feed: Feed) -> str:

@@ -1,13 +1,13 @@
 """One chat three ways, under one selection: its turns, its rendered text and its tokens."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from batchlens.core.batch import Axis, Field, Role
-from batchlens.core.batch.passage import Passage, Use
+from batchlens.core.batch.passage import Parting, Passage, Use
 from batchlens.core.batch.passage_script import Script, script_of
 from batchlens.core.chat.shown import ShownChat
 from batchlens.core.feed import Feed
@@ -21,16 +21,21 @@ from batchlens.gui.widgets.passage_text import PassageText
 @dataclass(frozen=True, eq=False)
 class DrawnChat:
     chat: ShownChat
+    # For a side of a pair, its first token that the other side does not have.
+    parting: int | None
     # Of the tokens that are kept; None if there are none.
     script: Script | None
 
     @classmethod
-    def of(cls, chat: ShownChat, feed: Feed) -> "DrawnChat":
+    def of(cls, chat: ShownChat, parting: int | None, feed: Feed) -> "DrawnChat":
         ids, trained = chat.ids[chat.kept], chat.trained[chat.kept]
         field = Field("input_ids", ids[None], Role.IDS, (Axis.BATCH, Axis.STEP))
         uses = np.where(trained, Use.TRAINED, Use.IGNORED)
         passage = Passage(field, ids, uses, np.zeros(len(ids), np.bool_), None, None, True)
-        return cls(chat, script_of(passage, feed.lexicon, feed.specials) if len(ids) else None)
+        if parting is not None and parting in chat.kept:
+            passage = replace(passage, parting=Parting("", chat.kept.index(parting), False))
+        script = script_of(passage, feed.lexicon, feed.specials) if len(ids) else None
+        return cls(chat, parting, script)
 
     def letters_of(self, token: int | None) -> range:
         if token is None or not 0 <= token < len(self.chat.ids):
@@ -56,15 +61,14 @@ class ChatPanes(QWidget):
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.drawn: DrawnChat | None = None
-        self._parting: int | None = None
         self._is_stacked: bool | None = None
         self.turns.chosen.connect(self._choose_letter)
         self.text.chosen.connect(self._choose_letter)
         self.tokens.chosen.connect(self._choose_step)
 
-    def show_chat(self, drawn: DrawnChat, side: str, parting: int | None) -> None:
-        """`side` is "chosen", "rejected" or empty, and `parting` the token at which they part."""
-        self.drawn, self._parting, chat = drawn, parting, drawn.chat
+    def show_chat(self, drawn: DrawnChat, side: str) -> None:
+        """`side` is "chosen", "rejected" or empty."""
+        self.drawn, chat, parting = drawn, drawn.chat, drawn.parting
         trained = int(chat.trained[chat.kept].sum())
         counts = f"{counted(len(chat.kept), 'token')}, {trained:,} trained"
         if cut := len(chat.ids) - len(chat.kept):
@@ -87,9 +91,7 @@ class ChatPanes(QWidget):
         letters, kept = self.drawn.letters_of(token), self.drawn.chat.kept
         self.turns.mark(letters)
         self.text.mark(letters)
-        parting = [kept.index(at) for at in [self._parting] if at is not None and at in kept]
-        step = kept.index(token) if token is not None and token in kept else None
-        self.tokens.show_step(step, [range(each, each + 1) for each in parting])
+        self.tokens.show_step(kept.index(token) if token is not None and token in kept else None)
 
     def _choose_letter(self, place: int) -> None:
         if self.drawn is not None and len(stops := self.drawn.chat.stops):
