@@ -121,3 +121,8 @@ def test_every_view_takes_chats_and_packed_rows(driver, path, settings):
         document.select(row=document.batch.size - 1, step=3)
         driver.settle()
         assert document.problem is None, tab.name
+
+
+def test_the_cost_of_packing_plain_text_is_in_the_encoding_view(driver):
+    view = driver.open(SAMPLES / "reviews.txt", "encoding", pack="wrapped", max_length=8)
+    assert view.cost.text().startswith("Packing puts 60 examples")

@@ -6,7 +6,9 @@ import polars as pl
 import pytest
 
 from batchlens.core.errors import InputError
+from batchlens.core.recipe import Recipe
 from batchlens.export.tensors import part_arrays
+from batchlens.readers.opening import Opener
 from batchlens.readers.stored.recipes import save_recipe
 from tests.chats import CALL, CHATML, TOKENIZER, decoded, opened, turns, written
 
@@ -179,3 +181,9 @@ def test_a_recipe_keeps_a_template_that_is_given_as_text(tmp_path):
     path, template = written(tmp_path, [{"messages": PLAIN}]), "./{{ messages[0].content }}" * 20
     save_recipe(tmp_path / "mine.batchlens", path, opened(path, chat_template=template).recipe)
     assert decoded(opened(tmp_path / "mine.batchlens")) == ["./Open?" * 20]
+
+
+def test_a_subword_tokenizer_gets_an_earlier_and_smaller_preview(tmp_path):
+    opener = Opener(written(tmp_path, [{"messages": turns("Open? " * 600, "Yes.")}] * 900))
+    assert opener.preview(Recipe()) is None
+    assert 50 < opener.preview(Recipe().changed(tokenizer=TOKENIZER)).item_count < 100

@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from batchlens.readers.stored.vocabularies import SavedVocabulary
 
 _SLOW_BYTES = 30_000_000
+# A subword tokenizer takes about this many times as long for a byte.
+_SUBWORD_COST = 10
 _PREVIEW_ROWS = 5_000
 _PREVIEW_TABLE_ROWS = 1_000
 _PREVIEW_BYTES = 3_000_000
@@ -149,7 +151,7 @@ class Opener:
         if recipe.read_options.first_rows is not None:
             return None
         try:
-            if (rows := _rows_to_preview(self.path, recipe.read_options)) is None:
+            if (rows := _rows_to_preview(self.path, recipe)) is None:
                 return None
             self._previewer = self._previewer or Opener(self.path)
             return self._previewer.open(recipe.changed(first_rows=min(max(rows, 1), _PREVIEW_ROWS)))
@@ -254,19 +256,21 @@ class Opener:
         return self._stages.run(load_subwords, recipe.tokenizing.tokenizer)
 
 
-def _rows_to_preview(path: Path, read_options: ReadOptions) -> int | None:
+def _rows_to_preview(path: Path, recipe: Recipe) -> int | None:
+    read_options = recipe.read_options
+    cost = _SUBWORD_COST if recipe.tokenizing.is_subword else 1
     if path.is_dir() and not holds_batches(path):
         from batchlens.readers.formats.format import SourceFile
         from batchlens.readers.formats.stored_tables import stored_table
 
         table = stored_table(SourceFile(path, read_options))
-        return _PREVIEW_TABLE_ROWS if table and table.size >= _SLOW_BYTES else None
+        return _PREVIEW_TABLE_ROWS if table and table.size * cost >= _SLOW_BYTES else None
     # A shard opens at once, whatever its size.
     is_shard = path.suffix in (".bin", ".idx") or read_options.dtype
-    if is_shard or path.stat().st_size < _SLOW_BYTES or holds_batches(path):
+    if is_shard or path.stat().st_size * cost < _SLOW_BYTES or holds_batches(path):
         return None
     with path.open("rb") as file:
-        return file.read(_PREVIEW_BYTES).count(b"\n")
+        return min(file.read(_PREVIEW_BYTES // cost).count(b"\n"), _PREVIEW_ROWS // cost)
 
 
 def _holds_batches(path: Path, recipe: Recipe) -> bool:

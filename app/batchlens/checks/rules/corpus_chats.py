@@ -66,7 +66,8 @@ def template_notes(feed: TextFeed) -> Finding | None:
             "A chat model expects the markers of its own template.",
             "Name the model's tokenizer with --tokenizer, or a template with --chat-template.",
         )
-    chats = np.setdiff1d(*map(feed.chats.with_flaw, (Flaw.INCOMPLETE, Flaw.DROPPED_ANSWER)))
+    with_flaw = feed.chats.with_flaw
+    chats = np.setdiff1d(with_flaw(Flaw.INCOMPLETE), with_flaw(Flaw.DROPPED_ANSWER))
     if not len(chats):
         return None
     what = "the template leaves out a text, a tool call or the tools"

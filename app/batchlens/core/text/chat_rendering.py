@@ -125,7 +125,8 @@ def _filled(chats: Chats, skeleton: Skeleton, indices: Ints) -> _Part:
 
 
 def _one_by_one(chats: Chats, template: ChatTemplate, indices: Ints) -> _Part:
-    texts, spans, flaws = [], [], []
+    texts: list[str] = []
+    spans, flaws = [], []
     for index in indices.tolist():
         allow_cancel()
         try:

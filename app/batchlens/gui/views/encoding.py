@@ -32,7 +32,7 @@ class Lengths:
 
     @classmethod
     def of(cls, feed: TextFeed) -> "Lengths":
-        return cls(*np.unique(feed.frame.full_lengths(feed.rows.lengths), return_counts=True))
+        return cls(*np.unique(feed.unpacked.full_lengths, return_counts=True))
 
     def cost_of(self, limit: int) -> str:
         cut_rows = int(self.rows[self.sizes > limit].sum())
@@ -165,4 +165,7 @@ class EncodingView(View):
         return max(round(float(self.marker.value()) - 0.5), 1)
 
     def _tell_cost(self, lengths: Lengths, limit: int) -> None:
-        self.cost.setText(f"{lengths.cost_of(limit)} Drag the line to set the limit.")
+        feed = self._feed
+        is_uncut = feed.costs() and feed.unpacked.frame.rules.max_length is None
+        sentences = feed.costs() if is_uncut else [lengths.cost_of(limit), *feed.costs()]
+        self.cost.setText(" ".join([*sentences, "Drag the line to set the limit."]))
