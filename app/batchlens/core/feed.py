@@ -25,6 +25,8 @@ from batchlens.core.source_notes import SourceNotes
 class Feed(ABC):
     kind: ClassVar[Kind]
     recipe: Recipe
+    # Validation or test batches that came with these, without their roles.
+    held_out: Sequence[Batch] | None = None
     # What the model was seen to do with these batches, if `show` was given one.
     measured: Measured | None = None
     # The losses of a run that was watched.

@@ -9,7 +9,7 @@ from typing import cast
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
-from batchlens.core.batch import Batch
+from batchlens.core.batch import Batch, Role
 from batchlens.core.batch.passage import readable_fields
 from batchlens.core.batch.steps import input_field
 from batchlens.core.captured.feed import CapturedFeed
@@ -57,6 +57,12 @@ TABS = (
     Tab("batch", tuple(Kind)),
     Tab("reading", _OF_ROWS, can_show=lambda batch, feed: readable_fields(batch, feed.facts)),
     Tab("attention", _OF_ROWS, can_show=lambda batch, _feed: input_field(batch)),
+    Tab(
+        "split",
+        (Kind.BATCHES,),
+        lambda feed: bool(feed.held_out),
+        lambda batch, _feed: (field := input_field(batch)) and field.role is Role.VALUES,
+    ),
     Tab("compare", (Kind.BATCHES,)),
     Tab("order", tuple(Kind), lambda f: Kind.BATCHES not in f.setting_kinds()),
     Tab("run", tuple(Kind)),
