@@ -16,8 +16,8 @@ from batchlens.core.runtime.progress import allow_cancel
 # How many steps to look ahead: the first that the rows allow. Twice as many are looked back.
 REACHES = (168, 48, 24, 12, 6, 3, 1)
 _SPARE_ROWS = 6
-# A fit is exact within this share of the feature's deviation, or of a rounded feature's.
-_EXACT, _ROUNDED = 1e-4, 0.03
+# A fit is exact within rounding, which may come to this share of a feature's deviation.
+_FLOAT32, _ROUNDED = 2e-7, 0.03
 # The earlier values alone must fit this many times worse.
 _WORSE = 5
 _FEWEST_CHANGES = 6
@@ -100,8 +100,8 @@ class _Fitter:
         allowed = int(np.count_nonzero(offsets <= self._known))
         errors, residuals = _errors(around, values)
         # A few odd rows, such as filled holes, spoil a fit that is exact elsewhere.
-        typical = 1.5 * np.median(np.abs(residuals), axis=0) * np.sqrt(2)
-        for index in np.flatnonzero(errors[allowed] > 1.5 * np.minimum(errors[-1], 2 * typical)):
+        typical = 4 * np.median(np.abs(residuals), axis=0)
+        for index in np.flatnonzero(errors[allowed] > 1.5 * np.minimum(errors[-1], typical)):
             own, kept = errors[:, index], np.arange(len(values))
             left = residuals[:, index]
             for _ in range(3):
@@ -132,8 +132,9 @@ def _exact_from(errors: Floats, allowed: int, feature: Floats, target: Floats) -
     deviation = feature.std()
     if np.count_nonzero(np.diff(feature)) < _FEWEST_CHANGES:
         return None
-    floor = _EXACT * deviation + 2e-7 * np.abs(feature).max()
-    rounding = _resolution(feature) + _resolution(target) * deviation / target.std()
+    gain = deviation / target.std()
+    floor = _FLOAT32 * (np.abs(feature).max() + gain * np.abs(target).max())
+    rounding = _resolution(feature) + gain * _resolution(target)
     error = max(errors[-1], floor)
     if error > floor + min(rounding / 2, _ROUNDED * deviation) or errors[allowed] < _WORSE * error:
         return None

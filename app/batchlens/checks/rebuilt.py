@@ -76,6 +76,12 @@ class RebuiltSeries:
     def leaked(self) -> Bools:
         return self.scored & self.training.steps
 
+    @property
+    def is_clear(self) -> bool:
+        """Whether the windows overlap so much that a leak would have joined them, and none did."""
+        are_joined = self.training.inputs.sum() > 2 * np.count_nonzero(self.training.inputs)
+        return bool(self.is_certain and are_joined and not self.leaked.any())
+
 
 class Rebuilder:
     """Keeps each step once, so its memory grows with the series and not with the windows."""

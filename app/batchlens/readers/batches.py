@@ -22,6 +22,7 @@ from batchlens.core.lexicon import Lexicon
 from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.settings.facts import Facts
 from batchlens.core.wording import counted
+from batchlens.integrations.forecasting import with_library_roles
 from batchlens.readers.formats.array_files import (
     ARRAY_SUFFIXES,
     read_arrays,
@@ -135,10 +136,17 @@ def read_stored(path: Path) -> Stored:
                 f"{', '.join(ARRAY_SUFFIXES)} or JSON file of batches."
             )
         if path.is_dir():
-            return _read_recording(path)
+            return _with_library_roles(_read_recording(path))
         key = (path.absolute(), status.st_mtime_ns, status.st_size, status.st_ino)
         batches = _open_files[key] = _open_files.get(key) or _read_file(path)
-        return Stored(batches, batches.sampling)
+        return _with_library_roles(Stored(batches, batches.sampling))
+
+
+def _with_library_roles(stored: Stored) -> Stored:
+    def batch(index: int) -> Batch:
+        return with_library_roles(stored.batches[index], is_item=stored.sampling.of_items)
+
+    return dataclasses.replace(stored, batches=Lazy(len(stored.batches), batch))
 
 
 class _FileBatches(Lazy[Batch]):

@@ -249,14 +249,17 @@ class _WindowLeak:
             search.own.append(search.closing_runs(series[in_first_pass], rows.width))
             search.look_for_runs(rows, series)
 
-    def conclude(self, unit: str, *, is_periodic: bool) -> Verdict:
+    def conclude(self, unit: str, series: RebuiltSeries | None) -> Verdict:
+        is_periodic = series is not None and series.has_cycle
+        # A whole time line with no overlap outweighs a few steps of one column.
+        shortest = _RUNS[1] if series and series.is_clear else 0
         keys = np.concatenate(self._keys)
         # Sampling with replacement repeats windows, and so does a periodic series.
         counted_rows = np.ones(len(keys), bool) if is_periodic else _each_once(keys)
         is_cleared = False
         for search in self._searches:
             hits, held = search.found_in(search.wanted)
-            if not hits:
+            if not hits or search.length < shortest:
                 is_cleared |= held > 0
                 continue
             own = np.concatenate(search.own)[counted_rows]
@@ -326,8 +329,7 @@ class SplitLeak(Tracker):
     def conclude(self) -> Verdict:
         if self._windows:
             series = self.run.series()
-            is_periodic = series is not None and series.has_cycle
-            verdict = self._windows.conclude(self.run.unit, is_periodic=is_periodic)
+            verdict = self._windows.conclude(self.run.unit, series)
             if series and not isinstance(verdict, Diagnosis):
                 verdict = _overlap_in(series) or verdict
             if series and series.leaked.any() and isinstance(verdict, Diagnosis):
