@@ -28,6 +28,7 @@ def test_a_healthy_panel_with_every_kind_of_input_raises_nothing(tmp_path):
     feed = feed_of_frame(shops(), tmp_path, window=4, horizon=2, scale="standard", **options)
     report = check_feed(feed)
     assert [one.code for one in report.findings if one.severity != "note"] == []
+    assert not report.unchecked
 
 
 def test_a_target_at_the_last_step_among_the_features(tmp_path):

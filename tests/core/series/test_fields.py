@@ -121,6 +121,7 @@ def test_a_target_at_the_last_step_is_no_default_feature():
         ({"label_column": "sky", "features": "sky,units"}, "must predict"),
         ({"static": "price"}, "changes within 'Elm'"),
         ({"known": "units,price"}, "Name a --target"),
+        ({"known": "prono"}, "Did you mean 'promo'"),
         ({"known": "prize"}, "Did you mean 'price'"),
     ],
 )
@@ -138,6 +139,12 @@ def test_the_latest_window_looks_ahead_as_pandas_counts(frequency):
     assert list(batch) == ["x", "x_future"]
     assert batch["x"][0, :, 0].tolist() == [126.5, 127.5, 128.5, 129.5]
     assert batch["x_future"].ravel().tolist() == times[-7:].month.tolist()
+
+
+def test_the_latest_window_of_a_calendar_alone_ends_with_the_file():
+    options = {"features": "hour", "calendar": "hour", "horizon": 0, "window": 2}
+    feed = feed_of(table(hours(range(5))), latest=True, **options)
+    assert everything(feed)["x"].ravel().tolist() == [3, 4]
 
 
 def test_the_latest_window_ends_where_the_plans_begin_and_keeps_the_training_scaler(tmp_path):

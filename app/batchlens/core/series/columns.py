@@ -14,7 +14,7 @@ from batchlens.core.recipe import SETTINGS
 from batchlens.core.runtime.pieces import pieces, value_range
 from batchlens.core.runtime.threads import two_at_once
 from batchlens.core.series.missing_codes import Suspect, find_suspects, proved_codes
-from batchlens.core.series.table import Series
+from batchlens.core.series.table import MOST_WORD_COLUMNS, Series
 from batchlens.core.series.timeline import Timeline
 
 _COUNTER_NAME = re.compile(
@@ -80,6 +80,8 @@ class NumericColumns:
     suspects: Mapping[str, tuple[Suspect, ...]]
     # The columns in which the user says that such values are readings.
     vouched_for: frozenset[str] = frozenset()
+    # The columns of words, which a setting may also name.
+    words: tuple[str, ...] = ()
 
     def possible_codes(self, name: str) -> dict[float, int]:
         """A column's codes and suspects, each with its count of cells."""
@@ -122,7 +124,10 @@ def survey(series: Series) -> NumericColumns:
         return column, tuple(find_suspects(column[:], (low, high), series.groups))
 
     found = two_at_once(surveyed, list(series.columns), "Counting missing values", len(series))
-    return NumericColumns({c.name: c for c, _ in found}, {c.name: s for c, s in found if s})
+    suspects = {column.name: own for column, own in found if own}
+    return NumericColumns(
+        {c.name: c for c, _ in found}, suspects, words=(*series.labels, *series.key_names)
+    )
 
 
 def without_codes(table: NumericColumns, missing: tuple[str, ...]) -> NumericColumns:
@@ -147,7 +152,7 @@ def without_codes(table: NumericColumns, missing: tuple[str, ...]) -> NumericCol
     size = len(columns[0]) if columns and (missing or proved) else 0
     columns = two_at_once(cleaned, columns, "Counting missing values", size)
     vouched_for = frozenset(name for name, codes in stated.items() if name and None in codes)
-    return NumericColumns({c.name: c for c in columns}, table.suspects, vouched_for)
+    return NumericColumns({c.name: c for c in columns}, table.suspects, vouched_for, table.words)
 
 
 def _stated_codes(
@@ -248,9 +253,12 @@ def folded(name: str) -> str:
 
 
 def _unknown(table: NumericColumns, name: str, setting: str) -> InputError:
-    by_folded = {folded(known): known for known in table.columns}
+    by_folded = {folded(known): known for known in (*table.words, *table.columns)}
     close = difflib.get_close_matches(folded(name), by_folded, n=1)
+    close = [one for one in close if one != folded(name)]
     hint = f" Did you mean {by_folded[close[0]]!r}?" if close else ""
+    if not close and len(table.words) >= MOST_WORD_COLUMNS:
+        hint = f" Only the first {MOST_WORD_COLUMNS} columns of words are read: remove some others."
     listed = ", ".join(list(table.columns)[:_NAMES_LISTED])
     more = ", …" if len(table.columns) > _NAMES_LISTED else ""
     return InputError(

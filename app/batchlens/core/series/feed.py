@@ -45,7 +45,14 @@ from batchlens.core.source_notes import SourceNotes
 from batchlens.core.stretches import Stretches
 from batchlens.core.wording import counted
 
-_ROLES = {"x": Role.VALUES, "y": Role.TARGETS, "mask": Role.MASK, "lengths": Role.LENGTHS}
+_ROLES = {
+    "x": Role.VALUES,
+    "y": Role.TARGETS,
+    "x_future": Role.KNOWN,
+    "static": Role.STATIC,
+    "mask": Role.MASK,
+    "lengths": Role.LENGTHS,
+}
 _MOST_CLASSES = 100_000
 _CELLS_AT_ONCE = 40_000
 

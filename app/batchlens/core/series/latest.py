@@ -28,7 +28,9 @@ class Outlook:
 def look_ahead(history: Readings, observed: tuple[str, ...], horizon: int) -> Outlook:
     """A series ends with its last reading in the `observed` columns. Later rows are plans."""
     timeline, edges = history.timeline, history.timeline.edges
-    is_empty = np.logical_and.reduce([np.isnan(history.table.columns[n][:]) for n in observed])
+    is_empty = np.full(len(timeline.series), bool(observed))
+    for name in observed:
+        is_empty &= np.isnan(history.table.columns[name][:])
     read = np.append(-1, np.flatnonzero(~timeline.in_order(is_empty)))
     origins = read[read.searchsorted(edges[1:]) - 1]
     origins = np.where(origins < edges[:-1], edges[1:] - 1, origins)

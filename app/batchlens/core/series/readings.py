@@ -59,5 +59,5 @@ class Readings:
             clock = np.maximum(times, timeline.clock[sources]) if len(falls) else times
         return Readings(
             Timeline(series, None, edges, clock, longest_pause=timeline.longest_pause),
-            NumericColumns(columns, {}),
+            NumericColumns(columns, {}, words=self.table.words),
         )

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from batchlens.core.arrays import Floats, Ints
 from batchlens.core.source_notes import SourceNotes
 
+# Each costs time and memory, though few are ever used.
+MOST_WORD_COLUMNS = 16
 _NAMES_UTC = re.compile(r"utc(?![a-z])|^utc|gmt|zulu", re.I)
 
 

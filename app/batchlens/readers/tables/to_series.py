@@ -9,7 +9,7 @@ from batchlens.core.arrays import Bools, Floats, Ints
 from batchlens.core.errors import InputError
 from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.runtime.progress import allow_cancel, report_progress
-from batchlens.core.series.table import Series
+from batchlens.core.series.table import MOST_WORD_COLUMNS, Series
 from batchlens.core.source_notes import UnreadableCells
 from batchlens.core.table_layout import Layout, TimeLayout
 from batchlens.readers.layout import names
@@ -21,8 +21,6 @@ from batchlens.readers.tables.series_ids import filled_down, number_groups
 from batchlens.readers.tables.series_rows import NO_TIME_REASON, SeriesCollector, no_numbers
 from batchlens.readers.tables.table import Table, table_notes
 from batchlens.readers.tables.times import NO_TIME, TimeColumn
-
-_MOST_WORDED_COLUMNS = 16
 
 
 @dataclass
@@ -127,11 +125,10 @@ def _read_rows(
         raise no_numbers(table)
     # An id is kept as written too: 007 is not 7, and a float has only 15 digits.
     worded = [n for n in free if n not in numbers or (names.names_series(n) and n != time)]
-    worded.sort(
-        key=lambda name: (name not in (time, table.file_column), not names.names_series(name))
-    )
+    firsts = (time, table.file_column, options.label_column)
+    worded.sort(key=lambda name: (name not in firsts, not names.names_series(name)))
     clock = TimeColumn(time, options, table.first_rows) if isinstance(time, TimeLayout) else None
-    rows = SeriesCollector(roles, numeric, [*keys, *worded[:_MOST_WORDED_COLUMNS]], clock, options)
+    rows = SeriesCollector(roles, numeric, [*keys, *worded[:MOST_WORD_COLUMNS]], clock, options)
     values, lines, labels = rows.read()
     return rows, _Columns(dict(zip(numeric, values, strict=True)), labels, lines)
 
