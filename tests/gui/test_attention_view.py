@@ -38,7 +38,7 @@ def test_the_measured_matrix_stands_beside_the_intended_one(driver, shown, causa
     driver.settle()
     assert view.grid.spot == Spot(0, 2, 9)
     verdict = "does not move" if causal else "moves, but must not"
-    assert view.explanation.text().endswith(f"With key 9 changed, its output {verdict}.")
+    assert view.measured_explanation.text() == f"With key 9 changed, its output {verdict}."
 
 
 def test_both_matrices_zoom_and_scroll_together(shown):

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeGuard
 
 from batchlens.api.borrowed_tokenizer import BorrowedTokenizer
+from batchlens.api.collation import collation_findings
 from batchlens.api.frames import saved_if_frame
 from batchlens.api.keywords import (
     as_options,
@@ -104,7 +105,9 @@ def check(
             "one batch with drop_last=True?"
         )
     ragged = [RULES["ragged"].finding(str(look.failure))] if look.failure else []
-    report = checker.report(look.sampling, ragged)
+    report = checker.report(
+        look.sampling, ragged or collation_findings(taken.origin, interpretation)
+    )
     if ragged and not look.count:
         report.checked = "the first batch"
     return report

@@ -27,6 +27,7 @@ from batchlens.pytorch.model_calls import ModelCaller, ModelCallError, Response
 _USUAL_WORK, _MOST_WORK = 2e9, 4e10
 _FEWEST_STEPS, _MOST_STEPS = 32, 256
 _READING_STEPS = 128
+_RECENT_RESPONSES = 3
 # Healthy twins differ by exactly 0, except where sums are taken in another order.
 ROUNDING = 1e-4
 # That is so where steps are routed to experts, and coarse in 16 bits.
@@ -132,13 +133,15 @@ class Bench:
 
     def response(self, crop: Crop, *, states_suffice: bool = False) -> Response:
         """To the crop as it is."""
+        first = next(iter(self._responses.values()), None)
         if crop not in self._responses:
-            first = next(iter(self._responses.values()), None)
             until = first.stage if first and states_suffice else None
             self._responses[crop] = self.caller.call(crop.batch(), wants_gradient=True, until=until)
-            # Each holds a crop's logits, and only the first is asked for again and again.
-            for old in list(self._responses)[1:-1]:
-                del self._responses[old]
+        elif self._responses[crop] is not first:
+            self._responses[crop] = self._responses.pop(crop)
+        # Each holds a crop's logits, so only the first and the latest few are kept.
+        for old in list(self._responses)[1:-_RECENT_RESPONSES]:
+            del self._responses[old]
         return self._responses[crop]
 
     def floor(self, response: Response) -> float:

@@ -85,6 +85,11 @@ def preshifted(network):
     return trainer(network, own, transformers.DataCollatorForSeq2Seq(own), data)
 
 
+def relabelled():
+    rows = [[*row[:5], *row[-3:]] for row in closing_tokenizer()(texts())["input_ids"]]
+    return language_model(data=table(input_ids=rows, labels=[[-100] * 5 + r[5:] for r in rows]))
+
+
 def unpaired():
     return table(prompt=chats("user", 0), completion=chats("assistant", 1), label=[True, False] * 8)
 
@@ -211,6 +216,19 @@ FAULTY = {
         lambda: language_model(model(vocab_size=SIZE - 9)),
     ),
     "labels shifted in the data too": ("label-shift", lambda: preshifted(model())),
+    "the collator replaces the labels (transformers#26357)": ("labels-overwritten", relabelled),
+    "more classes than the head has": (
+        "label-out-of-range",
+        lambda: trainer(
+            model("Bert", "ForSequenceClassification"),
+            closing_tokenizer(),
+            data=encoded(closing_tokenizer(), label=[0, 1, 2, 1] * 4),
+        ),
+    ),
+    "chosen is often the same as rejected": (
+        "identical-pair",
+        lambda: of_trl("DPO", preferences(ties=6), more=lora()),
+    ),
     "labels shifted in compute_loss too": (
         "label-shift",
         lambda: language_model(kind=ShiftingAgain),

@@ -31,12 +31,13 @@ def tokenizer(around="<s> $A", **options):
     names = dict(zip(["pad", "unk", "bos", "eos", "mask"], SPECIALS, strict=False))
     named = {f"{name}_token": token for name, token in names.items()}
     return transformers.PreTrainedTokenizerFast(
-        tokenizer_object=core, chat_template=TEMPLATE, **named | options
+        tokenizer_object=core, **named | {"chat_template": TEMPLATE} | options
     )
 
 
 def closing_tokenizer(**options):
-    return tokenizer("<s> $A </s>", **options)
+    """For plain texts."""
+    return tokenizer("<s> $A </s>", chat_template=None, **options)
 
 
 def texts(count=16, seed=0, longest=14):
@@ -56,7 +57,7 @@ def model(family="Llama", head="ForCausalLM", **options):
     torch.manual_seed(0)
     sizes = {"vocab_size": SIZE, "num_attention_heads": 2, **LAYERS, **IDS}
     if family in ("Bart", "T5"):
-        sizes |= {"decoder_start_token_id": 2, "num_decoder_layers": 1, "d_ff": 32, "d_kv": 8}
+        sizes |= {"decoder_start_token_id": 0, "num_decoder_layers": 1, "d_ff": 32, "d_kv": 8}
         sizes |= {"decoder_layers": 1, "decoder_attention_heads": 2}
     config = getattr(transformers, f"{family}Config")(**sizes | options)
     return getattr(transformers, family + head)(config)
@@ -100,10 +101,10 @@ def conversations(**options):
     return table(messages=[question + answer for question, answer in pairs])
 
 
-def preferences():
-    return table(
-        prompt=chats("user", 0), chosen=chats("assistant", 1), rejected=chats("assistant", 2)
-    )
+def preferences(ties=0):
+    chosen = chats("assistant", 1)
+    rejected = chosen[:ties] + chats("assistant", 2)[ties:]
+    return table(prompt=chats("user", 0), chosen=chosen, rejected=rejected)
 
 
 def of_trl(name, data, own_model=None, *, own_tokenizer=None, more=None, **options):

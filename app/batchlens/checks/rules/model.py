@@ -20,7 +20,7 @@ Rule(
     "behaves differently on a single example.",
     fix="Give the mask to every attention layer, and pool over real steps only. After an RNN, "
     "take the output at length - 1, or use pack_padded_sequence.",
-    explained_by=(*_WRONG_MASK, "padding-attended", "length-mismatch"),
+    explained_by=(*_WRONG_MASK, "padding-attended", "length-mismatch", "sees-future"),
 )
 Rule(
     "documents-leak",

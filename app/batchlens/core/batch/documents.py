@@ -129,7 +129,9 @@ def _from_boundaries(values: Array, real: Bools) -> tuple[Bools, Bools] | None:
 
 def _from_positions(positions: Array) -> tuple[Bools, Bools]:
     before = moved(positions, -1)
-    starts = (positions < before) | ((positions == 0) & (before == 0))
+    # A document of one token repeats the first position, which may be 2.
+    is_first = (before == 0) | (before == positions[:, :1])
+    starts = (positions < before) | ((positions == before) & is_first)
     if positions.shape[1] > 1 and (positions[:, -1] > positions[:, -2]).all():
         return starts, np.ones_like(starts)
     # Padding that no mask marks shows as positions that stop counting.

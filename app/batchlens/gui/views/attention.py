@@ -103,6 +103,7 @@ class AttentionView(RowView):
         choices.setStretchFactor(self.form, 1)
         self.controls = holder(column(row(self.stepper, 1, self.rows, *zooming), choices))
         self.explanation = shrinkable(label(bold=True))
+        self.measured_explanation = shrinkable(label(bold=True))
         self.code = shrinkable(label())
         self.code.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.code.setAlignment(Qt.AlignmentFlag.AlignTop)
@@ -114,7 +115,7 @@ class AttentionView(RowView):
         pictures.setStretch(1, 1)
         legends = self.legend, self.measured_legend
         parts = self.controls, holder(pictures), *legends, self.code, self.explanation
-        self.setLayout(column(*parts, margin=6))
+        self.setLayout(column(*parts, self.measured_explanation, margin=6))
         self.setFocusProxy(self.grid)
 
         self.attention: RowAttention | None = None
@@ -230,6 +231,7 @@ class AttentionView(RowView):
     def _show_measured(self, is_shown: bool) -> None:
         self.measured_grid.setVisible(is_shown)
         self.measured_legend.setVisible(is_shown)
+        self.measured_explanation.setVisible(is_shown)
 
     def _fit(self, length: int) -> None:
         """The pattern says more than a corner of the values does."""
@@ -300,6 +302,7 @@ class AttentionView(RowView):
     def _show_query(self) -> None:
         attention, step, spot = self.attention, self.document.selection.step, self.grid.spot
         keys_only = MASK_FORMS[self.form.currentIndex()].keys_only
+        self.measured_explanation.clear()
         if attention is None or step is None or step >= attention.length:
             self.grid.show_spot(None)
             self.explanation.setText(
@@ -313,9 +316,8 @@ class AttentionView(RowView):
         else:
             key = spot.column if spot and spot.row == step and spot.column is not None else step
             self.grid.show_spot(Spot(0, step, key))
-            self.explanation.setText(
-                self._explained(attention, step, key) + self._as_measured(attention, step, key)
-            )
+            self.explanation.setText(self._explained(attention, step, key))
+            self.measured_explanation.setText(self._as_measured(attention, step, key))
         if self.measured_grid.panels:
             self.measured_grid.show_spot(None if keys_only else self.grid.spot)
 
@@ -328,7 +330,7 @@ class AttentionView(RowView):
         )
         first, last = changed[0], changed[1] - 1
         keys = f"key {key:,}" if first == last else f"keys {first:,} to {last:,}"
-        return f" With {keys} changed, its output {_DEPENDENCES[found][0]}." if found else ""
+        return f"With {keys} changed, its output {_DEPENDENCES[found][0]}." if found else ""
 
     def _explained(self, attention: RowAttention, query: int, key: int) -> str:
         def called(step: int) -> str:
