@@ -58,7 +58,9 @@ def substituted(pieces: TokenSource, parts: TokenSource) -> TokenSource:
         return TokenSource(parts.codes[pieces.codes], pieces.offsets, parts.tokens)
     codes = np.empty(int(pieces.counts @ sizes), np.uint32)
     offsets = np.zeros_like(pieces.offsets)
-    for start, stop in _runs(pieces.offsets, CHUNK_TOKENS):
+    # In text without spaces, one piece gives thousands of tokens.
+    pieces_at_once = CHUNK_TOKENS * len(pieces.codes) // max(len(codes), len(pieces.codes)) + 1
+    for start, stop in _runs(pieces.offsets, pieces_at_once):
         edges = pieces.offsets[start : stop + 1]
         run = pieces.codes[edges[0] : edges[-1]]
         repeats = sizes.take(run)
