@@ -5,7 +5,7 @@ on most weekends of spring and autumn, so a single match proves little.
 """
 
 import zoneinfo
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Literal
 
@@ -38,7 +38,7 @@ def is_clock_change(before: Ints, after: Ints, step: Array, spans: tuple[Ints, I
     days = np.arange(spans[0].min() - 2 * DAY, spans[1].max() + 3 * DAY, DAY)
     (firsts, lasts), befores, afters = map(np.sort, spans), np.sort(before), np.sort(after)
     best = 0
-    for zone, since, until in _changing_zones(days):
+    for zone, since, until in _changing_zones(days, _zones_changing_near(after[asked])):
         is_near = since.searchsorted(after[asked] + HOUR) > until.searchsorted(after[asked] - HOUR)
         if len(near := asked[is_near]) <= best:
             continue
@@ -51,10 +51,16 @@ def is_clock_change(before: Ints, after: Ints, step: Array, spans: tuple[Ints, I
     return explained
 
 
-def _changing_zones(days: Ints) -> Iterator[tuple[str, Ints, Ints]]:
+def _zones_changing_near(times: Ints) -> Iterator[str]:
+    """Only these can explain a step. Asking about a few days is far quicker than about all."""
+    days = np.unique(np.unique(times // DAY)[:, None] + np.arange(-2, 4)) * DAY
+    return (zone for zone, _, _ in _changing_zones(days, _zone_names()))
+
+
+def _changing_zones(days: Ints, zones: Iterable[str]) -> Iterator[tuple[str, Ints, Ints]]:
     """Each zone, with its wall-clock times on the days before and after each of its changes."""
     instants = pl.Series(days)
-    for zone in _zone_names():
+    for zone in zones:
         try:
             local = instants.cast(pl.Datetime("us", zone)).dt.replace_time_zone(None)
         except pl.exceptions.ComputeError:
