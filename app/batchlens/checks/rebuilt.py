@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from batchlens.checks.blocks import blocks_of
-from batchlens.checks.hashing import SpanHasher, distinct, has_twin
+from batchlens.checks.hashing import SpanHasher, distinct, has_twin, scrambled
 from batchlens.checks.rows import CheckedRows
 from batchlens.checks.stitching import Pieces, stitched
 from batchlens.checks.windows import Thread, WindowColumn, Windows
@@ -23,6 +23,8 @@ _MOST_BYTES, _WAITING_BYTES = 2**28, 2**23
 _SAMPLE_BYTES = 2**23
 _SAFE_OVERLAP, _LEAST_OVERLAP = 32, 3
 _STEPS_COMPARED = 256
+# Shares of the steps that differ from each other. The more do, the fewer match by chance.
+_MANY, _NEARLY_ALL = 0.4, 0.9
 
 
 class Coverage(NamedTuple):
@@ -112,7 +114,7 @@ class Rebuilder:
             for rows in held_out:
                 self._take(Windows.of(rows), is_held_out=True)
             self._stitch(_SAFE_OVERLAP)
-            if _distinct_share(self._pieces[0]) > 0.4:
+            if _distinct_share(self._pieces[0]) > _MANY:
                 self._stitch(_LEAST_OVERLAP)
             self._has_cycle |= _ends_in_a_repeat(self._pieces[0], max(self._width - 1, 1))
             self._series = self._read(self._pieces.pop(), self._first)
@@ -152,45 +154,71 @@ class Rebuilder:
             self.lacks = "a shorter series"
 
     def _read(self, pieces: Pieces, first: Windows) -> RebuiltSeries:
-        values, split, columns = pieces.values, pieces.input_columns, first.columns
-        values[:, self._disputed] = np.nan
-        x, y = first.x, first.y
+        split, columns, x, y = pieces.input_columns, first.columns, first.x, first.y
+        pieces.values[:, self._disputed] = np.nan
+        is_certain = (
+            not (self._has_cycle or self._disputed[split : split + 1].any())
+            and int(pieces.input_sizes.sum()) >= _SAFE_OVERLAP
+            and _distinct_share(pieces) > _NEARLY_ALL
+        )
         thread = Thread.of(x, y)
-        # Targets may begin inside the inputs, to start a decoder. A feature that looks ahead
-        # gives the same impression, but then another input continues in them as they stand.
-        context = thread.first_new or 0
-        if context and _twins(values[:, :split], values[:, split + thread.target]):
-            context = 0
-        values[:, split:] = np.roll(values[:, split:], -context, axis=0)
-        twins = {c: _twins(values[:, :split], values[:, c]) for c in range(split, len(columns))}
-        histories = {c: list(twins[c]) for c in twins if columns[c].role is Role.TARGETS}
-        for later, found in twins.items():
-            for earlier, (slope, level) in found.items():
-                holes = np.isnan(values[:, earlier])
-                values[holes, earlier] = values[holes, later] * slope + level
+        horizon = self._horizon - _drop_context(pieces, thread)
+        twins = _continue_inputs(pieces)
+        histories = {c: found for c, found in twins.items() if columns[c].role is Role.TARGETS}
         marked = [c for c in range(split) if columns[c].name.endswith(TARGET)]
-        horizon = self._horizon - context
+        lead = next(iter([*marked, *histories.get(split + thread.target, ())]), thread.feature)
+        if len(pieces.sizes) > 1 and any(histories.values()):
+            pieces = _joined_by_targets(pieces, lead)
         training, held_out = (
-            Coverage(inputs, ends, _after(ends, horizon) & (np.roll(targets, -context) > 0))
+            Coverage(inputs, ends, _after(ends, horizon) & (targets > 0))
             for inputs, ends, targets in np.split(pieces.counts, 2)
         )
         return RebuiltSeries(
-            values,
+            pieces.values,
             columns,
             split,
-            np.append(pieces.firsts, len(values)),
+            np.append(pieces.firsts, len(pieces.values)),
             training,
             held_out,
             horizon,
             {c: [c] for c in marked} or histories,
-            lead=next(iter([*marked, *histories.get(split + thread.target, ())]), thread.feature),
-            is_target_repeated=y is not None and _is_repeated(x, y),
-            has_cycle=self._has_cycle,
-            is_certain=not self._has_cycle
-            and not self._disputed[split : split + 1].any()
-            and int(pieces.input_sizes.sum()) >= _SAFE_OVERLAP
-            and _distinct_share(pieces) > 0.9,
+            lead,
+            y is not None and _is_repeated(x, y),
+            self._has_cycle,
+            is_certain,
         )
+
+
+def _drop_context(pieces: Pieces, thread: Thread) -> int:
+    """Moves targets that begin inside the inputs, to start a decoder, back by as many steps."""
+    values, split, context = pieces.values, pieces.input_columns, thread.first_new or 0
+    # A feature that looks ahead gives the same impression, beside an input that they continue.
+    if not context or _twins(values[:, :split], values[:, split + thread.target]):
+        return 0
+    values[:, split:] = np.roll(values[:, split:], -context, axis=0)
+    pieces.counts[2::3] = np.roll(pieces.counts[2::3], -context, axis=1)
+    return context
+
+
+def _continue_inputs(pieces: Pieces) -> dict[int, list[int]]:
+    """Fills the inputs from the columns over the horizon. Returns the inputs that each fills."""
+    values, split = pieces.values, pieces.input_columns
+    twins = {c: _twins(values[:, :split], values[:, c]) for c in range(split, values.shape[1])}
+    for later, found in twins.items():
+        for earlier, (slope, level) in found.items():
+            holes = np.isnan(values[:, earlier])
+            values[holes, earlier] = values[holes, later] * slope + level
+    return {later: list(found) for later, found in twins.items()}
+
+
+def _joined_by_targets(pieces: Pieces, lead: int) -> Pieces:
+    """One piece's targets may be the next one's inputs, as at the border of two parts."""
+    by_lead = replace(pieces, keys=scrambled(scrambled(pieces.values[:, lead] + 0.0)))
+    if (share := _distinct_share(by_lead)) <= _MANY:
+        return pieces
+    known = np.add.reduceat(~np.isnan(pieces.values[:, lead]), pieces.firsts, dtype=np.int64)
+    by_lead = replace(by_lead, input_sizes=np.maximum(known, pieces.input_sizes))
+    return stitched(by_lead, [8, _LEAST_OVERLAP] if share > _NEARLY_ALL else [8]).pieces
 
 
 def rebuilt_series(feed: CapturedFeed) -> RebuiltSeries | None:
@@ -210,23 +238,29 @@ def rebuilt_series(feed: CapturedFeed) -> RebuiltSeries | None:
 
 
 def _pieces_of(windows: Windows, is_held_out: bool) -> Pieces:
-    """One for each window, but for the flat ones, which could lie anywhere."""
+    """One for each window that has inputs."""
     (rows, width, split), horizon = windows.past.shape, windows.ahead.shape[1]
     is_real = np.arange(width + horizon) >= width - windows.lengths[:, None]
     changes = (windows.keys[:, 1:] != windows.keys[:, :-1]) & is_real[:, : width - 1]
-    is_kept = changes.any(1) | (windows.lengths == 1)
+    is_flat = ~changes.any(1) & (windows.lengths > 1)
+    # A flat window could lie anywhere, so it gets keys that only its copies in its part share.
+    keys = windows.keys + is_flat[:, None] * scrambled(
+        scrambled(2 * np.arange(width) + is_held_out)
+    )
     values = np.full((rows, width + horizon, split + windows.ahead.shape[2]), np.nan, np.float32)
     values[:, :width, :split], values[:, width:, split:] = windows.past, windows.ahead
+    values[is_flat, width:] = np.nan
     counts = np.zeros((6, rows, width + horizon), np.int8)
     inputs, ends, targets = counts[3:] if is_held_out else counts[:3]
     inputs[:, :width], ends[:, width - 1] = 1, 1
     targets[:, width:] = ~np.isnan(windows.ahead[..., :1]).all(2)
+    is_kept = windows.lengths > 0
     cells, lengths = (is_real & is_kept[:, None]).ravel(), windows.lengths[is_kept]
     kept = slice(None) if cells.all() else cells
     return Pieces(
         lengths + horizon,
         lengths,
-        np.pad(windows.keys, ((0, 0), (0, horizon))).ravel()[kept],
+        np.pad(keys, ((0, 0), (0, horizon))).ravel()[kept],
         values.reshape(len(cells), -1)[kept],
         split,
         counts.reshape(6, -1)[:, kept],
@@ -275,4 +309,5 @@ def _twins(inputs: Array, later: Array) -> dict[int, tuple[float, float]]:
     errors = np.abs(copies - source[:, None] * slopes - levels).max(0)
     rounding = 1e-6 * (np.abs(copies).max(0) + np.abs(slopes) * np.abs(source).max())
     fitting = np.flatnonzero((errors <= rounding) & (np.ptp(copies, axis=0) > 100 * rounding))
-    return {int(column): (slopes[column], levels[column]) for column in fitting}
+    is_same = (copies == source[:, None]).all(0)
+    return {int(c): (1.0, 0.0) if is_same[c] else (slopes[c], levels[c]) for c in fitting}

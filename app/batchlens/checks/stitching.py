@@ -73,8 +73,10 @@ def stitched(pieces: Pieces, overlaps: Sequence[int]) -> Stitched:
     places = spread((sizes.cumsum() - sizes)[owners] + offsets, pieces.sizes)
     total, split, is_input = int(sizes.sum()), pieces.input_columns, pieces.inputs_left > 0
     values = np.full((total, pieces.values.shape[1]), np.nan, np.float32)
-    # Each step is copied once, from the last piece that has it.
-    inputs = _sources(places, is_input, total)
+    # Each step is copied once, from the last piece that has it, and has all of it if one does.
+    is_whole = is_input & ~np.isnan(pieces.values[:, :split].sum(1))
+    inputs = _sources(places, is_whole, total)
+    inputs = np.where(inputs < 0, _sources(places, is_input, total), inputs)
     values[inputs >= 0, :split] = pieces.values[inputs[inputs >= 0], :split]
     if split < values.shape[1]:
         later = _sources(places, ~np.isnan(pieces.values[:, split]), total)

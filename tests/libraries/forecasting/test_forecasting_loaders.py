@@ -130,7 +130,13 @@ def test_roles_of_a_loader_a_list_and_a_recording(library, roles, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "library", [loaders.darts, loaders.neuralforecast, loaders.time_series_library]
+    "library",
+    [
+        loaders.pytorch_forecasting,
+        loaders.darts,
+        loaders.neuralforecast,
+        loaders.time_series_library,
+    ],
 )
 def test_datasets(library):
     for cut, wanted in ((CUT, []), (STEPS, ["split-leak"])):

@@ -102,7 +102,7 @@ class SplitView(View):
     def _show(self, picture: _SplitPicture | None) -> None:
         self.next_button.setVisible(bool(picture and len(picture.leaked)))
         if picture is None:
-            self.caption.setText("The windows are flat, so they cannot be placed in time.")
+            self.caption.setText("The windows hold no steps to place in time.")
             self.plot.show_lanes(TimeAxis(0, 0), [])
             return
         look, self._leaked, self._next = theme(), picture.leaked, 0

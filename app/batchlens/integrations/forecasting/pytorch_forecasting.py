@@ -6,7 +6,7 @@ from batchlens.core.batch import Batch, Field, Role
 from batchlens.core.batch.features import NOT_KNOWN_AHEAD, numbered
 from batchlens.integrations.forecasting.fields import documented, feature_count
 
-TELLTALES = {"0.groups", "0.encoder_cont", "0.decoder_cont", "0.decoder_time_idx"}
+TELLTALES = {"0.groups", "0.encoder_target", "0.target_scale"}
 
 _TARGET_FIELDS = ("0.encoder_target", "0.decoder_target", "1.0")
 _ROLES = {
@@ -18,6 +18,9 @@ _ROLES = {
     "0.decoder_cat": Role.KNOWN,
     "0.decoder_lengths": Role.LENGTHS,
     "0.decoder_time_idx": Role.TIME,
+    # An item has these in place of the encoder's and the decoder's.
+    "0.x_cont": Role.KNOWN,
+    "0.x_cat": Role.KNOWN,
     "0.groups": Role.STATIC,
     "1.0": Role.TARGETS,
 }
@@ -33,14 +36,18 @@ def read(batch: Batch, dataset: object) -> Batch | None:
     for kind, columns in (("cont", listed("reals")), ("cat", listed("flat_categoricals"))):
         names[f"0.encoder_{kind}"] = columns
         # The decoder's tensors hold every column, and the model picks the known ones.
-        names[f"0.decoder_{kind}"] = [
-            name + NOT_KNOWN_AHEAD if name in unknown or not columns else name
-            for name in columns or numbered(feature_count(batch, f"0.decoder_{kind}"))
-        ]
+        for field in (f"0.decoder_{kind}", f"0.x_{kind}"):
+            names[field] = [
+                name + NOT_KNOWN_AHEAD if name in unknown or not columns else name
+                for name in columns or numbered(feature_count(batch, field))
+            ]
     return documented(Batch(tuple(map(_targets_last, batch.fields))), _ROLES, names)
 
 
 def _targets_last(field: Field) -> Field:
     """Several targets come as a list of (batch, length) tensors."""
-    is_list = field.name in (*_TARGET_FIELDS, "0.target_scale") and field.values.ndim == 3
-    return replace(field, values=field.values.transpose(1, 2, 0)) if is_list else field
+    if field.name not in (*_TARGET_FIELDS, "0.target_scale") or field.values.ndim != 3:
+        return field
+    # An item's batch axis was put in front of the list.
+    order = (0, 2, 1) if len(field.values) == 1 else (1, 2, 0)
+    return replace(field, values=field.values.transpose(order))
