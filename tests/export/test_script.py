@@ -89,7 +89,7 @@ def test_text_settings(tmp_path, seed):
         seed,
         examples=["line", "paragraph", "stream"],
         tokenizer=["whitespace", "words", "characters", *map(str, subwords)],
-        vocabulary_order=["code-point", "frequency"],
+        vocabulary_order=["code-point", "frequency", "first-seen"],
         top_k=[None, 4],
         min_count=[1, 40],
         max_length=[None, 1, 7],

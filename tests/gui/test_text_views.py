@@ -30,7 +30,9 @@ def test_the_vocabulary_sorts_searches_and_shows_invisible_characters(driver, co
     header = view.table.horizontalHeader()
     for _ in range(2):
         driver.click(header.viewport(), QPoint(header.sectionViewportPosition(COUNT) + 20, 8))
-    assert listed(view)[:2] == ["wrens", "hunt"]
+    assert listed(view)[:3] == ["<pad>", "<sos>", "<eos>"]
+    assert view.table.texts(1)[2:] == [str(view.built_feed.item_count), "added"]
+    assert [token for token in listed(view) if token[0] != "<"][:2] == ["wrens", "hunt"]
     driver.qtbot.keyClicks(view.search, "WREN")
     driver.settle()
     assert listed(view) == ["wrens", "wrens‹U+200B›"]

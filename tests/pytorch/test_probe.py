@@ -32,6 +32,12 @@ def probe_arrays(tmp_path):
     return run
 
 
+def test_without_other_evidence_the_padding_is_what_the_mask_hides(probe_arrays):
+    result = probe_arrays({"ids": [[7, 8, 9], [3, 2, 0], [5, 0, 0]]}, mask_from="id-zero")
+    assert result.source.real.sum(axis=1).tolist() == [3, 2, 1]
+    assert result.masked.error < 1e-5 < 0.01 < result.unmasked.error
+
+
 @pytest.mark.parametrize("side", ["right", "left"])
 @pytest.mark.parametrize("layer", LAYERS, ids=str)
 def test_a_mask_makes_padding_harmless(layer, side):

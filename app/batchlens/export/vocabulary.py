@@ -7,6 +7,7 @@ import polars as pl
 from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
 from batchlens.core.text.feed import TextFeed
+from batchlens.core.text.vocabulary import Vocabulary
 from batchlens.readers.stored.saving import saving
 from batchlens.readers.stored.vocabularies import save_vocabulary
 
@@ -22,7 +23,9 @@ def save_json(feed: Feed, path: Path) -> None:
         raise InputError(
             "These ids have no text: name --tokenizer, or export their counts as .csv."
         )
-    save_vocabulary(path, _text_feed(feed).tokens_by_id, feed.recipe.tokenizing)
+    text = _text_feed(feed)
+    specials = text.vocabulary.id_of_special if isinstance(text.vocabulary, Vocabulary) else {}
+    save_vocabulary(path, text.tokens_by_id, feed.recipe.tokenizing, specials)
 
 
 def save_csv(feed: Feed, path: Path) -> None:

@@ -13,6 +13,7 @@ from batchlens.core.lexicon import Subwords
 from batchlens.core.recipe import SETTINGS, Recipe
 from batchlens.core.recipe.settings.declaration import Setting
 from batchlens.core.recipe.settings.read_options import ReadOptions
+from batchlens.core.recipe.settings.text import Tokenizing
 from batchlens.core.recipe.stages import Stages
 from batchlens.readers.batches import holds_batches, open_batches
 from batchlens.readers.file_changes import FileStamp, file_stamp, refusing_changes
@@ -213,10 +214,14 @@ class Opener:
             return recipe, subwords
         if subwords is not None:
             raise InputError("A subword tokenizer has its own vocabulary: drop --vocabulary-from.")
-        path = Path(other)
+        path, stages = Path(other), self._vocabulary_stages
+        specials = recipe.vocabulary.special_names
         if document_format(path) != "vocabulary":
-            return recipe, self._text_of(path, recipe).vocabulary
-        saved = self._vocabulary_stages.run(_read_vocabulary, path, file_stamp(path))
+            plain = stages.run(_read_plain_vocabulary, path, file_stamp(path), recipe.tokenizing)
+            if plain is None:
+                return recipe, self._text_of(path, recipe).vocabulary
+            return recipe, stages.run(type(plain).with_specials, plain, specials)
+        saved = stages.run(_read_vocabulary, path, file_stamp(path))
         # The ids only mean anything for text split as the saved vocabulary's was.
         tokenizer = recipe.tokenizing.tokenizer
         if tokenizer not in (None, saved.tokenizing.tokenizer):
@@ -226,7 +231,7 @@ class Opener:
             )
         lowercase = saved.tokenizing.lowercase or recipe.tokenizing.lowercase
         recipe = recipe.changed(tokenizer=saved.tokenizing.tokenizer, lowercase=lowercase)
-        return recipe, saved.vocabulary
+        return recipe, stages.run(type(saved.vocabulary).with_specials, saved.vocabulary, specials)
 
     def _text_of(self, path: Path, recipe: Recipe) -> "TextFeed":
         """The whole of another corpus, split and counted by the same rules."""
@@ -295,3 +300,11 @@ def _read_vocabulary(path: Path, _stamp: FileStamp) -> "SavedVocabulary":
     from batchlens.readers.stored.vocabularies import read_vocabulary
 
     return read_vocabulary(path)
+
+
+def _read_plain_vocabulary(
+    path: Path, _stamp: FileStamp, tokenizing: Tokenizing
+) -> "Vocabulary | None":
+    from batchlens.readers.plain_vocabulary import read_plain_vocabulary
+
+    return read_plain_vocabulary(path, tokenizing)

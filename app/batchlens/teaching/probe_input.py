@@ -7,6 +7,7 @@ import numpy as np
 from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.batch import Field, Role
 from batchlens.core.batch.steps import (
+    Evidence,
     by_step,
     equals_in_every_feature,
     find_real_steps,
@@ -55,7 +56,11 @@ def probe_input(feed: Feed, batch_index: int) -> ProbeInput:
     values = by_step(field)[:MOST_ROWS]
     if field.role is not Role.IDS or values.dtype.kind == "f" or values.ndim > 2:
         values = values.reshape(*values.shape[:2], -1)
-    real = find_real_steps(batch, field, feed.facts)[0][:MOST_ROWS]
+    real, evidence = find_real_steps(batch, field, feed.facts)
+    real = real[:MOST_ROWS]
+    if evidence is Evidence.NONE and feed.built is None:
+        # Nothing else says where the padding is, so it is what the chosen mask hides.
+        real = _mask(values, real, probing)
     if feed.recipe.columns.fill == "mask" and (observed := batch.named("x_mask")):
         real = real & by_step(observed)[:MOST_ROWS].any(axis=2)
     steps = _kept_steps(real, probing)

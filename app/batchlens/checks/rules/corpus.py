@@ -13,7 +13,6 @@ from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.text.corpus import UNSPACED_SCRIPTS
 from batchlens.core.text.feed import TextFeed
 from batchlens.core.text.padding import RowFormat
-from batchlens.core.text.vocabulary import SPECIAL_TOKENS, UNKNOWN
 from batchlens.core.wording import counted, percent, visible
 
 _HARMFUL_LOSS = 0.1
@@ -54,13 +53,13 @@ def special_token_in_text(feed: TextFeed) -> Finding | None:
     if feed.subwords is not None:
         return None
     # A literal <unk> is how corpora such as the Penn Treebank mark rare words.
-    literal = {code: i for code, i in feed.census.special_ids.items() if i != UNKNOWN}
+    literal = {code: i for code, i in feed.census.special_ids.items() if i != feed.specials.unknown}
     if not literal:
         return None
     marked = np.zeros(len(feed.id_of_code), bool)
     marked[list(literal)] = True
     listed = ", ".join(
-        f"{SPECIAL_TOKENS[token_id]} {counted(int(feed.tokenized.counts[code]), 'time')}"
+        f"{feed.tokens_by_id[token_id]} {counted(int(feed.tokenized.counts[code]), 'time')}"
         for code, token_id in literal.items()
     )
     return Finding(
@@ -74,7 +73,7 @@ def special_token_in_text(feed: TextFeed) -> Finding | None:
     )
 
 
-@feed_rule(Kind.TEXT, "truncation")
+@feed_rule(Kind.TEXT, "truncation", explained_by=("answers-cut",))
 def truncation(feed: TextFeed) -> Finding | None:
     if not feed.cut_count:
         return None

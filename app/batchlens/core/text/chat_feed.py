@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from batchlens.core.arrays import CACHED_ROWS, Array, Ints
 from batchlens.core.batch import Axis, Batch, Field, Role
@@ -30,7 +29,7 @@ from batchlens.core.text.packed_feed import pack_feed
 from batchlens.core.text.padding import RowFormat
 from batchlens.core.text.rows import RowSpans
 from batchlens.core.text.token_source import TokenField, TokenSource
-from batchlens.core.text.vocabulary import SPECIAL_TOKENS, Vocabulary
+from batchlens.core.text.vocabulary import Vocabulary, specials_alone
 
 # For a tokenizer with no template. Chats get a line for each turn, and other records their texts.
 _PLAIN_TEXTS = """\
@@ -56,7 +55,6 @@ _PLAIN_TURNS = """\
     {%- endfor %}
 {%- endfor %}
 {{- "\\nassistant:" if add_generation_prompt }}"""
-_BUILT_IN_FORMAT = chat_format_of(Vocabulary(pl.Series(SPECIAL_TOKENS)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,7 +173,7 @@ def build_chat_feed(
 ) -> TextFeed:
     """`source` is the Jinja of a template that takes the place of the tokenizer's."""
     subwords = None if isinstance(given, Vocabulary) else given
-    format = _BUILT_IN_FORMAT if subwords is None else chat_format_of(subwords)
+    format = chat_format_of(specials_alone(recipe.vocabulary) if given is None else given)
     own = None if recipe.chatting.chat_template == "none" else ChatTemplate.of(format, source)
     plain = ChatTemplate(
         _PLAIN_TURNS if chats.has_turns else _PLAIN_TEXTS, (*format.tokens.items(),)

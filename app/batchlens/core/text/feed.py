@@ -20,7 +20,7 @@ from batchlens.core.order.epoch import Epoch, plan_epoch
 from batchlens.core.order.splits import require_part
 from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.settings.declaration import Kind
-from batchlens.core.recipe.settings.text import BUILT_IN_TOKENIZERS, Tokenizing
+from batchlens.core.recipe.settings.text import BUILT_IN_TOKENIZERS, SPECIALS, Tokenizing
 from batchlens.core.recipe.stages import Stages
 from batchlens.core.runtime.progress import report_progress
 from batchlens.core.source_notes import SourceNotes
@@ -31,14 +31,7 @@ from batchlens.core.text.padding import RowFormat, pad_batches
 from batchlens.core.text.rows import RowSpans, TextParts, split_examples, split_stream
 from batchlens.core.text.token_source import TokenField, TokenSource
 from batchlens.core.text.tokenizers import split_texts, token_spans, tokenize
-from batchlens.core.text.vocabulary import (
-    END,
-    PAD,
-    START,
-    TokenCounts,
-    Vocabulary,
-    build_vocabulary,
-)
+from batchlens.core.text.vocabulary import TokenCounts, Vocabulary, build_vocabulary, specials_alone
 from batchlens.core.wording import counted
 
 if TYPE_CHECKING:
@@ -386,6 +379,7 @@ class TextFeed(BuiltFeed):
             **self.notes.choices(),
             "part": tuple(self.parts.rows),
             "tokenizer": BUILT_IN_TOKENIZERS,
+            "specials": SPECIALS,
         }
 
     def unused_settings(self) -> frozenset[str]:
@@ -393,7 +387,10 @@ class TextFeed(BuiltFeed):
         is_saved = isinstance(self.vocabulary, Vocabulary) and not self.vocabulary.is_counted
         unused = {
             "vocabulary_order top_k min_count": subwords or is_saved,
-            "vocabulary_from": subwords,
+            "vocabulary_from specials": subwords,
+            # Turning off a token that is not there is harmless.
+            "sos": not subwords and self.specials.start is None and rules.sos,
+            "eos": not subwords and not self.specials.end and rules.eos,
             "keep_eos": not self.frame.suffix or rules.cut_side == "left",
             "split split_seed": self.notes.parts,
             "sos eos cut_side split_seed group_by_length pack": is_stream,
@@ -417,9 +414,8 @@ def build_text_feed(
         if isinstance(data, Corpus)
         else data
     )
-    frame = _frame(recipe, subwords, source.is_stream)
     if source.is_stream:
-        block = frame.rules.max_length or DEFAULT_BLOCK
+        block = recipe.padding.max_length or DEFAULT_BLOCK
         parts = stages.run(split_stream, source, splitting.split, block)
     else:
         parts = stages.run(split_examples, source, splitting.split, splitting.split_seed)
@@ -433,15 +429,17 @@ def build_text_feed(
             [whole] if splitting.split else [],
         )
     report_progress("Building the vocabulary")
-    census = stages.run(TokenCounts, parts)
+    rules = recipe.vocabulary
+    reserved = (given if isinstance(given, Vocabulary) else specials_alone(rules)).reserved
+    census = stages.run(TokenCounts, parts, reserved)
     vocabulary: Vocabulary | Subwords
     if given is None:
-        rules = recipe.vocabulary
         vocabulary, id_of_code = stages.run(
             build_vocabulary, census, rules, joiner(recipe.tokenizing)
         )
     else:
         vocabulary, id_of_code = given, stages.run(_ids_in, given, source)
+    frame = _frame(recipe, vocabulary, source.is_stream)
     corpus = None if source.is_stream else source.corpus
     classes = None if corpus is None else stages.run(number_classes, corpus)
     kept = stages.run(RowFormat.kept_lengths, frame, lengths)
@@ -463,16 +461,14 @@ def _ids_in(given: Vocabulary | Subwords, source: TokenSource) -> Ints:
     return np.arange(len(source.tokens))
 
 
-def _frame(recipe: Recipe, subwords: Subwords | None, is_stream: bool) -> RowFormat:
-    rules = recipe.padding
-    prefix: tuple[int, ...] = (START,)
-    suffix: tuple[int, ...] = (END,)
-    pad = PAD
-    if subwords is not None:
-        specials = subwords.specials
-        prefix, suffix = subwords.prefix, subwords.suffix or specials.end[:1]
-        # GPT-2 and its kin have no pad token; their users pad with the end token.
-        pad = next(i for i in (specials.pad, *specials.end, PAD) if i is not None)
+def _frame(recipe: Recipe, vocabulary: Vocabulary | Subwords, is_stream: bool) -> RowFormat:
+    rules, specials = recipe.padding, vocabulary.specials
+    prefix: tuple[int, ...] = () if specials.start is None else (specials.start,)
+    suffix = specials.end[:1]
+    if not isinstance(vocabulary, Vocabulary):
+        prefix, suffix = vocabulary.prefix, vocabulary.suffix or suffix
+    # GPT-2 and its kin have no pad token; their users pad with the end token.
+    pad = next(i for i in (specials.pad, *specials.end, 0) if i is not None)
     if is_stream:
         return RowFormat(
             (), (), pad, dataclasses.replace(rules, max_length=rules.max_length or DEFAULT_BLOCK)

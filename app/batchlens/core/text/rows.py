@@ -38,11 +38,11 @@ class TextParts:
         source = self.source
         # The training part is the largest, so it is found by subtraction and not counted again.
         counts: dict[Part, Ints] = {
-            part: source.count(self._codes(part)) for part in self.rows if part != "train"
+            part: source.count(self.codes_of(part)) for part in self.rows if part != "train"
         }
         return {"train": source.counts - sum(counts.values()), **counts}
 
-    def _codes(self, part: Part) -> Ints:
+    def codes_of(self, part: Part) -> Ints:
         codes, rows = self.source.codes, self.rows[part]
         if self.stretches is not None:
             return codes[self.stretches[part].start : self.stretches[part].stop]

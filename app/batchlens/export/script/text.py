@@ -9,7 +9,6 @@ from batchlens.core.text.classes import IGNORED_TARGET
 from batchlens.core.text.feed import TextFeed
 from batchlens.core.text.padding import RowFormat
 from batchlens.core.text.tokenizers import PATTERNS
-from batchlens.core.text.vocabulary import SPECIAL_TOKENS, UNKNOWN
 from batchlens.export.script.chats import write_answers, write_chats
 from batchlens.export.script.corpus import write_corpus
 from batchlens.export.script.draft import Code, Draft
@@ -168,21 +167,31 @@ def _vocabulary(draft: Draft, feed: TextFeed) -> Code:
     counted = f"token for row in {_in_part(feed, 'rows', literal('train'))} for token in row"
     if feed.corpus.is_stream:
         counted = _in_part(feed, "stream", literal("train"))
-    code += [f"SPECIALS = {literal(list(SPECIAL_TOKENS))}", f"counts = Counter({counted})"]
-    code.append("known = sorted(set(counts) - set(SPECIALS))")
+    specials = [token for token, _ in feed.census.reserved]
+    code += [f"SPECIALS = {literal(specials)}", f"counts = Counter({counted})"]
+    in_order = "known = [token for token in counts if token {}]  # as first seen"
+    is_first_seen = rules.vocabulary_order == "first-seen"
+    if is_first_seen and rules.top_k is None:
+        code.append(in_order.format("not in SPECIALS"))
+    else:
+        code.append("known = sorted(set(counts) - set(SPECIALS))")
     if rules.min_count > 1:
         code.append(f"known = [token for token in known if counts[token] >= {rules.min_count}]")
     if rules.top_k is not None or rules.vocabulary_order == "frequency":
         top = "" if rules.top_k is None else f"[:{rules.top_k}]"
         known = f"sorted(known, key=counts.get, reverse=True){top}"
-        code.append(
-            f"known = {known if rules.vocabulary_order == 'frequency' else f'sorted({known})'}"
-        )
+        if is_first_seen:
+            code += [f"kept = set({known})", in_order.format("in kept")]
+        else:
+            is_by_count = rules.vocabulary_order == "frequency"
+            code.append(f"known = {known if is_by_count else f'sorted({known})'}")
     return [*code, "vocabulary = SPECIALS + known"]
 
 
 def _as_ids(feed: TextFeed, tokens: str) -> str:
-    return tokens if feed.subwords else f"[id_of.get(token, {UNKNOWN}) for token in {tokens}]"
+    unknown = feed.specials.unknown
+    each = "id_of[token]" if unknown is None else f"id_of.get(token, {unknown})"
+    return tokens if feed.subwords else f"[{each} for token in {tokens}]"
 
 
 def _framed(frame: RowFormat) -> str:
@@ -206,7 +215,8 @@ def _examples(feed: TextFeed) -> Code:
     row, labelled = _framed(feed.frame), feed.classes is not None
     fields = ["rows", "labels"] if labelled else ["rows"]
     label = ', "labels": self.labels[index]' if labelled else ""
-    remark = "" if feed.subwords else f"  # {UNKNOWN} is <unk>"
+    unknown = feed.specials.unknown
+    remark = "" if feed.subwords or unknown is None else f"  # {unknown} is <unk>"
     return [
         "class Examples(Dataset):",
         f"    def __init__(self, {', '.join(fields)}):",

@@ -8,6 +8,7 @@ import pyqtgraph as pg
 from PySide6.QtWidgets import QLineEdit
 
 from batchlens.core.arrays import Ints
+from batchlens.core.errors import InputError
 from batchlens.core.text.feed import TextFeed
 from batchlens.core.text.padding import pad_batches
 from batchlens.core.wording import counted, percent, visible
@@ -51,15 +52,20 @@ class Sentence:
     own_ids: list[int]
     ids: Ints
     mask: Ints
+    # Why the sentence has no ids.
+    refusal: str = ""
 
     @classmethod
     def of(cls, feed: TextFeed, text: str) -> "Sentence":
-        tokens, own_ids = feed.encode(text)
+        try:
+            (tokens, own_ids), refusal = feed.encode(text), ""
+        except InputError as error:
+            tokens, own_ids, refusal = [], [], str(error)
         # The extra id keeps an empty sentence from being an empty array to take from.
         lookup = np.array([*own_ids, 0])
         whole = np.array([0]), np.array([len(own_ids)]), np.array([0, 1])
         ((ids, mask),) = pad_batches(np.arange(len(lookup)), lookup, *whole, feed.frame)
-        return cls(tokens, own_ids, ids, mask)
+        return cls(tokens, own_ids, ids, mask, refusal)
 
 
 class EncodingView(View):
@@ -117,7 +123,8 @@ class EncodingView(View):
     def _show_sentence(self, sentence: Sentence) -> None:
         feed, self._encoded = self._feed, sentence
         real = sentence.mask.astype(bool)
-        self.tokens.setText("Tokens:  " + "  |  ".join(map(visible, sentence.tokens[:200])))
+        tokens = "Tokens:  " + "  |  ".join(map(visible, sentence.tokens[:200]))
+        self.tokens.setText(sentence.refusal or tokens)
         cut = feed.frame.full_lengths(np.array([len(sentence.tokens)])) - real.sum()
         details = {"real": real[:, None], "cut": cut, "cut_side": feed.frame.rules.cut_side}
         cells = token_cells(

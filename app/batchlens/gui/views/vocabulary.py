@@ -129,6 +129,8 @@ class VocabularyView(View):
         self._listing = listing
         self.table.show_rows(listing.columns(), len(listing.order))
         total = counted(len(listing.tokens), "lost token" if self.which.currentIndex() else "id")
+        if not self.which.currentIndex() and not self.search.text():
+            total += f", {len(listing.specials.all):,} of them special"
         self.summary.setText(f"{len(listing.order):,} of {total}" if self.search.text() else total)
         self.show_selection()
 
@@ -160,7 +162,8 @@ class VocabularyView(View):
         is_own = (
             self._feed.subwords is None and self._feed.recipe.vocabulary.vocabulary_from is None
         )
-        self.marker = Marker(np.log10(kept), (0, np.log10(largest)), movable=is_own)
+        can_lose = is_own and self._feed.specials.unknown is not None
+        self.marker = Marker(np.log10(kept), (0, np.log10(largest)), movable=can_lose)
         self.marker.sigDragged.connect(lambda: self._tell_coverage(self._marked_size()))
         self.marker.sigPositionChangeFinished.connect(self._apply_marker)
         self.chart.addItem(self.marker)

@@ -1,11 +1,13 @@
 """From text to padded rows of ids."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from batchlens.core.recipe.settings.declaration import Kind, setting
 
 BUILT_IN_TOKENIZERS = ("whitespace", "words", "characters")
+Special = Literal["pad", "unk", "sos", "eos", "none"]
+SPECIALS: tuple[Special, ...] = get_args(Special)[:-1]
 TrainOn = Literal["answers", "last-answer", "all"]
 
 
@@ -22,7 +24,7 @@ class Tokenizing:
         unset="none",
         is_path=True,
     )
-    lowercase: bool = setting(False, "Lower-case", "lower-case the text before splitting it")
+    lowercase: bool = setting(False, "Lowercase", "lower-case the text before splitting it")
 
     @property
     def is_subword(self) -> bool:
@@ -58,20 +60,34 @@ class VocabularyRules:
     TITLE = "Vocabulary"
     KINDS = (Kind.TEXT,)
 
-    vocabulary_order: Literal["code-point", "frequency"] = setting(
-        "code-point", "Order", "the order of the ids after the four special tokens"
+    specials: tuple[Special, ...] = setting(
+        SPECIALS,
+        "Special tokens",
+        "which special tokens exist, in the order of their ids: some of pad,unk,sos,eos, or none",
+        unset="none",
+        is_rare=True,
+    )
+    vocabulary_order: Literal["code-point", "frequency", "first-seen"] = setting(
+        "code-point", "Sort ids by", "the order of the ids after the special tokens"
     )
     top_k: int | None = setting(
-        None, "Top K", "keep only the K commonest tokens", unset="all", minimum=1
+        None, "Max size", "keep only the K commonest tokens", unset="all", minimum=1
     )
-    min_count: int = setting(1, "Min count", "drop tokens seen fewer times", minimum=1)
+    min_count: int = setting(
+        1, "Min frequency", "drop tokens seen fewer times", minimum=1, is_rare=True
+    )
     vocabulary_from: str | None = setting(
         None,
-        "From",
-        "build the vocabulary from another corpus, or load a saved one",
+        "Built from",
+        'build the vocabulary from another corpus, or load a saved one or a {"token": id} file',
         unset="training part",
         is_path=True,
+        is_rare=True,
     )
+
+    @property
+    def special_names(self) -> tuple[str, ...]:
+        return tuple(name for name in dict.fromkeys(self.specials) if name != "none")
 
 
 @dataclass(frozen=True)
@@ -90,7 +106,7 @@ class Padding:
     )
     pack: Literal["none", "wrapped", "best-fit"] = setting(
         "none",
-        "Pack",
+        "Packing",
         "fill rows of the max length with examples: end to end (wrapped), or whole (best-fit)",
     )
     pad_to: Literal["max-length", "longest"] = setting(
@@ -100,18 +116,18 @@ class Padding:
         shown_if=lambda padding: padding.max_length is not None or padding.pack != "none",
     )
     pad_multiple: int = setting(
-        1, "Multiple of", "round the padded length up to a multiple", minimum=1
+        1, "Pad to multiple of", "round the padded length up to a multiple", minimum=1, is_rare=True
     )
-    pad_side: Literal["right", "left"] = setting("right", "Pad side", "where padding goes")
+    pad_side: Literal["right", "left"] = setting("right", "Padding side", "where padding goes")
     cut_side: Literal["right", "left"] = setting(
         "right",
-        "Cut side",
+        "Truncation side",
         "which end of a long row is lost",
         shown_if=lambda padding: padding.cuts_rows,
     )
     keep_eos: bool = setting(
         False,
-        "Keep <eos> when cutting",
+        "Keep <eos> when truncating",
         "end a cut row with the end token",
         shown_if=lambda padding: padding.cuts_rows,
     )

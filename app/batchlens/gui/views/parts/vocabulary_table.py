@@ -1,5 +1,6 @@
 """The vocabulary as a table. Sorting and searching make an index array, off the GUI thread."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,8 @@ class Listing:
     tokens: pl.Series
     ids: Ints
     counts: Ints
+    # How much of each count the feed adds to the text: start and end tokens, and padding.
+    added: Ints
     total: int
     specials: SpecialIds
     # Which entries are listed, in order.
@@ -49,7 +52,11 @@ class Listing:
         return [f"{count:,}" for count in self.counts[self.order[rows.start : rows.stop]]]
 
     def _shares(self, rows: range) -> list[str]:
-        return [self._share(count) for count in self.counts[self.order[rows.start : rows.stop]]]
+        entries = self.order[rows.start : rows.stop]
+        return [
+            "added" if added and added == count else self._share(count - added)
+            for count, added in zip(self.counts[entries], self.added[entries], strict=True)
+        ]
 
     def _share(self, count: int) -> str:
         # Enough decimals for a token that is seen once, up to four.
@@ -62,9 +69,12 @@ def list_tokens(feed: TextFeed, of_lost: bool, search: str, by: int, descending:
         codes = np.flatnonzero(feed.lost_codes & (feed.tokenized.counts > 0))
         tokens, ids = feed.tokenized.tokens.gather(codes), feed.id_of_code[codes]
         counts, total = feed.tokenized.counts[codes], len(feed.tokenized.codes)
+        added = np.zeros_like(counts)
     else:
         tokens, counts = feed.tokens_by_id, feed.counts_by_id
         ids, total = np.arange(len(tokens)), int(counts.sum())
+        added = _added_counts(feed, len(tokens))
+        counts = counts + added
     order: Ints = np.arange(len(tokens))
     if search:
         matches = tokens.str.contains(f"(?i){pl.escape_regex(search)}").to_numpy()
@@ -76,4 +86,19 @@ def list_tokens(feed: TextFeed, of_lost: bool, search: str, by: int, descending:
         order = order[keys.arg_sort(descending=descending).to_numpy()]
     elif descending:
         order = order[::-1]
-    return Listing(tokens, ids, counts, max(total, 1), feed.specials, order)
+    return Listing(tokens, ids, counts, added, max(total, 1), feed.specials, order)
+
+
+def _added_counts(feed: TextFeed, size: int) -> Ints:
+    """By id, in the training part. Only the part on show has batches, and so padding."""
+    rows, counts = feed.unpacked, Counter[int]()
+    sides = len(feed.batch(0).texts()) if feed.batch_count else 1
+    for token_id in (*rows.frame.prefix, *rows.frame.suffix):
+        counts[token_id] += len(rows.parts.rows["train"].starts) * sides
+    is_countable = feed.recipe.splitting.part == "train" and not feed.has_stored_ids
+    if is_countable and (by_length := feed.rows_by_length) is not None:
+        counts[feed.frame.pad_id] += feed.cell_count - int(by_length @ np.arange(len(by_length)))
+    added = np.zeros(size, np.int64)
+    for token_id, count in counts.items():
+        added[token_id : token_id + 1] = count
+    return added
