@@ -1,4 +1,4 @@
-"""`check(trainer)` alone, on real trainers. The faults follow the public reports that they name."""
+"""`check(trainer)` alone, on real trainers. Faults that follow a public report name it."""
 
 import os
 import socket
@@ -216,7 +216,7 @@ FAULTY = {
         lambda: language_model(model(vocab_size=SIZE - 9)),
     ),
     "labels shifted in the data too": ("label-shift", lambda: preshifted(model())),
-    "the collator replaces the labels (transformers#26357)": ("labels-overwritten", relabelled),
+    "the collator replaces the labels": ("labels-overwritten", relabelled),
     "more classes than the head has": (
         "label-out-of-range",
         lambda: trainer(
@@ -260,7 +260,7 @@ FAULTY = {
         lambda: of_trl("SFT", conversations(), model(max_position_embeddings=16)),
     ),
     "prompts beyond the context": ("too-long-for-model", lambda: grpo(max_position_embeddings=8)),
-    "another tokenizer's ids (axolotl#1265)": (
+    "another tokenizer's ids": (
         "wrong-tokenizer",
         lambda: pretrained(renumbered=True),
     ),
