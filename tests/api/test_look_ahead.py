@@ -134,3 +134,17 @@ def test_a_random_column_is_said_to_be_unchecked():
 def test_refusals(source, prepare, cause):
     with pytest.raises(InputError, match=cause):
         batchlens.check(source(), prepare=prepare)
+
+
+def test_columns_of_any_type():
+    random = np.random.default_rng(0)
+    mixed = frame().assign(
+        sky=pd.Categorical(random.choice(["sun", "rain"], STEPS)),
+        is_open=random.random(STEPS) < 0.5,
+        queue=pd.array(random.integers(0, 9, STEPS), dtype="Int8"),
+    )
+    mixed.loc[50:51, ["sky", "queue"]] = None
+    assert look_ahead(mixed, lambda f: pd.get_dummies(f.ffill())) is None
+    message = look_ahead(mixed, lambda f: f.bfill())
+    assert "'sky' looks" in message
+    assert "'queue' looks" in message

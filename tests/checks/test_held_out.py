@@ -193,3 +193,12 @@ def test_a_scaler_for_each_series(scaler):
         parts = [split_by_time(scaler(series[:fitted], series), 150) for series in panel]
         train, held_out = map(list, zip(*parts, strict=True))
         assert alarms(train, held_out=held_out) == wanted
+
+
+@pytest.mark.parametrize("scaler", SHARED_SCALERS.values(), ids=SHARED_SCALERS)
+def test_the_one_held_out_window_looks_back_at_rows_that_training_missed(scaler):
+    series = walk(206, 1) + np.arange(206)[:, None] * 3
+    for fitted, wanted in ((200, []), (206, ["scaler-leak"])):
+        scaled = scaler(series[:fitted], series)
+        train, held_out = windows(scaled[:196], 40, 6), windows(scaled[160:], 40, 6)
+        assert alarms(train, held_out=held_out) == wanted

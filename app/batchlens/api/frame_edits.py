@@ -125,16 +125,16 @@ def _taken(column: Any, rows: Ints) -> Any:
 
 
 def _with_values(column: Any, rows: Ints, values: Floats) -> Any:
-    dtype: Any = to_polars(column)[:, -1].dtype
-    new = pl.Series(values)
-    if dtype.is_integer():
-        new = new.ceil().clip(upper_bound=pl.select(dtype.max()).item() // 2)
-    if isinstance(column, pl.Series):
-        return column.clone().scatter(rows, new.cast(dtype))
-    if str(column.dtype) == "category":
+    is_polars = isinstance(column, pl.Series)
+    dtype = column.drop_nulls().to_numpy().dtype if is_polars else column.dropna().to_numpy().dtype
+    if dtype.kind not in "iuf" or str(column.dtype) == "category":
         return column
+    if dtype.kind != "f":
+        values = np.ceil(values).clip(np.iinfo(dtype).min // 2, np.iinfo(dtype).max // 2)
+    if is_polars:
+        return column.clone().scatter(rows, pl.Series(values.astype(dtype)))
     column = column.copy()
-    column.iloc[rows] = new.cast(dtype).to_numpy()
+    column.iloc[rows] = values.astype(dtype)
     return column
 
 

@@ -75,6 +75,16 @@ class RebuiltSeries:
         return self.held_out.targets if self.horizon else self.held_out.ends > 0
 
     @cached_property
+    def training_rows(self) -> Bools:
+        """With those that the training windows missed, and the first held-out ones look back at."""
+        if not self.horizon:
+            return self.training.steps
+        sizes, so_far = np.diff(self.edges), np.append(0, self.scored.cumsum())
+        is_earlier = so_far[1:] == so_far[self.edges[:-1]].repeat(sizes)
+        is_looked_at = is_earlier & self.has_both_parts.repeat(sizes) & self.held_out.steps
+        return np.asarray(self.training.steps | is_looked_at)
+
+    @cached_property
     def leaked(self) -> Bools:
         return self.scored & self.training.steps
 

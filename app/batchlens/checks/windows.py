@@ -95,7 +95,8 @@ class WindowColumn(NamedTuple):
     is_alone: bool
 
     def __str__(self) -> str:
-        which = repr(self.name.removesuffix(TARGET)) if self.name else f"feature {self.feature}"
+        name, number = self.name.removesuffix(TARGET), f"feature {self.feature}"
+        which = number if name in ("", number) else repr(name)
         return called(self.field) + ("" if self.is_alone and not self.name else f" ({which})")
 
 

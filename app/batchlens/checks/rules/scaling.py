@@ -78,7 +78,7 @@ def _standardised_together(series: RebuiltSeries) -> tuple[int | None, str] | No
     readings = [
         [Moments.of(values, weights, firsts) for weights in pair]
         for pair in (
-            (training.steps, training.steps | held_out.steps),
+            (series.training_rows, training.steps | held_out.steps),
             (training.inputs > 0, training.inputs + held_out.inputs > 0),
             (training.inputs, training.inputs + held_out.inputs),
         )
@@ -105,7 +105,7 @@ def _standardised_together(series: RebuiltSeries) -> tuple[int | None, str] | No
 
 
 def _ranged_together(series: RebuiltSeries) -> tuple[int | None, str] | None:
-    values, training, held_out = series.values, series.training.steps, series.held_out
+    values, training, held_out = series.values, series.training_rows, series.held_out
     lead, split = series.lead, series.input_columns
     # Flags and calendar columns reach 0 and 1 by design, and seldom change.
     steps = np.abs(np.diff(values[:, :split], axis=0))
@@ -134,7 +134,7 @@ def _ranged_in_each_series(series: RebuiltSeries) -> tuple[int, str] | None:
     column, firsts = series.values[:, series.lead], series.edges[:-1]
     together, alone = (
         off_range(values, firsts)[series.has_both_parts]
-        for values in (column, np.where(series.training.steps, column, np.nan))
+        for values in (column, np.where(series.training_rows, column, np.nan))
     )
     is_scaled = len(together) > 1 and (together < _EXACT / 100).all()
     if is_scaled and (alone > INEXACT).any() and (column % 1 > 0).any():
