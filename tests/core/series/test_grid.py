@@ -162,3 +162,30 @@ def test_a_quantity_read_twice_at_one_time_is_a_repeat(tmp_path):
 def test_refusals(options, words):
     with pytest.raises(InputError, match=words):
         feed_of(table(hours(range(400))), **options)
+
+
+@pytest.mark.parametrize("repeats", ["allow", "sum"])
+def test_a_pivoted_quantity_without_a_row_sums_to_zero(repeats):
+    sales = events(0, "h").assign(a=lambda frame: frame["b"].abs()).drop(columns="b")
+    series = table(sales["time"], list(sales["site"]), a=sales["a"])
+    feed = feed_of(series, pivot="series", repeats=repeats, resample="1w", aggregate="sum")
+    hourly = feed_of(series, pivot="series", repeats=repeats, resample="1h", aggregate="sum")
+    wanted = sales.pivot_table("a", "time", "site", "sum").resample("1h").sum()
+    for site in ("east", "west"):
+        np.testing.assert_allclose(hourly.prepared.final.table.columns[site][:], wanted[site])
+        assert feed.prepared.final.table.columns[site][:].sum() == pytest.approx(wanted[site].sum())
+
+
+def test_an_absent_step_among_plans_is_no_sale_of_zero():
+    nan = np.nan
+    series = table(
+        hours([0, 1, 3, 4, 5, 7]), units=[2, 5, 3, 4, nan, nan], offer=[0, 1, 0, 1, 1, 1]
+    )
+    options = {"resample": "1h", "aggregate": "sum", "target": "units", "known": "offer"}
+    feed = feed_of(series, window=2, horizon=3, latest=True, **options)
+    np.testing.assert_equal(
+        feed.prepared.final.table.columns["units"][:], [2, 5, 0, 3, 4, nan, nan, nan]
+    )
+    latest = feed.gather(np.array([0]))
+    assert latest.named("x").values[0, :, 0].tolist() == [3, 4]
+    assert latest.named("x_future").values.ravel().tolist() == [1, 0, 1]

@@ -14,6 +14,10 @@ _NAMES_LISTED = 4
 def both_lines(timeline: Timeline, row: int) -> str:
     name = timeline.group_name(timeline.group_of(row))
     lines = f"lines {timeline.line(row - 1):,} and {timeline.line(row):,}"
+    if file := timeline.file_of(row):
+        is_same = file == timeline.file_of(row - 1)
+        apart = f"{timeline.line_text(row - 1)} and {timeline.line_text(row)}"
+        lines = f"{lines} of {file}" if is_same else apart
     return f"series {name!r}, {lines}" if name else lines
 
 

@@ -157,7 +157,7 @@ def reordered(feed: SeriesFeed) -> Iterator[Finding]:
     yield Finding(
         "time-reordered",
         Severity.NOTE,
-        f"{what}, first at line {timeline.line(int(rows[0])):,}. "
+        f"{what}, first at {timeline.line_text(int(rows[0]))}. "
         "The rows were put in time order, which costs no windows.",
         "Code that reads the file in its own order would predict the past from the future.",
         "Sort by time in any other code that reads this file.",

@@ -9,7 +9,7 @@ from batchlens.core.arrays import Floats
 from batchlens.core.batch.spellings import other_spellings
 from batchlens.core.errors import InputError
 from batchlens.core.recipe.settings.series import code_text
-from batchlens.core.series.columns import NumericColumn, folded, named_columns
+from batchlens.core.series.columns import NumericColumn, among, named_columns
 from batchlens.core.series.readings import Readings
 from batchlens.core.series.table import Series
 
@@ -50,9 +50,7 @@ def with_categories(
 ) -> Readings:
     """Adds the `named` columns of words. The columns in `numbered` hold categories too."""
     series = readings.timeline.series
-    # A name with commas in it arrives in pieces.
-    asked = f",{folded(','.join((*named, *numbered)))},"
-    wanted = [name for name in word_columns(series) if f",{folded(name)}," in asked]
+    wanted = among(word_columns(series), (*named, *numbered))
     readings = readings.with_columns({n: _of_words(n, words_of(series, n)) for n in wanted})
     columns = named_columns(readings.table, numbered, "categories")
     return readings.with_columns({c.name: _of_numbers(c) for c in columns if not c.categories})

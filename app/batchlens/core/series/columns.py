@@ -14,7 +14,7 @@ from batchlens.core.recipe import SETTINGS
 from batchlens.core.runtime.pieces import pieces, value_range
 from batchlens.core.runtime.threads import two_at_once
 from batchlens.core.series.missing_codes import Suspect, find_suspects, proved_codes
-from batchlens.core.series.table import MOST_WORD_COLUMNS, Series
+from batchlens.core.series.table import Series
 from batchlens.core.series.timeline import Timeline
 
 _COUNTER_NAME = re.compile(
@@ -125,9 +125,8 @@ def survey(series: Series) -> NumericColumns:
 
     found = two_at_once(surveyed, list(series.columns), "Counting missing values", len(series))
     suspects = {column.name: own for column, own in found if own}
-    return NumericColumns(
-        {c.name: c for c, _ in found}, suspects, words=(*series.labels, *series.key_names)
-    )
+    words = (*series.labels, *series.key_names, *series.unread_words)
+    return NumericColumns({c.name: c for c, _ in found}, suspects, words=words)
 
 
 def without_codes(table: NumericColumns, missing: tuple[str, ...]) -> NumericColumns:
@@ -252,13 +251,17 @@ def folded(name: str) -> str:
     return name.casefold().replace(", ", ",").strip()
 
 
+def among(columns: Sequence[str], named: Sequence[str]) -> tuple[str, ...]:
+    """The `columns` that are `named`. A name with commas in it arrives in pieces."""
+    asked = f",{folded(','.join(named))},"
+    return tuple(name for name in columns if f",{folded(name)}," in asked)
+
+
 def _unknown(table: NumericColumns, name: str, setting: str) -> InputError:
     by_folded = {folded(known): known for known in (*table.words, *table.columns)}
     close = difflib.get_close_matches(folded(name), by_folded, n=1)
     close = [one for one in close if one != folded(name)]
     hint = f" Did you mean {by_folded[close[0]]!r}?" if close else ""
-    if not close and len(table.words) >= MOST_WORD_COLUMNS:
-        hint = f" Only the first {MOST_WORD_COLUMNS} columns of words are read: remove some others."
     listed = ", ".join(list(table.columns)[:_NAMES_LISTED])
     more = ", …" if len(table.columns) > _NAMES_LISTED else ""
     return InputError(

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from batchlens.core.arrays import Array, Floats, Ints
+from batchlens.core.arrays import Array, Bools, Floats, Ints
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.recipe.settings.series import Aggregate
 from batchlens.core.runtime.memory import require_memory
@@ -108,7 +108,9 @@ def merge_repeats(readings: Readings, how: str, latest: frozenset[str]) -> Readi
     firsts, places = np.flatnonzero(is_first), is_first.cumsum() - 1
     values = _aggregated(readings, places, len(firsts), "sum" if how == "sum" else "mean", latest)
     edges = firsts.searchsorted(timeline.edges)
-    return readings.with_new_rows(firsts, edges, timeline.times_as_read(firsts), values)
+    absent = {name: _absent(timeline, name, places, len(firsts)) for name in timeline.series.absent}
+    times = timeline.times_as_read(firsts)
+    return readings.with_new_rows(firsts, edges, times, values, absent=absent)
 
 
 def resample(
@@ -132,10 +134,28 @@ def resample(
     # An absent step has no line of its own, and takes that of the reading before it.
     sources = np.zeros(total, np.int64)
     sources[places] = np.arange(len(places))
-    sources, times = np.maximum.accumulate(sources), grid.times(spread(low, counts))
+    on_grid = spread(low, counts)
+    sources, times = np.maximum.accumulate(sources), grid.times(on_grid)
     times = times if moves is None else times + moves[sources]
     values = _aggregated(readings, places, total, how, latest)
+    for name, column in readings.table.columns.items():
+        if column.missing and aggregate_of(column, how, latest) == "sum":
+            values[name][on_grid > _last_known_step(timeline, column, steps)] = np.nan
     return readings.with_new_rows(sources, edges, times, values, on_the_wall=grid.has_periods)
+
+
+def _last_known_step(timeline: Timeline, column: NumericColumn, steps: Ints) -> float:
+    """Empty cells after a column's last reading are plans: an absent step among them is not 0."""
+    is_empty = np.isnan(column[:])
+    is_listed = ~timeline.series.absent.get(column.name, np.zeros_like(is_empty))
+    last = steps[~timeline.in_order(is_empty)].max(initial=steps.min() - 1)
+    return float(last) if (steps[timeline.in_order(is_listed)] > last).any() else np.inf
+
+
+def _absent(timeline: Timeline, name: str, places: Ints, count: int) -> Bools:
+    """The places that no row of the file gives a cell of a pivoted column."""
+    is_listed = ~timeline.in_order(timeline.series.absent[name])
+    return np.asarray(np.bincount(places[is_listed], minlength=count) == 0)
 
 
 def _daylight_saving(timeline: Timeline, grid: Grid) -> Ints | None:
@@ -159,10 +179,10 @@ def _aggregated(
     readings: Readings, places: Ints, count: int, how: Aggregate, latest: frozenset[str]
 ) -> dict[str, Floats]:
     """Row i goes to `places[i]`. Where rows came and none had a reading, the value is missing."""
-    is_absent = np.bincount(places, minlength=count) == 0
+    timeline, is_absent = readings.timeline, np.bincount(places, minlength=count) == 0
 
     def aggregated(column: NumericColumn) -> Floats:
-        values, own = readings.timeline.in_order(column[:]), places
+        values, own = timeline.in_order(column[:]), places
         if column.missing:
             was_read = ~np.isnan(values)
             values, own = values[was_read], places[was_read]
@@ -173,7 +193,8 @@ def _aggregated(
         counts, sums = np.bincount(own, minlength=count), np.bincount(own, values, count)
         np.divide(sums, counts if method == "mean" else 1, out=result, where=counts > 0)
         if method == "sum":
-            result[is_absent] = 0
+            is_pivoted = column.name in timeline.series.absent
+            result[_absent(timeline, column.name, places, count) if is_pivoted else is_absent] = 0
         return result
 
     columns = readings.table.columns

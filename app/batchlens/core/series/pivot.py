@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from batchlens.core.arrays import Floats, Ints
+from batchlens.core.arrays import Bools, Floats, Ints
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.runtime.memory import require_memory
 from batchlens.core.runtime.progress import report_progress
@@ -50,8 +50,11 @@ def pivoted(series: Series, asked: str | None) -> Series:
     spread = [n for n, values in numbers.items() if not _is_shared(pl.Series(values), leads[row])]
     spread = spread or list(numbers)
     size = len(spread) * len(titles) * len(leads)
-    require_memory(size * 9, f"A column for each {name!r}", "Use --first-rows.", _UNDO)
+    require_memory(size * 10, f"A column for each {name!r}", "Use --first-rows.", _UNDO)
     columns: dict[str, Floats] = {}
+    absent: dict[str, Bools] = {}
+    has_no_row = np.ones((len(titles), len(leads)), np.bool_)
+    has_no_row[quantity, row] = False
     for column, values in numbers.items():
         if column not in spread:
             columns[column] = values[leads]
@@ -59,7 +62,9 @@ def pivoted(series: Series, asked: str | None) -> Series:
         wide = np.full((len(titles), len(leads)), np.nan)
         wide[quantity, row] = values
         is_plain = len(spread) == 1 and set(titles).isdisjoint([*numbers, *word_columns(series)])
-        columns |= zip(titles if is_plain else [f"{column}_{t}" for t in titles], wide, strict=True)
+        names = titles if is_plain else [f"{column}_{title}" for title in titles]
+        columns |= zip(names, wide, strict=True)
+        absent |= zip(names, has_no_row, strict=True)
 
     groups, group_names = None, tuple[str, ...]()
     if keys:
@@ -78,6 +83,8 @@ def pivoted(series: Series, asked: str | None) -> Series:
         group_names,
         {n: one.gather(leads) for n, one in labels.items() if _is_shared(one, leads[row])},
         replace(series.notes, layout=layout),
+        series.unread_words,
+        absent,
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from batchlens.core.arrays import Array, Floats, Ints
+from batchlens.core.arrays import Array, Bools, Floats, Ints
 from batchlens.core.series.columns import NumericColumn, NumericColumns
 from batchlens.core.series.table import Series
 from batchlens.core.series.timeline import Timeline
@@ -29,6 +29,7 @@ class Readings:
         times: Array | None,
         values: Mapping[str, Floats],
         on_the_wall: bool = False,
+        absent: Mapping[str, Bools] | None = None,
     ) -> "Readings":
         """The same series on other rows. Each takes its line and words from its row in `sources`.
 
@@ -47,6 +48,8 @@ class Readings:
             old.group_names,
             {name: cells.gather(pl.Series(rows)) for name, cells in old.labels.items()},
             old.notes,
+            old.unread_words,
+            absent or {},
         )
         columns = {
             name: NumericColumn.of(name, values[name], column.categories)

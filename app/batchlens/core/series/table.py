@@ -8,11 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from batchlens.core.arrays import Floats, Ints
+from batchlens.core.arrays import Bools, Floats, Ints
 from batchlens.core.source_notes import SourceNotes
 
-# Each costs time and memory, though few are ever used.
-MOST_WORD_COLUMNS = 16
 _NAMES_UTC = re.compile(r"utc(?![a-z])|^utc|gmt|zulu", re.I)
 
 
@@ -34,6 +32,10 @@ class Series:
     # The columns of words, which a model gets only where a setting names them.
     labels: Mapping[str, pl.Series] = field(default_factory=dict)
     notes: SourceNotes = field(default_factory=SourceNotes)
+    # The file's other columns of words, which are read only once a setting names them.
+    unread_words: tuple[str, ...] = ()
+    # After a pivot, each column's cells for which the file has no row, not even an empty one.
+    absent: Mapping[str, Bools] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.lines)

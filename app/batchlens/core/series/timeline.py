@@ -98,6 +98,20 @@ class Timeline:
     def line(self, row: int) -> int:
         return int(self.series.lines[row if self.order is None else self.order[row]])
 
+    def file_of(self, row: int) -> str:
+        """In a folder of tables, the file that the row is from; otherwise empty."""
+        series, column = self.series, self.series.notes.file_column or ""
+        if column in series.labels:
+            return str(series.labels[column][int(self.file_rows(np.array(row)))])
+        if column not in series.key_names:
+            return ""
+        cells = self.group_name(self.group_of(row)).split(" / ", len(series.key_names) - 1)
+        return cells[series.key_names.index(column)]
+
+    def line_text(self, row: int) -> str:
+        file = self.file_of(row)
+        return f"line {self.line(row):,} of {file}" if file else f"line {self.line(row):,}"
+
     def row_from_file(self, file_row: int) -> int | None:
         """None for a repeat that was left out."""
         found = [file_row] if self.order is None else np.flatnonzero(self.order == file_row)

@@ -7,9 +7,11 @@ import polars as pl
 
 from batchlens.core.arrays import Bools, Floats, Ints
 from batchlens.core.errors import InputError
+from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.runtime.progress import allow_cancel, report_progress
-from batchlens.core.series.table import MOST_WORD_COLUMNS, Series
+from batchlens.core.series.columns import among
+from batchlens.core.series.table import Series
 from batchlens.core.source_notes import UnreadableCells
 from batchlens.core.table_layout import Layout, TimeLayout
 from batchlens.readers.layout import names
@@ -22,12 +24,30 @@ from batchlens.readers.tables.series_rows import NO_TIME_REASON, SeriesCollector
 from batchlens.readers.tables.table import Table, table_notes
 from batchlens.readers.tables.times import NO_TIME, TimeColumn
 
+# Each costs time and memory, though few are ever used.
+_WORD_COLUMNS_UNASKED = 16
+
+
+@dataclass(frozen=True)
+class _WithWords(ReadOptions):
+    words: tuple[str, ...] = ()
+
+
+def options_for_more_words(series: Series, recipe: Recipe) -> ReadOptions | None:
+    """How to read the file again, if the recipe names a column that the first reading left out."""
+    use = recipe.columns
+    named = (*use.features, *use.target, *use.known, *use.static, *use.categories, use.pivot or "")
+    words = among(series.unread_words, named)
+    return _WithWords(**vars(recipe.read_options), words=words) if words else None
+
 
 @dataclass
 class _Columns:
     numbers: dict[str, Floats]
     labels: dict[str, pl.Series]
     lines: Ints
+    # The later columns of words. They are in `labels` only if they were asked for.
+    spare: tuple[str, ...]
     times: Ints | None = None
     offsets: Ints | None = None
     steps: Floats | None = None
@@ -56,7 +76,7 @@ def read_series(roles: Roles, options: ReadOptions) -> Series:
     time = find_time(roles, options.time_column)
     keys = table.columns_named(options.series_column, "--series-column")
     rows, columns = _read_rows(roles, options, time, keys, set(roles.numeric))
-    if late := _numbers_after_all(columns.labels, {*rows.styles, *keys}):
+    if late := _numbers_after_all(columns.labels, {*rows.styles, *keys, *columns.spare}):
         rows, columns = _read_rows(roles, options, time, keys, {*roles.numeric, *late})
     layout = Layout()
     decisions, conversions = rows.account()
@@ -108,6 +128,7 @@ def read_series(roles: Roles, options: ReadOptions) -> Series:
             conversions=conversions,
             named_as_ids=(*before, *filter(names.names_identifier, columns.labels)),
         ),
+        tuple(name for name in columns.spare if name not in (*columns.labels, *rows.styles)),
     )
 
 
@@ -128,9 +149,11 @@ def _read_rows(
     firsts = (time, table.file_column, options.label_column)
     worded.sort(key=lambda name: (name not in firsts, not names.names_series(name)))
     clock = TimeColumn(time, options, table.first_rows) if isinstance(time, TimeLayout) else None
-    rows = SeriesCollector(roles, numeric, [*keys, *worded[:MOST_WORD_COLUMNS]], clock, options)
+    usual, spare = worded[:_WORD_COLUMNS_UNASKED], tuple(worded[_WORD_COLUMNS_UNASKED:])
+    asked = options.words if isinstance(options, _WithWords) else ()
+    rows = SeriesCollector(roles, numeric, [*keys, *usual, *asked], clock, options)
     values, lines, labels = rows.read()
-    return rows, _Columns(dict(zip(numeric, values, strict=True)), labels, lines)
+    return rows, _Columns(dict(zip(numeric, values, strict=True)), labels, lines, spare)
 
 
 def _steps_of(columns: _Columns, name: str, is_chosen: bool) -> Floats | None:
@@ -166,7 +189,9 @@ def _take_groups(
     times = columns.steps if columns.times is None else columns.times
     labels = columns.labels = {n: filled_down(cells, times) for n, cells in columns.labels.items()}
     if keys is None:
-        words = {name: cells for name, cells in labels.items() if name != time}
+        words = {
+            name: cells for name, cells in labels.items() if name not in (time, *columns.spare)
+        }
         numbers = {name: values for name, values in columns.numbers.items() if name != time}
         keys = find_series_columns(words, numbers, times, table.names[0], table.file_name)
         if times is None and table.file_column in labels:
