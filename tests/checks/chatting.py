@@ -31,6 +31,12 @@ FAMILIES = {
         "<|open|>assistant<|body|>{{ '\\n\\n' }}",
         "<|close|>",
     ),
+    "one marker for each role": (
+        "",
+        "<|{{ m.role }}|>{{ m.content }}<|close|>",
+        "<|assistant|>",
+        "<|close|>",
+    ),
     "brackets": (
         "<go>",
         "{% if m.role == 'assistant' %}{{ m.content }}<stop>"
@@ -40,6 +46,7 @@ FAMILIES = {
     ),
 }
 SPECIALS = ["<fill>", "<go>", "<stop>", "<|open|>", "<|body|>", "<|close|>", "[ASK]", "[/ASK]"]
+_ROLE_MARKERS = ["<|user|>", "<|assistant|>"]
 
 
 def sentence(rng, least=4, most=12):
@@ -53,7 +60,7 @@ def _definition():
     made.decoder = decoders.ByteLevel()
     trainer = trainers.BpeTrainer(
         vocab_size=500,
-        special_tokens=[*SPECIALS, "<image>", "<odd>", "<|startoftranscript|>"],
+        special_tokens=[*SPECIALS, *_ROLE_MARKERS, "<image>", "<odd>", "<|startoftranscript|>"],
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
         show_progress=False,
     )

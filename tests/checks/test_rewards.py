@@ -135,3 +135,8 @@ def test_a_whole_pass_of_one_class():
     assert alarms(batches, **facts, training=False) == alarms(batches, **facts, limit=5) == []
     data["labels"][-1] = 0
     assert alarms(batches, **facts) == []
+
+
+def test_pairs_that_are_all_the_same_are_one_finding():
+    batch = stacked(*pairs(range(6)))
+    assert alarms(batch, **IDS, training=True) == ["identical-pair"]

@@ -36,13 +36,13 @@ def test_mentions_tags_and_whole_markers_pass(tmp_path, marker, rows):
 
 def test_role_headers_that_a_template_spells_out_are_a_note(tmp_path):
     source = (
-        "{% for m in messages %}<|{{ m.role }}|>\n{{ m.content }}<stop>{% endfor %}"
-        "{% if add_generation_prompt %}<|assistant|>{{ '\\n' }}{% endif %}"
+        "{% for m in messages %}<|{{ m.role }}_|>\n{{ m.content }}<stop>{% endfor %}"
+        "{% if add_generation_prompt %}<|assistant_|>{{ '\\n' }}{% endif %}"
     )
     chats = Chats("brackets")
     chats.tokenizer = tokenizer(source)
     report = written(
-        chats, tmp_path, lambda _: f"<|user|>\n{sentence(chats.rng)}<stop><|assistant|>\ngulls"
+        chats, tmp_path, lambda _: f"<|user_|>\n{sentence(chats.rng)}<stop><|assistant_|>\ngulls"
     )
     assert [(f.code, f.severity) for f in report.findings] == [("special-token-split", "note")]
 
@@ -130,13 +130,14 @@ def test_masked_lm_leaves_the_start_token_alone(step, wanted):
 
 
 def speech(rows):
-    sound = np.random.default_rng(0).normal(size=(len(rows), 8, 50)).astype("f")
+    sound = np.random.default_rng(0).normal(size=(len(rows), 20, 50)).astype("f")
     return {"input_features": sound, "labels": padded(rows, IGNORE)}
 
 
-def test_transcripts_with_no_input_ids(tmp_path):
+@pytest.mark.parametrize("task", ["seq2seq", None])
+def test_transcripts_with_no_input_ids(tmp_path, task):
     subwords = tokenizer(pad_token="<stop>", bos_token="<stop>")
-    facts = {"tokenizer": saved(subwords, tmp_path), "task": "seq2seq", "consumer": "huggingface"}
+    facts = {"tokenizer": saved(subwords, tmp_path), "task": task, "consumer": "huggingface"}
     (start,), (end,) = subwords.encode(["<|startoftranscript|>", "<stop>"])
     words = [list(range(30, 34 + number % 5)) for number in range(16)]
     healthy = speech([[*row, end] for row in words])

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import batchlens
+from batchlens.core.chat.template import ChatTemplate
 from tests.checks.chatting import FAMILIES, Chats, saved, tokenizer
 from tests.checks.making import IGNORE, alarms, only_finding, padded
 
@@ -194,3 +195,37 @@ def test_a_prompt_has_to_open_the_answer(found, family):
     assert found(chats, [prompts(False)], task="generation") == ["generation-prompt-missing"]
     rollout = prompts(False) | {"advantages": np.linspace(-1, 1, 6)}
     assert found(chats, [rollout], task=None) == ["generation-prompt-missing"]
+
+
+def test_a_template_that_closes_no_turn(found):
+    chats = Chats("one marker for each role")
+    source = chats.tokenizer.config["chat_template"].replace("<|close|>", "")
+    chats.tokenizer = tokenizer(source)
+    chats.template = ChatTemplate.of(chats.tokenizer.chat_format)
+    rows = [chats.ids(chats.messages()) + chats.encode("<stop>") for _ in range(COUNT)]
+    assert found(chats, [(ids, ids) for ids in rows]) == []
+
+
+def test_a_picture_that_is_masked_in_a_trained_question(found):
+    chats, rows = Chats(), []
+    for _ in range(COUNT):
+        messages = chats.messages()
+        messages[0]["content"] = "<image>" * 3 + messages[0]["content"]
+        ids = chats.ids(messages)
+        rows.append((ids, [IGNORE if [step] == chats.encode("<image>") else step for step in ids]))
+    assert found(chats, rows) == []
+
+
+def test_masked_lm_has_no_turns(found):
+    chats = Chats()
+    rows = rows_of(chats, ("human", "gpt"), trains=lambda *_: False)
+    rows = [(ids, [*labels[:6], 40, *labels[7:]]) for ids, labels in rows]
+    assert found(chats, rows, task="masked-lm") == []
+
+
+def test_turns_are_said_to_be_unread_without_a_tokenizer():
+    chats = Chats()
+    answers = rows_of(chats)
+    for rows, is_skipped in ((answers, True), ([(ids, ids) for ids, _ in answers], False)):
+        skipped = batchlens.check(chats.batches(rows)).skipped
+        assert ("wrong-role-trained" in [each.code for each in skipped]) is is_skipped

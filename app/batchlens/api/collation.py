@@ -31,7 +31,7 @@ def collation_findings(loader: object, interpretation: Interpretation) -> list[F
 def _collated(loader: Any) -> Generator[tuple[list[Batch], Batch], None, None]:
     # The loader itself has just been read, and its failures are reported from there.
     with suppress(Exception):
-        loader = loader._make() if isinstance(loader, LoaderOf) else loader
+        loader = loader.make() if isinstance(loader, LoaderOf) else loader
         dataset = loader.dataset
         # A stream may be one that can be read only once.
         indices = iter(range(length_of(dataset) or 0) if hasattr(dataset, "__getitem__") else ())

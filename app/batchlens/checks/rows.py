@@ -236,7 +236,7 @@ class CheckedRows:
         """A file's turns are judged from its messages instead."""
         if self.ids is None or self.lexicon is None or self.is_built or self.is_completion:
             return None
-        if not chat_format_of(self.lexicon).templates:
+        if self.facts.task == "masked-lm" or not chat_format_of(self.lexicon).templates:
             return None
         return read_turn_table(self.ids, self.real, self.document_starts, self.lexicon)
 

@@ -37,13 +37,13 @@ class LoaderOf:
     """A loader that is made when it is read, so that making it changes only a copy."""
 
     def __init__(self, make: Callable[[], Collection[Any]]) -> None:
-        self._make = make
+        self.make = make
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._make())
+        return iter(self.make())
 
     def __len__(self) -> int:
-        return len(self._make())
+        return len(self.make())
 
 
 def descends_from(value: object, library: str, name: str | None = None) -> bool:

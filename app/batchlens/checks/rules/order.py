@@ -98,6 +98,7 @@ class PoorlyShuffled(Tracker):
     effect="An epoch is several epochs, with the repeats close together.",
     fix="In an IterableDataset give each worker its own share, using get_worker_info(). In a "
     "distributed run, use a DistributedSampler.",
+    explained_by=("identical-pair",),
 )
 class DuplicateRows(Tracker):
     def start(self) -> None:

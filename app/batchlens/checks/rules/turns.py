@@ -15,7 +15,10 @@ from batchlens.checks.tracker import Verdict
 from batchlens.core.arrays import Bools, Ints
 from batchlens.core.batch.turn_table import TurnTable
 from batchlens.core.batch.turns import markers_of
-from batchlens.core.chat.markers import MARKER
+from batchlens.core.chat import Chat
+from batchlens.core.chat.markers import MARKER, any_of
+from batchlens.core.chat.template import ChatTemplate
+from batchlens.core.errors import InputError
 from batchlens.core.lexicon import chat_format_of
 from batchlens.core.wording import visible
 
@@ -75,6 +78,10 @@ def _with_words(rows: CheckedRows, turns: Bools, first: Ints, stop: Ints) -> Boo
     explained_by=_WRONG_LABELS,
 )
 def wrong_role_trained(rows: CheckedRows) -> Outcome:
+    if rows.lexicon is None and (trained := rows.trained_tokens) is not None:
+        # More is masked than a start and an end token, so these may be chats.
+        has_prompts = np.count_nonzero(rows.real & ~trained) > _LONGEST_LEAD * rows.count
+        return Needs("tokenizer, whose chat template shows the turns") if has_prompts else None
     if (found := _training(rows)) is None:
         return None
     turns, training = found
@@ -118,8 +125,6 @@ class MisalignedAnswers(ShareTracker):
             # Masked reasoning ends in a marker, and so does a prompt that opens it.
             skipped = _text(rows, turns.content[turn], first_trained[turn])
             late[turn] = not _AFTER_A_MARKER.search(skipped)
-        if rows.facts.task == "preference":
-            late[:] = False  # the words that two answers begin with may count as their prompt
         early = ~turns.is_answer & ~turns.is_last & training.starts_late & np.roll(answers, -1)
         early &= training.tokens[turns.end - 1]
         border = turns.end - training.count
@@ -299,16 +304,27 @@ def _doubled_ends(rows: CheckedRows, turns: TurnTable) -> Bools:
 
 def _absent_ends(rows: CheckedRows, turns: TurnTable) -> Bools:
     absent: Bools = ~turns.is_closed & ~turns.is_last & (turns.end > turns.content)
-    markers = markers_of(rows.lexicon)
-    if markers is None or not absent.any():
-        return np.zeros(len(absent), bool)
-    if any(header.startswith(markers.answer_ends) for header in markers.headers["user"]):
-        return np.zeros(len(absent), bool)  # the next header is the end
-    closes_questions = markers.around_role or (turns.is_closed & (turns.role == "user")).any()
-    absent &= turns.is_answer | ((turns.role == "user") & bool(closes_questions))
+    if not absent.any():
+        return absent
+    absent &= np.isin(turns.role, _closed_roles(rows))
     # A chat that was cut may be packed before the next, and an answer may come in several parts.
     is_next_its_own = np.roll(turns.role, -1) == turns.role
     return np.asarray(absent & ~np.roll(turns.role == "system", -1) & ~is_next_its_own)
+
+
+def _closed_roles(rows: CheckedRows) -> list[str]:
+    """Those whose turns the template closes. In others, the next header is the only end."""
+    template, markers = ChatTemplate.of(chat_format_of(rows.lexicon)), markers_of(rows.lexicon)
+    assert template is not None
+    assert markers is not None
+    roles = ("user", "assistant", "user")
+    try:
+        text = template.render(Chat([{"role": role, "content": "\0"} for role in roles]))
+    except InputError:
+        return []
+    headers = any_of(header for own in markers.headers.values() for header in own)
+    gaps = zip(roles, text.split("\0")[1:-1], strict=False)
+    return [role for role, gap in gaps if markers.end_pattern.search(headers.sub("", gap))]
 
 
 @Rule(

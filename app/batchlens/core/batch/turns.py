@@ -9,7 +9,7 @@ from enum import IntEnum
 import numpy as np
 
 from batchlens.core.arrays import Array, Bools, Ints
-from batchlens.core.chat.markers import TurnMarkers, any_of, learn_markers
+from batchlens.core.chat.markers import MARKER, TurnMarkers, any_of, learn_markers
 from batchlens.core.chat.template import ChatTemplate
 from batchlens.core.errors import InputError
 from batchlens.core.lexicon import Lexicon, chat_format_of
@@ -89,7 +89,8 @@ def _find_turns(text: str, markers: TurnMarkers) -> Iterator[tuple[str, list[int
         for header in markers.headers.get(role, ()):
             role_of.setdefault(_plain(header), role)
     patterns = [any_of(role_of).pattern]
-    if markers.around_role:
+    # Where the role is part of one marker, as in <|user|>, any other marker would pass for a role.
+    if markers.around_role and not MARKER.fullmatch("x".join(markers.around_role).strip()):
         before, after = (re.escape(_plain(side)) for side in markers.around_role)
         patterns.append(rf"{before}(\w{{1,30}}){after}")
     ends = any_of(map(_plain, markers.ends))

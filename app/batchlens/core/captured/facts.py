@@ -124,12 +124,22 @@ def _task(labelled: Sequence[Labels]) -> str | None:
 def _task_of_layout(
     sample: Sequence[Batch], labelled: Sequence[Labels], facts: Facts
 ) -> str | None:
+    if sample and all(_is_transcribed(batch, facts) for batch in sample):
+        return "seq2seq"
     if labelled:
         return "seq2seq" if all(_is_own_text(labels, facts) for labels in labelled) else None
     if any("advantages" in words_of(field.name) for batch in sample for field in batch.fields):
         return "rollout"
     paired = [_halves_share_prompts(batch) for batch in sample]
     return "preference" if paired and all(paired) else None
+
+
+def _is_transcribed(batch: Batch, facts: Facts) -> bool:
+    """Floats with a text for a decoder, which has an end token as CTC's targets do not."""
+    if batch.field(Role.IDS) or (labels := read_labels(batch, facts)) is None:
+        return False
+    has_ends = np.isin(labels.values, facts.eos_id).any(1).all()
+    return labels.real is None and bool(has_ends or facts.bos_id in facts.eos_id)
 
 
 def _is_own_text(labels: Labels, facts: Facts) -> bool:

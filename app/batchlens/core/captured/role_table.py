@@ -280,7 +280,7 @@ def _boundaries(pair: Pairing) -> float:
         return POSSIBLE
     if values[0] or values[-1] < len(values):
         return POSSIBLE
-    return EVIDENT if pair.main.values.ndim == 2 and 2 * values[-1] >= pair.width else HINT
+    return EVIDENT if pair.main.values.ndim == 2 and 2 * int(values[-1]) >= pair.width else HINT
 
 
 def _lengths(pair: Pairing) -> float:
