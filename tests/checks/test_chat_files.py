@@ -37,6 +37,13 @@ def test_cut_answers_are_shown_at_their_last_step():
     assert (found.severity, place.line, place.row, place.steps) == ("warning", 4, 3, (43, 44))
 
 
+def test_truncation_is_told_once():
+    few, many = (findings(SAMPLES / "chats.jsonl", max_length=length) for length in (64, 44))
+    assert "truncation" in few
+    assert "truncation" not in many
+    assert "tokens" in many["answers-cut"].message
+
+
 @pytest.mark.parametrize(
     ("answer", "code", "words"),
     [

@@ -86,11 +86,13 @@ def answers_cut(feed: TextFeed) -> Finding | None:
     if is_cut.sum() <= _HARMFUL_CUTS * len(chat):
         return None
     places = _places(feed.chats, np.unique(chat[is_cut]), is_cut=True)
+    lost = int(feed.steps_cut.sum())
     return Finding(
         "answers-cut",
         WARNING,
         f"{is_cut.sum():,} of {counted(len(chat), 'answer')} ({percent(is_cut.mean())}) lose "
-        f"their end to truncation at {rules.max_length:,}; first on line {places[0].line:,}.",
+        f"their end to truncation at {rules.max_length:,}; first on line {places[0].line:,}. "
+        f"In all, {counted(lost, 'token')} ({percent(lost / feed.full_lengths.sum())}) are cut.",
         "From these answers the model does not learn to finish and stop.",
         f"The longest chat has {counted(int(feed.full_lengths.max()), 'token')}: "
         "raise --max-length, or leave out the long chats.",
