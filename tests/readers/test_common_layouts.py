@@ -191,7 +191,7 @@ def test_quoted_decimal_commas_stay_one_column(read):
 
 def test_many_columns_are_not_each_compared_with_all_the_others(feed, monkeypatch):
     folded = []
-    monkeypatch.setattr(columns, "_folded", lambda name: folded.append(name) or name.casefold())
+    monkeypatch.setattr(columns, "folded", lambda name: folded.append(name) or name.casefold())
     header = ",".join(f"c{n}" for n in range(200))
     opened = feed(table(header, [",".join([f"{n}.5"] * 200) for n in range(6)]))
     assert len(opened.inputs.names) == 200

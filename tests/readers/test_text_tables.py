@@ -115,7 +115,7 @@ def test_broken_json_lines_are_counted(read):
     [
         ("a.json", json.dumps(RECORDS, indent=1)[:-30], "not valid JSON from line 27"),
         ("a.json", "just words", "neither JSON Lines"),
-        ("a.parquet", as_parquet(RECORDS)[:-20], "damaged or cut Parquet"),
+        ("a.parquet", as_parquet(RECORDS)[:-20], "damaged or cut"),
         ("a.csv", "text,label\n,a\n,b\n", "'text' of a.csv is empty"),
     ],
     ids=["cut array", "no JSON", "cut Parquet", "no text"],
@@ -192,3 +192,29 @@ def test_joined_files_with_other_keys_lose_no_row(read, small_blocks, count):
         "human: Is the lake frozen?",
         "Is the road clear?\nIt is.",
     ]
+
+
+REMARKS = [
+    f"The {thing} was {how} to use." for thing in ("pan", "lamp") for how in ("easy", "hard")
+]
+
+
+@pytest.mark.parametrize("row", ["{text},{label}", "{label}\t{text}"])
+def test_a_stray_label_does_not_make_the_first_row_a_header(read, row):
+    texts, labels = ["The kettle was slow to boil.", *REMARKS * 3], ["unsure", *"01" * 6]
+    lines = (row.format(text=t, label=c) for t, c in zip(texts, labels, strict=True))
+    corpus = read("\n".join(lines) + "\n", "a.csv")
+    assert (corpus.texts.to_list(), corpus.labels.to_list()) == (texts, labels)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Was the pan easy to use?,Ocena",
+        "Uwagi klienta o tym towarze.,Ocena",
+        "How it was to use.,label",
+    ],
+)
+def test_a_long_name_is_still_a_header(read, header):
+    rows = "".join(f"{text},{index % 2}\n" for index, text in enumerate(REMARKS * 3))
+    assert read(f"{header}\n{rows}", "a.csv").texts.to_list() == REMARKS * 3

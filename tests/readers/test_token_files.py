@@ -184,6 +184,11 @@ def test_a_shard_that_is_cut_short_gets_a_message(tmp_path, write):
         opened(path)
 
 
+def test_a_shard_cannot_be_read_as_a_series(tmp_path):
+    with pytest.raises(InputError, match="holds token ids"):
+        opened(write_raw(tmp_path / "a.bin", documents()), kind="series")
+
+
 @pytest.mark.parametrize(
     ("content", "message"), [(b"", "is empty"), (b"PK\3\4" + bytes(60), "is a model")]
 )

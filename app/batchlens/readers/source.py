@@ -59,6 +59,8 @@ def read_source(path: Path, read_options: ReadOptions) -> Corpus | Series | Stor
         opened = (each.open(file) for each in FORMATS if each.supports(file))
         read = (read_table(one, read_options) if isinstance(one, Table) else one for one in opened)
         data = next(one for one in read if one is not None)
+    if read_options.kind == "series" and isinstance(data, StoredIds):
+        raise InputError(f"--kind series: {path.name} holds token ids. Leave it out.")
     if not data.notes.column_names:
         _refuse_named_columns(file)
     return data

@@ -16,6 +16,8 @@ from batchlens.readers.tables.time_formats import is_clock
 
 # With a smaller share of its characters in numbers and times, a table is mainly words.
 _FEWEST_VALUES = 0.15
+# With fewer, a cell could be a name as well as a text.
+_FEWEST_WORDS = 4
 _UNIT_CELL = re.compile(
     rf"[(\[].*[)\]]|{UNIT}|[%$€£]|.?[°º].*|(?i:units?|utc|gmt|usd|eur|celsius|percent|count|"
     r"int\d*|integer|float\d*|double|str|string|number|numeric|iso ?8601|[ymdhs]{2,4}[-/.: ].*)"
@@ -230,8 +232,31 @@ def _wide_rows_above(split: Split, start: int) -> list[Row]:
     if not any(map(_has_names, above)) and not any(map(_has_letters, above[:1])):
         return []
     if split.value_share < _FEWEST_VALUES:
+        above = [row for row in above if not _is_example(split, row)]
         return [row for row in above if not _lacks_values(split, row) or _is_terse(row)]
     return above
+
+
+def _is_example(split: Split, row: Row) -> bool:
+    """Whether it has a text like those below, which outweighs a stray word where a number goes."""
+    if len(row.cells) != split.width or any(map(names.names_label, row.cells)):
+        return False
+    below = [later.cells for later in split.body if later.line > row.line]
+    return any(map(_reads_like, row.cells, zip(*below, strict=True)))
+
+
+def _reads_like(cell: str, texts: tuple[str, ...]) -> bool:
+    """A long name, such as a survey's question, has other words or ends in another way."""
+    words = re.findall(r"\w+", cell.casefold())
+    if len(words) < _FEWEST_WORDS:
+        return False
+    known = set(re.findall(r"\w+", " ".join(texts).casefold()))
+    alike = sum(_closing_mark(text) == _closing_mark(cell) for text in texts)
+    return 2 * sum(word in known for word in words) >= len(words) and 4 * alike >= len(texts)
+
+
+def _closing_mark(text: str) -> str:
+    return "" if text[-1:].isalnum() else text[-1:]
 
 
 def _has_names(row: Row) -> bool:
