@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
+from batchlens_resources import ICONS
+
 _LICENCE_FILE = re.compile(r"licen[cs]e|copying|notice", re.IGNORECASE)
 _COMMON_LICENCES = Path("/usr/share/common-licenses")
 
@@ -26,6 +28,8 @@ def collect_licences(bundled: Iterable[str], folder: Path) -> None:
         if files & sources or package.name == "pyinstaller":
             lines.append(f"{package.name} {package.version}: {_terms(package)}")
             _copy((file for file in files if _is_licence(file)), folder / package.name)
+    lines.append("Lucide icons: ISC and MIT")
+    _copy([ICONS / "lucide" / "LICENSE"], folder / "Lucide")
     for name in _debian_packages(sources):
         lines.append(f"{name} (system library): see {name}/copyright")
         _copy([Path("/usr/share/doc", name, "copyright")], folder / name)

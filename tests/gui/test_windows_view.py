@@ -68,7 +68,7 @@ def test_dragging_clicking_and_keys_move_the_window_and_the_selection(driver, qt
 def test_play_runs_to_the_last_window_and_stops(driver, qtbot, readings):
     view = driver.open(readings, "windows", window=4, stride=15, gaps="allow")
     driver.click(view.bar.play)
-    qtbot.waitUntil(lambda: view.bar.play.text() == "▶")
+    qtbot.waitUntil(lambda: view.bar.play.icon_name == "play")
     assert first_value(view) == "30.5"
 
 

@@ -1,11 +1,15 @@
 """Light, dark and presentation looks. Widgets that paint themselves ask `theme()` as they paint."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from string import Template
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QDir, Qt
 from PySide6.QtGui import QColor, QFont, QGuiApplication, QPalette
 from PySide6.QtWidgets import QApplication
 
+from batchlens_resources import ICONS
+
+LINE_ICONS = ICONS / "lucide"
 _PRESENTATION_POINTS = 14
 
 
@@ -22,6 +26,10 @@ class Theme:
     error: str
     warning: str
     good: str
+    # Behind what is chosen or pressed.
+    chosen: str
+    # For what is disabled.
+    faint: str = "#8b91a1"
 
 
 _LIGHT = Theme(
@@ -36,6 +44,7 @@ _LIGHT = Theme(
     error="#c4232f",
     warning="#a35a00",
     good="#17743f",
+    chosen="#dde6fc",
 )
 _DARK = Theme(
     is_dark=True,
@@ -49,6 +58,7 @@ _DARK = Theme(
     error="#ff7b84",
     warning="#f2b24e",
     good="#62d195",
+    chosen="#2c3c63",
 )
 
 _current = _LIGHT
@@ -68,6 +78,9 @@ def apply_theme(choice: str | None = None, presenting: bool = False) -> None:
     )
     if _system_font is None:
         QApplication.setStyle("Fusion")
+        # Without it, a style sheet stops fonts and colours from passing to child widgets.
+        QApplication.setAttribute(Qt.ApplicationAttribute.AA_UseStyleSheetPropagationInWidgetStyles)
+        QDir.addSearchPath("lucide", str(LINE_ICONS))
         _system_font = QApplication.font()
         _system_font.setPointSizeF(max(_system_font.pointSizeF(), 9.5))
     font = QFont(_system_font)
@@ -79,25 +92,26 @@ def apply_theme(choice: str | None = None, presenting: bool = False) -> None:
         )
         font.setPointSizeF(max(_PRESENTATION_POINTS, font.pointSizeF()))
     QApplication.setFont(font)
-    palette = _palette(_current)
-    QApplication.setPalette(palette)
-    if presenting and _current.is_dark:
-        # A black field on a black window would not look like a field.
-        palette.setColor(QPalette.ColorRole.Base, QColor(_current.padding))
-    for field in ("QLineEdit", "QAbstractSpinBox", "QComboBox"):
-        QApplication.setPalette(palette, field)  # type: ignore[arg-type]
-    if _current.is_dark:
-        # Fusion outlines a box in a darker shade of the window, which is lost on a dark one.
-        palette.setColor(QPalette.ColorRole.Base, QColor("#4a5061"))
-    elif presenting:
-        palette.setColor(QPalette.ColorRole.Window, QColor(_current.line))
-    QApplication.setPalette(palette, "QCheckBox")  # type: ignore[arg-type]
+    QApplication.setPalette(_palette(_current))
+    application, sheet = QApplication.instance(), _style_sheet(_current)
+    if isinstance(application, QApplication) and application.styleSheet() != sheet:
+        application.setStyleSheet(sheet)
+
+
+def _style_sheet(look: Theme) -> str:
+    # A black field on a black window would not look like a field.
+    field = look.padding if look.is_dark and look.canvas == look.window else look.canvas
+    rules = Template((ICONS.parent / "flat.qss").read_text(encoding="utf-8"))
+    return rules.substitute(asdict(look), field=field, button=_button_colour(look).name())
+
+
+def _button_colour(look: Theme) -> QColor:
+    return QColor(look.padding).lighter(125) if look.is_dark else QColor(look.canvas)
 
 
 def _palette(look: Theme) -> QPalette:
     role = QPalette.ColorRole
-    button = QColor(look.padding).lighter(125) if look.is_dark else QColor(look.canvas)
-    palette = QPalette(button, QColor(look.window))
+    palette = QPalette(_button_colour(look), QColor(look.window))
     colours = {
         look.text: (role.WindowText, role.Text, role.ButtonText, role.ToolTipText),
         look.muted: (role.PlaceholderText,),
@@ -111,5 +125,5 @@ def _palette(look: Theme) -> QPalette:
         palette.setColor(each, QColor(look.canvas))
     palette.setColor(role.AlternateBase, QColor(look.window))
     for each in (role.WindowText, role.Text, role.ButtonText):
-        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor("#8b91a1"))
+        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(look.faint))
     return palette

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QPushButton, QWidget
 from batchlens.core.wording import printable
 from batchlens.gui.option_names import with_labels
 from batchlens.gui.theme import theme
-from batchlens.gui.widgets.basics import button, clear, label, row, tool_button
+from batchlens.gui.widgets.basics import button, clear, icon_button, label, row
 from batchlens.state.document import Document
 
 
@@ -19,7 +19,7 @@ class Banner(QWidget):
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.buttons: list[QPushButton] = []
         self._actions = row()
-        dismiss = tool_button("✕", "Dismiss", lambda: document.set_problem(None))
+        dismiss = icon_button("x", "Dismiss", lambda: document.set_problem(None))
         dismiss.setAutoRaise(True)
         layout = row(self.message, self._actions, dismiss)
         layout.setContentsMargins(14, 6, 6, 6)

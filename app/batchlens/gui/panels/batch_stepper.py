@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QSpinBox, QWidget
 
-from batchlens.gui.widgets.basics import label, named, row, tool_button
+from batchlens.gui.widgets.basics import icon_button, label, named, row
 from batchlens.state.document import Document
 
 
@@ -10,10 +10,12 @@ class BatchStepper(QWidget):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document
-        self.first = tool_button("|◀", "First batch", lambda: document.select(batch=0))
-        self.previous = tool_button("◀", "Previous batch", lambda: document.step_batch(-1))
-        self.next = tool_button("▶", "Next batch", lambda: document.step_batch(1))
-        self.last = tool_button("▶|", "Last batch", lambda: document.select(batch=2**62))
+        self.first = icon_button("chevron-first", "First batch", lambda: document.select(batch=0))
+        self.previous = icon_button(
+            "chevron-left", "Previous batch", lambda: document.step_batch(-1)
+        )
+        self.next = icon_button("chevron-right", "Next batch", lambda: document.step_batch(1))
+        self.last = icon_button("chevron-last", "Last batch", lambda: document.select(batch=2**62))
         self.number = named(QSpinBox(prefix="batch "), "Batch")
         self.number.setKeyboardTracking(False)
         self.number.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)

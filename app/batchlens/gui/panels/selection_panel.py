@@ -6,7 +6,15 @@ from PySide6.QtWidgets import QFrame, QTextBrowser, QWidget
 
 from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.gui.theme import theme
-from batchlens.gui.widgets.basics import column, heading, holder, label, named, row, tool_button
+from batchlens.gui.widgets.basics import (
+    column,
+    heading,
+    holder,
+    icon_button,
+    label,
+    named,
+    row,
+)
 from batchlens.state.document import Document
 
 
@@ -18,9 +26,11 @@ class SelectionPanel(QWidget):
         self.text.setFrameShape(QFrame.Shape.NoFrame)
         self.text.viewport().setAutoFillBackground(False)
         self.text.document().setDocumentMargin(0)
-        self.previous = tool_button("◀", "Previous occurrence (Shift+F3)", lambda: self.step(True))
-        self.next = tool_button("▶", "Next occurrence (F3)", lambda: self.step(False))
-        self._unmark = tool_button("✕", "Stop marking it", lambda: document.select(token=None))
+        self.previous = icon_button(
+            "chevron-left", "Previous occurrence (Shift+F3)", lambda: self.step(True)
+        )
+        self.next = icon_button("chevron-right", "Next occurrence (F3)", lambda: self.step(False))
+        self._unmark = icon_button("x", "Stop marking it", lambda: document.select(token=None))
         self._stepping = holder(
             row(label("Occurrences"), 1, self.previous, self.next, self._unmark)
         )

@@ -12,7 +12,15 @@ from batchlens.export.literal import tensor_literal
 from batchlens.gui.field_cells import FieldPanel, field_panel, is_drawable
 from batchlens.gui.panels.batch_stepper import BatchStepper
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import column, holder, named, row, tool_button, without_mnemonic
+from batchlens.gui.widgets.basics import (
+    column,
+    holder,
+    icon_button,
+    named,
+    row,
+    tool_button,
+    without_mnemonic,
+)
 from batchlens.gui.widgets.cells import Mark, Showing
 from batchlens.gui.widgets.grid import ZOOM_STEP, CellGrid, Flag, Spot
 from batchlens.gui.widgets.grid_key import Legend, Overview, Swatch
@@ -20,7 +28,16 @@ from batchlens.state.document import Document
 
 _MOST_PANELS = 4
 # The order in which fields are worth the room.
-_FIRST_SHOWN = (Role.IDS, Role.VALUES, Role.MASK, Role.PADDING_MASK, Role.LABELS, Role.TARGETS)
+_FIRST_SHOWN = (
+    Role.IDS,
+    Role.VALUES,
+    Role.MASK,
+    Role.PADDING_MASK,
+    Role.LABELS,
+    Role.TARGETS,
+    Role.KNOWN,
+    Role.STATIC,
+)
 _PAGES = {
     "tokens": (Role.IDS, Role.VALUES),
     "mask": (Role.MASK, Role.PADDING_MASK),
@@ -42,10 +59,12 @@ class BatchView(View):
         fields.setText("Fields ")
         fields.setMenu(self.fields_menu)
         zooming = (
-            tool_button("−", "Zoom out (-)", lambda: self.grid.zoom_by(1 / ZOOM_STEP)),
-            tool_button("+", "Zoom in (+)", lambda: self.grid.zoom_by(ZOOM_STEP)),
-            tool_button("Whole", "Show the whole batch (0)", lambda: self.grid.set_zoom(0)),
-            tool_button("Read", "Zoom to readable labels (1)", lambda: self.grid.set_zoom(None)),
+            icon_button("zoom-out", "Zoom out (-)", lambda: self.grid.zoom_by(1 / ZOOM_STEP)),
+            icon_button("zoom-in", "Zoom in (+)", lambda: self.grid.zoom_by(ZOOM_STEP)),
+            tool_button("Fit all", "Show the whole batch (0)", lambda: self.grid.set_zoom(0)),
+            tool_button(
+                "Fit text", "Zoom to readable labels (1)", lambda: self.grid.set_zoom(None)
+            ),
         )
         self.controls = holder(row(self.stepper, 1, self.showing, fields, *zooming))
         self.setLayout(

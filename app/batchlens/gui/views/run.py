@@ -18,7 +18,15 @@ from batchlens.core.stretches import Stretches, runs
 from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import column, holder, label, row, shrinkable, tool_button
+from batchlens.gui.widgets.basics import (
+    column,
+    holder,
+    icon_button,
+    label,
+    row,
+    shrinkable,
+    tool_button,
+)
 from batchlens.gui.widgets.figure import round_step
 from batchlens.gui.widgets.plot import SeriesPlot
 from batchlens.gui.widgets.plot_bands import Band
@@ -105,9 +113,9 @@ class RunView(View):
         self.spikes.hide()
         self.controls = holder(
             row(
-                tool_button("−", "Zoom out (-)", partial(self._zoom, 0.5)),
-                tool_button("+", "Zoom in (+)", partial(self._zoom, 2)),
-                tool_button("Whole", "Show the whole run (0)", self.plot.show_all),
+                icon_button("zoom-out", "Zoom out (-)", partial(self._zoom, 0.5)),
+                icon_button("zoom-in", "Zoom in (+)", partial(self._zoom, 2)),
+                tool_button("Fit all", "Show the whole run (0)", self.plot.show_all),
             )
         )
         top = row(self.summary, self.controls)

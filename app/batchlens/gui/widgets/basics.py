@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtGui import QFont, QPainter, QPaintEvent, QPalette
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -16,6 +16,8 @@ from PySide6.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
+
+from batchlens.gui.icons import icon
 
 Widget = TypeVar("Widget", bound=QWidget)
 # An int stands for a stretchable space.
@@ -79,14 +81,43 @@ def button(text: str, on_click: Callable[[], object]) -> QPushButton:
     return widget
 
 
-def tool_button(glyph: str, name: str, on_click: Callable[[], object]) -> QToolButton:
-    """A button that shows a glyph, and has `name` for screen readers and as its tooltip."""
+class IconButton(QToolButton):
+    """Its icon follows the theme and the size of the font."""
+
+    icon_name = ""
+
+    def show_icon(self, name: str) -> None:
+        self.icon_name, side = name, max(self.fontMetrics().height(), 16)
+        self.setIcon(icon(name))
+        self.setIconSize(QSize(side, side))
+
+    def changeEvent(self, event: QEvent) -> None:
+        looks = (QEvent.Type.StyleChange, QEvent.Type.PaletteChange, QEvent.Type.FontChange)
+        if event.type() in looks and self.icon_name:
+            self.show_icon(self.icon_name)
+        super().changeEvent(event)
+
+
+def tool_button(text: str, name: str, on_click: Callable[[], object]) -> QToolButton:
+    """A button that shows a short text, and has `name` for screen readers and as its tooltip."""
     widget = QToolButton()
-    widget.setText(glyph)
+    widget.setText(text)
+    _wire(widget, name, on_click)
+    return widget
+
+
+def icon_button(icon_name: str, name: str, on_click: Callable[[], object]) -> IconButton:
+    """Like `tool_button`, with one of the files in icons/lucide."""
+    widget = IconButton(autoRaise=True)
+    widget.show_icon(icon_name)
+    _wire(widget, name, on_click)
+    return widget
+
+
+def _wire(widget: QToolButton, name: str, on_click: Callable[[], object]) -> None:
     widget.setAccessibleName(name)
     widget.setToolTip(name)
     widget.clicked.connect(lambda: on_click())
-    return widget
 
 
 def row(*items: Item, margin: int = 0) -> QBoxLayout:

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QSpinBox, QWidget
 
-from batchlens.gui.widgets.basics import named, row, tool_button
+from batchlens.gui.widgets.basics import icon_button, named, row
 
 
 class Counter(QWidget):
@@ -16,8 +16,8 @@ class Counter(QWidget):
         self.number.setKeyboardTracking(False)
         self.number.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         self.number.valueChanged.connect(self.chosen)
-        self.previous = tool_button("◀", f"Previous {noun}", self.number.stepDown)
-        self.next = tool_button("▶", f"Next {noun}", self.number.stepUp)
+        self.previous = icon_button("chevron-left", f"Previous {noun}", self.number.stepDown)
+        self.next = icon_button("chevron-right", f"Next {noun}", self.number.stepUp)
         layout = row(self.previous, self.number, self.next)
         layout.setSpacing(3)
         self.setLayout(layout)

@@ -225,6 +225,7 @@ class Several(Editor):
 
     def __init__(self, declared: Setting) -> None:
         self._button = QPushButton()
+        self._button.setProperty("isField", True)
         super().__init__(declared, self._button)
         self._value: Sequence[str] = ()
         self._automatic: str | None = None

@@ -20,6 +20,7 @@ _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0"
 class Kind(StrEnum):
     TEXT = "text"
     SERIES = "series"
+    TABULAR = "tabular"
     BATCHES = "batches"
 
 

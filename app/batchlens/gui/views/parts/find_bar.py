@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QLineEdit, QToolButton, QWidget
 from batchlens.core.batch.passage import token_fields
 from batchlens.core.feed import Feed
 from batchlens.core.text.search import Match, find_next
-from batchlens.gui.widgets.basics import label, named, row, shrinkable, tool_button
+from batchlens.gui.widgets.basics import icon_button, label, named, row, shrinkable
 from batchlens.state.document import Document
 
 _CHANNEL = "find"
@@ -19,9 +19,12 @@ _CHANNEL = "find"
 def arrow_buttons(noun: str, key: str, go: Callable[[bool], object]) -> list[QToolButton]:
     """Previous and next, with their keys. `go` is told whether to go backwards."""
     buttons = []
-    for glyph, word, keys in ("▲", "Previous", f"Shift+{key}"), ("▼", "Next", key):
+    for icon_name, word, keys in (
+        ("chevron-up", "Previous", f"Shift+{key}"),
+        ("chevron-down", "Next", key),
+    ):
         act = partial(go, word == "Previous")
-        buttons.append(tool_button(glyph, f"{word} {noun} ({keys})", act))
+        buttons.append(icon_button(icon_name, f"{word} {noun} ({keys})", act))
         # A button's own shortcut waits for its animation, and so drops quick presses.
         QShortcut(QKeySequence(keys), buttons[-1]).activated.connect(act)
     return buttons

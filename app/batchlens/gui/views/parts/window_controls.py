@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QSpinBox, QWidget
 
 from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.series.fields import has_steps
-from batchlens.gui.widgets.basics import holder, label, row, tool_button
+from batchlens.gui.widgets.basics import holder, icon_button, label, row, tool_button
 
 _PLAY_MILLISECONDS = 200
 
@@ -26,12 +26,12 @@ class WindowControls(QWidget):
         self.number.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         self.number.setAccessibleName("Window number")
         self.number.valueChanged.connect(lambda number: self.item_asked.emit(number - 1))
-        self.previous = tool_button("‹", "Previous (Left)", self.number.stepDown)
-        self.next = tool_button("›", "Next (Right)", self.number.stepUp)
-        self.play = tool_button("▶", "Play or pause (Space)", self.toggle_play)
+        self.previous = icon_button("chevron-left", "Previous (Left)", self.number.stepDown)
+        self.next = icon_button("chevron-right", "Next (Right)", self.number.stepUp)
+        self.play = icon_button("play", "Play or pause (Space)", self.toggle_play)
         self.shapes = label(muted=True, wrap=True)
         self.zoom = tool_button("Zoom in", "Zoom to the window (+)", self.zoom_asked.emit)
-        self.all = tool_button("All", "Show the whole series (0)", self.all_asked.emit)
+        self.all = tool_button("Fit all", "Show the whole series (0)", self.all_asked.emit)
         buttons = self.previous, self.number, self.next, self.play, self.zoom, self.all
         self.buttons = holder(row(*buttons))
         layout = row()
@@ -79,7 +79,7 @@ class WindowControls(QWidget):
             self._player.start()
         else:
             self._player.stop()
-        self.play.setText("❚❚" if playing else "▶")
+        self.play.show_icon("pause" if playing else "play")
 
     def _play_one(self) -> None:
         self.number.setValue(self.number.value() + 1)
