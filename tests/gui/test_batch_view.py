@@ -109,6 +109,7 @@ def test_a_huge_batch_zooms_from_overview_to_labelled_cells(driver, corpus):
 def test_time_first_puts_the_steps_down_the_side(driver):
     view = driver.open(SAMPLES / "temperature.csv", "batch", window=5, horizon=0)
     assert view.panels[0].cells.shape == (10, 1, 5)
+    driver.click(driver.window.workspace.form.unfolders["windowing"])
     driver.click(driver.window.workspace.form.editors["time_first"].control, QPoint(8, 10))
     assert view.panels[0].cells.subtitle == "float32 (length 5, batch 10, features 1)"
     driver.click(view.grid.viewport(), cell(view, 2, 7).center())

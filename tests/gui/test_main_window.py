@@ -239,7 +239,7 @@ def test_closed_data_is_freed_without_a_collection(driver, sample):
     driver.document.select(row=1, step=1)
     for tab in tabs_for(driver.document.feed):
         driver.view(tab.name).setFocus()
-        driver.press(driver.window.workspace.tabs.bar, Key.Key_Tab)
+        driver.press(driver.window.workspace.tabs.bar.views, Key.Key_Tab)
     feed = driver.document.feed
     held = [weakref.ref(each) for each in (feed, getattr(feed, "notes", None) or feed)]
     # What is alive when a library is imported is frozen, and never collected.

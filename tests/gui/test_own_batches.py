@@ -147,8 +147,7 @@ def test_items_are_shown_without_a_batch_axis(driver, tmp_path, monkeypatch):
 def test_batches_without_sequences_have_no_reading_or_attention_tab(driver, tmp_path):
     def tabs(**fields):
         driver.open(saved(tmp_path, **fields))
-        bar = driver.window.workspace.tabs.bar
-        return {bar.tabText(index) for index in range(bar.count())}
+        return set(driver.window.workspace.tabs.bar.group_of)
 
     assert tabs(**FIXED) - tabs(label=np.array([0, 1, 1, 0])) == {"Reading", "Attention"}
 

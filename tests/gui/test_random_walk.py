@@ -99,8 +99,8 @@ class Walker:
             self.document.change(**{declared.name: self.dice.choice(values)})
 
     def switch_view(self):
-        if count := self.window.workspace.tabs.bar.count():
-            self.window.workspace.tabs.bar.setCurrentIndex(self.dice.randrange(count))
+        if count := len(self.window.workspace.tabs.bar.group_of):
+            self.window.workspace.tabs.turn(self.dice.randrange(count))
 
     def resize(self):
         self.window.resize(self.dice.randrange(500, 1900), self.dice.randrange(400, 1100))

@@ -95,7 +95,7 @@ def test_a_refused_value_is_explained_in_the_forms_words_and_moves_no_setting(dr
     type_setting(driver, "split", "most")
     message = driver.window.banner.message
     assert message.isVisible()
-    assert message.text().startswith("“Shares” must")
+    assert message.text().startswith("“Split ratios” must")
     assert "0.8,0.2" in message.text()
     assert editor.mapTo(driver.window, QPoint()) == place
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import cast
 
-from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from batchlens.core.batch import Batch, Role
 from batchlens.core.batch.passage import readable_fields
@@ -16,17 +15,22 @@ from batchlens.core.captured.feed import CapturedFeed
 from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
 from batchlens.core.recipe.settings.declaration import Kind
-from batchlens.gui.theme import theme
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import column, named
+from batchlens.gui.widgets.view_bar import ViewBar
 from batchlens.state.document import Document, Problem
 
-_BUILT = (Kind.TEXT, Kind.SERIES)
+_BUILT = (Kind.TEXT, Kind.SERIES, Kind.TABULAR)
 _OF_ROWS = (Kind.TEXT, Kind.BATCHES)
 _ALIASES = {"tokens": "batch/tokens", "mask": "batch/mask", "lengths": "encoding"}
 # Data that has one of these views opens on it.
 _OWN_VIEWS = ("items", "chat")
-_FIRST_VIEW = {Kind.TEXT: "batch", Kind.SERIES: "windows", Kind.BATCHES: "batch"}
+_FIRST_VIEW = {
+    Kind.TEXT: "batch",
+    Kind.SERIES: "windows",
+    Kind.BATCHES: "batch",
+    Kind.TABULAR: "batch",
+}
 
 
 @dataclass(frozen=True)
@@ -44,30 +48,39 @@ class Tab:
         return cast(type[View], getattr(module, f"{self.name.title()}View"))
 
 
-TABS = (
-    Tab("source", _BUILT),
-    Tab("data", _BUILT, lambda feed: not feed.has_stored_ids),
-    Tab("documents", (Kind.TEXT,), lambda feed: feed.has_stored_ids),
-    Tab("vocabulary", (Kind.TEXT,)),
-    Tab("encoding", (Kind.TEXT,), lambda feed: not feed.has_stored_ids),
-    Tab("windows", (Kind.SERIES,)),
-    Tab("items", (Kind.BATCHES,), lambda f: isinstance(f, CapturedFeed) and f.sampling.of_items),
-    Tab("fields", (Kind.BATCHES,)),
-    Tab("chat", (Kind.TEXT,), lambda feed: feed.chats is not None),
-    Tab("batch", tuple(Kind)),
-    Tab("reading", _OF_ROWS, can_show=lambda batch, feed: readable_fields(batch, feed.facts)),
-    Tab("attention", _OF_ROWS, can_show=lambda batch, _feed: input_field(batch)),
-    Tab(
-        "split",
-        (Kind.BATCHES,),
-        lambda feed: bool(feed.held_out),
-        lambda batch, _feed: (field := input_field(batch)) and field.role is Role.VALUES,
+_GROUPS = {
+    "Dataset": (
+        Tab("source", _BUILT),
+        Tab("data", _BUILT, lambda feed: not feed.has_stored_ids),
+        Tab("documents", (Kind.TEXT,), lambda feed: feed.has_stored_ids),
+        Tab("vocabulary", (Kind.TEXT,)),
+        Tab("encoding", (Kind.TEXT,), lambda feed: not feed.has_stored_ids),
+        Tab(
+            "items", (Kind.BATCHES,), lambda f: isinstance(f, CapturedFeed) and f.sampling.of_items
+        ),
+        Tab("fields", (Kind.BATCHES,)),
     ),
-    Tab("compare", (Kind.BATCHES,)),
-    Tab("order", tuple(Kind), lambda f: Kind.BATCHES not in f.setting_kinds()),
-    Tab("run", tuple(Kind)),
-    Tab("probe", tuple(Kind)),
-)
+    "Batches": (
+        Tab("windows", (Kind.SERIES,)),
+        Tab("chat", (Kind.TEXT,), lambda feed: feed.chats is not None),
+        Tab("batch", tuple(Kind)),
+        Tab("reading", _OF_ROWS, can_show=lambda batch, feed: readable_fields(batch, feed.facts)),
+        Tab("attention", _OF_ROWS, can_show=lambda batch, _feed: input_field(batch)),
+        Tab("compare", (Kind.BATCHES,)),
+    ),
+    "Training": (
+        Tab(
+            "split",
+            (Kind.BATCHES,),
+            lambda feed: bool(feed.held_out),
+            lambda batch, _feed: (field := input_field(batch)) and field.role is Role.VALUES,
+        ),
+        Tab("order", tuple(Kind), lambda f: Kind.BATCHES not in f.setting_kinds()),
+        Tab("run", tuple(Kind)),
+        Tab("probe", (Kind.TEXT, Kind.SERIES, Kind.BATCHES)),
+    ),
+}
+TABS = {tab: group for group, tabs in _GROUPS.items() for tab in tabs}
 _VIEW_CLASSES: dict[Tab, type[View]] = {}
 
 
@@ -93,7 +106,7 @@ class ViewTabs(QWidget):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document
-        self.bar = named(QTabBar(expanding=False, documentMode=True), "Views")
+        self.bar = ViewBar()
         self._stack = QStackedWidget()
         # Shown while a view is being imported.
         self._stack.addWidget(QWidget())
@@ -101,13 +114,14 @@ class ViewTabs(QWidget):
         layout.setSpacing(0)
         self.setLayout(layout)
         self._tabs: list[Tab] = []
+        self._index = 0
         self._views: dict[str, View] = {}
         self._up_to_date: set[str] = set()
         # A view that was asked for while its data was still on the way.
         self._asked: str | None = None
         self._page: str | None = None
         self._is_new_source = self._takes_focus = True
-        self.bar.currentChanged.connect(self._show_current)
+        self.bar.chosen.connect(self._choose)
         document.source_changed.connect(self._forget_views)
         document.source_reread.connect(self._drop_hidden_views)
         document.feed_changed.connect(self._follow_feed)
@@ -117,7 +131,7 @@ class ViewTabs(QWidget):
 
     @property
     def current(self) -> View | None:
-        return self._views.get(self._tabs[self.bar.currentIndex()].name) if self._tabs else None
+        return self._views.get(self._tabs[self._index].name) if self._tabs else None
 
     def show_view(self, name: str) -> None:
         self._asked = _ALIASES.get(name, name)
@@ -125,7 +139,12 @@ class ViewTabs(QWidget):
             self._turn_to_asked(None)
 
     def turn(self, by: int) -> None:
-        self.bar.setCurrentIndex((self.bar.currentIndex() + by) % self.bar.count())
+        self._index = (self._index + by) % len(self._tabs)
+        self._show_current()
+
+    def _choose(self, title: str) -> None:
+        self._index = list(self.bar.group_of).index(title)
+        self._show_current()
 
     def _forget_views(self) -> None:
         # A view holds on to its feed, and with it all of the previous file.
@@ -146,15 +165,10 @@ class ViewTabs(QWidget):
         tabs = tabs_for(feed, self._document.batch)
         names = [tab.name for tab in tabs]
         if tabs != self._tabs:
-            self._tabs = tabs
+            self._tabs, self._index = tabs, 0
             for name in self._views.keys() - set(names):
                 self._drop(name)
-            self.bar.blockSignals(True)
-            while self.bar.count():
-                self.bar.removeTab(0)
-            for name in names:
-                self.bar.addTab(name.title())
-            self.bar.blockSignals(False)
+            self.bar.list_views({tab.name.title(): TABS[tab] for tab in tabs})
         if feed is not None:
             stays = previous in names and not self._is_new_source
             self._is_new_source = False
@@ -175,16 +189,12 @@ class ViewTabs(QWidget):
             asked = "documents"
         name = asked if asked in names else otherwise
         if name is not None:
-            self.bar.blockSignals(True)
-            self.bar.setCurrentIndex(names.index(name))
-            self.bar.blockSignals(False)
+            self._index = names.index(name)
             self._show_current(page=page if name == asked else None)
 
-    def _show_current(self, _index: int = 0, page: str | None = None) -> None:
-        tab = self._tabs[self.bar.currentIndex()]
-        for index in range(self.bar.count()):
-            is_current = index == self.bar.currentIndex()
-            self.bar.setTabTextColor(index, QColor(theme().accent if is_current else theme().text))
+    def _show_current(self, page: str | None = None) -> None:
+        tab = self._tabs[self._index]
+        self.bar.show_current(tab.name.title())
         if page is not None or self._document.view_name.partition("/")[0] != tab.name:
             self._document.view_name = f"{tab.name}/{page}" if page else tab.name
             self._page = page

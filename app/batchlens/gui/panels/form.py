@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QFormLayout, QToolButton, QWidget
 
 from batchlens.core.errors import InputError
@@ -86,7 +85,7 @@ class SettingsForm(QWidget):
                 self._form.addRow(
                     title := self._title(declared.section, declared.section in with_rare)
                 )
-                title.setContentsMargins(0, 8 if section else 0, 0, 0)
+                title.setContentsMargins(0, 12 if section else 0, 0, 0)
                 section = declared.section
             editor.edited.connect(partial(self._apply, declared.name))
             if isinstance(editor, Switch):
@@ -102,8 +101,8 @@ class SettingsForm(QWidget):
             "more", f"More or fewer settings: {name}", partial(self._unfold, section)
         )
         button.setAutoRaise(True)
-        button.setFixedHeight(self.fontMetrics().height())
-        button.setForegroundRole(QPalette.ColorRole.Link)
+        button.setFixedHeight(self.fontMetrics().height() + 2)
+        button.setProperty("isLink", True)
         self.unfolders[section] = button
         return holder(row(heading(name), 1, button))
 

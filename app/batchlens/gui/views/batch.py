@@ -23,7 +23,7 @@ from batchlens.gui.widgets.basics import (
 )
 from batchlens.gui.widgets.cells import Mark, Showing
 from batchlens.gui.widgets.grid import ZOOM_STEP, CellGrid, Flag, Spot
-from batchlens.gui.widgets.grid_key import Legend, Overview, Swatch
+from batchlens.gui.widgets.grid_key import Legend, Overview, Swatch, scale_entries
 from batchlens.state.document import Document
 
 _MOST_PANELS = 4
@@ -197,20 +197,19 @@ class BatchView(View):
     def _legend(self, has_flags: bool) -> list[tuple[Swatch, str]]:
         cells = [panel.cells for panel in self.panels]
         marks = self._marks
-        has_floats = any(panel.field.values.dtype.kind == "f" for panel in self.panels)
         is_filled = self._drawn is not None and self._drawn.named("x_mask") is not None
         entries: list[tuple[bool, Swatch, str]] = [
             (has_flags, "fault", "finding"),
             (any(each.holds_tokens for each in cells), "tokens", "token"),
-            (has_floats, "heat", "low to high, per feature"),
             (Mark.SPECIAL in marks, Mark.SPECIAL, "special"),
-            (Mark.UNKNOWN in marks, Mark.UNKNOWN, "unknown"),
+            (Mark.UNKNOWN in marks, Mark.UNKNOWN, "unknown (OOV)"),
             (Mark.PADDING in marks, Mark.PADDING, "no reading" if is_filled else "padding"),
             (Mark.IGNORED in marks, Mark.IGNORED, "ignored by the loss"),
             (Mark.NON_FINITE in marks, Mark.NON_FINITE, "NaN or inf"),
-            (any(each.cut is not None and each.cut.any() for each in cells), "cut", "✂ cut"),
+            (any(each.cut is not None and each.cut.any() for each in cells), "cut", "✂ truncated"),
         ]
-        return [(swatch, text) for applies, swatch, text in entries if applies]
+        marked = [(swatch, text) for applies, swatch, text in entries if applies]
+        return [*marked, *scale_entries(cells, self.document.selection.feature)]
 
 
 def _why_empty(feed: Feed, batch: Batch | None) -> str:

@@ -52,7 +52,9 @@ class OrderView(View):
             "Draw the next epoch's order",
             lambda: document.change(epoch=document.recipe.ordering.epoch + 1),
         )
-        settings = settings_button("Order", SettingsForm(document, ("ordering",), headings=False))
+        settings = settings_button(
+            "Batching", SettingsForm(document, ("ordering",), headings=False)
+        )
         controls = row(self.pages, self.player, self.times, 1, self.next_epoch, settings)
         controls.setStretch(1, 20)
         self.controls = holder(controls)

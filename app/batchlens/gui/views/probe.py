@@ -18,13 +18,14 @@ from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import column, holder, label, row, shrinkable
 from batchlens.gui.widgets.cells import Cells
 from batchlens.gui.widgets.grid import CellGrid, Spot
+from batchlens.gui.widgets.grid_key import Legend, scale_entries
 from batchlens.gui.widgets.paging import PageButtons, settings_button
 from batchlens.pytorch.probe import probe_feed
 from batchlens.state.document import Document
 from batchlens.teaching.probe_result import TOLERANCE, Probe, ProbeRun
 
 _CAPTIONS = {
-    "states": "Row {row}: the state after each step (down), by unit (across).",
+    "states": "Row {row}: the hidden state after each step (down), by unit (across).",
     "outputs": "What the next layer gets for each row, by unit.",
     "gradients": "The size of the output's gradient at each step (across) of each row.",
     "lookup": "Each step becomes a vector.",
@@ -40,11 +41,11 @@ class Pane(QWidget):
     def __init__(self, name: str) -> None:
         super().__init__()
         self.title, self.verdict = label(bold=True), shrinkable(label())
-        self.grid = CellGrid(name)
+        self.grid, self.scale = CellGrid(name), Legend()
         self.grid.setMinimumSize(1, 1)
         heading = row(self.title, self.verdict)
         heading.setStretch(1, 1)
-        layout = column(heading, self.grid)
+        layout = column(heading, self.grid, self.scale)
         layout.setSpacing(2)
         self.setLayout(layout)
 
@@ -55,6 +56,7 @@ class Pane(QWidget):
         palette.setColor(QPalette.ColorRole.WindowText, ink or theme().muted)
         self.verdict.setPalette(palette)
         self.grid.show_cells(cells)
+        self.scale.show_entries(scale_entries(cells))
 
 
 class ProbeView(View):

@@ -22,6 +22,8 @@ Showing = Literal["both", "ids", "tokens"]
 DARK_INK, LIGHT_INK = "#12151f", "#ffffff"
 _SAMPLED_CELLS = 200_000
 _SEARCHED_CELLS = 20_000
+# A grid of more columns has no room to spare for its longest word.
+_MOST_WIDENED = 32
 _SHAPED = re.compile(
     r"[\u0300-\u036f\u0483-\u1dff\u3099\u309a\ua800-\uabff\ufb1d-\ufeff\U00010000-\U0001ffff]"
 )
@@ -111,6 +113,10 @@ class Cells:
     # The labels' usual width in characters, and their number of lines.
     characters: int = 4
     lines: int = 1
+    # The longest labels, for which cells grow if there is room.
+    longest: Sequence[str] = ()
+    # For a colour map, each lane's values at its dark end and at its light end.
+    span: tuple[Array, Array] | None = None
     # (rows, lanes or 1, columns): False on padding, and on cells that ragged rows lack.
     real: Bools | None = None
     present: Bools | None = None
@@ -204,8 +210,9 @@ def token_cells(
         text = "?" if token is None else visible(token[:40])
         return (text,) if showing == "tokens" else (text, str(token_id))
 
-    sample = np.unique(_sample(ids, 300)).tolist()
-    widths = [max(map(len, label(token_id))) for token_id in sample] or [1]
+    sample = np.unique(_sample(ids, 2000 if ids.shape[-1] <= _MOST_WIDENED else 300)).tolist()
+    texts = sorted((max(label(token_id), key=len) for token_id in sample), key=len)
+    widths = [len(text) for text in texts] or [1]
     characters = int(
         np.clip(max(np.percentile(widths, 85), len(str(max(sample, default=0)))), 2, 10)
     )
@@ -216,6 +223,7 @@ def token_cells(
         label,
         characters=characters,
         lines=lines,
+        longest=texts[-8:],
         holds_tokens=True,
         **details,
     )
@@ -248,7 +256,7 @@ def heat_cells(
         return colours, ~np.isfinite(block) * np.uint8(Mark.NON_FINITE)
 
     widths = [len(number_text(value)) for value in _sample(values, 200).tolist()]
-    details = {"characters": max([2, *widths]), **details}
+    details = {"characters": max([2, *widths]), "span": (low, high), **details}
     return Cells(values, paint, lambda value: (number_text(value),), **details)
 
 

@@ -24,6 +24,8 @@ from batchlens.gui.widgets.basics import row, without_mnemonic
 _TYPING_PAUSE_MS = 600
 # More letters than fit on a button; measuring thousands of names is slow.
 _MOST_SHOWN = 300
+# Choices whose option names are not what the field calls them.
+_PLAIN_WORDS = {"code-point": "alphabetical", "first-seen": "first seen"}
 _BROWSE = "Choose a file…"
 
 
@@ -91,6 +93,8 @@ class Choice(Editor):
         if self.declared.item_type is bool:
             entries |= {True: "yes", False: "no"}
         entries |= {choice: choice for choice in choices or self.declared.choices}
+        if self.declared.choices:
+            entries |= {name: words for name, words in _PLAIN_WORDS.items() if name in entries}
         entries.setdefault(value, str(value))
         if [self._box.itemText(i) for i in range(self._box.count())] != list(entries.values()):
             self._box.clear()

@@ -1,6 +1,7 @@
 """What goes under a grid: its legend, and an overview that shows which part is in view."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt
@@ -9,12 +10,42 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from batchlens.core.batch.colours import heat_colours, token_colours
 from batchlens.gui.theme import Theme, theme
-from batchlens.gui.widgets.cells import Cells, Mark, mark_colour
+from batchlens.gui.widgets.cells import Cells, Mark, mark_colour, number_text
 from batchlens.gui.widgets.grid import CellGrid
 from batchlens.gui.widgets.grid_painter import colour_image, draw_mark
 
-# A mark, a colour such as "#c4ecd5", or one of "tokens", "heat", "cut" and "fault".
-Swatch = Mark | str
+
+@dataclass(frozen=True)
+class HeatScale:
+    """The colour map, after the value at its dark end. The entry's text names the light end."""
+
+    low: str
+
+
+# A string is a colour such as "#c4ecd5", or one of "tokens", "cut" and "fault".
+Swatch = Mark | HeatScale | str
+
+
+def scale_entries(panels: Sequence[Cells], lane: int | None = None) -> list[tuple[Swatch, str]]:
+    """A scale for each colour map. Where features differ in range, it is that of `lane`."""
+    titles: dict[tuple[str, str], list[str]] = {}
+    for cells in panels:
+        if cells.span is None or not cells.span[0].size:
+            continue
+        low, high = cells.span
+        is_shared = (low == low[0]).all() and (high == high[0]).all()
+        at = 0 if is_shared else lane
+        if at is None or at >= len(low):
+            titles.setdefault(("min", "max of each feature"), []).append(cells.title)
+        elif low[at] <= high[at]:
+            name = cells.lane_names[at] if at < len(cells.lane_names) else f"feature {at}"
+            ends = number_text(float(low[at])), number_text(float(high[at]))
+            titles.setdefault(ends, []).append(cells.title if is_shared else name)
+    named = {ends: ", ".join(dict.fromkeys(names)) for ends, names in titles.items()}
+    return [
+        (HeatScale(low), f"{high} ({name})" if name else high)
+        for (low, high), name in named.items()
+    ]
 
 
 class Legend(QWidget):
@@ -37,10 +68,15 @@ class Legend(QWidget):
         swatch = QRectF(0, (self.height() - size) // 2, size * 1.4, size)
         with QPainter(self) as painter:
             for kind, text in self.entries:
+                swatch.setWidth(size * (3 if isinstance(kind, HeatScale) else 1.4))
+                low = kind.low if isinstance(kind, HeatScale) else ""
+                start = QPointF(swatch.left(), swatch.top() + metrics.ascent())
+                swatch.translate(metrics.horizontalAdvance(low) + 5 if low else 0, 0)
                 if swatch.right() + 5 + metrics.horizontalAdvance(text) > self.width():
                     break
                 _draw_swatch(painter, kind, swatch)
                 painter.setPen(QColor(theme().muted))
+                painter.drawText(start, low)
                 painter.drawText(QPointF(swatch.right() + 5, swatch.top() + metrics.ascent()), text)
                 swatch.translate(swatch.width() + metrics.horizontalAdvance(text) + size, 0)
 
@@ -51,8 +87,8 @@ def _draw_swatch(painter: QPainter, kind: Swatch, rect: QRectF) -> None:
         draw_mark(painter, kind, rect, rect.width())
     elif kind == "tokens":
         painter.drawImage(rect, colour_image(token_colours(np.array([[6, 7, 8]]))))
-    elif kind == "heat":
-        painter.drawImage(rect, colour_image(heat_colours(np.arange(16)[None], 0, 15)))
+    elif isinstance(kind, HeatScale):
+        painter.drawImage(rect, colour_image(heat_colours(np.arange(64)[None], 0, 63)))
     elif kind.startswith("#"):
         painter.fillRect(rect, QColor(kind))
     elif kind == "cut":

@@ -114,10 +114,17 @@ class GridLayout:
             height = max(size.height() - sum(above) - _GAP * len(panels), len(panels))
             needed = columns.max() * natural_width, (rows * lanes) @ natural_heights
         fit_across, fit_down = width / needed[0], height / needed[1]
+        longest = [metrics.horizontalAdvance(text) for cells in panels for text in cells.longest]
+        widening = max((max(longest, default=0) + letter) / natural_width, 1)
+        if zoom is None and min(fit_across, fit_down) > 1:
+            # Labels are enlarged only as far as the longest stays whole.
+            zoom = min(fit_down, max(fit_across / widening, 1), _LARGEST_FIT)
         self.zoom = zoom = _settled_zoom(zoom, fit_across, fit_down)
 
         # Cells stretch into room that is left over: a little while labelled, fully in an overview.
-        cell_width = _snapped(natural_width * max(zoom, min(fit_across, max(zoom * 1.5, 1))))
+        cell_width = _snapped(
+            natural_width * max(zoom, min(fit_across, max(zoom * max(widening, 1.5), 1)))
+        )
         stretch = max(zoom, min(fit_down, max(zoom * 1.25, 1)))
         heights = np.array([_snapped(each * stretch) for each in natural_heights])
         if is_beside:

@@ -15,15 +15,19 @@ def _holds_out(splitting: "Splitting") -> bool:
 
 @dataclass(frozen=True)
 class Splitting:
-    TITLE = "Split"
+    TITLE = "Train/test split"
     KINDS = (Kind.TEXT, Kind.SERIES)
 
     split: tuple[float, ...] = setting(
-        (), "Shares", "shares of train, (validation,) test: 0.8,0.2", unset="all train", minimum=0
+        (),
+        "Split ratios",
+        "the fractions for train, (validation,) test: 0.8,0.2",
+        unset="all train",
+        minimum=0,
     )
     split_at: tuple[str, ...] = setting(
         (),
-        "Dates",
+        "Split dates",
         "the dates at which (validation and) test begin: 2026-06-01",
         kinds=_SERIES,
         unset="none",
@@ -88,11 +92,11 @@ class Splitting:
 
 @dataclass(frozen=True)
 class Ordering:
-    TITLE = "Order"
+    TITLE = "Batching"
     KINDS = (Kind.TEXT, Kind.SERIES)
 
     batch_size: int = setting(32, "Batch size", "examples in a batch", minimum=1)
-    drop_last: bool = setting(False, "Drop last", "leave out a short last batch")
+    drop_last: bool = setting(False, "Drop last", "leave out a short last batch", is_rare=True)
     shuffle: bool = setting(False, "Shuffle", "shuffle all the examples (never their steps)")
     shuffle_buffer: int = setting(
         0,
@@ -100,6 +104,7 @@ class Ordering:
         "shuffle through a buffer of this many examples; 0 for file order",
         minimum=0,
         shown_if=lambda ordering: not ordering.shuffle,
+        is_rare=True,
     )
     shuffle_stage: Literal["examples", "batches"] = setting(
         "examples",
@@ -108,7 +113,7 @@ class Ordering:
         shown_if=lambda ordering: ordering.shuffles,
     )
     group_by_length: bool = setting(
-        False, "Group by length", "batch examples of similar length together"
+        False, "Group by length", "batch examples of similar length together", is_rare=True
     )
     seed: int = setting(
         0, "Seed", "seeds the shuffle", minimum=0, maximum=2**64 - 1, shown_if=lambda o: o.shuffles

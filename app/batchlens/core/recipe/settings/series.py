@@ -36,7 +36,11 @@ class Columns:
     features: tuple[str, ...] = setting((), "Features", "the columns of x")
     target: tuple[str, ...] = setting((), "Targets", "the columns of y", unset="as features")
     known: tuple[str, ...] = setting(
-        (), "Known", "the columns that are known in advance: x_future", unset="none", is_rare=True
+        (),
+        "Known ahead",
+        "the columns that are known in advance: x_future",
+        unset="none",
+        is_rare=True,
     )
     calendar: tuple[Calendar, ...] = setting(
         (),
@@ -102,7 +106,9 @@ class Windowing:
     horizon: int = setting(
         1, "Horizon", "target steps after the inputs; 0 for none", minimum=0, shown_if=_slides
     )
-    stride: int = setting(1, "Stride", "the step between windows", minimum=1, shown_if=_slides)
+    stride: int = setting(
+        1, "Stride", "steps from one window to the next", minimum=1, shown_if=_slides
+    )
     gaps: Literal["drop", "allow"] = setting(
         "drop",
         "Time gaps",
@@ -120,7 +126,7 @@ class Windowing:
     resample: str | None = setting(
         None,
         "Resample",
-        "the step of a regular grid, such as 15min, 1h, 1d, 1w or 1mo",
+        "the interval of a regular grid, such as 15min, 1h, 1d, 1w or 1mo",
         unset="as read",
         is_rare=True,
     )
@@ -144,6 +150,11 @@ class Windowing:
         shown_if=_resamples,
     )
     whole_series: bool = setting(
-        False, "Whole series", "batch whole series, padded and masked, in place of windows"
+        False,
+        "Whole series",
+        "batch whole series, padded and masked, in place of windows",
+        is_rare=True,
     )
-    time_first: bool = setting(False, "Time first", "put the step axis before the batch axis")
+    time_first: bool = setting(
+        False, "Time first", "put the step axis before the batch axis", is_rare=True
+    )

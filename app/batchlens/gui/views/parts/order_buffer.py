@@ -92,7 +92,7 @@ class BufferPlayer(QWidget):
         super().__init__()
         self._figure = figure
         self.slider = named(QSlider(Qt.Orientation.Horizontal), "Moment of the epoch")
-        self.step = tool_button("Step", "Make one move", lambda: self._advance(1))
+        self.step = tool_button("One move", "Make one move", lambda: self._advance(1))
         self.play = tool_button(
             "Play", "Play or pause", lambda: self._play(not self._timer.isActive())
         )

@@ -21,7 +21,9 @@ class PrefetchControls(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.load = self._number("load ", " ms", range(1, 10_000), 30, "Time to load a batch")
-        self.step = self._number("step ", " ms", range(1, 10_000), 50, "Time of a training step")
+        self.step = self._number(
+            "training ", " ms", range(1, 10_000), 50, "Time to train on a batch"
+        )
         self.ahead = self._number("prefetch ", "", range(9), 2, "Batches loaded ahead")
         self.setLayout(row(self.load, self.step, self.ahead, 1))
 
