@@ -94,8 +94,8 @@ class AttentionView(RowView):
         self.form.addItems([f"{form.api}: {form.argument}" for form in MASK_FORMS])
         self.grid = CellGrid("Attention matrix")
         zooming = (
-            tool_button("Whole", "Show the whole matrix (0)", lambda: self._zoom(0)),
-            tool_button("Read", "Zoom to readable labels (1)", lambda: self._zoom(None)),
+            tool_button("Fit all", "Show the whole matrix (0)", lambda: self._zoom(0)),
+            tool_button("Fit text", "Zoom to readable labels (1)", lambda: self._zoom(None)),
         )
         self.whole_code = tool_button("Code", "Show how to build this mask", self._show_code)
         self.whole_code.setCheckable(True)
@@ -371,6 +371,7 @@ def _legend(attention: RowAttention) -> list[tuple[Swatch, str]]:
         MaskReason.FUTURE: attention.causal,
         MaskReason.OTHER_DOCUMENT: attention.documents is not None,
     }
+    entries: list[tuple[Swatch, str]]
     entries = [(_MARKS.get(r) or _colour(r), _MEANINGS[r]) for r, shown in applies.items() if shown]
     if attention.own is not None:
         entries.append((Mark.IGNORED, f"hidden by {attention.own.name} (first head)"))

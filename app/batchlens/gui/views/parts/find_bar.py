@@ -18,7 +18,7 @@ _CHANNEL = "find"
 
 def arrow_buttons(noun: str, key: str, go: Callable[[bool], object]) -> list[QToolButton]:
     """Previous and next, with their keys. `go` is told whether to go backwards."""
-    buttons = []
+    buttons: list[QToolButton] = []
     for icon_name, word, keys in (
         ("chevron-up", "Previous", f"Shift+{key}"),
         ("chevron-down", "Next", key),
