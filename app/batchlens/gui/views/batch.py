@@ -52,6 +52,8 @@ class BatchView(View):
         self.grid = CellGrid("Batch grid")
         self.legend = Legend()
         self.showing = named(QComboBox(), "Cell labels")
+        # It gives way on a small screen.
+        self.showing.setMinimumWidth(60)
         for text, value in (("tokens and ids", "both"), ("ids", "ids"), ("tokens", "tokens")):
             self.showing.addItem(text, value)
         self.fields_menu = QMenu(self)
