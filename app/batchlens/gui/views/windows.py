@@ -23,7 +23,7 @@ from batchlens.gui.views.parts.window_series import SeriesList
 from batchlens.gui.views.parts.window_stack import WindowStack
 from batchlens.gui.views.parts.window_values import ValuesTable
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import button, clear, column, holder, label, row
+from batchlens.gui.widgets.basics import button, clear, column, holder, label, row, tool_button
 from batchlens.gui.widgets.plot import SeriesPlot
 from batchlens.state.document import Document
 from batchlens.state.selection import Selection
@@ -49,10 +49,18 @@ class WindowsView(View):
         self._followed_place: Place | None = None
         # A row in another part, to go to once that part is on show.
         self._wanted_row: int | None = None
+        # Whether to list the exact values; None until the user has said.
+        self._wants_values: bool | None = None
+        # Beside 10,000 for the figures. While it stays, so does a width that the user dragged.
+        self._lists_width = 0
         self.bar, self.plot = WindowControls(), SeriesPlot()
         self.stack, self.table, self.ledger = WindowStack(self.plot), ValuesTable(), LedgerBar()
         self.folds, self.series = FoldBars(self.plot), SeriesList()
+        self.values_button = tool_button("Values", "List the exact values", self._toggle_values)
+        self.values_button.setCheckable(True)
         self.controls = self.bar.buttons
+        if buttons := self.controls.layout():
+            buttons.addWidget(self.values_button)
         self.bar.item_asked.connect(self.go_to)
         self.bar.zoom_asked.connect(self._zoom_to_window)
         self.bar.all_asked.connect(self.plot.show_all)
@@ -84,9 +92,6 @@ class WindowsView(View):
         self.series.show_feed(feed)
         self._find_dropped()
         self._explain_if_empty()
-        if len(feed.used_columns) != len(self.table.columns) - 1:
-            # One column of values needs little room, and the figures can use the rest.
-            self._panes.setSizes([10_000, 4_000 if len(feed.used_columns) == 1 else 5_500])
         self.table.show_feed(feed)
         build = partial(window_plot.build_curves, feed, self._curves)
         if len(feed.timeline) * len(feed.used_columns) <= _PLOTTED_AT_ONCE:
@@ -159,12 +164,30 @@ class WindowsView(View):
             return None
         return self._feed.origin(batch, selection.row or 0, selection.step, selection.field)
 
+    def _toggle_values(self) -> None:
+        self._wants_values = self.values_button.isChecked()
+        self._show_lists()
+
+    def _show_lists(self) -> None:
+        """Unasked, the values take room from the plot only where a scaler has changed them."""
+        feed, is_wanted = self._feed, self._wants_values
+        is_panel = feed.timeline.group_count > 1
+        if is_wanted is None:
+            is_wanted = feed.recipe.columns.scale != "none"
+        has_table = is_wanted and feed.item_count > 0
+        self.values_button.setChecked(is_wanted)
+        self.table.setVisible(has_table)
+        self._lists.setVisible(has_table or is_panel)
+        width = 5_500 if has_table and len(feed.used_columns) > 1 else 4_000
+        if width != self._lists_width:
+            self._lists_width = width
+            self._panes.setSizes([10_000, width])
+
     def _explain_if_empty(self) -> None:
         empty = self._feed.why_empty()
         self._empty.setVisible(empty is not None)
         self.stack.setVisible(empty is None)
-        self.table.setVisible(empty is None)
-        self._lists.setVisible(empty is None or self._feed.timeline.group_count > 1)
+        self._show_lists()
         clear(self._remedies)
         if empty:
             self.stack.show_note("")

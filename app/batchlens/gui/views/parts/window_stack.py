@@ -24,6 +24,7 @@ from batchlens.gui.widgets.plot_lanes import number_text, translucent
 
 _MOST_WINDOWS = 7
 _NARROWEST_CELL = 3
+_NARROWEST_SHARED_CELL = 1
 # Significant digits and the size of the font, from best to worst.
 _NUMBER_STYLES = ((4, 1.0), (4, 0.85), (3, 1.0), (3, 0.85), (2, 0.85))
 # In lines of text: the enlarging lines, the caption, and the least and most for a row of cells.
@@ -132,7 +133,7 @@ class WindowStack(QWidget):
 
     @property
     def viewport(self) -> Viewport:
-        """The plot's own, if its steps are wide enough."""
+        """The plot's own, unless its steps are too narrow to see or larger ones hold numbers."""
         assert self._feed is not None
         plotted, feed, items = self._plot.viewport, self._feed, self.items
         rows = [feed.rows_of(item) for item in (items[0], self._item, items[-1])]
@@ -147,6 +148,9 @@ class WindowStack(QWidget):
         left = min(max((left + right - span) / 2, first), last - span)
         right = left + span
         if plotted.right - plotted.left <= max(readable, 1.25 * (right - left)):
+            return plotted
+        has_no_numbers = plotted.width * axis.step / span < 1.5 * self._line
+        if has_no_numbers and _cell_width(plotted) >= _NARROWEST_SHARED_CELL:
             return plotted
         spare = max(readable / 2 - (right - left), 0) / 2
         return Viewport(axis, left - spare, right + spare, plotted.width)
@@ -243,11 +247,11 @@ class WindowStack(QWidget):
             self._paint_funnel(painter, viewport)
             self._paint_drops(painter, viewport)
         cell = _cell_width(viewport)
-        digits = self._fit_numbers(painter, pieces, cell)
         for column in {piece.column for piece in pieces}:
             alike = [piece for piece in pieces if piece.column is column]
             values = [value for piece in alike for _, value in piece.cells] or [0]
             low, high = min(values), max(values)
+            digits = self._fit_numbers(painter, alike, cell)
             for piece in alike:
                 piece.paint(painter, cell, low, high, digits)
 
