@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from datetime import timedelta, timezone
 
 import numpy as np
 import pandas as pd
@@ -84,3 +85,35 @@ def test_the_copy_goes_with_its_owner():
     del saved
     gc.collect()
     assert not path.parent.exists()
+
+
+def offset(hours):
+    return timezone(timedelta(hours=hours))
+
+
+@pytest.mark.parametrize("offsets", [(5.5, 5.5), (-3, -3), (0, 0), (1, 2)])
+def test_the_calendar_follows_a_bare_offset(offsets):
+    utc = HOURS.tz_localize("UTC")
+    times = [time.tz_convert(offset(offsets[row >= 30])) for row, time in enumerate(utc)]
+    data = batchlens.load(TABLE.assign(time=times), window=2, calendar="hour", batch_size=64)
+    (batch,) = data.loader()
+    assert batch["x_future"].ravel().tolist() == [time.hour for time in times[2:]]
+    assert (data.index()["origin_time"] == HOURS[1:-1]).all()
+
+
+def test_an_outer_level_of_numbers_without_a_name_tells_series_apart():
+    frame = pd.concat({7: TABLE, 3: TABLE})
+    index = batchlens.load(frame, window=2).index()
+    assert (set(index["series_id"]), list(index["x_columns"])) == ({"7", "3"}, ["load", "wind"])
+
+
+def test_an_index_of_durations_is_the_time_in_seconds():
+    frame = pd.DataFrame({"load": LOADS}, pd.to_timedelta(np.arange(60) * 500, "ms"))
+    index = batchlens.load(frame, window=2).index()
+    assert (index["origin_time"][:2].tolist(), list(index["x_columns"])) == ([0.5, 1], ["load"])
+
+
+def test_the_column_of_steps_can_be_a_feature():
+    frame = pd.DataFrame({"cycle": np.arange(60) + 1, "load": LOADS})
+    batch = next(iter(batchlens.load(frame, window=3, features="load,cycle").loader()))
+    assert batch["x"][1, :, 1].tolist() == [2, 3, 4]

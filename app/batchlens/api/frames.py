@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 import weakref
+from datetime import timezone
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -68,11 +69,13 @@ def to_polars(frame: Any) -> "pl.DataFrame":
     frame = frame.to_frame() if hasattr(frame, "to_frame") else frame
     if isinstance(frame, pl.DataFrame):
         return frame
-    levels = map(frame.index.get_level_values, range(frame.index.nlevels))
+    levels = [*map(frame.index.get_level_values, range(frame.index.nlevels))]
+    outer = levels[0] if len(levels) > 1 else None
     named = [
-        (level.name or "index", level.to_series())
+        (level.name or ("seconds" if level.dtype.kind == "m" else "index"), level.to_series())
         for level in levels
-        if level.name not in frame.columns and (level.name or level.dtype.kind not in "iu")
+        if level.name not in frame.columns
+        and (level.name or level.dtype.kind not in "iu" or level is outer)
     ]
     named += frame.items()
     from batchlens.readers.tables.table import column_names
@@ -92,13 +95,25 @@ def _column(values: Any) -> "pl.Series":
     if str(values.dtype).startswith("period"):
         values = values.dt.start_time
     if zone := getattr(values.dtype, "tz", None):
-        in_utc = _column(values.dt.tz_convert(None)).dt.replace_time_zone("UTC")
-        return in_utc.dt.convert_time_zone(getattr(zone, "key", getattr(zone, "zone", "UTC")))
+        utc = _column(values.dt.tz_convert(None))
+        wall = _column(values.dt.tz_localize(None))
+        name = "UTC" if utc.equals(wall) else getattr(zone, "key", getattr(zone, "zone", None))
+        if name:
+            return utc.dt.replace_time_zone("UTC").dt.convert_time_zone(name)
+        # Polars has no zone for a bare offset such as +05:30, and the calendar depends on it.
+        spans = wall - utc
+        offsets = {
+            span: str(timezone(span))[3:] or "+00:00" for span in spans.drop_nulls().unique()
+        }
+        return wall.dt.to_string("%FT%T%.6f") + spans.replace_strict(offsets, default=None)
     if values.dtype.kind in "mM":
         return pl.Series(values.to_numpy().astype(f"{values.dtype.kind}8[us]"))
     if values.dtype.kind in "biuf" and values.to_numpy().dtype.kind in "biuf":
         return pl.Series(values.to_numpy(), nan_to_null=True)
     cells = values.astype(object).where(values.notna(), None).tolist()
+    if getattr(next((cell for cell in cells if cell is not None), None), "tzinfo", None):
+        # Times with several offsets, of which Polars would keep only UTC.
+        cells = [None if cell is None else str(cell) for cell in cells]
     try:
         column = pl.Series(cells)
     except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):

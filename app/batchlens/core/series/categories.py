@@ -48,10 +48,16 @@ def key_cells(series: Series, name: str) -> list[str]:
 def with_categories(
     readings: Readings, named: tuple[str, ...], numbered: tuple[str, ...]
 ) -> Readings:
-    """Adds the `named` columns of words. The columns in `numbered` hold categories too."""
+    """Adds the `named` columns of words or steps. Those in `numbered` hold categories too."""
     series = readings.timeline.series
     wanted = among(word_columns(series), (*named, *numbered))
     readings = readings.with_columns({n: _of_words(n, words_of(series, n)) for n in wanted})
+    layout = series.notes.layout
+    if layout and layout.step_column and among([layout.step_column], named):
+        # A machine's age in cycles is both its time and a reading.
+        assert series.steps is not None
+        steps = NumericColumn.of(layout.step_column, series.steps)
+        readings = readings.with_columns({steps.name: steps})
     columns = named_columns(readings.table, numbered, "categories")
     return readings.with_columns({c.name: _of_numbers(c) for c in columns if not c.categories})
 

@@ -34,10 +34,17 @@ class _WithWords(ReadOptions):
 
 
 def options_for_more_words(series: Series, recipe: Recipe) -> ReadOptions | None:
-    """How to read the file again, if the recipe names a column that the first reading left out."""
+    """How to read the file again, if the recipe names words that the first reading has lost."""
     use = recipe.columns
     named = (*use.features, *use.target, *use.known, *use.static, *use.categories, use.pivot or "")
-    words = among(series.unread_words, named)
+    lost, notes = list(series.unread_words), series.notes
+    # Codes such as 12, 15 and A-1 look like numbers with a few unreadable cells.
+    codes = among([*series.columns], (*use.categories, use.pivot or ""))
+    for name in among([entry.column for entry in notes.unreadable], named):
+        values = series.columns.get(name, np.zeros(0))
+        if name in codes or len(np.unique(values[~np.isnan(values)])) == 1:
+            lost.append(name)
+    words = among(lost, named) if len(lost) - len(series.unread_words) < len(series.columns) else ()
     return _WithWords(**vars(recipe.read_options), words=words) if words else None
 
 
@@ -141,7 +148,8 @@ def _read_rows(
 ) -> tuple[SeriesCollector, _Columns]:
     table = roles.table
     taken = {*keys, *(time.all_columns if isinstance(time, TimeLayout) else ())}
-    free = [name for name in table.names if name not in taken]
+    asked = options.words if isinstance(options, _WithWords) else ()
+    free = [name for name in table.names if name not in taken and name not in asked]
     if not (numeric := [name for name in free if name in numbers]):
         raise no_numbers(table)
     # An id is kept as written too: 007 is not 7, and a float has only 15 digits.
@@ -149,8 +157,7 @@ def _read_rows(
     firsts = (time, table.file_column, options.label_column)
     worded.sort(key=lambda name: (name not in firsts, not names.names_series(name)))
     clock = TimeColumn(time, options, table.first_rows) if isinstance(time, TimeLayout) else None
-    usual, spare = worded[:_WORD_COLUMNS_UNASKED], tuple(worded[_WORD_COLUMNS_UNASKED:])
-    asked = options.words if isinstance(options, _WithWords) else ()
+    usual, spare = worded[:_WORD_COLUMNS_UNASKED], (*worded[_WORD_COLUMNS_UNASKED:], *asked)
     rows = SeriesCollector(roles, numeric, [*keys, *usual, *asked], clock, options)
     values, lines, labels = rows.read()
     return rows, _Columns(dict(zip(numeric, values, strict=True)), labels, lines, spare)
