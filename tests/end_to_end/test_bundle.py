@@ -1,12 +1,14 @@
 """The built app, moved away from the checkout and run with no Python on the path."""
 
 import json
+import lzma
 import os
 import shutil
 import subprocess
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from PySide6.QtGui import QImage
@@ -19,6 +21,12 @@ pytestmark = pytest.mark.bundle
 
 BUILT = Path(__file__).parents[2] / "dist" / "batchlens"
 SAMPLE_OF_KIND = {"text": "reviews.txt", "series": "sensors.csv", "batches": "never-stops.json"}
+# For the views that only some data has.
+OPENED_FOR = {
+    "chat": ("chats.jsonl", "--tokenizer", "chat-tokenizer"),
+    "documents": ("ids.npy",),
+    "split": ("train.npz", "--held-out", "test.npz"),
+}
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +89,12 @@ def test_a_lesson_is_rendered(run, tmp_path):
     "tab", [tab for tab in TABS if tab.name != "items"], ids=lambda tab: tab.name
 )
 def test_every_view_is_there(run, tmp_path, tab):
-    run("render", SAMPLE_OF_KIND[tab.kinds[0]], "--view", tab.name, "-o", "view.png")
+    np.save(tmp_path / "ids.npy", np.arange(500, dtype=np.uint16) * 7 % 90)
+    windows = np.lib.stride_tricks.sliding_window_view(np.sin(np.arange(200) / 7), 9)[..., None]
+    for name, part in (("train", windows[:150]), ("test", windows[140:])):
+        np.savez(tmp_path / f"{name}.npz", x=part[:, :8], y=part[:, 8:])
+    opened = OPENED_FOR.get(tab.name, [SAMPLE_OF_KIND[tab.kinds[0]]])
+    run("render", *opened, "--view", tab.name, "-o", "view.png")
     assert colours_in(tmp_path / "view.png") > 50
 
 
@@ -97,6 +110,16 @@ def test_subwords_old_encodings_and_every_export(run, tmp_path):
     for suffix in ("pt", "npz", "py", "html"):
         run("export", "sensors.csv", "-o", f"out.{suffix}")
         assert (tmp_path / f"out.{suffix}").stat().st_size > 500
+
+
+def test_workbooks_and_compressed_files(run, tmp_path):
+    pd.read_csv(tmp_path / "sales.csv").to_excel(tmp_path / "sales.xlsx", index=False)
+    (tmp_path / "sales.csv.xz").write_bytes(lzma.compress((tmp_path / "sales.csv").read_bytes()))
+    plain, *others = (
+        json.loads(run("describe", f"sales.{ending}", "--json"))["columns"]
+        for ending in ("csv", "xlsx", "csv.xz")
+    )
+    assert others == [plain, plain]
 
 
 def test_it_holds_its_manual_and_licences(app):

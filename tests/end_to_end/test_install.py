@@ -19,6 +19,7 @@ pytestmark = pytest.mark.install
 
 ROOT = Path(__file__).parents[2]
 PINNED = ("-c", ROOT / "build_spec" / "pinned.txt")
+TEST_TOOLS = ("hypothesis", "odfpy", "pytest", "pytest-qt", "pytest-xdist", "ruff", "xlsxwriter")
 
 
 def run(*words, cwd=None):
@@ -75,7 +76,7 @@ def test_the_wheel_passes_the_tests_on_the_lowest_versions(environment, wheel, s
     assert len(lowest) == len(declared)
     # Old torch wheels for Linux bring gigabytes of CUDA, so the pinned one stands in here.
     lowest = [each for each in lowest if not each.startswith("torch")]
-    pip(environment, "install", *PINNED, "torch", "pytest", "pytest-qt", "hypothesis", "ruff")
+    pip(environment, "install", *PINNED, "torch", *TEST_TOOLS)
     pip(environment, "install", wheel, "pandas", *lowest)
     expect_the_sample(screen, environment)
     run(
@@ -83,7 +84,7 @@ def test_the_wheel_passes_the_tests_on_the_lowest_versions(environment, wheel, s
         "-m",
         "pytest",
         "-q",
-        "-x",
+        "--numprocesses=2",
         "-p",
         "no:cacheprovider",
         cwd=ROOT,
