@@ -202,3 +202,9 @@ def test_the_one_held_out_window_looks_back_at_rows_that_training_missed(scaler)
         scaled = scaler(series[:fitted], series)
         train, held_out = windows(scaled[:196], 40, 6), windows(scaled[160:], 40, 6)
         assert alarms(train, held_out=held_out) == wanted
+
+
+def test_held_out_fields_may_have_other_names():
+    series = walk(300) + np.arange(300)[:, None] / 5
+    train, held_out = split_by_time((series - series.mean(0)) / series.std(0), 200)
+    assert alarms(train, held_out=tuple(held_out.values())) == ["scaler-leak"]

@@ -92,7 +92,7 @@ class RebuiltSeries:
     def is_clear(self) -> bool:
         """Whether the windows overlap so much that a leak would have joined them, and none did."""
         are_joined = self.training.inputs.sum() > 2 * np.count_nonzero(self.training.inputs)
-        return bool(self.is_certain and are_joined and not self.leaked.any())
+        return bool(self.is_certain and are_joined and self.scored.any() and not self.leaked.any())
 
 
 class Rebuilder:
@@ -134,11 +134,10 @@ class Rebuilder:
         if windows is None or self.lacks:
             return
         first = self._first = self._first or windows
-        if windows.columns != first.columns:
-            inputs = first.past.shape[2]
-            if windows.columns[: windows.past.shape[2]] != first.columns[:inputs]:
-                self.lacks = "the same inputs in every batch"
-                return
+        if windows.past.shape[2] != first.past.shape[2]:
+            self.lacks = "the same inputs in every batch"
+            return
+        if windows.ahead.shape[2] != first.ahead.shape[2]:
             shape = len(windows.past), 0, first.ahead.shape[2]
             windows = replace(windows, ahead=np.zeros(shape, np.float32))
         pieces = _pieces_of(windows, is_held_out)

@@ -252,14 +252,14 @@ class _WindowLeak:
     def conclude(self, unit: str, series: RebuiltSeries | None) -> Verdict:
         is_periodic = series is not None and series.has_cycle
         # A whole time line with no overlap outweighs a few steps of one column.
-        shortest = _RUNS[1] if series and series.is_clear else 0
+        outweighed = range(2, _RUNS[2] + 1) if series and series.is_clear else ()
         keys = np.concatenate(self._keys)
         # Sampling with replacement repeats windows, and so does a periodic series.
         counted_rows = np.ones(len(keys), bool) if is_periodic else _each_once(keys)
         is_cleared = False
         for search in self._searches:
             hits, held = search.found_in(search.wanted)
-            if not hits or search.length < shortest:
+            if not hits or search.length in outweighed:
                 is_cleared |= held > 0
                 continue
             own = np.concatenate(search.own)[counted_rows]
@@ -329,6 +329,7 @@ class SplitLeak(Tracker):
     def conclude(self) -> Verdict:
         if self._windows:
             series = self.run.series()
+            series = None if self.run.rebuilder.lacks else series
             verdict = self._windows.conclude(self.run.unit, series)
             if series and not isinstance(verdict, Diagnosis):
                 verdict = _overlap_in(series) or verdict

@@ -111,7 +111,9 @@ def empty_row(rows: CheckedRows) -> Outcome:
         return None
     if rows.evidence is Evidence.NONE and rows.width:
         return Needs("pad_id") if rows.ids is not None else None
-    return Hit(rows.name, ~any_within(rows.real, 1), "There is no real step")
+    # A forecaster may be taught to start with no past, as GluonTS does by default.
+    severity = NOTE if rows.facts.task == "forecast" else None
+    return Hit(rows.name, ~any_within(rows.real, 1), "There is no real step", severity)
 
 
 @Rule(

@@ -204,7 +204,7 @@ def _form_of_list(parts: list[Any]) -> Form:
 
 def _form_of_arrays(arrays: list[Any]) -> Form:
     """`[x, y]` is one batch, as the default collator makes it; many like arrays are several."""
-    if len({(array.ndim, str(array.dtype)) for array in arrays}) > 1 or not arrays[0].ndim:
+    if len({(a.ndim, a.shape[2:], str(a.dtype)) for a in arrays}) > 1 or not arrays[0].ndim:
         return Form.BATCH
     if arrays[0].ndim == 1:
         return Form.DATASET
