@@ -148,3 +148,15 @@ def test_columns_of_any_type():
     message = look_ahead(mixed, lambda f: f.bfill())
     assert "'sky' looks" in message
     assert "'queue' looks" in message
+
+
+def test_the_longest_hole_tells_how_far_filling_looks():
+    source = frame()
+    source.loc[440, "load"] = np.nan
+    assert "looks 3 steps ahead" in look_ahead(source, lambda f: f.bfill())
+
+
+def test_a_shift_across_the_series_of_a_panel():
+    panel = pd.concat([frame().assign(shop=shop) for shop in "ab"], ignore_index=True)
+    message = look_ahead(panel, lambda f: f.assign(extra=f.visits.shift(1)))
+    assert "from one series into the next" in message

@@ -69,7 +69,7 @@ class FrameEditor:
     def ends_of_holes(self, steps: Ints, first: int) -> list[int]:
         """Steps from `first` on that follow missing values, the longest hole first.
 
-        A column whose holes all lie earlier gets one, so that its filling shows.
+        A column whose longest hole lies earlier gets one like it, so that its filling shows.
         """
         ends: dict[int, int] = {}
         last = int(steps[self._order].max())
@@ -78,8 +78,8 @@ class FrameEditor:
             is_inner = ~np.isin(found.firsts, self._edges) & ~np.isin(found.stops, self._edges)
             sizes, stops = (found.stops - found.firsts)[is_inner], found.stops[is_inner]
             after = steps[self._order[stops]]
-            if (is_late := after - sizes >= first).any():
-                ends[int(after[is_late][sizes[is_late].argmax()])] = int(sizes[is_late].max())
+            if (is_late := (after - sizes >= first) & (sizes == sizes.max(initial=0))).any():
+                ends[int(after[is_late][0])] = int(sizes.max())
             elif len(sizes) and (size := min(int(sizes.max()), last - first)) > 0:
                 is_planted = (steps >= first) & (steps < first + size)
                 rows = np.where(is_planted, holes.argmax(), np.arange(len(holes)))

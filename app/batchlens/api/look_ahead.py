@@ -117,10 +117,10 @@ class _Experiment:
         feed, moments = rows.feed, np.unique(rows.times)
         self._last = len(moments) - 1
         trained = rows.times[feed.items.split.rows_of("train").flags(len(rows.times))]
-        self._is_split = len(feed.items.split.names) > 1
+        self._is_panel = feed.timeline.group_count > 1
         # A slice by label includes its end, so one step is spared.
         first = np.searchsorted(moments, trained.max()) + 2
-        if not self._is_split:
+        if len(feed.items.split.names) == 1:
             first = min(int(len(moments) * (1 - _LAST_SHARE)) + 2, self._last - 1)
         self._first = max(min(int(first), self._last), 1)
         self._editor = FrameEditor(frame, rows.feed, rows.order, recipe.columns.known)
@@ -198,9 +198,9 @@ class _Experiment:
         """Searches for the last step that still moves the earliest one."""
         step, moving = evidence
         if 2 * step < moving:
-            return (
-                f"reads rows {moving - step:,} or more steps ahead, as a statistic of all rows does"
-            )
+            like = "as a statistic of all rows does"
+            like += ", or a shift from one series into the next" if self._is_panel else ""
+            return f"reads rows {moving - step:,} or more steps ahead, {like}"
         still, stride = self._last + 1, 1
         while moving + 1 < still:
             cut = min(moving + stride, (moving + still) // 2)
