@@ -37,25 +37,61 @@ def test_a_lecturer_reaches_the_panels_and_the_menus_with_the_mouse(driver):
     type_setting(driver, "max_length", "5")
     assert driver.document.batch.fields[0].values.shape[1] == 5
     driver.click(buttons["Cell"])
-    assert (space.settings.isVisible(), space.selection.isVisible()) == (False, True)
+    assert (space.settings.isVisible(), space.selection.isVisible()) == (True, True)
     assert "&Lessons" in [action.text() for action in buttons["Men&u"].menu().actions()]
     driver.click(buttons["Exit"])
     window.resize(1280, 720)  # offscreen, leaving full screen does not bring the size back
     driver.settle()
     assert (window.is_presenting, buttons["Exit"].isVisible()) == (False, False)
-    assert (space.settings.isVisible(), space.selection.isVisible()) == (True, True)
+    assert (space.settings.isVisible(), space.selection.isVisible()) == (True, False)
 
 
 def test_a_small_window_keeps_its_settings_usable(driver):
     driver.window.resize(800, 500)
     driver.open(REVIEWS, "probe")
     space = driver.window.workspace
-    assert not space.selection.isVisible()
     assert space.form.editors["top_k"].width() > 50
     driver.window.resize(1280, 720)
     driver.settle()
-    assert space.selection.isVisible()
     assert space.form.editors["top_k"].width() > 90
+
+
+def test_the_selected_cell_opens_on_a_click_and_does_not_move_the_grid(driver):
+    grid, panel = driver.open(REVIEWS).grid, driver.window.workspace.selection
+
+    def place():
+        return grid.mapTo(driver.window, QPoint()), grid.scrolled()[0].rect(1, 2)
+
+    before = place()
+    assert not panel.isVisible()
+    driver.click(grid.viewport(), before[1].center().toPoint())
+    assert (panel.isVisible(), place()) == (True, before)
+    assert panel.text.toPlainText().startswith("Row 1, step 2")
+    driver.click(panel.deselect)
+    assert (panel.isVisible(), place()) == (False, before)
+
+
+def test_a_group_of_views_returns_to_its_last_view(driver):
+    driver.open(REVIEWS, "reading")
+    bar = driver.window.workspace.tabs.bar
+    seen = []
+    for tabs, key in (
+        (bar.groups, Key.Key_Left),
+        (bar.views, Key.Key_Right),
+        (bar.groups, Key.Key_Right),
+        (bar.groups, Key.Key_Left),
+    ):
+        driver.press(tabs, key)
+        seen.append(driver.document.view_name)
+    assert seen == ["source", "data", "reading", "data"]
+
+
+def test_a_rare_setting_is_folded_away_until_it_is_set(driver):
+    form = driver.window.workspace.form
+    driver.open(REVIEWS)
+    assert not form.editors["drop_last"].isVisible()
+    driver.open(REVIEWS, drop_last=True)
+    assert form.editors["drop_last"].isVisible()
 
 
 def test_the_findings_take_only_the_room_that_they_need(driver):
@@ -110,7 +146,8 @@ def test_only_options_are_given_their_labels():
 def test_tab_goes_from_left_to_right_and_selects_nothing(driver):
     driver.open(REVIEWS, "vocabulary")
     space = driver.window.workspace
-    panels = [space.settings, space.tabs, space.findings, space.selection]
+    space.toggle(space.selection)
+    panels = [space.settings, space.selection, space.tabs, space.findings]
     space.form.editors["tokenizer"].setFocus()
     visited = []
     while (focused := QApplication.focusWidget()) not in visited:

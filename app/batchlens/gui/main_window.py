@@ -23,6 +23,7 @@ from batchlens.gui.request import Request
 from batchlens.gui.theme import apply_theme
 from batchlens.gui.widgets.basics import column, holder
 from batchlens.gui.workspace import Workspace
+from batchlens.readers.pasted import keep_pasted
 from batchlens.readers.stored.lessons import bundled_lessons, find_lesson
 from batchlens.state.document import Document
 from batchlens.teaching.lesson import Lesson
@@ -45,6 +46,9 @@ class MainWindow(QMainWindow):
         self.files = Files(self, document, self.lessons, preferences)
         self.workspace = Workspace(document)
         self.welcome = Welcome(self.files.choose_file)
+        self.welcome.pasted.connect(self._open_pasted)
+        self.welcome.sample_chosen.connect(self._open_sample)
+        self.welcome.lesson_chosen.connect(self._start_lesson)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.workspace)
@@ -87,11 +91,7 @@ class MainWindow(QMainWindow):
 
     def sample_entries(self) -> Entries:
         samples = sorted(path for path in SAMPLES.iterdir() if "tokenizer" not in path.name)
-        of_chats = {"tokenizer": str(SAMPLES / "chat-tokenizer")}
-        return [
-            (path.name, partial(self.files.open, path, of_chats if "chat" in path.name else None))
-            for path in samples
-        ]
+        return [(path.name, partial(self._open_sample, path.name)) for path in samples]
 
     def lesson_entries(self) -> Entries:
         return [
@@ -152,6 +152,16 @@ class MainWindow(QMainWindow):
         else:
             self.document.step_batch(by)
 
+    def _open_sample(self, name: str) -> None:
+        of_chats = {"tokenizer": str(SAMPLES / "chat-tokenizer")}
+        self.files.open(SAMPLES / name, of_chats if "chat" in name else None)
+
+    def _open_pasted(self, text: str) -> None:
+        try:
+            self.files.open(keep_pasted(text, self.preferences.pasted_folder))
+        except InputError as error:
+            self.document.refuse(error)
+
     def _start_lesson(self, lesson: Lesson) -> None:
         if self.files.may_discard():
             self._begin(lesson)
@@ -179,10 +189,9 @@ class MainWindow(QMainWindow):
 
     def _fill_welcome(self) -> None:
         if self.document.feed is None and not self.document.is_building:
-            self.welcome.open_button.setFocus()
+            self.welcome.setFocus()
             self.welcome.recent.show_entries(self.recent_entries())
-            self.welcome.samples.show_entries(self.sample_entries())
-            self.welcome.lessons.show_entries(self.lesson_entries())
+            self.welcome.show_lessons(bundled_lessons())
 
     def _show_title(self) -> None:
         document = self.document
@@ -199,8 +208,15 @@ class MainWindow(QMainWindow):
 
     def focusNextPrevChild(self, is_forward: bool) -> bool:
         space = self.workspace
-        panels = [self.lessons, space.settings, self.banner, space.trail_bar, space.tabs]
-        panels += [space.findings, space.selection, self.activity]
+        panels = [
+            self.lessons,
+            space.settings,
+            space.selection,
+            self.banner,
+            space.trail_bar,
+            space.tabs,
+        ]
+        panels += [space.findings, self.activity]
         is_moved = space.isVisible() and move_focus(panels, is_forward)
         return is_moved or super().focusNextPrevChild(is_forward)
 

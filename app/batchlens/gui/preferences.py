@@ -32,6 +32,11 @@ class Preferences:
         self.store("recent", [QByteArray(os.fsencode(each)) for each in paths[:_MOST_RECENT]])
 
     @property
+    def pasted_folder(self) -> Path:
+        """Pasted data is kept, so that a recipe or a lesson made from it still opens."""
+        return Path(self._settings.fileName()).with_name("pasted")
+
+    @property
     def theme(self) -> str | None:
         stored = self._settings.value("theme")
         return str(stored) if stored in ("light", "dark") else None

@@ -1,7 +1,6 @@
-"""The open data: its settings, its views above its findings, and the selected cell."""
+"""The open data: its settings above the selected cell, beside its views above its findings."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QFrame, QPushButton, QScrollArea, QSplitter, QWidget
 
 from batchlens.core.wording import printable
@@ -10,7 +9,7 @@ from batchlens.gui.panels.form import SettingsForm
 from batchlens.gui.panels.recording_bar import RecordingBar
 from batchlens.gui.panels.selection_panel import SelectionPanel
 from batchlens.gui.tabs import ViewTabs
-from batchlens.gui.widgets.basics import column, holder, label, named, row, shrinkable
+from batchlens.gui.widgets.basics import column, holder, label, named, row
 from batchlens.state.document import Document
 
 # The reading settings are in the Source view, the probe's in the Probe view.
@@ -25,10 +24,10 @@ _SECTIONS = (
     "ordering",
     "facts",
 )
-# Widths, in digits. Below the last there is room for only one side panel.
-_SETTINGS_WIDTH, _LEAST_SETTINGS_WIDTH, _SELECTION_WIDTH, _NARROW = 35, 27, 28, 150
+# Widths, in digits.
+_SETTINGS_WIDTH, _LEAST_SETTINGS_WIDTH = 35, 29
 # Facts have long labels, and values that say where they came from.
-_LEAST_FACTS_WIDTH = 41
+_LEAST_FACTS_WIDTH = 37
 
 
 class Workspace(QSplitter):
@@ -42,53 +41,60 @@ class Workspace(QSplitter):
         self.settings.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.settings.setWidget(holder(column(self.form, 1, margin=8)))
         self.name = label(bold=True)
-        self.trail = shrinkable(label(muted=True))
+        self.trail = label(muted=True)
+        for each in self.name, self.trail:
+            each.setMinimumWidth(1)
         # The menus fill it, and it stands in for them during a presentation.
         self.presenter_buttons = row()
         self._presenter_bar = holder(self.presenter_buttons)
         self._presenter_bar.hide()
-        trail = row(self.name, self.trail, RecordingBar(document), self._presenter_bar)
-        trail.setContentsMargins(6, 6, 6, 0)
-        trail.setStretch(1, 1)
-        self.trail_bar = holder(trail)
+        extras = row(RecordingBar(document), 1, self._presenter_bar)
+        extras.setContentsMargins(6, 0, 6, 0)
+        self.trail_bar = holder(extras)
         self.tabs = ViewTabs(document)
+        self.tabs.bar.add_at_end(holder(row(1, self.name, self.trail)))
         self.findings = FindingsPanel(document)
         self.selection = SelectionPanel(document)
 
         self.views = views = column(self.trail_bar, self.tabs)
         views.setStretch(1, 1)
+        views.setSpacing(0)
         self.middle = QSplitter(Qt.Orientation.Vertical)
         _fill(self.middle, holder(views), self.findings, stretched=0)
-        _fill(self, self.settings, self.middle, self.selection, stretched=1)
-        self._is_presenting = self._was_narrow = False
-        # The side panels that were on show before the presentation.
-        self._put_away: list[QWidget] = []
+        # The selected cell opens below the settings, where it cannot move the picture.
+        self._side = QSplitter(Qt.Orientation.Vertical)
+        _fill(self._side, self.settings, self.selection, stretched=0)
+        _fill(self, self._side, self.middle, stretched=1)
+        self._is_presenting = self._had_selection = False
+        self._had_settings = self._follows_selection = True
         self.reset_layout()
         self.middle.splitterMoved.connect(lambda: setattr(self, "fits_findings", False))
         document.source_changed.connect(lambda: setattr(self, "_findings_height", 0))
         document.source_changed.connect(self._make_room_for_settings)
         document.feed_changed.connect(self._show_trail)
+        document.feed_changed.connect(self._follow_selection)
+        document.selection_changed.connect(self._follow_selection)
         document.report_changed.connect(self._fit_findings)
 
     def reset_layout(self) -> None:
         self.findings.show()
-        self.settings.setVisible(not self._is_presenting)
-        self.selection.setVisible(not (self._is_presenting or self._was_narrow))
-        self._size_sides()
+        self._follows_selection = True
+        self._show_side(not self._is_presenting, self._had_selection and not self._is_presenting)
+        self._size_side()
         self.middle.setSizes([600, self.findings.sizeHint().height()])
         # The findings take the room that they need, until the user drags their edge.
         self.fits_findings, self._findings_height = True, 0
         self._fit_findings()
 
     def toggle(self, panel: QWidget) -> None:
-        sides = (self.settings, self.selection)
-        is_wanted = not panel.isVisible()
-        if is_wanted and panel in sides and self._is_narrow:
-            for side in sides:
-                side.hide()
-        panel.setVisible(is_wanted)
-        if is_wanted and panel in sides and (self._is_narrow or self._is_presenting):
-            self._size_sides()
+        is_wanted = panel.isHidden()
+        if panel is self.settings:
+            self._show_side(is_wanted, is_wanted and not self.selection.isHidden())
+        elif panel is self.selection:
+            self._follows_selection = is_wanted
+            self._show_side(not self.settings.isHidden(), is_wanted)
+        else:
+            panel.setVisible(is_wanted)
         self._fit_findings()
 
     def restyle(self, is_presenting: bool) -> None:
@@ -96,16 +102,12 @@ class Workspace(QSplitter):
         if is_presenting != self._is_presenting:
             self._is_presenting = self.findings.is_brief = is_presenting
             self._presenter_bar.setVisible(is_presenting)
-            sides: list[QWidget] = [self.settings, self.selection]
             if is_presenting:
-                self._put_away = [side for side in sides if not side.isHidden()]
-                if self._was_narrow:
-                    self._put_away.append(self.selection)
-                self._was_narrow = False
-            for side in sides:
-                side.setVisible(not is_presenting and side in self._put_away)
-            self._size_sides()
-            self._follow_width()
+                self._had_settings = not self.settings.isHidden()
+            has_settings = self._had_settings and not is_presenting
+            has_cell = has_settings and self._had_selection and self._follows_selection
+            self._show_side(has_settings, has_cell)
+            self._size_side()
             self._findings_height = 0
         self.findings.refresh()
         self.selection.refresh()
@@ -120,39 +122,36 @@ class Workspace(QSplitter):
         if (view := self.tabs.current) and view.controls:
             view.controls.hide()
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
-        self._follow_width()
+    def _follow_selection(self) -> None:
+        selection = self._document.selection
+        has_selection = selection.row is not None or selection.token is not None
+        if has_selection != self._had_selection:
+            self._had_selection = has_selection
+            if self._follows_selection and not self.settings.isHidden():
+                self._show_side(True, has_selection)
 
-    def showEvent(self, event: QShowEvent) -> None:
-        super().showEvent(event)
-        self._follow_width()
-
-    def _follow_width(self) -> None:
-        if self.isVisible() and not self._is_presenting and self._is_narrow != self._was_narrow:
-            self._was_narrow = self._is_narrow
-            self.selection.setVisible(not self._is_narrow)
-            self._size_sides()
+    def _show_side(self, has_settings: bool, has_cell: bool) -> None:
+        is_opening = has_cell and self.selection.isHidden()
+        self.settings.setVisible(has_settings)
+        self.selection.setVisible(has_cell)
+        self._side.setVisible(has_settings or has_cell)
+        if is_opening:
+            self._side.setSizes([self.height() * 3 // 5, self.height() * 2 // 5])
 
     @property
     def _digit(self) -> int:
         return self.fontMetrics().horizontalAdvance("0")
 
-    @property
-    def _is_narrow(self) -> bool:
-        return self.width() < _NARROW * self._digit
-
     def _make_room_for_settings(self) -> None:
         feed = self._document.feed
         has_facts = feed is not None and feed.kind == "batches" and not self._is_presenting
         least = _LEAST_FACTS_WIDTH if has_facts else _LEAST_SETTINGS_WIDTH
-        self.settings.setMinimumWidth(least * self._digit)
+        self._side.setMinimumWidth(least * self._digit)
 
-    def _size_sides(self) -> None:
+    def _size_side(self) -> None:
         self._make_room_for_settings()
-        left, right = _SETTINGS_WIDTH * self._digit, _SELECTION_WIDTH * self._digit
-        # The views' pane stretches over whatever the sides leave.
-        self.setSizes([left, 1, right])
+        # The views' pane stretches over whatever the side leaves.
+        self.setSizes([_SETTINGS_WIDTH * self._digit, 1])
 
     def _fit_findings(self) -> None:
         if (self.fits_findings or self._is_presenting) and self._document.report is not None:
@@ -174,7 +173,7 @@ class Workspace(QSplitter):
         if feed and (rows := feed.recipe.read_options.first_rows):
             first = "provisional: first" if document.is_provisional else "first"
             steps.insert(0, f"{first} {rows:,} rows")
-        self.trail.setText("".join(f"›  {step}  " for step in steps))
+        self.trail.setText("  ".join(f"›  {step}" for step in steps))
 
 
 def _fill(splitter: QSplitter, *widgets: QWidget, stretched: int) -> None:

@@ -30,11 +30,12 @@ class SelectionPanel(QWidget):
             "chevron-left", "Previous occurrence (Shift+F3)", lambda: self.step(True)
         )
         self.next = icon_button("chevron-right", "Next occurrence (F3)", lambda: self.step(False))
-        self._unmark = icon_button("x", "Stop marking it", lambda: document.select(token=None))
-        self._stepping = holder(
-            row(label("Occurrences"), 1, self.previous, self.next, self._unmark)
+        self._stepping = holder(row(label("Occurrences"), 1, self.previous, self.next))
+        self.deselect = icon_button(
+            "x", "Deselect (Esc)", lambda: document.select(row=None, step=None, token=None)
         )
-        self.setLayout(column(heading("Selected cell"), self.text, self._stepping, margin=8))
+        title = row(heading("Selected cell"), 1, self.deselect)
+        self.setLayout(column(title, self.text, self._stepping, margin=8))
         document.feed_changed.connect(self._clear)
         document.selection_changed.connect(self.refresh)
 
@@ -50,7 +51,6 @@ class SelectionPanel(QWidget):
         self._stepping.setVisible(
             feed is not None and feed.kind is Kind.TEXT and self._token() is not None
         )
-        self._unmark.setVisible(selection.token is not None)
         if feed is None or batch is None or selection.row is None:
             document.jobs.cancel(self)
             hint = (

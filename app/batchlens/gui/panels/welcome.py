@@ -1,21 +1,78 @@
-"""The empty window: Open, recent files, samples and lessons."""
+"""The empty window: a place to paste, recent files, and cards for the main jobs and the lessons."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QFont, QIcon
-from PySide6.QtWidgets import QFrame, QLabel, QListWidget, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QFont, QIcon, QKeyEvent
+from PySide6.QtWidgets import (
+    QFrame,
+    QGridLayout,
+    QLabel,
+    QListWidget,
+    QPlainTextEdit,
+    QScrollArea,
+    QWidget,
+)
 
-from batchlens.gui.widgets.basics import button, column, heading, holder, label, row
+from batchlens.gui.widgets.basics import button, clear, column, heading, holder, label, named, row
+from batchlens.gui.widgets.card import Card
+from batchlens.teaching.lesson import Lesson
 from batchlens_resources import ICONS
 
 Entries = Sequence[tuple[str, Callable[[], object]]]
 
+_COLUMNS = 4
+# In lines of text.
+_WIDEST_PAGE, _PASTE_HEIGHT = 72, 6
+# Each job's title, note, sample and sketch.
+_JOBS = (
+    (
+        "Text",
+        "Tokens, padding and masks",
+        "reviews.txt",
+        "SabcdS---- SefS------ SaghbijkS- SlcmnS----",
+    ),
+    (
+        "Chats",
+        "Templates and what is trained",
+        "chats.jsonl",
+        "Sabcde.... ....SKKKKK Sfgh...... ...SKKKKKK",
+    ),
+    (
+        "Time series",
+        "Windows, gaps and splits",
+        "sales.csv",
+        "12435Y.... .24356Y... ..43567Y.. ...35679Y.",
+    ),
+    (
+        "Your own batches",
+        "What is wrong with them",
+        "never-stops.json",
+        "abcdefE--- aghE------ aibjklmnE- aocpqE----",
+    ),
+)
+_LESSON_SKETCHES = {
+    "order": "abcd .... dcba",
+    "shapes": "0246 1357 3579",
+    "windows": "XXY.. .XXY. ..XXY",
+    "tokens": "a.bcd e.fg. h.ijk",
+    "unknown-words": "abUc Udea fgbU",
+    "masks": "KKK- KK-- KKKK",
+    "dataset": "-abc Xdef -ghi",
+    "shuffle": "0369 .... 6093",
+    "leakage": "XXXYY XXEEY XXXYY",
+    "never-stops": "abE- cE-- defE",
+    "chats": "Sab. .SKK Scd.",
+    "packing": "aaabb ccddd eeee-",
+}
+_PADDED_ROWS = "abc- de-- fghi"
 
-class _Choices(QListWidget):
-    def __init__(self, name: str) -> None:
+
+class _RecentFiles(QListWidget):
+    def __init__(self) -> None:
         super().__init__()
-        self.setAccessibleName(name)
+        self.setAccessibleName("Recent files")
         self.setSpacing(2)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -35,32 +92,94 @@ class _Choices(QListWidget):
         self._entries[self.currentRow()][1]()
 
 
-class Welcome(QWidget):
+class _PasteBox(QPlainTextEdit):
+    entered = Signal()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        is_enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+        if is_enter and event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            self.entered.emit()
+        else:
+            super().keyPressEvent(event)
+
+
+class Welcome(QScrollArea):
+    # The text in the box.
+    pasted = Signal(str)
+    # The name of a file among the samples.
+    sample_chosen = Signal(str)
+    lesson_chosen = Signal(object)
+
     def __init__(self, choose_file: Callable[[], object]) -> None:
-        super().__init__()
-        self.recent, self.samples, self.lessons = map(_Choices, ("Recent", "Samples", "Lessons"))
-        icon = QLabel()
-        icon.setPixmap(QIcon(str(ICONS / "batchlens.svg")).pixmap(64, 64))
-        title = label("Batchlens")
-        font = QFont()
-        font.setPointSize(26)
-        font.setBold(True)
-        title.setFont(font)
+        super().__init__(widgetResizable=True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        line = self.fontMetrics().height()
+        self.box = named(_PasteBox(tabChangesFocus=True), "Sentences or a tensor")
+        self.box.setProperty("isField", True)
+        self.box.setPlaceholderText(
+            "One sentence on each line, or a tensor as Python prints it, "
+            "such as tensor([[5, 8, 2], [7, 2, 0]])"
+        )
+        self.box.setFixedHeight(_PASTE_HEIGHT * line)
+        self.show_button = button(
+            "Show the batch", lambda: self.pasted.emit(self.box.toPlainText())
+        )
+        self.show_button.setProperty("isPrimary", True)
+        self.box.entered.connect(self.show_button.click)
         self.open_button = button("Open a file…", choose_file)
-        pitch = label("See what your model is fed: tokens, masks, windows and batches.")
-        hint = label(
-            "or drop a corpus, a CSV series, saved batches or a recording here", muted=True
+        actions = row(
+            self.show_button, self.open_button, label("or drop a file here", muted=True), 1
         )
-        lists = row()
-        lists.setSpacing(18)
-        for each, share in ((self.recent, 2), (self.samples, 2), (self.lessons, 3)):
-            each.setMinimumHeight(200)
-            lists.addWidget(holder(column(heading(each.accessibleName()), each)), share)
-        body = column(
-            1, row(icon, column(title, pitch), 1), row(self.open_button, hint, 1), lists, 1
+        self.recent = _RecentFiles()
+        self.recent.setFixedHeight(self.box.height() + 6 + self.open_button.sizeHint().height())
+        start = row()
+        start.setSpacing(16)
+        start.addWidget(
+            holder(column(heading("Paste sentences or a tensor"), self.box, actions)), 1
         )
-        body.setSpacing(20)
-        body.setStretchFactor(lists, 6)
-        page = row(1, body, 1, margin=16)
-        page.setStretchFactor(body, 9)
-        self.setLayout(page)
+        start.addWidget(holder(column(heading("Recent files"), self.recent, 1)), 1)
+
+        self.jobs = [
+            Card(title, sketch, partial(self.sample_chosen.emit, sample), note)
+            for title, note, sample, sketch in _JOBS
+        ]
+        self.lessons: list[Card] = []
+        self._lesson_grid = QGridLayout()
+        jobs = column(heading("Try a sample"), row(*self.jobs))
+        body = column(1, _masthead(), start, jobs, column(heading("Lessons"), self._lesson_grid), 2)
+        body.setSpacing(14)
+        self._lesson_grid.setSpacing(6)
+        content = holder(body)
+        content.setMaximumWidth(_WIDEST_PAGE * line)
+        page = row(1, content, 1, margin=14)
+        page.setStretch(1, 100)
+        self.setWidget(holder(page))
+        self.setFocusProxy(self.box)
+        self.box.setAcceptDrops(False)
+        self.box.viewport().setAcceptDrops(False)
+
+    def show_lessons(self, lessons: Sequence[Lesson]) -> None:
+        clear(self._lesson_grid)
+        self.lessons = []
+        for index, lesson in enumerate(lessons):
+            sketch = _LESSON_SKETCHES.get(lesson.name or "", _PADDED_ROWS)
+            card = Card(
+                f"{index + 1}. {lesson.title}", sketch, partial(self.lesson_chosen.emit, lesson)
+            )
+            self._lesson_grid.addWidget(card, *divmod(index, _COLUMNS))
+            self.lessons.append(card)
+
+
+def _masthead() -> QWidget:
+    logo, title, font = QLabel(), label("Batchlens"), QFont()
+    logo.setPixmap(QIcon(str(ICONS / "batchlens.svg")).pixmap(52, 52))
+    font.setPointSize(20)
+    font.setBold(True)
+    title.setFont(font)
+    pitch = label("See what your model is fed: tokens, masks, windows and batches.", muted=True)
+    words = column(title, pitch)
+    words.setSpacing(0)
+    layout = row(logo, words, 1)
+    layout.setSpacing(12)
+    return holder(layout)

@@ -22,18 +22,20 @@ Consumer = Literal["huggingface", "torch-transformer", "sdpa", "rnn"]
 _OF_IDS = (Kind.BATCHES, Kind.TEXT)
 
 
-def _fact(label: str, help: str, minimum: int | None = None) -> Any:
-    return setting(None, label, help, unset="unknown", minimum=minimum)
+def _fact(label: str, help: str, minimum: int | None = None, is_rare: bool = True) -> Any:
+    return setting(None, label, help, unset="unknown", minimum=minimum, is_rare=is_rare)
 
 
 @dataclass(frozen=True)
 class Facts:
-    TITLE = "Facts"
+    TITLE = "Your model"
     KINDS = (Kind.BATCHES,)
 
-    task: Task | None = _fact("Task", "what the model is trained to do")
-    consumer: Consumer | None = _fact("Consumer", "what takes the batch")
-    pad_id: int | None = _fact("Pad id", "the id of the padding token")
+    task: Task | None = _fact("Task", "what the model is trained to do", is_rare=False)
+    consumer: Consumer | None = _fact(
+        "Model type", "the kind of model that takes the batch", is_rare=False
+    )
+    pad_id: int | None = _fact("Pad id", "the id of the padding token", is_rare=False)
     bos_id: int | None = _fact("Start id", "the id of the start token")
     eos_id: tuple[int, ...] = setting(
         (), "End ids", "the id or ids of the end token", unset="unknown", kinds=_OF_IDS
@@ -42,9 +44,9 @@ class Facts:
         None, "Vocabulary size", "rows of the embedding", unset="unknown", minimum=1, kinds=_OF_IDS
     )
     num_labels: int | None = _fact("Number of labels", "how many classes or tags", minimum=1)
-    max_positions: int | None = _fact("Positions", "the longest row that the model takes", 1)
-    ignore_id: int = setting(-100, "Ignore id", "the label that the loss ignores")
-    model_shifts: bool | None = _fact("Model shifts", "the model shifts the labels itself")
+    max_positions: int | None = _fact("Max positions", "the longest row that the model takes", 1)
+    ignore_id: int = setting(-100, "Ignore index", "the label that the loss ignores", is_rare=True)
+    model_shifts: bool | None = _fact("Shifts labels", "the model shifts the labels itself")
     batch_first: bool | None = _fact("Batch first", "the model wants the batch axis first")
     absolute_positions: bool | None = _fact(
         "Absolute positions", "the model embeds absolute positions"
@@ -55,7 +57,7 @@ class Facts:
         "Mask value", "the number that marks a padded step in float data"
     )
     held_out: str | None = setting(
-        None, "Held out", "the validation or test batches", unset="none", is_path=True
+        None, "Held-out data", "the validation or test batches", unset="none", is_path=True
     )
     roles: tuple[str, ...] = setting((), "Roles", "corrections to guessed roles: FIELD=ROLE")
     axes: tuple[str, ...] = setting(
