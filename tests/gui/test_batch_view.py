@@ -106,6 +106,26 @@ def test_a_huge_batch_zooms_from_overview_to_labelled_cells(driver, corpus):
     assert driver.document.selection.step == view.grid.scrolled()[0].visible()[1][-1] == 4095
 
 
+def test_a_long_word_among_short_ones_is_not_cut_while_there_is_room(driver, tmp_path):
+    word = "menyegarkannya"
+    (path := tmp_path / "words.txt").write_text(f"a b c\nd e f\ng h {word}\ni j k\nl m n\n")
+    grid = driver.open(path).grid
+    shown = grid._painters[0]._labels._lay_out
+    ids = driver.document.batch.fields[0].values
+    assert shown(int(ids[2, 3]), grid.scrolled()[0])[0][0] == word
+
+
+def test_the_scale_has_the_range_of_the_selected_feature(driver):
+    view = driver.open(SAMPLES / "sensors.csv", "batch")
+    driver.click(view.grid.viewport(), cell(view, 1, 0).center())
+    field = view.panels[0].field
+    scale, text = view.legend.entries[-1]
+    high, name = text.split(" ", 1)
+    ends = field.values[..., 1].min(), field.values[..., 1].max()
+    assert (float(scale.low), float(high)) == pytest.approx(ends)
+    assert name == f"({field.feature_names[1]})"
+
+
 def test_time_first_puts_the_steps_down_the_side(driver):
     view = driver.open(SAMPLES / "temperature.csv", "batch", window=5, horizon=0)
     assert view.panels[0].cells.shape == (10, 1, 5)

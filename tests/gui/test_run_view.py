@@ -67,7 +67,7 @@ def test_a_call_whose_batch_is_gone_says_so(driver, run, tmp_path):
     view = driver.open(tmp_path / "run")
     click_at(driver, view, 21)
     assert driver.document.view_name == "run"
-    assert view.readout.text().startswith("Iteration 21, step 11, loss 1, its batch was not kept")
+    assert view.readout.text().startswith("Iteration 21, update 11, loss 1, its batch was not kept")
 
 
 def test_the_list_of_spikes_works_by_keys_and_by_one_click(driver, run, tmp_path):
@@ -110,10 +110,10 @@ def test_a_million_calls_are_drawn_with_few_named_steps(driver, run, tmp_path):
         return {b.label: (b.rows.firsts[0], b.rows.stops[0]) for b in view.plot.bands if b.label}
 
     assert len(names()) < 10
-    assert next(iter(names())).startswith("steps 1–")
+    assert next(iter(names())).startswith("updates 1–")
     assert (driver.pixels(view.plot.canvas) == QColor(theme().accent).getRgb()[:3]).all(2).any()
     view.plot.set_range(400_000, 400_008)
-    assert names()["step 100,002"] == (400_004, 400_008)
+    assert names()["update 100,002"] == (400_004, 400_008)
 
 
 def test_a_run_without_a_loss_says_how_to_give_one(driver, run, tmp_path):

@@ -12,8 +12,8 @@ from batchlens.gui.theme import LINE_ICONS, theme
 _SIDES = (16, 32, 96)
 
 
-def icon(name: str) -> QIcon:
-    return _drawn(name, theme().text, theme().faint)
+def icon(name: str, colour: str | None = None) -> QIcon:
+    return _drawn(name, colour or theme().text, theme().faint)
 
 
 @cache

@@ -8,6 +8,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QFrame, QLabel, QScrollArea, QWidget
 
 from batchlens.core.finding import Finding, Severity
+from batchlens.gui.icons import icon
 from batchlens.gui.option_names import with_labels
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.basics import (
@@ -26,7 +27,7 @@ from batchlens.state.document import Document
 if TYPE_CHECKING:
     from batchlens.checks.report import Report
 
-_GLYPHS = {Severity.ERROR: "✖", Severity.WARNING: "▲", Severity.NOTE: "●"}
+_ICONS = {Severity.ERROR: "circle-x", Severity.WARNING: "triangle-alert", Severity.NOTE: "info"}
 
 
 class FindingRow(QWidget):
@@ -38,8 +39,16 @@ class FindingRow(QWidget):
         self.text.setAccessibleName(f"{finding.severity}: {finding.message}")
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
         self.text.linkActivated.connect(lambda: self.show_advice(True))
-        layout = row(self.text)
-        layout.setStretch(0, 1)
+        look, sign = theme(), QLabel()
+        colours = {Severity.ERROR: look.error, Severity.WARNING: look.warning}
+        self._colour = colours.get(finding.severity, look.accent)
+        sign.setPixmap(
+            icon(_ICONS[finding.severity], self._colour).pixmap(self.fontMetrics().height())
+        )
+        sign.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.text.setAlignment(Qt.AlignmentFlag.AlignTop)
+        layout = row(sign, self.text)
+        layout.setStretch(1, 1)
         self.show_button = button("Show", self.show_next_place) if finding.places else None
         remedy = finding.remedy
         self.remedy_button = (
@@ -52,15 +61,14 @@ class FindingRow(QWidget):
     def show_advice(self, is_shown: bool) -> None:
         """Folded away, it leaves room for the next finding."""
         finding, look = self.finding, theme()
-        colours = {Severity.ERROR: look.error, Severity.WARNING: look.warning}
         advice = f'<a href="advice" style="color:{look.accent}">Why, and the fix</a>'
         if is_shown or self._is_brief:
             advice = (
                 "" if self._is_brief else escape(with_labels(f"{finding.effect} {finding.fix}"))
             )
         self.text.setText(
-            f'<b style="color:{colours.get(finding.severity, look.accent)}">'
-            f"{_GLYPHS[finding.severity]} {finding.code}</b>&nbsp; {escape(finding.message)} "
+            f'<b style="color:{self._colour}">'
+            f"{finding.code}</b>&nbsp; {escape(finding.message)} "
             f'<span style="color:{look.muted}">{advice}</span>'
         )
 

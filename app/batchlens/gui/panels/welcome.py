@@ -74,7 +74,7 @@ class _RecentFiles(QListWidget):
         super().__init__()
         self.setAccessibleName("Recent files")
         self.setSpacing(2)
-        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setProperty("isField", True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
         self._entries: Entries = ()
@@ -118,8 +118,8 @@ class Welcome(QScrollArea):
         self.box = named(_PasteBox(tabChangesFocus=True), "Sentences or a tensor")
         self.box.setProperty("isField", True)
         self.box.setPlaceholderText(
-            "One sentence on each line, or a tensor as Python prints it, "
-            "such as tensor([[5, 8, 2], [7, 2, 0]])"
+            "One sentence on each line, or a tensor as Python prints it:\n"
+            "tensor([[5, 8, 2], [7, 2, 0]])"
         )
         self.box.setFixedHeight(_PASTE_HEIGHT * line)
         self.show_button = button(

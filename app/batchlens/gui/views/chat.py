@@ -177,7 +177,7 @@ class ChatView(RowView):
             "tokens": [f"{count.tokens:,}" for count in counts],
             "trained": [f"{count.trained:,}" for count in counts],
             "share": [percent(count.trained / max(count.tokens, 1)) for count in counts],
-            "cut": [f"{count.cut:,}" for count in counts],
+            "truncated": [f"{count.cut:,}" for count in counts],
         }
         columns = [
             ListColumn(title, partial(_cells, texts), is_number=title != "role")
@@ -187,7 +187,9 @@ class ChatView(RowView):
         rows = self.roles.verticalHeader().defaultSectionSize() * min(len(counts), 6)
         self.roles.setFixedHeight(self.roles.horizontalHeader().sizeHint().height() + rows + 4)
         sentences = [*costs] if self._chats.has_template else [_NO_TEMPLATE, *costs]
-        self.costs.setText("\n".join(sentences) or "Nothing is cut, and every chat is trained.")
+        self.costs.setText(
+            "\n".join(sentences) or "Nothing is truncated, and every chat is trained."
+        )
 
 
 def _cells(texts: list[str], rows: range) -> list[str]:

@@ -220,7 +220,7 @@ class RunView(View):
         call, parts = log.call(*place), [f"Batch {iteration + 1:,}"]
         if self._run.is_watched:
             of_rank = f" of rank {rank}" if len(log.by_rank) > 1 else ""
-            parts = [f"Iteration {iteration:,}{of_rank}", f"step {call['step']:,}"]
+            parts = [f"Iteration {iteration:,}{of_rank}", f"update {call['step']:,}"]
             parts.append(outcome_of(call))
         if log.batch_of(*place) is None:
             parts.append("its batch was not kept")
@@ -245,15 +245,15 @@ class RunView(View):
             self.fontMetrics().horizontalAdvance,
         )
         size = 1
-        if per_pixel * width_of(f" step {high:,} ") > 1:
-            size = int(round_step(per_pixel * width_of(f" steps {high:,}–{high:,} ")))
+        if per_pixel * width_of(f" update {high:,} ") > 1:
+            size = int(round_step(per_pixel * width_of(f" updates {high:,}–{high:,} ")))
         firsts = np.arange((low - 1) // size * size + 1, high + size + 1, size)
         edges = run.steps.searchsorted(firsts).tolist()
         bands = []
         for first, stop in pairwise(edges):
             if first < stop:
                 begin, end = run.steps[[first, stop - 1]].tolist()
-                name = f"step {begin:,}" if begin == end else f"steps {begin:,}–{end:,}"
+                name = f"update {begin:,}" if begin == end else f"updates {begin:,}–{end:,}"
                 bands.append(Band.region(first, stop, QColor(theme().line), name, in_header=True))
         return bands
 
@@ -312,7 +312,7 @@ def _spike_cells(run: _Run, iteration: int, rank: int) -> dict[str, str]:
     return {
         "Spike at iteration": f"{iteration:,}",
         **({"Rank": str(rank)} if len(log.by_rank) > 1 else {}),
-        "Step": f"{call['step']:,}",
+        "Update": f"{call['step']:,}",
         "Loss": number_text(call["loss"]),
         "Usual loss": number_text(call["loss"] - call["rise"]) if is_finite else "",
         "Batch": ", ".join(about + _numbers_in_words(run, call)),

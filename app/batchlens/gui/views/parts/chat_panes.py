@@ -72,7 +72,9 @@ class ChatPanes(QWidget):
         trained = int(chat.trained[chat.kept].sum())
         counts = f"{counted(len(chat.kept), 'token')}, {trained:,} trained"
         if cut := len(chat.ids) - len(chat.kept):
-            counts += f", ✂ {cut:,} cut ({int(chat.trained.sum()) - trained:,} of them trained)"
+            counts += (
+                f", ✂ {cut:,} truncated ({int(chat.trained.sum()) - trained:,} of them trained)"
+            )
         self.title.setText(f"{side.capitalize() or f'Line {chat.line:,}'}: {counts}")
         if self._is_stacked != bool(side):
             self._is_stacked, orientation = bool(side), Qt.Orientation
