@@ -2,6 +2,7 @@ import random
 import subprocess
 import sys
 
+import polars as pl
 import pytest
 
 from batchlens_resources import SAMPLES
@@ -62,3 +63,24 @@ def test_any_settings(seed, tmp_path):
         batch_size=3,
     )
     assert_lint_free(script)
+
+
+@pytest.mark.parametrize("part", ["train", "validation", "test"])
+@pytest.mark.parametrize(
+    ("record_of", "options"),
+    [
+        (lambda text: {"messages": turns("Open?", text)}, {"tokenizer": TOKENIZER}),
+        (lambda text: {"messages": turns("Open?", text)}, {"pack": "wrapped", "max_length": 9}),
+        (lambda text: {"prompt": "Open?", "chosen": text, "rejected": "No."}, {}),
+        (lambda text: {"text": text}, {}),
+        (lambda text: {"text": text}, {"examples": "stream", "max_length": 4}),
+        (lambda text: {"text": text}, {"pack": "best-fit", "max_length": 16}),
+    ],
+)
+def test_data_that_came_with_its_parts(record_of, options, part, tmp_path):
+    folder = tmp_path / "data"
+    folder.mkdir()
+    for name, count in {"train": 7, "val": 3, "test": 2}.items():
+        records = [record_of(f"We open the {name} room at {hour}.") for hour in range(count)]
+        pl.DataFrame(records).write_parquet(folder / f"{name}.parquet")
+    compare(folder, tmp_path, part=part, **options)

@@ -131,8 +131,9 @@ def _parts(feed: TextFeed) -> Code:
     if len(names) == 1:
         return []
     count = "len(stream)" if feed.corpus.is_stream else "len(rows)"
-    code = ["", f"edges = [0, {', '.join(cut_expressions(count, splitting.split))}, {count}]"]
-    if splitting.split_seed is None or feed.corpus.is_stream:
+    cuts = cut_expressions(count, splitting.split) if splitting.split else _saved_cuts(feed)
+    code = ["", f"edges = [0, {', '.join(cuts)}, {count}]"]
+    if not _is_dealt(feed):
         pairs = enumerate(itertools.pairwise(range(len(names) + 1)))
         parts = (f"{literal(names[i])}: slice(edges[{a}], edges[{b}])" for i, (a, b) in pairs)
         return [*code, f"parts = {{{', '.join(parts)}}}"]
@@ -145,10 +146,23 @@ def _parts(feed: TextFeed) -> Code:
     ]
 
 
+def _saved_cuts(feed: TextFeed) -> list[str]:
+    """Where each later part begins, in data that came with its splits."""
+    sizes = [len(rows.starts) for rows in feed.parts.rows.values()]
+    if feed.corpus.is_stream and feed.parts.stretches:
+        sizes = [*map(len, feed.parts.stretches.values())]
+    return [*map(str, itertools.accumulate(sizes[:-1]))]
+
+
+def _is_dealt(feed: TextFeed) -> bool:
+    splitting = feed.recipe.splitting
+    return bool(splitting.split) and splitting.split_seed is not None and not feed.corpus.is_stream
+
+
 def _in_part(feed: TextFeed, items: str, part: str) -> str:
     if len(feed.parts.rows) == 1:
         return items
-    if feed.recipe.splitting.split_seed is None or feed.corpus.is_stream:
+    if not _is_dealt(feed):
         return f"{items}[parts[{part}]]"
     return f"pick({items}, {part})"
 
