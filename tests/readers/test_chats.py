@@ -1,6 +1,7 @@
 import gzip
 import json
 import shutil
+import zipfile
 
 import polars as pl
 import pytest
@@ -187,3 +188,23 @@ def test_a_subword_tokenizer_gets_an_earlier_and_smaller_preview(tmp_path):
     opener = Opener(written(tmp_path, [{"messages": turns("Open? " * 600, "Yes.")}] * 900))
     assert opener.preview(Recipe()) is None
     assert 50 < opener.preview(Recipe().changed(tokenizer=TOKENIZER)).item_count < 100
+
+
+def test_a_folder_of_json_files_holds_chats_with_their_parts(tmp_path):
+    for name in ("test.jsonl", "train-10.jsonl", "train-2.jsonl"):
+        written(tmp_path, [{"messages": turns(name, answer)} for answer in "AB"], name)
+    (tmp_path / "README.md").write_text("Chats.")
+    asked = [chat[0]["content"] for chat in messages_of(tmp_path)]
+    assert asked == ["train-2.jsonl"] * 2 + ["train-10.jsonl"] * 2 + ["test.jsonl"] * 2
+    held_out = part_arrays(opened(tmp_path, part="test"))
+    alone = part_arrays(opened(tmp_path / "test.jsonl"))
+    assert held_out["labels"].tolist() == alone["labels"].tolist()
+    assert opened(tmp_path, first_rows=3).item_count == 3
+
+
+@pytest.mark.parametrize("names", [["a.jsonl"], ["data/a.jsonl", "data/b.jsonl"]])
+def test_chats_in_a_zip_archive_are_chats(tmp_path, names):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        for name in names:
+            archive.writestr(name, f"{json.dumps({'messages': PLAIN})}\n" * 2)
+    assert messages_of(tmp_path / "a.zip") == [PLAIN] * 2 * len(names)

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -18,12 +19,14 @@ from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.recipe.settings.text import is_jinja
 from batchlens.core.source_notes import SkippedLines, SourceNotes
 from batchlens.core.text.chats import ChatCollector, Chats
+from batchlens.readers.formats import archive
 from batchlens.readers.formats.format import SourceFile
 from batchlens.readers.formats.nested_records import NestedRecords, nested_records
 from batchlens.readers.tables.table import KEPT_TEXTS
 from batchlens.readers.text_file import PREVIEW_LETTERS, TextFile, explaining_failures
 
 _SAMPLE = 100
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".parquet", ".arrow")
 _LARGEST_CONFIG = 20_000_000
 _PROSE = re.compile(r"\S+\s+\S+\s+\S")
 
@@ -34,12 +37,17 @@ def read_chats(path: Path, options: ReadOptions, has_model: bool) -> Chats | Non
     A prompt and its answer, with no list of turns, make a chat only if `has_model`:
     the user has named a model's tokenizer or a template.
     """
-    if options.kind == "series" or options.examples or options.separator:
+    if options.kind not in (None, "text") or options.examples or options.separator:
         return None
     if options.text_column or options.label_column not in (None, "none"):
         return None
     with explaining_failures(path):
-        stored = nested_records(SourceFile(path, options))
+        file = SourceFile(path, options)
+        if any(name.lower().endswith(_SUFFIXES) for name in archive.member_names(file)):
+            with archive.unpacked(file) as inner:
+                chats = read_chats(inner, options, has_model)
+            return chats and replace(chats, notes=archive.as_archived(chats.notes))
+        stored = nested_records(file)
         if stored is None:
             return None
         sample = list(islice(stored.records, _SAMPLE))

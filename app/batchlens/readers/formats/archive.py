@@ -4,7 +4,8 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,10 +14,12 @@ from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.runtime.memory import require_memory
 from batchlens.core.runtime.progress import report_progress
 from batchlens.core.series.table import Series
+from batchlens.core.source_notes import SourceNotes
 from batchlens.core.text.corpus import Corpus
 from batchlens.readers.formats.format import SourceFile
 
 MOST_MEMBERS = 500_000
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 _UNPACK = "Unpack it yourself, and open the file that you need."
 
 
@@ -24,21 +27,41 @@ def is_archive(file: SourceFile) -> bool:
     return file.starts_with(b"PK\x03\x04")
 
 
+def member_names(file: SourceFile) -> list[str]:
+    """Empty for any other file, and for a damaged archive."""
+    if not (file.path.is_file() and is_archive(file)):
+        return []
+    try:
+        with zipfile.ZipFile(file.path) as archive:
+            return archive.namelist()
+    except _DAMAGE:
+        return []
+
+
 def read_archive(file: SourceFile, read: Callable[[Path, ReadOptions], object]) -> Corpus | Series:
+    with unpacked(file) as path:
+        data = read(path, file.options)
+    if not isinstance(data, Corpus | Series):
+        raise InputError(f"{file.path.name} holds token files, which are read in place. {_UNPACK}")
+    return replace(data, notes=as_archived(data.notes))
+
+
+def as_archived(notes: SourceNotes) -> SourceNotes:
+    return replace(notes, format=f"{notes.format}, in a zip archive")
+
+
+@contextmanager
+def unpacked(file: SourceFile) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="batchlens-") as temporary:
         folder = Path(temporary, file.path.name)
         try:
             with zipfile.ZipFile(file.path) as archive:
                 paths = _unpack(archive, folder)
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+        except _DAMAGE as error:
             raise InputError(
                 f"{file.path.name} is a zip archive that cannot be read ({error!s:.100}). {_UNPACK}"
             ) from None
-        data = read(paths[0] if len(paths) == 1 else folder, file.options)
-    if not isinstance(data, Corpus | Series):
-        raise InputError(f"{file.path.name} holds token files, which are read in place. {_UNPACK}")
-    label = f"{data.notes.format}, in a zip archive"
-    return replace(data, notes=replace(data.notes, format=label))
+        yield paths[0] if len(paths) == 1 else folder
 
 
 def _unpack(archive: zipfile.ZipFile, folder: Path) -> list[Path]:

@@ -44,7 +44,7 @@ _PARSE_ERRORS = (ValueError, RecursionError)
 def open_json(file: TextFile, limit: int | None = None) -> Table | None:
     """None if the file is not JSON. Only the first `limit` records will be read."""
     lines = [line for line in file.head if line.strip()]
-    named_so = _is_named_json(file.path)
+    named_so = is_named_json(file.path)
     if not lines or not (named_so or any(line.lstrip()[0] in "[{" for line in lines[:2])):
         return None
     opening = _ARRAY.match("\n".join(line[:3000] for line in lines[:100]))
@@ -82,7 +82,7 @@ def open_json(file: TextFile, limit: int | None = None) -> Table | None:
 def may_be_json(path: Path) -> bool:
     """From the name and the first bytes alone."""
     with path.open("rb") as stored:
-        return _is_named_json(path) or stored.read(100).lstrip(b"\xef\xbb\xbf \r\n")[:1] in b"[{"
+        return is_named_json(path) or stored.read(100).lstrip(b"\xef\xbb\xbf \r\n")[:1] in b"[{"
 
 
 def json_values(file: TextFile) -> tuple[str, Iterator[tuple[int, Any]]] | None:
@@ -111,7 +111,7 @@ def _line_values(file: TextFile) -> Iterator[tuple[int, Any]]:
                 yield line, text if value is None else value
 
 
-def _is_named_json(path: Path) -> bool:
+def is_named_json(path: Path) -> bool:
     return unpacked_name(path.name).endswith((".json", ".jsonl", ".ndjson"))
 
 

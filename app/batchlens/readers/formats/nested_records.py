@@ -1,16 +1,27 @@
-"""The records of a JSON, JSON Lines, Parquet or Arrow file, whole, as Python values."""
+"""The records of JSON, JSON Lines, Parquet or Arrow files, whole, as Python values."""
 
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from batchlens.core.runtime.progress import report_progress
+from batchlens.core.wording import counted
+from batchlens.readers.file_changes import refusing_changes
 from batchlens.readers.formats import json_records, parquet
 from batchlens.readers.formats.format import SourceFile
+from batchlens.readers.formats.prose import files_below, name_within
+from batchlens.readers.formats.shards import by_part
 from batchlens.readers.formats.stored_tables import stored_table
-from batchlens.readers.text_file import MEMORY_PER_BYTE, PREVIEW_LETTERS, require_room
+from batchlens.readers.text_file import (
+    MEMORY_PER_BYTE,
+    PREVIEW_LETTERS,
+    explaining_failures,
+    require_room,
+)
 
 _PREVIEW_ROWS = 50
 _FIRST_ROWS, _ROWS_AT_ONCE = 200, 20_000
@@ -39,13 +50,50 @@ def nested_records(file: SourceFile) -> NestedRecords | None:
             records = _of_table(whole, table.format, rows.lazy())
             return records and replace(records, parts=parts)
     if not file.path.is_file():
-        return None
+        return _of_folder(file) if file.path.is_dir() else None
     if is_parquet:
         with parquet.explaining_damage(file.path), file.path.open("rb") as stored:
             return _of_table(file, "Parquet", pl.scan_parquet(stored))
     if json_records.may_be_json(file.path) and (found := json_records.json_values(file.text)):
         return NestedRecords(*found, file.text.preview, file.text.decisions)
     return None
+
+
+def _of_folder(folder: SourceFile) -> NestedRecords | None:
+    """None unless it is mostly JSON. The lines count on from one file to the next."""
+    sizes = {path: path.stat().st_size for path in files_below(folder.path) if path.is_file()}
+    paths = [path for path, size in sizes.items() if size and json_records.is_named_json(path)]
+    if 2 * sum(map(sizes.__getitem__, paths)) <= sum(sizes.values()):
+        return None
+    named = {name_within(folder.path, path): path for path in paths}
+    files = {part: [named[name] for name in own] for part, own in by_part([*named]).items()}
+    # Filled in as the records are read.
+    parts: dict[str, range] = {}
+
+    def records() -> Iterator[tuple[int, Any]]:
+        last = 0
+        for part, own in files.items():
+            start = last + 1
+            if len(files) > 1:
+                parts[part] = range(start, sys.maxsize)
+            for path in own:
+                before = last
+                for line, record in _values_in(path, folder):
+                    last = before + line
+                    yield last, record
+            if len(files) > 1:
+                parts[part] = range(start, last + 1)
+
+    first = SourceFile(files["train"][0], folder.options).text
+    others = f", {len(sizes) - len(paths):,} others left out" if len(sizes) > len(paths) else ""
+    format = f"folder of {counted(len(paths), 'JSON file')}{others}"
+    return NestedRecords(format, records(), first.preview, first.decisions, parts)
+
+
+def _values_in(path: Path, folder: SourceFile) -> Iterator[tuple[int, Any]]:
+    with explaining_failures(path), refusing_changes(path):
+        if found := json_records.json_values(SourceFile(path, folder.options).text):
+            yield from found[1]
 
 
 def _of_table(file: SourceFile, format: str, table: pl.LazyFrame) -> NestedRecords | None:
