@@ -42,6 +42,29 @@ def test_truncation_is_told_once():
     assert "truncation" in few
     assert "truncation" not in many
     assert "tokens" in many["answers-cut"].message
+    whole = findings(SAMPLES / "chats.jsonl", max_length=8)
+    assert [*whole] == ["answers-cut"]
+    assert "No answer is left" in whole["answers-cut"].effect
+
+
+@pytest.mark.parametrize(("good", "severity"), [(3, "warning"), (30, "note")])
+def test_records_that_hold_no_chat_are_told(good, severity, tmp_path):
+    found = findings(written(tmp_path, [GOOD] * good + [{"messages": []}]))["records-skipped"]
+    assert (found.severity, [place.line for place in found.places]) == (severity, [good + 1])
+
+
+@pytest.mark.parametrize(
+    ("ending", "eos", "codes"),
+    [
+        ("", True, []),
+        ("", False, ["eos-missing"]),
+        ("<|im_end|>", True, ["broken-turns"]),
+        ("<|im_end|>", False, []),
+    ],
+)
+def test_without_a_template_an_answer_ends_once(ending, eos, codes, tmp_path):
+    path = written(tmp_path, [{"prompt": "Open?", "completion": f"Yes.{ending}"}] * 2)
+    assert [*findings(path, chat_template="none", eos=eos)] == codes
 
 
 @pytest.mark.parametrize(

@@ -18,11 +18,14 @@ from batchlens.core.text.feed import TextFeed
 from batchlens.core.wording import counted, percent
 
 _HARMFUL_CUTS = 0.25
+_HARMFUL_SKIPS = 0.1
+_NEVER_STOPS = "The model does not learn to end its answer, and goes on generating."
 _EFFECTS = {
     "chat-template": "The model never sees what is left out.",
     "empty-answer": "The model learns to stop without answering.",
     "broken-turns": "The model is trained on turns that it will not meet when it is used.",
-    "eos-not-trained": "The model does not learn to end its answer, and goes on generating.",
+    "eos-not-trained": _NEVER_STOPS,
+    "eos-missing": _NEVER_STOPS,
 }
 # Each flaw's code, what is wrong, and the fix.
 _FLAWS = {
@@ -75,6 +78,25 @@ def template_notes(feed: TextFeed) -> Finding | None:
     return replace(_in_chats(feed.chats, chats, "chat-template", what, fix), severity=NOTE)
 
 
+@feed_rule(Kind.TEXT, "records-skipped")
+def records_skipped(feed: TextFeed) -> Finding | None:
+    if feed.chats is None or not (skipped := feed.notes.skipped):
+        return None
+    lines = np.sort(np.concatenate([entry.lines for entry in skipped]))
+    read = feed.chats.tokens.rendered.chats
+    total = len(lines) + len(read.lines) // (2 if read.are_pairs else 1)
+    reasons = ", ".join(f"{entry.reason}: {len(entry.lines):,}" for entry in skipped)
+    return Finding(
+        "records-skipped",
+        WARNING if len(lines) > _HARMFUL_SKIPS * total else NOTE,
+        f"{len(lines):,} of {counted(total, 'record')} were skipped ({reasons}); "
+        f"first on line {lines[0]:,}.",
+        "They are in no batch here, and a trainer may stop at them.",
+        "Mend these records, or move them to a file of their own. The Source view lists them.",
+        tuple(Place(line=line) for line in lines[:MOST_PLACES].tolist()),
+    )
+
+
 @feed_rule(Kind.TEXT, "answers-cut")
 def answers_cut(feed: TextFeed) -> Finding | None:
     if feed.chats is None or not feed.cut_count:
@@ -87,13 +109,18 @@ def answers_cut(feed: TextFeed) -> Finding | None:
         return None
     places = _places(feed.chats, np.unique(chat[is_cut]), is_cut=True)
     lost = int(feed.steps_cut.sum())
+    effect = "From these answers the model does not learn to finish and stop."
+    if idle := len(np.setdiff1d(chat, chat[left > 0])):
+        effect += (
+            f" No answer is left in {counted(idle, 'chat')}, which risks a NaN loss."
+        )
     return Finding(
         "answers-cut",
         WARNING,
         f"{is_cut.sum():,} of {counted(len(chat), 'answer')} ({percent(is_cut.mean())}) lose "
         f"their end to truncation at {rules.max_length:,}; first on line {places[0].line:,}. "
         f"In all, {counted(lost, 'token')} ({percent(lost / feed.full_lengths.sum())}) are cut.",
-        "From these answers the model does not learn to finish and stop.",
+        effect,
         f"The longest chat has {counted(int(feed.full_lengths.max()), 'token')}: "
         "raise --max-length, or leave out the long chats.",
         places,
@@ -122,6 +149,24 @@ def doubled_ends(feed: TextFeed) -> Finding | None:
         return None
     fix = "Take the end token out of the messages: the template adds it."
     return _in_chats(feed.chats, chats, "broken-turns", "a turn ends twice", fix)
+
+
+@feed_rule(Kind.TEXT, "broken-turns", "eos-missing")
+def ends_without_a_template(feed: TextFeed) -> Finding | None:
+    """The end token then comes from the setting or from the text, and must come just once."""
+    if (chats := feed.chats) is None or chats.has_template or feed.subwords is None:
+        return None
+    if not (ends := [pl.escape_regex(feed.subwords.token(end)) for end in feed.specials.end]):
+        return None
+    end = rf"(?:{'|'.join(ends)})\s*$"
+    if feed.unpacked.frame.suffix:
+        found, code, what = chats.matching(end), "broken-turns", "the answer ends twice"
+        fix = "The text has its own end token: use --no-eos, or take it out."
+    else:
+        found = np.setdiff1d(chats.matching(""), chats.matching(end))
+        code, what = "eos-missing", "the answer has no end token"
+        fix = "Leave out --no-eos, or end each answer with the token."
+    return _in_chats(chats, found, code, what, fix) if len(found) else None
 
 
 @feed_rule(Kind.TEXT, "broken-turns")

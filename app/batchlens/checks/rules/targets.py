@@ -295,7 +295,7 @@ NO_TARGETS = Rule(
     effect="Such a row teaches nothing, and a batch of them gives a NaN loss.",
     fix="Raise the maximum length, cut the prompt instead of the answer, or drop these rows. "
     "If all rows are hit, check the marker that finds the answer.",
-    explained_by=("empty-row", "labels-misaligned"),
+    explained_by=("empty-row", "labels-misaligned", "answers-cut"),
     needs_collation=True,
 )
 
