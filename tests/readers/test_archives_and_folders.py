@@ -158,3 +158,14 @@ def test_tsf_without_a_start_counts_steps(read):
 def test_a_faulty_tsf_file_is_refused(read, text, cause):
     with pytest.raises(InputError, match=cause):
         read(text, "a.tsf")
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_each_file_of_a_folder_keeps_its_decimal_mark(tmp_path, order):
+    values = {day: 900.125 + day for day in range(1, 21)}
+    lines = [f"{day:02}.03.2026,{value}\n" for day, value in values.items()]
+    (tmp_path / f"{order[0]}.csv").write_text("day,load\n" + "".join(lines[:10]))
+    commas = (f"{line[:10]};{line[11:].replace('.', ',')}" for line in lines[10:])
+    (tmp_path / f"{order[1]}.csv").write_text("day;load\n" + "".join(commas))
+    series = read_source(tmp_path, Recipe().changed(date_order="day-first").read_options)
+    assert sorted(series.columns["load"].tolist()) == [*values.values()]

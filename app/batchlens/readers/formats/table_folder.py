@@ -17,6 +17,7 @@ from batchlens.readers.formats import delimited, json_records, parquet, workbook
 from batchlens.readers.formats.format import Format, SourceFile
 from batchlens.readers.formats.prose import files_below, is_named_as_text, name_within
 from batchlens.readers.layout.column_kinds import Roles
+from batchlens.readers.layout.decimal_marks import evident_mark, with_marks_swapped
 from batchlens.readers.layout.separators import is_named_as_table
 from batchlens.readers.tables.table import Chunk, Hints, Table, column_names, listed
 from batchlens.readers.text_file import explaining_failures, require_room
@@ -72,6 +73,7 @@ def _chunks(
     folder: SourceFile, paths: list[Path], first: Table, added: tuple[str, ...], hints: Hints
 ) -> Iterator[Chunk]:
     total, done = _size(paths) + 1, 0
+    mark = None if folder.options.decimal or not added else evident_mark(first)
     for path in paths:
         report_progress(f"Reading {folder.path.name}", done / total)
         size, name = path.stat().st_size, name_within(folder.path, path)
@@ -80,9 +82,11 @@ def _chunks(
             own = _own_names(table, first)
             # Numbers are parsed early only where the first file's decimal mark is sure to hold.
             is_alike = table.names == first.names and _separator(table) == _separator(first)
+            is_swapped = bool(mark and not is_alike and evident_mark(table) not in (None, mark))
             plain = Hints(hints.spill and own[hints.spill], {}, hints.kept_per_row)
             for chunk in table.chunks(hints if is_alike else plain):
-                cells = chunk.cells.select(
+                cells = with_marks_swapped(chunk.cells) if is_swapped else chunk.cells
+                cells = cells.select(
                     *(pl.col(theirs).alias(ours) for ours, theirs in own.items()),
                     *(pl.lit(name).alias(column) for column in added),
                 )

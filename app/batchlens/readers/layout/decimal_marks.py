@@ -9,6 +9,8 @@ from batchlens.readers.tables.numbers import stacked
 from batchlens.readers.tables.table import Hints, Table
 
 _EITHER = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
+_NUMBER = r"^\W*\d+(?:[.,]\d{3})*(?:[.,]\d+)?[^\d.,]*$"
+_MARK_BESIDE: dict[str, Decimal] = {",": "point", ";": "comma"}
 _PROOF: dict[Decimal, str] = {
     "point": r"^[^.]*\.\d+[^.,]*$|^[^.]*,\d{3},\d{3}\D*$",
     "comma": r"^[^,]*,\d+[^.,]*$|^[^,]*\.\d{3}\.\d{3}\D*$",
@@ -62,6 +64,22 @@ def table_mark(table: Table, cells: pl.DataFrame) -> Decimal | None:
     if separator == ";" and written == "," and not mixed:
         return "comma"
     raise _undecided(table, example.strip(), written)
+
+
+def evident_mark(table: Table) -> Decimal | None:
+    """From the first numbers of a delimited file, or else from its separator."""
+    if table.grid is None:
+        return None
+    numbers = table.sample.select(pl.when(pl.all().str.contains(_NUMBER)).then(pl.all()))
+    if not stacked(numbers).str.contains_any([".", ","]).any():
+        return None
+    return _commonest(numbers) or _MARK_BESIDE.get(table.grid.separator)
+
+
+def with_marks_swapped(cells: pl.DataFrame) -> pl.DataFrame:
+    texts = pl.col(pl.String)
+    swapped = texts.str.replace_many([".", ","], [",", "."])
+    return cells.with_columns(pl.when(texts.str.contains(_NUMBER)).then(swapped).otherwise(texts))
 
 
 def _commonest(cells: pl.DataFrame) -> Decimal | None:
