@@ -208,3 +208,17 @@ def test_chats_in_a_zip_archive_are_chats(tmp_path, names):
         for name in names:
             archive.writestr(name, f"{json.dumps({'messages': PLAIN})}\n" * 2)
     assert messages_of(tmp_path / "a.zip") == [PLAIN] * 2 * len(names)
+
+
+@pytest.mark.parametrize("between", ["\n", "\r\n\r\n", ",\n", ""])
+def test_indented_records_one_after_another(tmp_path, between):
+    path = tmp_path / "a.jsonl"
+    path.write_bytes(between.join([json.dumps({"messages": PLAIN}, indent=2)] * 3).encode())
+    assert messages_of(path) == [PLAIN] * 3
+
+
+def test_a_second_list_of_chats_is_listed_as_skipped(tmp_path):
+    path, chats = tmp_path / "a.json", [{"messages": PLAIN}] * 3
+    path.write_text(json.dumps({"train": chats, "test": chats}, indent=1))
+    (skipped,) = opened(path).notes.skipped
+    assert skipped.reason == "after the first list of records"

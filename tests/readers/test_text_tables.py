@@ -36,6 +36,7 @@ def as_parquet(records):
         ("a.tsv", as_csv("\t"), 8),
         ("a.jsonl", "\n".join(map(json.dumps, RECORDS)), 6),
         ("a.json", json.dumps(RECORDS, indent=1), 27),
+        ("a.json", "\n".join(json.dumps(record, indent=2) for record in RECORDS), 26),
         ("a.json", json.dumps({"version": 1, "data": RECORDS}), 1),
         ("a.parquet", as_parquet(RECORDS), 6),
     ],

@@ -120,6 +120,8 @@ class _Reading:
 
     def _skip(self, record: Any, line: int, example: Example | None) -> None:
         reason = "no chat in it" if isinstance(record, dict | list) else "not a JSON record"
+        if isinstance(record, SkippedLines):
+            reason, record = record.reason, ""
         if example is not None:
             reason = "not a pair" if self._sides == 2 else "a pair among single chats"
         self.has_other_prose |= isinstance(record, dict) and _has_prose(record)

@@ -111,9 +111,7 @@ def answers_cut(feed: TextFeed) -> Finding | None:
     lost = int(feed.steps_cut.sum())
     effect = "From these answers the model does not learn to finish and stop."
     if idle := len(np.setdiff1d(chat, chat[left > 0])):
-        effect += (
-            f" No answer is left in {counted(idle, 'chat')}, which risks a NaN loss."
-        )
+        effect += f" No answer is left in {counted(idle, 'chat')}, which risks a NaN loss."
     return Finding(
         "answers-cut",
         WARNING,

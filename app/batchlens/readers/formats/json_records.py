@@ -32,6 +32,8 @@ from batchlens.readers.text_file import MEMORY_PER_ROW, PREVIEW_LETTERS, TextBlo
 Record = dict[str, str | None]
 
 _ARRAY = re.compile(r'\s*(?:\{[^\[]{0,2000}:\s*)?\[\s*(?=\{\s*"|")')
+# Indented objects, one after another, as jq writes them.
+_OBJECTS = re.compile(r"\s*(?=\{ *\n(?:[ \t].*\n){1,2000}\}[\s,]*\{)")
 _TURN = re.compile(r'\{[^{}\[]*?"(?:role|from)"\s*:')
 _BETWEEN = re.compile(r"\s*,?\s*")
 # A line's keys and brackets. It can also match inside a text, which only costs a needless parse.
@@ -47,14 +49,15 @@ def open_json(file: TextFile, limit: int | None = None) -> Table | None:
     named_so = is_named_json(file.path)
     if not lines or not (named_so or any(line.lstrip()[0] in "[{" for line in lines[:2])):
         return None
-    opening = _ARRAY.match("\n".join(line[:3000] for line in lines[:100]))
+    objects = _OBJECTS.match("\n".join(lines))
+    opening = objects or _ARRAY.match("\n".join(line[:3000] for line in lines[:100]))
     if len(lines) == 1 and lines[0].startswith("{") and (not opening or "jsonl" in file.path.name):
         # The head holds only the start of a very long line.
         lines = [line for line in next(file.blocks()).lines().head(100) if line.strip()]
     values = [_parsed(line) for line in lines]
     records = [v for v in values if isinstance(v, dict) or (named_so and isinstance(v, str))]
     is_chat = len(records) == 1 and '"role"' in lines[0]
-    is_array = opening and lines[0].lstrip().startswith("[")
+    is_array = objects or (opening and lines[0].lstrip().startswith("["))
     if (
         2 * len(records) >= len(values)
         and not is_array
@@ -63,7 +66,7 @@ def open_json(file: TextFile, limit: int | None = None) -> Table | None:
         is_table = len(records) == 1 and _holds_columns(records[0])
         keys, is_flat = ([], False) if is_table else _survey(file, limit)
         label, chunks = "JSON Lines", partial(_line_chunks, file, keys, is_flat)
-    elif opening and (named_so or re.match(r'\s*\[\s*\{\s*"', opening.string)):
+    elif opening and (named_so or objects or re.match(r'\s*\[\s*\{\s*"', opening.string)):
         text = "".join(block.data.decode() for block in file.blocks())
         keys = _keys(flattened(value) for _, value, _ in islice(_array_items(text, file), limit))
         label, chunks = "JSON", partial(_array_chunks, text, file, keys)
@@ -92,15 +95,24 @@ def json_values(file: TextFile) -> tuple[str, Iterator[tuple[int, Any]]] | None:
     if isinstance(first, dict | list):
         return "JSON Lines", _line_values(file)
     opening = _ARRAY.match("\n".join(line[:3000] for line in lines[:100]))
-    if opening and not _TURN.match(opening.string, opening.end()):
-        text = "".join(block.data.decode() for block in file.blocks())
-        return "JSON", ((line, value) for line, value, _ in _array_items(text, file))
+    is_array = opening and not _TURN.match(opening.string, opening.end())
+    if is_array or _OBJECTS.match("\n".join(lines)):
+        return "JSON", _array_values(file)
     # A single chat, on one line or on many.
     block = next(file.blocks(), None)
     whole = _parsed(block.data.decode()) if block and block.share_done == 1 else None
     if isinstance(whole, list) and all(isinstance(item, list) for item in whole):
         return "JSON", ((1, item) for item in whole)
     return ("JSON Lines", _line_values(file)) if whole is None else ("JSON", iter([(1, whole)]))
+
+
+def _array_values(file: TextFile) -> Iterator[tuple[int, Any]]:
+    """What follows the array comes last, as `SkippedLines`."""
+    text, end = "".join(block.data.decode() for block in file.blocks()), 0
+    for line, value, following in _array_items(text, file):
+        end = following
+        yield line, value
+    yield from ((int(rest.lines[0]), rest) for rest in _after_the_array(text, end))
 
 
 def _line_values(file: TextFile) -> Iterator[tuple[int, Any]]:
@@ -250,10 +262,11 @@ def _decoded_fast(block: TextBlock, keys: list[str]) -> pl.DataFrame | None:
 
 def _array_items(text: str, file: TextFile) -> Iterator[tuple[int, Any, int]]:
     """Each item's line, its value, and where the next begins."""
-    opening = _ARRAY.match(text)
+    objects = _OBJECTS.match(text)
+    opening = objects or _ARRAY.match(text)
     start, counted, line = opening.end() if opening else 0, 0, 1
     decoder = json.JSONDecoder()
-    while not text.startswith("]", start):
+    while not (start == len(text) if objects else text.startswith("]", start)):
         line += text.count("\n", counted, start)
         try:
             value, end = decoder.raw_decode(text, start)
