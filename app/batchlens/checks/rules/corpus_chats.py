@@ -154,7 +154,8 @@ def ends_without_a_template(feed: TextFeed) -> Finding | None:
     """The end token then comes from the setting or from the text, and must come just once."""
     if (chats := feed.chats) is None or chats.has_template or feed.subwords is None:
         return None
-    if not (ends := [pl.escape_regex(feed.subwords.token(end)) for end in feed.specials.end]):
+    tokens = filter(None, map(feed.subwords.token, feed.specials.end))
+    if not (ends := [*map(pl.escape_regex, tokens)]):
         return None
     end = rf"(?:{'|'.join(ends)})\s*$"
     if feed.unpacked.frame.suffix:
