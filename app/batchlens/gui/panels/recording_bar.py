@@ -78,3 +78,4 @@ class RecordingBar(QWidget):
         batch = self._document.batch
         was_dropped = isinstance(feed, RecordedFeed) and batch is not None and not batch.fields
         self.title.setText(f"{title}: damaged, or no longer kept" if was_dropped else title)
+        self.title.setVisible(bool(title))

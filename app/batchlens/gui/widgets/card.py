@@ -1,6 +1,7 @@
 """A large button with a small drawing of what it opens."""
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 from PySide6.QtCore import QRectF, QSize, Qt
@@ -8,7 +9,7 @@ from PySide6.QtGui import QColor, QFont, QKeyEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QAbstractButton, QSizePolicy
 
 from batchlens.core.batch.colours import heat_colours, token_colours
-from batchlens.gui.theme import theme
+from batchlens.gui.theme import Theme, theme
 from batchlens.gui.widgets.cells import Mark, kept_colour, mark_colour
 
 _MARGIN = 10
@@ -74,13 +75,13 @@ class Card(QAbstractButton):
         for down, letters in enumerate(self._rows):
             for across, letter in enumerate(letters):
                 left, top = box.left() + across * width, box.top() + down * height
-                painter.setBrush(_cell_colour(letter))
+                painter.setBrush(_cell_colour(letter, theme()))
                 painter.drawRoundedRect(QRectF(left, top, width - gap, height - gap), gap, gap)
 
 
-def _cell_colour(letter: str) -> QColor:
+@cache
+def _cell_colour(letter: str, look: Theme) -> QColor:
     """A digit is a reading and a small letter a token. The others are in the table."""
-    look = theme()
     if letter.isdigit():
         return QColor(*heat_colours(np.array(int(letter)), 0, 9).tolist())
     if letter.islower():

@@ -2,15 +2,11 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QButtonGroup, QMenu, QToolButton, QWidget, QWidgetAction
 
 from batchlens.gui.panels.form import SettingsForm
-from batchlens.gui.theme import theme
 from batchlens.gui.widgets.basics import column, holder, row, tool_button
 from batchlens.state.document import Document
-
-_BAR = 3
 
 
 class PageButtons(QWidget):
@@ -29,8 +25,7 @@ class PageButtons(QWidget):
             button.setCheckable(True)
             group.addButton(button)
         layout = row(*self.buttons.values())
-        layout.setSpacing(0)
-        layout.setContentsMargins(0, _BAR, 0, _BAR)
+        layout.setSpacing(2)
         self.setLayout(layout)
         self.turn_to("")
 
@@ -38,20 +33,12 @@ class PageButtons(QWidget):
         """An unknown page means the first."""
         self.page = page if page in self.buttons else next(iter(self.buttons))
         self.buttons[self.page].setChecked(True)
-        self.update()
-
-    def paintEvent(self, _event: QPaintEvent) -> None:
-        box = self.buttons[self.page].geometry()
-        with QPainter(self) as painter:
-            painter.fillRect(
-                box.left(), box.bottom() + 1, box.width(), _BAR, QColor(theme().accent)
-            )
 
 
 def settings_button(text: str, form: SettingsForm) -> QToolButton:
     """Keeps a few settings at hand where there is no room for them, as at a projector."""
     button = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
-    button.setText(f"{text} ")
+    button.setText(text)
     menu = QMenu(button)
     action, panel = QWidgetAction(menu), holder(column(form, 1, margin=8))
     action.setDefaultWidget(panel)

@@ -68,7 +68,7 @@ class _Piece:
         for left, value in self.cells:
             share = (value - low) / (high - low) if 0 < high - low < math.inf else 0.5
             cell = QRectF(left, top, width - (width > 6), height)
-            shade.setAlphaF((0.2 + 0.36 * share) * strength)
+            shade.setAlphaF(_opacity(share) * strength)
             painter.fillRect(cell, shade)
             if digits:
                 painter.drawText(cell, Qt.AlignmentFlag.AlignCenter, number_text(value, digits))
@@ -218,11 +218,7 @@ class WindowStack(QWidget):
 
     def _paint(self, painter: QPainter, feed: SeriesFeed) -> None:
         look, gutter, viewport = theme(), self._plot.box.x(), self.viewport
-        painter.setPen(QColor(look.muted))
-        caption = self.fontMetrics().elidedText(
-            self.caption(), Qt.TextElideMode.ElideRight, self.width() - 12
-        )
-        painter.drawText(6, self.height() - round(0.35 * self._line), caption)
+        painter.save()
         painter.translate(gutter, 0)
         pieces: list[_Piece] = []
         for item in self.items:
@@ -247,13 +243,37 @@ class WindowStack(QWidget):
             self._paint_funnel(painter, viewport)
             self._paint_drops(painter, viewport)
         cell = _cell_width(viewport)
+        ranges = []
         for column in {piece.column for piece in pieces}:
             alike = [piece for piece in pieces if piece.column is column]
             values = [value for piece in alike for _, value in piece.cells] or [0]
             low, high = min(values), max(values)
+            if low < high:
+                ranges.append((number_text(low, 4), number_text(high, 4)))
             digits = self._fit_numbers(painter, alike, cell)
             for piece in alike:
                 piece.paint(painter, cell, low, high, digits)
+        painter.restore()
+        self._paint_caption(painter, ranges)
+
+    def _paint_caption(self, painter: QPainter, ranges: list[tuple[str, str]]) -> None:
+        """With the scale of the shades, in numbers if one column is shaded."""
+        metrics, line, right = self.fontMetrics(), self._line, self.width() - 6
+        baseline = self.height() - round(0.35 * line)
+        painter.setPen(QColor(theme().muted))
+        if ranges:
+            low, high = ranges[0] if len(ranges) == 1 else ("low", "high")
+            right -= metrics.horizontalAdvance(high)
+            painter.drawText(right, baseline, high)
+            right -= 5
+            for share in (1, 0.75, 0.5, 0.25, 0):
+                right -= line // 2
+                shade = translucent(input_colour(), _opacity(share))
+                painter.fillRect(right, baseline - metrics.ascent(), line // 2, line, shade)
+            right -= metrics.horizontalAdvance(low) + 5
+            painter.drawText(right, baseline, low)
+        caption = metrics.elidedText(self.caption(), Qt.TextElideMode.ElideRight, right - line)
+        painter.drawText(6, baseline, caption)
 
     def _pieces(
         self, viewport: Viewport, item: int, only: NumericColumn | None, line: QRectF
@@ -333,6 +353,10 @@ class WindowStack(QWidget):
                 painter.setFont(font)
                 return digits
         return None
+
+
+def _opacity(share: float) -> float:
+    return 0.2 + 0.36 * share
 
 
 def _cell_width(viewport: Viewport) -> float:
