@@ -99,8 +99,8 @@ def test_cancelling_the_first_load_leaves_a_full_welcome_page(driver):
     driver.window.fulfil(Request(SAMPLES / "reviews.txt"))
     driver.document.cancel()
     driver.settle()
-    assert driver.window.welcome.jobs[0].isVisible()
-    assert driver.window.welcome.lessons[3].isVisible()
+    assert driver.window.welcome.jobs.cards[0].isVisible()
+    assert driver.window.welcome.lessons.cards[3].isVisible()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has such names")

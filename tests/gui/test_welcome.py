@@ -40,10 +40,20 @@ def test_a_broken_tensor_stays_in_the_box_under_its_cause(driver, welcome):
 
 @pytest.mark.parametrize(("card", "view"), list(enumerate(["batch", "chat", "windows", "batch"])))
 def test_each_job_opens_its_sample_from_the_keyboard(driver, welcome, card, view):
-    driver.press(welcome.jobs[card], Key.Key_Return)
+    driver.press(welcome.jobs.cards[card], Key.Key_Return)
     assert (driver.document.problem, driver.document.view_name) == (None, view)
 
 
 def test_a_card_starts_its_lesson(driver, welcome):
-    driver.click(welcome.lessons[2])
-    assert welcome.lessons[2].title == f"3. {driver.window.lessons.lesson.title}"
+    driver.click(welcome.lessons.cards[2])
+    assert welcome.lessons.cards[2].title == f"3. {driver.window.lessons.lesson.title}"
+
+
+def test_tab_reaches_every_card_of_a_small_window_in_order(driver, welcome):
+    driver.window.resize(700, 480)
+    driver.settle()
+    cards = [*welcome.jobs.cards, *welcome.lessons.cards]
+    welcome.open_button.setFocus()
+    for card in cards:
+        driver.press(welcome.focusWidget(), Key.Key_Tab)
+        assert (card.hasFocus(), card.visibleRegion().isEmpty()) == (True, False)

@@ -7,7 +7,6 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QFont, QIcon, QKeyEvent
 from PySide6.QtWidgets import (
     QFrame,
-    QGridLayout,
     QLabel,
     QListWidget,
     QPlainTextEdit,
@@ -15,14 +14,13 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from batchlens.gui.widgets.basics import button, clear, column, heading, holder, label, named, row
-from batchlens.gui.widgets.card import Card
+from batchlens.gui.widgets.basics import button, column, heading, holder, label, named, row
+from batchlens.gui.widgets.card import Card, CardGrid
 from batchlens.teaching.lesson import Lesson
 from batchlens_resources import ICONS
 
 Entries = Sequence[tuple[str, Callable[[], object]]]
 
-_COLUMNS = 4
 # In lines of text.
 _WIDEST_PAGE, _PASTE_HEIGHT = 72, 6
 # Each job's title, note, sample and sketch.
@@ -140,35 +138,33 @@ class Welcome(QScrollArea):
         )
         start.addWidget(holder(column(heading("Recent files"), self.recent, 1)), 1)
 
-        self.jobs = [
-            Card(title, sketch, partial(self.sample_chosen.emit, sample), note)
-            for title, note, sample, sketch in _JOBS
-        ]
-        self.lessons: list[Card] = []
-        self._lesson_grid = QGridLayout()
-        jobs = column(heading("Try a sample"), row(*self.jobs))
-        body = column(1, _masthead(), start, jobs, column(heading("Lessons"), self._lesson_grid), 2)
+        self.jobs, self.lessons = CardGrid(), CardGrid()
+        self.jobs.show_cards(
+            [
+                Card(title, sketch, partial(self.sample_chosen.emit, sample), note)
+                for title, note, sample, sketch in _JOBS
+            ]
+        )
+        jobs = column(heading("Try a sample"), self.jobs)
+        body = column(1, _masthead(), start, jobs, column(heading("Lessons"), self.lessons), 2)
         body.setSpacing(14)
-        self._lesson_grid.setSpacing(6)
         content = holder(body)
         content.setMaximumWidth(_WIDEST_PAGE * line)
         page = row(1, content, 1, margin=14)
         page.setStretch(1, 100)
         self.setWidget(holder(page))
         self.setFocusProxy(self.box)
+        # A dropped file goes to the window, which opens it.
         self.box.setAcceptDrops(False)
         self.box.viewport().setAcceptDrops(False)
 
     def show_lessons(self, lessons: Sequence[Lesson]) -> None:
-        clear(self._lesson_grid)
-        self.lessons = []
-        for index, lesson in enumerate(lessons):
+        cards = []
+        for number, lesson in enumerate(lessons, 1):
             sketch = _LESSON_SKETCHES.get(lesson.name or "", _PADDED_ROWS)
-            card = Card(
-                f"{index + 1}. {lesson.title}", sketch, partial(self.lesson_chosen.emit, lesson)
-            )
-            self._lesson_grid.addWidget(card, *divmod(index, _COLUMNS))
-            self.lessons.append(card)
+            start = partial(self.lesson_chosen.emit, lesson)
+            cards.append(Card(f"{number}. {lesson.title}", sketch, start))
+        self.lessons.show_cards(cards)
 
 
 def _masthead() -> QWidget:

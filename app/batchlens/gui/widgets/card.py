@@ -1,18 +1,21 @@
 """A large button with a small drawing of what it opens."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
 from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QFont, QKeyEvent, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QAbstractButton, QSizePolicy
+from PySide6.QtGui import QColor, QFont, QKeyEvent, QPainter, QPaintEvent, QPen, QResizeEvent
+from PySide6.QtWidgets import QAbstractButton, QGridLayout, QSizePolicy, QWidget
 
 from batchlens.core.batch.colours import heat_colours, token_colours
 from batchlens.gui.theme import Theme, theme
+from batchlens.gui.widgets.basics import clear
 from batchlens.gui.widgets.cells import Mark, kept_colour, mark_colour
 
 _MARGIN = 10
+# In lines of text.
+_LEAST_WIDTH = 16
 _TEXT_FLAGS = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextWordWrap
 
 
@@ -77,6 +80,31 @@ class Card(QAbstractButton):
                 left, top = box.left() + across * width, box.top() + down * height
                 painter.setBrush(_cell_colour(letter, theme()))
                 painter.drawRoundedRect(QRectF(left, top, width - gap, height - gap), gap, gap)
+
+
+class CardGrid(QWidget):
+    """As many cards in a row as there is room for."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.cards: Sequence[Card] = ()
+        self._grid = QGridLayout(self)
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setSpacing(6)
+
+    def show_cards(self, cards: Sequence[Card]) -> None:
+        clear(self._grid)
+        self.cards = cards
+        self._arrange()
+
+    def resizeEvent(self, _event: QResizeEvent) -> None:
+        self._arrange()
+
+    def _arrange(self) -> None:
+        columns = max(self.width() // (_LEAST_WIDTH * self.fontMetrics().height()), 1)
+        for index, card in enumerate(self.cards):
+            self._grid.removeWidget(card)
+            self._grid.addWidget(card, *divmod(index, columns))
 
 
 @cache
