@@ -41,8 +41,9 @@ def recipe_of_facts(facts: Mapping[str, object]) -> Recipe:
 
 def refuse_idle_tokenizer(feed: Feed, tokenizer: object) -> None:
     """An object is not in the recipe, where the other options are judged."""
-    if tokenizer is not None and feed.kind is Kind.SERIES:
-        raise InputError("--tokenizer does nothing for a series. Leave it out.")
+    if tokenizer is not None and Kind.SERIES in feed.setting_kinds():
+        what = "a series" if feed.kind is Kind.SERIES else "tabular data"
+        raise InputError(f"--tokenizer does nothing for {what}. Leave it out.")
 
 
 def with_keywords(message: str) -> str:

@@ -92,11 +92,11 @@ class Data:
         if feed.scales_each_series and is_unsaid:
             raise InputError(WHICH_SERIES)
         named = None if series_id is None else np.atleast_1d(series_id).astype(str)
-        is_time_first = feed.recipe.windowing.time_first and field != "static"
+        is_time_first = feed.is_time_first and field != "static"
         return unscaled(values, *feed.scaling(field, named), is_time_first)
 
     def _series(self, part: str | None, changes: dict[str, Any]) -> "SeriesFeed":
-        if self._feed.kind is not Kind.SERIES:
+        if self._feed.kind is Kind.TEXT:
             raise InputError(
                 "Only a series has times and a scaler, and this data was read as text."
             )

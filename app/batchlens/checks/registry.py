@@ -21,7 +21,7 @@ from batchlens.core.recipe.settings.declaration import Kind
 ERROR, WARNING, NOTE = Severity.ERROR, Severity.WARNING, Severity.NOTE
 MOST_PLACES = 50
 # Modules whose names start like this load Polars, so they wait for a feed of their kind.
-_OWN_MODULES = {"corpus": Kind.TEXT, "series": Kind.SERIES}
+_OWN_MODULES = {"corpus": Kind.TEXT, "series": Kind.SERIES, "tabular": Kind.TABULAR}
 
 Check = TypeVar("Check", bound=Callable[..., Any])
 

@@ -11,7 +11,7 @@ from batchlens.core.errors import InputError, Remedy
 from batchlens.core.feed import BuiltFeed, Feed
 from batchlens.core.lexicon import Subwords
 from batchlens.core.recipe import SETTINGS, Recipe
-from batchlens.core.recipe.settings.declaration import Setting
+from batchlens.core.recipe.settings.declaration import Kind, Setting
 from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.recipe.settings.text import Tokenizing
 from batchlens.core.recipe.stages import Stages
@@ -41,12 +41,15 @@ _PREVIEW_BYTES = 3_000_000
 
 def source_and_recipe(path: Path, options: Mapping[str, object]) -> tuple[Path, Recipe]:
     """`path` is data, or a recipe file whose settings the options then override."""
-    if not is_recipe(path):
-        return path, Recipe().changed(**options)
-    source, recipe = read_recipe(path)
+    source, recipe = read_recipe(path) if is_recipe(path) else (path, Recipe())
     if "tokenizer" not in options:
         refuse_downloads(path.name, [recipe])
-    return source, recipe.changed(**options)
+    recipe = recipe.changed(**options)
+    # A recipe keeps no trace of a window setting that was given at its default.
+    is_lost = any(name in options and recipe.value(name) == 1 for name in ("horizon", "stride"))
+    if is_lost and recipe.read_options.kind is None:
+        recipe = recipe.changed(kind="series")
+    return source, recipe
 
 
 def open_feed(path: Path, recipe: Recipe, subwords: Subwords | None = None) -> Feed:
@@ -92,6 +95,8 @@ def _why_idle(declared: Setting, feed: Feed) -> str | None:
     if not set(kinds) & set(about.kinds):
         return f"here: it is for {' and '.join(about.kinds)}, and this data was read as {kinds[0]}"
     if declared.name in feed.unused_settings():
+        if feed.kind is Kind.TABULAR and about.kinds == (Kind.SERIES,):
+            return "for independent rows: it is for --kind series"
         return f"for this data ({', '.join(feed.trail())})"
     section = getattr(recipe, declared.section)
     is_offered = declared.name == "part" and len(feed.choices().get("part", ())) > 1
@@ -171,9 +176,9 @@ class Opener:
             return self._build_chats(chats, recipe)
         data = self._stages.run(_read, self.path, recipe.read_options)
         if isinstance(data, Series):
-            from batchlens.core.series.feed import build_series_feed
+            from batchlens.core.series.tabular.feed import build_table_feed
 
-            return build_series_feed(data, recipe, self._stages)
+            return build_table_feed(data, recipe, self._stages)
         if isinstance(data, StoredIds):
             return self._build_ids(data, recipe)
         return self._build_text(data, recipe)

@@ -69,7 +69,9 @@ def missing_codes(feed: SeriesFeed) -> Iterator[Finding]:
         if feed.items.shape and feed.item_count and feed.timeline is feed.prepared.as_read.timeline:
             holds_code = Stretches.of_rows(rows).widened(before=feed.items.shape.span - 1)
             count = len(feed.starts.within(holds_code))
-            what += f". Such rows lie in {count:,} of {counted(feed.item_count, 'window')}"
+            what += (
+                f". Such rows lie in {count:,} of {counted(feed.item_count, feed.items.noun[0])}"
+            )
         yield Finding(
             "missing-code",
             Severity.WARNING,

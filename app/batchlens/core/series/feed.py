@@ -148,7 +148,7 @@ class SeriesFeed(BuiltFeed):
         """Of a field or its mask. Those of x for any other."""
         return self.fields.get(field.removesuffix("_mask"), self.inputs)
 
-    def cell_of(self, step: int, name: str | None) -> tuple[str, int, int | None]:
+    def cell_of(self, step: int, name: str | None) -> tuple[str, int | None, int | None]:
         """The field, its step and its feature for a column at a step of an item, if it has one."""
         shape = self.items.shape
         holding = [
@@ -210,11 +210,18 @@ class SeriesFeed(BuiltFeed):
         first = explain_empty_series(timeline, self.items, int(lost[0]))
         return f"{len(lost):,} of {timeline.group_count:,} series have no latest window. {first}"
 
+    @property
+    def is_time_first(self) -> bool:
+        return self.recipe.windowing.time_first
+
+    def axes_of(self, field: str) -> tuple[Axis, ...]:
+        steps = (Axis.BATCH, Axis.STEP)[:: -1 if self.is_time_first else 1]
+        return *(steps if has_steps(field) else [Axis.BATCH]), Axis.FEATURE
+
     def gather(self, items: Ints) -> Batch:
-        steps = (Axis.BATCH, Axis.STEP)[:: -1 if self.recipe.windowing.time_first else 1]
         fields = []
         for name, values in self._copier.copy(items).items():
-            axes = (*(steps if has_steps(name) else [Axis.BATCH]), Axis.FEATURE)[: values.ndim]
+            axes = self.axes_of(name)[: values.ndim]
             names = self.readings_of(name).names if Axis.FEATURE in axes else ()
             role = (
                 Role.CLASSES
@@ -229,7 +236,7 @@ class SeriesFeed(BuiltFeed):
 
     def arrays_of_batches(self, items: Ints, edges: Ints) -> Iterator[dict[str, Array]]:
         shape = self.items.shape
-        if shape is None or self.recipe.windowing.time_first or not len(items):
+        if shape is None or self.is_time_first or not len(items):
             yield from super().arrays_of_batches(items, edges)
             return
         # Windows are all alike, so several batches are copied as one and then cut apart.
@@ -415,7 +422,7 @@ class SeriesFeed(BuiltFeed):
         if empty := self.why_empty():
             raise empty
         label_type = np.int64 if self.class_names else np.float32
-        time_first = self.recipe.windowing.time_first
+        time_first = self.is_time_first
         return Copier(self.items, self.starts, self.fields, label_type, self.scalers, time_first)
 
 
@@ -429,7 +436,7 @@ def build_series_feed(series: Series, recipe: Recipe, stages: Stages) -> SeriesF
     )
     horizon = None if windowing.whole_series else windowing.horizon
     chosen = columns_by_field(prepared.final.table, prepared.left_out, prepared.use, horizon)
-    fields = stages.run(_fields, timeline, chosen, columns.fill, columns.fill_limit)
+    fields = stages.run(readings_by_field, timeline, chosen, columns.fill, columns.fill_limit)
     targets = fields.get("y", fields["x"])
     folds = stages.run(
         split_into_folds, history, replace(splitting, part="train", fold=None, latest=False)
@@ -443,7 +450,7 @@ def build_series_feed(series: Series, recipe: Recipe, stages: Stages) -> SeriesF
         )
     training = stages.run(_training_rows, split, history, timeline)
     scaling = columns.scale, columns.scale_per_series, prepared.use
-    scalers = stages.run(_fit_scalers, fields, training, *scaling)
+    scalers = stages.run(fit_scalers, fields, training, *scaling)
     report_progress("Counting windows")
     drops = windowing.gaps == "drop", windowing.repeats == "drop"
     if outlook:
@@ -475,7 +482,7 @@ def _usual_window(series: Series, recipe: Recipe) -> int:
     return shape.window
 
 
-def _fields(
+def readings_by_field(
     timeline: Timeline,
     chosen: Mapping[str, tuple[NumericColumn, ...]],
     fill: Fill,
@@ -499,7 +506,7 @@ def _training_rows(split: TimeSplit, history: Timeline, timeline: Timeline) -> S
     return Stretches.between(split.firsts[:, 0] + moves, split.stops[:, 0] + moves)
 
 
-def _fit_scalers(
+def fit_scalers(
     fields: Mapping[str, ScaledValues],
     rows: Stretches,
     method: Scale,
@@ -509,7 +516,8 @@ def _fit_scalers(
     if method == "none":
         return {}
     timeline, columns = fields["x"].timeline, _used(*fields.values())
-    training = len(rows) if timeline.group_count == 1 else rows.flags(len(timeline))
+    are_first = timeline.group_count == 1 and not rows.firsts.any()
+    training = len(rows) if are_first else rows.flags(len(timeline))
     labels, static = (fields[name].names if name in fields else () for name in ("labels", "static"))
 
     def fit(column: NumericColumn) -> Scaler:

@@ -57,7 +57,7 @@ def columns_by_field(
             features = tuple(column for column in features if column not in target) or features
     if not features:
         raise InputError(
-            "No column holds numbers to make windows of. Check --missing and --time-column, "
+            "No column holds numbers to use as features. Check --missing and --time-column, "
             "or read the file with --kind text.",
             [Remedy("Read as text", {"kind": "text"})],
         )

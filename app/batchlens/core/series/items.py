@@ -37,10 +37,11 @@ class Items:
     shape: Shape | None
     # How many kept windows cross a pause of each kind that is no gap.
     across_pauses: Mapping[Pause, int] = field(default_factory=dict)
+    called: tuple[str, str] = ("window", "windows")
 
     @property
     def noun(self) -> tuple[str, str]:
-        return ("window", "windows") if self.shape else ("series", "series")
+        return self.called if self.shape else ("series", "series")
 
     @cached_property
     def counts(self) -> dict[Part, int]:

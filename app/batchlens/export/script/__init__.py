@@ -9,10 +9,12 @@ from pathlib import Path
 from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
 from batchlens.core.series.feed import SeriesFeed
+from batchlens.core.series.tabular.feed import TabularFeed
 from batchlens.core.text.feed import TextFeed
 from batchlens.export.script.draft import Draft
 from batchlens.export.script.loader import write_loader
 from batchlens.export.script.series import write_series_steps
+from batchlens.export.script.tabular import write_tabular_steps
 from batchlens.export.script.text import write_text_steps
 from batchlens.export.script.token_files import write_id_steps
 
@@ -36,6 +38,8 @@ def save_script(feed: Feed, source: Path, path: Path) -> list[Path]:
         write_id_steps(draft, feed, feed.id_feed)
     elif isinstance(feed, TextFeed):
         write_text_steps(draft, feed)
+    elif isinstance(feed, TabularFeed):
+        write_tabular_steps(draft, feed)
     else:
         write_series_steps(draft, feed)
     write_loader(draft, feed)

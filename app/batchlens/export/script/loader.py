@@ -53,7 +53,8 @@ def write_loader(draft: Draft, feed: BuiltFeed) -> None:
     ordering = feed.recipe.ordering
     groups = ordering.group_by_length and feed.item_lengths is not None
     settings = [f"BATCH_SIZE = {ordering.batch_size}"]
-    is_stacked = feed.item_lengths is None and not feed.recipe.windowing.time_first
+    is_time_first = feed.kind is Kind.SERIES and feed.recipe.windowing.time_first
+    is_stacked = feed.item_lengths is None and not is_time_first
     collate = "default_collate" if is_stacked else "collate"
     count = "len(dataset) // BATCH_SIZE * BATCH_SIZE" if ordering.drop_last else "len(dataset)"
     code: list[str] = []

@@ -41,7 +41,14 @@ def write_series_steps(draft: Draft, feed: SeriesFeed) -> None:
     if len(parts) > 1:
         named = ", ".join(f"{number} is {name}" for number, name in enumerate(parts))
         draft.declare(f"PART = {parts.index(feed.recipe.splitting.part)}  # {named}")
-    steps = write_timeline, _missing_codes, write_grid, write_parts, write_outlook, write_covariates
+    steps = (
+        write_timeline,
+        write_missing_codes,
+        write_grid,
+        write_parts,
+        write_outlook,
+        write_covariates,
+    )
     for step in (*steps, write_scaler, _gaps, _fill):
         step(draft, feed)
     (_windows if shape else _spans)(draft, feed)
@@ -60,7 +67,7 @@ def _has_unused_rows(feed: SeriesFeed) -> bool:
     return len(feed.items.split.pieces) < len(feed.timeline)
 
 
-def _missing_codes(draft: Draft, feed: SeriesFeed) -> None:
+def write_missing_codes(draft: Draft, feed: SeriesFeed) -> None:
     names, read = read_names(feed), draft.names["values"]
     if not any(feed.table.columns[name].missing for name in names):
         return

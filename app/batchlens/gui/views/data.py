@@ -14,7 +14,11 @@ from batchlens.gui.widgets.basics import button, column, holder, label, named, r
 from batchlens.gui.widgets.row_list import RowList
 from batchlens.state.document import Document
 
-_ROWS: dict[Kind, Callable[[Any], DataRows]] = {Kind.TEXT: TextRows, Kind.SERIES: SeriesDataRows}
+_ROWS: dict[Kind, Callable[[Any], DataRows]] = {
+    Kind.TEXT: TextRows,
+    Kind.SERIES: SeriesDataRows,
+    Kind.TABULAR: SeriesDataRows,
+}
 
 
 class DataView(View):
@@ -46,7 +50,7 @@ class DataView(View):
         self._rows = _ROWS[feed.kind](feed)
         self.table.show_rows(self._rows.columns(), len(self._rows.lines))
         self.line_box.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 12)
-        self.show_button.setText("Show in batch" if feed.kind == Kind.TEXT else "Show on plot")
+        self.show_button.setText("Show on plot" if feed.kind == Kind.SERIES else "Show in batch")
 
     def show_selection(self) -> None:
         selection, batch, item = self.document.selection, self.document.batch, self._item
@@ -109,5 +113,5 @@ class DataView(View):
     def _show_elsewhere(self) -> None:
         if self._item is not None:
             self.document.view_requested.emit(
-                "batch" if self.built_feed.kind == Kind.TEXT else "windows"
+                "windows" if self.built_feed.kind == Kind.SERIES else "batch"
             )

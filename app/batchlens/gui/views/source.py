@@ -84,7 +84,7 @@ class SourceView(View):
         self.conversions.setText(_listed(notes.conversions, "; "))
         self.conversions.setVisible(bool(notes.conversions))
         feed = cast("SeriesFeed", self.document.feed)
-        self.codes.show_columns(feed.table if feed.kind is Kind.SERIES else None)
+        self.codes.show_columns(None if feed.kind is Kind.TEXT else feed.table)
         self._decisions.setMinimumWidth(min(300, self.fontMetrics().horizontalAdvance("0") * 33))
         marks = _marks(notes)
         self.preview.shades = lambda rows: {i: marks[i].colour for i in rows if i in marks}

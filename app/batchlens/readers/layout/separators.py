@@ -43,7 +43,7 @@ def find_split(lines: list[str], file_name: str, options: ReadOptions) -> Split 
             f"--header-line {first_line} is past the first {len(lines):,} lines of "
             f"{file_name}, where the header must be. Give an earlier line, or 0 for none."
         )
-    is_table = given not in (None, ONE_COLUMN) or options.kind == "series"
+    is_table = given not in (None, ONE_COLUMN) or options.wants_numbers
     is_table |= bool(options.text_column or options.time_column) or options.header_line is not None
     if not is_table and len("".join(lines[:3])) > _LONGEST_SAMPLE:
         return None

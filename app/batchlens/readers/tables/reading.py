@@ -27,6 +27,8 @@ def read_table(table: Table, options: ReadOptions) -> Corpus | Series | None:
         table.columns_named(names, option)
     if options.wants_text:
         return read_corpus(roles, options)
+    if options.kind == "tabular":
+        return read_series(roles, replace(options, time_column=("none",), series_column=("none",)))
     if across := find_across(roles, options):
         return read_across(roles, options, across)
     is_series = options.kind or options.time_column or options.series_column or options.series_in

@@ -15,7 +15,9 @@ class ReadOptions:
     TITLE = "Source"
     KINDS = (Kind.TEXT, Kind.SERIES)
 
-    kind: Literal["text", "series"] | None = setting(None, "Read as", "text or a series")
+    kind: Literal["text", "series", "tabular"] | None = setting(
+        None, "Read as", "text, a series cut into windows, or tabular: each row is an example"
+    )
     examples: Literal["line", "sentence", "paragraph", "file", "stream"] | None = setting(
         None,
         "One example per",
@@ -80,6 +82,10 @@ class ReadOptions:
         return self.kind == "text" or (not self.kind and bool(self.examples or self.text_column))
 
     @property
+    def wants_numbers(self) -> bool:
+        return self.kind in ("series", "tabular")
+
+    @property
     def wants_prose(self) -> bool:
         """Whether the lines are to be read as they are, even those of a table."""
         return self.wants_text and self.examples not in (None, "stream") and not self.text_column
@@ -87,7 +93,7 @@ class ReadOptions:
     @property
     def wants_table(self) -> bool:
         is_laid_out = self.separator or self.header_line is not None or self.series_in
-        is_asked = self.kind == "series" or is_laid_out or self.named_columns()
+        is_asked = self.wants_numbers or is_laid_out or self.named_columns()
         return bool(is_asked) and (self.examples != "sentence" or bool(self.text_column))
 
     def named_columns(self) -> dict[str, tuple[str, ...]]:
