@@ -115,7 +115,9 @@ class Data:
 
 def _whole_or_warned(feed: BuiltFeed) -> BuiltFeed:
     """A forecast must not lose a series in silence."""
-    if feed.recipe.splitting.latest and (lost := cast("SeriesFeed", feed).without_forecast()):
+    if not feed.recipe.splitting.latest:
+        return feed
+    if lost := str(feed.why_empty() or cast("SeriesFeed", feed).without_forecast()):
         warnings.warn(with_keywords(lost), DataWarning, stacklevel=4)
     return feed
 

@@ -5,7 +5,7 @@ Readers are imported where they are used, so that each kind of file pays only fo
 
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.feed import BuiltFeed, Feed
@@ -177,7 +177,10 @@ class Opener:
         data = self._stages.run(_read, self.path, recipe.read_options)
         if isinstance(data, Series):
             from batchlens.core.series.tabular.feed import build_table_feed
+            from batchlens.readers.tables.to_series import options_for_more_words
 
+            if options := options_for_more_words(data, recipe):
+                data = self._stages.run(_read_again, self.path, options)
             return build_table_feed(data, recipe, self._stages)
         if isinstance(data, StoredIds):
             return self._build_ids(data, recipe)
@@ -292,6 +295,11 @@ def _read(path: Path, read_options: ReadOptions) -> "Corpus | Series | StoredIds
 
     with refusing_changes(path):
         return read_source(path, read_options)
+
+
+def _read_again(path: Path, read_options: ReadOptions) -> "Series":
+    """A stage of its own, so that the first reading stays cached."""
+    return cast("Series", _read(path, read_options))
 
 
 def _read_chats(path: Path, read_options: ReadOptions, has_model: bool) -> "Chats | None":

@@ -32,17 +32,21 @@ def unreadable(feed: SeriesFeed) -> Iterator[Finding]:
     entries.sort(key=lambda entry: entry.column not in used)
     lines = np.concatenate([entry.lines for entry in entries])
     in_file = np.isin(timeline.series.lines, lines)
-    if feed.notes.across and entries[0].column in timeline.series.columns:
-        # One line holds a whole series.
+    if (feed.notes.across or feed.notes.file_column) and entries[
+        0
+    ].column in timeline.series.columns:
+        # One line holds a whole series, or each file has a line of that number.
         in_file &= np.isnan(timeline.series.columns[entries[0].column])
     rows = np.flatnonzero(timeline.in_order(in_file))
     first = entries[0]
+    own = rows[timeline.series.lines[timeline.file_rows(rows)] == first.lines[0]]
+    where = timeline.line_text(int(own[0])) if len(own) else f"line {first.lines[0]:,}"
     example = f", such as {first.texts[0][:40]!r}" if first.texts else ""
     yield Finding(
         "unreadable-cells",
         Severity.WARNING if first.column in used or feed.recipe.columns.pivot else Severity.NOTE,
         f"{counted(len(lines), 'cell')} of {listed([entry.column for entry in entries])} "
-        f"cannot be read{example} on line {first.lines[0]:,}.",
+        f"cannot be read{example} on {where}.",
         "They count as missing values.",
         "Correct the cells in the file, or choose what missing values do with --fill.",
         places_as_read(feed, rows) or (Place(line=int(first.lines[0])),),
@@ -103,7 +107,7 @@ def _codes_in(feed: SeriesFeed, codes: dict[str, list[float]]) -> tuple[str, Int
         cells += int(np.count_nonzero(found))
     rows = np.flatnonzero(timeline.in_order(has_code))
     numbers = " and ".join(dict.fromkeys(code_text(code) for own in codes.values() for code in own))
-    where = f", first on line {timeline.line(int(rows[0])):,}" if len(rows) else ""
+    where = f", first on {timeline.line_text(int(rows[0]))}" if len(rows) else ""
     return f"{numbers} in {counted(cells, 'cell')} of {listed(list(codes))}{where}", rows
 
 

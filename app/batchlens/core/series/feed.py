@@ -180,10 +180,7 @@ class SeriesFeed(BuiltFeed):
             return None
         at = rows[step]
         name = timeline.group_name(timeline.group_of(at))
-        files = (
-            timeline.series.labels.get("file") if self.notes.format.startswith("folder") else None
-        )
-        file = "" if files is None else files[int(timeline.file_rows(np.array(at)))]
+        file = timeline.file_of(at)
         return Origin(at, timeline.line(at), file=file, time=timeline.row_label(at), series=name)
 
     def item_holding(self, row: int) -> tuple[int, int] | None:

@@ -68,7 +68,7 @@ class DataView(View):
             self._show_line(selection.line)
         else:
             table.go_to(None)
-            self.status.setText(f"{counted(table.count, 'row')}, in file order.")
+            self.status.setText(f"{counted(table.count, 'row')}, {rows.order}.")
 
     def copy_text(self) -> str | None:
         current = self.table.current

@@ -28,6 +28,7 @@ class DataRows(ABC):
     lines: Ints
     # What the colours of `shades` mean.
     key = ""
+    order = "in file order"
 
     @abstractmethod
     def columns(self) -> list[ListColumn]:
@@ -110,6 +111,8 @@ class SeriesDataRows(DataRows):
         self._feed, self._series = feed, feed.timeline.series
         self.lines = self._series.lines
         self.key = " Its inputs are blue, its targets amber." if feed.has_targets else ""
+        if self._series is not feed.prepared.source:
+            self.order = "made from the file's rows by the settings"
         self._decimals: dict[str, int] = {}
         self._in_file_order = replace(feed.timeline, order=None)
         self._unreadable = {entry.column: entry for entry in feed.notes.unreadable}
