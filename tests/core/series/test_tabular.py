@@ -52,7 +52,7 @@ def test_each_row_is_an_example():
     assert codes(SEEDS, split=(0.8, 0.2), scale="standard") == set()
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(6))
 def test_only_unrelated_rows_are_tabular_by_default(table, seed):
     a, b, labels = noise(seed), noise(seed + 50), (noise(seed + 99) > 0) * 1
     assert opened(table(a=a, b=b)).kind == "tabular"

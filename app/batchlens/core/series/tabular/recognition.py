@@ -23,11 +23,13 @@ SERIES_SETTINGS = frozenset(
 )
 _LABEL_NAME = re.compile(r"(class|target)?[ _]?(labels?|class|target|outcome)", re.I)
 # Fewer rows cannot show that there is no relation. A label makes the case easier.
-_FEWEST_ROWS, _FEWEST_LABELLED_ROWS = 100, 30
+_FEWEST_ROWS, _FEWEST_LABELLED_ROWS = 100, 50
 _BLOCKS, _BLOCK_ROWS, _MOST_COLUMNS = 10, 500, 32
 _LAGS = range(1, 6)
 # How often a table of unrelated rows is taken for a series.
 _FALSE_ALARMS = 0.002
+# In a short table chance allows much, so this much between next rows is a relation anyway.
+_PLAIN_CORRELATION = 0.35
 
 
 def asks_for_series(recipe: Recipe) -> bool:
@@ -115,4 +117,5 @@ def _are_autocorrelated(columns: Floats) -> bool:
     columns = columns / columns.std(axis=1, keepdims=True)
     found = np.array([(columns[:, lag:] * columns[:, :-lag]).mean(axis=1) for lag in _LAGS])
     limit = NormalDist().inv_cdf(1 - _FALSE_ALARMS / (2 * found.size))
-    return bool(np.abs(found).max() * columns.shape[1] ** 0.5 > limit)
+    is_beyond_chance = np.abs(found).max() * columns.shape[1] ** 0.5 > limit
+    return bool(is_beyond_chance or found[0].max() > _PLAIN_CORRELATION)
