@@ -1,4 +1,4 @@
-"""Columns of words that a setting names, and what is said of a folder's lines and lost forecasts."""
+"""Columns that a setting names are read, and what is said of a row is true."""
 
 import zipfile
 

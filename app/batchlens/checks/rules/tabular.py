@@ -92,7 +92,7 @@ def uneven_split(feed: TabularFeed) -> Finding | None:
     is_short = (counts < expected / 2) & (expected - counts > 3 * np.sqrt(expected))
     if not is_short.any():
         return None
-    part, label = np.unravel_index(np.argmax((expected - counts) * is_short), counts.shape)
+    part, label = divmod(int(np.argmax((expected - counts) * is_short)), len(names))
     return Finding(
         "uneven-split",
         Severity.WARNING,

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice, pairwise
-from typing import Any, get_args
+from typing import Any, ClassVar, get_args
 
 import numpy as np
 
@@ -60,6 +60,7 @@ _CELLS_AT_ONCE = 40_000
 @dataclass(frozen=True, eq=False)
 class SeriesFeed(BuiltFeed):
     kind = Kind.SERIES
+    copier_type: ClassVar[type[Copier]] = Copier
 
     recipe: Recipe
     prepared: Preparation
@@ -129,7 +130,11 @@ class SeriesFeed(BuiltFeed):
         low, high = column.range
         if column.categories or not 0 <= low <= high < _MOST_CLASSES or (column[:] % 1 > 0).any():
             return column.categories
-        return tuple(map(str, range(int(high) + 1)))
+        return tuple(map(str, range(int(high) + 1))) if self._are_class_ids(column) else ()
+
+    def _are_class_ids(self, labels: NumericColumn) -> bool:
+        """For whole numbers from 0. One that holds through a window names a class."""
+        return True
 
     @property
     def item_classes(self) -> Ints | None:
@@ -148,7 +153,7 @@ class SeriesFeed(BuiltFeed):
         """Of a field or its mask. Those of x for any other."""
         return self.fields.get(field.removesuffix("_mask"), self.inputs)
 
-    def cell_of(self, step: int, name: str | None) -> tuple[str, int | None, int | None]:
+    def cell_of(self, step: int, name: str | None) -> tuple[str, int, int | None]:
         """The field, its step and its feature for a column at a step of an item, if it has one."""
         shape = self.items.shape
         holding = [
@@ -420,7 +425,9 @@ class SeriesFeed(BuiltFeed):
             raise empty
         label_type = np.int64 if self.class_names else np.float32
         time_first = self.is_time_first
-        return Copier(self.items, self.starts, self.fields, label_type, self.scalers, time_first)
+        return self.copier_type(
+            self.items, self.starts, self.fields, label_type, self.scalers, time_first
+        )
 
 
 def build_series_feed(series: Series, recipe: Recipe, stages: Stages) -> SeriesFeed:

@@ -1,8 +1,7 @@
 """From a table to batches of `x` (batch, features) and `labels`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,6 @@ import numpy as np
 from batchlens.core.arrays import Array, Ints
 from batchlens.core.batch import Axis
 from batchlens.core.errors import InputError, Remedy
-from batchlens.core.feed import BuiltFeed
 from batchlens.core.order.epoch import plan_epoch
 from batchlens.core.order.splits import split_by_share
 from batchlens.core.recipe import Recipe
@@ -18,6 +16,7 @@ from batchlens.core.recipe.settings.batching import Part
 from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.recipe.settings.series import Columns
 from batchlens.core.recipe.stages import Stages
+from batchlens.core.series.columns import NumericColumn
 from batchlens.core.series.copying import Copier
 from batchlens.core.series.feed import SeriesFeed, build_series_feed, fit_scalers, readings_by_field
 from batchlens.core.series.fields import columns_by_field
@@ -67,6 +66,7 @@ class TabularFeed(SeriesFeed):
     """The recipe may still hold settings for a series, which change nothing here."""
 
     kind = Kind.TABULAR
+    copier_type = _RowCopier
 
     @property
     def label(self) -> str | None:
@@ -76,25 +76,21 @@ class TabularFeed(SeriesFeed):
     def is_time_first(self) -> bool:
         return False
 
-    @cached_property
-    def class_names(self) -> Sequence[str]:
+    def _are_class_ids(self, labels: NumericColumn) -> bool:
         """Whole numbers such as prices are values to predict, and no classes."""
-        names = SeriesFeed.class_names.func(self)
-        if len(names) <= _FEW_CLASSES or (column := self.fields["labels"].columns[0]).categories:
-            return names
-        values = column[:]
-        distinct = np.count_nonzero(np.bincount(values[~np.isnan(values)].astype(np.int64)))
-        return (
-            names if 2 * distinct > len(names) and are_classes(int(distinct), len(values)) else ()
-        )
+        values = labels[:]
+        counts = np.bincount(values[~np.isnan(values)].astype(np.int64))
+        distinct = int(np.count_nonzero(counts))
+        is_dense = 2 * distinct > len(counts) and are_classes(distinct, len(values))
+        return is_dense or len(counts) <= _FEW_CLASSES
 
     def axes_of(self, field: str) -> tuple[Axis, ...]:
         return Axis.BATCH, Axis.FEATURE
 
-    def cell_of(self, step: int, name: str | None) -> tuple[str, int | None, int | None]:
+    def cell_of(self, step: int, name: str | None) -> tuple[str, int, int | None]:
         if name is not None and name == self.label:
-            return "labels", None, None
-        return "x", None, self.inputs.names.index(name) if name in self.inputs.names else None
+            return "labels", 0, None
+        return "x", 0, self.inputs.names.index(name) if name in self.inputs.names else None
 
     def why_empty(self) -> InputError | None:
         if self.item_count:
@@ -169,16 +165,12 @@ class TabularFeed(SeriesFeed):
         unused = self.notes.unused_settings() | SERIES_SETTINGS | {"group_by_length", "fill_limit"}
         return unused - {"label_column", *(["target"] if _target_as_label(self.recipe) else [])}
 
-    @cached_property
-    def _copier(self) -> Copier:
-        return _RowCopier(**vars(SeriesFeed._copier.func(self)))
-
 
 def build_table_feed(series: Series, recipe: Recipe, stages: Stages) -> SeriesFeed:
     """Windows or independent rows, as the recipe says or else as the table shows."""
     kind, label = recipe.read_options.kind, recipe.read_options.label_column
     is_open = kind is None and not asks_for_series(recipe)
-    if kind == Kind.TABULAR or (is_open and stages.run(has_independent_rows, series, label)):
+    if kind == "tabular" or (is_open and stages.run(has_independent_rows, series, label)):
         return _build_tabular_feed(series, recipe, stages)
     return build_series_feed(series, recipe, stages)
 
