@@ -29,7 +29,7 @@ _FIRST_VIEW = {
     Kind.TEXT: "batch",
     Kind.SERIES: "windows",
     Kind.BATCHES: "batch",
-    Kind.TABULAR: "batch",
+    Kind.TABULAR: "features",
 }
 
 
@@ -62,6 +62,7 @@ _GROUPS = {
     ),
     "Batches": (
         Tab("windows", (Kind.SERIES,)),
+        Tab("features", (Kind.TABULAR,)),
         Tab("chat", (Kind.TEXT,), lambda feed: feed.chats is not None),
         Tab("batch", tuple(Kind)),
         Tab("reading", _OF_ROWS, can_show=lambda batch, feed: readable_fields(batch, feed.facts)),
