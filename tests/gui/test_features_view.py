@@ -32,7 +32,7 @@ def test_a_series_is_one_click_away(driver):
 
 def test_every_view_follows_a_selected_row(driver):
     driver.open(SEEDS, split=(0.8, 0.2), split_seed=1, shuffle=True, fill="mask")
-    driver.document.select_item(40, feature=1, field="x")
+    driver.document.select_item(40, step=1, field="x")
     for tab in tabs_for(driver.document.feed, driver.document.batch):
         driver.view(tab.name)
         assert driver.document.problem is None

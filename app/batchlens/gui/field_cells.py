@@ -24,6 +24,7 @@ from batchlens.state.selection import Selection
 
 # These tell of the padding themselves, so it is not painted over them.
 _UNPADDED_ROLES = (*KEEPING_ROLES, Role.PADDING_MASK, Role.LABELS, Role.DECODER_IDS, Role.TARGETS)
+_WIDEST_HEADER = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +68,11 @@ def field_panel(field: Field, batch: Batch, feed: Feed, showing: Showing = "both
         "lane_names": field.feature_names,
         "real": None if real is None else oriented(real),
     }
+    if axes == (Axis.BATCH, Axis.FEATURE) and field.feature_names:
+        # Without steps, the features run across.
+        names = [name[:_WIDEST_HEADER] for name in field.feature_names]
+        details |= {"lane_names": (), "column_label": names.__getitem__}
+        details["characters"] = max(6, *map(len, names))
     if field.ragged_lengths is not None and len(field.ragged_lengths) == len(values):
         details["present"] = oriented(
             np.arange(values.shape[2]) < field.ragged_lengths[:, None, None]

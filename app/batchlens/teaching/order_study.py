@@ -74,7 +74,7 @@ def pipeline_stages(feed: BuiltFeed, ahead: int) -> list[Stage]:
     )
     middle = [shuffle, Stage(f"batch({ordering.batch_size:,})", batches, batch)]
     return [
-        Stage("source", feed.trail()[0], "text" if is_text else "a table of readings"),
+        Stage("source", feed.trail()[0], "text" if is_text else "a table"),
         Stage("map", items, element),
         *middle[:: -1 if late else 1],
         Stage(f"prefetch({ahead})" if ahead else "no prefetch", batches, batch, ahead > 0),

@@ -28,7 +28,9 @@ _CONTEXT = 300
 
 def selection_html(feed: Feed, batch: Batch, selection: Selection) -> str:
     assert selection.row is not None
-    step = "" if selection.step is None else f", step {selection.step:,}"
+    field = batch.named(selection.field or "")
+    across = "feature" if field and field.axes == (Axis.BATCH, Axis.FEATURE) else "step"
+    step = "" if selection.step is None else f", {across} {selection.step:,}"
     parts = [f"<p><b>Row {selection.row:,}{step}</b></p>"]
     token_id = selected_token(batch, selection, feed.facts)
     if token_id is not None:

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from batchlens.core.arrays import Floats, Ints
-from batchlens.core.batch import Batch
+from batchlens.core.batch import Axis, Batch
 from batchlens.core.source_notes import UnreadableCells
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.row_list import ListColumn, Tinted
@@ -182,7 +182,10 @@ class SeriesDataRows(DataRows):
         origin = self._feed.origin(batch, selection.row or 0, selection.step, field)
         in_time = origin.row if origin else self._feed.rows_of(item)[-1]
         names = self._feed.readings_of(field).names
-        name = None if selection.feature is None else names[selection.feature]
+        # A field without steps is drawn with its features across.
+        held = batch.named(field)
+        feature = selection.feature if held is None or Axis.STEP in held.axes else selection.step
+        name = names[feature] if feature is not None and feature < len(names) else None
         column = next((i for i, title in enumerate(self._titles) if i and title == name), None)
         return int(self._feed.timeline.file_rows(np.array(in_time))), column
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QComboBox
 
 from batchlens.core.arrays import Floats, Ints
 from batchlens.core.series.tabular.feed import AS_SERIES, TabularFeed
 from batchlens.core.wording import visible
 from batchlens.gui.theme import theme
+from batchlens.gui.views.parts.order_figures import CLASS_COLOURS
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import button, column, holder, label, named, row, shrinkable
 from batchlens.gui.widgets.chart import Chart
@@ -104,12 +104,9 @@ class FeaturesView(View):
         self.chart.clear()
         legend = self.chart.legend_at(offset=(-8, 8))
         self.chart.addItem(self.rings)
-        usual = (look.accent, look.warning, look.good)
         for number in np.unique(classes).tolist():
             own = items[classes == number]
-            colour = (
-                QColor(usual[number]) if number < 3 else pg.intColor(number * 5, 12, maxValue=200)
-            )
+            colour = CLASS_COLOURS[number % len(CLASS_COLOURS)] if is_classed else look.accent
             symbol = _SYMBOLS[number % len(_SYMBOLS)]
             points = pg.ScatterPlotItem(
                 *self._points(own), data=own, symbol=symbol, size=self._size, pen=None, brush=colour

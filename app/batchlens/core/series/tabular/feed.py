@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from batchlens.core.arrays import Array, Ints
-from batchlens.core.batch import Axis
+from batchlens.core.batch import Axis, Batch
+from batchlens.core.batch.origin import Origin
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.order.epoch import plan_epoch
 from batchlens.core.order.splits import split_by_share
@@ -87,10 +88,17 @@ class TabularFeed(SeriesFeed):
     def axes_of(self, field: str) -> tuple[Axis, ...]:
         return Axis.BATCH, Axis.FEATURE
 
+    def origin(
+        self, batch: Batch, row: int, step: int | None = None, field: str | None = None
+    ) -> Origin | None:
+        origin = super().origin(batch, row)
+        return origin and replace(origin, time="")
+
     def cell_of(self, step: int, name: str | None) -> tuple[str, int, int | None]:
+        """A grid has the features where a window has its steps."""
         if name is not None and name == self.label:
             return "labels", 0, None
-        return "x", 0, self.inputs.names.index(name) if name in self.inputs.names else None
+        return "x", self.inputs.names.index(name) if name in self.inputs.names else 0, None
 
     def why_empty(self) -> InputError | None:
         if self.item_count:
