@@ -4,6 +4,7 @@ Readers are imported where they are used, so that each kind of file pays only fo
 """
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -176,15 +177,25 @@ class Opener:
             return self._build_chats(chats, recipe)
         data = self._stages.run(_read, self.path, recipe.read_options)
         if isinstance(data, Series):
-            from batchlens.core.series.tabular.feed import build_table_feed
-            from batchlens.readers.tables.to_series import options_for_more_words
-
-            if options := options_for_more_words(data, recipe):
-                data = self._stages.run(_read_again, self.path, options)
-            return build_table_feed(data, recipe, self._stages)
+            return self._build_table(data, recipe)
         if isinstance(data, StoredIds):
             return self._build_ids(data, recipe)
         return self._build_text(data, recipe)
+
+    def _build_table(self, series: "Series", recipe: Recipe) -> BuiltFeed:
+        from batchlens.core.series.feed import build_series_feed
+        from batchlens.core.series.tabular.feed import build_tabular_feed
+        from batchlens.core.series.tabular.recognition import is_tabular
+        from batchlens.readers.tables.to_series import options_for_more_words
+
+        options = options_for_more_words(series, recipe)
+        has_rows = is_tabular(series, recipe, self._stages)
+        if has_rows and series.groups is not None:
+            # What seemed to tell series apart is a column like the others.
+            options = replace(options or recipe.read_options, kind="tabular")
+        if options:
+            series = self._stages.run(_read_again, self.path, options)
+        return (build_tabular_feed if has_rows else build_series_feed)(series, recipe, self._stages)
 
     def _build_ids(self, stored: "StoredIds", recipe: Recipe) -> "TextFeed":
         from batchlens.core.text.id_feed import build_id_feed

@@ -15,6 +15,7 @@ from batchlens.core.batch.steps import (
 )
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.feed import Feed
+from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.recipe.settings.teaching import Probing
 from batchlens.core.wording import counted
 
@@ -45,6 +46,10 @@ def probe_input(feed: Feed, batch_index: int) -> ProbeInput:
         raise feed.why_empty() or InputError(
             f"There is no batch {batch_index + 1} to probe: the data makes "
             f"{counted(feed.batch_count, 'batch', 'batches')}. Check --batch-size and --drop-last."
+        )
+    if feed.kind is Kind.TABULAR:
+        raise InputError(
+            "Independent rows have no steps to probe. For windows of them, use --kind series."
         )
     batch, probing = feed.batch(batch_index), feed.recipe.probing
     field = input_field(batch)

@@ -25,15 +25,14 @@ def write_tabular_steps(draft: Draft, feed: TabularFeed) -> None:
         draft.run(f'part = np.searchsorted([{cuts}], np.arange(len(values)), side="right")')
         if splitting.split_seed is not None:
             draft.run(f"np.random.default_rng({splitting.split_seed}).shuffle(part)")
-        kept.append("(part == PART)")
+        kept.append("part == PART")
     write_scaler(draft, feed)
     if feed.scalers:
         draft.write("values = (values - offset) / scale")
     if any(readings.unusable_rows for readings in feed.fields.values()):
         is_masked = feed.inputs.fill == "mask"
         kept.append("~np.isnan(values[:, -1])" if is_masked else "~np.isnan(values).any(1)")
-    if kept:
-        draft.write("", f"values = values[{' & '.join(kept)}]")
+    draft.write("", *(f"values = values[{rows}]" for rows in kept))
     draft.write(*_dataset(feed))
 
 

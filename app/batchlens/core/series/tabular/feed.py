@@ -19,7 +19,7 @@ from batchlens.core.recipe.settings.series import Columns
 from batchlens.core.recipe.stages import Stages
 from batchlens.core.series.columns import NumericColumn
 from batchlens.core.series.copying import Copier
-from batchlens.core.series.feed import SeriesFeed, build_series_feed, fit_scalers, readings_by_field
+from batchlens.core.series.feed import SeriesFeed, fit_scalers, readings_by_field
 from batchlens.core.series.fields import columns_by_field
 from batchlens.core.series.items import Items, find_obstacles
 from batchlens.core.series.preparation import prepare
@@ -28,8 +28,6 @@ from batchlens.core.series.table import Series
 from batchlens.core.series.tabular.recognition import (
     SERIES_SETTINGS,
     are_classes,
-    asks_for_series,
-    has_independent_rows,
     likely_label,
 )
 from batchlens.core.series.time_split import TimeSplit, unsplit
@@ -174,16 +172,7 @@ class TabularFeed(SeriesFeed):
         return unused - {"label_column", *(["target"] if _target_as_label(self.recipe) else [])}
 
 
-def build_table_feed(series: Series, recipe: Recipe, stages: Stages) -> SeriesFeed:
-    """Windows or independent rows, as the recipe says or else as the table shows."""
-    kind, label = recipe.read_options.kind, recipe.read_options.label_column
-    is_open = kind is None and not asks_for_series(recipe)
-    if kind == "tabular" or (is_open and stages.run(has_independent_rows, series, label)):
-        return _build_tabular_feed(series, recipe, stages)
-    return build_series_feed(series, recipe, stages)
-
-
-def _build_tabular_feed(series: Series, recipe: Recipe, stages: Stages) -> TabularFeed:
+def build_tabular_feed(series: Series, recipe: Recipe, stages: Stages) -> TabularFeed:
     given, splitting = recipe.columns, recipe.splitting
     if given.fill == "forward":
         raise InputError(

@@ -1,7 +1,6 @@
 """Whether a table's rows are independent examples, and which column holds their labels."""
 
 import re
-from itertools import islice
 from statistics import NormalDist
 
 import numpy as np
@@ -10,6 +9,7 @@ import polars as pl
 from batchlens.core.arrays import Floats, Ints
 from batchlens.core.recipe import SETTINGS, Recipe
 from batchlens.core.recipe.settings.declaration import Kind
+from batchlens.core.recipe.stages import Stages
 from batchlens.core.series.columns import left_out_by_default, survey
 from batchlens.core.series.table import Series
 from batchlens.core.series.timeline import put_in_order
@@ -32,7 +32,7 @@ _FALSE_ALARMS = 0.002
 _PLAIN_CORRELATION = 0.35
 
 
-def asks_for_series(recipe: Recipe) -> bool:
+def _asks_for_series(recipe: Recipe) -> bool:
     is_in_time = recipe.columns.fill == "forward" or recipe.exercise.exercise is not None
     return is_in_time or not SERIES_SETTINGS.isdisjoint(recipe.options())
 
@@ -57,28 +57,45 @@ def likely_label(series: Series) -> str | None:
     return names[0] if stands_out and _holds_classes(series, names[0]) else None
 
 
+def is_tabular(series: Series, recipe: Recipe, stages: Stages) -> bool:
+    """As the recipe says, or else as the table shows."""
+    options = recipe.read_options
+    if options.kind or _asks_for_series(recipe):
+        return options.kind == "tabular"
+    return stages.run(has_independent_rows, series, options.label_column)
+
+
 def has_independent_rows(series: Series, label_column: str | None) -> bool:
     """There is no time, and no column says more of the next rows than chance would."""
-    if not (series.time is None and series.steps is None and series.groups is None):
+    if series.time is not None or series.steps is not None:
         return False
     label = label_column or likely_label(series)
     label = label if label in series.columns or label in series.labels else None
     if len(series) < (_FEWEST_LABELLED_ROWS if label else _FEWEST_ROWS):
         return False
-    table, rows = survey(series), _sampled_rows(len(series))
-    left_out = left_out_by_default(table, put_in_order(series))
-    names = (name for name in table.columns if name != label and name not in left_out)
-    columns = [_ranks(pl.Series(table.columns[n][rows])) for n in islice(names, _MOST_COLUMNS)]
+    table, timeline, rows = survey(series), put_in_order(series), _sampled_rows(len(series))
+    groups = series.groups
+    # Series come in runs or take turns; the words of a mere category come at random.
+    if groups is not None and _are_autocorrelated(_ranks(pl.Series(groups[rows]))[None]):
+        return False
+    rows, left_out = timeline.file_rows(rows), left_out_by_default(table, timeline)
+    names = [name for name in table.columns if name != label and name not in left_out]
+    names = names[:: len(names) // (_MOST_COLUMNS + 1) + 1]
+    columns = [_ranks(pl.Series(table.columns[name][rows])) for name in names]
     if label:
         labels = _ranks(_cells(series, label).gather(rows))
         classes = np.unique(labels, return_inverse=True)[1]
         is_sorted = np.count_nonzero(np.diff(classes)) == classes.max()
-        if is_sorted and are_classes(classes.max() + 1, len(rows)):
-            # Neighbours in a file that is sorted by class are alike for that reason alone.
-            sizes = np.bincount(classes)
-            columns = [one - (np.bincount(classes, one) / sizes)[classes] for one in columns]
+        if groups is None and is_sorted and are_classes(classes.max() + 1, len(rows)):
+            groups = np.zeros(len(series), np.int64)
+            groups[rows] = classes
         else:
             columns.append(labels)
+    if groups is not None:
+        # Neighbours of one class or group are alike for that reason alone.
+        own = groups[rows]
+        sizes = np.bincount(own)[own]
+        columns = [column - np.bincount(own, column)[own] / sizes for column in columns]
     varying = [column for column in columns if column.std() > 1e-9]
     return len(varying) >= (1 if label else 2) and not _are_autocorrelated(np.array(varying))
 
@@ -113,9 +130,13 @@ def _ranks(cells: pl.Series) -> Floats:
 
 
 def _are_autocorrelated(columns: Floats) -> bool:
-    """By chance, the correlation of n rows with their neighbours spreads as 1 / sqrt(n)."""
-    columns = columns / columns.std(axis=1, keepdims=True)
-    found = np.array([(columns[:, lag:] * columns[:, :-lag]).mean(axis=1) for lag in _LAGS])
-    limit = NormalDist().inv_cdf(1 - _FALSE_ALARMS / (2 * found.size))
-    is_beyond_chance = np.abs(found).max() * columns.shape[1] ** 0.5 > limit
-    return bool(is_beyond_chance or found[0].max() > _PLAIN_CORRELATION)
+    """Products of neighbours add up to 0 by chance, give or take the root of their squares.
+
+    That holds for a column of rare values too, where one coincidence is a high correlation.
+    """
+    products = [columns[:, lag:] * columns[:, :-lag] for lag in _LAGS]
+    sums = np.array([each.sum(axis=1) for each in products])
+    scores = sums / np.sqrt([np.square(each).sum(axis=1) for each in products]).clip(min=1e-9)
+    limit = NormalDist().inv_cdf(1 - _FALSE_ALARMS / (2 * scores.size))
+    is_plain = (sums[0] > _PLAIN_CORRELATION * np.square(columns).sum(axis=1)) & (scores[0] > 2)
+    return bool(np.abs(scores).max() > limit or is_plain.any())
