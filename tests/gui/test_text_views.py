@@ -68,7 +68,7 @@ def test_dragging_the_cut_line_sets_the_limit(driver, corpus):
     view = driver.open(corpus, "encoding")
     drag_marker(driver, view, 4.5)
     assert driver.document.recipe.padding.max_length == 4
-    assert view.cost.text().startswith("A limit of 4 cuts 2 rows (50%) and loses 15.8%")
+    assert view.cost.text().startswith("A limit of 4 truncates 2 rows (50%) and loses 15.8%")
 
 
 def test_a_sentence_is_encoded_on_every_keystroke(driver, corpus):

@@ -73,7 +73,7 @@ def test_the_stages_follow_the_order_of_shuffle_and_batch():
     stages = pipeline_stages(reviews(shuffle_buffer=3, shuffle_stage="batches", max_length=9), 2)
     assert [(stage.name, stage.count, stage.element) for stage in stages] == [
         ("source", "200 examples", "text"),
-        ("map", "200 examples", "int64 (4…9,)"),
+        ("map", "200 examples", "int64 (length 4 to 9)"),
         ("batch(32)", "6 full + 1 of 8", "int64 (32, 9)"),
         ("shuffle(3)", "6 full + 1 of 8", "int64 (32, 9)"),
         ("prefetch(2)", "6 full + 1 of 8", "int64 (32, 9)"),

@@ -61,7 +61,9 @@ def pipeline_stages(feed: BuiltFeed, ahead: int) -> list[Stage]:
         padded[Axis.STEP] = _span(_widths(feed, feed.epoch))
     padded[Axis.BATCH] = str(min(ordering.batch_size, feed.item_count))
     item = [size for axis, size in sizes.items() if axis is not Axis.BATCH]
-    element = f"{field.dtype} ({', '.join(item)}{',' * (len(item) == 1)})"
+    if len(item) == 1:
+        item = [f"length {item[0]}" if Axis.STEP in sizes else f"{item[0]},"]
+    element = f"{field.dtype} ({', '.join(item)})"
     batch = f"{field.dtype} ({', '.join(padded.values())})"
     items, batches = counted(feed.item_count, "example"), _batch_count(feed.epoch)
     late = ordering.shuffles and ordering.shuffle_stage == "batches"
@@ -83,7 +85,7 @@ def pipeline_stages(feed: BuiltFeed, ahead: int) -> list[Stage]:
 
 def _span(sizes: Ints) -> str:
     low, high = sizes.min(), sizes.max()
-    return str(low) if low == high else f"{low}…{high}"
+    return str(low) if low == high else f"{low} to {high}"
 
 
 def _batch_count(epoch: Epoch) -> str:

@@ -38,10 +38,12 @@ class Lengths:
     def cost_of(self, limit: int) -> str:
         cut_rows = int(self.rows[self.sizes > limit].sum())
         if not cut_rows:
-            return f"Nothing is cut: the longest row has {counted(int(self.sizes[-1]), 'step')}."
+            return (
+                f"Nothing is truncated: the longest row has {counted(int(self.sizes[-1]), 'step')}."
+            )
         lost = (self.sizes - limit).clip(min=0) @ self.rows / (self.sizes @ self.rows)
         return (
-            f"A limit of {limit:,} cuts {counted(cut_rows, 'row')} "
+            f"A limit of {limit:,} truncates {counted(cut_rows, 'row')} "
             f"({percent(cut_rows / self.rows.sum())}) and loses {percent(lost)} of the tokens."
         )
 
