@@ -49,3 +49,38 @@ def test_a_forecast_without_any_window_says_why():
     data = batchlens.load(TABLE, window=4, horizon=2, known="wind")
     with pytest.warns(DataWarning, match="Add a row to the file for each step"):
         assert not list(data.loader("latest"))
+
+
+def test_rows_of_plans_cost_no_windows():
+    planned = TABLE.assign(load=TABLE["load"].where(TABLE.index < 28))
+    options = {"window": 4, "horizon": 6, "target": "load", "known": "wind"}
+    assert "windows-lost" not in str(batchlens.check(planned, **options))
+    planned.loc[10, "load"] = None
+    assert "10 of 19 windows" in str(batchlens.check(planned, **options))
+
+
+def test_quantities_that_are_read_in_turn_are_offered_a_pivot():
+    turns = np.arange(40) % 2
+    frame = TABLE[["time"]].assign(what=np.where(turns, "level", "pressure"))
+    frame["time"] += pd.to_timedelta(RANDOM.integers(0, 3000, 40), "s")
+    frame["value"] = np.where(turns, TABLE["wind"], TABLE["load"] + 1e5)
+    report = batchlens.check(frame, window=2, scale="standard", series_column="none")
+    assert "unlike-series" in str(report)
+
+
+def test_codes_that_are_partly_numbers_stay_apart(tmp_path):
+    codes = np.array(["007", "7", "A-1", "12"])[RANDOM.integers(0, 4, 40)]
+    holiday = np.where(np.arange(40) % 9, "0", "a")
+    TABLE.drop(columns="wind").assign(code=codes, holiday=holiday).to_csv(
+        path := tmp_path / "t.csv", index=False
+    )
+    grid = {"resample": "1d", "aggregate": "sum", "window": 1}
+    assert set(batchlens.load(path, pivot="code", **grid).index()["x_columns"]) >= {
+        "load_007",
+        "load_7",
+        "load_A-1",
+    }
+    (batch,) = batchlens.load(
+        path, window=1, features="load", known="holiday", batch_size=64
+    ).loader()
+    assert batch["x_future"].ravel().tolist() == (holiday[1:] == "a").tolist()

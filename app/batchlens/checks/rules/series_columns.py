@@ -135,15 +135,23 @@ def unlike_series(feed: SeriesFeed) -> Finding | None:
     """Long format looks like a few series whose sizes have nothing to do with one another."""
     timeline, columns = feed.timeline, feed.recipe.columns
     readings = [c for c in feed.inputs.columns if c.name in timeline.series.columns]
-    if timeline.group_count == 1 or feed.scales_each_series or not 0 < len(readings) <= 3:
+    if feed.scales_each_series or not 0 < len(readings) <= 3:
         return None
-    for key in timeline.series.key_names:
-        kinds, of_series = np.unique(key_cells(timeline.series, key), return_inverse=True)
+    series = timeline.series
+    rows = sample(len(series))
+    keys = {
+        key: np.array(key_cells(series, key))[series.groups[rows]]
+        for key in series.key_names
+        if series.groups is not None
+    }
+    # Quantities that are read in turn never share a time, so they are taken for one series.
+    for name, words in series.labels.items() if len(readings) == 1 else ():
+        if words.head(200).rle_id()[-1] > min(len(words), 200) / 2:
+            keys[name] = words.gather(rows).cast(str).fill_null("").to_numpy()
+    for key, cells in keys.items():
+        kinds, kind_of = np.unique(cells, return_inverse=True)
         if not 1 < len(kinds) <= _MOST_QUANTITIES:
             continue
-        assert timeline.series.groups is not None
-        rows = sample(len(timeline.series))
-        kind_of = of_series[timeline.series.groups[rows]]
         for column in readings:
             values = column[rows]
             by_kind = {

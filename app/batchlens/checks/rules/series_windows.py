@@ -10,6 +10,7 @@ from batchlens.core.errors import Remedy
 from batchlens.core.finding import Finding, Severity
 from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.series.feed import SeriesFeed
+from batchlens.core.series.latest import look_ahead
 from batchlens.core.series.summary import explain_empty_part
 from batchlens.core.series.windows import DropReason
 from batchlens.core.stretches import Stretches
@@ -37,6 +38,12 @@ def windows_lost(feed: SeriesFeed) -> Iterator[Finding]:
     if feed.why_empty() or feed.is_latest or DropReason.MISSING not in items.ledger.dropped:
         return
     lost, many = items.ledger.dropped_starts(DropReason.MISSING), items.noun[1]
+    if feed.recipe.columns.known and items.shape and feed.has_targets:
+        # Rows after the last target hold what is known in advance. They are no loss.
+        firsts = timeline.edges[:-1]
+        ends = look_ahead(feed.prepared.final, tuple(feed.targets.names), 0).origins + 1
+        stops = ends - items.shape.span + 1
+        lost = lost.within(Stretches(firsts[stops > firsts], stops[stops > firsts]))
     costs = []
     for part, kept in items.counts.items():
         count = len(items.in_part(lost, part))

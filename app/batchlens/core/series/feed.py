@@ -408,14 +408,14 @@ class SeriesFeed(BuiltFeed):
 
     def choices(self) -> Mapping[str, Sequence[str]]:
         series, source = self.timeline.series, self.prepared.source
-        read = tuple(dict.fromkeys([*series.columns, *word_columns(series)]))
+        read = tuple(dict.fromkeys([*series.columns, *word_columns(series), *source.unread_words]))
         return {
             **self.notes.choices(),
             **dict.fromkeys(("target", "known", "static", "take_last"), read),
             "features": (*read, *self.prepared.use.calendar),
             "categories": tuple(series.columns),
             "calendar": get_args(Calendar),
-            "pivot": (*word_columns(source), *source.columns),
+            "pivot": (*word_columns(source), *source.unread_words, *source.columns),
             "part": tuple(self.split.names),
         }
 
