@@ -45,12 +45,16 @@ def source_and_recipe(path: Path, options: Mapping[str, object]) -> tuple[Path, 
     source, recipe = read_recipe(path) if is_recipe(path) else (path, Recipe())
     if "tokenizer" not in options:
         refuse_downloads(path.name, [recipe])
+    return source, with_options(recipe, options)
+
+
+def with_options(recipe: Recipe, options: Mapping[str, object]) -> Recipe:
     recipe = recipe.changed(**options)
     # A recipe keeps no trace of a window setting that was given at its default.
     is_lost = any(name in options and recipe.value(name) == 1 for name in ("horizon", "stride"))
     if is_lost and recipe.read_options.kind is None:
-        recipe = recipe.changed(kind="series")
-    return source, recipe
+        return recipe.changed(kind="series")
+    return recipe
 
 
 def open_feed(path: Path, recipe: Recipe, subwords: Subwords | None = None) -> Feed:

@@ -83,6 +83,7 @@ def test_a_category_is_no_series_and_rare_values_are_no_relation(table):
 )
 def test_a_setting_for_windows_keeps_a_series(options):
     assert batchlens.load(SEEDS, **options).dataset()[0]["x"].ndim == 2
+    assert "unrelated" not in str(batchlens.check(SEEDS, **options))
 
 
 def test_settings_for_windows_are_refused_or_ignored_when_stored():
