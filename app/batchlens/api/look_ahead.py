@@ -51,7 +51,8 @@ def check_preparation(
         raise InputError("prepare= must be a function that takes the frame and returns a frame.")
     recipe, prepared = Recipe().changed(**options), _called(prepare, frame)
     saved = SavedFrame(prepared)
-    report = check(saved, **options)
+    # To ask about look-ahead is to say that the rows are in time order.
+    report = check(saved, **{"kind": Kind.SERIES.value, **options})
     try:
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")

@@ -86,6 +86,10 @@ def test_a_setting_for_windows_keeps_a_series(options):
     assert "unrelated" not in str(batchlens.check(SEEDS, **options))
 
 
+def test_a_frame_that_is_checked_for_look_ahead_is_a_series():
+    assert "unrelated" not in str(batchlens.check(pl.read_csv(SEEDS), prepare=lambda frame: frame))
+
+
 def test_settings_for_windows_are_refused_or_ignored_when_stored():
     with pytest.raises(InputError, match="independent rows"):
         batchlens.load(SEEDS, kind="tabular", window=3)
