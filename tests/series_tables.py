@@ -5,7 +5,7 @@ import pandas as pd
 
 from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.stages import Stages
-from batchlens.core.series.feed import build_series_feed
+from batchlens.core.series.building import build_series_feed
 from batchlens.core.series.table import Series
 from batchlens.readers.opening import open_feed
 

@@ -187,7 +187,7 @@ class Opener:
         return self._build_text(data, recipe)
 
     def _build_table(self, series: "Series", recipe: Recipe) -> BuiltFeed:
-        from batchlens.core.series.feed import build_series_feed
+        from batchlens.core.series.building import build_series_feed
         from batchlens.core.series.tabular.feed import build_tabular_feed
         from batchlens.core.series.tabular.recognition import is_tabular
         from batchlens.readers.tables.to_series import options_for_more_words

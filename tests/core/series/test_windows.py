@@ -11,7 +11,7 @@ from batchlens.core.batch import Axis, Role
 from batchlens.core.errors import InputError
 from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.stages import Stages
-from batchlens.core.series.feed import build_series_feed
+from batchlens.core.series.building import build_series_feed
 from batchlens.core.source_notes import SourceNotes
 from tests.series_tables import everything, feed_of, hours, table
 

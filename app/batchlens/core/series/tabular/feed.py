@@ -17,9 +17,10 @@ from batchlens.core.recipe.settings.batching import Part
 from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.recipe.settings.series import Columns
 from batchlens.core.recipe.stages import Stages
+from batchlens.core.series.building import fit_scalers, readings_by_field
 from batchlens.core.series.columns import NumericColumn
 from batchlens.core.series.copying import Copier
-from batchlens.core.series.feed import SeriesFeed, fit_scalers, readings_by_field
+from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.series.fields import columns_by_field
 from batchlens.core.series.items import Items, find_obstacles
 from batchlens.core.series.preparation import prepare
