@@ -1,5 +1,6 @@
 """A whole part as .npz or .pt tensors."""
 
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -26,8 +27,11 @@ def part_arrays(feed: Feed) -> dict[str, Array]:
 
 def save_npz(feed: Feed, path: Path) -> None:
     arrays = part_arrays(feed)
-    with saving(path) as file:
-        np.savez(file, allow_pickle=False, **arrays)
+    # Older versions of `np.savez` take no allow_pickle, and leave the archive open on an error.
+    with saving(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, values in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, values, allow_pickle=False)
 
 
 def save_pt(feed: Feed, path: Path) -> None:
