@@ -20,10 +20,11 @@ def step_to_occurrence(document: Document, token_id: int, backwards: bool = Fals
             token = visible(feed.lexicon.token(token_id) or "")[:60]
             document.set_problem(Problem(f"{token} is in no batch of this part.", is_error=False))
             return
-        document.select(batch=cell[0], row=cell[1], step=cell[2], field=None, token=token_id)
+        document.select(**cell._asdict(), token=token_id)
         document.view_requested.emit("batch")
 
-    after = (selection.batch, selection.row or 0, -1 if selection.step is None else selection.step)
+    step = -1 if selection.step is None else selection.step
+    after = Cell(selection.batch, selection.row or 0, step, selection.field)
     document.jobs.run(
         "occurrence", partial(next_occurrence, feed, token_id, after, backwards), show
     )

@@ -2,10 +2,10 @@ import random
 
 import numpy as np
 import pytest
-from transformers import AutoTokenizer
 
 import batchlens
 from batchlens.core.errors import InputError
+from batchlens.core.text.occurrences import Cell, next_occurrence
 from batchlens.export.tensors import part_arrays
 from batchlens_resources import SAMPLES
 from tests.chats import CALL, CHATML, TOKENIZER, decoded, opened, turns, written
@@ -16,7 +16,7 @@ END = "<|im_end|>"
 
 
 def test_ids_are_those_of_transformers(tmp_path):
-    tokenizer = AutoTokenizer.from_pretrained(TOKENIZER)
+    tokenizer = pytest.importorskip("transformers").AutoTokenizer.from_pretrained(TOKENIZER)
     records = [{"messages": turns(f" {n}?\n", f"é{END}" * n)} for n in range(12)]
     data = batchlens.load(written(tmp_path, records), tokenizer=tokenizer)
     for record, item in zip(records, data.dataset(), strict=True):
@@ -35,6 +35,20 @@ def test_train_on(tokenizer, copies, tmp_path):
     assert decoded(answers, "labels") == [f"Yes é🙂{END}Yes é🙂 too{END}"] * copies
     assert decoded(last, "labels") == [f"Yes é🙂 too{END}"] * copies
     assert decoded(whole, "labels") == decoded(whole)
+
+
+def test_a_token_is_found_on_both_sides_of_a_pair():
+    feed = opened(PAIRS, tokenizer=TOKENIZER)
+    end, arrays = feed.specials.end[0], feed.batch(0).arrays()
+    wanted = [
+        Cell(0, 0, int(step), name)
+        for name in ("chosen_input_ids", "rejected_input_ids")
+        for step in np.flatnonzero(arrays[name][0] == end)
+    ]
+    found = [Cell(0, 0, -1)]
+    for _ in wanted:
+        found.append(next_occurrence(feed, end, found[-1]))
+    assert found[1:] == wanted
 
 
 def test_a_tokenizer_that_does_not_spell_the_text(tmp_path):

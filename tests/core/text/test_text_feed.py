@@ -15,7 +15,7 @@ from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.stages import Stages
 from batchlens.core.text.corpus import Corpus
 from batchlens.core.text.feed import build_text_feed
-from batchlens.core.text.occurrences import next_occurrence
+from batchlens.core.text.occurrences import Cell, next_occurrence
 
 SPECIALS = ["<pad>", "<unk>", "<sos>", "<eos>"]
 words = st.sampled_from(["a", "B", "cc", "é", "字", "z", "<pad>", "<unk>"])
@@ -144,10 +144,10 @@ def test_a_new_vocabulary_size_does_not_split_the_text_again():
 def test_occurrences_are_visited_in_order_and_go_round(backwards, monkeypatch):
     monkeypatch.setattr("batchlens.core.text.occurrences._ROWS_AT_ONCE", 4)
     feed = feed_of(["a b a", "b", "b", "b", "b", "b a", "b", "a"], batch_size=2)
-    cell, visited = (0, 0, 1), []
+    cell, visited = Cell(0, 0, 1), []
     for _ in range(4):
         cell = next_occurrence(feed, 4, cell, backwards)
-        visited.append(cell)
+        visited.append(cell[:3])
     others = [(0, 0, 3), (2, 1, 2), (3, 1, 1)]
     assert visited == [*(others[::-1] if backwards else others), (0, 0, 1)]
     assert next_occurrence(feed, 1, cell) is None

@@ -37,7 +37,13 @@ _MISSING = Rule(
     effect="The model never learns to stop, and generates until it reaches the length limit.",
     fix="Append the end token to each text. If it is also the pad id, build the mask and the "
     "labels from the lengths, so that it is not taken for padding.",
-    explained_by=(*_ITS_CAUSES, "pad-id-in-text", "special-token-split", "broken-turns"),
+    explained_by=(
+        *_ITS_CAUSES,
+        "pad-id-in-text",
+        "special-token-split",
+        "broken-turns",
+        "id-out-of-range",
+    ),
 )
 
 _TRUNCATED = Rule(
