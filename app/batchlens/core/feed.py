@@ -64,6 +64,15 @@ class Feed(ABC):
         return ()
 
     @property
+    def of_items(self) -> bool:
+        """Each batch is one item of a `Dataset`."""
+        return False
+
+    def title_of(self, index: int) -> str:
+        """What a recording calls a batch, such as its iteration."""
+        return ""
+
+    @property
     def built(self) -> "BuiltFeed | None":
         """The pipeline behind these batches, if it is Batchlens's own."""
         return None

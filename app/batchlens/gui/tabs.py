@@ -11,7 +11,6 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 from batchlens.core.batch import Batch, Role
 from batchlens.core.batch.passage import readable_fields
 from batchlens.core.batch.steps import input_field
-from batchlens.core.captured.feed import CapturedFeed
 from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
 from batchlens.core.recipe.settings.declaration import Kind
@@ -55,9 +54,7 @@ _GROUPS = {
         Tab("documents", (Kind.TEXT,), lambda feed: feed.has_stored_ids),
         Tab("vocabulary", (Kind.TEXT,)),
         Tab("encoding", (Kind.TEXT,), lambda feed: not feed.has_stored_ids),
-        Tab(
-            "items", (Kind.BATCHES,), lambda f: isinstance(f, CapturedFeed) and f.sampling.of_items
-        ),
+        Tab("items", (Kind.BATCHES,), lambda feed: feed.of_items),
         Tab("fields", (Kind.BATCHES,)),
     ),
     "Batches": (

@@ -64,6 +64,13 @@ class CapturedFeed(Feed):
         return self.interpretation.facts
 
     @property
+    def of_items(self) -> bool:
+        return self.sampling.of_items
+
+    def title_of(self, index: int) -> str:
+        return self.titles[index] if self.titles else ""
+
+    @property
     def batch_count(self) -> int:
         return len(self.batches)
 

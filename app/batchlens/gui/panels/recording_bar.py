@@ -3,7 +3,6 @@
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from batchlens.core.captured.feed import CapturedFeed
 from batchlens.gui.widgets.basics import label, row
 from batchlens.readers.batches import RecordedFeed
 from batchlens.readers.stored.recording import recording_state
@@ -73,9 +72,8 @@ class RecordingBar(QWidget):
 
     def _show_title(self) -> None:
         feed = self._document.feed
-        titles = feed.titles if isinstance(feed, CapturedFeed) else None
-        title = titles[self._document.selection.batch] if titles else ""
+        title = feed.title_of(self._document.selection.batch) if feed else ""
         batch = self._document.batch
-        was_dropped = isinstance(feed, RecordedFeed) and batch is not None and not batch.fields
+        was_dropped = title and batch is not None and not batch.fields
         self.title.setText(f"{title}: damaged, or no longer kept" if was_dropped else title)
         self.title.setVisible(bool(title))

@@ -83,8 +83,11 @@ def read_series(roles: Roles, options: ReadOptions) -> Series:
     time = find_time(roles, options.time_column)
     keys = table.columns_named(options.series_column, "--series-column")
     rows, columns = _read_rows(roles, options, time, keys, set(roles.numeric))
-    if late := _numbers_after_all(columns.labels, {*rows.styles, *keys, *columns.spare}):
-        rows, columns = _read_rows(roles, options, time, keys, {*roles.numeric, *late})
+    late = _numbers_after_all(columns.labels, {*rows.styles, *keys, *columns.spare})
+    label = table.columns_named(filter(None, [options.label_column]), "--label-column")
+    worded = {name for name in label if _has_worded_classes(name, columns, rows)}
+    if late or worded:
+        rows, columns = _read_rows(roles, options, time, keys, {*roles.numeric, *late} - worded)
     layout = Layout()
     decisions, conversions = rows.account()
     if rows.time:
@@ -182,6 +185,13 @@ def _numbers_after_all(labels: dict[str, pl.Series], settled: set[str]) -> list[
         if len(distinct := list(set(cells.drop_nulls()))) > 5 and are_numbers(distinct):
             late.append(name)
     return late
+
+
+def _has_worded_classes(name: str, columns: _Columns, rows: SeriesCollector) -> bool:
+    """In 0, 1, 2 and "idle" the word is a class. Among many different numbers it is a fault."""
+    if name not in columns.numbers or not (words := rows.unreadable.lines(name)):
+        return False
+    return len(np.unique(columns.numbers[name])) <= words
 
 
 def _has_number(values: Floats) -> bool:
