@@ -5,5 +5,6 @@ from pathlib import Path
 ROOT = Path(__file__).parent
 SAMPLES = ROOT / "samples"
 LESSONS = ROOT / "lessons"
+TRANSLATIONS = ROOT / "translations"
 ICONS = ROOT / "icons"
 MANUAL = ROOT / "manual"

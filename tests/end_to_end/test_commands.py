@@ -133,7 +133,7 @@ def test_a_lesson_is_rendered_with_or_without_its_mistake(tmp_path):
     for picture, switch in zip(pictures, ("--no-mistake", "--mistake"), strict=True):
         done = run("render", "--lesson", "unknown-words", "--step", "2", switch, "-o", picture)
         assert done.returncode == 0, done.stderr
-    assert ["unknown-tokens" in picture.read_text("utf-8") for picture in pictures] == [False, True]
+    assert ["Mistake: " in picture.read_text("utf-8") for picture in pictures] == [False, True]
 
 
 def test_export_says_what_it_wrote_and_what_is_wrong(tmp_path, capsys):

@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
     QApplication,
     QComboBox,
     QFileDialog,
+    QInputDialog,
     QMessageBox,
     QWidget,
 )
@@ -157,6 +158,7 @@ def answered_dialogs(monkeypatch):
     monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Discard)
     monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(SAMPLES / "cafe.txt"), ""))
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: "")
+    monkeypatch.setattr(QInputDialog, "getMultiLineText", lambda *_: ("a b\n<pad>", True))
     monkeypatch.setattr(QFileDialog, "exec", lambda _: 0)
 
 

@@ -13,6 +13,7 @@ from batchlens_resources import SAMPLES
 
 def start(driver, name, step=0):
     driver.window.lessons.start(find_lesson(name), step)
+    driver.window.lessons.switch_stage()
     driver.settle()
     return driver.window.lessons
 
@@ -103,22 +104,23 @@ def test_the_order_of_no_batches(driver, page):
 
 
 @pytest.mark.parametrize("lesson", bundled_lessons(), ids=lambda lesson: lesson.name)
-def test_a_clicker_goes_through_the_lesson(driver, lesson):
+def test_a_clicker_goes_through_the_lesson_in_the_inspector(driver, lesson):
     panel, document = start(driver, lesson.name), driver.document
     for step in lesson.steps:
-        assert (panel.text.text(), document.problem) == (step.text, None)
+        caption, *of_mistake = (pane.caption for pane in driver.window.stage.canvas.slide.panes)
+        assert (panel.text.text(), document.problem) == (caption, None)
         assert (str(document.source), document.feed.recipe) == (step.source, step.recipe)
         assert document.view_name in (step.view, f"batch/{step.view}")
-        if step.mistake:
+        if step.mistake and step.mistake.changes:
             driver.press(driver.window, Qt.Key.Key_PageDown)
-            assert (panel.text.text(), panel.mistake.isChecked()) == (step.text, True)
+            assert (panel.text.text(), panel.mistake.isChecked()) == (*of_mistake, True)
             assert (document.finding and document.finding.code) == step.mistake.finding
             driver.click(panel.mistake)
             assert (document.finding, document.feed.recipe) == (None, step.recipe)
         assert driver.window.minimumSizeHint().width() <= 1280
         driver.press(driver.window, Qt.Key.Key_PageDown)
     driver.press(driver.window, Qt.Key.Key_PageUp)
-    assert panel.text.text() == lesson.steps[-2].text
+    assert panel.step == lesson.steps[-2]
     assert not panel.has_unsaved_work
 
 
@@ -130,9 +132,10 @@ def test_an_own_file_stands_in_for_the_sample(driver):
     driver.click(panel.next)
     assert document.source.name == "sensors.csv"
     assert (document.recipe.value("stride"), document.recipe.value("missing")) == (3, ("-9999",))
-    assert "the sample's" in panel.text.text()
+    assert "(16 − 5) // 3 + 1 = 4" in panel.text.text()
     driver.click(panel.own_file)
-    assert (document.source.name, panel.text.text()) == ("temperature.csv", panel.step.text)
+    assert document.source.name == "temperature.csv"
+    assert "(14 − 5) // 3 + 1 = 4" in panel.text.text()
 
 
 def test_an_own_file_that_does_not_fit_is_explained(driver, tmp_path):

@@ -16,7 +16,7 @@ _SUMMARIES = {
     "check": "list the findings; the status is 1 if one is an error or a warning",
     "read": "print one row as text, with what is trained marked",
     "probe": "run the first batch through a layer, with and without its mask",
-    "render": "save a view or a lesson as .png or .svg, with no display",
+    "render": "save a view as .png or .svg, or a lesson also as .pdf or a folder of slides",
     "lessons": "list the lessons",
 }
 _TRUTH_WORDS = ("true", "false", "yes", "no")
@@ -42,7 +42,7 @@ def _parser(command: str) -> _Parser:
     parser = _Parser(
         prog="batchlens" if command == "window" else f"batchlens {command}",
         usage="%(prog)s "
-        + {"window": "[COMMAND] [FILE] [OPTIONS]", "lessons": "[--json]"}.get(
+        + {"window": "[COMMAND] [FILE] [OPTIONS]", "lessons": "[--json] [--language en|id|ru]"}.get(
             command, "FILE [OPTIONS]"
         ),
         description=_SUMMARIES.get(
@@ -55,6 +55,10 @@ def _parser(command: str) -> _Parser:
     parser.add_argument("--version", action="version", version=f"Batchlens {__version__}")
     if command in ("describe", "check", "probe", "lessons"):
         parser.add_argument("--json", action="store_true", help="print JSON")
+    if command in ("window", "render", "lessons"):
+        parser.add_argument(
+            "--language", choices=("en", "id", "ru"), default="en", help="of the lessons"
+        )
     if command == "lessons":
         return parser
     shows = command in ("window", "render")

@@ -127,7 +127,10 @@ def probe(arguments: Namespace) -> Outcome:
 def lessons(arguments: Namespace) -> Outcome:
     from batchlens.readers.stored.lessons import bundled_lessons
 
-    listing = [{"name": lesson.name, "title": lesson.title} for lesson in bundled_lessons()]
+    listing = [
+        {"name": lesson.name, "title": lesson.title}
+        for lesson in bundled_lessons(arguments.language)
+    ]
     lines = ("{name:20} {title}".format(**each) for each in listing)
     return _text(arguments, listing, "\n".join(lines)), 0
 
@@ -172,6 +175,7 @@ def _request(arguments: Namespace) -> Request:
         arguments.lesson,
         arguments.step - 1,
         arguments.theme,
+        arguments.language,
     )
 
 

@@ -55,7 +55,7 @@ class Files(QObject):
         self._options = options = options or {}
         try:
             if is_lesson(path):
-                if self.start_lesson(read_lesson(path)):
+                if self.start_lesson(read_lesson(path, self._lessons.language)):
                     self._preferences.remember(path.absolute())
                 return
             source, stored = read_recipe(path) if is_recipe(path) else (path, Recipe())
@@ -108,6 +108,9 @@ class Files(QObject):
                 f"{source.name} has changed on disk.", (("Reload", self.reload),), is_error=False
             )
             self._document.set_problem(changed)
+
+    def save(self) -> bool:
+        return self._lessons.save() if self._lessons.is_active else self.save_recipe()
 
     def save_recipe(self, asks_where: bool = False) -> bool:
         document, history = self._document, self._document.history
@@ -221,7 +224,7 @@ class Files(QObject):
         if source is not None:
             self._stamp = file_stamp(source)
             # `show` deletes its temporary folder when the window closes.
-            if source.parent != SAMPLES and not source.parent.name.startswith("batchlens-"):
+            if SAMPLES not in source.parents and not source.parent.name.startswith("batchlens-"):
                 self._preferences.remember(self._document.history.saved_as or source)
 
     def _folder(self) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QMargins, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
-from PySide6.QtWidgets import QMainWindow, QStackedWidget
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
 from batchlens.core.errors import InputError
 from batchlens.core.wording import printable
@@ -20,6 +20,7 @@ from batchlens.gui.panels.welcome import Entries, Welcome
 from batchlens.gui.pictures import picture_of
 from batchlens.gui.preferences import Preferences
 from batchlens.gui.request import Request
+from batchlens.gui.stage.screen import Stage
 from batchlens.gui.theme import apply_theme
 from batchlens.gui.widgets.basics import column, holder
 from batchlens.gui.workspace import Workspace
@@ -55,7 +56,10 @@ class MainWindow(QMainWindow):
         self._column = layout = column(self.lessons, self.banner, self._pages)
         layout.setSpacing(0)
         layout.setStretch(2, 1)
-        self.setCentralWidget(holder(layout))
+        self._inspector, self.stage = holder(layout), Stage(document, self.lessons)
+        self.stage.hide()
+        self.setCentralWidget(holder(column(self._inspector, self.stage)))
+        self.lessons.changed.connect(self._show_stage)
         self.activity = Activity(document, self)
         self.setAcceptDrops(True)
         self.setWindowTitle("Batchlens")
@@ -72,9 +76,11 @@ class MainWindow(QMainWindow):
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._restyle)
 
     def fulfil(self, request: Request) -> None:
+        self.lessons.language = request.language
         if request.lesson is not None:
-            self._begin(find_lesson(request.lesson), request.step, request.options.get("tokenizer"))
-            if request.options.get("mistake") and self.lessons.mistake.isVisibleTo(self):
+            lesson = find_lesson(request.lesson, request.language)
+            self._begin(lesson, request.step, request.options.get("tokenizer"))
+            if request.options.get("mistake") and self.lessons.mistake.isVisibleTo(self.lessons):
                 self.lessons.mistake.click()
         elif request.path is not None:
             self.files.open(request.path, request.options)
@@ -90,13 +96,14 @@ class MainWindow(QMainWindow):
         ]
 
     def sample_entries(self) -> Entries:
-        samples = sorted(path for path in SAMPLES.iterdir() if "tokenizer" not in path.name)
+        samples = sorted(path for path in SAMPLES.iterdir() if path.is_file())
+        samples = [path for path in samples if "tokenizer" not in path.name]
         return [(path.name, partial(self._open_sample, path.name)) for path in samples]
 
     def lesson_entries(self) -> Entries:
         return [
             (f"{number}. {lesson.title}", partial(self._start_lesson, lesson))
-            for number, lesson in enumerate(bundled_lessons(), 1)
+            for number, lesson in enumerate(bundled_lessons(self.lessons.language), 1)
         ]
 
     def copy(self) -> None:
@@ -111,12 +118,12 @@ class MainWindow(QMainWindow):
             self.activity.tell("Copied")
 
     def copy_picture(self) -> None:
-        if view := self.workspace.tabs.current:
+        if view := self._pictured():
             QGuiApplication.clipboard().setPixmap(picture_of(view))
             self.activity.tell("Copied the picture")
 
     def save_picture(self) -> None:
-        if view := self.workspace.tabs.current:
+        if view := self._pictured():
             self.files.save_picture(view)
 
     def set_theme(self, choice: str | None) -> None:
@@ -164,7 +171,7 @@ class MainWindow(QMainWindow):
 
     def _start_lesson(self, lesson: Lesson) -> None:
         if self.files.may_discard():
-            self._begin(lesson)
+            self._begin(find_lesson(lesson.name, self.lessons.language))
 
     def _begin(self, lesson: Lesson, step: int = 0, tokenizer: object = None) -> None:
         is_started = self.files.start_lesson(lesson, step, tokenizer)
@@ -172,6 +179,18 @@ class MainWindow(QMainWindow):
             # Now, so that the audience does not wait for torch in front of an empty view.
             load = partial(import_module, "batchlens.pytorch.probe")
             self.document.jobs.run("torch", load, id, activity="Loading torch", patience=1)
+
+    def _pictured(self) -> QWidget | None:
+        return self.stage.canvas if self.lessons.is_on_stage else self.workspace.tabs.current
+
+    def _show_stage(self) -> None:
+        is_on_stage = self.lessons.is_on_stage
+        if is_on_stage == self.stage.isHidden():
+            self._inspector.setVisible(not is_on_stage)
+            # Or a view that opens behind the stage would take the keys from it.
+            self._pages.setEnabled(not is_on_stage)
+            self.stage.setVisible(is_on_stage)
+            (self.stage if is_on_stage else self.workspace.tabs.current or self).setFocus()
 
     def _restyle(self) -> None:
         apply_theme(self.theme_choice, self.is_presenting)

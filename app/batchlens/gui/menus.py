@@ -16,7 +16,7 @@ from batchlens.gui.widgets.basics import named, tool_button, without_mnemonic
 
 _Key = QKeySequence.StandardKey
 _Shortcut = QKeySequence.StandardKey | str
-_BUILT = (Kind.TEXT, Kind.SERIES)
+_BUILT = (Kind.TEXT, Kind.SERIES, Kind.TABULAR)
 
 
 class Menus(QObject):
@@ -50,7 +50,7 @@ class Menus(QObject):
         _listing(menu.addMenu("Open Sa&mple"), window.sample_entries)
         self._add(menu, "Re&load", files.reload, "Ctrl+R", self._is_open)
         menu.addSeparator()
-        self._add(menu, "&Save Recipe", files.save_recipe, _Key.Save, self._is_open)
+        self._add(menu, "&Save", files.save, _Key.Save, self._is_open)
         self._add(
             menu,
             "Save Recipe &As…",
@@ -134,14 +134,20 @@ class Menus(QObject):
         window, lessons = self._window, self._window.lessons
         _listing(menu.addMenu("&Start"), window.lesson_entries)
         self._add(
-            menu, "&Next Step (or Batch)", partial(window.turn_page, 1), "PgDown", self._is_open
+            menu, "&Next Page (or Batch)", partial(window.turn_page, 1), "PgDown", self._is_open
         )
         self._add(
-            menu, "&Previous Step (or Batch)", partial(window.turn_page, -1), "PgUp", self._is_open
+            menu, "&Previous Page (or Batch)", partial(window.turn_page, -1), "PgUp", self._is_open
         )
+        switch = self._add(
+            menu, "Stage or &Inspector", lessons.switch_stage, "I", lambda: lessons.is_active
+        )
+        lessons.changed.connect(lambda: switch.setEnabled(lessons.is_active))
         menu.addSeparator()
-        self._add(menu, "&Add This View as a Step", lessons.add_step, "Ctrl+L", self._is_open)
-        self._add(menu, "Save &Lesson…", lessons.save, "", lambda: lessons.is_active)
+        self._add(menu, "&Add This View as a Page", lessons.add_step, "Ctrl+L", self._is_open)
+        self._add(
+            menu, "Save &Lesson As…", partial(lessons.save, True), "", lambda: lessons.is_active
+        )
 
     def _help(self, menu: QMenu) -> None:
         window = self._window

@@ -1,13 +1,13 @@
 """Any widget as PNG, as SVG or on the clipboard."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from html import escape
 from pathlib import Path
 
-from PySide6.QtCore import QBuffer, QEvent, QPoint, QRect
-from PySide6.QtGui import QFont, QFontInfo, QPainter, QPicture, QPixmap, QRegion
+from PySide6.QtCore import QBuffer, QEvent, QPoint, QRect, QSize
+from PySide6.QtGui import QFont, QFontInfo, QImage, QPainter, QPicture, QPixmap, QRegion
 from PySide6.QtWidgets import QApplication, QWidget
 
 from batchlens.core.errors import InputError
@@ -31,17 +31,33 @@ def picture_of(widget: QWidget) -> QPixmap:
 
 
 def save_picture(widget: QWidget, path: Path) -> None:
+    if require_picture_format(path) == ".png":
+        _save_png(picture_of(widget).toImage(), path)
+        return
+    with _without_controls(widget):
+        save_painting(
+            lambda painter: _replay(widget, painter, widget.rect(), QPoint()), widget.size(), path
+        )
+
+
+def save_painting(paint: Callable[[QPainter], object], size: QSize, path: Path) -> None:
+    if require_picture_format(path) == ".png":
+        image = QImage(size, QImage.Format.Format_ARGB32_Premultiplied)
+        with QPainter(image) as painter:
+            paint(painter)
+        _save_png(image, path)
+        return
+    drawing = _FONT_FAMILY.sub(_with_fallback, _svg_of(paint, size))
+    with saving(path) as file:
+        file.write(_NOT_XML.sub(_as_symbol, drawing).encode())
+
+
+def _save_png(image: QImage, path: Path) -> None:
     buffer = QBuffer()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
-    if require_picture_format(path) == ".png":
-        picture_of(widget).save(buffer, "PNG", 80)
-        content = bytes(buffer.data().data())
-    else:
-        _draw_svg(widget, buffer)
-        drawing = bytes(buffer.data().data()).decode(errors="replace")
-        content = _NOT_XML.sub(_as_symbol, _FONT_FAMILY.sub(_with_fallback, drawing)).encode()
+    QPixmap.fromImage(image).save(buffer, "PNG", 80)
     with saving(path) as file:
-        file.write(content)
+        file.write(bytes(buffer.data().data()))
 
 
 def _as_symbol(control: re.Match[str]) -> str:
@@ -55,17 +71,20 @@ def _with_fallback(family: re.Match[str]) -> str:
     return family[1] + f"'{escape(font.family())}', {generic}"
 
 
-def _draw_svg(widget: QWidget, buffer: QBuffer) -> None:
+def _svg_of(paint: Callable[[QPainter], object], size: QSize) -> str:
     from PySide6.QtSvg import QSvgGenerator
 
+    buffer = QBuffer()
+    buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     generator = QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)
     generator.setOutputDevice(buffer)
-    generator.setResolution(widget.logicalDpiX())
-    generator.setSize(widget.size())
-    generator.setViewBox(widget.rect())
+    generator.setResolution(round(QApplication.primaryScreen().logicalDotsPerInchX()))
+    generator.setSize(size)
+    generator.setViewBox(QRect(QPoint(), size))
     generator.setTitle("Batchlens")
-    with _without_controls(widget), QPainter(generator) as painter:
-        _replay(widget, painter, widget.rect(), QPoint())
+    with QPainter(generator) as painter:
+        paint(painter)
+    return bytes(buffer.data().data()).decode(errors="replace")
 
 
 def _replay(widget: QWidget, painter: QPainter, in_sight: QRect, corner: QPoint) -> None:

@@ -14,3 +14,4 @@ class Request:
     lesson: str | None = None
     step: int = 0
     theme: str | None = None
+    language: str = "en"

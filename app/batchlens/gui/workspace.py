@@ -1,7 +1,7 @@
 """The open data: its settings above the selected cell, beside its views above its findings."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QPushButton, QScrollArea, QSplitter, QWidget
+from PySide6.QtWidgets import QFrame, QScrollArea, QSplitter, QWidget
 
 from batchlens.core.wording import printable
 from batchlens.gui.panels.findings_panel import FindingsPanel
@@ -113,14 +113,6 @@ class Workspace(QSplitter):
         self.selection.refresh()
         self.tabs.redraw()
         self._fit_findings()
-
-    def hide_controls(self) -> None:
-        """For a slide, which shows a finding only if a mistake calls for it."""
-        self.findings.setVisible(self._document.finding is not None)
-        for button in self.findings.findChildren(QPushButton):
-            button.hide()
-        if (view := self.tabs.current) and view.controls:
-            view.controls.hide()
 
     def _follow_selection(self) -> None:
         selection = self._document.selection

@@ -7,6 +7,8 @@ from pathlib import Path
 from batchlens.core.finding import Place
 from batchlens.core.recipe import SETTINGS, Recipe
 
+# Each in its own words.
+LANGUAGES = {"en": "English", "id": "Bahasa Indonesia", "ru": "Русский"}
 # These describe one file, so a user's own file keeps its own.
 _SECTIONS_OF_THE_FILE = ("read_options",)
 _SETTINGS_OF_THE_FILE = ("features", "target", "missing", "split_at", "roles", "held_out")
@@ -19,6 +21,8 @@ class Mistake:
     changes: Mapping[str, object]
     # The code of the finding that it raises on the sample, if a check can see it.
     finding: str | None = None
+    # The caption of the wrong version.
+    text: str = ""
 
     def is_made_in(self, recipe: Recipe) -> bool:
         return all(recipe.value(name) == value for name, value in self.changes.items())
@@ -33,12 +37,34 @@ class Step:
     view: str
     place: Place | None = None
     mistake: Mistake | None = None
+    # The name of the code and figure that the stage shows. Without one, the view is the figure.
+    scene: str | None = None
+    # The rest of the selection.
+    feature: int | None = None
+    token: int | None = None
 
     @property
     def recipes(self) -> list[Recipe]:
         """Without its mistake, and with it."""
         made = [self.recipe.changed(**self.mistake.changes)] if self.mistake else []
         return [self.recipe, *made]
+
+    @property
+    def selection(self) -> dict[str, object]:
+        place = self.place or Place()
+        return {
+            "batch": place.batch or 0,
+            "row": place.row,
+            "step": place.steps[0] if place.steps else None,
+            "field": place.field,
+            "feature": self.feature,
+            "token": self.token,
+        }
+
+    def recipe_for_scene(self, shown: Recipe) -> Recipe:
+        """A scene has both versions, and the wrong one quotes the mistake's numbers."""
+        changes = self.mistake.changes if self.mistake else {}
+        return shown.changed(**{name: one for name, one in changes.items() if type(one) is int})
 
     def recipe_for(self, own: Recipe) -> Recipe:
         """The step's settings for another file, which `own` says how to read."""
@@ -58,6 +84,9 @@ class Lesson:
     steps: tuple[Step, ...]
     # The file that it was read from or saved to.
     path: Path | None = field(default=None, compare=False)
+    language: str = "en"
+    # The languages that its file has.
+    languages: tuple[str, ...] = field(default=("en",), compare=False)
 
     @property
     def recipes(self) -> list[Recipe]:

@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -39,6 +40,33 @@ def test_a_saved_lesson_reopens_the_same_and_names_no_installed_path(tmp_path, l
     save_lesson(path, lesson)
     assert read_lesson(path) == lesson
     assert "batchlens_resources" not in path.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(("version", "pages", "change"), [(1, 7, "custom_layer"), (2, 4, "top_k")])
+def test_files_of_earlier_releases_open_whole(tmp_path, version, pages, change):
+    lesson = read_lesson(Path(__file__).with_name("lessons") / f"version-{version}.lesson", "ru")
+    assert (len(lesson.steps), lesson.language) == (pages, "en")
+    assert change in next(step.mistake for step in lesson.steps if step.mistake).changes
+    save_lesson(tmp_path / f"{lesson.name}.lesson", lesson)
+    assert read_lesson(tmp_path / f"{lesson.name}.lesson") == lesson
+
+
+def test_small_data_travels_inside_the_lesson_byte_for_byte(tmp_path):
+    data, content = tmp_path / "чай.txt", "зелёный чай\r\n".encode("cp1251")
+    data.write_bytes(content)
+    save_lesson(tmp_path / "a.lesson", Lesson("a", "", (Step("", str(data), Recipe(), "batch"),)))
+    data.unlink()
+    save_lesson(tmp_path / "b.lesson", read_lesson(tmp_path / "a.lesson"))
+    copy = Path(read_lesson(tmp_path / "b.lesson").steps[0].source)
+    assert (copy.name, copy.read_bytes(), data.exists()) == (data.name, content, False)
+
+
+def test_a_copy_is_never_unpacked_where_the_lesson_says(tmp_path):
+    name = str(tmp_path / "planted.txt")
+    (step,) = read_lesson(
+        written(tmp_path, VERSION_1 | {"source": name, "data": {name: "a"}})
+    ).steps
+    assert (Path(step.source).read_text(), Path(name).exists()) == ("a", False)
 
 
 def test_a_lesson_moves_with_its_data(tmp_path):

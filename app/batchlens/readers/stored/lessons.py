@@ -17,15 +17,19 @@ from batchlens.readers.stored.documents import (
     read_document,
     save_document,
 )
+from batchlens.readers.stored.lesson_data import copy_of, is_scratch, scratch_file
 from batchlens.readers.stored.recipes import path_settings, relative_path
-from batchlens.teaching.lesson import Lesson, Mistake, Step
+from batchlens.teaching.lesson import LANGUAGES, Lesson, Mistake, Step
 from batchlens_resources import LESSONS, SAMPLES
 
 LESSON_SUFFIX = ".lesson"
-# Version 2 added values for `missing`. Those of version 1 read as they did.
-_VERSION = 2
+# Version 2 added values for `missing`. Version 3 added scenes, languages, copies of small data,
+# and more of what is on screen. Earlier files read as they did.
+_VERSION = 3
 # Names a bundled sample, wherever Batchlens is installed.
 _SAMPLE = "sample:"
+# Names data that is nowhere but in the lesson.
+_INSIDE = "inside:"
 
 Value = TypeVar("Value")
 
@@ -34,39 +38,62 @@ def is_lesson(path: Path) -> bool:
     return path.suffix.lower() == LESSON_SUFFIX or document_format(path) == "lesson"
 
 
-def bundled_lessons() -> list[Lesson]:
+def bundled_lessons(language: str = "en") -> list[Lesson]:
     """In teaching order. The file 03-windows.lesson is the lesson "windows"."""
     return [
-        dataclasses.replace(read_lesson(path), name=path.stem.partition("-")[2])
+        dataclasses.replace(read_lesson(path, language), name=path.stem.partition("-")[2])
         for path in sorted(LESSONS.glob(f"*{LESSON_SUFFIX}"))
     ]
 
 
-def find_lesson(name: str) -> Lesson:
+def find_lesson(name: str, language: str = "en") -> Lesson:
     """A bundled lesson by its name, or a saved one by its path."""
-    bundled = {lesson.name: lesson for lesson in bundled_lessons()}
+    bundled = {lesson.name: lesson for lesson in bundled_lessons(language)}
     if name in bundled:
         return bundled[name]
     if os.path.isfile(name):  # noqa: PTH113 (Path raises on an overlong name)
-        return read_lesson(Path(name))
+        return read_lesson(Path(name), language)
     raise InputError(f"There is no lesson {name!r}. Give a file, or one of {', '.join(bundled)}.")
 
 
-def read_lesson(path: Path) -> Lesson:
+def read_lesson(path: Path, language: str = "en") -> Lesson:
+    """In that language if the file has it, or else in its own."""
     document = read_document(path, "lesson", _VERSION)
     folder = real_path(path).parent
     try:
-        steps = tuple(_step(one, document, folder) for one in _entry(document, "steps", list))
+        title = document.get("title")
+        own = list(title) if isinstance(title, dict) else [_entry(document, "language", str, "en")]
+        languages = tuple(one for one in LANGUAGES if one in own) or ("en",)
+        language = language if language in languages else languages[0]
+        copies = _entry(document, "data", dict, {})
+        data = {name: _data_or_copy(name, _entry(copies, name, str), folder) for name in copies}
+        stored = _entry(document, "steps", list)
+        steps = tuple(_step(one, document, folder, language, data) for one in stored)
         if not steps:
             raise InputError("it has no steps")
-        return Lesson(path.stem, _entry(document, "title", str), steps, path.absolute())
+        return Lesson(
+            path.stem,
+            _words(document, "title", language),
+            steps,
+            path.absolute(),
+            language,
+            languages,
+        )
     except InputError as error:
         raise damaged(path, "lesson", str(error).rstrip(".")) from error
 
 
 def save_lesson(path: Path, lesson: Lesson) -> None:
-    steps = [_stored_step(step, real_path(path).parent) for step in lesson.steps]
-    save_document(path, "lesson", _VERSION, {"title": lesson.title, "steps": steps})
+    folder = real_path(path).parent
+    sources = {_stored(step.source, folder): Path(step.source) for step in lesson.steps}
+    copies = {name: copy_of(file) for name, file in sources.items() if not name.startswith(_SAMPLE)}
+    content = {
+        "title": lesson.title,
+        "language": lesson.language,
+        "steps": [_stored_step(step, folder) for step in lesson.steps],
+        "data": {name: copy for name, copy in copies.items() if copy is not None},
+    }
+    save_document(path, "lesson", _VERSION, content)
 
 
 def lesson_inputs(lesson: Lesson) -> Iterator[Path]:
@@ -85,13 +112,29 @@ def _entry(holder: object, key: str, kind: type[Value], default: Value | None = 
     return value
 
 
-def _step(stored: Any, document: dict[str, Any], folder: Path) -> Step:
+def _words(holder: Any, key: str, language: str, default: str | None = None) -> str:
+    """A text, or one for each language."""
+    if isinstance(holder, dict) and isinstance(holder.get(key), dict):
+        return _entry(holder[key], language, str)
+    return _entry(holder, key, str, default)
+
+
+def _data_or_copy(name: str, copy: str, folder: Path) -> str:
+    """The file itself while it is there, so that the lesson follows its changes."""
+    path = os.path.normpath(folder / name)
+    is_there = not name.startswith(_INSIDE) and os.path.isfile(path)  # noqa: PTH113
+    return path if is_there else str(scratch_file(name.removeprefix(_INSIDE), copy))
+
+
+def _step(
+    stored: Any, document: dict[str, Any], folder: Path, language: str, data: Mapping[str, str]
+) -> Step:
     def settings(holder: object) -> dict[str, Any]:
         return _with_paths(_entry(holder, "settings", dict, {}), lambda text: _found(text, folder))
 
-    text = _entry(stored, "text", str)
+    text = _words(stored, "text", language)
     recipe = Recipe().changed(**settings(document) | settings(stored))
-    source = _entry(stored, "source", str, document.get("source"))
+    source = _words(stored if "source" in stored else document, "source", language)
     if "\0" in source:
         raise InputError("'source' is not a path")
     mistake = None
@@ -101,16 +144,27 @@ def _step(stored: Any, document: dict[str, Any], folder: Path) -> Step:
         made = recipe.changed(**changes)
         changes = {name: made.value(name) for name in changes}
         finding = _entry(entry, "finding", str, "") or None
-        mistake = Mistake(_entry(entry, "label", str), changes, finding)
-    place = _place(_entry(stored, "select", dict)) if "select" in stored else None
-    source = os.path.normpath(folder / _found(source, folder))
-    return Step(text, source, recipe, _entry(stored, "view", str), place, mistake)
-
-
-def _place(stored: dict[str, Any]) -> Place:
-    numbers = {key: _entry(stored, key, int) for key in ("batch", "row", "step") if key in stored}
+        label, caption = _words(entry, "label", language), _words(entry, "text", language, "")
+        mistake = Mistake(label, changes, finding, caption)
+    select = _entry(stored, "select", dict, {})
+    keys = select.keys() & {"batch", "row", "step", "feature", "token"}
+    numbers = {key: _entry(select, key, int) for key in keys}
     if not all(0 <= number < 2**31 for number in numbers.values()):
         raise InputError("'select' points outside any batch")
+    return Step(
+        text,
+        data.get(source) or os.path.normpath(folder / _found(source, folder)),
+        recipe,
+        _entry(stored, "view", str),
+        _place(select, numbers) if "select" in stored else None,
+        mistake,
+        _entry(stored, "scene", str, "") or None,
+        numbers.get("feature"),
+        numbers.get("token"),
+    )
+
+
+def _place(stored: dict[str, Any], numbers: Mapping[str, int]) -> Place:
     step = numbers.get("step")
     steps = None if step is None else (step, step + 1)
     field = _entry(stored, "field", str, "") or None
@@ -127,13 +181,17 @@ def _stored_step(step: Step, folder: Path) -> dict[str, object]:
         "source": _stored(step.source, folder),
         "settings": settings(step.recipe.options()),
     }
+    if step.scene:
+        stored["scene"] = step.scene
     if place := step.place:
         first = place.steps[0] if place.steps else None
         select = {"batch": place.batch, "field": place.field, "row": place.row, "step": first}
+        select |= {"feature": step.feature, "token": step.token}
         stored["select"] = {key: value for key, value in select.items() if value is not None}
     if mistake := step.mistake:
         stored["mistake"] = {
             "label": mistake.label,
+            "text": mistake.text,
             "settings": settings(mistake.changes),
             "finding": mistake.finding or "",
         }
@@ -146,7 +204,11 @@ def _with_paths(settings: Mapping[str, Any], convert: Callable[[str], str]) -> d
 
 def _stored(text: str, folder: Path) -> str:
     path = real_path(Path(text))
-    return _SAMPLE + path.name if path.parent == SAMPLES.resolve() else relative_path(path, folder)
+    if path.is_relative_to(SAMPLES.resolve()):
+        return _SAMPLE + path.relative_to(SAMPLES.resolve()).as_posix()
+    if is_scratch(path):
+        return f"{_INSIDE}{path.parent.name}/{path.name}"
+    return relative_path(path, folder)
 
 
 def _found(text: str, folder: Path) -> str:

@@ -1,0 +1,1 @@
+"""The stage: one page of a lesson, drawn for a projector."""

@@ -1,0 +1,237 @@
+"""Draws the parts of a figure, each at its natural size, and fits a figure into a box."""
+
+import functools
+from collections.abc import Callable, Sequence
+from itertools import accumulate, groupby
+from typing import NamedTuple
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QFontMetricsF, QPainter, QPen, QPolygonF
+
+from batchlens.core.batch.colours import token_colours
+from batchlens.gui.theme import theme
+from batchlens.gui.widgets.cells import Mark, kept_colour, mark_colour
+from batchlens.teaching.figures import AxesBlock, LinePlot, Part, Printout, Tile, TileTable
+
+_Align = Qt.AlignmentFlag
+LEFT, RIGHT = _Align.AlignLeft | _Align.AlignVCenter, _Align.AlignRight | _Align.AlignVCenter
+CENTRE = _Align.AlignCenter
+WRAPPED = int(_Align.AlignLeft | _Align.AlignTop) | int(Qt.TextFlag.TextWordWrap)
+_TEXT, _ROW, _TITLE, _GAP, _LARGEST = 22, 40, 34, 26, 1.7
+
+
+class Drawing(NamedTuple):
+    width: float
+    height: float
+    paint: Callable[[QPainter], None]
+
+
+@functools.cache
+def font(size: int, is_code: bool = False, is_bold: bool = False) -> QFont:
+    """Unhinted, so that a text takes the same share of a slide at every size."""
+    made = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont) if is_code else QFont()
+    made.setPixelSize(size)
+    made.setBold(is_bold)
+    made.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
+    return made
+
+
+def width_of(text: str, face: QFont) -> float:
+    return QFontMetricsF(face).horizontalAdvance(text)
+
+
+def height_of(text: str, face: QFont, width: float) -> float:
+    return QFontMetricsF(face).boundingRect(QRectF(0, 0, width, 1e5), WRAPPED, text).height()
+
+
+def write(
+    painter: QPainter, box: QRectF, text: str, face: QFont, ink: str, flags: int = LEFT
+) -> None:
+    painter.setFont(face)
+    painter.setPen(QColor(ink))
+    painter.drawText(box, int(flags) | int(Qt.TextFlag.TextDontClip), text)
+
+
+def fitted(parts: Sequence[Drawing], box: QRectF) -> tuple[float, bool]:
+    """The scale of the figure, and whether its parts stand side by side, which may be larger."""
+    widths, heights = [one.width for one in parts], [one.height for one in parts]
+    gaps = _GAP * (len(parts) - 1)
+    across = min(box.width() / (sum(widths) + 2 * gaps), box.height() / max(heights), _LARGEST)
+    down = min(box.width() / max(widths), box.height() / (sum(heights) + gaps), _LARGEST)
+    return max(across, down), across >= down
+
+
+def paint_figure(painter: QPainter, parts: Sequence[Drawing], box: QRectF, scale: float) -> None:
+    is_across = fitted(parts, box)[1]
+    sizes = [one.width + 2 * _GAP if is_across else one.height + _GAP for one in parts]
+    at = -(sum(sizes) - (2 * _GAP if is_across else _GAP)) / 2
+    for part, size in zip(parts, sizes, strict=True):
+        painter.save()
+        painter.translate(box.center())
+        painter.scale(scale, scale)
+        corner = (at, -part.height / 2) if is_across else (-max(one.width for one in parts) / 2, at)
+        painter.translate(*corner)
+        part.paint(painter)
+        painter.restore()
+        at += size
+
+
+def drawing_of(part: Part, is_wrong: bool, room: float) -> Drawing:
+    """Marks are red in a mistake. A plot and a printout are `room` wide."""
+    if isinstance(part, Printout):
+        return _printout(part, min(room, 700))
+    if isinstance(part, LinePlot):
+        body = _plot(part, min(room, 860), is_wrong)
+    else:
+        body = _block(part) if isinstance(part, AxesBlock) else _table(part, is_wrong)
+    if not part.title:
+        return body
+    title, face = part.title, font(20, is_code=True)
+
+    def paint(painter: QPainter) -> None:
+        write(painter, QRectF(0, 0, body.width, _TITLE - 6), title, face, theme().muted)
+        painter.translate(0, _TITLE)
+        body.paint(painter)
+
+    return Drawing(max(body.width, width_of(title, face)), body.height + _TITLE, paint)
+
+
+def _paper(tile: Tile) -> QColor:
+    if tile.token is not None:
+        return QColor(*token_colours(np.array(tile.token)).tolist())
+    if tile.heat is not None:
+        return QColor.fromHsvF(0.6 if tile.heat > 0 else 0.07, 0.5 * abs(tile.heat), 0.98)
+    return QColor(
+        {
+            "special": mark_colour(Mark.SPECIAL),
+            "unknown": mark_colour(Mark.UNKNOWN),
+            "padding": theme().padding,
+            "kept": kept_colour(),
+            "input": "#b5d0fb",
+            "target": "#ffc682",
+        }.get(tile.tone, theme().canvas)
+    )
+
+
+def _paint_tile(painter: QPainter, box: QRectF, tile: Tile, is_wrong: bool) -> None:
+    paper, look, box = _paper(tile), theme(), box.adjusted(2, 2, -2, -2)
+    if tile.tone != "blank":
+        mark = QPen(QColor(look.error if is_wrong else look.text), 3.5)
+        dashes = Qt.PenStyle.DashLine if tile.tone == "padding" else Qt.PenStyle.SolidLine
+        painter.setPen(mark if tile.is_marked else QPen(QColor(look.line), 1, dashes))
+        painter.setBrush(paper)
+        painter.drawRoundedRect(box, 5, 5)
+    ink = "#12151f" if paper.lightness() > 135 else "#ffffff"
+    ink = look.muted if tile.tone == "padding" else ink
+    if tile.under:
+        write(painter, box.adjusted(0, 30, 0, 0), tile.under, font(19, is_bold=True), ink, CENTRE)
+        box.setHeight(34)
+    write(painter, box, tile.text, font(_TEXT), ink, CENTRE)
+
+
+def _tile_width(tile: Tile) -> float:
+    return (
+        max(width_of(tile.text, font(_TEXT)), width_of(tile.under, font(19, is_bold=True)), 14) + 16
+    )
+
+
+def _table(table: TileTable, is_wrong: bool) -> Drawing:
+    face = font(20, is_code=True)
+    left = max((width_of(name, face) + 12 for name in table.row_names), default=0)
+    widths = [[_tile_width(tile) for tile in row] for row in table.rows]
+    if not table.is_flowing:
+        count = max(map(len, widths))
+        columns = [max(row[at] for row in widths if at < len(row)) for at in range(count)]
+        widths = [columns[: len(row)] for row in widths]
+    heights = [_ROW + 24 if any(tile.under for tile in row) else _ROW for row in table.rows]
+
+    def paint(painter: QPainter) -> None:
+        tops = list(accumulate(heights, initial=0))
+        for name, top, height in zip(table.row_names, tops, heights, strict=False):
+            write(painter, QRectF(0, top, left - 10, height), name, face, theme().muted, RIGHT)
+        for row, sizes, top, height in zip(table.rows, widths, tops, heights, strict=False):
+            for tile, x, width in zip(row, accumulate(sizes, initial=left), sizes, strict=False):
+                _paint_tile(painter, QRectF(x, top, width, height), tile, is_wrong)
+
+    return Drawing(left + max(map(sum, widths)), sum(heights), paint)
+
+
+def _block(block: AxesBlock) -> Drawing:
+    """Each layer stands behind the one before, and far enough out to be read."""
+    layers = [_table(TileTable("", rows), False) for rows in block.layers]
+    face, look = font(_TEXT, is_code=True), theme()
+    width, height = max(one.width for one in layers), layers[0].height
+    left, shift = width_of(block.axis_names[0], face) + 30, QPointF(width + 24, -64)
+    top = 64 * (len(layers) - 1) + 6
+
+    def paint(painter: QPainter) -> None:
+        painter.translate(left, top)
+        far = shift * (len(layers) - 1)
+        painter.setPen(QPen(QColor(look.line), 1.5, Qt.PenStyle.DashLine))
+        for corner in (QPointF(), QPointF(width, height)):
+            painter.drawLine(corner, corner + far)
+        for index, layer in enumerate(layers):
+            painter.save()
+            painter.translate(shift * index)
+            layer.paint(painter)
+            painter.restore()
+        down, across, deep = block.axis_names
+        write(painter, QRectF(-left, 0, left - 8, height), f"{down}↓", face, look.accent, RIGHT)
+        write(painter, QRectF(0, height, width, 40), f"{across} →", face, look.accent, CENTRE)
+        write(painter, QRectF(width + 40, height, 0, 40), f"↗ {deep}", face, look.accent)
+
+    return Drawing(left + width + max(width + 24, 260), top + height + 40, paint)
+
+
+def _plot(plot: LinePlot, width: float, is_wrong: bool) -> Drawing:
+    values = np.concatenate([plot.reach, *plot.curves.values()])
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    last = max(max(map(len, plot.curves.values())) - 1, 1)
+    area, look, face = QRectF(66, 32, width - 80, 220), theme(), font(19)
+    inks = [look.error if is_wrong else look.accent, look.warning, look.text]
+    if "" in plot.curves and len(plot.curves) > 1:
+        inks = [look.line, inks[0], look.text]
+
+    def at(x: float, y: float) -> QPointF:
+        share = (y - low) / (high - low or 1)
+        return QPointF(area.left() + x / last * area.width(), area.bottom() - share * area.height())
+
+    def paint(painter: QPainter) -> None:
+        for name, (start, stop) in plot.bands.items():
+            band = QRectF(at(max(start - 0.5, 0), high), at(min(stop + 0.5, last), low))
+            painter.fillRect(band, QColor(look.padding))
+            write(
+                painter,
+                QRectF(band.topLeft(), band.topRight()).adjusted(0, 0, 0, 28),
+                name,
+                face,
+                look.muted,
+                CENTRE,
+            )
+        painter.setPen(QPen(QColor(look.muted), 1.5))
+        painter.drawPolyline([area.topLeft(), area.bottomLeft(), area.bottomRight()])
+        for y in (low, high):
+            label = f"{y:.0f}" if abs(y) >= 100 else f"{y:.2g}"
+            write(painter, QRectF(0, at(0, y).y() - 12, 58, 24), label, face, look.muted, RIGHT)
+        under = QRectF(area.left(), area.bottom() + 4, area.width(), 28)
+        for text, side in (("0", LEFT), (plot.x_name, CENTRE), (str(last), RIGHT)):
+            write(painter, under, text, face, look.muted, side)
+        x = area.left()
+        for (name, curve), ink in zip(plot.curves.items(), inks, strict=False):
+            painter.setPen(QPen(QColor(ink), 3.5))
+            for is_there, run in groupby(enumerate(curve), lambda point: np.isfinite(point[1])):
+                if is_there:
+                    painter.drawPolyline(QPolygonF([at(*point) for point in run]))
+            if name:
+                write(painter, QRectF(x, 0, 0, 26), f"— {name}", face, ink)
+                x += width_of(name, face) + 50
+
+    return Drawing(width, area.bottom() + 32, paint)
+
+
+def _printout(printout: Printout, width: float) -> Drawing:
+    face = font(19, is_code=True)
+    box = QRectF(0, 0, width, height_of(printout.text, face, width))
+    ink = theme().error if printout.is_error else theme().text
+    return Drawing(width, box.height(), lambda p: write(p, box, printout.text, face, ink, WRAPPED))

@@ -1,0 +1,183 @@
+"""One page of a lesson. It is laid out once, at 1280 by 720, and scaled to whatever shows it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from PySide6.QtCore import QCoreApplication, QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QImage, QPainter
+
+from batchlens.gui.stage import parts
+from batchlens.gui.stage.parts import RIGHT, WRAPPED, Drawing, font, height_of, width_of, write
+from batchlens.gui.theme import theme
+from batchlens.teaching.captions import filled
+from batchlens.teaching.figures import Illustration, Performance
+from batchlens.teaching.lesson import Lesson
+
+WIDTH, HEIGHT = 1280, 720
+_BODY = QRectF(44, 72, WIDTH - 88, 610)
+_GUTTER, _LINE, _CODE = 40, 29, 21
+
+
+@dataclass(frozen=True)
+class Pane:
+    caption: str
+    # A picture is of one of the inspector's views.
+    figure: Illustration | QImage | None = None
+    # Only a mistake has one.
+    mistake: str | None = None
+
+
+@dataclass(frozen=True)
+class Slide:
+    lesson: Lesson
+    index: int
+    panes: Sequence[Pane]
+    performance: Performance | None = None
+    source: str = ""
+
+    @classmethod
+    def of(cls, lesson: Lesson, index: int, performance: Performance, source: Path) -> "Slide":
+        step, right, wrong = lesson.steps[index], performance.right, performance.wrong
+        panes = [Pane(filled(step.text, right.values), right)]
+        if wrong and step.mistake:
+            panes.append(Pane(filled(step.mistake.text, wrong.values), wrong, step.mistake.label))
+        else:
+            code = [line for line in performance.code if line.version != "wrong"]
+            performance = replace(performance, code=code)
+        return cls(lesson, index, panes, performance, source.name)
+
+    def paint(self, painter: QPainter, page: QRectF) -> None:
+        painter.save()
+        hint = QPainter.RenderHint
+        painter.setRenderHints(hint.Antialiasing | hint.SmoothPixmapTransform)
+        painter.fillRect(page, QColor(theme().canvas))
+        scale = min(page.width() / WIDTH, page.height() / HEIGHT)
+        painter.translate(page.center())
+        painter.scale(scale, scale)
+        painter.translate(-WIDTH / 2, -HEIGHT / 2)
+        self._paint_frame(painter)
+        (self._paint_one if len(self.panes) == 1 else self._paint_two)(painter, self._code())
+        painter.restore()
+
+    def _paint_frame(self, painter: QPainter) -> None:
+        look, count, face = theme(), len(self.lesson.steps), font(24, is_bold=True)
+        top = QRectF(_BODY.left(), 20, _BODY.width(), 36)
+        painter.setFont(face)
+        title = painter.fontMetrics().elidedText(
+            self.lesson.title, Qt.TextElideMode.ElideRight, 1040
+        )
+        write(painter, top, title, face, look.accent)
+        write(painter, top, f"{self.index + 1} / {count}", font(22), look.muted, RIGHT)
+        done = QRectF(0, HEIGHT - 6, WIDTH * (self.index + 1) / count, 6)
+        painter.fillRect(done, QColor(look.accent))
+        notes = [self.source]
+        if self.performance and self.performance.is_excerpt:
+            notes = [QCoreApplication.translate("Slide", "A part of {}").format(self.source)]
+        if self.lesson.language != "en" and len(self.lesson.languages) > 1:
+            notes.append(QCoreApplication.translate("Slide", "Translated by a language model"))
+        foot = QRectF(_BODY.left(), _BODY.bottom() + 4, _BODY.width(), 24)
+        write(painter, foot, "  ·  ".join(filter(None, notes)), font(14), look.muted, RIGHT)
+
+    def _paint_one(self, painter: QPainter, code: Drawing | None) -> None:
+        pane, box = self.panes[0], QRectF(_BODY)
+        face = _face_for([pane.caption], box.width(), 30, 112)
+        write(painter, box, pane.caption, face, theme().text, WRAPPED)
+        box.setTop(box.top() + max(height_of(pane.caption, face, box.width()), 72) + 16)
+        figure = _drawings(pane, box.width())
+        if code:
+            under, over = _split_off(code, box)
+            beside = box.adjusted(code.width + _GUTTER, 0, 0, 0)
+            is_beside = code.height > 6 * _LINE and beside.width() > 420
+            side = QRectF(box.topLeft(), box.bottomLeft()).adjusted(0, 0, code.width, 0)
+            _paint_code(painter, code, side if is_beside else under)
+            box = beside if is_beside else over
+        if figure:
+            parts.paint_figure(painter, figure, box, parts.fitted(figure, box)[0])
+
+    def _paint_two(self, painter: QPainter, code: Drawing | None) -> None:
+        box, look, width = _BODY, theme(), (_BODY.width() - _GUTTER) / 2
+        if code:
+            under, box = _split_off(code, box)
+            _paint_code(painter, code, under)
+        captions = [pane.caption for pane in self.panes]
+        # Where the mistake has no caption of its own, the page's text is about both.
+        span = width if captions[1] else box.width()
+        face = _face_for(captions, span, 24, 90)
+        below = max(height_of(one, face, span) for one in captions)
+        figures = [_drawings(pane, width) for pane in self.panes]
+        room = QRectF(box.left(), box.top() + 46, width, box.height() - below - 56)
+        # One scale, so that the eye can compare.
+        scale = min(parts.fitted(figure, room)[0] for figure in figures)
+        for pane, figure in zip(self.panes, figures, strict=True):
+            heading, ink = "✓ " + QCoreApplication.translate("Slide", "Right"), look.good
+            if pane.mistake is not None:
+                words = QCoreApplication.translate("Slide", "Mistake: {}").format(pane.mistake)
+                heading, ink = f"✗ {words}", look.error
+            bold = font(
+                min(23, max(int(23 * width / width_of(heading, font(23, is_bold=True))), 8)),
+                is_bold=True,
+            )
+            write(painter, QRectF(room.left(), box.top(), width, 32), heading, bold, ink)
+            painter.fillRect(QRectF(room.left(), box.top() + 35, width, 2), QColor(ink))
+            parts.paint_figure(painter, figure, room, scale)
+            caption = QRectF(room.left(), box.bottom() - below, span, below)
+            write(painter, caption, pane.caption, face, look.text, WRAPPED)
+            room.translate(width + _GUTTER, 0)
+
+    def _code(self) -> Drawing | None:
+        if self.performance is None:
+            return None
+        look, face = theme(), font(_CODE, is_code=True)
+        marks = {"both": ("", look.text), "right": ("✓", look.good), "wrong": ("✗", look.error)}
+        lines = [(one.text, *marks[one.version]) for one in self.performance.code]
+        if self.performance.elsewhere:
+            lines.append((f"# {self.performance.elsewhere}", "", look.muted))
+        width = max(width_of(text, face) for text, _, _ in lines) + 56
+
+        def paint(painter: QPainter) -> None:
+            for index, (text, mark, ink) in enumerate(lines):
+                line = QRectF(12, 8 + index * _LINE, width - 18, _LINE)
+                if mark:
+                    tint = QColor(ink)
+                    tint.setAlpha(30)
+                    painter.fillRect(line.adjusted(-6, 0, 0, 0), tint)
+                    write(painter, line, mark, face, ink)
+                write(painter, line.translated(26, 0), text, face, ink)
+
+        return Drawing(width, len(lines) * _LINE + 16, paint)
+
+
+def _face_for(texts: Sequence[str], width: float, largest: int, height: float) -> QFont:
+    faces = map(font, range(largest, 12, -1))
+    return next(
+        (f for f in faces if all(height_of(t, f, width) <= height for t in texts)), font(12)
+    )
+
+
+def _split_off(code: Drawing, box: QRectF) -> tuple[QRectF, QRectF]:
+    """The bottom of the box for the code, and the rest."""
+    height = code.height * min(box.width() / code.width, 1)
+    return box.adjusted(0, box.height() - height, 0, 0), box.adjusted(0, 0, 0, -height - 14)
+
+
+def _paint_code(painter: QPainter, code: Drawing, box: QRectF) -> None:
+    scale = min(box.width() / code.width, 1)
+    panel = QRectF(
+        box.left(), box.center().y() - code.height * scale / 2, box.width(), code.height * scale
+    )
+    painter.save()
+    painter.fillRect(panel, QColor(theme().padding).lighter(104))
+    painter.translate(panel.topLeft())
+    painter.scale(scale, scale)
+    code.paint(painter)
+    painter.restore()
+
+
+def _drawings(pane: Pane, room: float) -> list[Drawing]:
+    figure = pane.figure
+    if isinstance(figure, QImage):
+        box = QRectF(0, 0, room, room * figure.height() / figure.width())
+        return [Drawing(room, box.height(), lambda painter: painter.drawImage(box, figure))]
+    is_wrong = pane.mistake is not None
+    return [parts.drawing_of(part, is_wrong, room) for part in figure.parts] if figure else []

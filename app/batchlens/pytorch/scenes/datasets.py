@@ -1,0 +1,271 @@
+"""Scenes on the Dataset contract, and on mapping, shuffling and batching."""
+
+from typing import Any
+
+from batchlens.pytorch.scenes import given
+from batchlens.pytorch.scenes.scene import SceneList
+from batchlens.pytorch.scenes.tiles import (
+    BLANK,
+    MORE,
+    brief,
+    illustration,
+    percent,
+    shape,
+    table,
+    token_table,
+    value_row,
+)
+from batchlens.teaching.figures import Illustration, Printout, Tile, TileTable
+
+scenes = SceneList()
+_MOST_BATCHES = 8
+
+
+def _item(title: str, item: Any) -> TileTable:
+    x, y = item
+    rows = [value_row(x, "input"), value_row(y, "target")]
+    return table(title, rows, row_names=[f"x {shape(x)}", f"y {shape(y)}"])
+
+
+def _stored(v: Any) -> TileTable:
+    pairs = list(zip(v.x, v.y, strict=True))[:4]
+    rows = [[*value_row(x, "input"), BLANK, *value_row(y, "target")] for x, y in pairs]
+    names = [str(index) for index in range(len(rows))]
+    return table(
+        "x, y", [*rows, [MORE]], lambda r, c: r == 1 and rows[r][c] != BLANK, row_names=names
+    )
+
+
+@scenes.add(
+    given.windows,
+    """
+    class Eager(Dataset):
+        def __init__(self, x, y):
+            self.x, self.y = x, y
+        def __len__(self):
+            return len(self.x)
+        def __getitem__(self, index):
+            return self.x[index], self.y[index]
+
+    dataset = Eager(x, y)
+    item = dataset[1]
+    """,
+)
+def eager_dataset(v: Any) -> Illustration:
+    return illustration(_stored(v), _item("dataset[1]", v.item), count=len(v.dataset))
+
+
+@scenes.add(
+    given.windows,
+    "dataset = TensorDataset(x, y)\nitem = dataset[1]",
+    "tf.data: Dataset.from_tensor_slices((x, y))",
+)
+def tensor_dataset(v: Any) -> Illustration:
+    return illustration(_stored(v), _item("dataset[1]", v.item), numbers=v.x.numel() + v.y.numel())
+
+
+@scenes.add(
+    given.windows,
+    """
+    class Lazy(Dataset):
+        def __len__(self):
+            return len(series) - $window
+        def __getitem__(self, index):
+            end = index + $window
+            x = series[index:end, None]
+            return x, series[end, None]
+
+    item = Lazy()[1]
+    """,
+)
+def lazy_dataset(v: Any) -> Illustration:
+    end, series = 1 + len(v.item[0]), v.series
+    row = value_row(series[:1]) + value_row(series[1:end], "input")
+    row += [*value_row(series[end], "target"), *value_row(series[end + 1 : end + 2]), MORE]
+    return illustration(
+        table("series", [row]),
+        _item("Lazy()[1]", v.item),
+        readings=len(series),
+        numbers=v.x.numel() + v.y.numel(),
+    )
+
+
+@scenes.add(
+    given.windows,
+    """
+    items = [{"x": x[index], "y": y[index]} for index in range(len(x))]
+    - del items[-1]["y"]
+    batch = next(iter(DataLoader(items, batch_size=len(items))))
+    """,
+)
+def missing_part(v: Any) -> Illustration:
+    lacking = [Tile("?", is_marked=True)]
+    rows = [
+        [
+            *value_row(one["x"], "input"),
+            BLANK,
+            *(value_row(one["y"], "target") if "y" in one else lacking),
+        ]
+        for one in v.items[-3:]
+    ]
+    names = [str(index) for index in range(len(v.items))][-3:]
+    items = table("items", rows, row_names=names)
+    if v.error:
+        return illustration(items)
+    shapes = ", ".join(f"{name}: {shape(one)}" for name, one in v.batch.items())
+    return illustration(items, Printout(f"batch = {{{shapes}}}"))
+
+
+@scenes.add(
+    given.windows,
+    """
+    + class Windows(Dataset):
+    +     def __len__(self): return len(x)
+    - class Windows(Dataset):  # no __len__
+        def __getitem__(self, index): return x[index], y[index]
+    batches = list(DataLoader(Windows(), batch_size=4))
+    """,
+)
+def no_length(v: Any) -> Illustration:
+    item = _item("Windows()[1]", v.Windows()[1])
+    if v.error:
+        return illustration(item)
+    sizes = [len(x) for x, _ in v.batches]
+    return illustration(item, Printout(f"batches: {' + '.join(map(str, sizes))}"), count=sum(sizes))
+
+
+@scenes.add(
+    given.sentences,
+    """
+    def to_ids(text):
+        return encode(text.split(), vocabulary)
+    mapped = list(map(to_ids, texts))
+    """,
+    "tf.data: dataset.map(to_ids)",
+)
+def mapped_items(v: Any) -> Illustration:
+    before = [[Tile(" ".join(map(brief, row)))] for row in v.words]
+    after = [
+        [Tile(tile.under, tile.tone, token=tile.token) for tile in row]
+        for row in token_table("", v.names, v.mapped, with_ids=True).rows
+    ]
+    return illustration(table("texts", before), table("mapped", after), count=len(after))
+
+
+def _batches_by_class(v: Any) -> Illustration:
+    batches = [[int(index) for index in batch] for batch in v.batches]
+    rows = [
+        [Tile(str(v.labels[index]), token=4 + v.labels[index]) for index in batch[:32]]
+        for batch in batches[:_MOST_BATCHES]
+    ]
+    return illustration(
+        table("labels", rows, row_names=[f"batch {index}" for index in range(len(rows))]),
+        count=len(v.labels),
+        batches=len(batches),
+        last=len(batches[-1]),
+        one_class=sum(len({v.labels[index] for index in batch}) == 1 for batch in batches),
+    )
+
+
+@scenes.add(
+    given.labelled,
+    "batches = list(DataLoader(range(len(labels)), batch_size=$batch_size))",
+    "tf.data: dataset.batch($batch_size)",
+)
+def unshuffled(v: Any) -> Illustration:
+    return _batches_by_class(v)
+
+
+@scenes.add(
+    given.labelled,
+    """
+    buffer, order = list(range(len(labels)))[:$shuffle_buffer], []
+    for item in range($shuffle_buffer, len(labels)):
+        slot = random.integers($shuffle_buffer)
+        order.append(buffer[slot])
+        buffer[slot] = item
+    order += random.permutation(buffer).tolist()
+    """,
+    "tf.data: dataset.shuffle($shuffle_buffer)",
+)
+def buffer(v: Any) -> Illustration:
+    size = len(v.buffer)
+    held, rows = list(range(size)), []
+    for turn, given_out in enumerate(v.order[: min(5, len(v.order) - size)]):
+        tiles = [Tile(str(one), "input", is_marked=one == given_out) for one in held[:20]]
+        rows.append([*tiles, Tile("→", "blank"), Tile(str(given_out), "target")])
+        held[held.index(given_out)] = size + turn
+    moves = [place - item for place, item in enumerate(v.order)]
+    turns = table("buffer → order", rows or [[Tile(str(one), "target") for one in v.order[:20]]])
+    return illustration(turns, earlier=-min(moves), later=max(moves), most=size - 1)
+
+
+@scenes.add(
+    given.labelled,
+    """
+    + order = random.permutation(len(labels))
+    - order = list(shuffle_buffer(range(len(labels)), $shuffle_buffer, random))
+    batches = list(DataLoader(order, batch_size=$batch_size))
+    """,
+    "tf.data: dataset.shuffle(len(labels)).batch($batch_size)",
+)
+def small_buffer(v: Any) -> Illustration:
+    return _batches_by_class(v)
+
+
+@scenes.add(
+    given.labelled,
+    """
+    + batches = list(DataLoader(range(len(labels)), batch_size=$batch_size, shuffle=True))
+    - batches = list(DataLoader(range(len(labels)), batch_size=$batch_size))
+    - random.shuffle(batches)
+    """,
+    "tf.data: shuffle(...).batch(...), and not batch(...).shuffle(...)",
+)
+def shuffled_batches(v: Any) -> Illustration:
+    return _batches_by_class(v)
+
+
+@scenes.add(
+    given.labelled,
+    """
+    mixed = random.permutation(lengths).tolist()
+    grouped = sorted(mixed)
+    """,
+    "tf.data: dataset.bucket_by_sequence_length(...)",
+)
+def grouped_by_length(v: Any) -> Illustration:
+    def drawn(title: str, lengths: list[int]) -> tuple[TileTable, int]:
+        batches = [lengths[start : start + 4] for start in range(0, len(lengths), 4)]
+        rows: list[list[Tile]] = []
+        for batch in batches[len(batches) // 2 :][:2]:
+            steps = range(min(max(batch), 24))
+            rows += [[Tile("", "input" if s < n else "padding") for s in steps] for n in batch]
+            rows.append([])
+        cells = sum(len(batch) * max(batch) for batch in batches)
+        return table(title, rows[:-1]), percent(1 - sum(lengths) / cells)
+
+    (mixed, before), (grouped, after) = drawn("mixed", v.mixed), drawn("grouped", v.grouped)
+    return illustration(mixed, grouped, before=before, after=after)
+
+
+@scenes.add(
+    lambda _material, _numbers: {},
+    """
+    load, train = 1, 2
+    in_turn = [batch * (load + train) + load for batch in range(4)]
+    ahead = [batch * max(load, train) + load for batch in range(4)]
+    """,
+    "DataLoader(num_workers=2, prefetch_factor=2)    tf.data: dataset.prefetch(1)",
+)
+def prefetch(v: Any) -> Illustration:
+    def timeline(title: str, starts: list[int]) -> TileTable:
+        rows = [[Tile("", "padding")] * (starts[-1] + v.train) for _ in range(2)]
+        for batch, start in enumerate(starts):
+            tile = Tile(str(batch), token=4 + batch)
+            rows[0][start - v.load : start] = [tile] * v.load
+            rows[1][start : start + v.train] = [tile] * v.train
+        return table(title, rows, row_names=["load", "train"])
+
+    parts = timeline("in_turn", v.in_turn), timeline("ahead", v.ahead)
+    return illustration(*parts, before=v.in_turn[-1] + v.train, after=v.ahead[-1] + v.train)

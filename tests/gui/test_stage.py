@@ -1,0 +1,135 @@
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QCoreApplication, QModelIndex, Qt
+from PySide6.QtGui import QImage
+
+from batchlens.cli import main
+from batchlens.gui.panels import lesson_panel
+from batchlens.gui.stage import screen
+from batchlens.gui.stage.language import use_language
+from batchlens.readers.stored.lessons import find_lesson, read_lesson
+from batchlens_resources import SAMPLES, TRANSLATIONS
+
+Key = Qt.Key
+
+
+@pytest.fixture(autouse=True)
+def _english_afterwards(application):
+    yield
+    use_language("en")
+
+
+def start(driver, name, step=0):
+    driver.window.lessons.start(find_lesson(name), step)
+    driver.settle()
+    return driver.window.stage, driver.window.lessons
+
+
+def captions(stage):
+    return [pane.caption for pane in stage.canvas.slide.panes]
+
+
+def test_keys_turn_the_pages_and_a_mistake_stands_beside_the_right_version(driver):
+    stage, panel = start(driver, "order")
+    for key in (Key.Key_Space, Key.Key_Right, Key.Key_Left, Key.Key_PageDown, Key.Key_Down):
+        driver.press(driver.window.focusWidget(), key)
+    assert captions(stage) == [panel.lesson.steps[3].text, panel.lesson.steps[3].mistake.text]
+    assert not driver.window.workspace.isVisible()
+
+
+def test_a_change_in_the_inspector_shows_on_the_stage(driver):
+    stage, _ = start(driver, "windows")
+    driver.press(driver.window, Key.Key_I)
+    assert (stage.isVisible(), driver.window.workspace.isVisible()) == (False, True)
+    driver.document.change(window=12)
+    driver.press(driver.window, Key.Key_I)
+    assert stage.isVisible()
+    assert "fits 3 times. x is (3, 12, 1)" in captions(stage)[0]
+
+
+def test_typed_sentences_fill_the_captions_and_are_saved(driver, tmp_path, monkeypatch):
+    stage, panel = start(driver, "tokens", 2)
+    stage.use_sentences("zebra runs\nzebra sleeps now")
+    driver.settle()
+    assert "“zebra” is 7" in captions(stage)[0]
+    monkeypatch.setattr(lesson_panel, "ask_where", lambda *_: tmp_path / "mine.lesson")
+    driver.press(driver.window, Key.Key_S, Qt.KeyboardModifier.ControlModifier)
+    assert "zebra sleeps now" in (tmp_path / "mine.lesson").read_text()
+    assert read_lesson(tmp_path / "mine.lesson") == panel.lesson
+    stage.use_sentences("alone")
+    driver.settle()
+    assert captions(stage) == ["This page needs two sentences or more."]
+
+
+def test_the_language_changes_the_words_the_sample_and_the_controls(driver):
+    stage, panel = start(driver, "tokens", 2)
+    panel.translate("ru")
+    driver.settle()
+    assert "«этот»" in captions(stage)[0]
+    assert stage.next.text() == "Далее"
+
+
+@pytest.mark.parametrize("language", ["id", "ru"])
+def test_every_word_of_the_stage_is_translated_and_compiled(language):
+    code = "".join(path.read_text("utf-8") for path in Path(screen.__file__).parent.glob("*.py"))
+    use_language(language)
+    translated = set()
+    for context in ElementTree.parse(TRANSLATIONS / f"stage_{language}.ts").iter("context"):
+        for message in context.iter("message"):
+            compiled = QCoreApplication.translate(
+                context.findtext("name"), message.findtext("source")
+            )
+            assert compiled == message.findtext("translation")
+            translated.add(message.findtext("source"))
+    assert translated == set(re.findall(r'(?:\.tr\(|translate\("Slide", )"(.*?)"', code))
+
+
+def test_pages_are_moved_and_edits_undone(driver, qtbot):
+    _, panel = start(driver, "padding", 1)
+    panel.switch_stage()
+    driver.click(panel.edit)
+    first, second, third, _ = before = panel.lesson.steps
+    qtbot.keyClicks(panel.editor.mistake_name, " at all")
+    assert panel.step.mistake.label == second.mistake.label + " at all"
+    driver.click(panel.editor.undo)
+    panel.editor.pages.model().moveRow(QModelIndex(), 0, QModelIndex(), 3)
+    assert (panel.lesson.steps[:3], panel.index) == ((second, third, first), 2)
+    driver.click(panel.editor.undo)
+    assert (panel.lesson.steps, panel.has_unsaved_work) == (before, False)
+
+
+def test_a_page_keeps_the_marked_token(driver):
+    driver.open(SAMPLES / "cafe.txt", "batch")
+    driver.document.select(token=7)
+    panel = driver.window.lessons
+    panel.add_step()
+    driver.document.select(token=None)
+    panel.start(panel.lesson)
+    driver.settle()
+    assert driver.document.selection.token == 7
+
+
+@pytest.mark.parametrize(
+    "lesson",
+    ["padding", str(Path(__file__).parents[1] / "readers/stored/lessons/version-2.lesson")],
+)
+def test_a_whole_lesson_is_a_pdf_or_a_folder(tmp_path, lesson):
+    for name in ("handout.pdf", "slides"):
+        assert main(["render", "--lesson", lesson, "-o", str(tmp_path / name)]) == 0
+    assert len(re.findall(rb"/Type /Page\b", (tmp_path / "handout.pdf").read_bytes())) == 4
+    assert len({path.read_bytes() for path in (tmp_path / "slides").iterdir()}) == 4
+
+
+def test_a_larger_size_is_the_same_page(tmp_path):
+    def drawn(size):
+        path = str(tmp_path / f"{size}.png")
+        assert main(["render", "--lesson", "padding", "--size", size, "-o", path]) == 0
+        small = QImage(path).scaled(160, 90, mode=Qt.TransformationMode.SmoothTransformation)
+        grey = small.convertToFormat(QImage.Format.Format_Grayscale8)
+        return np.array(grey.constBits(), float)
+
+    assert np.abs(drawn("1280x720") - drawn("3840x2160")).mean() < 1

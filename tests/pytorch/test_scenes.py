@@ -1,0 +1,89 @@
+import random
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+import torch
+
+from batchlens.core.errors import InputError
+from batchlens.core.recipe import Recipe
+from batchlens.pytorch.scenes import SCENES, perform
+from batchlens.readers.opening import open_feed
+from batchlens.readers.stored.lessons import bundled_lessons, find_lesson
+from batchlens.teaching.captions import filled
+from batchlens.teaching.figures import Printout, TileTable
+from batchlens.teaching.lesson import LANGUAGES
+from batchlens.teaching.material import Material
+
+RAISING = {
+    "feature-axis": "RuntimeError: input.size(-1) must be equal to input_size",
+    "scaled-ids": "RuntimeError: Expected tensor for argument #1 'indices'",
+    "stack-rows": "RuntimeError: stack expects each tensor to be equal size",
+    "missing-part": "KeyError: 'y'",
+    "no-length": "TypeError: object of type 'Windows' has no len()",
+}
+
+
+def performed(step):
+    feed = open_feed(Path(step.source), step.recipe)
+    return perform(step.scene, feed, step.recipe_for_scene(step.recipe)), feed
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_every_page_runs_and_fills_its_captions(language):
+    steps = [step for lesson in bundled_lessons(language) for step in lesson.steps]
+    assert {step.scene for step in steps} == set(SCENES)
+    for step in steps:
+        shown, _ = performed(step)
+        assert not re.search("[{}]", filled(step.text, shown.right.values)), step.scene
+        assert (shown.wrong is None) == (step.mistake is None), step.scene
+        if shown.wrong:
+            assert not re.search("[{}]", filled(step.mistake.text, shown.wrong.values)), step.scene
+            assert shown.wrong.parts != shown.right.parts, step.scene
+            last = shown.wrong.parts[-1]
+            error = last.text if isinstance(last, Printout) else ""
+            assert error.startswith(RAISING[step.scene]) if step.scene in RAISING else not error
+
+
+def test_the_stage_and_the_inspector_agree():
+    for step in find_lesson("windows").steps[:4]:
+        shown, feed = performed(step)
+        assert shown.right.values["x"] == str(feed.batch(0).arrays()["x"].shape)
+    shown, feed = performed(find_lesson("padding").steps[2])
+    tiles = [[tile.token or 0 for tile in row] for row in shown.right.parts[0].rows]
+    ids = feed.batch(0).arrays()["input_ids"]
+    assert tiles == (ids * (ids > 3)).tolist()
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_the_mask_decides_whether_the_tiny_model_learns(language):
+    state = torch.get_rng_state()
+    shown, _ = performed(find_lesson("masks", language).steps[-1])
+    assert float(shown.right.values["last"]) < 0.3 < 1.2 < float(shown.wrong.values["last"])
+    assert torch.equal(torch.get_rng_state(), state)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_data_is_drawn_or_refused(seed):
+    dice, words = random.Random(seed), ["a", "чай", "<pad>", "<eos>", "{id}", "x" * 90, "b,"]
+    count = dice.choice([0, 1, 2, 3, 9])
+    texts = [" ".join(dice.choices(words, k=dice.choice([1, 1, 2, 30]))) for _ in range(count)]
+    readings = [[dice.choice([0.0, 1e9, -2.5])] for _ in range(dice.choice([3, 10, 40]))]
+    chat = [(dice.choice(["user", "assistant"]), text) for text in texts]
+    material = Material(texts, [dice.randrange(2) for _ in texts], readings, chat)
+    numbers = {name: dice.choice([1, 2, 9]) for name in ("window", "stride", "batch_size")}
+    recipe = Recipe().changed(max_length=dice.choice([3, 40]), horizon=seed % 3, **numbers)
+    for name in SCENES.keys() - {"training"}:
+        with suppress(InputError):
+            shown = SCENES[name].perform(material, recipe)
+            for figure in filter(None, (shown.right, shown.wrong)):
+                assert all(any(one.rows) for one in figure.parts if isinstance(one, TileTable)), (
+                    name
+                )
+
+
+def test_a_lesson_can_only_name_a_scene():
+    _, feed = performed(find_lesson("order").steps[0])
+    with pytest.raises(InputError, match="has no scene"):
+        perform("print(1)", feed, Recipe())
