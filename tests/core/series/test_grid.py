@@ -95,7 +95,7 @@ def test_daylight_saving_makes_and_merges_no_step(day, step):
     readings = pd.Series(np.arange(len(times)) % 17.0, times)
     feed = feed_of(table(times.tz_localize(None), v=readings), resample=step, aggregate="sum")
     wanted = readings.resample(step, closed="right", label="right").sum().tz_localize(None)
-    got = rows_as_frame(feed).loc["", "v"]
+    got = rows_as_frame(feed).droplevel(0)["v"]
     assert (got.index.tolist(), got.tolist()) == (wanted.index.tolist(), wanted.tolist())
     assert not feed.items.ledger.dropped
 

@@ -69,7 +69,9 @@ def test_a_category_is_no_series_and_rare_values_are_no_relation(table):
     dice = np.random.default_rng(0)
     a, b, cities = noise(0, 300), noise(1, 300), dice.choice(["Oslo", "Riga", "Rome"], 300)
     feed = opened(table(city=cities, a=a + 9 * (cities == "Oslo"), b=b), features=("city", "a"))
-    np.testing.assert_array_equal(part_arrays(feed)["x"][:, 0], np.unique_inverse(cities)[1])
+    np.testing.assert_array_equal(
+        part_arrays(feed)["x"][:, 0], np.unique(cities, return_inverse=True)[1]
+    )
     assert opened(table(city=np.sort(cities), a=a, b=b)).kind == "series"
     assert opened(table(city=cities, a=a, b=b.cumsum())).kind == "series"
     pixels = {f"p{i}": dice.integers(1, 256, 300) * (dice.random(300) < 0.02) for i in range(90)}
