@@ -6,12 +6,15 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QCoreApplication, QModelIndex, Qt
 from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QFileDialog
 
 from batchlens.cli import main
+from batchlens.core.recipe import Recipe
 from batchlens.gui.panels import lesson_panel
 from batchlens.gui.stage import screen
 from batchlens.gui.stage.language import use_language
-from batchlens.readers.stored.lessons import find_lesson, read_lesson
+from batchlens.readers.stored.lessons import find_lesson, read_lesson, save_lesson
+from batchlens.teaching.lesson import Lesson, Step
 from batchlens_resources import SAMPLES, TRANSLATIONS
 
 Key = Qt.Key
@@ -102,15 +105,36 @@ def test_pages_are_moved_and_edits_undone(driver, qtbot):
     assert (panel.lesson.steps, panel.has_unsaved_work) == (before, False)
 
 
-def test_a_page_keeps_the_marked_token(driver):
-    driver.open(SAMPLES / "cafe.txt", "batch")
+def test_a_saved_page_comes_back_as_it_was(driver, tmp_path):
+    panel, path = driver.window.lessons, tmp_path / "mine.lesson"
+    view = driver.open(SAMPLES / "cafe.txt", "batch")
     driver.document.select(token=7)
-    panel = driver.window.lessons
+    view.showing.setCurrentIndex(1)
+    view.fields_menu.aboutToShow.emit()
+    view.fields_menu.actions()[1].toggle()
     panel.add_step()
-    driver.document.select(token=None)
-    panel.start(panel.lesson)
+    driver.view("encoding").sentence.setText("cold tea")
+    panel.add_step()
+    save_lesson(path, panel.lesson)
+    driver.open(SAMPLES / "reviews.txt")
+    panel.start(read_lesson(path))
     driver.settle()
-    assert driver.document.selection.token == 7
+    view = driver.view()
+    assert (driver.document.selection.token, view.showing.currentData()) == (7, "ids")
+    assert [one.field.name for one in view.panels] == ["input_ids"]
+    driver.click(panel.next)
+    assert driver.view().sentence.text() == "cold tea"
+
+
+def test_lost_data_is_located(driver, tmp_path, monkeypatch):
+    panel, found = driver.window.lessons, str(SAMPLES / "cafe.txt")
+    panel.start(Lesson("a", "", (Step("", str(tmp_path / "lost.txt"), Recipe(), "batch"),) * 2))
+    driver.settle()
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (found, ""))
+    dict(driver.document.problem.actions)["Locate it…"]()
+    driver.settle()
+    assert {step.source for step in panel.lesson.steps} == {str(driver.document.source)} == {found}
+    assert panel.has_unsaved_work
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ class MainWindow(QMainWindow):
         self.is_presenting = False
         self.document = document = Document(EventLoop(self).post)
         self.banner = Banner(document)
-        self.lessons = LessonPanel(document)
+        self.lessons = LessonPanel(document, self._control_values)
         self.files = Files(self, document, self.lessons, preferences)
         self.workspace = Workspace(document)
         self.welcome = Welcome(self.files.choose_file)
@@ -59,6 +59,7 @@ class MainWindow(QMainWindow):
         self._inspector, self.stage = holder(layout), Stage(document, self.lessons)
         self.stage.hide()
         self.setCentralWidget(holder(column(self._inspector, self.stage)))
+        self.lessons.controls_due.connect(self._set_control_values)
         self.lessons.changed.connect(self._show_stage)
         self.activity = Activity(document, self)
         self.setAcceptDrops(True)
@@ -179,6 +180,14 @@ class MainWindow(QMainWindow):
             # Now, so that the audience does not wait for torch in front of an empty view.
             load = partial(import_module, "batchlens.pytorch.probe")
             self.document.jobs.run("torch", load, id, activity="Loading torch", patience=1)
+
+    def _control_values(self) -> dict[str, str]:
+        view = self.workspace.tabs.current
+        return view.control_values() if view else {}
+
+    def _set_control_values(self, values: dict[str, str]) -> None:
+        if view := self.workspace.tabs.current:
+            view.set_control_values(values)
 
     def _pictured(self) -> QWidget | None:
         return self.stage.canvas if self.lessons.is_on_stage else self.workspace.tabs.current

@@ -142,9 +142,10 @@ def _view_of(tabs: ViewTabs, document: Document, step: Step, recipe: Recipe, zoo
     _show_until_done(tabs, document, sides)
     view = tabs.current
     assert view is not None
+    view.set_control_values(step.controls)
     if view.controls:
         view.controls.hide()
-        _show_until_done(tabs, document, sides)
+    _show_until_done(tabs, document, sides)
     ratio = max(zoom, 2)
     image = QImage(view.size() * ratio, QImage.Format.Format_RGB32)
     image.setDevicePixelRatio(ratio)

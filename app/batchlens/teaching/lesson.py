@@ -42,6 +42,8 @@ class Step:
     # The rest of the selection.
     feature: int | None = None
     token: int | None = None
+    # What the view's own controls held, such as a typed sentence.
+    controls: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def recipes(self) -> list[Recipe]:

@@ -1,6 +1,7 @@
 """The lesson's current step, above the views that it drives."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -32,10 +33,13 @@ class LessonPanel(QFrame):
     saved_to = Signal(Path)
     # The lesson, its page, or whether the stage is on show.
     changed = Signal()
+    # The page's view is up, and its controls should get these values.
+    controls_due = Signal(object)
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, read_controls: Callable[[], Mapping[str, str]]) -> None:
         super().__init__(frameShape=QFrame.Shape.StyledPanel)
-        self._document = document
+        self._document, self._read_controls = document, read_controls
+        self._are_controls_due = False
         self.lesson: Lesson | None = None
         self.index = 0
         self._has_shown_mistake = self._is_inspecting = False
@@ -84,6 +88,7 @@ class LessonPanel(QFrame):
         self.editor.save.clicked.connect(lambda: self.save(asks_where=True))
         document.recipe_changed.connect(self._refresh)
         document.feed_changed.connect(self._mark_token)
+        document.jobs.busy_changed.connect(self._restore_controls)
         document.report_changed.connect(self._follow_report)
 
     @property
@@ -243,6 +248,12 @@ class LessonPanel(QFrame):
         document.select(**step.selection)
         self._token_due = step.token if document.is_building else None
         document.view_requested.emit(step.view)
+        self._are_controls_due = bool(step.controls)
+        self._restore_controls()
+        if not (self._own or os.path.exists(source)):  # noqa: PTH110 (Path raises on a long name)
+            document.cancel()
+            locate = ("Locate it…", self._locate)
+            document.set_problem(Problem(f"This page's data is no longer at {source}.", (locate,)))
         self._refresh()
 
     def _refresh(self) -> None:
@@ -284,6 +295,24 @@ class LessonPanel(QFrame):
         changes, self._has_shown_mistake = step.mistake.changes, True
         self._document.change(**changes if is_on else {n: step.recipe.value(n) for n in changes})
 
+    def _restore_controls(self) -> None:
+        if self._are_controls_due and self.is_active and self._document.jobs.is_idle:
+            self._are_controls_due = False
+            self.controls_due.emit(self.step.controls)
+
+    def _locate(self) -> None:
+        lesson = self.lesson
+        if lesson is None:
+            return
+        lost = self.step.source
+        if found := QFileDialog.getOpenFileName(self, f"Where is {Path(lost).name}?")[0]:
+            self._remember()
+            steps = (
+                replace(one, source=found) if one.source == lost else one for one in lesson.steps
+            )
+            self.lesson = replace(lesson, steps=tuple(steps))
+            self._go_to(self.index)
+
     def _mark_token(self) -> None:
         token, self._token_due = self._token_due, None
         if token is not None and self.is_active:
@@ -323,7 +352,8 @@ class LessonPanel(QFrame):
             mistake = Mistake("switch it on", {"mistake": True})
             recipe = recipe.changed(mistake=False)
         source, view = str(document.source), document.view_name
-        return Step(text, source, recipe, view, place, mistake, None, chosen.feature, chosen.token)
+        step = Step(text, source, recipe, view, place, mistake, controls=self._read_controls())
+        return replace(step, feature=chosen.feature, token=chosen.token)
 
     def _remember(self) -> None:
         if self.lesson and self.lesson.steps:

@@ -1,5 +1,6 @@
 """The batch on screen: one grid per field, aligned under one selection."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import cast
 
@@ -38,6 +39,7 @@ _FIRST_SHOWN = (
     Role.KNOWN,
     Role.STATIC,
 )
+_FIELD = "field "
 _PAGES = {
     "tokens": (Role.IDS, Role.VALUES),
     "mask": (Role.MASK, Role.PADDING_MASK),
@@ -102,6 +104,20 @@ class BatchView(View):
         self.grid.show_marks(selection.token, flags)
         self.grid.show_spot(self._spot())
         self.legend.show_entries(self._legend(bool(flags)))
+
+    def control_values(self) -> dict[str, str]:
+        fields = {_FIELD + name: "shown" if on else "hidden" for name, on in self._switched.items()}
+        return {"labels": self.showing.currentData(), **fields}
+
+    def set_control_values(self, values: Mapping[str, str]) -> None:
+        if "labels" in values:
+            self.showing.setCurrentIndex(max(self.showing.findData(values["labels"]), 0))
+            self._switched = {
+                name.removeprefix(_FIELD): value == "shown"
+                for name, value in values.items()
+                if name.startswith(_FIELD)
+            }
+            self._redraw()
 
     def copy_text(self) -> str | None:
         if not self.panels:

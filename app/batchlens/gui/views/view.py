@@ -1,6 +1,6 @@
 """What every tab has in common."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TypeVar
 
@@ -47,6 +47,13 @@ class View(QWidget):
 
     def show_page(self, page: str) -> None:
         """Turn to a part of the view, named after the slash in "order/buffer"; "" by default."""
+
+    def control_values(self) -> dict[str, str]:
+        """What its own controls hold, which a lesson's page keeps."""
+        return {}
+
+    def set_control_values(self, values: Mapping[str, str]) -> None:
+        """Called after `show_feed`. A control that is not named stays as it is."""
 
     def copy_text(self) -> str | None:
         """What Edit > Copy puts on the clipboard."""

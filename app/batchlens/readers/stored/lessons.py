@@ -151,6 +151,7 @@ def _step(
     numbers = {key: _entry(select, key, int) for key in keys}
     if not all(0 <= number < 2**31 for number in numbers.values()):
         raise InputError("'select' points outside any batch")
+    controls = _entry(stored, "controls", dict, {})
     return Step(
         text,
         data.get(source) or os.path.normpath(folder / _found(source, folder)),
@@ -161,6 +162,7 @@ def _step(
         _entry(stored, "scene", str, "") or None,
         numbers.get("feature"),
         numbers.get("token"),
+        {name: _entry(controls, name, str) for name in controls},
     )
 
 
@@ -183,6 +185,8 @@ def _stored_step(step: Step, folder: Path) -> dict[str, object]:
     }
     if step.scene:
         stored["scene"] = step.scene
+    if step.controls:
+        stored["controls"] = dict(step.controls)
     if place := step.place:
         first = place.steps[0] if place.steps else None
         select = {"batch": place.batch, "field": place.field, "row": place.row, "step": first}
