@@ -1,24 +1,23 @@
-"""A chat template, which gives the same text as `apply_chat_template` in transformers."""
+"""A chat template, which gives the same text as `apply_chat_template` in transformers.
+
+Jinja is imported on the first rendering, so that data without chats does not wait for it.
+"""
 
 import functools
 import re
 import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
-
-import jinja2
+from typing import TYPE_CHECKING, Any
 
 from batchlens.core.chat import REASONING_KEYS, Chat, Message
-from batchlens.core.chat.sandbox import (
-    GENERATION_END,
-    GENERATION_START,
-    LimitReached,
-    Sandbox,
-    limited,
-)
 from batchlens.core.errors import InputError
 from batchlens.core.lexicon import ChatFormat
+
+if TYPE_CHECKING:
+    import jinja2
+
+    from batchlens.core.chat.sandbox import Sandbox
 
 LONGEST_TEMPLATE = 200_000
 _GENERATION = re.compile(r"\{%[-+]?\s*generation\s*[-+]?%\}")
@@ -58,9 +57,16 @@ class ChatTemplate:
         chat: Chat,
         add_generation_prompt: bool = False,
         generation_marks: tuple[str, str] = ("", ""),
-        sandbox: Callable[[], Sandbox] = Sandbox,
+        sandbox: "Callable[[], Sandbox] | None" = None,
     ) -> str:
         """`generation_marks` go around each generation block."""
+        from batchlens.core.chat.sandbox import (
+            GENERATION_END,
+            GENERATION_START,
+            LimitReached,
+            limited,
+        )
+
         compiled = _compiled(self.source_for(chat), sandbox)
         variables = {
             "tools": None,
@@ -96,11 +102,15 @@ def _has_generation_block(source: str) -> bool:
 
 
 @functools.lru_cache(maxsize=8)
-def _compiled(source: str, sandbox: Callable[[], Sandbox]) -> jinja2.Template:
+def _compiled(source: str, sandbox: "Callable[[], Sandbox] | None") -> "jinja2.Template":
+    import jinja2
+
+    from batchlens.core.chat.sandbox import LimitReached, Sandbox
+
     if len(source) > LONGEST_TEMPLATE:
         raise InputError(f"The chat template is longer than {LONGEST_TEMPLATE:,} characters.")
     try:
-        return sandbox().compiled(source)
+        return (sandbox or Sandbox)().compiled(source)
     except jinja2.TemplateSyntaxError as error:
         cause = f"on its line {error.lineno}: {str(error.message).removesuffix('.'):.200}"
     except LimitReached as limit:
@@ -111,6 +121,8 @@ def _compiled(source: str, sandbox: Callable[[], Sandbox]) -> jinja2.Template:
 
 
 def _complaint(error: Exception) -> str:
+    import jinja2
+
     frames = traceback.extract_tb(error.__traceback__)
     lines = [frame.lineno for frame in frames if frame.filename == "<template>"]
     where = f" on its line {lines[-1]}" if lines else ""

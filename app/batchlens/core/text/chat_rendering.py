@@ -2,19 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from batchlens.core.arrays import Bools, Ints
 from batchlens.core.chat.layout import ChatLayout, Flaw, lay_out
-from batchlens.core.chat.skeleton import Skeleton, skeleton_of
 from batchlens.core.chat.template import ChatRefused, ChatTemplate
 from batchlens.core.errors import InputError
 from batchlens.core.runtime.memory import require_memory
 from batchlens.core.runtime.progress import allow_cancel, report_progress
 from batchlens.core.stretches import spread
 from batchlens.core.text.chats import Chats
+
+if TYPE_CHECKING:
+    from batchlens.core.chat.skeleton import Skeleton
 
 # For fewer chats of one shape, a skeleton costs more than it saves.
 _WORTH_A_SKELETON = 8
@@ -73,6 +76,8 @@ def render_chats(chats: Chats, template: ChatTemplate) -> RenderedChats:
 
 
 def _parts(chats: Chats, template: ChatTemplate) -> Iterator[_Part]:
+    from batchlens.core.chat.skeleton import skeleton_of
+
     counts, by_shape = np.bincount(chats.shape_of), np.argsort(chats.shape_of, kind="stable")
     firsts, is_left = np.cumsum(counts) - counts, np.ones(len(chats), np.bool_)
     for shape in np.flatnonzero(counts >= _WORTH_A_SKELETON).tolist():
@@ -93,7 +98,7 @@ def _places(layout: ChatLayout) -> list[_Place]:
     ]
 
 
-def _filled(chats: Chats, skeleton: Skeleton, indices: Ints) -> _Part:
+def _filled(chats: Chats, skeleton: "Skeleton", indices: Ints) -> _Part:
     """Those of the chats, all of one shape, whose texts can stand in for the sentinels."""
     count = int(chats.offsets[indices[0] + 1] - chats.offsets[indices[0]])
     texts = chats.texts.gather(spread(chats.offsets[indices], np.full(len(indices), count)))
