@@ -83,6 +83,26 @@ def test_any_data_is_drawn_or_refused(seed):
                 )
 
 
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_the_shuffled_rows_move_and_stay_whole(language):
+    before, after = performed(find_lesson("order", language).steps[3])[0].right.parts
+    assert before.rows != after.rows
+    assert set(map(tuple, before.rows)) == set(map(tuple, after.rows))
+
+
+def test_the_shuffle_pages_show_what_they_say():
+    small_buffer, late = (performed(step)[0] for step in find_lesson("shuffle").steps[3:5])
+    for figure in (small_buffer.right, small_buffer.wrong):
+        counts = [tile for row in figure.parts[0].rows[1:] for tile in row]
+        assert sum(int(tile.text) for tile in counts) == figure.values["count"]
+        assert sum(tile.is_marked for tile in counts) == figure.values["one_class"]
+    first, second = (set(map(frozenset, epoch.rows)) for epoch in late.right.parts)
+    assert not first & second
+    first, second = (list(map(frozenset, epoch.rows)) for epoch in late.wrong.parts)
+    assert first != second
+    assert set(first) == set(second)
+
+
 def test_a_lesson_can_only_name_a_scene():
     _, feed = performed(find_lesson("order").steps[0])
     with pytest.raises(InputError, match="has no scene"):

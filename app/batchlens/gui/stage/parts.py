@@ -78,9 +78,9 @@ def paint_figure(painter: QPainter, parts: Sequence[Drawing], box: QRectF, scale
 
 
 def drawing_of(part: Part, is_wrong: bool, room: float) -> Drawing:
-    """Marks are red in a mistake. A plot and a printout are `room` wide."""
+    """Marks are red in a mistake. A plot is `room` wide, and a printout leaves room to grow."""
     if isinstance(part, Printout):
-        return _printout(part, min(room, 700))
+        return _printout(part, min(0.8 * room, 700))
     if isinstance(part, LinePlot):
         body = _plot(part, min(room, 860), is_wrong)
     else:
@@ -122,6 +122,10 @@ def _paint_tile(painter: QPainter, box: QRectF, tile: Tile, is_wrong: bool) -> N
         painter.setPen(mark if tile.is_marked else QPen(QColor(look.line), 1, dashes))
         painter.setBrush(paper)
         painter.drawRoundedRect(box, 5, 5)
+        if tile.is_marked and paper.lightness() <= 135:
+            # A dark outline alone is lost on a dark tile.
+            painter.setPen(QPen(QColor("#ffc682"), 3))
+            painter.drawRoundedRect(box.adjusted(2, 2, -2, -2), 4, 4)
     ink = "#12151f" if paper.lightness() > 135 else "#ffffff"
     ink = look.muted if tile.tone == "padding" else ink
     if tile.under:
@@ -169,8 +173,8 @@ def _block(block: AxesBlock) -> Drawing:
         painter.translate(left, top)
         far = shift * (len(layers) - 1)
         painter.setPen(QPen(QColor(look.line), 1.5, Qt.PenStyle.DashLine))
-        for corner in (QPointF(), QPointF(width, height)):
-            painter.drawLine(corner, corner + far)
+        painter.drawLine(QPointF(), far)
+        painter.drawLine(QPointF(layers[0].width, height), QPointF(layers[-1].width, height) + far)
         for index, layer in enumerate(layers):
             painter.save()
             painter.translate(shift * index)

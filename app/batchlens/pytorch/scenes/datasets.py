@@ -18,7 +18,7 @@ from batchlens.pytorch.scenes.tiles import (
 from batchlens.teaching.figures import Illustration, Printout, Tile, TileTable
 
 scenes = SceneList()
-_MOST_BATCHES = 8
+_MOST_BATCHES, _MOST_CLASSES = 8, 6
 
 
 def _item(title: str, item: Any) -> TileTable:
@@ -141,7 +141,7 @@ def no_length(v: Any) -> Illustration:
         return encode(text.split(), vocabulary)
     mapped = list(map(to_ids, texts))
     """,
-    "tf.data: dataset.map(to_ids)",
+    "tf.data: dataset.map(vectorizer), with a Keras TextVectorization",
 )
 def mapped_items(v: Any) -> Illustration:
     before = [[Tile(" ".join(map(brief, row)))] for row in v.words]
@@ -210,20 +210,40 @@ def buffer(v: Any) -> Illustration:
     "tf.data: dataset.shuffle(len(labels)).batch($batch_size)",
 )
 def small_buffer(v: Any) -> Illustration:
-    return _batches_by_class(v)
+    """Counts, since half a slide has no room for every sample."""
+    batches = [[v.labels[int(index)] for index in batch] for batch in v.batches[:_MOST_BATCHES]]
+    classes = sorted({label for batch in batches for label in batch})[:_MOST_CLASSES]
+
+    def counted(label: int, batch: list[int]) -> Tile:
+        count = batch.count(label)
+        if not count:
+            return Tile("0", "padding")
+        return Tile(str(count), token=4 + label, is_marked=count == len(batch))
+
+    rows = [[Tile(str(index), "blank") for index in range(len(batches))]]
+    rows += [[counted(label, batch) for batch in batches] for label in classes]
+    names = ["batch", *(f"class {label}" for label in classes)]
+    return illustration(table("", rows, row_names=names), **_batches_by_class(v).values)
 
 
 @scenes.add(
-    given.labelled,
+    given.nothing,
     """
-    + batches = list(DataLoader(range(len(labels)), batch_size=$batch_size, shuffle=True))
-    - batches = list(DataLoader(range(len(labels)), batch_size=$batch_size))
-    - random.shuffle(batches)
+    + loader = DataLoader(range(12), batch_size=4, shuffle=True)
+    - batches = list(DataLoader(range(12), batch_size=4))
+    - loader = DataLoader(batches, batch_size=None, shuffle=True)
+    epochs = [list(loader), list(loader)]
     """,
     "tf.data: shuffle(...).batch(...), and not batch(...).shuffle(...)",
 )
 def shuffled_batches(v: Any) -> Illustration:
-    return _batches_by_class(v)
+    def drawn(epoch: int) -> TileTable:
+        """A sample has the colour of the batch that file order gives it."""
+        rows = [[Tile(str(i), token=4 + i // 4) for i in one.tolist()] for one in v.epochs[epoch]]
+        names = [f"batch {index}" for index in range(len(rows))]
+        return table(f"epochs[{epoch}]", rows, row_names=() if epoch else names)
+
+    return illustration(drawn(0), drawn(1))
 
 
 @scenes.add(
@@ -250,13 +270,13 @@ def grouped_by_length(v: Any) -> Illustration:
 
 
 @scenes.add(
-    lambda _material, _numbers: {},
+    given.nothing,
     """
     load, train = 1, 2
     in_turn = [batch * (load + train) + load for batch in range(4)]
     ahead = [batch * max(load, train) + load for batch in range(4)]
     """,
-    "DataLoader(num_workers=2, prefetch_factor=2)    tf.data: dataset.prefetch(1)",
+    "DataLoader(dataset, num_workers=1, prefetch_factor=1)    tf.data: dataset.prefetch(1)",
 )
 def prefetch(v: Any) -> Illustration:
     def timeline(title: str, starts: list[int]) -> TileTable:

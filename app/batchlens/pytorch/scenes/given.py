@@ -1,5 +1,6 @@
 """The variables that scenes start with, cut to what a slide has room for."""
 
+from itertools import count
 from typing import Any
 
 import torch
@@ -19,8 +20,8 @@ def _require(is_met: object, need: str) -> None:
         raise InputError(f"This page needs {need}.")
 
 
-def _encoded(words: list[list[str]]) -> Variables:
-    vocabulary = plain.build_vocabulary(words)
+def _encoded(words: list[list[str]], vocabulary: dict[str, int] | None = None) -> Variables:
+    vocabulary = vocabulary or plain.build_vocabulary(words)
     rows = [plain.encode(one, vocabulary) for one in words]
     ids, lengths = torch.tensor(plain.pad(rows)), torch.tensor([len(row) for row in rows])
     return {
@@ -38,6 +39,10 @@ def _encoded(words: list[list[str]]) -> Variables:
     }
 
 
+def nothing(_material: Material, _numbers: Numbers) -> Variables:
+    return {}
+
+
 def sentences(material: Material, _numbers: Numbers) -> Variables:
     _require(len(material.texts) > 1, "two sentences or more")
     words = [text.split() for text in material.texts]
@@ -52,6 +57,33 @@ def ragged_sentences(material: Material, numbers: Numbers) -> Variables:
         first, second, *rest = variables["words"]
         _require(len(second) > 1, "sentences of different lengths")
         return _encoded([first, second[:-1], *rest]) | {"is_excerpt": True}
+    return variables
+
+
+def narrow_sentences(material: Material, numbers: Numbers) -> Variables:
+    return _without_longest(ragged_sentences(material, numbers))
+
+
+def _without_longest(variables: Variables) -> Variables:
+    """Only if the rest still differ in length. Half a slide then has room for large type."""
+    longest = max(map(len, variables["words"]))
+    rest = [one for one in variables["words"] if len(one) < longest]
+    if len(set(map(len, rest))) < 2:
+        return variables
+    # The same ids, so that a word keeps its colour from page to page.
+    return _encoded(rest, variables["vocabulary"]) | {"is_excerpt": True}
+
+
+def sentences_to_shuffle(material: Material, numbers: Numbers) -> Variables:
+    """Seeded so that the next shuffle moves something: by chance, a few rows often stay put."""
+    variables, generator = _without_longest(sentences(material, numbers)), torch.default_generator
+
+    def moves(size: int, seed: int) -> bool:
+        generator.manual_seed(seed)
+        return torch.randperm(size).tolist() != list(range(size))
+
+    sizes = variables["ids"].shape
+    generator.manual_seed(next(seed for seed in count() if all(moves(one, seed) for one in sizes)))
     return variables
 
 

@@ -46,7 +46,7 @@ def next_token(v: Any) -> Illustration:
 
 
 @scenes.add(
-    given.ragged_sentences,
+    given.narrow_sentences,
     """
     ids = ids.masked_fill(~mask, EOS)
     + labels = ids.masked_fill(~mask, -100)

@@ -157,7 +157,7 @@ def mask_polarity(v: Any) -> Illustration:
     + hidden = ~real
     - hidden = (vectors == 0).all(dim=1)
     """,
-    "Keras: Masking(0.0)    TensorFlow.js: tf.layers.masking({maskValue: 0})",
+    "✗ in Keras: Masking(0.0)    in TensorFlow.js: tf.layers.masking({maskValue: 0})",
 )
 def masking_by_value(v: Any) -> Illustration:
     kept = mask_table("", [~v.hidden], lambda _, c: not (v.hidden[c] or v.real[c]))
@@ -168,7 +168,7 @@ def masking_by_value(v: Any) -> Illustration:
 
 
 @scenes.add(
-    given.ragged_sentences,
+    given.narrow_sentences,
     """
     + mask = torch.arange(ids.shape[1]) < lengths[:, None]
     - mask = torch.ones_like(ids)

@@ -140,7 +140,8 @@ def _staircase(v: Any, spans: list[tuple[int, int, int]]) -> Any:
     starts = range(0, len(series) - $window + 1, $stride)
     x = torch.stack([series[start : start + $window, None] for start in starts])
     """,
-    "tf.data: dataset.window($window, shift=$stride, drop_remainder=True)",
+    "tf.data: dataset.window($window, shift=$stride, drop_remainder=True)"
+    ".flat_map(lambda w: w.batch($window))",
 )
 def windows(v: Any) -> Illustration:
     ends = [(start, start + v.x.shape[1], 0) for start in v.starts]

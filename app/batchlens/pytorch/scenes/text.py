@@ -64,14 +64,16 @@ def lstm_of_words(v: Any) -> Illustration:
 
 
 @scenes.add(
-    given.sentences,
+    given.sentences_to_shuffle,
     """
     + shuffled = ids[torch.randperm(ids.shape[0])]
     - shuffled = ids[:, torch.randperm(ids.shape[1])]
     """,
 )
 def shuffled_axis(v: Any) -> Illustration:
-    return illustration(token_table("shuffled", v.names, v.shuffled))
+    return illustration(
+        token_table("ids", v.names, v.ids), token_table("shuffled", v.names, v.shuffled)
+    )
 
 
 @scenes.add(given.sentences, "words = [text.split() for text in texts]")
@@ -89,7 +91,7 @@ def split_words(v: Any) -> Illustration:
     for word in sorted({word for row in words for word in row}):
         vocabulary.setdefault(word, len(vocabulary))
     """,
-    "Keras: TextVectorization().adapt(texts)",
+    "Keras: TextVectorization().adapt(texts) has 2 special ids, then goes by frequency",
 )
 def vocabulary(v: Any) -> Illustration:
     tiles = [token_tile(v.names, one, with_id=True) for one in v.vocabulary.values()]
@@ -214,7 +216,7 @@ def _with_unknowns(title: str, words: list[list[str]], known: set[str]) -> tuple
     + known = set(counts)
     - known = {word for word, _ in counts.most_common($top_k)}
     """,
-    "Keras: TextVectorization(max_tokens=...)",
+    "Keras: TextVectorization(max_tokens=$top_k + 2), as it counts padding and [UNK]",
 )
 def top_words(v: Any) -> Illustration:
     rows, lost = _with_unknowns("words", v.words, v.known)
@@ -289,7 +291,7 @@ def pad_right(v: Any) -> Illustration:
 
 
 @scenes.add(
-    given.ragged_sentences,
+    given.narrow_sentences,
     """
     tensors = [torch.tensor(row) for row in rows]
     + ids = pad_sequence(tensors, batch_first=True, padding_value=PAD)
