@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QFileDialog
 
 from batchlens.cli import main
 from batchlens.core.recipe import Recipe
+from batchlens.gui import files
 from batchlens.gui.panels import lesson_panel
 from batchlens.gui.stage import screen
 from batchlens.gui.stage.language import use_language
@@ -146,6 +147,71 @@ def test_a_whole_lesson_is_a_pdf_or_a_folder(tmp_path, lesson):
         assert main(["render", "--lesson", lesson, "-o", str(tmp_path / name)]) == 0
     assert len(re.findall(rb"/Type /Page\b", (tmp_path / "handout.pdf").read_bytes())) == 4
     assert len({path.read_bytes() for path in (tmp_path / "slides").iterdir()}) == 4
+
+
+def test_the_window_exports_a_translated_lesson_as_a_pdf(driver, qtbot, tmp_path, monkeypatch):
+    _, panel = start(driver, "never-stops")
+    panel.translate("ru")
+    monkeypatch.setattr(files, "ask_where", lambda *_: tmp_path / "урок.pdf")
+    driver.window.files.export_handout()
+    qtbot.waitUntil(lambda: driver.document.jobs.is_idle, timeout=120_000)
+    assert len(re.findall(rb"/Type /Page\b", (tmp_path / "урок.pdf").read_bytes())) == 3
+
+
+def test_slides_of_an_unsaved_lesson_are_cancelled_refused_or_exported(
+    driver, qtbot, tmp_path, monkeypatch
+):
+    folder, data, jobs = tmp_path / "slides", tmp_path / "tea.txt", driver.document.jobs
+    folder.mkdir()
+    data.write_text("hot tea\n" * 40_000)  # too large to be copied into the lesson
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(folder))
+    driver.open(data, "batch")
+    driver.window.lessons.add_step()
+
+    def export(then=lambda: None):
+        driver.window.files.export_slides()
+        then()
+        qtbot.waitUntil(lambda: jobs.is_idle, timeout=120_000)
+        return [path.name for path in folder.iterdir()]
+
+    assert export(jobs.cancel_all) == []
+    assert export() == ["lesson-01.png"]
+    assert QImage(folder / "lesson-01.png").size().toTuple() == (1920, 1080)
+    (folder / "lesson-01.png").write_text("mine")
+    monkeypatch.setattr(files, "confirm", lambda *_: False)
+    export()
+    assert (folder / "lesson-01.png").read_text() == "mine"
+    (folder / "lesson-01.png").unlink()
+    data.unlink()
+    refusals = []
+    driver.document.problem_changed.connect(lambda: refusals.append(driver.document.problem))
+    assert export() == []
+    assert any(re.search("not exported.*tea.txt", one.message) for one in refusals if one)
+
+
+def test_the_settings_on_show_become_the_mistake(driver, tmp_path):
+    panel, document = driver.window.lessons, driver.document
+    driver.open(SAMPLES / "cafe.txt", "batch")
+    document.change(max_length=9)
+    driver.settle()
+    panel.add_step()
+    driver.click(panel.editor.take_mistake)
+    assert panel.step.mistake is None
+    assert "First change them" in document.problem.message
+    for wrong in ({"max_length": 3}, {"max_length": None, "pad_side": "left"}):
+        document.change(**wrong)
+        driver.click(panel.editor.take_mistake)
+        assert (panel.step.mistake.changes, document.recipe) == (wrong, panel.step.recipe)
+    page = panel.step
+    panel.mistake.click()
+    driver.click(panel.editor.retake)
+    assert panel.step == page
+    save_lesson(tmp_path / "lesson.lesson", panel.lesson)
+    assert read_lesson(tmp_path / "lesson.lesson") == panel.lesson
+    driver.click(panel.editor.remove_mistake)
+    assert panel.step.mistake is None
+    driver.click(panel.editor.undo)
+    assert panel.step == page
 
 
 def test_a_larger_size_is_the_same_page(tmp_path):

@@ -12,6 +12,7 @@ from batchlens.core.errors import InputError
 from batchlens.core.recipe import Recipe
 from batchlens.export.files import FORMATS, export_file
 from batchlens.gui.dialogs import ask_where, confirm, may_discard
+from batchlens.gui.handout_process import export_lesson, slide_file
 from batchlens.gui.panels.lesson_panel import LessonPanel
 from batchlens.gui.pictures import save_picture
 from batchlens.gui.preferences import Preferences
@@ -153,6 +154,22 @@ class Files(QObject):
                 activity=f"Exporting {path.name}",
             )
 
+    def export_handout(self) -> None:
+        lesson = self._lessons.lesson_as_shown
+        formats = {".pdf": "PDF handout"}
+        if path := ask_where(self._window, "Export lesson", formats, lesson.name, self._folder()):
+            self._export_lesson(lesson, path)
+
+    def export_slides(self) -> None:
+        lesson = self._lessons.lesson_as_shown
+        chosen = QFileDialog.getExistingDirectory(self._window, "Export slides to", self._folder())
+        if not chosen:
+            return
+        slides = (slide_file(Path(chosen), lesson, index) for index in range(len(lesson.steps)))
+        taken = ", ".join(slide.name for slide in slides if os.path.lexists(slide))
+        if not taken or confirm(self._window, f"Replace {taken}?", "Replace", "Cancel"):
+            self._export_lesson(lesson, Path(chosen))
+
     def save_picture(self, widget: QWidget) -> None:
         if path := self._ask_where("Save picture", {".png": "PNG picture", ".svg": "SVG drawing"}):
             try:
@@ -184,6 +201,14 @@ class Files(QObject):
         else:
             return True
         return may_discard(self._window, what, save)
+
+    def _export_lesson(self, lesson: Lesson, path: Path) -> None:
+        self._document.jobs.run(
+            path,
+            partial(export_lesson, lesson, path),
+            lambda _: self.told.emit(f"Exported {path}"),
+            activity=f"Exporting {path.name}",
+        )
 
     def _may_download(self, holder: str, recipes: list[Recipe], allowed: object) -> bool:
         if names := names_to_download(recipes, allowed):

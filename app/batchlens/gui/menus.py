@@ -145,9 +145,12 @@ class Menus(QObject):
         lessons.changed.connect(lambda: switch.setEnabled(lessons.is_active))
         menu.addSeparator()
         self._add(menu, "&Add This View as a Page", lessons.add_step, "Ctrl+L", self._is_open)
-        self._add(
-            menu, "Save &Lesson As…", partial(lessons.save, True), "", lambda: lessons.is_active
-        )
+        for text, act in (
+            ("Save &Lesson As…", partial(lessons.save, True)),
+            ("Export as P&DF…", window.files.export_handout),
+            ("&Export as Slides…", window.files.export_slides),
+        ):
+            self._add(menu, text, act, "", lambda: lessons.is_active)
 
     def _help(self, menu: QMenu) -> None:
         window = self._window

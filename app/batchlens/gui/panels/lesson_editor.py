@@ -22,9 +22,12 @@ class LessonEditor(QWidget):
         self.text = named(QLineEdit(placeholderText="What this page shows"), "Page text")
         self.mistake_name = named(QLineEdit(placeholderText="Its name"), "Mistake name")
         self.mistake_text = named(QLineEdit(placeholderText="What goes wrong"), "Mistake text")
-        self._mistake = holder(
-            row(label("Mistake", muted=True), self.mistake_name, self.mistake_text)
-        )
+        self.take_mistake = QPushButton("Set as mistake")
+        self.take_mistake.setToolTip("Make the settings on show this page's mistake")
+        self.remove_mistake = QPushButton("Remove mistake")
+        words = row(label("Mistake", muted=True), self.mistake_name, self.mistake_text)
+        words.addWidget(self.remove_mistake)
+        self._mistake = holder(words)
         self.pages = named(QListWidget(), "Pages")
         self.pages.setDragDropMode(QAbstractItemView.DragDropMode.InternalMove)
         self.pages.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -49,7 +52,7 @@ class LessonEditor(QWidget):
             self.undo,
             self.save,
         )
-        text = row(label("Page", muted=True), self.text)
+        text = row(label("Page", muted=True), self.text, self.take_mistake)
         self.setLayout(row(self.pages, column(text, self._mistake, buttons)))
         self._lines = lines = (self.title, self.text, self.mistake_name, self.mistake_text)
         for line in lines:
@@ -65,6 +68,9 @@ class LessonEditor(QWidget):
             if line.text() != text:
                 line.setText(text)
         self._mistake.setVisible(step.mistake is not None)
+        # A scene's mistake is in its code.
+        for button in (self.take_mistake, self.remove_mistake):
+            button.setVisible(step.scene is None)
         with QSignalBlocker(self.pages):
             while self.pages.count() > len(lesson.steps):
                 self.pages.takeItem(0)

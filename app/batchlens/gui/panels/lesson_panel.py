@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QCheckBox, QFileDialog, QFrame
 
 from batchlens.core.errors import InputError
 from batchlens.core.finding import Place
-from batchlens.core.recipe import Recipe
+from batchlens.core.recipe import SETTINGS, Recipe
 from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.gui.dialogs import ask_where, may_discard
 from batchlens.gui.panels.lesson_editor import LessonEditor
@@ -84,6 +84,8 @@ class LessonPanel(QFrame):
         self.editor.undo.clicked.connect(self._undo_edit)
         self.editor.add.clicked.connect(self.add_step)
         self.editor.retake.clicked.connect(self._retake_step)
+        self.editor.take_mistake.clicked.connect(self._take_mistake)
+        self.editor.remove_mistake.clicked.connect(lambda: self._set_mistake(None))
         self.editor.remove.clicked.connect(self._remove_step)
         self.editor.save.clicked.connect(lambda: self.save(asks_where=True))
         document.recipe_changed.connect(self._refresh)
@@ -180,7 +182,7 @@ class LessonPanel(QFrame):
         path = path or ask_where(self, "Save lesson", {LESSON_SUFFIX: "Lesson"}, self.lesson.name)
         if path is None:
             return False
-        lesson = self._with_own_file(self.lesson)
+        lesson = self.lesson_as_shown
         try:
             # A lesson may take the place of a lesson, its own above all.
             inputs = [*lesson_inputs(self.lesson), *self._document.inputs()]
@@ -197,8 +199,11 @@ class LessonPanel(QFrame):
         self._refresh()
         return True
 
-    def _with_own_file(self, lesson: Lesson) -> Lesson:
-        """The lesson as it is shown, with the user's file in place of the sample."""
+    @property
+    def lesson_as_shown(self) -> Lesson:
+        """With the user's file in place of the sample."""
+        lesson = self.lesson
+        assert lesson is not None
         if not self.shows_own_file:
             return lesson
         source, own = str(self._document.source), self._document.recipe
@@ -386,11 +391,35 @@ class LessonPanel(QFrame):
 
     def _retake_step(self) -> None:
         self._remember()
-        old, new = self.step, self._capture(self.step.text)
+        old = self.step
+        new = replace(self._capture(old.text), scene=old.scene)
         if old.scene:
-            new = replace(new, scene=old.scene, mistake=old.mistake)
+            new = replace(new, mistake=None)
+        # An exercise's mistake goes with its exercise.
+        if old.mistake and (old.scene or new.mistake or "mistake" not in old.mistake.changes):
+            new = replace(new, mistake=old.mistake)
+            if old.mistake.is_made_in(new.recipe):
+                right = {name: old.recipe.value(name) for name in old.mistake.changes}
+                new = replace(new, recipe=new.recipe.changed(**right))
         self._replace_steps(1, new)
         self._refresh()
+
+    def _take_mistake(self) -> None:
+        """The mistake is whatever differs between the settings on show and the page's."""
+        step, shown = self.step, self._document.recipe
+        right = step.recipe_for(shown) if self.shows_own_file else step.recipe
+        changes = {n: shown.value(n) for n in SETTINGS if shown.value(n) != right.value(n)}
+        if changes:
+            old = step.mistake or Mistake(", ".join(changes).replace("_", " "), {})
+            self._set_mistake(replace(old, changes=changes, finding=None))
+        else:
+            advice = "These are the page's own settings. First change them to the wrong ones."
+            self._document.set_problem(Problem(advice, is_error=False))
+
+    def _set_mistake(self, mistake: Mistake | None) -> None:
+        self._remember()
+        self._replace_steps(1, replace(self.step, mistake=mistake))
+        self._go_to(self.index)
 
     def _remove_step(self) -> None:
         self._remember()

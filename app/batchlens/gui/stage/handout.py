@@ -7,6 +7,7 @@ from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSize, QSizeF
 from PySide6.QtGui import QPageSize, QPainter, QPdfWriter
 
 from batchlens.core.errors import InputError
+from batchlens.gui.handout_process import slide_file
 from batchlens.gui.pictures import save_painting
 from batchlens.gui.stage.slide import Slide
 from batchlens.readers.stored.saving import saving
@@ -26,7 +27,7 @@ def save_slides(slides: Sequence[Slide], path: Path, size: QSize) -> None:
         except OSError as error:
             raise InputError(f"Cannot make the folder {path}: {error.strerror}.") from error
         for slide in slides:
-            save_slides([slide], path / f"{slide.lesson.name}-{slide.index + 1:02}.png", size)
+            save_slides([slide], slide_file(path, slide.lesson, slide.index), size)
     else:
         page = QRectF(0, 0, size.width(), size.height())
         save_painting(lambda painter: slides[0].paint(painter, page), size, path)
