@@ -16,7 +16,7 @@ from batchlens.gui.preferences import Preferences
 from batchlens.gui.runtime import start_application
 from batchlens_resources import MANUAL, SAMPLES
 
-_FOLDERS = (MANUAL / "pictures", Path(__file__).parents[1] / "resources" / "screenshots")
+_PICTURES = MANUAL / "pictures"
 _SIZE = (1360, 780)
 _QUIET_SECONDS = 0.6
 _WORDS = 30
@@ -78,9 +78,8 @@ def take_pictures(scratch: Path) -> None:
     def save(name: str) -> None:
         settle()
         picture = window.grab()
-        for folder in _FOLDERS:
-            if not picture.save(str(folder / name)):
-                raise OSError(f"Cannot write {folder / name}")
+        if not picture.save(str(_PICTURES / name)):
+            raise OSError(f"Cannot write {_PICTURES / name}")
 
     # A relative path, because the window shows it.
     with contextlib.chdir(SAMPLES):
