@@ -20,7 +20,12 @@ from batchlens_resources import SAMPLES
 pytestmark = pytest.mark.bundle
 
 BUILT = Path(__file__).parents[2] / "dist" / "batchlens"
-SAMPLE_OF_KIND = {"text": "reviews.txt", "series": "sensors.csv", "batches": "never-stops.json"}
+SAMPLE_OF_KIND = {
+    "tabular": "seeds.csv",
+    "text": "reviews.txt",
+    "series": "sensors.csv",
+    "batches": "never-stops.json",
+}
 # For the views that only some data has.
 OPENED_FOR = {
     "chat": ("chats.jsonl", "--tokenizer", "chat-tokenizer"),
