@@ -1,7 +1,10 @@
 """For torchrun. Only rank 0 checks, so anything that waited for rank 1 would hang."""
 
 import os
+import sys
 from pathlib import Path
+
+import torch
 
 import batchlens
 from tests.libraries.finetuning.tiny_trainers import conversations, of_trl
@@ -12,3 +15,7 @@ if __name__ == "__main__":
     if os.environ["RANK"] == "0":
         Path("report.txt").write_text(str(batchlens.check(trainer)), "utf-8")
     trainer.train()
+    # A thread of gloo that outlives the interpreter's shutdown can abort the process.
+    torch.distributed.barrier()
+    sys.stdout.flush()
+    os._exit(0)

@@ -103,3 +103,7 @@ def main(folder):
 
 if __name__ == "__main__":
     main(Path(sys.argv[1]))
+    # A thread of gloo that outlives the interpreter's shutdown can abort the process.
+    torch.distributed.barrier()
+    sys.stdout.flush()
+    os._exit(0)
