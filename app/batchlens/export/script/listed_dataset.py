@@ -5,7 +5,7 @@ from batchlens.core.text.classes import IGNORED_TARGET
 from batchlens.core.text.feed import TextFeed
 from batchlens.export.script.draft import Code
 
-_WRAPPED = """
+WRAPPED = """
 # End to end, and cut wherever a row is full.
 packs, room = [], 0
 for example in examples:
@@ -17,7 +17,7 @@ for example in examples:
         piece = {name: values[done : done + room] for name, values in example.items()}
         packs[-1].append(piece)
         done, room = done + len(piece["input_ids"]), room - len(piece["input_ids"])"""
-_BEST_FIT = """
+BEST_FIT = """
 # Longest first, each into the fullest row that has room for it.
 packs, rooms = [], []
 examples = [example for example in examples if example["input_ids"]]
@@ -85,7 +85,7 @@ def _packing(feed: TextFeed, has_labels: bool) -> Code:
         f'        row["labels"] += [{IGNORED_TARGET}, *piece["labels"][1:]]',
     ]
     return [
-        _WRAPPED if feed.recipe.padding.pack == "wrapped" else _BEST_FIT,
+        WRAPPED if feed.recipe.padding.pack == "wrapped" else BEST_FIT,
         "def joined(pack):",
         '    row = {name: [] for name in [*pack[0], "position_ids"]}',
         "    for piece in pack:",

@@ -6,7 +6,7 @@ from batchlens.core.text.classes import IGNORED_TARGET
 from batchlens.core.text.feed import TextFeed
 from batchlens.core.text.id_feed import IdFeed
 from batchlens.export.script.draft import Code, Draft
-from batchlens.export.script.listed_dataset import _BEST_FIT, _WRAPPED
+from batchlens.export.script.listed_dataset import BEST_FIT, WRAPPED
 from batchlens.export.script.literals import literal, path_literal
 from batchlens.readers.formats.stored_tables import reader_of
 
@@ -112,7 +112,7 @@ def _packing(feed: TextFeed, fillers: dict[str, int]) -> Code:
     labels = [name for name, filler in fillers.items() if filler == IGNORED_TARGET]
     return [
         "examples = [dataset[index] for index in range(len(dataset))]",
-        _WRAPPED if feed.recipe.padding.pack == "wrapped" else _BEST_FIT,
+        WRAPPED if feed.recipe.padding.pack == "wrapped" else BEST_FIT,
         "def joined(pack):",
         "    for piece in pack:",
         '        piece["position_ids"] = range(len(piece["input_ids"]))',
