@@ -4,6 +4,7 @@ import gzip
 import itertools
 import json
 import random
+import re
 import runpy
 import subprocess
 import sys
@@ -220,8 +221,9 @@ def test_second_pass_is_the_next_epoch(tmp_path):
 
 def test_runs_as_a_short_program_without_batchlens(tmp_path):
     script, _ = compare(written(tmp_path / "data" / "a.txt", "one two\nthree\n"), tmp_path)
-    # A long path takes two more lines.
-    assert len([line for line in script.read_text().splitlines() if line]) <= 50 + 2
+    # Only a long temporary path is wrapped over three lines.
+    text = re.sub(r"Path\(\n +(.*)\n\)", r"Path(\1)", script.read_text())
+    assert len([line for line in text.splitlines() if line]) <= 50
     barred = "import runpy, sys; sys.modules['batchlens'] = None; "
     run = barred + "runpy.run_path(sys.argv[1], run_name='__main__')"
     printed = subprocess.check_output([sys.executable, "-c", run, script], cwd=tmp_path, text=True)
