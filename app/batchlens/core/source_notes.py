@@ -20,6 +20,8 @@ class SkippedLines:
     lines: Ints
     # What the first of them held.
     texts: tuple[str, ...] = ()
+    # In a folder of tables, the file of each line.
+    files: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,7 @@ class UnreadableCells:
     lines: Ints
     # What the first of them held.
     texts: tuple[str, ...]
+    files: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -81,6 +81,8 @@ class TimeLayout:
     rewrites: tuple[Rewrite, ...] = ()
     # For a year and a week, how the weeks are numbered.
     weeks: Weeks | None = None
+    # The time zone that a stored column of times names, such as "Europe/Oslo".
+    zone: str | None = None
 
     @property
     def all_columns(self) -> tuple[str, ...]:
