@@ -55,3 +55,6 @@ def chats(bench):
     row, codes, rows = race(ours, peer, "apply_chat_template, in batches", rounds=1)
     assert np.array_equal(codes, np.fromiter(itertools.chain.from_iterable(rows), np.uint32))
     return row
+
+
+JOBS = [chats]

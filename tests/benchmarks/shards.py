@@ -25,3 +25,6 @@ def shard(bench):
     huge.unlink()
     assert shape == tiny_shape
     return row | {"memory_ratio": memory / tiny_memory}
+
+
+JOBS = [shard]

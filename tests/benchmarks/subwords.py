@@ -45,3 +45,6 @@ def subwords_wordpiece(bench):
 
 def subwords_unigram(bench):
     return _against_the_library(bench, "google-t5/t5-small")
+
+
+JOBS = [subwords, subwords_wordpiece, subwords_unigram]

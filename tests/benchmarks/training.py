@@ -89,3 +89,6 @@ def record(bench):
     with np.load(theirs / f"{len(batches) - 1}.npz") as expected:
         assert all(np.array_equal(last[name], expected[name]) for name in expected)
     return row
+
+
+JOBS = [epoch, check, record]
