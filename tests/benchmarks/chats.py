@@ -15,12 +15,13 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _AT_ONCE = 2000
 
 
-def _chat_file(bench, count):
-    """One to three exchanges in each chat, and a system prompt in every third."""
+def _chat_file(bench, count, most_exchanges):
+    """A system prompt in every third chat."""
     lines = itertools.cycle(inputs.corpus(bench, bench.sized(300_000)).read_text().splitlines())
-    path = bench.folder / "chats.jsonl"
+    path = bench.folder / f"chats-{count}.jsonl"
+    lengths = np.random.default_rng(1).integers(1, most_exchanges + 1, count)
     with path.open("w") as file:
-        for number, exchanges in enumerate(np.random.default_rng(1).integers(1, 4, count)):
+        for number, exchanges in enumerate(lengths):
             messages = [{"role": "system", "content": next(lines)}] if number % 3 == 0 else []
             for _ in range(exchanges):
                 messages.append({"role": "user", "content": f"{next(lines)}?"})
@@ -30,13 +31,8 @@ def _chat_file(bench, count):
     return path
 
 
-def chats(bench):
-    require("transformers")
-    from transformers import AutoTokenizer
-
-    path = _chat_file(bench, bench.sized(100_000))
-    tokenizer = AutoTokenizer.from_pretrained(MODEL)
-    subwords = load_subwords(tokenizer)
+def _against_the_library(path, tokenizer):
+    subwords, backend = load_subwords(tokenizer), tokenizer.backend_tokenizer
 
     def ours():
         feed = Opener(path, subwords).open(Recipe())
@@ -49,12 +45,24 @@ def chats(bench):
         with path.open() as file:
             while lines := list(itertools.islice(file, _AT_ONCE)):
                 some = [json.loads(line)["messages"] for line in lines]
-                ids += tokenizer.apply_chat_template(some, return_dict=False)
+                texts = tokenizer.apply_chat_template(some, tokenize=False)
+                encoded = backend.encode_batch_fast(texts, add_special_tokens=False)
+                ids += [one.ids for one in encoded]
         return ids
 
-    row, codes, rows = race(ours, peer, "apply_chat_template, in batches", rounds=1)
+    row, codes, rows = race(ours, peer, "apply_chat_template and encode_batch_fast", rounds=1)
     assert np.array_equal(codes, np.fromiter(itertools.chain.from_iterable(rows), np.uint32))
     return row
+
+
+def chats(bench):
+    require("transformers")
+    from transformers import AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(MODEL)
+    for kind, count, most_exchanges in (("short chats", 100_000, 3), ("long chats", 5000, 40)):
+        path = _chat_file(bench, bench.sized(count), most_exchanges)
+        yield {"input": kind, **_against_the_library(path, tokenizer)}
 
 
 JOBS = [chats]

@@ -1,9 +1,13 @@
 """What runs beside a training loop: loading, checking and recording batches."""
 
 import itertools
+import tempfile
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import torch
+from safetensors.numpy import save_file
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import DataLoader
 
@@ -22,22 +26,35 @@ def encoded_rows(path):
 
 def epoch(bench):
     path = inputs.corpus(bench, bench.sized(200_000))
+    rows = list(map(torch.tensor, encoded_rows(path)))
+    table, lengths = pad_sequence(rows, batch_first=True), np.array(list(map(len, rows)))
 
-    def collate(rows):
-        ids = pad_sequence(rows, batch_first=True)
+    def with_mask(ids):
         return {"input_ids": ids, "attention_mask": (ids != 0).long()}
 
-    ours = batchlens.load(path).loader()
-    peer = DataLoader(list(map(torch.tensor, encoded_rows(path))), 32, collate_fn=collate)
-    row, _, _ = race(
-        lambda: sum(1 for _ in ours),
-        lambda: sum(1 for _ in peer),
-        "DataLoader with pad_sequence",
-        7,
-    )
-    for one, other in zip(ours, peer, strict=True):
-        assert all(torch.equal(one[name], other[name]) for name in other)
-    return row
+    def sliced(size):
+        widths = np.maximum.reduceat(lengths, np.arange(0, len(rows), size)).tolist()
+        for batch, width in zip(table.split(size), widths, strict=True):
+            yield with_mask(batch[:, :width].contiguous())
+
+    def loaded(size):
+        return DataLoader(rows, size, collate_fn=lambda some: with_mask(pad_sequence(some, True)))
+
+    peers = {"slices of one padded tensor": sliced, "DataLoader with pad_sequence": loaded}
+    for size, (name, peer) in itertools.product((32, 512), peers.items()):
+        ours = batchlens.load(path, batch_size=size).loader()
+        row, _, _ = race(partial(_count, ours), partial(_count_of, peer, size), name, rounds=7)
+        for one, other in zip(ours, peer(size), strict=True):
+            assert all(torch.equal(one[field], other[field]) for field in other)
+        yield {"input": f"batches of {size}", **row}
+
+
+def _count(batches):
+    return sum(1 for _ in batches)
+
+
+def _count_of(make_batches, size):
+    return _count(make_batches(size))
 
 
 def check(bench):
@@ -67,27 +84,32 @@ def check(bench):
 
 
 def record(bench):
-    batches = list(
-        batchlens.load(inputs.corpus(bench, bench.sized(16_000)), max_length=256).loader()
-    )
-    folders = (bench.folder / f"run{number}" for number in itertools.count())
+    path = inputs.corpus(bench, bench.sized(16_000))
+    short = list(batchlens.load(path).loader())
+    wide = batchlens.load(path, max_length=2048, pad_to="max-length", first_rows=3200).loader()
+    peers = {"safetensors": save_file, "np.savez": lambda arrays, to: np.savez(to, **arrays)}
+    sources = {"32 x 32": short, "32 x 2048": list(wide)}
+    for (kind, batches), (name, save) in itertools.product(sources.items(), peers.items()):
+        with tempfile.TemporaryDirectory(dir=bench.folder) as folder:
+            yield {"input": kind, **_recording_against(Path(folder), batches, name, save)}
+
+
+def _recording_against(parent, batches, peer_name, save):
+    folders = (parent / f"run{number}" for number in itertools.count())
 
     def recorded():
         folder = next(folders)
-        for _ in batchlens.record(batches, folder, first=len(batches)):
-            pass
+        _count(batchlens.record(batches, folder, first=len(batches), max_bytes=10**9))
         return folder
 
     def saved():
         (folder := next(folders)).mkdir()
         for number, batch in enumerate(batches):
-            np.savez(folder / f"{number}.npz", **{name: t.numpy() for name, t in batch.items()})
-        return folder
+            save({name: tensor.numpy() for name, tensor in batch.items()}, folder / str(number))
 
-    row, ours, theirs = race(recorded, saved, "a bare np.savez", rounds=5)
+    row, ours, _ = race(recorded, saved, f"a bare {peer_name}", rounds=5)
     last = open_feed(ours, Recipe()).batch(len(batches) - 1).arrays()
-    with np.load(theirs / f"{len(batches) - 1}.npz") as expected:
-        assert all(np.array_equal(last[name], expected[name]) for name in expected)
+    assert all(np.array_equal(last[name], tensor) for name, tensor in batches[-1].items())
     return row
 
 
