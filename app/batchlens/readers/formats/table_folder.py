@@ -90,9 +90,8 @@ def _chunks(
                     *(pl.col(theirs).alias(ours) for ours, theirs in own.items()),
                     *(pl.lit(name).alias(column) for column in added),
                 )
-                yield replace(
-                    chunk, cells=cells, share_done=(done + size * chunk.share_done) / total
-                )
+                share = (done + size * chunk.share_done) / total
+                yield replace(chunk, cells=cells, share_done=share, file=name)
         done += size
 
 

@@ -226,7 +226,7 @@ def _series_names(cells: pl.DataFrame, lines: Ints) -> tuple[str, ...]:
 
 
 def _unreadable(rows: SeriesCollector, last_line: int) -> tuple[UnreadableCells, ...]:
-    entries = list(rows.unreadable.entries(last_line))
+    entries = [entry[:3] for entry in rows.unreadable.entries(last_line)]
     if not entries:
         return ()
     lines = np.concatenate([some for _, some, _ in entries])

@@ -133,7 +133,7 @@ class SeriesCollector:
 
     def _refuse_heavy_losses(self) -> None:
         """Skipping a few rows is tidying. Skipping many would hide that the layout is wrong."""
-        for reason, lines, texts in self.skipped.entries(np.inf):
+        for reason, lines, texts, _ in self.skipped.entries(np.inf):
             if reason in _TOO_MANY and len(lines) > max(_TOO_MANY[reason][0], 0.2 * self.count):
                 _, advice, remedies = _TOO_MANY[reason]
                 raise InputError(
@@ -167,6 +167,7 @@ class SeriesCollector:
 
     def _add(self, chunk: Chunk) -> None:
         self.skipped.add_skipped(chunk)
+        self.unreadable.file = chunk.file
         cells, lines = chunk.cells, chunk.lines
         if self.time:
             timed = self.time.read(cells)

@@ -30,6 +30,8 @@ class Chunk:
     lines: Ints
     share_done: float
     skipped: Sequence[SkippedLines] = ()
+    # In a folder of tables, the file that the lines are of.
+    file: str = ""
 
 
 @dataclass(frozen=True)
@@ -135,29 +137,42 @@ def row_texts(cells: pl.DataFrame) -> pl.Series:
 class LineTally:
     """Lines noted under a key, with the text of the first of them."""
 
+    # The file of the lines that are added now, in a folder of tables.
+    file: str = ""
+    _files: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     _lines: dict[str, list[Ints]] = field(default_factory=lambda: defaultdict(list))
     _texts: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
-    def add(self, key: str, lines: Ints, texts: Sequence[str] | pl.Series = ()) -> None:
+    def add(
+        self,
+        key: str,
+        lines: Ints,
+        texts: Sequence[str] | pl.Series = (),
+        files: Sequence[str] = (),
+    ) -> None:
         if len(lines):
             # Texts line up with the first lines, so they end at the first line that has none.
             if len(self._texts[key]) == self.lines(key):
                 self._texts[key].extend(texts[: KEPT_TEXTS - len(self._texts[key])])
             self._lines[key].append(lines)
+            if self.file:
+                self._files[key] += files or [self.file] * len(lines)
 
     def add_skipped(self, chunk: Chunk) -> None:
+        self.file = chunk.file
         for entry in chunk.skipped:
             self.add(entry.reason, entry.lines, entry.texts)
 
     def lines(self, key: str) -> int:
         return sum(map(len, self._lines.get(key, ())))
 
-    def entries(self, last_line: float) -> Iterator[tuple[str, Ints, tuple[str, ...]]]:
+    def entries(self, last_line: float) -> Iterator[tuple[str, Ints, tuple[str, ...], list[str]]]:
         for key, parts in self._lines.items():
             lines = np.concatenate(parts)
             kept = lines <= last_line
             if kept.any():
-                yield key, lines[kept], tuple(compress(self._texts[key], kept))
+                texts, files = (compress(one[key], kept) for one in (self._texts, self._files))
+                yield key, lines[kept], tuple(texts), list(files)
 
 
 def table_notes(

@@ -44,6 +44,7 @@ class TimeReader:
             times = starts.astype("datetime64[us]").view(np.int64)
         elif first.dtype.is_temporal() and len(self.layout.columns) == 1:
             times, offsets = _stored_times(first)
+            self.layout = replace(self.layout, zone=getattr(first.dtype, "time_zone", None))
         else:
             times, offsets = self._read_texts(time_texts(cells, self.layout))
         for name, seconds in self.layout.added:

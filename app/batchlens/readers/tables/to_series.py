@@ -74,7 +74,10 @@ class _Columns:
 
     def drop_untimed(self, untimed: Bools, rows: SeriesCollector) -> None:
         if untimed.any():
-            rows.skipped.add(NO_TIME_REASON, self.lines[untimed])
+            files = self.labels.get(rows.table.file_column or "", pl.Series([""] * len(untimed)))
+            rows.skipped.add(
+                NO_TIME_REASON, self.lines[untimed], (), files.filter(untimed).to_list()
+            )
             self.keep(~untimed)
 
 
