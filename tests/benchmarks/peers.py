@@ -31,28 +31,6 @@ def keras(path):
     }
 
 
-def pandas(path, span=25):
-    import numpy as np
-    import pandas as pd
-
-    table = pd.read_csv(
-        path, parse_dates=["time"], date_format="%Y-%m-%d %H:%M:%S", index_col="time"
-    )
-    if not table.index.is_monotonic_increasing:
-        table = table.sort_index()
-    steps = np.diff(table.index.to_numpy())
-    breaks = np.append(0, np.cumsum(steps != np.median(steps)))
-    holes = np.append(0, np.cumsum(table.isna().any(axis=1).to_numpy()))
-    kept = (breaks[span - 1 :] == breaks[: 1 - span]) & (holes[span:] == holes[:-span])
-    return {
-        "rows": len(table),
-        "windows": {"candidates": len(kept), "kept": int(kept.sum())},
-        "columns": {
-            name: {"missing": int(c.isna().sum()), "mean": c.mean()} for name, c in table.items()
-        },
-    }
-
-
 def first_picture(path):
     """Not a peer: the real command, which exits as soon as its grid has been drawn."""
     import os

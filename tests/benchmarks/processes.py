@@ -17,9 +17,11 @@ def agrees(peer, ours):
 
 
 def describe_against(peer, peer_name, path, *options):
+    """`peer` is a function of peers.py, or the words that start another program."""
+    words = (PEERS, peer, path) if isinstance(peer, str) else peer
     row, (ours, memory), (theirs, _) = race(
         lambda: python("-m", "batchlens", "describe", path, *options, "--json"),
-        lambda: python(PEERS, peer, path),
+        lambda: python(*words),
         peer_name,
         rounds=3,
     )
@@ -38,12 +40,6 @@ def corpus_keras(bench):
     return describe_against(
         "keras", "Keras TextVectorization", inputs.corpus(bench, bench.sized(10**6))
     )
-
-
-def csv(bench):
-    require("pandas")
-    path = inputs.sensors(bench, bench.sized(5_000_000))
-    return describe_against("pandas", "pandas", path, "--window", 24, "--horizon", 1)
 
 
 def against_importing_torch(*words):
@@ -66,3 +62,6 @@ def start_render(bench):
     )
     assert picture.stat().st_size > 20_000
     return row
+
+
+JOBS = [corpus, corpus_keras, start_window, start_render]
