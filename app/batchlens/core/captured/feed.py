@@ -1,11 +1,12 @@
 """Batches that someone else built: opened from a file, recorded, or passed in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 from batchlens.core.batch import Batch
 from batchlens.core.captured.interpretation import Interpretation, take_sample
+from batchlens.core.captured.item_runs import ItemRun
 from batchlens.core.captured.sources import Sampling
 from batchlens.core.feed import Feed
 from batchlens.core.lexicon import Lexicon, SpecialIds
@@ -36,14 +37,17 @@ class CapturedFeed(Feed):
         titles: Sequence[str] | None = None,
         notes: Sequence[str] = (),
         defaults: Mapping[str, object] | None = None,
+        in_runs: Callable[[], Iterable[Batch | ItemRun]] | None = None,
     ) -> None:
         """`batches` and `held_out` are as `to_batch` makes them, and may be read lazily.
 
         Batches with equal `passes` belong to one pass over the data. `ranks` gives each batch's,
         where all the ranks of a run are there. `titles` name each batch, `notes` extend the trail,
-        and `defaults` are facts that hold unless the recipe sets them.
+        and `defaults` are facts that hold unless the recipe sets them. `in_runs` gives all of
+        `batches` in order, with like items joined.
         """
         self.batches, self.held_out = batches, held_out
+        self.in_runs = in_runs or (lambda: batches)
         self.held_out_sampling = held_out_sampling or Sampling()
         self.recipe = recipe
         self.sampling = sampling or Sampling()
