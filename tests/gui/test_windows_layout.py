@@ -1,6 +1,10 @@
-"""How the Windows view shares its width between the plot, the stack and the table of values."""
+"""How the Windows view shares its room and its time axis among the plot, the stack and the rest."""
 
+import numpy as np
 import pytest
+
+from batchlens.gui.views.parts.window_stack import target_colour
+from tests.gui.plots import drag, point_of
 
 
 @pytest.fixture
@@ -28,9 +32,63 @@ def test_a_scaler_opens_the_values_until_they_are_closed(driver, steps):
     assert not view.table.isVisible()
 
 
-@pytest.mark.parametrize(("window", "is_shared"), [(96, True), (4, False)])
-def test_the_stack_leaves_the_axis_only_to_show_numbers(driver, steps, window, is_shared):
+def assert_stack_is_under_its_rows(driver, view):
+    rows, line = view.plot.grip, round(view.stack.box_of(view.item).top()) + 1
+    is_target = (driver.pixels(view.stack)[line] == target_colour().getRgb()[:3]).all(axis=-1)
+    assert np.flatnonzero(is_target).mean() == pytest.approx(
+        point_of(view.plot, rows[1] - 1).x(), abs=2
+    )
+
+
+@pytest.mark.parametrize("window", [4, 24, 96])
+def test_the_stack_stays_on_the_axis_of_the_plot(driver, steps, window):
     view = driver.open(steps, "windows", window=window)
-    assert (view.stack.viewport.right == view.plot.viewport.right) == is_shared
-    driver.click(view.bar.zoom)
-    assert view.stack.viewport.right == view.plot.viewport.right
+    assert np.ptp(view.plot.range) < max(2.1 * window, 40)
+    for act in (
+        lambda: view.go_to(200),
+        view.bar.all.click,
+        view.bar.zoom.click,
+        view.bar.zoom.click,
+    ):
+        act()
+        driver.settle()
+        assert_stack_is_under_its_rows(driver, view)
+    assert np.ptp(view.plot.range) == pytest.approx(1.1 * (window + 1))
+
+
+def test_the_zoom_follows_the_window_until_the_user_zooms(driver, steps):
+    view = driver.open(steps, "windows", window=4)
+    driver.document.change(window=100)
+    driver.settle()
+    assert np.ptp(view.plot.range) > 101
+    driver.click(view.bar.all)
+    driver.document.change(window=4)
+    driver.settle()
+    assert view.plot.range == view.plot.full_range
+
+
+def test_the_overview_moves_the_plot_and_the_window(driver, qtbot, steps):
+    view = driver.open(steps, "windows", window=4, split="0.8,0.2")
+    overview, span = view.overview, np.ptp(view.plot.range)
+    drag(qtbot, overview.canvas, *(point_of(overview, row).toPoint() for row in (10, 210)))
+    driver.settle()
+    assert view.plot.range == pytest.approx((200, 200 + span), abs=2)
+    assert view.item == pytest.approx(200 + span / 2, abs=4)
+    driver.click(overview.canvas, point_of(overview, 360).toPoint())
+    assert driver.document.recipe.splitting.part == "test"
+    assert view.plot.grip[0] == pytest.approx(358, abs=2)
+    assert overview.grip[0] < view.plot.grip[0] < overview.grip[1] < 400
+    assert overview.range == overview.full_range
+    assert_stack_is_under_its_rows(driver, view)
+
+
+def test_a_short_series_needs_no_overview(driver, steps):
+    view = driver.open(steps, "windows", window=4, first_rows=30)
+    assert (view.overview.isVisible(), view.plot.range) == (False, view.plot.full_range)
+
+
+def test_there_is_room_for_a_longer_series_in_the_batch(driver, tmp_path):
+    rows = [f"{name},{n},{n % 7}.5" for name, count in [("a", 20), ("b", 50)] for n in range(count)]
+    (tmp_path / "two.csv").write_text("\n".join(["unit,step,load", *rows]))
+    view = driver.open(tmp_path / "two.csv", "windows", whole_series=True)
+    assert view.plot.range == pytest.approx((-0.5, 49.5))

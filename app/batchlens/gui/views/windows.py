@@ -17,8 +17,8 @@ from batchlens.export.literal import tensor_literal
 from batchlens.gui.option_names import with_labels
 from batchlens.gui.views.parts import window_plot
 from batchlens.gui.views.parts.window_controls import WindowControls
-from batchlens.gui.views.parts.window_folds import FoldBars
 from batchlens.gui.views.parts.window_ledger import LedgerBar
+from batchlens.gui.views.parts.window_overview import FoldBars, Overview
 from batchlens.gui.views.parts.window_series import SeriesList
 from batchlens.gui.views.parts.window_stack import WindowStack
 from batchlens.gui.views.parts.window_values import ValuesTable
@@ -53,9 +53,13 @@ class WindowsView(View):
         self._wants_values: bool | None = None
         # Beside 10,000 for the figures. While it stays, so does a width that the user dragged.
         self._lists_width = 0
+        # Until the user zooms, the plot shows as much as suits the stack.
+        self._fits_windows = True
+        self._is_dragging = False
         self.bar, self.plot = WindowControls(), SeriesPlot()
         self.stack, self.table, self.ledger = WindowStack(self.plot), ValuesTable(), LedgerBar()
-        self.folds, self.series = FoldBars(self.plot), SeriesList()
+        self.overview = Overview(self.plot)
+        self.folds, self.series = FoldBars(self.overview), SeriesList()
         self.values_button = tool_button("Values", "List the exact values", self._toggle_values)
         self.values_button.setCheckable(True)
         self.controls = self.bar.buttons
@@ -67,17 +71,24 @@ class WindowsView(View):
         self.series.group_chosen.connect(self._choose_series)
         self.folds.fold_asked.connect(self._choose_fold)
         self.plot.row_clicked.connect(self._go_to_click)
-        self.plot.grip_dragged.connect(self._go_to_start)
+        self.plot.grip_dragged.connect(self._drag)
+        self.plot.grip_dropped.connect(self._drop)
+        self.plot.zoomed.connect(self._stop_fitting)
+        self.plot.box.sigResized.connect(self._fit)
+        self.overview.row_clicked.connect(self._go_into_sight)
+        self.overview.grip_dropped.connect(self._go_into_sight)
         self.stack.item_clicked.connect(self.go_to)
         self.table.chosen.connect(self._select_cell)
         self.ledger.reason_changed.connect(self._shade_reason)
-        plotted = column(self.plot, self.folds)
-        plotted.setSpacing(0)
-        figures = _split(Qt.Orientation.Vertical, (holder(plotted), 3), (self.stack, 2))
+        close_up = _split(Qt.Orientation.Vertical, (self.plot, 4), (self.stack, 3))
+        figures = column(close_up, self.overview, self.folds)
+        figures.setSpacing(0)
+        figures.insertSpacing(1, close_up.handleWidth())
         self._lists = _split(Qt.Orientation.Vertical, (self.series, 2), (self.table, 3))
         self.explanation, self._remedies = label(wrap=True), row()
         self._empty = holder(column(self.explanation, row(self._remedies, 1), margin=6))
-        self._panes = panes = _split(Qt.Orientation.Horizontal, (figures, 2), (self._lists, 1))
+        panes = _split(Qt.Orientation.Horizontal, (holder(figures), 2), (self._lists, 1))
+        self._panes = panes
         panes.setCollapsible(1, True)
         layout = column(self.bar, panes, self._empty, self.ledger, margin=6)
         layout.setStretchFactor(panes, 1)
@@ -87,6 +98,7 @@ class WindowsView(View):
     def show_feed(self) -> None:
         feed = self.feed_as(SeriesFeed)
         self._feed, self._followed, self.item = feed, None, 0
+        self.stack.show_note("")
         self.bar.show_feed(feed)
         self.ledger.show_feed(feed)
         self.series.show_feed(feed)
@@ -101,6 +113,7 @@ class WindowsView(View):
         self._show_series(min(self._group, feed.timeline.group_count - 1))
         if feed.item_count:
             self._show_item(self._selected_item() or 0)
+        self._fit()
 
     def show_selection(self) -> None:
         document = self.document
@@ -190,7 +203,6 @@ class WindowsView(View):
         self._show_lists()
         clear(self._remedies)
         if empty:
-            self.stack.show_note("")
             self.explanation.setText(with_labels(str(empty)))
             for remedy in empty.remedies:
                 change = partial(self.document.change, **remedy.changes)
@@ -199,12 +211,15 @@ class WindowsView(View):
     def _show_curves(self, curves: window_plot.Curves) -> None:
         self._curves = curves
         self._show_series(self._group)
+        self._fit()
         self._show_place()
 
     def _show_series(self, group: int) -> None:
         timeline = self._feed.timeline
         lanes = window_plot.lanes_of(self._feed, self._curves)
         keep_range = self._plotted == (timeline, group)
+        if not keep_range and not np.allclose(self.plot.range, self.plot.full_range, rtol=0):
+            self._fits_windows = True
         self._group, self._plotted = group, (timeline, group) if lanes else None
         feed = self._feed
         self.series.show_group(group)
@@ -212,13 +227,30 @@ class WindowsView(View):
             () if feed.is_latest else feed.folds, feed.folds.index(feed.split), group
         )
         self.plot.show_lanes(window_plot.axis_of(timeline, group), lanes, keep_range)
+        self.overview.show_series(self.folds.isHidden() and len(feed.items.split.names) > 1)
         self._shade()
+
+    def _fit(self) -> None:
+        if not self.plot.lanes:
+            return
+        (left, right), whole = self.stack.best_range(), self.plot.full_range
+        # Other series of the batch may be longer.
+        self.plot.box.setLimits(xMax=whole[1] if self._feed.items.shape else right)
+        self.overview.setVisible(right - left < whole[1] - whole[0] or not self.folds.isHidden())
+        if self._fits_windows:
+            self.plot.set_range(left, right)
+
+    def _stop_fitting(self) -> None:
+        self._fits_windows = False
 
     def _show_rows(self, first: int, stop: int) -> None:
         group = self._feed.timeline.group_of(first)
         if group != self._group:
             self._show_series(group)
-        self.plot.keep_in_sight(first, stop)
+            self._fit()
+        # Under the pointer, the rows must stay where they are.
+        if not self._is_dragging:
+            self.plot.keep_in_sight(first, stop)
 
     def _show_item(self, item: int) -> None:
         feed, selection, self.item = self._feed, self.document.selection, item
@@ -248,6 +280,7 @@ class WindowsView(View):
         places = sorted(p.series_rows for p in finding.places if p.series_rows) if finding else []
         if places:
             bands.append(window_plot.fault_band(Stretches(*np.array(places).T.copy()).widened()))
+        self.overview.show_shades([*bands])
         rows = feed.rows_of(self.item) if self._shows_item else None
         if rows and feed.timeline.group_of(rows.start) == self._group:
             bands += window_plot.window_bands(feed, rows.start, rows.stop)
@@ -278,6 +311,20 @@ class WindowsView(View):
             self._wanted_row = max(start, self.plot.axis.first)
             self.document.change(part=part)
 
+    def _go_into_sight(self) -> None:
+        """Where no window is kept, the plot stays so that the reason can be seen."""
+        shown, kept = self.plot.viewport, self._feed.items.ledger.kept_starts
+        if np.ptp(kept.count_before(np.array([shown.first, shown.stop]))):
+            self._go_to_click((shown.first + shown.stop) // 2)
+
+    def _drag(self, start: int) -> None:
+        self._is_dragging = True
+        self._go_to_start(start)
+
+    def _drop(self) -> None:
+        self._is_dragging = False
+        self._show_item(self.item)
+
     def _go_to_start(self, start: int) -> None:
         """The window of the plotted series that starts nearest to a row."""
         starts = self._feed.starts
@@ -303,6 +350,7 @@ class WindowsView(View):
             self.table.show_steps(range(ends[0], ends[0]))
             self.bar.number.clear()
             self.document.select(row=None, step=None)
+            self._fit()
             self._shade()
 
     def _choose_fold(self, fold: int) -> None:
@@ -316,7 +364,10 @@ class WindowsView(View):
     def _zoom_to_window(self) -> None:
         rows = self._feed.rows_of(self.item)
         self._show_rows(rows.start, rows.stop)
-        self.plot.zoom_to(rows.start, rows.stop)
+        before, self._fits_windows = self.plot.range, True
+        self._fit()
+        if self.plot.range == before:
+            self.plot.zoom_to(rows.start, rows.stop, margin=0.05)
 
 
 def _split(orientation: Qt.Orientation, *panes: tuple[QWidget, int]) -> QSplitter:

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QGraphicsSceneWheelEvent, QScrollBar, QWidget
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.basics import named, row
 from batchlens.gui.widgets.chart import style_axis
-from batchlens.gui.widgets.plot_bands import Band, BandRegion, draw_marks
+from batchlens.gui.widgets.plot_bands import Band, draw_bands
 from batchlens.gui.widgets.plot_geometry import TimeAxis, Viewport
 from batchlens.gui.widgets.plot_lanes import Lane, draw_lanes
 from batchlens.gui.widgets.plot_ruler import Ruler
@@ -38,6 +38,9 @@ class SeriesPlot(QWidget):
     grip_dragged = Signal(int)
     # `viewport` has changed, which figures under the plot follow.
     moved = Signal()
+    grip_dropped = Signal()
+    # A zoom was asked for, by any means but `set_range`.
+    zoomed = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -48,11 +51,10 @@ class SeriesPlot(QWidget):
         self.viewport = Viewport(self.axis, 0, 1, 1)
         self.box, self.ruler = _TimeBox(self), Ruler()
         self.ruler.linkToView(self.box)
-        self._regions: list[BandRegion] = []
         self._drawing = _Drawing(self)
         self._view = named(pg.GraphicsLayoutWidget(), "Plot of the series")
         self._view.setCacheMode(self._view.CacheModeFlag.CacheNone)
-        self._view.setMinimumSize(70, 70)
+        self._view.setMinimumSize(70, 40)
         self._view.addItem(self.box, 0, 0)
         self._view.addItem(self.ruler, 1, 0)
         self._view.ci.setSpacing(0)
@@ -82,7 +84,7 @@ class SeriesPlot(QWidget):
     def show_bands(self, bands: Sequence[Band], grip: tuple[int, int] | None = None) -> None:
         """Later bands lie on top. `grip` is a stretch of rows that can be dragged."""
         self.bands, self.grip = bands, grip
-        self._place_regions()
+        self._drawing.update()
 
     @property
     def range(self) -> tuple[float, float]:
@@ -107,21 +109,29 @@ class SeriesPlot(QWidget):
         self.box.setXRange(left, right, padding=0)
 
     def show_all(self) -> None:
+        self.zoomed.emit()
         self.set_range(*self.full_range)
 
     def zoom_to(self, first: int, stop: int, margin: float = 1.0) -> None:
         """Show these rows, with `margin` times their extent on each side."""
+        self.zoomed.emit()
         self.box.setXRange(*self.axis.extent(first, stop), padding=margin)
 
     def zoom(self, factor: float, about: float) -> None:
         factor = min(factor, np.ptp(self.range) / (_FEWEST_STEPS_SHOWN * self.axis.step))
+        self.zoomed.emit()
         self.box.scaleBy(x=1 / factor, center=(about, 0))
 
     def keep_in_sight(self, first: int, stop: int) -> None:
         (left, right), shown = self.axis.extent(first, stop), self.range
-        if left < shown[0] or right > shown[1]:
+        if right < shown[0] or left > shown[1]:
+            self.centre_on((left + right) / 2)
+        elif left < shown[0] or right > shown[1]:
             spare = max(shown[1] - shown[0] - (right - left), 0)
             self.box.translateBy(x=left - spare * (0.85 if left < shown[0] else 0.15) - shown[0])
+
+    def centre_on(self, position: float) -> None:
+        self.box.translateBy(x=position - sum(self.range) / 2)
 
     def scroll_lanes(self, count: int) -> None:
         self._scroll.setValue(self._scroll.value() + count)
@@ -152,13 +162,16 @@ class SeriesPlot(QWidget):
         self.ruler.setHeight(round(_LINES_OF_RULER * self.fontMetrics().height()))
         self._arrange()
 
-    def _arrange(self) -> None:
-        """Make room for the names, and count the lanes that fit."""
+    def _gutter(self) -> int:
         metrics, line = self.fontMetrics(), self.fontMetrics().height()
         titles = [lane.curve.name + lane.caption for lane in self.lanes[:50]]
         widest = max(map(metrics.horizontalAdvance, titles), default=0)
-        gutter = min(max(widest + line, 6.2 * line), self._view.width() / 4)
-        self._view.ci.setContentsMargins(int(gutter), 0, 0, 0)
+        return int(min(max(widest + line, 6.2 * line), self._view.width() / 4))
+
+    def _arrange(self) -> None:
+        """Make room for the names, and count the lanes that fit."""
+        line = self.fontMetrics().height()
+        self._view.ci.setContentsMargins(self._gutter(), 0, 0, 0)
         self._view.ci.layout.activate()
         self._drawing.setGeometry(QRectF(self._view.rect()))
         fitting = max(int(self.lanes_area.height() / (_LINES_PER_LANE * line)), 1)
@@ -172,20 +185,8 @@ class SeriesPlot(QWidget):
         # Left until it paints, pyqtgraph would move its items then, and paint the frame twice.
         self.box.updateMatrix()
         self._drawing.lanes_have_changed = True
-        self._place_regions()
-        self.moved.emit()
-
-    def _place_regions(self) -> None:
-        bands = [band for band in self.bands if band.is_region] if self.lanes else []
-        while len(self._regions) < len(bands):
-            self._regions.append(BandRegion())
-            self.box.addItem(self._regions[-1], ignoreBounds=True)
-        header_share = self.lanes_area.top() / max(self.box.height(), 1)
-        for region, band in zip(self._regions, bands, strict=False):
-            region.show_band(band, self.viewport, header_share)
-        for region in self._regions[len(bands) :]:
-            region.hide()
         self._drawing.update()
+        self.moved.emit()
 
 
 class _TimeBox(pg.ViewBox):  # type: ignore[misc]
@@ -230,6 +231,8 @@ class _TimeBox(pg.ViewBox):  # type: ignore[misc]
         else:
             event.accept()
             self._plot.grip_dragged.emit(self._row_at(event.scenePos()) - self._held)
+            if event.isFinish():
+                self._plot.grip_dropped.emit()
 
     def _row_at(self, point: QPointF) -> int:
         position = np.clip(self.mapSceneToView(point).x(), *self._plot.range)
@@ -261,7 +264,7 @@ class _Drawing(pg.GraphicsWidget):  # type: ignore[misc]
         painter.setFont(plot.font())
         painter.translate(plot.box.pos())
         names = [lane.curve.name for lane in plot.lanes_in_sight]
-        draw_marks(painter, plot.viewport, plot.lanes_area, plot.bands, names)
+        draw_bands(painter, plot.viewport, plot.lanes_area, plot.bands, names)
         painter.restore()
         # Qt's own cache for an item would put a bitmap into an SVG too.
         if painter.paintEngine().type() != QPaintEngine.Type.Raster:

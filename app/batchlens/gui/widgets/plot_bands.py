@@ -4,9 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pyqtgraph as pg
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QBrush, QColor, QPainter, QPen, QTransform
+from PySide6.QtCore import QLineF, QRectF, Qt
+from PySide6.QtGui import QBrush, QColor, QPainter, QPen
 
 from batchlens.core.stretches import Stretches
 from batchlens.gui.theme import theme
@@ -36,56 +35,41 @@ class Band:
         return cls(Stretches(np.array([first]), np.array([stop])), colour, label, in_header, True)
 
 
-class BandRegion(pg.LinearRegionItem):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__(movable=False)
-
-    def show_band(self, band: Band, viewport: Viewport, header_share: float) -> None:
-        """Its edges keep it in sight when it is less than a pixel wide."""
-        first, stop = int(band.rows.firsts[0]), int(band.rows.stops[0])
-        self.setVisible(first < viewport.stop and viewport.first < stop)
-        # Placed in pixels: an SVG keeps six digits, too few for seconds since 1970.
-        per_pixel = (viewport.right - viewport.left) / viewport.width
-        self.setTransform(QTransform(per_pixel, 0, 0, 1, viewport.left, 0))
-        self.setRegion(viewport.pixels(np.array(viewport.axis.extent(first, stop))))
-        self.setBrush(translucent(band.colour, 0.25 if band.in_header else 0.2))
-        self.span = (1 - header_share, 1) if band.in_header else (0, 1 - header_share)
-        start, end = self.lines
-        start.setVisible(not band.in_header or first > viewport.axis.first)
-        end.setVisible(not band.in_header)
-        dashed = QPen(band.colour, 0, Qt.PenStyle.DashLine)
-        for line in self.lines:
-            line.setPen(dashed if band.in_header else QPen(translucent(band.colour, 0.7), 0))
-        # pyqtgraph notes a move when it is first measured: during a frame, that costs another.
-        for item in (self, *self.lines):
-            item.boundingRect()
-
-
-def draw_marks(
+def draw_bands(
     painter: QPainter, viewport: Viewport, area: QRectF, bands: Sequence[Band], lanes: Sequence[str]
 ) -> None:
-    """What regions do not draw: hatched bands over `area`, and the labels above it."""
+    """Their shades over `area`, and their labels above it."""
     painter.setClipRect(QRectF(0, 0, area.width(), area.bottom()))
     header, labels = QRectF(0, 0, area.width(), area.top()), []
     for band in bands:
-        lefts, rights = viewport.spans(band.rows)
+        (lefts, rights), colour = viewport.spans(band.rows), band.colour
+        if not len(lefts):
+            continue
         if band.lanes is not None:
             height = area.height() / len(lanes)
-            shade = translucent(band.colour, 0.22 if (rights - lefts > 6).all() else 0.7)
+            shade = translucent(colour, 0.22 if (rights - lefts > 6).all() else 0.7)
             for index in (index for index, name in enumerate(lanes) if name in band.lanes):
                 lane = QRectF(0, area.top() + index * height, area.width(), height)
                 fill_spans(painter, lefts, rights, lane, shade)
-        elif not band.is_region:
-            fill_spans(painter, lefts, rights, area, translucent(band.colour, 0.2))
-            if len(lefts) <= _MOST_STRESSED_SPANS:
-                wide, colour = rights - lefts > 6, band.colour
+        elif band.in_header:
+            fill_spans(painter, lefts, rights, header, translucent(colour, 0.25))
+            if band.rows.firsts[0] > viewport.axis.first:
+                painter.setPen(QPen(colour, 0, Qt.PenStyle.DashLine))
+                painter.drawLine(QLineF(lefts[0], 0, lefts[0], area.bottom()))
+        else:
+            fill_spans(painter, lefts, rights, area, translucent(colour, 0.2))
+            if band.is_region:
+                edges = np.append(lefts, rights - 1)
+                fill_spans(painter, edges, edges + 1, area, translucent(colour, 0.7))
+            elif len(lefts) <= _MOST_STRESSED_SPANS:
+                wide = rights - lefts > 6
                 hatch = QBrush(translucent(colour, 0.45), Qt.BrushStyle.BDiagPattern)
                 fill_spans(painter, lefts[wide], rights[wide], area, hatch)
                 fill_spans(painter, lefts[~wide], rights[~wide], area, translucent(colour, 0.6))
-        if band.label and len(lefts):
+        if band.label and area.top():
             labels.append((band, QRectF(lefts[0], 0, rights[0] - lefts[0], area.top()) & header))
             if not band.in_header:
-                fill_spans(painter, lefts, rights, header, band.colour)
+                fill_spans(painter, lefts, rights, header, colour)
     for index, (band, room) in enumerate(labels, 1):
         _draw_label(painter, band, room, [box for top, box in labels[index:] if not top.in_header])
 

@@ -1,14 +1,11 @@
-"""Neighbouring windows under the plot and on its time axis, with the values of the chosen one.
-
-Where the plot is too dense for that, they are enlarged, and two lines lead to their place in it.
-"""
+"""Neighbouring windows under the plot and on its time axis, with the values of the chosen one."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtCore import QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QFontMetrics, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
@@ -19,16 +16,15 @@ from batchlens.core.series.fields import has_steps
 from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.plot import SeriesPlot
-from batchlens.gui.widgets.plot_geometry import TimeAxis, Viewport
+from batchlens.gui.widgets.plot_geometry import Viewport
 from batchlens.gui.widgets.plot_lanes import number_text, translucent
 
 _MOST_WINDOWS = 7
 _NARROWEST_CELL = 3
-_NARROWEST_SHARED_CELL = 1
 # Significant digits and the size of the font, from best to worst.
 _NUMBER_STYLES = ((4, 1.0), (4, 0.85), (3, 1.0), (3, 0.85), (2, 0.85))
-# In lines of text: the enlarging lines, the caption, and the least and most for a row of cells.
-_FUNNEL, _CAPTION, _LOWEST, _HIGHEST = 0.7, 1.3, 1.2, 2.2
+# In lines of text: the caption, the least and most for a row of cells, and a cell with a number.
+_CAPTION, _LOWEST, _HIGHEST, _READABLE = 1.3, 1.2, 2.2, 2.2
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
@@ -131,29 +127,25 @@ class WindowStack(QWidget):
             else shown
         )
 
-    @property
-    def viewport(self) -> Viewport:
-        """The plot's own, unless its steps are too narrow to see or larger ones hold numbers."""
-        assert self._feed is not None
-        plotted, feed, items = self._plot.viewport, self._feed, self.items
-        rows = [feed.rows_of(item) for item in (items[0], self._item, items[-1])]
+    def best_range(self) -> tuple[float, float]:
+        """What the plot should show for the windows, and their numbers if they fit, to be seen."""
+        feed, axis, items, whole = self._feed, self._plot.axis, self.items, self._plot.full_range
+        if feed is None or self._item not in items:
+            return whole
+        rows = feed.rows_of(self._item)
+        left, right = axis.extent(rows.start, rows.stop)
         if feed.items.shape is None:
             longest = max(len(feed.rows_of(item)) for item in items)
-            return Viewport(TimeAxis(0, longest), -0.5, longest - 0.5, plotted.width)
-        axis = plotted.axis
-        (first, _), (left, right), (_, last) = (axis.extent(one.start, one.stop) for one in rows)
-        readable = plotted.width * axis.step / (2.2 * self._line)
-        # Neighbours that are far away are left out, or the cells would be too small to see.
-        span = min(last - first, max(3 * (right - left), readable))
-        left = min(max((left + right - span) / 2, first), last - span)
-        right = left + span
-        if plotted.right - plotted.left <= max(readable, 1.25 * (right - left)):
-            return plotted
-        has_no_numbers = plotted.width * axis.step / span < 1.5 * self._line
-        if has_no_numbers and _cell_width(plotted) >= _NARROWEST_SHARED_CELL:
-            return plotted
-        spare = max(readable / 2 - (right - left), 0) / 2
-        return Viewport(axis, left - spare, right + spare, plotted.width)
+            return whole[0], max(whole[1], left + longest * axis.step)
+        first, last = axis.extent(feed.rows_of(items[0]).start, feed.rows_of(items[-1]).stop)
+        own = right - left
+        readable = self._plot.viewport.width * axis.step / (_READABLE * self._line)
+        # Far neighbours are left out. Where no numbers fit, more of the series is worth the room.
+        span = max(min(last - first, 3 * own), readable if own < 1.4 * readable else 2 * own)
+        if whole[1] - whole[0] <= 1.5 * span:
+            return whole
+        middle = min(max((first + last) / 2, right - 0.45 * span), left + 0.45 * span)
+        return middle - span / 2, middle + span / 2
 
     def caption(self) -> str:
         assert self._feed is not None
@@ -186,7 +178,7 @@ class WindowStack(QWidget):
         height = min(self._room / (len(items) + extra), _HIGHEST * self._line)
         above = item - items.start + (extra if item > self._item else 0)
         rows = 1 + extra if item == self._item else 1
-        return QRectF(0, _FUNNEL * self._line + above * height, self.width(), rows * height)
+        return QRectF(0, above * height, self.width(), rows * height)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         for item in self.items:
@@ -210,14 +202,14 @@ class WindowStack(QWidget):
 
     @property
     def _room(self) -> float:
-        return self.height() - (_FUNNEL + _CAPTION) * self._line
+        return self.height() - _CAPTION * self._line
 
     @property
     def _rows_that_fit(self) -> int:
         return int(self._room / (_LOWEST * self._line))
 
     def _paint(self, painter: QPainter, feed: SeriesFeed) -> None:
-        look, gutter, viewport = theme(), self._plot.box.x(), self.viewport
+        look, gutter, viewport = theme(), self._plot.box.x(), self._plot.viewport
         painter.save()
         painter.translate(gutter, 0)
         pieces: list[_Piece] = []
@@ -240,7 +232,6 @@ class WindowStack(QWidget):
             elif box.left() > viewport.width:
                 painter.drawText(room, _RIGHT, "›")
         if feed.items.shape:
-            self._paint_funnel(painter, viewport)
             self._paint_drops(painter, viewport)
         cell = _cell_width(viewport)
         ranges = []
@@ -284,10 +275,11 @@ class WindowStack(QWidget):
         rows = feed.rows_of(item)
 
         def lefts(some: Ints) -> Floats:
-            return (
-                viewport.pixels(viewport.axis.positions(some if shape else some - rows.start))
-                - cell / 2
-            )
+            if shape or item == self._item:
+                return viewport.pixels(viewport.axis.positions(some)) - cell / 2
+            # Another series has other times. In a batch, it begins where the chosen one does.
+            begin = viewport.axis.positions(np.array([feed.rows_of(self._item).start]))
+            return viewport.pixels(begin + (some - rows.start) * viewport.axis.step) - cell / 2
 
         for field, readings in feed.fields.items():
             wanted = only or self._column or self.columns[0]
@@ -312,20 +304,6 @@ class WindowStack(QWidget):
         painter.setPen(QColor(theme().text if item == self._item else theme().muted))
         name = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, int(room.width()))
         painter.drawText(room, _RIGHT | Qt.TextFlag.TextSingleLine, name)
-
-    def _paint_funnel(self, painter: QPainter, viewport: Viewport) -> None:
-        """From the chosen window in the plot to its place here."""
-        assert self._feed is not None
-        rows = self._feed.rows_of(self._item)
-        extent = np.array(viewport.axis.extent(rows.start, rows.stop))
-        above, below = (one.pixels(extent).tolist() for one in (self._plot.viewport, viewport))
-        bend, end = _FUNNEL * self._line, self.box_of(self._item).top()
-        painter.save()
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QPen(translucent(input_colour(), 0.6), 1))
-        for top, bottom in zip(above, below, strict=True):
-            painter.drawPolyline([QPointF(top, 0), QPointF(bottom, bend), QPointF(bottom, end)])
-        painter.restore()
 
     def _paint_drops(self, painter: QPainter, viewport: Viewport) -> None:
         """Why a window does not follow on from the one above."""

@@ -1,4 +1,6 @@
-"""The folds of a backtest, as bars on the plot's time axis."""
+"""The whole series in small, with the stretch that the plot shows and the folds of a backtest."""
+
+from collections.abc import Sequence
 
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
@@ -9,9 +11,58 @@ from batchlens.core.stretches import Stretches
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.window_plot import part_colour
 from batchlens.gui.widgets.plot import SeriesPlot
+from batchlens.gui.widgets.plot_bands import Band
 from batchlens.gui.widgets.plot_lanes import fill_spans, translucent
 
 _MOST_LINES = 6
+_LINES_OF_OVERVIEW = 3.7
+
+
+class Overview(SeriesPlot):
+    """Its grip is what `plot` shows, and its zoom is that of `plot`."""
+
+    def __init__(self, plot: SeriesPlot) -> None:
+        self._plot = plot
+        self._shades: Sequence[Band] = ()
+        self._names_parts = False
+        super().__init__()
+        self.box.setMouseEnabled(x=False)
+        self.focusProxy().setFocusProxy(plot)  # type: ignore[union-attr]
+        self.row_clicked.connect(lambda row: self._centre(row, row + 1))
+        self.grip_dragged.connect(self._move_to)
+        plot.moved.connect(self._follow)
+
+    @property
+    def lanes_area(self) -> QRectF:
+        return super().lanes_area if self._names_parts else QRectF(self.box.rect())
+
+    def show_series(self, names_parts: bool) -> None:
+        self._names_parts, lines = names_parts, _LINES_OF_OVERVIEW + names_parts
+        self.setFixedHeight(round(lines * self.fontMetrics().height()))
+        self.show_lanes(self._plot.axis, self._plot.lanes[:1])
+
+    def show_shades(self, shades: Sequence[Band]) -> None:
+        self._shades = shades
+        self._follow()
+
+    def zoom(self, factor: float, about: float) -> None:
+        self._plot.zoom(factor, sum(self._plot.range) / 2)
+
+    def show_all(self) -> None:
+        self._plot.show_all()
+
+    def _gutter(self) -> int:
+        return self._plot._gutter()
+
+    def _follow(self) -> None:
+        shown = self._plot.viewport.first, self._plot.viewport.stop
+        self.show_bands([*self._shades, Band.region(*shown, QColor(theme().accent))], shown)
+
+    def _move_to(self, first: int) -> None:
+        self._centre(first, first + self._plot.viewport.stop - self._plot.viewport.first)
+
+    def _centre(self, first: int, stop: int) -> None:
+        self._plot.centre_on(sum(self.axis.extent(first, stop)) / 2)
 
 
 class FoldBars(QWidget):
