@@ -6,6 +6,7 @@ on most weekends of spring and autumn, so a single match proves little.
 
 import zoneinfo
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Literal
 
@@ -42,7 +43,7 @@ def is_clock_change(before: Ints, after: Ints, step: Array, spans: tuple[Ints, I
         is_near = since.searchsorted(after[asked] + HOUR) > until.searchsorted(after[asked] - HOUR)
         if len(near := asked[is_near]) <= best:
             continue
-        elapsed = _utc(after[near], zone, "latest") - _utc(before[near], zone, "earliest")
+        elapsed = in_utc(after[near], zone, "latest") - in_utc(before[near], zone, "earliest")
         fitting = near[np.abs(elapsed - step[near]) < slack[near]]
         running = firsts.searchsorted(since, "right") - lasts.searchsorted(until)
         pausing = befores.searchsorted(until + HOUR) - afters.searchsorted(since - HOUR)
@@ -54,29 +55,34 @@ def is_clock_change(before: Ints, after: Ints, step: Array, spans: tuple[Ints, I
 def _zones_changing_near(times: Ints) -> Iterator[str]:
     """Only these can explain a step. Asking about a few days is far quicker than about all."""
     days = np.unique(np.unique(times // DAY)[:, None] + np.arange(-2, 4)) * DAY
-    return (zone for zone, _, _ in _changing_zones(days, _zone_names()))
+    return (zone for zone, _, _ in _changing_zones(days, zone_names()))
 
 
 def _changing_zones(days: Ints, zones: Iterable[str]) -> Iterator[tuple[str, Ints, Ints]]:
     """Each zone, with its wall-clock times on the days before and after each of its changes."""
-    instants = pl.Series(days)
     for zone in zones:
-        try:
-            local = instants.cast(pl.Datetime("us", zone)).dt.replace_time_zone(None)
-        except pl.exceptions.ComputeError:
-            # The database of Polars can be older than the list of names.
-            continue
-        wall = local.to_numpy().view(np.int64)
+        wall = on_the_wall(days, zone)
         if len(changes := np.flatnonzero(np.abs(np.diff(wall) - DAY) == HOUR)):
             yield zone, wall[changes], wall[changes + 1]
 
 
 @cache
-def _zone_names() -> list[str]:
-    return sorted(name for name in zoneinfo.available_timezones() if "/" in name)
+def zone_names() -> list[str]:
+    names = []
+    for name in sorted(name for name in zoneinfo.available_timezones() if "/" in name):
+        # The database of Polars can be older than the list of names.
+        with suppress(pl.exceptions.ComputeError):
+            on_the_wall(np.zeros(1, np.int64), name)
+            names.append(name)
+    return names
 
 
-def _utc(wall_times: Ints, zone: str, ambiguous: Literal["earliest", "latest"]) -> Array:
+def on_the_wall(instants: Ints, zone: str) -> Ints:
+    local = pl.Series(instants).cast(pl.Datetime("us", zone)).dt.replace_time_zone(None)
+    return local.to_numpy().view(np.int64)
+
+
+def in_utc(wall_times: Ints, zone: str, ambiguous: Literal["earliest", "latest"]) -> Array:
     """NaN for a time that the zone skips."""
     wall = pl.Series(wall_times).cast(pl.Datetime("us"))
     zoned = wall.dt.replace_time_zone(zone, ambiguous=ambiguous, non_existent="null")

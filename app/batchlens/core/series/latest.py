@@ -4,13 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from batchlens.core.arrays import Array, Ints
+from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.runtime.memory import require_memory
-from batchlens.core.series.clock import MONTH, WEEK
+from batchlens.core.series.clock import DAY, HOUR, MONTH, WEEK
+from batchlens.core.series.clock_changes import in_utc, on_the_wall
 from batchlens.core.series.gaps import LONG_STEP
 from batchlens.core.series.rates import sorted_sample, steps_within
 from batchlens.core.series.readings import Readings
 from batchlens.core.series.timeline import Timeline
+from batchlens.core.series.zones import in_zones, zones_of
 from batchlens.core.stretches import spread
 
 
@@ -54,28 +56,75 @@ def look_ahead(history: Readings, observed: tuple[str, ...], horizon: int) -> Ou
 
 def _times_after(timeline: Timeline, rows: Ints, ahead: Ints) -> Array:
     """The time that is so many steps `ahead` of each row, at the pace that led up to it."""
-    assert timeline.clock is not None
-    pace, last = timeline.pace, timeline.clock[rows]
-    if pace.excused and pace.step:
-        # Data that rests at night or at weekends goes on by its weekly timetable.
-        slots = np.unique(timeline.wall_time(np.arange(len(timeline))) % WEEK)
-        now = timeline.wall_time(rows) % WEEK
-        weeks, slot = np.divmod(slots.searchsorted(now) + ahead, len(slots))
-        if np.diff(slots).min(initial=WEEK) * LONG_STEP > pace.step:
-            return np.asarray(last + weeks * WEEK + slots[slot] - now)
-    steps = steps_within(timeline.clock, timeline.edges)
-    usual = pace.step or float(np.median(some if len(some := sorted_sample(steps)) else 1))
-    steps[pace.gaps] = 0
-    own = steps[rows]
-    has_own_pace = (own > 0) & ((own > usual * LONG_STEP) | (own * LONG_STEP < usual))
-    step = np.where(has_own_pace & (pace.step is not None), own, usual)
+    last, step = timeline.times_as_read(rows), _own_steps(timeline, rows)
+    assert last is not None
     if not timeline.has_calendar:
         return np.asarray(last + ahead * step)
-    months = np.rint(step / MONTH).astype(np.int64)
-    is_monthly = (months > 0) & (np.abs(step / MONTH - months) < 0.09)
-    wall = timeline.wall_time(rows)
-    by_months = _months_later(wall.view("M8[us]"), ahead * months).view(np.int64) - wall
-    return np.asarray(last + np.where(is_monthly, by_months, ahead * step.astype(np.int64)))
+    wall, elapsed = timeline.wall_time(rows), ahead * step.astype(np.int64)
+    zones, groups = zones_of(timeline), timeline.groups_of(rows)
+    later = _by_timetable(timeline, wall, ahead)
+    keeps_wall = np.full(len(rows), later is not None) | _keeps_to_the_wall(timeline, step)
+    if later is None:
+        months = np.rint(step / MONTH).astype(np.int64)
+        is_monthly = (months > 0) & (np.abs(step / MONTH - months) < 0.09)
+        by_months = _months_later(wall.view("M8[us]"), ahead * months).view(np.int64)
+        later = np.where(is_monthly, by_months, wall + elapsed)
+    if timeline.series.utc_offsets is not None:
+        held = last + later - wall
+        return np.where(keeps_wall, in_zones(_instants, later, zones, groups, held), held)
+    now = in_zones(_instants, wall, zones, groups, wall) + HOUR * _is_second_turn(timeline, rows)
+    return np.where(keeps_wall, later, in_zones(on_the_wall, now + elapsed, zones, groups, later))
+
+
+def _own_steps(timeline: Timeline, rows: Ints) -> Array:
+    """The usual step, or the step before each row where its series has another pace."""
+    assert timeline.clock is not None
+    pace, steps = timeline.pace, steps_within(timeline.clock, timeline.edges)
+    usual = pace.step or float(np.median(some if len(some := sorted_sample(steps)) else 1))
+    steps[pace.gaps] = steps[pace.clock_changes] = 0
+    for pauses in pace.excused.values():
+        steps[pauses] = 0
+    own = steps[rows]
+    has_own_pace = (own > 0) & ((own > usual * LONG_STEP) | (own * LONG_STEP < usual))
+    return np.where(has_own_pace & (pace.step is not None), own, usual)
+
+
+def _by_timetable(timeline: Timeline, wall: Ints, ahead: Ints) -> Ints | None:
+    """Data that rests at night or at weekends goes on by its weekly timetable."""
+    if not (timeline.pace.excused and timeline.pace.step):
+        return None
+    slots = np.unique(timeline.wall_time(np.arange(len(timeline))) % WEEK)
+    if np.diff(slots).min(initial=WEEK) * LONG_STEP <= timeline.pace.step:
+        return None
+    weeks, slot = np.divmod(slots.searchsorted(wall % WEEK) + ahead, len(slots))
+    return np.asarray(wall - wall % WEEK + weeks * WEEK + slots[slot])
+
+
+def _keeps_to_the_wall(timeline: Timeline, step: Array) -> Bools:
+    """Whether rows keep their time of day when the clocks change, rather than their distance."""
+    is_daily = step >= DAY - HOUR
+    if timeline.series.utc_offsets is None:
+        return np.asarray(is_daily)
+    rows, _ = timeline.clock_moves(0)
+    if not len(rows):
+        return np.asarray(is_daily)
+    unit = np.minimum(step, DAY).astype(np.int64)
+    moved = timeline.wall_time(rows[-1:]) - timeline.wall_time(rows[-1:] - 1)
+    return np.asarray((unit > HOUR) & (moved % unit == 0))
+
+
+def _instants(wall: Ints, zone: str) -> Array:
+    """The first of a repeated time. One that the clocks skip comes an hour later by them."""
+    instants = in_utc(wall, zone, "earliest")
+    return np.where(np.isnan(instants), in_utc(wall + HOUR, zone, "earliest"), instants)
+
+
+def _is_second_turn(timeline: Timeline, rows: Ints) -> Bools:
+    """Which rows lie in an hour that the clocks are running through again."""
+    changes = np.append(0, timeline.pace.clock_changes)
+    latest = changes[changes.searchsorted(rows, side="right") - 1]
+    is_own = latest > timeline.edges[timeline.groups_of(rows)]
+    return np.asarray(is_own & (timeline.wall_time(rows) <= timeline.wall_time(latest - 1)))
 
 
 def _months_later(time: Array, months: Ints) -> Array:

@@ -10,6 +10,7 @@ from batchlens.core.arrays import Array, Bools, Floats, Ints
 from batchlens.core.series.columns import NumericColumn, NumericColumns
 from batchlens.core.series.table import Series
 from batchlens.core.series.timeline import Timeline
+from batchlens.core.series.zones import offsets_at
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +39,14 @@ class Readings:
         timeline, old = self.timeline, self.timeline.series
         rows = timeline.file_rows(sources)
         calendar = None if times is None or old.time is None else times.view("datetime64[us]")
+        offsets = None
+        if old.utc_offsets is not None and times is not None and not on_the_wall:
+            offsets = offsets_at(timeline, sources, times)
         series = Series(
             values,
             old.lines[rows],
             calendar,
-            None if old.utc_offsets is None or on_the_wall else old.utc_offsets[rows],
+            offsets,
             times if calendar is None else None,
             None if old.groups is None else old.groups[rows],
             old.group_names,
@@ -57,9 +61,11 @@ class Readings:
         }
         # The clock stands still in an hour that autumn repeats.
         clock = times
-        if times is not None and timeline.clock is not None and old.is_local:
-            falls = np.setdiff1d(np.flatnonzero(times[1:] < times[:-1]) + 1, edges)
-            clock = np.maximum(times, timeline.clock[sources]) if len(falls) else times
+        if times is not None and old.is_local:
+            falls = np.flatnonzero(times[1:] < times[:-1]) + 1
+            if not np.isin(falls, edges).all():
+                by_series = pl.DataFrame({"time": times, "series": timeline.groups_of(sources)})
+                clock = by_series.select(pl.col("time").cum_max().over("series"))["time"].to_numpy()
         return Readings(
             Timeline(series, None, edges, clock, longest_pause=timeline.longest_pause),
             NumericColumns(columns, {}, words=self.table.words),

@@ -8,7 +8,9 @@ from batchlens.core.series.clock import DAY, HOUR, MINUTE, SECOND
 from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.series.grid import ROUNDING, aggregate_of, grid_of
 from batchlens.core.series.readings import Readings
-from batchlens.export.script.draft import Code, Draft
+from batchlens.core.series.timeline import Timeline
+from batchlens.core.series.zones import zones_of
+from batchlens.export.script.draft import Code, Draft, holds
 from batchlens.export.script.literals import literal
 
 _UNITS = {"D": DAY, "h": HOUR, "m": MINUTE, "s": SECOND, "us": 1}
@@ -28,6 +30,16 @@ def merged(places, count, methods):
             new[np.bincount(places, minlength=count) == 0] = 0
     return result
 '''
+_ZONED = """
+ZONE = {zone}  # or any zone whose clocks change as the file's do
+def on_the_wall(utc):
+    zoned = pl.Series(utc).dt.replace_time_zone("UTC").dt.convert_time_zone(ZONE)
+    return zoned.dt.replace_time_zone(None).to_numpy()
+"""
+_IN_UTC = """
+def in_utc(wall):
+    return pl.Series(wall).dt.replace_time_zone(ZONE, ambiguous="earliest").to_numpy()
+"""
 _CALENDAR = {"weekday": "weekday() - 1", "dayofyear": "ordinal_day()"}
 
 
@@ -140,11 +152,23 @@ def write_outlook(draft: Draft, feed: SeriesFeed) -> None:
         rule = [
             "# The times of the rows that were added.",
             "ahead = np.concatenate([np.arange(count) + 1 for count in added])",
-            f"future = time[ends - 1] + ahead * {size}",
         ]
         added = draft.names["ends"] + np.arange(outlook.added.sum())
-        draft.derive(rule, future=feed.timeline.time_values(added))
+        future = feed.timeline.time_values(added)
+        plain = [*rule, f"future = time[ends - 1] + ahead * {size}"]
+        # Rows with offsets may keep their time of day, and rows without may keep their distance.
+        there, back = ("in_utc", "on_the_wall")[:: 1 if history.series.is_local else -1]
+        by_zone = f"future = {back}({there}(time[ends - 1]) + ahead * {size})"
+        if not draft.attempt(plain, lambda names: holds(names, {"future": future})):
+            zoned = _zone_code(history)
+            draft.derive([zoned, _IN_UTC, *rule, by_zone] if zoned else plain, future=future)
         draft.run("time = np.insert(time, ends, future)")
+
+
+def _zone_code(timeline: Timeline) -> str:
+    """Defines `on_the_wall`, if one known zone holds for all series."""
+    zones = set(zones_of(timeline).tolist())
+    return _ZONED.format(zone=literal(zones.pop())) if len(zones) == 1 and all(zones) else ""
 
 
 def write_covariates(draft: Draft, feed: SeriesFeed) -> None:
@@ -162,9 +186,15 @@ def write_covariates(draft: Draft, feed: SeriesFeed) -> None:
     units = dict(zip(feed.prepared.use.calendar, feed.recipe.columns.calendar, strict=True))
     if made := [name for name in used if name in units]:
         calls = (f"dates.{_CALENDAR.get(units[name], f'{units[name]}()')}" for name in made)
+        wall, zoned = "time", ""
+        if final.timeline.series.utc_offsets is not None:
+            offset = int(final.timeline.utc_offsets(np.array([0]))[0]) * MINUTE
+            zoned = _zone_code(feed.prepared.history.timeline)
+            wall = "on_the_wall(time)" if zoned else f"time + {timedelta_code(offset)}"
         rule = [
+            *([zoned] if zoned and "ZONE" not in draft.names else []),
             "# From the clock on the wall. Monday is 0.",
-            "dates = pl.Series(time).dt",
+            f"dates = pl.Series({wall}).dt",
             f"calendar = np.column_stack([{', '.join(calls)}])",
         ]
         draft.write("")
