@@ -74,6 +74,8 @@ class SourceNotes:
     sheets: tuple[str, ...] = ()
     # In a folder of tables, the column of words that names each row's file.
     file_column: str | None = None
+    # In a folder of tables, the file that `preview` is from.
+    preview_file: str = ""
     named_as_ids: tuple[str, ...] = ()
     # None for plain text.
     layout: Layout | None = None
@@ -83,7 +85,11 @@ class SourceNotes:
     parts: Mapping[str, range] = field(default_factory=dict)
 
     def reason_for_skipping(self, line: int) -> str | None:
-        return next((entry.reason for entry in self.skipped if line in entry.lines), None)
+        return next((one.reason for one in self.skipped if line in self.previewed(one)), None)
+
+    def previewed(self, entry: SkippedLines | UnreadableCells) -> Ints:
+        """The lines of the entry that are of the same file as `preview`."""
+        return entry.lines[: entry.files.count(self.preview_file)] if entry.files else entry.lines
 
     def unused_settings(self) -> frozenset[str]:
         return _OCCASIONAL_SETTINGS - self.decisions.keys()
