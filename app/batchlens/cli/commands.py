@@ -136,9 +136,9 @@ def lessons(arguments: Namespace) -> Outcome:
 
 
 def render(arguments: Namespace) -> Outcome:
-    from batchlens.gui.display import require_qt_libraries
+    from batchlens.gui.display import load_qt
 
-    require_qt_libraries()
+    load_qt()
     from batchlens.gui.render import render_picture
 
     render_picture(_request(arguments), arguments.output, arguments.size)

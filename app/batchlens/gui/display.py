@@ -1,8 +1,10 @@
-"""Saying what is missing before Qt, which would abort, is started."""
+"""Loading Qt, and saying what is missing before Qt, which would abort, is started."""
 
+import builtins
 import ctypes
 import os
 import sys
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -27,18 +29,30 @@ _FOR_X11 = {
     "libxcb-render-util.so.0": "libxcb-render-util0",
 }
 _WITHOUT_DISPLAY = "The commands describe, check, export and render need none."
+_WITHOUT_QT = "Only the window and `render` need Qt."
 
 
-def require_qt_libraries() -> None:
-    if sys.platform == "linux":
-        _require_libraries(_FOR_QT)
-    elif sys.platform == "win32" and (torch := find_spec("torch")) and torch.origin:
+def load_qt() -> None:
+    if sys.platform == "win32" and (torch := find_spec("torch")) and torch.origin:
         # On Windows, torch 2.9 and later can fail to load once Qt has: load its base first.
         _loads(str(Path(torch.origin).with_name("lib") / "c10.dll"))
+    try:
+        import_module("PySide6.QtWidgets")
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"Qt is not installed: pip install PySide6-Essentials. {_WITHOUT_QT}"
+        ) from error
+    except ImportError as error:
+        if sys.platform == "linux":
+            _require_libraries(_FOR_QT)
+        raise InputError(f"Qt cannot load: {error}. {_WITHOUT_QT}") from error
+    # PySide has just wrapped `import`, to search the source of every later module for a feature
+    # that nothing here uses. That would make each import a quarter slower.
+    builtins.__import__ = getattr(builtins, "__orig_import__", builtins.__import__)
 
 
 def require_display() -> None:
-    require_qt_libraries()
+    load_qt()
     platform = os.environ.get("QT_QPA_PLATFORM", "")
     if sys.platform != "linux" or platform not in ("", "xcb"):
         return
@@ -58,7 +72,7 @@ def _require_libraries(packages: dict[str, str]) -> None:
     missing = [library for library in packages if not _loads(library)]
     if missing:
         raise InputError(
-            f"Qt needs {', '.join(missing)}. On Debian or Ubuntu: "
+            f"Qt needs {', '.join(missing)}. {_WITHOUT_QT} On Debian or Ubuntu: "
             f"sudo apt install {' '.join(packages[library] for library in missing)}"
         )
 
