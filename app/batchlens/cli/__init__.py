@@ -1,5 +1,6 @@
 """The `batchlens` command."""
 
+import atexit
 import gc
 import io
 import os
@@ -9,6 +10,7 @@ from contextlib import redirect_stdout, suppress
 from typing import TextIO
 
 from batchlens.cli.arguments import parse_arguments
+from batchlens.cli.progress_line import showing_progress
 from batchlens.core.errors import InputError
 from batchlens.core.wording import encodable
 
@@ -20,13 +22,21 @@ def run() -> int:
     """The whole of a process, which may so be tuned in ways that `main` must not."""
     # Nothing here multiplies matrices with NumPy, and its idle threads slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Collecting while modules load, or just before exit, finds nothing and takes a tenth longer.
+    # Collecting while modules load finds nothing and takes a tenth longer.
     gc.set_threshold(100_000)
     # An exception unwinds, so an export removes its draft.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    status = main()
-    gc.freeze()
-    return status
+    outcome: list[int] = []
+    # Registered first, so it runs after the libraries' own handlers.
+    atexit.register(_end_at_once, outcome)
+    outcome.append(main())
+    return outcome[0]
+
+
+def _end_at_once(outcome: list[int]) -> None:
+    """All is saved and printed. Freeing every module and array would take a tenth longer."""
+    for status in outcome:
+        os._exit(status)
 
 
 def main(words: list[str] | None = None) -> int:
@@ -58,7 +68,9 @@ def _outcome(words: list[str]) -> tuple[str, int]:
         return printed.getvalue().rstrip(), 0
     from batchlens.cli.commands import COMMANDS
 
-    return COMMANDS[arguments.command](arguments)
+    # The window shows its own progress.
+    with showing_progress(None if arguments.command == "window" else sys.stderr):
+        return COMMANDS[arguments.command](arguments)
 
 
 def _write(stream: TextIO | None, text: str) -> None:

@@ -8,6 +8,7 @@ from contextvars import ContextVar
 Watcher = Callable[[str, float | None], None]
 
 _watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+_echoes: list[Watcher] = []
 
 
 class Cancelled(BaseException):
@@ -16,6 +17,8 @@ class Cancelled(BaseException):
 
 def report_progress(activity: str, share_done: float | None = None) -> None:
     """Call a few times a second in slow work; does nothing unless someone is watching."""
+    for echo in _echoes:
+        echo(activity, share_done)
     if watcher := _watcher.get():
         watcher(activity, share_done)
 
@@ -32,3 +35,13 @@ def watching_progress(watcher: Watcher) -> Iterator[None]:
         yield
     finally:
         _watcher.reset(token)
+
+
+@contextmanager
+def echoing_progress(echo: Watcher) -> Iterator[None]:
+    """`echo` hears the work of every thread, whoever else is watching it."""
+    _echoes.append(echo)
+    try:
+        yield
+    finally:
+        _echoes.remove(echo)
