@@ -39,9 +39,10 @@ def start_window(words: list[str], temporary: Path) -> str | None:
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        # Ctrl+C in the script's terminal is not meant for the window.
+        # Neither Ctrl+C in the script's terminal nor closing it is meant for the window.
         start_new_session=True,
-        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        # On Windows, a hidden console of its own. With none, its child would open a visible one.
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
     try:
         status = keeper.wait(_SECONDS_TO_FAIL)

@@ -3,6 +3,7 @@
 import errno
 import heapq
 import itertools
+import time
 from collections import deque
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,9 @@ from batchlens.readers.stored.batch_file import encode_batch
 from batchlens.readers.stored.saving import saving
 
 _NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
+# Windows neither deletes nor replaces a file while a reader, such as the window, has it open.
+_READER_SECONDS, _RETRY_SECONDS = 0.5, 0.01
+_SHARING_VIOLATION = 32
 
 
 def new_take(folder: Path, rank: recording.Rank = recording.ALONE) -> Path:
@@ -61,6 +65,8 @@ class Recorder:
         self._spikes: list[tuple[float, int, _SavedBatch]] = []
         self._newest: _SavedBatch | None = None
         self._bytes = self._reserved = 0
+        # Dropped, but still held by a reader.
+        self._to_delete: list[Path] = []
 
     @property
     def wants_more(self) -> bool:
@@ -102,10 +108,15 @@ class Recorder:
             self._rises[step] = rise
 
     def _write(self, path: Path, content: list[memoryview]) -> None:
+        patience = time.monotonic() + _READER_SECONDS
         while True:
             try:
                 save_batch(path, content)
             except InputError as error:
+                is_held = isinstance(error.__cause__, PermissionError) and path.exists()
+                if is_held and time.monotonic() < patience:
+                    time.sleep(_RETRY_SECONDS)
+                    continue
                 disk_is_full = getattr(error.__cause__, "errno", None) in _NO_SPACE
                 # The very first batch stays, to show how the run began.
                 if not disk_is_full or not (self._latest or self._spikes or len(self._first) > 1):
@@ -129,4 +140,14 @@ class Recorder:
                 return
             saved = heapq.heappop(self._spikes)[2]
         self._bytes -= saved.size
-        saved.path.unlink(missing_ok=True)
+        self._to_delete = [path for path in (*self._to_delete, saved.path) if not _deleted(path)]
+
+
+def _deleted(path: Path) -> bool:
+    try:
+        path.unlink(missing_ok=True)
+    except PermissionError as error:
+        if getattr(error, "winerror", None) != _SHARING_VIOLATION:
+            raise
+        return False
+    return True
