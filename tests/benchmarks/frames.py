@@ -69,6 +69,7 @@ def frames(move, canvas):
 
 
 def grid_frame(_bench):
+    """A batch of 256 x 4,096 ids scrolls by a row and three columns, against a lazy table model."""
     return grid_race(lambda number: (number, 3 * number))
 
 
@@ -111,14 +112,17 @@ def grid_race(corner_of):
 
 
 def reading_frame(_bench):
+    """A row of 4,000 coloured tokens scrolls from its top to its end in 60 frames."""
     ids = np.random.default_rng(5).integers(4, 50_000, (1, 4000))
     batch = Batch((Field("input_ids", ids, Role.IDS, (Axis.BATCH, Axis.STEP)),))
     text, peer = shown(PassageText()), shown(QPlainTextEdit(readOnly=True))
     text.show_script(script_of(read_row(batch, 0, Facts(), None)[0], None, SpecialIds()))
     cursor, look = peer.textCursor(), QTextCharFormat()
+    cursor.beginEditBlock()
     for token_id, colour in zip(ids[0].tolist(), token_colours(ids[0]).tolist(), strict=True):
         look.setBackground(QColor(*colour))
         cursor.insertText(f"{token_id} ", look)
+    cursor.endEditBlock()
 
     def scrolling(widget):
         bar = widget.verticalScrollBar()
@@ -132,6 +136,7 @@ def reading_frame(_bench):
 
 
 def plot_frame(bench):
+    """Seven curves of five million points pan, with 80% of them in view."""
     count = bench.sized(5_000_000)
     random = np.random.default_rng(4)
     curves = [random.normal(size=count).cumsum() for _ in range(7)]
@@ -167,3 +172,6 @@ def plot_frame(bench):
     plot.close()
     peer.close()
     return row
+
+
+JOBS = [grid_frame, grid_jump, reading_frame, plot_frame]

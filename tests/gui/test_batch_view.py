@@ -106,13 +106,19 @@ def test_a_huge_batch_zooms_from_overview_to_labelled_cells(driver, corpus):
     assert driver.document.selection.step == view.grid.scrolled()[0].visible()[1][-1] == 4095
 
 
-def test_a_long_word_among_short_ones_is_not_cut_while_there_is_room(driver, tmp_path):
-    word = "menyegarkannya"
-    (path := tmp_path / "words.txt").write_text(f"a b c\nd e f\ng h {word}\ni j k\nl m n\n")
+@pytest.mark.parametrize("columns", [3, 13, 60], ids=["room to spare", "full", "scrolling"])
+def test_each_column_is_as_wide_as_its_longest_word(driver, tmp_path, columns):
+    rows = [["a"] * columns for _ in range(30)]
+    rows[2][1], rows[4][2] = "menyegarkannya", "<|im_start|>"
+    (path := tmp_path / "words.txt").write_text("\n".join(map(" ".join, rows)))
     grid = driver.open(path).grid
-    shown = grid._painters[0]._labels._lay_out
-    ids = driver.document.batch.fields[0].values
-    assert shown(int(ids[2, 3]), grid.scrolled()[0])[0][0] == word
+    driver.pixels(grid)
+    assert grid._painters[0]._labels._shortened.cache_info().misses == 0
+    ids, mask = grid.scrolled()
+    assert (ids.edges == mask.edges).all()
+    assert (ids.hidden_width > 0) == (columns == 60)
+    driver.click(grid.viewport(), ids.rect(2, 2).center().toPoint())
+    assert (driver.document.selection.row, driver.document.selection.step) == (2, 2)
 
 
 def test_the_scale_has_the_range_of_the_selected_feature(driver):
@@ -154,6 +160,6 @@ def test_arabic_letters_are_joined(driver, tmp_path, monkeypatch, name, module):
     path.write_text("مرحبا بالعالم\n", encoding="utf-8")
     drawn = driver.pixels(driver.open(path, name))
     for is_shaped in (True, False):
-        target = f"batchlens.gui.widgets.{module}.needs_shaping"
+        target = "batchlens.gui.widgets.cells.needs_shaping"
         monkeypatch.setattr(target, lambda _, answer=is_shaped: answer)
         assert np.array_equal(driver.pixels(driver.open(path, name)), drawn) == is_shaped

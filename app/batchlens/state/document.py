@@ -310,7 +310,8 @@ class Document:
         self.jobs.cancel(_CHECK)
         if self._checks and not is_preview:
             work = partial(check, feed)
-            self.jobs.run(_CHECK, work, self._show_report, activity="Checking", patience=0)
+            # The first view may still be loading, and is drawn sooner without company.
+            self.jobs.run(_CHECK, work, self._show_report, activity="Checking", patience=0.2)
         if is_preview and not self.is_building:
             self._build(is_after_preview=True)
         self._announce_feed(first_news)

@@ -246,7 +246,8 @@ class AttentionView(RowView):
     def _follow(self, leader: CellGrid, follower: CellGrid) -> None:
         if not self._is_following and self.measured_grid.panels and self.grid.panels:
             self._is_following = True
-            follower.show_same_part(leader)
+            # At the same zoom, whatever their sizes.
+            follower.show_part((*leader.shown_part()[:3], follower.width(), follower.height()))
             self._is_following = False
 
     def _row_label(self, query: int) -> str:

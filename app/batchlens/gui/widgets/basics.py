@@ -1,17 +1,20 @@
 """Small pieces that every panel uses. Labels are plain text, so `<pad>` is never markup."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from PySide6.QtCore import QEvent, QSize, Qt
-from PySide6.QtGui import QFont, QPainter, QPaintEvent, QPalette
+from PySide6.QtGui import QFont, QFontDatabase, QPainter, QPaintEvent, QPalette
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QComboBox,
     QHBoxLayout,
     QLabel,
     QLayout,
+    QMenu,
     QPushButton,
     QSizePolicy,
+    QSplitter,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -20,8 +23,17 @@ from PySide6.QtWidgets import (
 from batchlens.gui.icons import icon
 
 Widget = TypeVar("Widget", bound=QWidget)
+
+
+class Grown(NamedTuple):
+    """In a row or a column, it takes this share of the room that is left."""
+
+    item: QWidget | QLayout
+    share: int = 1
+
+
 # An int stands for a stretchable space.
-Item = QWidget | QLayout | int
+Item = QWidget | QLayout | Grown | int
 
 
 def named(widget: Widget, name: str) -> Widget:
@@ -69,6 +81,18 @@ def heading(text: str) -> QLabel:
     return label(text.upper(), bold=True, muted=True)
 
 
+def code_font(beside: QWidget, scale: float = 1) -> QFont:
+    font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+    font.setPointSizeF(beside.font().pointSizeF() * scale)
+    return font
+
+
+def icon_label(name: str, colour: str) -> QLabel:
+    widget = QLabel(alignment=Qt.AlignmentFlag.AlignTop)
+    widget.setPixmap(icon(name, colour).pixmap(widget.fontMetrics().height()))
+    return widget
+
+
 def without_mnemonic(text: str) -> str:
     """For users' text on a button, tab or menu item, where & would mark a shortcut."""
     return text.replace("&", "&&")
@@ -114,18 +138,68 @@ def icon_button(icon_name: str, name: str, on_click: Callable[[], object]) -> Ic
     return widget
 
 
+def link_button(text: str, name: str, on_click: Callable[[], object]) -> QToolButton:
+    """Like `tool_button`, and no higher than a line of text."""
+    widget = tool_button(text, name, on_click)
+    widget.setAutoRaise(True)
+    widget.setFixedHeight(widget.fontMetrics().height() + 2)
+    widget.setProperty("isLink", True)
+    return widget
+
+
+def menu_button(text: str, menu: QMenu) -> QToolButton:
+    widget = named(QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup), text)
+    # The space keeps the arrow clear of the text.
+    widget.setText(f"{text} ")
+    widget.setMenu(menu)
+    return widget
+
+
+def zoom_buttons(
+    zoom_by: Callable[[float], object],
+    step: float,
+    whole: str,
+    fit: Callable[[], object],
+    *more: QWidget,
+) -> QWidget:
+    """`whole` names what `fit` shows."""
+    return holder(
+        row(
+            icon_button("zoom-out", "Zoom out (-)", lambda: zoom_by(1 / step)),
+            icon_button("zoom-in", "Zoom in (+)", lambda: zoom_by(step)),
+            tool_button("Fit all", f"Show the whole {whole} (0)", fit),
+            *more,
+            spacing=3,
+        )
+    )
+
+
+def narrow_choice(name: str) -> QComboBox:
+    """A box whose long entries never widen the window."""
+    policy = QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+    return named(QComboBox(sizeAdjustPolicy=policy, minimumContentsLength=4), name)
+
+
 def _wire(widget: QToolButton, name: str, on_click: Callable[[], object]) -> None:
     widget.setAccessibleName(name)
     widget.setToolTip(name)
     widget.clicked.connect(lambda: on_click())
 
 
-def row(*items: Item, margin: int = 0) -> QBoxLayout:
-    return _filled(QHBoxLayout(), items, margin)
+def row(*items: Item, margin: int = 0, spacing: int = 6) -> QBoxLayout:
+    return _filled(QHBoxLayout(), items, margin, spacing)
 
 
-def column(*items: Item, margin: int = 0) -> QBoxLayout:
-    return _filled(QVBoxLayout(), items, margin)
+def column(*items: Item, margin: int = 0, spacing: int = 6) -> QBoxLayout:
+    return _filled(QVBoxLayout(), items, margin, spacing)
+
+
+def splitter(orientation: Qt.Orientation, *parts: Grown) -> QSplitter:
+    widget = QSplitter(orientation, childrenCollapsible=False, handleWidth=8)
+    for part, _ in parts:
+        widget.addWidget(holder(part) if isinstance(part, QLayout) else part)
+    widget.setSizes([1000 * share for _, share in parts])
+    return widget
 
 
 def holder(layout: QLayout) -> QWidget:
@@ -141,14 +215,15 @@ def clear(layout: QLayout) -> None:
             widget.deleteLater()
 
 
-def _filled(layout: QBoxLayout, items: tuple[Item, ...], margin: int) -> QBoxLayout:
+def _filled(layout: QBoxLayout, items: tuple[Item, ...], margin: int, spacing: int) -> QBoxLayout:
     layout.setContentsMargins(margin, margin, margin, margin)
-    layout.setSpacing(6)
+    layout.setSpacing(spacing)
     for item in items:
-        if isinstance(item, int):
-            layout.addStretch(item)
-        elif isinstance(item, QLayout):
-            layout.addLayout(item)
+        part, share = item if isinstance(item, Grown) else (item, 0)
+        if isinstance(part, int):
+            layout.addStretch(part)
+        elif isinstance(part, QLayout):
+            layout.addLayout(part, share)
         else:
-            layout.addWidget(item)
+            layout.addWidget(part, share)
     return layout

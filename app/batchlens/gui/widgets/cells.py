@@ -9,7 +9,7 @@ from enum import IntEnum
 from typing import Any, Literal
 
 import numpy as np
-from PySide6.QtGui import QColor, QFont
+from PySide6.QtGui import QColor, QFont, QFontMetricsF
 
 from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.batch.colours import Colours, heat_colours, token_colours
@@ -20,10 +20,11 @@ from batchlens.gui.theme import theme
 Showing = Literal["both", "ids", "tokens"]
 
 DARK_INK, LIGHT_INK = "#12151f", "#ffffff"
+# Shared, so that a painter can tell at a glance that its pen stays.
+_INKS = QColor(LIGHT_INK), QColor(DARK_INK)
 _SAMPLED_CELLS = 200_000
 _SEARCHED_CELLS = 20_000
-# A grid of more columns has no room to spare for its longest word.
-_MOST_WIDENED = 32
+_MEASURED_CELLS, _WIDEST_COLUMN = 8192, 18
 _SHAPED = re.compile(
     r"[\u0300-\u036f\u0483-\u1dff\u3099\u309a\ua800-\uabff\ufb1d-\ufeff\U00010000-\U0001ffff]"
 )
@@ -51,13 +52,24 @@ def needs_shaping(text: str) -> bool:
     return not text.isascii() and _SHAPED.search(text) is not None
 
 
-def token_font(font: QFont, is_shaped: bool) -> QFont:
-    """Quick to draw: no kerning or coloured fringes, and no shaping unless it is needed."""
+def token_font(font: QFont, letters: str) -> QFont:
+    """Quick to draw: no kerning or coloured fringes, and only what these letters need of
+    shaping and of other fonts.
+    """
     plain, style = QFont(font), QFont.StyleStrategy
-    shaping = style.PreferDefault if is_shaped else style.PreferNoShaping
-    plain.setStyleStrategy(style.NoSubpixelAntialias | shaping)
+    strategy = style.NoSubpixelAntialias
+    if not needs_shaping(letters):
+        strategy |= style.PreferNoShaping
+    if letters.isascii():
+        strategy |= style.NoFontMerging
+    plain.setStyleStrategy(strategy)
     plain.setKerning(False)
     return plain
+
+
+def letter_widths(font: QFont) -> Callable[[str], float]:
+    """Without kerning the letters add up, which is quicker than asking Qt about each word."""
+    return functools.cache(QFontMetricsF(font).horizontalAdvance)
 
 
 def kept_colour() -> str:
@@ -95,7 +107,7 @@ def plain_token_look(red: int, green: int, blue: int) -> tuple[QColor, QColor]:
 
 
 def _with_ink(paper: QColor) -> tuple[QColor, QColor]:
-    return paper, QColor(DARK_INK if paper.lightness() > 135 else LIGHT_INK)
+    return paper, _INKS[paper.lightness() > 135]
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,11 +122,9 @@ class Cells:
     label: Callable[[Any], tuple[str, ...]]
     title: str = ""
     subtitle: str = ""
-    # The labels' usual width in characters, and their number of lines.
-    characters: int = 4
+    # The labels' width in digits, for all columns or for each, and their number of lines.
+    characters: float | Array = 4
     lines: int = 1
-    # The longest labels, for which cells grow if there is room.
-    longest: Sequence[str] = ()
     # For a colour map, each lane's values at its dark end and at its light end.
     span: tuple[Array, Array] | None = None
     # (rows, lanes or 1, columns): False on padding, and on cells that ragged rows lack.
@@ -132,6 +142,10 @@ class Cells:
     def shape(self) -> tuple[int, int, int]:
         rows, lanes, columns = self.values.shape
         return rows, lanes, columns
+
+    @property
+    def column_characters(self) -> Array:
+        return np.broadcast_to(self.characters, self.shape[2])
 
     def block(self, lines: Ints, columns: Ints) -> tuple[Array, Colours, Array]:
         """Values, colours and marks. Line i is lane i % lanes of row i // lanes."""
@@ -210,23 +224,19 @@ def token_cells(
         text = "?" if token is None else visible(token[:40])
         return (text,) if showing == "tokens" else (text, str(token_id))
 
-    sample = np.unique(_sample(ids, 2000 if ids.shape[-1] <= _MOST_WIDENED else 300)).tolist()
-    texts = sorted((max(label(token_id), key=len) for token_id in sample), key=len)
-    widths = [len(text) for text in texts] or [1]
-    characters = int(
-        np.clip(max(np.percentile(widths, 85), len(str(max(sample, default=0)))), 2, 10)
-    )
-    lines = 2 if showing == "both" else 1
-    return Cells(
-        in_lanes(ids),
-        paint,
-        label,
-        characters=characters,
-        lines=lines,
-        longest=texts[-8:],
-        holds_tokens=True,
-        **details,
-    )
+    ids = in_lanes(ids)
+    details |= {"characters": _characters(ids, label), "lines": 2 if showing == "both" else 1}
+    return Cells(ids, paint, label, holds_tokens=True, **details)
+
+
+def _characters(ids: Array, label: Callable[[int], tuple[str, ...]]) -> float | Array:
+    """Each column is as wide as its longest word. In a large batch, all fit the usual words."""
+    is_small = 0 < ids.size <= _MEASURED_CELLS
+    distinct, places = np.unique(ids if is_small else _sample(ids, 500), return_inverse=True)
+    width_of = letter_widths(QFont())
+    widths = [max(sum(map(width_of, text)) for text in label(i)) for i in distinct.tolist()]
+    digits = (np.array(widths)[places] / width_of("0")).clip(2, _WIDEST_COLUMN)
+    return digits.max(axis=(0, 1)) if is_small else float(np.percentile(np.append(digits, 2), 97))
 
 
 def mask_cells(mask: Any, is_kept: Callable[[Array], Bools] | None = None, **details: Any) -> Cells:

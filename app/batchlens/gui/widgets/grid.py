@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import (
     QColor,
@@ -20,6 +21,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QWidget
 
 from batchlens.gui.theme import theme
+from batchlens.gui.widgets.basics import tool_button, zoom_buttons
 from batchlens.gui.widgets.cells import Cells
 from batchlens.gui.widgets.grid_layout import GridLayout, ScrolledPanel
 from batchlens.gui.widgets.grid_painter import PanelPainter
@@ -93,15 +95,12 @@ class CellGrid(QAbstractScrollArea):
             return
         before = self.scrolled()[0]
         point = before.area.topLeft() if around is None else around
-        column = (point.x() - before.left) / before.cell_width
-        row = (min(point.y(), before.area.bottom()) - before.top) / before.row_height
+        row, column = before.place_at(point)
         self._zoom = zoom
         self._lay_out()
         after = self.scrolled()[0]
-        self.scroll_to(
-            row - (min(point.y(), after.area.bottom()) - after.area.top()) / after.row_height,
-            column - (point.x() - after.area.left()) / after.cell_width,
-        )
+        down = min(point.y(), after.area.bottom()) - after.area.top()
+        self.scroll_to(row - down / after.row_height, column, point.x() - after.area.left())
         if around is None:
             self._reveal()
 
@@ -112,10 +111,16 @@ class CellGrid(QAbstractScrollArea):
                 self._layout.zoom * factor ** (2 if self._layout.zoom < 0.5 else 1), around
             )
 
-    def scroll_to(self, row: float, column: float) -> None:
+    def zoom_buttons(self, whole: str) -> QWidget:
+        text = tool_button("Fit text", "Zoom to readable labels (1)", lambda: self.set_zoom(None))
+        return zoom_buttons(self.zoom_by, ZOOM_STEP, whole, lambda: self.set_zoom(0), text)
+
+    def scroll_to(self, row: float, column: float, indent: float = 0) -> None:
+        """Put this place at the top, `indent` pixels from the left."""
         if self._layout is not None:
             first = self._layout.panels[0]
-            self.horizontalScrollBar().setValue(round(column * first.cell_width))
+            left = np.interp(column, np.arange(len(first.edges)), first.edges)
+            self.horizontalScrollBar().setValue(round(left - indent))
             self.verticalScrollBar().setValue(round(row * first.row_height))
 
     def show_square(self, steps: range, length: int) -> None:
@@ -125,12 +130,21 @@ class CellGrid(QAbstractScrollArea):
             self.set_zoom(self._layout.zoom * length / len(steps))
             self.scroll_to(steps.start, steps.start)
 
-    def show_same_part(self, other: "CellGrid") -> None:
-        """Take on the zoom and the place of a grid of the same shape."""
-        if self._zoom != other._zoom:
-            self.set_zoom(other._zoom)
-        self.horizontalScrollBar().setValue(other.horizontalScrollBar().value())
-        self.verticalScrollBar().setValue(other.verticalScrollBar().value())
+    def shown_part(self) -> tuple[float, ...]:
+        """The first row and column in view, and the zoom (-1 for None) at this size."""
+        if self._layout is None:
+            return ()
+        first = self.scrolled()[0]
+        zoom = -1 if self._zoom is None else self._zoom
+        return *first.place_at(first.area.topLeft()), zoom, self.width(), self.height()
+
+    def show_part(self, part: Sequence[float]) -> None:
+        """The same cells as `shown_part` gave, in a grid of any size."""
+        row, column, zoom, width, height = part
+        growth = min(self.width() / max(width, 1), self.height() / max(height, 1))
+        if (wanted := None if zoom < 0 else zoom * growth) != self._zoom:
+            self.set_zoom(wanted)
+        self.scroll_to(row, column)
 
     def scrolled(self) -> list[ScrolledPanel]:
         if self._layout is None:
@@ -165,7 +179,7 @@ class CellGrid(QAbstractScrollArea):
                 if left != size:
                     size, layout = left, GridLayout(self.panels, left, metrics, self._zoom)
             self._layout, first = layout, layout.panels[0]
-            self._painters = [PanelPainter(cells, layout, self.font()) for cells in self.panels]
+            self._painters = [PanelPainter(panel, layout, self.font()) for panel in layout.panels]
             hidden_across = max(panel.hidden_width for panel in layout.panels)
             hidden_down = first.row_height * max(
                 p.hidden_height / p.row_height for p in layout.panels

@@ -1,6 +1,6 @@
 """What goes under a grid: its legend, and an overview that shows which part is in view."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,8 @@ from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from batchlens.core.batch.colours import heat_colours, token_colours
+from batchlens.core.arrays import Array
+from batchlens.core.batch.colours import Colours, heat_colours, token_colours
 from batchlens.gui.theme import Theme, theme
 from batchlens.gui.widgets.cells import Cells, Mark, mark_colour, number_text
 from batchlens.gui.widgets.grid import CellGrid
@@ -20,6 +21,8 @@ class HeatScale:
     """The colour map, after the value at its dark end. The entry's text names the light end."""
 
     low: str
+    # From shares of the scale.
+    colours: Callable[[Array], Colours] = lambda shares: heat_colours(shares, 0, 1)
 
 
 # A string is a colour such as "#c4ecd5", or one of "tokens", "cut" and "fault".
@@ -84,11 +87,11 @@ class Legend(QWidget):
 def _draw_swatch(painter: QPainter, kind: Swatch, rect: QRectF) -> None:
     if isinstance(kind, Mark):
         painter.fillRect(rect, QColor(mark_colour(kind)))
-        draw_mark(painter, kind, rect, rect.width())
+        draw_mark(painter, kind, rect)
     elif kind == "tokens":
         painter.drawImage(rect, colour_image(token_colours(np.array([[6, 7, 8]]))))
     elif isinstance(kind, HeatScale):
-        painter.drawImage(rect, colour_image(heat_colours(np.arange(64)[None], 0, 63)))
+        painter.drawImage(rect, colour_image(kind.colours(np.linspace(0, 1, 64)[None])))
     elif kind.startswith("#"):
         painter.fillRect(rect, QColor(kind))
     elif kind == "cut":
@@ -124,7 +127,7 @@ class Overview(QWidget):
             across = np.linspace(0, columns - 1, min(columns, self.width())).astype(int)
             self._image = colour_image(panel.cells.block(down, across)[1])
         whole = QRectF(self.rect()).adjusted(1, 1, -1, -1)
-        across_scale = whole.width() / (columns * panel.cell_width)
+        across_scale = whole.width() / panel.width
         down_scale = whole.height() / (rows * panel.row_height)
         with QPainter(self) as painter:
             painter.drawImage(whole, self._image)
@@ -150,6 +153,6 @@ class Overview(QWidget):
             self._grid.scroll_to(
                 event.position().y() / self.height() * rows
                 - panel.area.height() / panel.row_height / 2,
-                event.position().x() / self.width() * columns
-                - panel.area.width() / panel.cell_width / 2,
+                event.position().x() / self.width() * columns,
+                panel.area.width() / 2,
             )

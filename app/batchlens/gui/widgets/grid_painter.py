@@ -1,6 +1,7 @@
 """Drawing one panel of a grid. Only cells in view are ever looked at."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
@@ -18,10 +19,17 @@ from PySide6.QtGui import (
 from batchlens.core.arrays import Bools, Ints
 from batchlens.core.batch.colours import Colours
 from batchlens.gui.theme import theme
-from batchlens.gui.widgets.cells import LIGHT_INK, Cells, Mark
+from batchlens.gui.widgets.cells import LIGHT_INK, Mark
 from batchlens.gui.widgets.figure import round_step
 from batchlens.gui.widgets.grid_labels import LabelPainter
-from batchlens.gui.widgets.grid_layout import LABELLED_ZOOM, GridLayout, ScrolledPanel, header_text
+from batchlens.gui.widgets.grid_layout import (
+    LABEL_SIZE,
+    LABELLED_ZOOM,
+    GridLayout,
+    PanelLayout,
+    ScrolledPanel,
+    header_text,
+)
 
 _PATTERNED_SIZE = 7
 _MOST_VECTOR_CELLS = 20_000
@@ -43,8 +51,8 @@ def runs(flags: Bools) -> Iterator[tuple[int, int, int]]:
     )
 
 
-def draw_mark(painter: QPainter, mark: Mark, rect: QRectF, cell_width: float) -> None:
-    """The pattern or glyph of a run of cells."""
+def draw_mark(painter: QPainter, mark: Mark, rect: QRectF) -> None:
+    """The pattern of a run of cells, or the notch of one special token."""
     if mark in (Mark.PADDING, Mark.NON_FINITE):
         is_padding = mark is Mark.PADDING
         pattern = Qt.BrushStyle.BDiagPattern if is_padding else Qt.BrushStyle.DiagCrossPattern
@@ -56,31 +64,31 @@ def draw_mark(painter: QPainter, mark: Mark, rect: QRectF, cell_width: float) ->
         painter.fillRect(rect, QBrush(QColor(110, 50, 0, 110), Qt.BrushStyle.Dense7Pattern))
         painter.fillRect(rect.adjusted(0, rect.height() * 0.9 - 1, 0, 0), QColor("#8a3c00"))
     elif mark is Mark.SPECIAL:
-        size = min(cell_width, rect.height()) * 0.26
+        size, corner = min(rect.width(), rect.height()) * 0.26, rect.bottomLeft()
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(QColor(LIGHT_INK))
-        for cell in range(round(rect.width() / cell_width)):
-            corner = rect.bottomLeft() + QPointF(cell * cell_width, 0)
-            painter.drawPolygon([corner, corner + QPointF(size, 0), corner - QPointF(0, size)])
+        painter.drawPolygon([corner, corner + QPointF(size, 0), corner - QPointF(0, size)])
         painter.setBrush(Qt.BrushStyle.NoBrush)
 
 
 class PanelPainter:
     """Lasts as long as the layout does, so that scrolling draws only the labels that are new."""
 
-    def __init__(self, cells: Cells, layout: GridLayout, font: QFont) -> None:
-        self._cells, self._layout, self._font = cells, layout, font
-        self._labels = LabelPainter(cells, _scaled(font, min(layout.zoom, 2.2) * 0.95))
+    def __init__(self, panel: PanelLayout, layout: GridLayout, font: QFont) -> None:
+        self._cells, self._layout, self._font = panel.cells, layout, font
+        label_font = _scaled(font, min(layout.zoom, 2.2) * LABEL_SIZE)
+        self._labels = LabelPainter(panel.cells, label_font, panel.cell_height)
         self._header_font = _scaled(font, 0.88)
+        self._header_width = lru_cache(1024)(QFontMetricsF(self._header_font).horizontalAdvance)
 
     def draw(self, painter: QPainter, panel: ScrolledPanel, marked_token: int | None) -> None:
         lines, columns = panel.visible()
-        if not len(lines) or not len(columns):
-            return
         self._draw_headers(painter, panel, lines, columns)
         values, colours, marks = self._cells.block(lines, columns)
         first = int(lines[0]), int(columns[0])
-        whole = panel.rect(*first, int(lines[-1]) + 1 - first[0], int(columns[-1]) + 1 - first[1])
+        # Of the cells in view, with the end of the last.
+        edges = (panel.left + panel.edges[np.append(columns, columns[-1] + 1)]).astype(int)
+        tops = (panel.top + np.append(lines, lines[-1] + 1) * panel.cell_height).astype(int)
         is_detailed = min(panel.cell_width, panel.cell_height) >= _PATTERNED_SIZE
         found = (
             values == marked_token
@@ -92,15 +100,18 @@ class PanelPainter:
 
         painter.save()
         painter.setClipRect(panel.area)
-        _fill(painter, whole, colours)
+        _fill(painter, edges, tops, colours)
         if is_detailed:
             for mark in map(Mark, np.unique(marks[marks > 0]).tolist()):
-                for line, column, length in runs(marks == mark):
+                stretches: Iterable[tuple[int, int, int]] = runs(marks == mark)
+                if mark is Mark.SPECIAL:
+                    stretches = [(y, x, 1) for y, x in np.argwhere(marks == mark).tolist()]
+                for line, column, length in stretches:
                     rect = panel.rect(first[0] + line, first[1] + column, 1, length)
-                    draw_mark(painter, mark, rect, panel.cell_width)
-            self._draw_gaps(painter, panel, whole, lines, len(columns))
+                    draw_mark(painter, mark, rect)
+            self._draw_gaps(painter, panel, edges.tolist(), tops.tolist(), first[0])
             if self._layout.zoom >= LABELLED_ZOOM:
-                self._labels.draw(painter, panel, whole, (values, colours, marks))
+                self._labels.draw(painter, edges, tops, (values, colours, marks))
             if found is not None:
                 painter.setPen(QPen(QColor(theme().text), 2))
                 for line, column in np.argwhere(found).tolist():
@@ -112,7 +123,7 @@ class PanelPainter:
 
     def draw_title(self, painter: QPainter, panel: ScrolledPanel, taken: QPointF) -> QPointF:
         """`taken` is where the title before it ended, and the result is where this one does."""
-        if not self._cells.title or not all(map(len, panel.visible())):
+        if not self._cells.title:
             return taken
         bold = QFont(self._font)
         bold.setBold(True)
@@ -144,12 +155,10 @@ class PanelPainter:
         left, top, right, bottom = area.left(), area.top(), area.right(), area.bottom()
         baseline = int(top - 1 - metrics.descent())
         for column in _every(int(columns[0]), int(columns[-1]), width / panel.cell_width):
-            middle = panel.left + (column + 0.5) * panel.cell_width
+            middle = panel.left + (panel.edges.item(column) + panel.edges.item(column + 1)) / 2
             if left <= middle <= right:
                 text = name(column)
-                painter.drawText(
-                    round(middle - metrics.horizontalAdvance(text) / 2), baseline, text
-                )
+                painter.drawText(round(middle - self._header_width(text) / 2), baseline, text)
         lanes = self._cells.shape[1]
         if panel.cell_height >= height - 2:
             headed = lines.tolist()
@@ -163,28 +172,27 @@ class PanelPainter:
             middle = panel.top + (line + 0.5) * panel.cell_height
             if top <= middle <= bottom:
                 text = header_text(self._cells, line // lanes, line % lanes, is_first)
-                start = left - 6 - metrics.horizontalAdvance(text)
+                start = left - 6 - self._header_width(text)
                 painter.drawText(round(start), round(middle + drop), text)
                 is_first = False
 
     def _draw_gaps(
-        self, painter: QPainter, panel: ScrolledPanel, whole: QRectF, lines: Ints, columns: int
+        self, painter: QPainter, panel: ScrolledPanel, edges: list[int], tops: list[int], line: int
     ) -> None:
+        """`line` is the one at the first of `tops`."""
         gap = 2 if min(panel.cell_width, panel.cell_height) >= 24 else 1
         paper, lanes = QColor(theme().canvas), self._cells.shape[1]
-        for column in range(columns + 1):
-            x = whole.left() + column * panel.cell_width - gap // 2
-            painter.fillRect(QRectF(x, whole.top(), gap, whole.height()), paper)
-        for index, line in enumerate([*lines.tolist(), int(lines[-1]) + 1]):
-            thickness = 4 if lanes > 1 and line % lanes == 0 else gap
-            y = whole.top() + index * panel.cell_height - thickness // 2
-            painter.fillRect(QRectF(whole.left(), y, whole.width(), thickness), paper)
+        for x in edges:
+            painter.fillRect(x - gap // 2, tops[0], gap, tops[-1] - tops[0], paper)
+        for below, y in enumerate(tops, line):
+            thickness = 4 if lanes > 1 and below % lanes == 0 else gap
+            painter.fillRect(edges[0], y - thickness // 2, edges[-1] - edges[0], thickness, paper)
 
     def _draw_cuts(self, painter: QPainter, panel: ScrolledPanel, lines: Ints) -> None:
-        cut, (_, lanes, columns) = self._cells.cut, self._cells.shape
+        cut, lanes = self._cells.cut, self._cells.shape[1]
         if cut is None:
             return
-        x = panel.left + (columns * panel.cell_width - 3 if self._cells.cut_side == "right" else 3)
+        x = panel.left + (panel.width - 3 if self._cells.cut_side == "right" else 3)
         if panel.area.left() <= x <= panel.area.right():
             painter.setPen(QPen(QColor(theme().error), 4, c=Qt.PenCapStyle.FlatCap))
             for line in lines[cut[lines // lanes] > 0].tolist():
@@ -204,14 +212,18 @@ def _every(first: int, last: int, at_least: float) -> range:
     return range(first + -first % step, last + 1, step)
 
 
-def _fill(painter: QPainter, whole: QRectF, colours: Colours) -> None:
-    lines, columns, _ = colours.shape
+def _fill(painter: QPainter, edges: Ints, tops: Ints, colours: Colours) -> None:
+    def box(left: int, top: int, right: int, bottom: int) -> QRectF:
+        x, y = edges.item(left), tops.item(top)
+        return QRectF(x, y, edges.item(right) - x, tops.item(bottom) - y)
+
+    (lines, columns, _), widths = colours.shape, np.diff(edges)
     is_vector = painter.paintEngine().type() != QPaintEngine.Type.Raster
     if not is_vector or lines * columns > _MOST_VECTOR_CELLS:
-        painter.drawImage(whole, colour_image(colours))
+        pixels = colours.repeat(widths, axis=1) if np.ptp(widths) else colours
+        painter.drawImage(box(0, 0, columns, lines), colour_image(pixels))
         return
     # An SVG viewer would blur a stretched image.
-    width, height = whole.width() / columns, whole.height() / lines
     for line, column in np.ndindex(lines, columns):
-        cell = QRectF(whole.left() + column * width, whole.top() + line * height, width, height)
+        cell = box(column, line, column + 1, line + 1)
         painter.fillRect(cell, QColor(*colours[line, column].tolist()))

@@ -4,6 +4,7 @@ import bisect
 import functools
 import math
 from collections.abc import Sequence
+from itertools import pairwise, starmap
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt, Signal
@@ -12,6 +13,7 @@ from PySide6.QtGui import (
     QFontMetricsF,
     QKeyEvent,
     QMouseEvent,
+    QPaintEngine,
     QPainter,
     QPaintEvent,
     QPen,
@@ -43,9 +45,9 @@ _MOST_CACHED_CHIPS = 5_000
 # A passage of fewer pieces than each of these is set in larger type.
 _TYPE_SIZES = ((60, 1.7), (250, 1.3), (math.inf, 1.05))
 _LONGEST_ROLE = 10
+_BETWEEN = "  "
 _Key = Qt.Key
-_UNDERLINED = frozenset((Use.TRAINED, Use.TRAINED_PADDING))
-_HATCHED = frozenset((Use.PADDING, Use.TRAINED_PADDING))
+_UNDERLINED = Use.TRAINED, Use.TRAINED_PADDING
 
 # A piece's text, its background and its ink.
 _Chip = tuple[str, QColor, QColor]
@@ -60,17 +62,15 @@ def _look(use: int, is_special: bool, look: Theme) -> tuple[QColor, QColor]:
     return QColor(trained_colour()), QColor(look.text)
 
 
-def _own_papers(passage: Passage, steps: Array) -> list[QColor | None]:
-    """The backgrounds that a step has for itself: its loss, or that a pair parts there."""
-    papers: list[QColor | None] = [None] * len(steps)
+def _own_papers(passage: Passage, steps: Array) -> dict[int, QColor]:
+    """By place in `steps`, a step's own background: its loss, or that a pair parts there."""
     if passage.losses is not None:
-        losses = passage.losses[steps]
-        colours = loss_colours(losses / passage.chance_loss).tolist()
-        for index in np.flatnonzero(~np.isnan(losses)).tolist():
-            papers[index] = QColor(*colours[index])
-    elif passage.parting and passage.parting.step in steps:
-        papers[steps.tolist().index(passage.parting.step)] = QColor(parting_colour())
-    return papers
+        measured = np.flatnonzero(~np.isnan(passage.losses[steps]))
+        colours = loss_colours(passage.losses[steps[measured]] / passage.chance_loss).tolist()
+        return dict(zip(measured.tolist(), starmap(QColor, colours), strict=True))
+    if passage.parting and passage.parting.step in steps:
+        return {steps.tolist().index(passage.parting.step): QColor(parting_colour())}
+    return {}
 
 
 class PassageText(QAbstractScrollArea):
@@ -92,11 +92,13 @@ class PassageText(QAbstractScrollArea):
         # A step to keep at a share of the height, until the user scrolls: the size may yet change.
         self._anchor: tuple[int, float] | None = None
         self._font = self.font()
-        self._line_height = self._gutter = self._inset = 1
+        self._line_height = self._gutter = 1
+        self._space, self._is_shaped = 1.0, False
         # Where each piece would begin on one endless line, and the piece that begins each line.
         self._edges: Array = np.zeros(1, int)
         self._lines = [0]
-        self._chips: dict[tuple[int, int], _Chip] = {}
+        # By text and use.
+        self._chips: dict[int, _Chip] = {}
         self.verticalScrollBar().actionTriggered.connect(self._drop_anchor)
 
     def show_script(self, script: Script | None, pieces: int = 0) -> None:
@@ -146,7 +148,7 @@ class PassageText(QAbstractScrollArea):
         return int(np.searchsorted(self.script.steps[:-1], step, "right")) - 1
 
     def _rect(self, piece: int, line: int) -> QRect:
-        left, right = (self._edges[piece : piece + 2] - self._edges[self._lines[line]]).tolist()
+        left, right = map(int, self._edges[piece : piece + 2] - self._edges[self._lines[line]])
         top = self._top_of(line)
         return QRect(self._gutter + left, top, right - left - 2, self._line_height - 6)
 
@@ -156,13 +158,14 @@ class PassageText(QAbstractScrollArea):
     def _measure(self, script: Script, pieces: int) -> None:
         """By adding up letters, which is close enough and costs the same for any row."""
         scale = next(size for most, size in _TYPE_SIZES if pieces < most)
-        self._font = token_font(self.font(), needs_shaping("".join(script.alphabet)))
+        self._font = token_font(self.font(), "".join(script.alphabet))
         self._font.setPointSizeF(self.font().pointSizeF() * min(scale, self._largest_type))
         metrics = QFontMetricsF(self._font)
         advances = np.array([metrics.horizontalAdvance(letter) for letter in script.alphabet])
         widths = np.add.reduceat(advances[script.letters], script.text_starts)
-        self._inset = round(metrics.height() * 0.15)
-        widths = np.ceil(widths).astype(int) + 2 * self._inset + 2
+        self._space = metrics.horizontalAdvance(" ")
+        widths += len(_BETWEEN) * self._space
+        self._is_shaped = needs_shaping("".join(script.alphabet))
         self._edges = np.append(0, np.cumsum(widths[script.text_of_piece]))
         self._line_height = round(metrics.height() * 1.15) + 8
         self._gutter = self.fontMetrics().horizontalAdvance(f"{script.steps[-1]:,}") + 18
@@ -205,72 +208,83 @@ class PassageText(QAbstractScrollArea):
                 self._chips.clear()
             lines = range(self._line_at(0), self._line_at(self.viewport().height()) + 1)
             first_whole = self._line_at(self._line_height - 4)
-            for line in lines:
-                self._draw_margin(painter, self.script, line, line == first_whole)
-            painter.setFont(self._font)
-            for line in lines:
-                self._draw_line(painter, self.script, line)
+            self._draw_margin(painter, self.script, lines, first_whole)
+            self._draw_pieces(painter, self.script, lines)
             self._draw_outlines(painter, self.script, lines)
 
-    def _draw_margin(self, painter: QPainter, script: Script, line: int, is_first: bool) -> None:
-        step, top = int(script.steps[self._lines[line]]), self._top_of(line)
-        painter.setPen(QColor(theme().muted))
-        box = QRect(0, top, self._gutter - 10, self._line_height - 6)
-        painter.drawText(
-            box, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, f"{step:,}"
-        )
-        if role := script.passage.role_at(step):
-            begins, colour = script.passage.begins_turn[step], QColor(role_colour(role))
-            joint = 0 if begins else 6
-            painter.fillRect(self._gutter - 7, top - joint, 3, box.height() + joint, colour)
-            if begins or is_first:
-                painter.setPen(colour)
-                name = role[:_LONGEST_ROLE]
-                painter.drawText(box.adjusted(4, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, name)
-        if script.passage.begins_document[step]:
-            painter.fillRect(4, top - 4, self.viewport().width() - 8, 2, QColor(theme().accent))
+    def _draw_margin(self, painter: QPainter, script: Script, lines: range, first: int) -> None:
+        """The line `first` names its role, even in the middle of a turn."""
+        passage, metrics, height = script.passage, self.fontMetrics(), self._line_height - 6
+        drop = (height - metrics.height()) // 2 + metrics.ascent()
+        right, muted = self._gutter - 10, QColor(theme().muted)
+        steps = script.steps[self._lines[lines.start : lines.stop]].tolist()
+        tops = range(self._top_of(lines.start), self._top_of(lines.stop), self._line_height)
+        for line, step, top in zip(lines, steps, tops, strict=True):
+            number = f"{step:,}"
+            painter.setPen(muted)
+            painter.drawText(right - metrics.horizontalAdvance(number), top + drop, number)
+            if role := passage.role_at(step):
+                begins, colour = passage.begins_turn[step], QColor(role_colour(role))
+                joint = 0 if begins else 6
+                painter.fillRect(self._gutter - 7, top - joint, 3, height + joint, colour)
+                if begins or line == first:
+                    painter.setPen(colour)
+                    painter.drawText(4, top + drop, role[:_LONGEST_ROLE])
+            if passage.begins_document[step]:
+                painter.fillRect(4, top - 4, self.viewport().width() - 8, 2, QColor(theme().accent))
 
-    def _draw_line(self, painter: QPainter, script: Script, line: int) -> None:
-        first, stop = self._lines[line : line + 2]
-        steps, edges = script.steps[first:stop], self._edges[first : stop + 1]
-        top, height = self._top_of(line), self._line_height - 6
-        metrics = QFontMetricsF(self._font)
-        baseline = top + round((height - metrics.height()) / 2 + metrics.ascent()) - 1
-        underline, plain_ink, pen = QColor(theme().good), QColor(theme().text), None
-        ids = script.passage.ids[steps]
-        for own_paper, text, use, token_id, colour, left, width in zip(
-            _own_papers(script.passage, steps),
-            script.text_of_piece[first:stop].tolist(),
-            script.passage.uses[steps].tolist(),
-            ids.tolist(),
-            token_colours(ids).tolist(),
-            (edges[:-1] - edges[0] + self._gutter).tolist(),
-            (np.diff(edges) - 2).tolist(),
-            strict=True,
-        ):
-            chip = self._chips.get((text, use)) or self._chip(script, text, use, token_id, colour)
-            words, paper, ink = chip if own_paper is None else (chip[0], own_paper, plain_ink)
+    def _draw_pieces(self, painter: QPainter, script: Script, lines: range) -> None:
+        starts = np.array(self._lines[lines.start : lines.stop + 1])
+        pieces, counts = np.arange(starts[0], starts[-1]), np.diff(starts)
+        steps, height = script.steps[pieces], self._line_height - 6
+        lefts = self._edges[pieces] - self._edges[starts[:-1]].repeat(counts) + self._gutter
+        tops = self._top_of(lines.start) + self._line_height * np.arange(len(lines)).repeat(counts)
+        rights = (lefts + self._edges[pieces + 1] - self._edges[pieces]).astype(int)
+        boxes = np.stack([lefts.astype(int), tops, rights - lefts.astype(int) - 2])
+        words, papers, inks = map(list, zip(*self._chips_of(script, pieces), strict=True))
+        plain_ink, underline = QColor(theme().text), QColor(theme().good)
+        for index, paper in _own_papers(script.passage, steps).items():
+            papers[index], inks[index] = paper, plain_ink
+        for left, top, width, paper in zip(*boxes.tolist(), papers, strict=True):
             painter.fillRect(left, top, width, height, paper)
-            if use in _HATCHED:
-                draw_mark(painter, Mark.PADDING, QRectF(left, top, width, height), width)
-            if use in _UNDERLINED:
-                painter.fillRect(left, top + height - 2, width + 2, 2, underline)
-            if ink is not pen:
-                painter.setPen(pen := ink)
-            painter.drawText(left + self._inset, baseline, words)
+        uses = script.passage.uses[steps]
+        for left, top, width in boxes.T[uses >= Use.PADDING.value].tolist():
+            draw_mark(painter, Mark.PADDING, QRectF(left, top, width, height))
+        for left, top, width in boxes.T[np.isin(uses, _UNDERLINED)].tolist():
+            painter.fillRect(left, top + height - 2, width + 2, 2, underline)
 
-    def _chip(self, script: Script, text: int, use: int, token_id: int, colour: list[int]) -> _Chip:
-        specials = script.specials
-        is_special = token_id in specials.all
-        if use != Use.UNLABELLED:
-            paper, ink = _look(use, is_special, theme())
-        elif is_special:
-            paper, ink = token_look(token_id, specials)
-        else:
-            paper, ink = plain_token_look(*colour)
-        words = script.texts[text]
-        chip = self._chips[text, use] = (words, paper, ink)
-        return chip
+        # Neighbours in one ink are written in one call, where their letters are sure to add up.
+        are_apart = self._is_shaped or painter.paintEngine().type() != QPaintEngine.Type.Raster
+        begins = np.diff(tops, prepend=tops[0] - 1) | np.diff(list(map(id, inks)), prepend=0)
+        firsts = np.flatnonzero(begins | are_apart).tolist()
+        metrics = QFontMetricsF(self._font)
+        drop = round((height - metrics.height()) / 2 + metrics.ascent()) - 1
+        painter.setFont(self._font)
+        for first, stop in pairwise([*firsts, len(pieces)]):
+            painter.setPen(inks[first])
+            start = QPointF(lefts.item(first) + self._space - 1, tops.item(first) + drop)
+            painter.drawText(start, _BETWEEN.join(words[first:stop]))
+
+    def _chips_of(self, script: Script, pieces: Array) -> list[_Chip]:
+        steps = script.steps[pieces]
+        keys = (script.text_of_piece[pieces] * len(Use) + script.passage.uses[steps]).tolist()
+        new = [index for index, key in enumerate(keys) if key not in self._chips]
+        ids = script.passage.ids[steps[new]]
+        for index, token_id, colour in zip(
+            new, ids.tolist(), token_colours(ids).tolist(), strict=True
+        ):
+            text, use = divmod(keys[index], len(Use))
+            is_special = token_id in script.specials.all
+            if use != Use.UNLABELLED:
+                look = _look(use, is_special, theme())
+            else:
+                look = (
+                    token_look(token_id, script.specials)
+                    if is_special
+                    else plain_token_look(*colour)
+                )
+            self._chips[keys[index]] = (script.texts[text], *look)
+        return [self._chips[key] for key in keys]
 
     def _outline(self, painter: QPainter, lines: range, steps: range, colour: str) -> None:
         painter.setPen(QPen(QColor(colour), 3, j=Qt.PenJoinStyle.MiterJoin))
