@@ -1,5 +1,6 @@
 import gzip
 import json
+import random
 import shutil
 from pathlib import Path
 
@@ -10,9 +11,12 @@ import safetensors.torch
 import torch
 
 from batchlens.core.captured.intake import to_batch
+from batchlens.core.captured.item_runs import ItemRun
 from batchlens.core.errors import InputError
 from batchlens.core.recipe import Recipe
-from batchlens.readers.batches import holds_batches, open_batches
+from batchlens.readers.batches import open_batches
+from batchlens.readers.formats import json_batches
+from batchlens.readers.formats.batch_files import holds_batches
 from batchlens.readers.stored.batch_file import encode_batch, read_batch_file
 
 LISTS = {"input_ids": [[5, 6, 7], [8, 9, 0]], "attention_mask": [[1, 1, 1], [1, 1, 0]]}
@@ -196,3 +200,33 @@ def test_a_damaged_recording_never_gives_a_traceback(tmp_path, pattern):
         except InputError:
             refused += 1
     assert refused
+
+
+ODD_VALUES = [[], [[1], [2]], [1, [2]], [1.5], [True], None, {}, "a [b", 2**70, [2**63], 1.5, 7]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_lines_in_runs_are_the_lines_one_by_one(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(json_batches, "_RUN_BYTES", 300)
+    dice = random.Random(seed)
+    records = [
+        {"input_ids": dice.choices(range(-1, 99), k=dice.randrange(1, 6)), "n": 3, "id": "[a]"}
+        for _ in range(30)
+    ]
+    for record in dice.sample(records[2:], 2):
+        record[dice.choice([*record, "more"])] = dice.choice(ODD_VALUES)
+    path = tmp_path / "items.jsonl"
+    path.write_text("\n".join(map(json.dumps, records)))
+    feed = open_batches(path, Recipe())
+    runs = [*feed.in_runs()]
+    items = [
+        item
+        for run in runs
+        for item in (map(run.item, range(run.count)) if isinstance(run, ItemRun) else [run])
+    ]
+    assert len(runs) < len(items)
+
+    def plain(item):
+        return [(f.name, f.dtype, f.values.tolist()) for f in item.fields]
+
+    assert [*map(plain, items)] == [*map(plain, feed.batches)]

@@ -3,6 +3,7 @@ import json
 import shutil
 import zipfile
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -222,3 +223,47 @@ def test_a_second_list_of_chats_is_listed_as_skipped(tmp_path):
     path.write_text(json.dumps({"train": chats, "test": chats}, indent=1))
     (skipped,) = opened(path).notes.skipped
     assert skipped.reason == "after the first list of records"
+
+
+def numpy_spelling(messages):
+    return str(np.array(messages))
+
+
+@pytest.mark.parametrize("column", ["messages", "dialog"])
+@pytest.mark.parametrize("has_id", [False, True])
+@pytest.mark.parametrize(
+    "spelled",
+    [
+        json.dumps,
+        lambda messages: json.dumps(messages, indent=1),
+        lambda messages: json.dumps({"messages": messages}),
+        repr,
+        numpy_spelling,
+    ],
+)
+@pytest.mark.parametrize(("name", "separator"), [("chats.csv", ","), ("chats.tsv", "\t")])
+def test_chats_in_the_cells_of_a_table(tmp_path, column, has_id, spelled, name, separator):
+    chats = [turns(f"Isn't room {n} open?", 'It says "no".\nTry later.') for n in range(9)]
+    columns = ({"id": range(9)} if has_id else {}) | {column: [*map(spelled, chats)]}
+    pl.DataFrame(columns).write_csv(tmp_path / name, separator=separator)
+    assert messages_of(tmp_path / name) == chats
+    assert Opener(tmp_path / name).open(Recipe()).chats is not None
+
+
+def test_a_table_of_prompts_is_chats_only_for_a_model(tmp_path):
+    path = tmp_path / "asked.csv"
+    answers = [f'{{"from": "desk {n}", "open": true}}' for n in range(5)]
+    columns = {"prompt": ["Is the desk open?"] * 5, "completion": answers, "label": [True] * 5}
+    pl.DataFrame(columns).write_csv(path)
+    assert messages_of(path) == [turns("Is the desk open?", answer) for answer in answers]
+    opener = Opener(path)
+    assert opener.open(Recipe()).chats is None
+    assert opener.open(Recipe().changed(chat_template=CHATML)).batch(0).named("label").values.all()
+    assert opener.open(Recipe()).chats is None
+
+
+def test_a_cell_that_is_no_chat_is_skipped_by_its_line(tmp_path):
+    cells = [json.dumps(PLAIN)] * 6 + ["[{'role': __import__('os')}]"]
+    pl.DataFrame({"id": range(7), "messages": cells}).write_csv(tmp_path / "chats.csv")
+    feed = opened(tmp_path / "chats.csv", chat_template=CHATML)
+    assert (feed.item_count, feed.notes.reason_for_skipping(8)) == (6, "no chat in it")

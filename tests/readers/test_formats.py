@@ -21,7 +21,9 @@ def test_a_format_is_one_entry_of_the_list(read, monkeypatch):
         lambda file: file.starts_with(b"day"), lambda file: read_prose(file.text, file.options)
     )
     declining = Format(lambda _: True, lambda _: None)
-    monkeypatch.setattr(source, "FORMATS", (declining, added, *source.FORMATS))
+    monkeypatch.setattr(source, "ADDED", added, raising=False)
+    monkeypatch.setattr(source, "DECLINING", declining, raising=False)
+    monkeypatch.setattr(source, "FORMATS", ("source:DECLINING", "source:ADDED", *source.FORMATS))
     assert read(READINGS).texts[0] == "day,depth"
     assert read(REVIEWS).texts.to_list() == SENTENCES
 

@@ -3,7 +3,8 @@ import pytest
 from batchlens.checks.run import check_feed
 from batchlens.core.errors import InputError
 from batchlens.core.recipe import SETTINGS, Recipe
-from batchlens.readers.opening import Opener, refuse_idle_options
+from batchlens.readers.idle_options import refuse_idle_options
+from batchlens.readers.opening import Opener
 from batchlens_resources import SAMPLES
 
 

@@ -94,8 +94,8 @@ def test_chats_and_pairs_are_one_example_each(read):
     turns = [{"role": "user", "content": "Tea?"}, {"role": "assistant", "content": "Yes, please."}]
     chats = [{"messages": turns}] * 2
     for corpus in (
-        read("\n".join(map(json.dumps, chats)), "a.jsonl"),
-        read(as_parquet(chats), "a.parquet"),
+        read("\n".join(map(json.dumps, chats)), "a.jsonl", text_column="messages"),
+        read(as_parquet(chats), "a.parquet", text_column="messages"),
     ):
         assert corpus.texts.to_list() == ["user: Tea?\nassistant: Yes, please."] * 2
     pair = read('{"prompt": "Tea?", "completion": "Yes."}\n', "a.jsonl")
@@ -185,13 +185,15 @@ def test_joined_files_with_other_keys_lose_no_row(read, small_blocks, count):
         {"messages": [{"role": "user", "content": "Is the pass open?"}]},
         {"conversations": [{"from": "human", "value": "Is the lake frozen?"}]},
         {"prompt": "Is the road clear?", "completion": "It is."},
+        {"remark": "The bridge is shut."},
     ]
     corpus = read("".join((json.dumps(kind) + "\n") * count for kind in kinds), "a.jsonl")
-    assert len(corpus) == 3 * count
+    assert len(corpus) == 4 * count
     assert corpus.texts.gather_every(count).to_list() == [
         "user: Is the pass open?",
         "human: Is the lake frozen?",
         "Is the road clear?\nIt is.",
+        "The bridge is shut.",
     ]
 
 

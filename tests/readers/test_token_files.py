@@ -15,7 +15,7 @@ from batchlens.core.recipe import Recipe
 from batchlens.core.text import lazy_ints, stored_documents, stored_ids
 from batchlens.export.script import save_script
 from batchlens.export.tensors import part_arrays
-from batchlens.readers.opening import Opener
+from batchlens.readers.opening import Opener, open_feed
 from tests.tiny_tokenizer import END, byte_pairs
 from tests.token_files import documents, stream, write_llmc, write_megatron, write_npy, write_raw
 
@@ -294,3 +294,26 @@ def test_what_could_not_be_checked_is_said(tmp_path):
     shifted = {"input_ids": [[5, 6, 7]], "labels": [[6, 7, -100]]}
     notes = check_feed(opened(table(tmp_path / "a.parquet", shifted))).notes
     assert any("shifted already" in note for note in notes)
+
+
+@pytest.mark.parametrize("name", ["{}_input_ids", "input_ids_{}"])
+def test_a_table_of_pairs_is_read_as_the_same_json_lines_are(tmp_path, name):
+    chosen = [[5, 6 + n % 9, *range(20, 23 + n % 4), 2] for n in range(40)]
+    table = pl.DataFrame({name.format("chosen"): chosen, name.format("rejected"): chosen})
+    table.write_parquet(tmp_path / "pairs.parquet")
+    table.write_ndjson(tmp_path / "pairs.jsonl")
+    feed = open_feed(tmp_path / "pairs.parquet", Recipe())
+    assert feed.batch(3).named(name.format("rejected")).values.tolist() == [chosen[3]]
+    report = check_feed(feed)
+    assert "identical-pair" in [finding.code for finding in report.findings]
+    assert str(report) == str(batchlens.check(tmp_path / "pairs.jsonl"))
+
+
+def test_the_later_parts_of_pairs_are_held_out(tmp_path):
+    rows = [[*range(n, n + 12)] for n in range(5, 45)]
+    table = pl.DataFrame({"chosen_input_ids": rows, "rejected_input_ids": [r[::-1] for r in rows]})
+    table.write_parquet(tmp_path / "train.parquet")
+    table.head(10).write_parquet(tmp_path / "test.parquet")
+    feed = open_feed(tmp_path, Recipe())
+    assert (feed.batch_count, len(feed.held_out)) == (40, 10)
+    assert "split-leak" in [finding.code for finding in check_feed(feed).findings]

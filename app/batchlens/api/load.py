@@ -19,7 +19,8 @@ from batchlens.core.lexicon import Lexicon
 from batchlens.core.recipe import SETTINGS
 from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.series.scaling import WHICH_SERIES, unscaled
-from batchlens.readers.opening import Opener, refuse_idle_options, source_and_recipe
+from batchlens.readers.idle_options import refuse_idle_options
+from batchlens.readers.opening import Opener, source_and_recipe
 
 if TYPE_CHECKING:
     from batchlens.core.series.feed import SeriesFeed

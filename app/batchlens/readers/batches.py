@@ -5,8 +5,9 @@ import functools
 import itertools
 import logging
 import weakref
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,12 +16,14 @@ from batchlens.core.batch import Batch
 from batchlens.core.batch.calls import CallLog, outcome_of
 from batchlens.core.captured.feed import CapturedFeed
 from batchlens.core.captured.intake import to_batch
-from batchlens.core.captured.interpretation import as_one_row
+from batchlens.core.captured.interpretation import as_one_row, is_documented
+from batchlens.core.captured.item_runs import ItemRun
 from batchlens.core.captured.sources import Form, Sampling, source_of
 from batchlens.core.errors import InputError
 from batchlens.core.lexicon import Lexicon
 from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.settings.facts import Facts
+from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.wording import counted
 from batchlens.integrations.forecasting import with_library_roles
 from batchlens.readers.formats.array_files import (
@@ -29,7 +32,9 @@ from batchlens.readers.formats.array_files import (
     reading,
     require_plausible,
 )
-from batchlens.readers.formats.json_batches import JsonRecords, holds_json_batches
+from batchlens.readers.formats.batch_files import holds_batches
+from batchlens.readers.formats.format import SourceFile
+from batchlens.readers.formats.json_batches import JsonRecords
 from batchlens.readers.paths import refuse_pipe
 from batchlens.readers.stored import recording
 from batchlens.readers.stored.measured import read_measured
@@ -48,6 +53,9 @@ class Lazy(Sequence[Element]):
 
     def __len__(self) -> int:
         return len(self._indices)
+
+    def __iter__(self) -> Iterator[Element]:
+        return map(self._make, self._indices)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
@@ -70,6 +78,10 @@ class Stored:
     take: Path | None = None
     state: object = None
     call_log: CallLog | None = None
+    # All the batches again, with like items joined.
+    in_runs: Callable[[], Iterable[Batch | ItemRun]] | None = None
+    # The later parts of a dataset that was saved with its splits.
+    held_out: "Stored | None" = None
 
     def with_batch_axis(self) -> Sequence[Batch]:
         if not self.sampling.of_items:
@@ -90,14 +102,8 @@ class RecordedFeed(CapturedFeed):
         return {**super().resolved(), **({"tokenizer": "recorded"} if is_stored else {})}
 
 
-def holds_batches(path: Path) -> bool:
-    if path.is_dir():
-        return recording.is_recording(path)
-    return path.suffix.lower() in ARRAY_SUFFIXES or holds_json_batches(path)
-
-
 def open_batches(path: Path, recipe: Recipe, subwords: Lexicon | None = None) -> CapturedFeed:
-    stored = read_stored(path)
+    stored = read_stored(path, recipe.read_options.first_rows)
     held_out = None if recipe.facts.held_out is None else Path(recipe.facts.held_out)
     if stored.take is not None:
         if subwords is None and (stored.take / recording.TOKENIZER_FOLDER).is_dir():
@@ -106,7 +112,7 @@ def open_batches(path: Path, recipe: Recipe, subwords: Lexicon | None = None) ->
             subwords = load_subwords(stored.take / recording.TOKENIZER_FOLDER)
         if held_out is None and (stored.take / recording.HELD_OUT_FOLDER).is_dir():
             held_out = stored.take / recording.HELD_OUT_FOLDER
-    others = None if held_out is None else read_stored(held_out)
+    others = stored.held_out if held_out is None else read_stored(held_out)
     feed = (CapturedFeed if stored.take is None else RecordedFeed)(
         stored.batches,
         recipe,
@@ -119,6 +125,7 @@ def open_batches(path: Path, recipe: Recipe, subwords: Lexicon | None = None) ->
         titles=stored.titles,
         notes=stored.notes,
         defaults=stored.facts,
+        in_runs=stored.in_runs,
     )
     if isinstance(feed, RecordedFeed) and stored.take is not None:
         feed.take, feed.state, feed.call_log = stored.take, stored.state, stored.call_log
@@ -126,31 +133,52 @@ def open_batches(path: Path, recipe: Recipe, subwords: Lexicon | None = None) ->
     return feed
 
 
-def read_stored(path: Path) -> Stored:
+def read_stored(path: Path, first_rows: int | None = None) -> Stored:
     refuse_pipe(path)
     with reading(path):
         status = path.stat()
         if not holds_batches(path):
-            raise InputError(
-                f"{path.name} holds no batches. Give a recording, or a "
-                f"{', '.join(ARRAY_SUFFIXES)} or JSON file of batches."
-            )
+            return _read_table(path, first_rows)
         if path.is_dir():
             return _with_library_roles(_read_recording(path))
         key = (path.absolute(), status.st_mtime_ns, status.st_size, status.st_ino)
         batches = _open_files[key] = _open_files.get(key) or _read_file(path)
-        return _with_library_roles(Stored(batches, batches.sampling))
+        stored = _with_library_roles(Stored(batches, batches.sampling))
+        if batches.records and stored.sampling.of_items and not is_documented(stored.batches[0]):
+            return replace(stored, in_runs=partial(batches.records.in_runs, batches.__getitem__))
+        return stored
+
+
+def _read_table(path: Path, first_rows: int | None) -> Stored:
+    from batchlens.readers.formats.id_table import items_by_part
+    from batchlens.readers.formats.stored_tables import stored_table
+
+    table = stored_table(SourceFile(path, ReadOptions(first_rows=first_rows)))
+    if table is None or not table.holds_ids:
+        raise InputError(
+            f"{path.name} holds no batches. Give a recording, a table of token ids, or a "
+            f"{', '.join(ARRAY_SUFFIXES)} or JSON file of batches."
+        )
+
+    def stored(runs: list[ItemRun]) -> Stored:
+        places = [(run, index) for run in runs for index in range(run.count)]
+        items = Lazy(len(places), lambda number: ItemRun.item(*places[number]))
+        return Stored(items, Sampling(True, total=len(items)), in_runs=lambda: runs)
+
+    first, *later = items_by_part(table).values()
+    return replace(stored([first]), held_out=stored(later) if later else None)
 
 
 def _with_library_roles(stored: Stored) -> Stored:
     def batch(index: int) -> Batch:
         return with_library_roles(stored.batches[index], is_item=stored.sampling.of_items)
 
-    return dataclasses.replace(stored, batches=Lazy(len(stored.batches), batch))
+    return replace(stored, batches=Lazy(len(stored.batches), batch))
 
 
 class _FileBatches(Lazy[Batch]):
     sampling: Sampling
+    records: JsonRecords | None
 
 
 # While a feed uses a file, a change of facts does not read it again.
@@ -158,12 +186,8 @@ _open_files: weakref.WeakValueDictionary[object, _FileBatches] = weakref.WeakVal
 
 
 def _read_file(path: Path) -> _FileBatches:
-    parts: Sequence[object]
-    if path.suffix.lower() in ARRAY_SUFFIXES:
-        parts = [read_arrays(path)]
-    else:
-        records = JsonRecords(path)
-        parts = Lazy(len(records), records.__getitem__)
+    records = None if path.suffix.lower() in ARRAY_SUFFIXES else JsonRecords(path)
+    parts = [read_arrays(path)] if records is None else Lazy(len(records), records.__getitem__)
     try:
         source = source_of(parts[0] if len(parts) == 1 else list(parts[:2]))
     except InputError as error:
@@ -171,14 +195,14 @@ def _read_file(path: Path) -> _FileBatches:
     if source.form is Form.LOADER:
         raise ValueError("it holds neither a batch nor a list of batches")
     if len(parts) == 1:
-        parts = source.origin
+        parts, records = source.origin, None
 
     def batch(index: int) -> Batch:
         with reading(path):
             return require_plausible(to_batch(parts[index]), path)
 
     batches = _FileBatches(len(parts), batch)
-    batches.sampling = Sampling(source.holds_items, total=len(parts))
+    batches.sampling, batches.records = Sampling(source.holds_items, total=len(parts)), records
     return batches
 
 

@@ -2,11 +2,10 @@
 
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any
 
@@ -19,48 +18,46 @@ from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.recipe.settings.text import is_jinja
 from batchlens.core.source_notes import SkippedLines, SourceNotes
 from batchlens.core.text.chats import ChatCollector, Chats
-from batchlens.readers.formats import archive
-from batchlens.readers.formats.format import SourceFile
-from batchlens.readers.formats.nested_records import NestedRecords, nested_records
-from batchlens.readers.tables.table import KEPT_TEXTS
+from batchlens.readers.formats.format import Format, SourceFile
+from batchlens.readers.formats.nested_records import NestedRecords, nested_records, records_of_cells
+from batchlens.readers.tables.table import KEPT_TEXTS, Table
 from batchlens.readers.text_file import PREVIEW_LETTERS, TextFile, explaining_failures
 
 _SAMPLE = 100
-_SUFFIXES = (".json", ".jsonl", ".ndjson", ".parquet", ".arrow")
 _LARGEST_CONFIG = 20_000_000
 _PROSE = re.compile(r"\S+\s+\S+\s+\S")
 
 
-def read_chats(path: Path, options: ReadOptions, has_model: bool) -> Chats | None:
-    """None if the file holds no chats, or the options ask for its lines or its columns.
+def chats_in_table(table: Table, file: SourceFile) -> Chats | None:
+    """A cell can hold a list of turns as text."""
+    stored = records_of_cells(table, file.has_model) if _may_hold_chats(file) else None
+    return _read_chats(stored, file)
 
-    A prompt and its answer, with no list of turns, make a chat only if `has_model`:
-    the user has named a model's tokenizer or a template.
-    """
-    if options.kind not in (None, "text") or options.examples or options.separator:
+
+def _may_hold_chats(file: SourceFile) -> bool:
+    """Not if the options ask for its lines or its columns."""
+    options = file.options
+    if options.kind not in (None, "text") or options.examples:
+        return False
+    return not options.text_column and options.label_column in (None, "none")
+
+
+def _read_chats(stored: NestedRecords | None, file: SourceFile) -> Chats | None:
+    """A prompt and its answer, with no list of turns, make a chat only if there is a model."""
+    if stored is None:
         return None
-    if options.text_column or options.label_column not in (None, "none"):
+    sample = list(islice(stored.records, _SAMPLE))
+    read = [example_of(record) for _, record in sample if not isinstance(record, SkippedLines)]
+    examples = [one for one in read if one]
+    if 2 * len(examples) <= len(read) or not (
+        file.has_model or any(one.has_turns or len(one.chats) > 1 for one in examples)
+    ):
         return None
-    with explaining_failures(path):
-        file = SourceFile(path, options)
-        if any(name.lower().endswith(_SUFFIXES) for name in archive.member_names(file)):
-            with archive.unpacked(file) as inner:
-                chats = read_chats(inner, options, has_model)
-            return chats and replace(chats, notes=archive.as_archived(chats.notes))
-        stored = nested_records(file)
-        if stored is None:
-            return None
-        sample = list(islice(stored.records, _SAMPLE))
-        examples = [one for _, record in sample if (one := example_of(record))]
-        if 2 * len(examples) <= len(sample) or not (
-            has_model or any(one.has_turns or len(one.chats) > 1 for one in examples)
-        ):
-            return None
-        sides = Counter(len(example.chats) for example in examples).most_common(1)[0][0]
-        reading = _Reading(sides, options)
-        reading.take(chain(sample, stored.records))
+    sides = Counter(len(example.chats) for example in examples).most_common(1)[0][0]
+    reading = _Reading(sides, file.options)
+    reading.take(chain(sample, stored.records))
     # Read as a table, a file that mixes chats with other texts loses neither.
-    return None if reading.has_other_prose and not has_model else reading.finish(stored)
+    return None if reading.has_other_prose and not file.has_model else reading.finish(stored)
 
 
 def template_source(value: str | None) -> str | None:
@@ -89,7 +86,7 @@ class _Reading:
         self._sides, self._limit = sides, options.first_rows
         self._keeps_labels = options.label_column is None
         self._collector = ChatCollector()
-        self._skipped: dict[str, list[tuple[int, str]]] = {}
+        self._skipped: dict[str, list[tuple[int, str]]] = defaultdict(list)
         self._used: dict[str, None] = {}
         self._keys: dict[str, bool] = {}
         self.has_other_prose = False
@@ -119,13 +116,15 @@ class _Reading:
             self._keys[key] = self._keys.get(key) or (is_unread and _has_prose(value))
 
     def _skip(self, record: Any, line: int, example: Example | None) -> None:
-        reason = "no chat in it" if isinstance(record, dict | list) else "not a JSON record"
         if isinstance(record, SkippedLines):
-            reason, record = record.reason, ""
+            texts = chain(record.texts, repeat(""))
+            self._skipped[record.reason] += zip(record.lines.tolist(), texts, strict=False)
+            return
+        reason = "no chat in it" if isinstance(record, dict | list) else "not a JSON record"
         if example is not None:
             reason = "not a pair" if self._sides == 2 else "a pair among single chats"
         self.has_other_prose |= isinstance(record, dict) and _has_prose(record)
-        entries = self._skipped.setdefault(reason, [])
+        entries = self._skipped[reason]
         entries.append((line, str(record)[:PREVIEW_LETTERS] if len(entries) < KEPT_TEXTS else ""))
 
     def finish(self, stored: NestedRecords) -> Chats:
@@ -196,3 +195,9 @@ def _has_prose(value: Any) -> bool:
         elif isinstance(one, str) and _PROSE.search(one):
             return True
     return False
+
+
+FORMAT = Format(
+    lambda file: _may_hold_chats(file) and not file.options.separator,
+    lambda file: _read_chats(nested_records(file), file),
+)

@@ -3,7 +3,7 @@
 Readers are imported where they are used, so that each kind of file pays only for its own libraries.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -11,15 +11,16 @@ from typing import TYPE_CHECKING, cast
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.feed import BuiltFeed, Feed
 from batchlens.core.lexicon import Subwords
-from batchlens.core.recipe import SETTINGS, Recipe
-from batchlens.core.recipe.settings.declaration import Kind, Setting
-from batchlens.core.recipe.settings.read_options import ReadOptions
+from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.settings.text import Tokenizing
 from batchlens.core.recipe.stages import Stages
-from batchlens.readers.batches import holds_batches, open_batches
+from batchlens.readers.downloads import names_to_download as names_to_download
+from batchlens.readers.downloads import refuse_downloads as refuse_downloads
 from batchlens.readers.file_changes import FileStamp, file_stamp, refusing_changes
-from batchlens.readers.formats.npy_header import one_axis_of_ids
+from batchlens.readers.formats.batch_files import BatchFiles, holds_batches
+from batchlens.readers.idle_options import refuse_idle_options as refuse_idle_options
 from batchlens.readers.paths import refuse_pipe
+from batchlens.readers.source import SourceReader
 from batchlens.readers.stored.documents import document_format
 from batchlens.readers.stored.recipes import is_recipe, path_settings, read_recipe
 
@@ -45,69 +46,17 @@ def source_and_recipe(path: Path, options: Mapping[str, object]) -> tuple[Path, 
     source, recipe = read_recipe(path) if is_recipe(path) else (path, Recipe())
     if "tokenizer" not in options:
         refuse_downloads(path.name, [recipe])
-    return source, with_options(recipe, options)
+    return source, recipe.changed(**options)
 
 
 def with_options(recipe: Recipe, options: Mapping[str, object]) -> Recipe:
-    recipe = recipe.changed(**options)
-    # A recipe keeps no trace of a window setting that was given at its default.
-    is_lost = any(name in options and recipe.value(name) == 1 for name in ("horizon", "stride"))
-    if is_lost and recipe.read_options.kind is None:
-        return recipe.changed(kind="series")
-    return recipe
+    return recipe.changed(**options)
 
 
 def open_feed(path: Path, recipe: Recipe, subwords: Subwords | None = None) -> Feed:
     options = recipe.options()
     source, whole = source_and_recipe(path, options | ({"tokenizer": None} if subwords else {}))
     return Opener(source, subwords).open(whole)
-
-
-def names_to_download(recipes: Iterable[Recipe], allowed: object = None) -> list[str]:
-    """The tokenizers that are not on this machine, but for one that the user named."""
-    names = {str(each.tokenizing.tokenizer) for each in recipes if each.tokenizing.is_subword}
-    if not names:
-        return []
-    from batchlens.readers.subwords import needs_download
-
-    return sorted(name for name in names if name != allowed and needs_download(name))
-
-
-def refuse_downloads(holder: str, recipes: Iterable[Recipe], allowed: object = None) -> None:
-    """For a recipe or a lesson, which may be a stranger's."""
-    for name in names_to_download(recipes, allowed):
-        raise InputError(
-            f"{holder} would download the tokenizer {name} from Hugging Face. "
-            f"To allow that, name it yourself: --tokenizer {name!r}."
-        )
-
-
-def refuse_idle_options(feed: Feed, options: Iterable[str]) -> None:
-    """For the options that a user gives. Stored settings open whole, whatever they do."""
-    idle = {name: why for name in options if (why := _why_idle(SETTINGS[name], feed))}
-    if idle:
-        causes = (f"{SETTINGS[name].option} does nothing {why}." for name, why in idle.items())
-        them = "it" if len(idle) == 1 else "them"
-        remedy = Remedy(f"Leave {them} out", {name: SETTINGS[name].default for name in idle})
-        raise InputError(f"{' '.join(causes)} {remedy.label}.", [remedy])
-
-
-def _why_idle(declared: Setting, feed: Feed) -> str | None:
-    about, recipe = declared.about, feed.recipe
-    if recipe.value(declared.name) == declared.default:
-        return None
-    kinds = (*feed.setting_kinds(), feed.kind)
-    if not set(kinds) & set(about.kinds):
-        return f"here: it is for {' and '.join(about.kinds)}, and this data was read as {kinds[0]}"
-    if declared.name in feed.unused_settings():
-        if feed.kind is Kind.TABULAR and about.kinds == (Kind.SERIES,):
-            return "for independent rows: it is for --kind series"
-        return f"for this data ({', '.join(feed.trail())})"
-    section = getattr(recipe, declared.section)
-    is_offered = declared.name == "part" and len(feed.choices().get("part", ())) > 1
-    if about.shown_if and not is_offered and not about.shown_if(section):
-        return f"with the other {section.TITLE} settings as they are"
-    return None
 
 
 def input_paths(source: Path, recipe: Recipe) -> Iterator[Path]:
@@ -131,8 +80,10 @@ class Opener:
     def __init__(self, path: Path, subwords: Subwords | None = None) -> None:
         self.path = path
         self._subwords = subwords
-        self._stages = Stages()
-        self._vocabulary_stages = Stages()
+        self._reader, self._stages = SourceReader(), Stages()
+        # For a table that is read a second time, so that its first reading stays cached.
+        self._second_reader = SourceReader()
+        self._vocabulary_reader, self._vocabulary_stages = SourceReader(), Stages()
         # Apart from this one, so that it can answer while the whole file is being read.
         self._previewer: Opener | None = None
 
@@ -146,11 +97,16 @@ class Opener:
                 else "Open it in the window"
             )
             raise InputError(f"{self.path.name} is a saved {format}, not data. {use}.")
-        if recipe.read_options.kind is None and _holds_batches(self.path, recipe):
+        has_subwords = self._subwords is not None or recipe.tokenizing.is_subword
+        has_model = has_subwords or recipe.chatting.chat_template is not None
+        data = self._reader.read(self.path, recipe.read_options, has_model)
+        if isinstance(data, BatchFiles):
+            from batchlens.readers.batches import open_batches
+
             subwords = self._load_subwords(recipe)
-            with refusing_changes(self.path):
-                return open_batches(self.path, recipe, subwords)
-        feed = self._build(recipe)
+            with refusing_changes(data.path):
+                return open_batches(data.path, recipe, subwords)
+        feed = self._build(data, recipe)
         if recipe.exercise.exercise is None:
             return feed
         from batchlens.teaching.exercises import apply_exercise
@@ -170,21 +126,18 @@ class Opener:
             # The whole file may settle what its start cannot, or else gives the right message.
             return None
 
-    def _build(self, recipe: Recipe) -> BuiltFeed:
+    def _build(self, data: "Series | StoredIds | Corpus | Chats", recipe: Recipe) -> BuiltFeed:
         from batchlens.core.series.table import Series
         from batchlens.core.text.stored_ids import StoredIds
 
-        has_subwords = self._subwords is not None or recipe.tokenizing.is_subword
-        has_model = has_subwords or recipe.chatting.chat_template is not None
-        chats = self._stages.run(_read_chats, self.path, recipe.read_options, has_model)
-        if chats is not None:
-            return self._build_chats(chats, recipe)
-        data = self._stages.run(_read, self.path, recipe.read_options)
         if isinstance(data, Series):
             return self._build_table(data, recipe)
+        from batchlens.core.text.packed_feed import pack_feed
+
         if isinstance(data, StoredIds):
-            return self._build_ids(data, recipe)
-        return self._build_text(data, recipe)
+            return pack_feed(self._build_ids(data, recipe), self._stages)
+        recipe, given = self._with_vocabulary(recipe)
+        return pack_feed(_build_text(data, recipe, self._stages, given), self._stages)
 
     def _build_table(self, series: "Series", recipe: Recipe) -> BuiltFeed:
         from batchlens.core.series.building import build_series_feed
@@ -198,12 +151,11 @@ class Opener:
             # What seemed to tell series apart is a column like the others.
             options = replace(options or recipe.read_options, kind="tabular")
         if options:
-            series = self._stages.run(_read_again, self.path, options)
+            series = cast("Series", self._second_reader.read(self.path, options))
         return (build_tabular_feed if has_rows else build_series_feed)(series, recipe, self._stages)
 
     def _build_ids(self, stored: "StoredIds", recipe: Recipe) -> "TextFeed":
         from batchlens.core.text.id_feed import build_id_feed
-        from batchlens.core.text.packed_feed import pack_feed
 
         if recipe.tokenizing.tokenizer and not recipe.tokenizing.is_subword:
             raise InputError(
@@ -211,23 +163,7 @@ class Opener:
                 "them: a tokenizer.json or a Hugging Face name.",
                 [Remedy("Show the ids alone", {"tokenizer": None})],
             )
-        feed = build_id_feed(stored, recipe, self._stages, self._load_subwords(recipe))
-        return feed if "pack" in feed.unused_settings() else pack_feed(feed, self._stages)
-
-    def _build_text(self, corpus: "Corpus", recipe: Recipe) -> "TextFeed":
-        from batchlens.core.text.feed import build_text_feed
-        from batchlens.core.text.packed_feed import pack_feed
-
-        recipe, given = self._with_vocabulary(recipe)
-        return pack_feed(build_text_feed(corpus, recipe, self._stages, given), self._stages)
-
-    def _build_chats(self, chats: "Chats", recipe: Recipe) -> "TextFeed":
-        from batchlens.core.text.chat_feed import build_chat_feed
-        from batchlens.readers.chats import template_source
-
-        recipe, given = self._with_vocabulary(recipe)
-        source = template_source(recipe.chatting.chat_template)
-        return build_chat_feed(chats, recipe, self._stages, given, source)
+        return build_id_feed(stored, recipe, self._stages, self._load_subwords(recipe))
 
     def _with_vocabulary(self, recipe: Recipe) -> "tuple[Recipe, Vocabulary | Subwords | None]":
         """The vocabulary, unless it is to be built from the data, and the recipe that suits it."""
@@ -258,23 +194,16 @@ class Opener:
 
     def _text_of(self, path: Path, recipe: Recipe) -> "TextFeed":
         """The whole of another corpus, split and counted by the same rules."""
+        from batchlens.core.text.chats import Chats
         from batchlens.core.text.corpus import Corpus
-        from batchlens.core.text.feed import build_text_feed
 
         read_options = recipe.read_options.for_vocabulary(path.suffix == self.path.suffix)
-        rules = Recipe(tokenizing=recipe.tokenizing, vocabulary=recipe.vocabulary)
         template = recipe.chatting.chat_template
-        chats = self._vocabulary_stages.run(_read_chats, path, read_options, template is not None)
-        if chats is not None:
-            from batchlens.core.text.chat_feed import build_chat_feed
-            from batchlens.readers.chats import template_source
-
-            source = template_source(template)
-            return build_chat_feed(chats, rules, self._vocabulary_stages, None, source)
-        corpus = self._vocabulary_stages.run(_read, path, read_options)
-        if not isinstance(corpus, Corpus):
+        data = self._vocabulary_reader.read(path, read_options, template is not None)
+        if not isinstance(data, Corpus | Chats):
             raise InputError(f"{path.name} holds ids, and no text to build a vocabulary from.")
-        return build_text_feed(corpus, rules, self._vocabulary_stages)
+        rules = Recipe(tokenizing=recipe.tokenizing, vocabulary=recipe.vocabulary)
+        return _build_text(data, rules.changed(chat_template=template), self._vocabulary_stages)
 
     def _load_subwords(self, recipe: Recipe) -> Subwords | None:
         if self._subwords is not None or not recipe.tokenizing.is_subword:
@@ -282,6 +211,24 @@ class Opener:
         from batchlens.readers.subwords import load_subwords
 
         return self._stages.run(load_subwords, recipe.tokenizing.tokenizer)
+
+
+def _build_text(
+    data: "Corpus | Chats",
+    recipe: Recipe,
+    stages: Stages,
+    given: "Vocabulary | Subwords | None" = None,
+) -> "TextFeed":
+    from batchlens.core.text.corpus import Corpus
+    from batchlens.core.text.feed import build_text_feed
+
+    if isinstance(data, Corpus):
+        return build_text_feed(data, recipe, stages, given)
+    from batchlens.core.text.chat_feed import build_chat_feed
+    from batchlens.readers.chats import template_source
+
+    source = template_source(recipe.chatting.chat_template)
+    return build_chat_feed(data, recipe, stages, given, source)
 
 
 def _rows_to_preview(path: Path, recipe: Recipe) -> int | None:
@@ -299,29 +246,6 @@ def _rows_to_preview(path: Path, recipe: Recipe) -> int | None:
         return None
     with path.open("rb") as file:
         return min(file.read(_PREVIEW_BYTES // cost).count(b"\n"), _PREVIEW_ROWS // cost)
-
-
-def _holds_batches(path: Path, recipe: Recipe) -> bool:
-    return not recipe.read_options.dtype and holds_batches(path) and one_axis_of_ids(path) is None
-
-
-def _read(path: Path, read_options: ReadOptions) -> "Corpus | Series | StoredIds":
-    from batchlens.readers.source import read_source
-
-    with refusing_changes(path):
-        return read_source(path, read_options)
-
-
-def _read_again(path: Path, read_options: ReadOptions) -> "Series":
-    """A stage of its own, so that the first reading stays cached."""
-    return cast("Series", _read(path, read_options))
-
-
-def _read_chats(path: Path, read_options: ReadOptions, has_model: bool) -> "Chats | None":
-    from batchlens.readers.chats import read_chats
-
-    with refusing_changes(path):
-        return read_chats(path, read_options, has_model)
 
 
 def _read_vocabulary(path: Path, _stamp: FileStamp) -> "SavedVocabulary":

@@ -9,7 +9,7 @@ from batchlens.core.chat.skeleton import skeleton_of
 from batchlens.core.chat.template import ChatTemplate
 from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.text import chat_rendering
-from batchlens.readers.chats import read_chats
+from batchlens.readers.source import read_source
 from tests.chats import turns, written
 
 WORDS = ["tea", "Tea", " ", "\n", "</think>", "x", "é🙂", '"', "stop", "ab", "a", "b"]
@@ -66,7 +66,7 @@ def test_together_as_one_by_one(expression, tmp_path, monkeypatch):
     dice, template = random.Random(0), template_of(expression)
     texts = ["".join(dice.choices(WORDS, k=dice.randint(1, 3))) for _ in range(240)]
     records = [{"messages": turns(*texts[i : i + 2])} for i in range(0, len(texts), 2)]
-    chats = read_chats(written(tmp_path, records), ReadOptions(), True)
+    chats = read_source(written(tmp_path, records), ReadOptions(), True)
     together = chat_rendering.render_chats(chats, template)
     monkeypatch.setattr(chat_rendering, "_WORTH_A_SKELETON", 10**9)
     alone = chat_rendering.render_chats(chats, template)

@@ -1,5 +1,6 @@
 """From a record of a data set to a chat: messages, ShareGPT, Alpaca, prompts, pairs and more."""
 
+import ast
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -31,6 +32,8 @@ _OTHER_KEYS = ("chosen", "rejected", "messages", "conversations", "chat_template
 READ_KEYS = frozenset().union(
     _SYSTEM_KEYS, _PROMPT_KEYS, _DETAIL_KEYS, _ANSWER_KEYS, LABEL_KEYS, DATA_VARIABLES, _OTHER_KEYS
 )
+# Python's parser takes a hundred times the size of its input.
+_LONGEST_LITERAL = 5_000_000
 # Anthropic's HH data set spells a whole chat as one text.
 _SPELLED_TURN = re.compile(r"\n\n(Human|Assistant): ?")
 
@@ -82,15 +85,19 @@ class _Fields:
         self.used: list[str] = []
         self.has_turns = False
 
-    def turns(self, keys: Sequence[str], role: str) -> list[Message]:
-        """From the first of the keys that has any. A text is one turn of `role`."""
+    def turns(self, keys: Sequence[str], role: str | None = None) -> list[Message]:
+        """From the first of the keys that has any. With a `role`, a text is one turn of it."""
         for key in keys:
             value = self._record.get(key)
             if value is None or key in self.used:
                 continue
             if messages := _messages(value):
                 self.has_turns = True
-            elif isinstance(value, str | int | float) and (value != "" or role == "assistant"):
+            elif (
+                role
+                and isinstance(value, str | int | float)
+                and (value != "" or role == "assistant")
+            ):
                 messages = [{"role": role, "content": str(value)}]
             if messages:
                 self.used.append(key)
@@ -104,19 +111,15 @@ class _Fields:
         return sides if all(sides) else []
 
     def prompt(self) -> list[Message]:
-        listed = [key for key, value in self._record.items() if type(value) is list]
+        listed = [key for key, value in self._record.items() if _is_list(value)]
         listed.sort(key=lambda key: key not in ("prompt", *_OTHER_KEYS))
-        stored = [key for key in ("messages", "conversations") if key not in listed]
-        messages = self.turns([*listed, *(k for k in stored if self._is_json(k))], "user")
+        messages = self.turns(listed)
         if messages and self.used[-1] != "history":
             return messages
         asked = self.turns(_PROMPT_KEYS, "user")
         if len(asked) == 1 and (detail := self.turns(_DETAIL_KEYS, "user")):
             asked = [{**asked[0], "content": f"{asked[0]['content']}\n{detail[0]['content']}"}]
         return (messages or self._history()) + asked
-
-    def _is_json(self, key: str) -> bool:
-        return isinstance(self._record.get(key), str) and self._record[key].startswith("[")
 
     def _history(self) -> list[Message]:
         """Alpaca's earlier questions and answers, in pairs."""
@@ -130,7 +133,7 @@ class _Fields:
     def variables(self) -> dict[str, Any]:
         variables: dict[str, Any] = {}
         for key in (*DATA_VARIABLES, "chat_template_kwargs"):
-            value = _parsed(self._record.get(key))
+            value = unspelled(self._record.get(key))
             if value and isinstance(value, list if key in DATA_VARIABLES else dict):
                 variables |= {key: value} if key in DATA_VARIABLES else value
                 self.used.append(key)
@@ -144,23 +147,32 @@ class _Fields:
         return None
 
 
-def _parsed(value: Any) -> Any:
-    """Tables hold what has no fixed shape as JSON text."""
-    if isinstance(value, str) and value.startswith(("[", "{")):
-        with suppress(ValueError, RecursionError):
-            return json.loads(value)
+def _is_list(value: Any) -> bool:
+    return type(value) is list or (type(value) is str and value.startswith("["))
+
+
+def unspelled(value: Any) -> Any:
+    """Tables hold what has no fixed shape as text: JSON, or a list as Python or NumPy print it."""
+    if not (isinstance(value, str) and value.startswith(("[", "{"))):
+        return value
+    with suppress(ValueError, RecursionError):
+        return json.loads(value)
+    if value.startswith(("[{'", "{'")) and len(value) < _LONGEST_LITERAL:
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            # Through JSON, which refuses the sets and bytes that a literal can also hold.
+            return json.loads(json.dumps(ast.literal_eval(value.replace("}\n {", "}, {"))))
     return value
 
 
 def _messages(value: Any) -> list[Message]:
     """Nothing, unless every item is a message and some have a role that chats have."""
-    if isinstance(value, str) and value.startswith("[{"):
-        value = _parsed(value)
+    if isinstance(value, str) and value.startswith("["):
+        value = unspelled(value)
     if isinstance(value, str):
         first, *rest = _SPELLED_TURN.split(value)
         pairs = zip(rest[::2], rest[1::2], strict=True)
         return [] if first else [{"role": _ROLES[r.lower()], "content": text} for r, text in pairs]
-    messages = [_message(_parsed(item)) for item in (value if type(value) is list else [value])]
+    messages = [_message(unspelled(item)) for item in (value if type(value) is list else [value])]
     found = [message for message in messages if message]
     is_chat = any(message["role"].lower() in _ROLES for message in found)
     return found if is_chat and len(found) == len(messages) else []
@@ -179,7 +191,7 @@ def _message(item: Any) -> Message | None:
     name, content = message.pop(speaker), message.pop(said or "", "")
     if said == "parts" and type(content) is list:
         content = [{"type": "text", **p} if type(p) is dict and "text" in p else p for p in content]
-    if name == "function_call" and isinstance(called := _parsed(content), dict | list):
+    if name == "function_call" and isinstance(called := unspelled(content), dict | list):
         functions = called if isinstance(called, list) else [called]
         calls = [{"type": "function", "function": function} for function in functions]
         return {**message, "role": "assistant", "content": "", "tool_calls": calls}

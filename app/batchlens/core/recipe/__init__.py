@@ -29,6 +29,8 @@ class Recipe:
     facts: Facts = Facts()
     probing: Probing = Probing()
     exercise: Exercise = Exercise()
+    # The telling settings that were given, which their values alone may not show.
+    told: frozenset[str] = frozenset()
 
     def value(self, name: str) -> Any:
         return getattr(getattr(self, SETTINGS[name].section), name)
@@ -41,18 +43,21 @@ class Recipe:
             section = sections.get(declared.section, getattr(self, declared.section))
             change = {name: declared.parse(value)}
             sections[declared.section] = dataclasses.replace(section, **change)
-        return dataclasses.replace(self, **sections)
+        told = self.told.union(name for name in values if SETTINGS[name].about.is_telling)
+        return dataclasses.replace(self, **sections, told=told)
 
     def options(self) -> dict[str, Any]:
-        """The settings that differ from their defaults."""
+        """The settings that differ from their defaults, or that tell something by being given."""
         return {
             name: self.value(name)
             for name, declared in SETTINGS.items()
-            if self.value(name) != declared.default
+            if self.value(name) != declared.default or name in self.told
         }
 
 
-SECTIONS: dict[str, Any] = {field.name: field.type for field in dataclasses.fields(Recipe)}
+SECTIONS: dict[str, Any] = {
+    field.name: field.type for field in dataclasses.fields(Recipe) if field.name != "told"
+}
 SETTINGS: dict[str, Setting] = {
     declared.name: declared
     for name, section in SECTIONS.items()

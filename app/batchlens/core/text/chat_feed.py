@@ -25,7 +25,6 @@ from batchlens.core.text.chats import PAIR_SIDES, Chats
 from batchlens.core.text.classes import IGNORED_TARGET
 from batchlens.core.text.corpus import Corpus
 from batchlens.core.text.feed import TextFeed, build_text_feed
-from batchlens.core.text.packed_feed import pack_feed
 from batchlens.core.text.padding import RowFormat
 from batchlens.core.text.rows import RowSpans
 from batchlens.core.text.token_source import TokenField, TokenSource
@@ -191,15 +190,13 @@ def build_chat_feed(
     feed = text.extended(
         ChatFeed, recipe=recipe, tokenized=labelled, chat_tokens=tokens, has_template=bool(own)
     )
-    if recipe.padding.pack == "none":
-        return _with_sides(feed) if chats.are_pairs else feed
-    if chats.are_pairs or chats.labels is not None:
+    if recipe.padding.pack != "none" and (chats.are_pairs or chats.labels is not None):
         raise InputError(
             "Preference data cannot be packed, since its loss is worked out for each example. "
             "Leave out --pack.",
             [Remedy("Do not pack", {"pack": "none"})],
         )
-    return pack_feed(feed, stages)
+    return _with_sides(feed) if chats.are_pairs else feed
 
 
 def _as_pairs(source: TokenSource) -> TokenSource:

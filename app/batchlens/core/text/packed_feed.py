@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,11 +14,13 @@ from batchlens.core.order.epoch import plan_epoch
 from batchlens.core.recipe.settings.facts import Facts
 from batchlens.core.recipe.stages import Stages
 from batchlens.core.stretches import spread
-from batchlens.core.text.chat_inspection import ChatInspection
 from batchlens.core.text.feed import TextFeed
 from batchlens.core.text.packing import Packs, pack_best_fit, pack_wrapped
 from batchlens.core.text.padding import RowFormat, pad_batches
 from batchlens.core.wording import counted, percent
+
+if TYPE_CHECKING:
+    from batchlens.core.text.chat_inspection import ChatInspection
 
 DEFAULT_PACKED_LENGTH = 1024
 
@@ -50,7 +52,7 @@ class PackedFeed(TextFeed):
     def model_facts(self) -> Facts | None:
         return self.unpacked.model_facts
 
-    def chats_in(self, feed: TextFeed) -> ChatInspection | None:
+    def chats_in(self, feed: TextFeed) -> "ChatInspection | None":
         return self.unpacked.chats_in(feed)
 
     def gather(self, items: Ints) -> Batch:
@@ -182,9 +184,9 @@ class PackedFeed(TextFeed):
 
 
 def pack_feed(feed: TextFeed, stages: Stages) -> TextFeed:
-    """The feed itself, unless its recipe asks for packing. A stream is packed already."""
+    """The feed itself, unless its recipe asks for packing and it can be packed."""
     rules, ordering = feed.recipe.padding, feed.recipe.ordering
-    if rules.pack == "none" or feed.tokenized.is_stream:
+    if rules.pack == "none" or "pack" in feed.unused_settings():
         return feed
     if feed.classes is not None:
         raise InputError(

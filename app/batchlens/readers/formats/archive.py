@@ -4,50 +4,18 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from batchlens.core.errors import InputError
-from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.runtime.memory import require_memory
 from batchlens.core.runtime.progress import report_progress
-from batchlens.core.series.table import Series
-from batchlens.core.source_notes import SourceNotes
-from batchlens.core.text.corpus import Corpus
 from batchlens.readers.formats.format import SourceFile
 
 MOST_MEMBERS = 500_000
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 _UNPACK = "Unpack it yourself, and open the file that you need."
-
-
-def is_archive(file: SourceFile) -> bool:
-    return file.starts_with(b"PK\x03\x04")
-
-
-def member_names(file: SourceFile) -> list[str]:
-    """Empty for any other file, and for a damaged archive."""
-    if not (file.path.is_file() and is_archive(file)):
-        return []
-    try:
-        with zipfile.ZipFile(file.path) as archive:
-            return archive.namelist()
-    except _DAMAGE:
-        return []
-
-
-def read_archive(file: SourceFile, read: Callable[[Path, ReadOptions], object]) -> Corpus | Series:
-    with unpacked(file) as path:
-        data = read(path, file.options)
-    if not isinstance(data, Corpus | Series):
-        raise InputError(f"{file.path.name} holds token files, which are read in place. {_UNPACK}")
-    return replace(data, notes=as_archived(data.notes))
-
-
-def as_archived(notes: SourceNotes) -> SourceNotes:
-    return replace(notes, format=f"{notes.format}, in a zip archive")
 
 
 @contextmanager

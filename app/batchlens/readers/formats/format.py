@@ -1,19 +1,19 @@
 """What a format is: a cheap test, and a way to open what passes it."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from batchlens.core.recipe.settings.read_options import ReadOptions
+from batchlens.core.runtime.progress import report_progress
 
 if TYPE_CHECKING:
-    from batchlens.core.series.table import Series
-    from batchlens.core.text.corpus import Corpus
-    from batchlens.core.text.stored_ids import StoredIds
-    from batchlens.readers.tables.table import Table
     from batchlens.readers.text_file import TextFile
+
+Opened = TypeVar("Opened", covariant=True)
 
 
 @dataclass(frozen=True)
@@ -22,19 +22,33 @@ class SourceFile:
 
     path: Path
     options: ReadOptions
+    # The user has named a model's tokenizer or a chat template.
+    has_model: bool = False
 
     def starts_with(self, magic: bytes) -> bool:
         with self.path.open("rb") as stored:
             return stored.read(len(magic)) == magic
 
-    def files_ending(self, suffixes: tuple[str, ...]) -> dict[str, Path]:
-        """Those in this folder and in its subfolders, one deep, by their names from here."""
-        found = (p for p in self._entries if p.name.lower().endswith(suffixes) and p.is_file())
-        return {path.relative_to(self.path).as_posix(): path for path in found}
+    @cached_property
+    def entries(self) -> list[Path]:
+        """All that lies below this folder, but for folders and what is hidden."""
+        return [*_files_below(self.path)]
 
     @cached_property
-    def _entries(self) -> list[Path]:
-        return [*self.path.glob("[!.]*"), *self.path.glob("[!.]*/[!.]*")]
+    def files(self) -> dict[str, Path]:
+        """The `entries` that are plain files, by their names from here."""
+        depth = len(self.path.parts)
+        return {
+            "/".join(path.parts[depth:]).encode(errors="replace").decode(): path
+            for path in self.entries
+            if path.is_file()
+        }
+
+    def unless_mostly_text(self, suffixes: tuple[str, ...]) -> dict[str, Path]:
+        """The `files` that end so. A corpus may keep a vectors.bin among its many texts."""
+        found = {name: path for name, path in self.files.items() if name.lower().endswith(suffixes)}
+        texts = sum(name.lower().endswith(".txt") for name in self.files)
+        return found if len(found) >= texts else {}
 
     @cached_property
     def text(self) -> "TextFile":
@@ -44,8 +58,25 @@ class SourceFile:
 
 
 @dataclass(frozen=True)
-class Format:
+class Format(Generic[Opened]):
     # From the name, the first bytes and the options.
     supports: Callable[[SourceFile], bool]
     # None passes the file on to the next format, where a closer look shows it to be another.
-    open: Callable[[SourceFile], "Table | Corpus | Series | StoredIds | None"]
+    open: Callable[[SourceFile], Opened | None]
+
+
+def _files_below(folder: Path) -> Iterator[Path]:
+    """Links to folders are followed, but no folder is entered twice."""
+
+    def refuse(error: OSError) -> None:
+        raise error
+
+    entered: set[Path] = set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := Path(parent).resolve()) in entered or real in folder.resolve().parents:
+            folders.clear()
+            continue
+        entered.add(real)
+        report_progress(f"Listing {folder.name}")
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))

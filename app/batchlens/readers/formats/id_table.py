@@ -1,30 +1,37 @@
-"""A table with a column `input_ids`. Its other lists of integers go into the batch beside them."""
+"""A table with a column `input_ids`. Its other lists of integers go into the batch beside them.
+
+One with the ids of several texts, such as a chosen and a rejected one, holds a dataset's items.
+"""
 
 import numpy as np
 import polars as pl
 
-from batchlens.core.arrays import Ints
+from batchlens.core.arrays import Array, Ints
 from batchlens.core.batch import Role
 from batchlens.core.batch.field_names import role_by_name
+from batchlens.core.captured.item_runs import ItemRun
 from batchlens.core.errors import InputError
 from batchlens.core.source_notes import SourceNotes
 from batchlens.core.text.classes import IGNORED_TARGET
 from batchlens.core.text.stored_ids import SideField, StoredIds
 from batchlens.core.text.token_source import TokenField
+from batchlens.readers.formats.batch_files import BatchFiles
 from batchlens.readers.formats.format import Format, SourceFile
-from batchlens.readers.formats.stored_tables import is_int_list, stored_table
+from batchlens.readers.formats.stored_tables import StoredTable, is_int_list, stored_table
 
 _IDS = "input_ids"
 _PREVIEW_ROWS, _PREVIEW_IDS = 30, 40
 _INPUT_ROLES = (None, Role.IDS, Role.VALUES, Role.LENGTHS)
 
 
-def open_ids(file: SourceFile) -> StoredIds | None:
+def open_ids(file: SourceFile) -> StoredIds | BatchFiles | None:
     # Naming a text column asks for the text, to be tokenized anew.
     table = None if file.options.text_column else stored_table(file)
     if table is None or not table.holds_ids:
         return None
     schema = table.schema
+    if not is_int_list(schema.get(_IDS)):
+        return BatchFiles(file.path)
     lists = [name for name, dtype in schema.items() if is_int_list(dtype)]
     label = next((n for n in ("labels", "label") if n in schema and schema[n].is_integer()), None)
     rows, parts, count_in = table.read([*lists, *([label] if label else [])])
@@ -60,6 +67,25 @@ def open_ids(file: SourceFile) -> StoredIds | None:
     if label:
         labels = label, rows[label].cast(pl.Int64).fill_null(IGNORED_TARGET).to_numpy()
     return StoredIds(ids, offsets, notes, files, fields, sides, labels, tuple(count_in.values()))
+
+
+def items_by_part(table: StoredTable) -> dict[str, ItemRun]:
+    """Its columns of numbers, and of lists of integers."""
+    schema = table.schema.items()
+    names = [name for name, dtype in schema if is_int_list(dtype) or dtype.is_numeric()]
+    rows, parts, _ = table.read(names)
+    if rows.is_empty():
+        raise InputError(f"{table.name} is empty: it holds no tokens.")
+
+    def run_of(own: pl.DataFrame) -> ItemRun:
+        columns: dict[str, tuple[Array, Ints | None]] = {
+            c.name: _flat(c, table.name) if c.dtype.is_nested() else (c.to_numpy(), None)
+            for c in own
+        }
+        return ItemRun(len(own), columns)
+
+    parts = parts or {"train": range(1, len(rows) + 1)}
+    return {part: run_of(rows.slice(own.start - 1, len(own))) for part, own in parts.items()}
 
 
 def _flat(column: pl.Series, source: str) -> tuple[Ints, Ints]:

@@ -1,56 +1,29 @@
 """Batches and tokenized examples in JSON and JSON Lines."""
 
 import codecs
+import io
 import json
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from io import BufferedIOBase
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
+import simdjson
 
-from batchlens.core.arrays import Ints
+from batchlens.core.arrays import Array, Ints
+from batchlens.core.batch import Batch
+from batchlens.core.captured.item_runs import ItemRun
 from batchlens.core.runtime.memory import require_memory
 from batchlens.core.runtime.progress import report_progress
-from batchlens.readers.compression import unpacked_name, unpacking
+from batchlens.readers.compression import unpacking
 from batchlens.readers.encoding import encoding_of
 
-_SUFFIXES = (".json", ".jsonl", ".ndjson")
-_HEAD_BYTES = 2**20
-_CHUNK_BYTES = 2**24
+_CHUNK_BYTES = 2**20
+_RUN_BYTES = 2**19
 # Python's lists and numbers, for each byte of JSON.
 _MEMORY_PER_BYTE = 10
-
-_NUMBER = r"(?:-?\d|true|false|NaN|-?Infinity)"
-_NESTED_NUMBERS = rf"\[\s*\[[\s\[\],]{{0,200}}{_NUMBER}"
-_TOKEN_FIELD = re.compile(
-    rf'"(?:\w{{0,40}}(?:input|token)_ids|attention_mask)"\s*:\s*\[[\s\[]{{0,200}}{_NUMBER}'
-)
-_ARRAY_FIELD = re.compile(rf'"\s*:\s*{_NESTED_NUMBERS}')
-_TENSOR_FIELD = re.compile(rf'"(?:x|X|inputs?|ids|src|mask|past_values)"\s*:\s*{_NESTED_NUMBERS}')
-_BARE_ARRAY = re.compile(rf"\s*{_NESTED_NUMBERS}")
-_TEXT_VALUE = re.compile(r'"\s*:[\s\[]{0,200}"|"columns"\s*:|[\d\[]\s*,?\s*"[^"]*"\s*[,\]]')
-
-
-def holds_json_batches(path: Path) -> bool:
-    """Token ids, or nested lists of numbers with no text beside them, make it batches.
-
-    Records of text with their spans or embeddings are a corpus, and flat columns are a series.
-    """
-    if not unpacked_name(path.name).endswith(_SUFFIXES):
-        return False
-    try:
-        with _opened(path) as file:
-            start = file.read(_HEAD_BYTES)
-    except Exception:  # the reader that gets the file next says what is wrong with it
-        return False
-    head = start.decode(encoding_of(start), "ignore")
-    if _TOKEN_FIELD.search(head) or _TENSOR_FIELD.search(head):
-        return True
-    return bool(_BARE_ARRAY.match(head) or _ARRAY_FIELD.search(head)) and not _TEXT_VALUE.search(
-        head
-    )
 
 
 class JsonRecords:
@@ -75,6 +48,15 @@ class JsonRecords:
             line = self._content.count(b"\n", 0, start) + error.lineno
             raise ValueError(f"line {line:,}: {error.msg}") from error
 
+    def in_runs(self, item: Callable[[int], Batch]) -> Iterator[ItemRun | Batch]:
+        """All the lines in order: in columns where they are alike, and else one by one."""
+        firsts = np.flatnonzero(np.diff(self._spans[:, 0] // _RUN_BYTES, prepend=-1)).tolist()
+        parser = simdjson.Parser()
+        for first, after in pairwise([*firsts, len(self)]):
+            lines = [self._content[start:stop] for start, stop in self._spans[first:after].tolist()]
+            run = _item_run(lines, parser)
+            yield from [run] if run else map(item, range(first, after))
+
     def _is_lines(self) -> bool:
         """Only in JSON Lines does a line end one value and the next begin another."""
         return bool(re.search(rb"[}\]][ \t\r]*\n\s*[{\[]", self._content))
@@ -93,25 +75,44 @@ class JsonRecords:
         return np.delete(spans, blank, axis=0)
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[BufferedIOBase]:
+def _item_run(lines: list[bytes], parser: simdjson.Parser) -> ItemRun | None:
+    """If they have the same keys, and no list but of integers. No Python object is made per id."""
+    text = b"[%b]" % b",".join(lines)
+    columns: dict[str, tuple[Array, Ints | None]] = {}
+    brackets = 1
+    try:
+        records: list[Any] = [*cast(Any, parser.parse(text))]
+        for key in records[0].keys():  # noqa: SIM118
+            values = [record[key] for record in records]
+            (kind,) = set(map(type, values))
+            if kind is simdjson.Array:
+                buffers = [value.as_buffer(of_type="i") for value in values]
+                offsets = np.cumsum([0, *map(len, values)])
+                columns[key] = np.frombuffer(bytearray().join(buffers), np.int64), offsets
+                brackets += len(values)
+            elif kind in (int, float, bool, str):
+                columns[key] = np.array(values), None
+                brackets += "".join(values).count("[") if kind is str else 0
+    except (AttributeError, LookupError, RuntimeError, TypeError, ValueError):
+        return None
+    is_whole = len(records) == len(lines) and set(map(len, records)) == {len(columns)}
+    # The buffer of nested lists is flat too, so only the brackets tell.
+    is_flat = brackets == np.count_nonzero(np.frombuffer(text, np.uint8) == ord("["))
+    return ItemRun(len(lines), columns) if is_whole and is_flat else None
+
+
+def _utf8(path: Path) -> bytes:
+    advice, size = "Open a part of it.", path.stat().st_size
+    require_memory(size, path.name, advice)
+    # It hands over its bytes without a copy.
+    whole = io.BytesIO()
     with path.open("rb") as stored:
-        yield unpacking(stored)
-
-
-def _chunks(path: Path) -> Iterator[bytes]:
-    with _opened(path) as file:
-        yield from iter(lambda: file.read(_CHUNK_BYTES), b"")
-
-
-def _utf8(path: Path) -> bytearray:
-    advice = "Open a part of it."
-    require_memory(path.stat().st_size, path.name, advice)
-    content = bytearray()
-    for chunk in _chunks(path):
-        report_progress(f"Reading {path.name}")
-        if unpacked_name(path.name) != path.name.lower():
-            require_memory(len(content), f"Unpacking {path.name}", advice)
-        content += chunk
-    encoding = codecs.lookup(encoding_of(bytes(content[:_HEAD_BYTES]))).name
-    return content if encoding == "utf-8" else bytearray(codecs.decode(content, encoding), "utf-8")
+        file = unpacking(stored)
+        while chunk := file.read(_CHUNK_BYTES):
+            report_progress(f"Reading {path.name}")
+            if whole.tell() > size:
+                require_memory(whole.tell(), f"Unpacking {path.name}", advice)
+            whole.write(chunk)
+    content = whole.getvalue()
+    encoding = codecs.lookup(encoding_of(content[:_CHUNK_BYTES])).name
+    return content if encoding == "utf-8" else content.decode(encoding).encode()

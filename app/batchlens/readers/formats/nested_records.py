@@ -1,4 +1,4 @@
-"""The records of JSON, JSON Lines, Parquet or Arrow files, whole, as Python values."""
+"""The records of JSON, JSON Lines, Parquet, Arrow or CSV files, whole, as Python values."""
 
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -8,14 +8,15 @@ from typing import Any
 
 import polars as pl
 
+from batchlens.core.chat.records import LABEL_KEYS, example_of, unspelled
 from batchlens.core.runtime.progress import report_progress
 from batchlens.core.wording import counted
 from batchlens.readers.file_changes import refusing_changes
 from batchlens.readers.formats import json_records, parquet
 from batchlens.readers.formats.format import SourceFile
-from batchlens.readers.formats.prose import files_below, name_within
 from batchlens.readers.formats.shards import by_part
 from batchlens.readers.formats.stored_tables import stored_table
+from batchlens.readers.tables.table import Hints, Table
 from batchlens.readers.text_file import (
     MEMORY_PER_BYTE,
     PREVIEW_LETTERS,
@@ -25,12 +26,14 @@ from batchlens.readers.text_file import (
 
 _PREVIEW_ROWS = 50
 _FIRST_ROWS, _ROWS_AT_ONCE = 200, 20_000
+_TRUTH = {"true": True, "false": False, "1": True, "0": False}
 
 
 @dataclass(frozen=True)
 class NestedRecords:
     format: str
-    # Each with its line or row. A line that is not JSON comes as its text.
+    # Each with its line or row. A line that is not JSON comes as its text, and lines that the
+    # reader has left out as `SkippedLines`.
     records: Iterator[tuple[int, Any]]
     preview: tuple[str, ...]
     decisions: Callable[[], Mapping[str, str]] = dict
@@ -59,13 +62,41 @@ def nested_records(file: SourceFile) -> NestedRecords | None:
     return None
 
 
+def records_of_cells(table: Table, even_flat: bool) -> NestedRecords | None:
+    """A table of text cells, of which some may spell lists and objects."""
+    if table.grid is None or table.sample.is_empty():
+        return None
+    cells = pl.concat(table.sample.head(_PREVIEW_ROWS).get_columns())
+    if not (even_flat or cells.str.contains(r"^(\[\s*)?\{").any()):
+        return None
+
+    def records() -> Iterator[tuple[int, Any]]:
+        for chunk in table.chunks(Hints()):
+            yield from ((0, skipped) for skipped in chunk.skipped if len(skipped.lines))
+            rows = chunk.cells.cast(pl.String).iter_rows(named=True)
+            yield from zip(chunk.lines.tolist(), map(_record_of, rows), strict=True)
+
+    return NestedRecords(table.format, records(), table.preview, table.decisions)
+
+
+def _record_of(row: Mapping[str, str | None]) -> dict[str, Any]:
+    record: dict[str, Any] = {}
+    for name, cell in row.items():
+        whole = unspelled(cell) if cell and cell.startswith("{") else None
+        if isinstance(whole, dict) and example_of(whole):
+            record |= whole
+        elif cell:
+            record[name] = _TRUTH.get(cell.lower(), cell) if name in LABEL_KEYS else cell
+    return record
+
+
 def _of_folder(folder: SourceFile) -> NestedRecords | None:
     """None unless it is mostly JSON. The lines count on from one file to the next."""
-    sizes = {path: path.stat().st_size for path in files_below(folder.path) if path.is_file()}
-    paths = [path for path, size in sizes.items() if size and json_records.is_named_json(path)]
+    sizes = {path: path.stat().st_size for path in folder.files.values()}
+    named = {n: p for n, p in folder.files.items() if sizes[p] and json_records.is_named_json(p)}
+    paths = named.values()
     if 2 * sum(map(sizes.__getitem__, paths)) <= sum(sizes.values()):
         return None
-    named = {name_within(folder.path, path): path for path in paths}
     files = {part: [named[name] for name in own] for part, own in by_part([*named]).items()}
     # Filled in as the records are read.
     parts: dict[str, range] = {}

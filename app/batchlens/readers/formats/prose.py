@@ -1,6 +1,5 @@
 """Plain text, from one file or a folder of them: an example per line, sentence or more."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +18,7 @@ from batchlens.core.text.long_texts import each_text
 from batchlens.core.wording import counted
 from batchlens.readers.compression import unpacked_name
 from batchlens.readers.file_changes import refusing_changes
-from batchlens.readers.formats.format import Format
+from batchlens.readers.formats.format import Format, SourceFile
 from batchlens.readers.formats.tagged import (
     find_tagging,
     has_leading_labels,
@@ -32,7 +31,6 @@ from batchlens.readers.text_file import (
     PREVIEW_LETTERS,
     TextBlock,
     TextFile,
-    explaining_failures,
     require_room,
 )
 
@@ -78,10 +76,11 @@ def _with_labels_apart(corpus: Corpus, read_options: ReadOptions) -> Corpus:
     return Corpus(texts.filter(kept), corpus.lines[kept], kept_labels, notes=notes)
 
 
-def read_folder(folder: Path, read_options: ReadOptions) -> Corpus:
+def read_folder(source: SourceFile) -> Corpus:
     """Subfolders name the classes, as in reviews/good/1.txt and reviews/bad/1.txt."""
-    found = list(files_below(folder))
-    paths = [path for path in found if is_named_as_text(path) and path.is_file()]
+    folder, read_options, found = source.path, source.options, source.entries
+    named = {name: path for name, path in source.files.items() if is_named_as_text(path)}
+    paths = [*named.values()]
     if not paths:
         raise InputError(f"The folder {folder.name} is empty of text files and tables.")
     if read_options.first_rows is None:
@@ -94,7 +93,7 @@ def read_folder(folder: Path, read_options: ReadOptions) -> Corpus:
             taggings.pop() if len(taggings) == 1 or read_options.examples == "sentence" else None
         )
         corpus, file_of = _read(files, read_options, folder.name, tagging)
-    names = pl.Series([name_within(folder, path) for path in paths])
+    names = pl.Series([*named])
     classes = names.str.extract(r"^(?:.*/)?([^/]+)/[^/]+$")
     labelled = classes.null_count() == 0 and classes.n_unique() > 1 and not corpus.is_stream
     left_out = f", {len(found) - len(paths):,} others left out" if len(found) > len(paths) else ""
@@ -114,28 +113,6 @@ def read_folder(folder: Path, read_options: ReadOptions) -> Corpus:
         else None,
         notes=notes,
     )
-
-
-def name_within(folder: Path, path: Path) -> str:
-    return "/".join(path.parts[len(folder.parts) :]).encode(errors="replace").decode()
-
-
-def files_below(folder: Path) -> Iterator[Path]:
-    """Links to folders are followed, but no folder is entered twice."""
-
-    def refuse(error: OSError) -> None:
-        with explaining_failures(Path(error.filename)):
-            raise error
-
-    entered: set[Path] = set()
-    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
-        if (real := Path(parent).resolve()) in entered or real in folder.resolve().parents:
-            folders.clear()
-            continue
-        entered.add(real)
-        report_progress(f"Listing {folder.name}")
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
 
 
 def is_named_as_text(path: Path) -> bool:
@@ -265,7 +242,7 @@ def _joined(lines: pl.Series, starts: Ints, stops: Ints, joint: str = "\n") -> p
     return pl.concat(parts)
 
 
-FOLDER = Format(lambda file: file.path.is_dir(), lambda file: read_folder(file.path, file.options))
+FOLDER = Format(lambda file: file.path.is_dir(), read_folder)
 TAGGED = Format(
     lambda file: not file.options.wants_table and bool(tagging_of(file.text, file.options)),
     lambda file: read_prose(file.text, file.options, tagging_of(file.text, file.options)),

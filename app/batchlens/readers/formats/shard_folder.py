@@ -20,10 +20,7 @@ def read_shard(file: SourceFile) -> ShardFile | None:
 
 
 def open_folder(folder: SourceFile) -> StoredIds | None:
-    paths = folder.files_ending(_SUFFIXES)
-    # A corpus may keep a vectors.bin or a labels.npy among its many texts.
-    if len(paths) < len(folder.files_ending((".txt",))):
-        return None
+    paths = folder.unless_mostly_text(_SUFFIXES)
     files: dict[str, ShardFile] = {}
     for name, path in paths.items():
         report_progress("Opening shards", len(files) / len(paths))

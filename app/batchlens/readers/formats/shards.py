@@ -41,7 +41,7 @@ class ShardFile:
 ShardReader = Callable[[SourceFile], ShardFile | None]
 
 
-def shard_format(read: ShardReader) -> Format:
+def shard_format(read: ShardReader) -> Format[StoredIds]:
     def open_file(file: SourceFile) -> StoredIds | None:
         if (found := read(file)) is None:
             return None

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from batchlens.core.batch.field_names import is_input_ids
 from batchlens.core.errors import InputError
 from batchlens.core.runtime.progress import report_progress
 from batchlens.core.wording import counted
@@ -46,7 +47,8 @@ class StoredTable:
 
     @property
     def holds_ids(self) -> bool:
-        return is_int_list(self.schema.get("input_ids"))
+        names = [name for name, dtype in self.schema.items() if is_int_list(dtype)]
+        return any(map(is_input_ids, names)) or {"chosen_ids", "rejected_ids"} <= {*names}
 
     @property
     def size(self) -> int:
@@ -145,8 +147,8 @@ def _data_files(folder: Path) -> list[Path]:
 
 
 def _folder(folder: SourceFile) -> tuple[str, dict[str, list[Path]]] | None:
-    paths = folder.files_ending(_SUFFIXES)
-    if not paths or len(paths) < len(folder.files_ending((".txt",))):
+    paths = folder.unless_mostly_text(_SUFFIXES)
+    if not paths:
         return None
     files = {part: [paths[name] for name in own] for part, own in by_part([*paths]).items()}
     return f"folder of {counted(len(paths), 'table')}", files

@@ -15,7 +15,7 @@ from batchlens.readers.compression import unpacked_name
 from batchlens.readers.file_changes import refusing_changes
 from batchlens.readers.formats import delimited, json_records, parquet, workbook
 from batchlens.readers.formats.format import Format, SourceFile
-from batchlens.readers.formats.prose import files_below, is_named_as_text, name_within
+from batchlens.readers.formats.prose import is_named_as_text
 from batchlens.readers.layout.column_kinds import Roles
 from batchlens.readers.layout.decimal_marks import evident_mark, with_marks_swapped
 from batchlens.readers.layout.separators import is_named_as_table
@@ -30,7 +30,7 @@ _MEMORY_PER_BYTE = 2
 def _open(folder: SourceFile) -> Table | None:
     """None if it holds more text than tables."""
     # Excel keeps a file "~$name" beside each workbook that is open.
-    found = [p for p in files_below(folder.path) if p.is_file() and not p.name.startswith("~$")]
+    found = {p: name for name, p in folder.files.items() if not p.name.startswith("~$")}
     paths = [
         p for p in found if is_named_as_table(p.name) or unpacked_name(p.name).endswith(_SUFFIXES)
     ]
@@ -51,7 +51,9 @@ def _open(folder: SourceFile) -> Table | None:
         format=f"folder of {counted(len(paths), 'table')}{left_out}",
         names=names,
         file_column=None if names == first.names else names[-1],
-        chunks=partial(_chunks, folder, paths, first, names[len(first.names) :]),
+        chunks=partial(
+            _chunks, folder, {p: found[p] for p in paths}, first, names[len(first.names) :]
+        ),
     )
 
 
@@ -70,13 +72,14 @@ def _table(path: Path, options: ReadOptions) -> Table:
 
 
 def _chunks(
-    folder: SourceFile, paths: list[Path], first: Table, added: tuple[str, ...], hints: Hints
+    folder: SourceFile, named: dict[Path, str], first: Table, added: tuple[str, ...], hints: Hints
 ) -> Iterator[Chunk]:
+    paths = [*named]
     total, done = _size(paths) + 1, 0
     mark = None if folder.options.decimal or not added else evident_mark(first)
     for path in paths:
         report_progress(f"Reading {folder.path.name}", done / total)
-        size, name = path.stat().st_size, name_within(folder.path, path)
+        size, name = path.stat().st_size, named[path]
         with refusing_changes(path):
             table = first if path is paths[0] else _table(path, folder.options)
             own = _own_names(table, first)

@@ -35,6 +35,7 @@ class About:
     is_path: bool
     shown_if: Callable[[Any], bool] | None
     is_rare: bool
+    is_telling: bool
 
 
 def setting(
@@ -49,15 +50,19 @@ def setting(
     is_path: bool = False,
     shown_if: Callable[[Any], bool] | None = None,
     is_rare: bool = False,
+    is_telling: bool = False,
 ) -> Value:
     """Declare a field of a section. Its annotation gives the type.
 
     The types are bool, int, float, str, a `Literal` of choices, `X | None` and `tuple[X, ...]`.
     `kinds` narrows the section's kinds, `unset` is what the form shows for None or (), and
     `shown_if` takes the section and says whether the form has a use for the setting.
-    The form folds away one that `is_rare` until it is set.
+    The form folds away one that `is_rare` until it is set. Giving one that `is_telling` says what
+    kind of data this is, so a recipe remembers it even at its default.
     """
-    about = About(label, help, kinds, unset, minimum, maximum, is_path, shown_if, is_rare)
+    about = About(
+        label, help, kinds, unset, minimum, maximum, is_path, shown_if, is_rare, is_telling
+    )
     return dataclasses.field(default=default, metadata={"about": about})
 
 

@@ -104,10 +104,20 @@ class Windowing:
 
     window: int | None = setting(None, "Window", "input steps", minimum=1, shown_if=_slides)
     horizon: int = setting(
-        1, "Horizon", "target steps after the inputs; 0 for none", minimum=0, shown_if=_slides
+        1,
+        "Horizon",
+        "target steps after the inputs; 0 for none",
+        minimum=0,
+        shown_if=_slides,
+        is_telling=True,
     )
     stride: int = setting(
-        1, "Stride", "steps from one window to the next", minimum=1, shown_if=_slides
+        1,
+        "Stride",
+        "steps from one window to the next",
+        minimum=1,
+        shown_if=_slides,
+        is_telling=True,
     )
     gaps: Literal["drop", "allow"] = setting(
         "drop",
