@@ -6,4 +6,4 @@ import sys
 from environment import ROOT, prepare
 
 if __name__ == "__main__":
-    sys.exit(subprocess.call([prepare(with_tools=True), ROOT / "build_spec" / "bundle.py"]))
+    sys.exit(subprocess.call([prepare("dev"), ROOT / "build_spec" / "bundle.py"]))

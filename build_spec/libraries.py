@@ -40,6 +40,6 @@ def main(names: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    if Path(sys.prefix) != (python := prepare(with_tools=True)).parents[1]:
+    if Path(sys.prefix) != (python := prepare("dev")).parents[1]:
         sys.exit(subprocess.call([python, *sys.argv]))
     sys.exit(main(sys.argv[1:]))

@@ -10,11 +10,15 @@ import sys
 
 from environment import ROOT, prepare
 
+# Each process holds its own torch and Qt, so a large machine does not get one for every core.
+_ALL_TESTS = ["-q", "--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"]
+
 
 def main(words: list[str]) -> int:
     if words[:1] == ["--test"]:
-        return subprocess.call([prepare(with_tools=True), "-m", "pytest", *words[1:]], cwd=ROOT)
-    return subprocess.call([prepare(with_tools=False), "-m", "batchlens", *(words or ["--sample"])])
+        options = words[1:] or _ALL_TESTS
+        return subprocess.call([prepare("test"), "-m", "pytest", *options], cwd=ROOT)
+    return subprocess.call([prepare(), "-m", "batchlens", *(words or ["--sample"])])
 
 
 if __name__ == "__main__":

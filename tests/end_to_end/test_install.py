@@ -14,12 +14,12 @@ from batchlens.core.batch.colours import token_colours
 from batchlens.core.recipe import Recipe
 from batchlens.readers.opening import open_feed
 from batchlens_resources import SAMPLES
+from build_spec.environment import install
 
 pytestmark = pytest.mark.install
 
 ROOT = Path(__file__).parents[2]
-PINNED = ("-c", ROOT / "build_spec" / "pinned.txt")
-TEST_TOOLS = ("hypothesis", "odfpy", "pytest", "pytest-qt", "pytest-xdist", "ruff", "xlsxwriter")
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 
 
 def run(*words, cwd=None):
@@ -42,7 +42,7 @@ def expect_the_sample(screen, folder):
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
-    run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", folder, ROOT)
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder, ROOT)
     return next(folder.glob("*.whl"))
 
 
@@ -54,7 +54,7 @@ def environment(tmp_path):
 
 
 def test_a_git_url_installs_beside_transformers_and_changes_nothing(environment, screen):
-    pip(environment, "install", *PINNED, "torch", "transformers")
+    install(environment / "bin" / "python", "torch", "transformers")
     before = set(pip(environment, "freeze").splitlines())
     pip(environment, "install", f"git+{ROOT.as_uri()}")
     assert before <= set(pip(environment, "freeze").splitlines())
@@ -66,7 +66,7 @@ def test_a_git_url_installs_beside_transformers_and_changes_nothing(environment,
 
 
 def test_the_wheel_passes_the_tests_on_the_lowest_versions(environment, wheel, screen):
-    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    declared = PROJECT["dependencies"]
     lowest = [
         f"{requirement.name}=={bound.version}"
         for requirement in map(Requirement, declared)
@@ -76,7 +76,9 @@ def test_the_wheel_passes_the_tests_on_the_lowest_versions(environment, wheel, s
     assert len(lowest) == len(declared)
     # Old torch wheels for Linux bring gigabytes of CUDA, so the pinned one stands in here.
     lowest = [each for each in lowest if not each.startswith("torch")]
-    pip(environment, "install", *PINNED, "torch", *TEST_TOOLS)
+    # pandas comes later, in a version that suits the lowest NumPy.
+    tools = set(PROJECT["optional-dependencies"]["test"]) - {"pandas"}
+    install(environment / "bin" / "python", "torch", *sorted(tools))
     pip(environment, "install", wheel, "pandas", *lowest)
     expect_the_sample(screen, environment)
     run(
