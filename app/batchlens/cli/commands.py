@@ -13,7 +13,8 @@ from batchlens.core.finding import Place, Severity
 from batchlens.core.recipe import SETTINGS, Recipe
 from batchlens.core.wording import counted
 from batchlens.gui.request import Request
-from batchlens.readers.opening import Opener, refuse_idle_options, source_and_recipe
+from batchlens.readers.idle_options import refuse_idle_options
+from batchlens.readers.opening import Opener, source_and_recipe
 from batchlens.readers.stored.saving import sparing
 
 # What to print, and the exit status.
