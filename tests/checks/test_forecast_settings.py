@@ -1,5 +1,9 @@
 """Findings about long format and the forecaster's settings."""
 
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
 import pytest
 
 from batchlens.checks.run import check_feed
@@ -21,6 +25,28 @@ def test_long_format_is_offered_a_pivot(scale, severity):
     mended = open_feed(SAMPLES / "logger.csv", recipe.changed(**finding.remedy.changes))
     assert mended.inputs.names == ("level", "pressure")
     assert "unlike-series" not in found(mended)
+
+
+@pytest.mark.parametrize("columns", list(permutations(["unit", "what", "code"])))
+@pytest.mark.parametrize("seconds_apart", [0, 7])
+@pytest.mark.parametrize("count", [2, 3])
+def test_the_pivot_is_on_the_quantity_and_not_on_its_unit(tmp_path, columns, seconds_apart, count):
+    kinds = [("pressure", "Pa", 1e5), ("air temperature", "°C", 9), ("dew point", "°C", 4)][:count]
+    rows = [
+        {
+            "time": hours(hour) + np.timedelta64(seconds_apart * turn, "s"),
+            "what": what,
+            "unit": unit,
+            "code": f"Q{turn}",
+            "value": round(level + np.sin(hour + turn), 2),
+        }
+        for hour in range(60)
+        for turn, (what, unit, level) in enumerate(kinds)
+    ]
+    feed = feed_of_frame(pd.DataFrame(rows)[["time", *columns, "value"]], tmp_path)
+    changes = found(feed)["unlike-series"].remedy.changes
+    mended = open_feed(tmp_path / "frame.csv", feed.recipe.changed(**changes, resample="1h"))
+    assert mended.inputs.names == tuple(what for what, _, _ in kinds)
 
 
 def test_a_healthy_panel_with_every_kind_of_input_raises_nothing(tmp_path):

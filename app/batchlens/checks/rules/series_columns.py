@@ -1,8 +1,9 @@
 """What is wrong with the values in the columns of a series."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
+import polars as pl
 
 from batchlens.checks.registry import feed_rule
 from batchlens.checks.rules.series_places import listed, places, places_as_read, series_named
@@ -11,15 +12,17 @@ from batchlens.core.errors import Remedy
 from batchlens.core.finding import Finding, Place, Severity
 from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.recipe.settings.series import code_text
-from batchlens.core.series.categories import key_cells
+from batchlens.core.series.categories import key_cells, word_columns
 from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.series.rates import sample
+from batchlens.core.series.table import Series
 from batchlens.core.stretches import Stretches
 from batchlens.core.wording import counted
 
 _MOST_QUANTITIES = 50
 # A series is lost where the spread of all is this many times its own.
 _DWARFED = 50
+_LETTERS_OF_A_NAME = 8
 
 
 @feed_rule(Kind.SERIES, "unreadable-cells")
@@ -39,8 +42,7 @@ def unreadable(feed: SeriesFeed) -> Iterator[Finding]:
         in_file &= np.isnan(timeline.series.columns[entries[0].column])
     rows = np.flatnonzero(timeline.in_order(in_file))
     first = entries[0]
-    own = rows[timeline.series.lines[timeline.file_rows(rows)] == first.lines[0]]
-    where = timeline.line_text(int(own[0])) if len(own) else f"line {first.lines[0]:,}"
+    where = f"line {first.lines[0]:,}" + (f" of {first.files[0]}" if first.files else "")
     example = f", such as {first.texts[0][:40]!r}" if first.texts else ""
     yield Finding(
         "unreadable-cells",
@@ -139,24 +141,19 @@ def unlike_series(feed: SeriesFeed) -> Finding | None:
         return None
     series = timeline.series
     rows = sample(len(series))
-    keys = {
-        key: np.array(key_cells(series, key))[series.groups[rows]]
-        for key in series.key_names
-        if series.groups is not None
-    }
-    # Quantities that are read in turn never share a time, so they are taken for one series.
-    for name, words in series.labels.items() if len(readings) == 1 else ():
-        if words.head(200).rle_id()[-1] > min(len(words), 200) / 2:
-            keys[name] = words.gather(rows).cast(str).fill_null("").to_numpy()
-    for key, cells in keys.items():
-        kinds, kind_of = np.unique(cells, return_inverse=True)
-        if not 1 < len(kinds) <= _MOST_QUANTITIES:
+    words = {name: _words_at(series, name, rows) for name in word_columns(series)}
+    kinds = {name: one for name, one in words.items() if 1 < one.n_unique() <= _MOST_QUANTITIES}
+    for found in kinds:
+        # Quantities that are read in turn never share a time, so they are taken for one series.
+        if found in series.labels and (len(readings) > 1 or not _alternates(series.labels[found])):
             continue
+        key = _naming_quantity(found, kinds, series.key_names)
+        names, kind_of = np.unique(kinds[key].to_numpy(), return_inverse=True)
         for column in readings:
             values = column[rows]
             by_kind = {
                 str(name): values[(kind_of == i) & ~np.isnan(values)]
-                for i, name in enumerate(kinds)
+                for i, name in enumerate(names)
             }
             varying = {name: own for name, own in by_kind.items() if len(own) > 2 and np.ptp(own)}
             if len(varying) < 2:
@@ -177,6 +174,35 @@ def unlike_series(feed: SeriesFeed) -> Finding | None:
                     else Remedy(f"A column for each {key}", {"pivot": key}),
                 )
     return None
+
+
+def _words_at(series: Series, name: str, rows: Ints) -> pl.Series:
+    if name in series.labels or series.groups is None:
+        return series.labels[name].gather(rows).cast(pl.String).fill_null("")
+    return pl.Series(key_cells(series, name)).gather(series.groups[rows])
+
+
+def _alternates(words: pl.Series) -> bool:
+    return bool(words.head(200).rle_id()[-1] > min(len(words), 200) / 2)
+
+
+def _naming_quantity(found: str, kinds: Mapping[str, pl.Series], keys: Sequence[str]) -> str:
+    """A unit or a code follows from the quantity, and has fewer letters than its name."""
+
+    def settles(name: str, other: str) -> bool:
+        pairs = pl.DataFrame({"name": kinds[name], "other": kinds[other]})
+        return pairs.n_unique() == kinds[name].n_unique()
+
+    def merit(name: str) -> tuple[int, float]:
+        letters = kinds[name].unique().str.count_matches(r"\p{L}").clip(0, _LETTERS_OF_A_NAME)
+        return len(letters), float(letters.sum())
+
+    # A sensor's number settles its site too, and pivoting on it would merge the sites.
+    sites = [
+        key for key in keys if key in kinds and not (settles(found, key) or settles(key, found))
+    ]
+    alike = [n for n in kinds if settles(n, found) and not any(settles(n, one) for one in sites)]
+    return max(alike, key=merit)
 
 
 @feed_rule(Kind.SERIES, "shared-scaler")
