@@ -59,9 +59,8 @@ def build_series_feed(series: Series, recipe: Recipe, stages: Stages) -> SeriesF
     drops = windowing.gaps == "drop", windowing.repeats == "drop"
     if outlook:
         # As for training, so that an unset window comes to the same length.
-        window = windowing.window or stages.run(
-            _usual_window, series, replace(recipe, ordering=Ordering())
-        )
+        usual = replace(recipe, ordering=Ordering()).changed(latest=False, scale="none")
+        window = windowing.window or stages.run(_usual_window, series, usual, stages)
         fields = {name: one for name, one in fields.items() if name not in ("y", "labels")}
         split = unsplit(timeline.edges)
     obstacles = stages.run(find_obstacles, split, *drops, tuple(fields.items()))
@@ -80,8 +79,8 @@ def build_series_feed(series: Series, recipe: Recipe, stages: Stages) -> SeriesF
     return SeriesFeed(recipe, prepared, fields, targets, folds, scalers, items, starts, epoch)
 
 
-def _usual_window(series: Series, recipe: Recipe) -> int:
-    shape = build_series_feed(series, recipe.changed(latest=False), Stages()).items.shape
+def _usual_window(series: Series, recipe: Recipe, stages: Stages) -> int:
+    shape = build_series_feed(series, recipe, stages).items.shape
     assert shape is not None
     return shape.window
 

@@ -4,26 +4,34 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from batchlens.core.arrays import Array, Ints
+from batchlens.core.arrays import Array, Floats, Ints
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.recipe.settings.series import Calendar
+from batchlens.core.series.clock import DAY, HOUR, MINUTE
 from batchlens.core.series.columns import NumericColumn, named_columns
 from batchlens.core.series.readings import Readings
 
 
-def _since(time: Array, unit: str, start: str) -> Ints:
-    return np.asarray((time.astype(f"M8[{unit}]") - time.astype(f"M8[{start}]")).astype(np.int64))
+def _since(days: Array, start: str) -> Ints:
+    return np.asarray((days - days.astype(f"M8[{start}]")).astype(np.int64))
 
 
 # As pandas counts them: Monday is 0, and January is 1.
-_CALENDAR: Mapping[Calendar, Callable[[Array], Ints]] = {
-    "minute": lambda time: _since(time, "m", "h"),
-    "hour": lambda time: _since(time, "h", "D"),
-    "weekday": lambda time: (time.astype("M8[D]").astype(np.int64) + 3) % 7,
-    "day": lambda time: _since(time, "D", "M") + 1,
-    "dayofyear": lambda time: _since(time, "D", "Y") + 1,
-    "month": lambda time: _since(time, "M", "Y") + 1,
+_OF_DAYS: Mapping[Calendar, Callable[[Array], Ints]] = {
+    "weekday": lambda days: (days.astype(np.int64) + 3) % 7,
+    "day": lambda days: _since(days, "M") + 1,
+    "dayofyear": lambda days: _since(days, "Y") + 1,
+    "month": lambda days: days.astype("M8[M]").astype(np.int64) % 12 + 1,
 }
+
+
+def _calendar_values(wall: Ints, unit: Calendar) -> Floats:
+    if unit not in _OF_DAYS:
+        return (wall // HOUR % 24 if unit == "hour" else wall // MINUTE % 60).astype(np.float64)
+    # The calendar is slow, so each day is looked up in it only once.
+    days = wall // DAY
+    every_day = np.arange(first := days.min(), days.max() + 1).view("M8[D]")
+    return _OF_DAYS[unit](every_day).astype(np.float64)[days - first]
 
 
 def calendar_names(readings: Readings, units: tuple[Calendar, ...]) -> tuple[str, ...]:
@@ -41,10 +49,10 @@ def with_calendar(readings: Readings, units: tuple[Calendar, ...]) -> Readings:
             "--calendar needs a column of dates, and none was found. Name it with --time-column.",
             [Remedy("Use no calendar", {"calendar": ()})],
         )
-    wall = timeline.series.wall_times()
+    wall = timeline.series.wall_times().view(np.int64)
     return readings.with_columns(
         {
-            name: NumericColumn.of(name, _CALENDAR[unit](wall).astype(np.float64))
+            name: NumericColumn.of(name, _calendar_values(wall, unit))
             for name, unit in zip(calendar_names(readings, units), units, strict=True)
         }
     )

@@ -37,12 +37,14 @@ def pivoted(series: Series, asked: str | None) -> Series:
     keys = {key: one for key, one in keys.items() if not _is_shared(one, firsts[quantity])}
     times = series.steps if series.time is None else series.time
     index = pl.DataFrame(
-        {"time": np.zeros(len(series)) if times is None else times}
+        {"time": np.zeros(len(series)) if times is None else np.asarray(times)}
         | {f"key {number}": one for number, one in enumerate(keys.values())}
     )
-    turn = pl.int_range(pl.len()).over(*index.columns, "quantity")
-    turns = index.with_columns(quantity=quantity).select(turn).to_series()
-    row, leads = _numbered(index.with_columns(turn=turns))
+    row, leads = _numbered(index)
+    cell = pl.Series(row * len(titles) + quantity)
+    if cell.n_unique() < len(cell):
+        turns = cell.to_frame("cell").select(pl.int_range(pl.len()).over("cell")).to_series()
+        row, leads = _numbered(pl.DataFrame({"row": row, "turn": turns}))
 
     numbers = {n: values for n, values in series.columns.items() if n != name}
     left_out = left_out_by_default(survey(series), put_in_order(series))
@@ -103,8 +105,8 @@ def _quantities(series: Series, asked: str) -> tuple[str, pl.Series]:
 
 def _numbered(keys: pl.DataFrame) -> tuple[Ints, Ints]:
     """Each row's number among the different rows, and where each of those first appears."""
-    first = keys.select(pl.int_range(pl.len()).alias("row"), key=pl.struct(pl.all()))
-    leads = first.select(pl.col("row").min().over("key")).to_series().to_numpy()
+    first = pl.col("number").first().over(keys.columns)
+    leads = keys.with_row_index("number").select(first).to_series().to_numpy()
     is_first = leads == np.arange(len(leads))
     return (is_first.cumsum() - 1)[leads], np.flatnonzero(is_first)
 

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from batchlens.core.arrays import Array, Bools, Ints
+from batchlens.core.arrays import Bools, Ints
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.order.splits import part_names, split_by_share
 from batchlens.core.recipe.settings.batching import Part, Splitting
@@ -169,7 +169,7 @@ def _first_rows_from(has_come: Bools, edges: Ints) -> Ints:
 
 
 def _has_come(timeline: Timeline, text: str) -> Bools:
-    clock: Array | None = timeline.clock
+    clock = timeline.clock
     if clock is None:
         raise InputError(
             "--split-at needs a time column, and this table has none. Use --split 0.8,0.2.",

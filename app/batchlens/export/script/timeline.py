@@ -30,7 +30,7 @@ def write_timeline(draft: Draft, feed: SeriesFeed) -> None:
     columns: dict[str, Array | pl.Series] = {}
     read = [timeline.in_order(feed.table.columns[name].as_read) for name in used]
     columns |= zip(used, read, strict=True)
-    times: Array | None = series.steps if series.time is None else series.time
+    times = series.steps if series.time is None else series.time
     added = _AddedColumns(
         time="" if times is None else _free_name("time", feed),
         series=_free_name("series", feed) if timeline.group_count > 1 else "",

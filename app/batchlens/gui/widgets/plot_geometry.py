@@ -8,6 +8,7 @@ import numpy as np
 from batchlens.core.arrays import Array, Bools, Floats, Ints
 from batchlens.core.series.clock import SECOND
 from batchlens.core.series.curves import Curve
+from batchlens.core.series.shared_column import SharedColumn
 from batchlens.core.stretches import NO_ROWS, Stretches
 
 _NARROWEST_SPAN = 2
@@ -20,7 +21,7 @@ class TimeAxis:
     first: int
     stop: int
     # Microseconds if `is_calendar`; None to count rows.
-    clock: Array | None = None
+    clock: Array | SharedColumn | None = None
     is_calendar: bool = False
     # Seconds that the positions are ahead of the clock.
     utc_offset: int = 0
