@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from batchlens.gui.views.parts.window_stack import target_colour
+from batchlens.gui.views.parts.window_stack import field_colour
 from tests.gui.plots import drag, point_of
 
 
@@ -18,7 +18,7 @@ def test_a_plain_file_gives_the_plot_the_whole_width(driver, steps):
     view = driver.open(steps, "windows")
     assert not view.table.isVisible()
     assert view.plot.width() > 0.95 * view.width()
-    driver.click(view.values_button)
+    driver.click(view.bar.values)
     assert view.table.isVisible()
     assert view.plot.width() < 0.8 * view.width()
 
@@ -26,7 +26,7 @@ def test_a_plain_file_gives_the_plot_the_whole_width(driver, steps):
 def test_a_scaler_opens_the_values_until_they_are_closed(driver, steps):
     view = driver.open(steps, "windows", scale="standard")
     assert view.table.isVisible()
-    driver.click(view.values_button)
+    driver.click(view.bar.values)
     driver.document.change(scale="minmax")
     driver.settle()
     assert not view.table.isVisible()
@@ -34,7 +34,7 @@ def test_a_scaler_opens_the_values_until_they_are_closed(driver, steps):
 
 def assert_stack_is_under_its_rows(driver, view):
     rows, line = view.plot.grip, round(view.stack.box_of(view.item).top()) + 1
-    is_target = (driver.pixels(view.stack)[line] == target_colour().getRgb()[:3]).all(axis=-1)
+    is_target = (driver.pixels(view.stack)[line] == field_colour("y").getRgb()[:3]).all(axis=-1)
     assert np.flatnonzero(is_target).mean() == pytest.approx(
         point_of(view.plot, rows[1] - 1).x(), abs=2
     )

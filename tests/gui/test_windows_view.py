@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QPushButton
 
 from batchlens.core.series.windows import DropReason
 from batchlens.gui.theme import theme
-from batchlens.gui.views.parts.window_stack import input_colour, target_colour
+from batchlens.gui.views.parts.window_stack import field_colour
 from tests.gui.plots import drag, point_of
 from tests.series_tables import hours, shops
 
@@ -37,7 +37,7 @@ def test_the_window_and_its_target_are_drawn_over_their_rows(driver, readings):
     view = driver.open(readings, "windows", window=4, horizon=2)
     driver.click(view.bar.next)
     header = driver.pixels(view.plot.canvas)[:1]
-    for colour, rows in [(input_colour(), [1, 2, 3, 4]), (target_colour(), [5, 6])]:
+    for colour, rows in [(field_colour("x"), [1, 2, 3, 4]), (field_colour("y"), [5, 6])]:
         drawn = columns_in(header, colour)
         assert [row for row in range(40) if at_row(view, row).x() in drawn] == rows
     shown = [view.table.texts(step)[1] for step in range(6)]
@@ -189,7 +189,7 @@ def test_the_stack_lies_on_the_axis_of_the_plot(driver, readings):
     view.plot.zoom_to(0, 10, 0)
     driver.click(view.bar.next)
     line = round(view.stack.box_of(view.item).top()) + 1
-    drawn = columns_in(driver.pixels(view.stack)[line : line + 1], target_colour())
+    drawn = columns_in(driver.pixels(view.stack)[line : line + 1], field_colour("y"))
     assert [row for row in range(10) if at_row(view, row).x() in drawn] == [5, 6]
 
 

@@ -31,7 +31,7 @@ def _calendar_values(wall: Ints, unit: Calendar) -> Floats:
     # The calendar is slow, so each day is looked up in it only once.
     days = wall // DAY
     every_day = np.arange(first := days.min(), days.max() + 1).view("M8[D]")
-    return _OF_DAYS[unit](every_day).astype(np.float64)[days - first]
+    return np.asarray(_OF_DAYS[unit](every_day).astype(np.float64)[days - first])
 
 
 def calendar_names(readings: Readings, units: tuple[Calendar, ...]) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtGui import QColor, QKeyEvent
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from batchlens.core.batch.origin import Origin
@@ -15,6 +15,7 @@ from batchlens.core.series.timeline import Timeline
 from batchlens.core.stretches import Stretches
 from batchlens.export.literal import tensor_literal
 from batchlens.gui.option_names import with_labels
+from batchlens.gui.theme import theme
 from batchlens.gui.views.parts import window_plot
 from batchlens.gui.views.parts.window_controls import WindowControls
 from batchlens.gui.views.parts.window_ledger import LedgerBar
@@ -23,8 +24,9 @@ from batchlens.gui.views.parts.window_series import SeriesList
 from batchlens.gui.views.parts.window_stack import WindowStack
 from batchlens.gui.views.parts.window_values import ValuesTable
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import button, clear, column, holder, label, row, tool_button
+from batchlens.gui.widgets.basics import button, clear, column, holder, label, row
 from batchlens.gui.widgets.plot import SeriesPlot
+from batchlens.gui.widgets.plot_bands import Band
 from batchlens.state.document import Document
 from batchlens.state.selection import Selection
 
@@ -53,29 +55,19 @@ class WindowsView(View):
         self._wants_values: bool | None = None
         # Beside 10,000 for the figures. While it stays, so does a width that the user dragged.
         self._lists_width = 0
-        # Until the user zooms, the plot shows as much as suits the stack.
-        self._fits_windows = True
-        self._is_dragging = False
-        self.bar, self.plot = WindowControls(), SeriesPlot()
+        self.plot = SeriesPlot()
+        self.bar = WindowControls(self._zoom_to_window, self.plot.show_all, self._toggle_values)
         self.stack, self.table, self.ledger = WindowStack(self.plot), ValuesTable(), LedgerBar()
         self.overview = Overview(self.plot)
         self.folds, self.series = FoldBars(self.overview), SeriesList()
-        self.values_button = tool_button("Values", "List the exact values", self._toggle_values)
-        self.values_button.setCheckable(True)
         self.controls = self.bar.buttons
-        if buttons := self.controls.layout():
-            buttons.addWidget(self.values_button)
         self.bar.item_asked.connect(self.go_to)
-        self.bar.zoom_asked.connect(self._zoom_to_window)
-        self.bar.all_asked.connect(self.plot.show_all)
         self.series.group_chosen.connect(self._choose_series)
         self.folds.fold_asked.connect(self._choose_fold)
         self.plot.row_clicked.connect(self._go_to_click)
-        self.plot.grip_dragged.connect(self._drag)
-        self.plot.grip_dropped.connect(self._drop)
-        self.plot.zoomed.connect(self._stop_fitting)
+        self.plot.grip_dragged.connect(self._go_to_start)
+        self.plot.grip_dropped.connect(lambda: self._show_item(self.item))
         self.plot.box.sigResized.connect(self._fit)
-        self.overview.row_clicked.connect(self._go_into_sight)
         self.overview.grip_dropped.connect(self._go_into_sight)
         self.stack.item_clicked.connect(self.go_to)
         self.table.chosen.connect(self._select_cell)
@@ -178,7 +170,7 @@ class WindowsView(View):
         return self._feed.origin(batch, selection.row or 0, selection.step, selection.field)
 
     def _toggle_values(self) -> None:
-        self._wants_values = self.values_button.isChecked()
+        self._wants_values = self.bar.values.isChecked()
         self._show_lists()
 
     def _show_lists(self) -> None:
@@ -188,7 +180,7 @@ class WindowsView(View):
         if is_wanted is None:
             is_wanted = feed.recipe.columns.scale != "none"
         has_table = is_wanted and feed.item_count > 0
-        self.values_button.setChecked(is_wanted)
+        self.bar.values.setChecked(is_wanted)
         self.table.setVisible(has_table)
         self._lists.setVisible(has_table or is_panel)
         width = 5_500 if has_table and len(feed.used_columns) > 1 else 4_000
@@ -215,42 +207,35 @@ class WindowsView(View):
         self._show_place()
 
     def _show_series(self, group: int) -> None:
-        timeline = self._feed.timeline
-        lanes = window_plot.lanes_of(self._feed, self._curves)
+        feed, timeline = self._feed, self._feed.timeline
+        lanes = window_plot.lanes_of(feed, self._curves)
         keep_range = self._plotted == (timeline, group)
-        if not keep_range and not np.allclose(self.plot.range, self.plot.full_range, rtol=0):
-            self._fits_windows = True
+        # Of the user's zooms, only that to the whole series suits another series too.
+        self.plot.is_zoomed &= keep_range or np.allclose(self.plot.range, self.plot.full_range, 0)
         self._group, self._plotted = group, (timeline, group) if lanes else None
-        feed = self._feed
         self.series.show_group(group)
-        self.folds.show_folds(
-            () if feed.is_latest else feed.folds, feed.folds.index(feed.split), group
-        )
+        self.folds.show_folds(feed, group)
         self.plot.show_lanes(window_plot.axis_of(timeline, group), lanes, keep_range)
-        self.overview.show_series(self.folds.isHidden() and len(feed.items.split.names) > 1)
+        self.overview.show_series(len(feed.items.split.names) > 1 and self.folds.isHidden())
         self._shade()
 
     def _fit(self) -> None:
+        """Until the user zooms, the plot shows as much as suits the stack."""
         if not self.plot.lanes:
             return
         (left, right), whole = self.stack.best_range(), self.plot.full_range
         # Other series of the batch may be longer.
         self.plot.box.setLimits(xMax=whole[1] if self._feed.items.shape else right)
         self.overview.setVisible(right - left < whole[1] - whole[0] or not self.folds.isHidden())
-        if self._fits_windows:
+        if not self.plot.is_zoomed:
             self.plot.set_range(left, right)
-
-    def _stop_fitting(self) -> None:
-        self._fits_windows = False
 
     def _show_rows(self, first: int, stop: int) -> None:
         group = self._feed.timeline.group_of(first)
         if group != self._group:
             self._show_series(group)
             self._fit()
-        # Under the pointer, the rows must stay where they are.
-        if not self._is_dragging:
-            self.plot.keep_in_sight(first, stop)
+        self.plot.keep_in_sight(first, stop)
 
     def _show_item(self, item: int) -> None:
         feed, selection, self.item = self._feed, self.document.selection, item
@@ -274,17 +259,16 @@ class WindowsView(View):
 
     def _shade(self) -> None:
         feed, finding = self._feed, self.document.finding
-        bands, grip = window_plot.split_bands(feed, self._group), None
-        if self._dropped:
-            bands.append(window_plot.fault_band(self._dropped))
+        bands, grip = window_plot.split_bands(feed.items.split, self._group), None
         places = sorted(p.series_rows for p in finding.places if p.series_rows) if finding else []
-        if places:
-            bands.append(window_plot.fault_band(Stretches(*np.array(places).T.copy()).widened()))
+        found = Stretches(*np.array(places).T.copy()).widened() if places else None
+        bands += [Band(rows, QColor(theme().error)) for rows in (self._dropped, found) if rows]
         self.overview.show_shades([*bands])
         rows = feed.rows_of(self.item) if self._shows_item else None
         if rows and feed.timeline.group_of(rows.start) == self._group:
             bands += window_plot.window_bands(feed, rows.start, rows.stop)
-            bands += window_plot.cursor_bands(self._selected_step())
+            if step := self._selected_step():
+                bands.append(Band.region(step.row, step.row + 1, QColor(theme().muted)))
             grip = (rows.start, rows.stop) if feed.items.shape else None
         self.plot.show_bands(bands, grip)
 
@@ -316,14 +300,6 @@ class WindowsView(View):
         shown, kept = self.plot.viewport, self._feed.items.ledger.kept_starts
         if np.ptp(kept.count_before(np.array([shown.first, shown.stop]))):
             self._go_to_click((shown.first + shown.stop) // 2)
-
-    def _drag(self, start: int) -> None:
-        self._is_dragging = True
-        self._go_to_start(start)
-
-    def _drop(self) -> None:
-        self._is_dragging = False
-        self._show_item(self.item)
 
     def _go_to_start(self, start: int) -> None:
         """The window of the plotted series that starts nearest to a row."""
@@ -364,7 +340,7 @@ class WindowsView(View):
     def _zoom_to_window(self) -> None:
         rows = self._feed.rows_of(self.item)
         self._show_rows(rows.start, rows.stop)
-        before, self._fits_windows = self.plot.range, True
+        before, self.plot.is_zoomed = self.plot.range, False
         self._fit()
         if self.plot.range == before:
             self.plot.zoom_to(rows.start, rows.stop, margin=0.05)

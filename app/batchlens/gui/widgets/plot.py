@@ -39,8 +39,6 @@ class SeriesPlot(QWidget):
     # `viewport` has changed, which figures under the plot follow.
     moved = Signal()
     grip_dropped = Signal()
-    # A zoom was asked for, by any means but `set_range`.
-    zoomed = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -48,6 +46,8 @@ class SeriesPlot(QWidget):
         self.lanes: Sequence[Lane] = ()
         self.bands: Sequence[Band] = ()
         self.grip: tuple[int, int] | None = None
+        # A zoom was asked for, by any means but `set_range`.
+        self.is_zoomed = False
         self.viewport = Viewport(self.axis, 0, 1, 1)
         self.box, self.ruler = _TimeBox(self), Ruler()
         self.ruler.linkToView(self.box)
@@ -109,29 +109,26 @@ class SeriesPlot(QWidget):
         self.box.setXRange(left, right, padding=0)
 
     def show_all(self) -> None:
-        self.zoomed.emit()
+        self.is_zoomed = True
         self.set_range(*self.full_range)
 
     def zoom_to(self, first: int, stop: int, margin: float = 1.0) -> None:
         """Show these rows, with `margin` times their extent on each side."""
-        self.zoomed.emit()
+        self.is_zoomed = True
         self.box.setXRange(*self.axis.extent(first, stop), padding=margin)
 
     def zoom(self, factor: float, about: float) -> None:
         factor = min(factor, np.ptp(self.range) / (_FEWEST_STEPS_SHOWN * self.axis.step))
-        self.zoomed.emit()
+        self.is_zoomed = True
         self.box.scaleBy(x=1 / factor, center=(about, 0))
 
     def keep_in_sight(self, first: int, stop: int) -> None:
         (left, right), shown = self.axis.extent(first, stop), self.range
-        if right < shown[0] or left > shown[1]:
-            self.centre_on((left + right) / 2)
-        elif left < shown[0] or right > shown[1]:
+        # While the grip is dragged, the rows under the pointer must stay where they are.
+        if self.box.held is None and (left < shown[0] or right > shown[1]):
             spare = max(shown[1] - shown[0] - (right - left), 0)
-            self.box.translateBy(x=left - spare * (0.85 if left < shown[0] else 0.15) - shown[0])
-
-    def centre_on(self, position: float) -> None:
-        self.box.translateBy(x=position - sum(self.range) / 2)
+            share = 0.85 if left < shown[0] < right else 0.15 if left < shown[1] < right else 0.5
+            self.box.translateBy(x=left - spare * share - shown[0])
 
     def scroll_lanes(self, count: int) -> None:
         self._scroll.setValue(self._scroll.value() + count)
@@ -196,7 +193,7 @@ class _TimeBox(pg.ViewBox):  # type: ignore[misc]
         super().__init__(enableMenu=False)
         self._plot = plot
         # The dragged row's place in the grip.
-        self._held: int | None = None
+        self.held: int | None = None
         self.setRange(xRange=(0, 1), yRange=(0, 1), padding=0)
         self.setMouseEnabled(y=False)
         # Keys are the plot's.
@@ -225,13 +222,14 @@ class _TimeBox(pg.ViewBox):  # type: ignore[misc]
         if event.isStart():
             pressed, grip = event.buttonDownScenePos(), self._plot.grip
             holds = event.button() == Qt.MouseButton.LeftButton and self._is_on_grip(pressed)
-            self._held = self._row_at(pressed) - grip[0] if grip and holds else None
-        if self._held is None:
+            self.held = self._row_at(pressed) - grip[0] if grip and holds else None
+        if self.held is None:
             super().mouseDragEvent(event, axis)
         else:
             event.accept()
-            self._plot.grip_dragged.emit(self._row_at(event.scenePos()) - self._held)
+            self._plot.grip_dragged.emit(self._row_at(event.scenePos()) - self.held)
             if event.isFinish():
+                self.held = None
                 self._plot.grip_dropped.emit()
 
     def _row_at(self, point: QPointF) -> int:

@@ -1,5 +1,7 @@
 """The bar above the plot: step, play, zoom, and the shape of the data."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import QSignalBlocker, QTimer, Signal
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QSpinBox, QWidget
@@ -9,14 +11,13 @@ from batchlens.core.series.fields import has_steps
 from batchlens.gui.widgets.basics import holder, icon_button, label, row, tool_button
 
 _PLAY_MILLISECONDS = 200
+_Act = Callable[[], None]
 
 
 class WindowControls(QWidget):
     item_asked = Signal(int)
-    zoom_asked = Signal()
-    all_asked = Signal()
 
-    def __init__(self) -> None:
+    def __init__(self, zoom: _Act, show_all: _Act, toggle_values: _Act) -> None:
         super().__init__()
         self._player = QTimer(self, interval=_PLAY_MILLISECONDS)
         self._player.timeout.connect(self._play_one)
@@ -30,9 +31,11 @@ class WindowControls(QWidget):
         self.next = icon_button("chevron-right", "Next (Right)", self.number.stepUp)
         self.play = icon_button("play", "Play or pause (Space)", self.toggle_play)
         self.shapes = label(muted=True, wrap=True)
-        self.zoom = tool_button("Zoom in", "Zoom to the window (+)", self.zoom_asked.emit)
-        self.all = tool_button("Fit all", "Show the whole series (0)", self.all_asked.emit)
-        buttons = self.previous, self.number, self.next, self.play, self.zoom, self.all
+        self.zoom = tool_button("Zoom in", "Zoom to the window (+)", zoom)
+        self.all = tool_button("Fit all", "Show the whole series (0)", show_all)
+        self.values = tool_button("Values", "List the exact values", toggle_values)
+        self.values.setCheckable(True)
+        buttons = self.previous, self.number, self.next, self.play, self.zoom, self.all, self.values
         self.buttons = holder(row(*buttons))
         layout = row()
         layout.addWidget(self.shapes, 1)

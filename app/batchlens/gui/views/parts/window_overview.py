@@ -6,15 +6,17 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.series.time_split import TimeSplit
-from batchlens.core.stretches import Stretches
 from batchlens.gui.theme import theme
-from batchlens.gui.views.parts.window_plot import part_colour
+from batchlens.gui.views.parts.window_plot import split_bands
+from batchlens.gui.widgets.figure import write
 from batchlens.gui.widgets.plot import SeriesPlot
 from batchlens.gui.widgets.plot_bands import Band
 from batchlens.gui.widgets.plot_lanes import fill_spans, translucent
 
 _MOST_LINES = 6
+_RIGHT = Qt.AlignmentFlag.AlignRight
 _LINES_OF_OVERVIEW = 3.7
 
 
@@ -28,7 +30,7 @@ class Overview(SeriesPlot):
         super().__init__()
         self.box.setMouseEnabled(x=False)
         self.focusProxy().setFocusProxy(plot)  # type: ignore[union-attr]
-        self.row_clicked.connect(lambda row: self._centre(row, row + 1))
+        self.row_clicked.connect(self._jump_to)
         self.grip_dragged.connect(self._move_to)
         plot.moved.connect(self._follow)
 
@@ -59,10 +61,11 @@ class Overview(SeriesPlot):
         self.show_bands([*self._shades, Band.region(*shown, QColor(theme().accent))], shown)
 
     def _move_to(self, first: int) -> None:
-        self._centre(first, first + self._plot.viewport.stop - self._plot.viewport.first)
+        self._plot.box.translateBy(x=self.axis.extent(first, first + 1)[0] - self._plot.range[0])
 
-    def _centre(self, first: int, stop: int) -> None:
-        self._plot.centre_on(sum(self.axis.extent(first, stop)) / 2)
+    def _jump_to(self, row: int) -> None:
+        self._plot.keep_in_sight(row, row + 1)
+        self.grip_dropped.emit()
 
 
 class FoldBars(QWidget):
@@ -78,7 +81,8 @@ class FoldBars(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         plot.moved.connect(self.update)
 
-    def show_folds(self, folds: tuple[TimeSplit, ...], chosen: int, group: int) -> None:
+    def show_folds(self, feed: SeriesFeed, group: int) -> None:
+        folds, chosen = () if feed.is_latest else feed.folds, feed.folds.index(feed.split)
         self._folds, self._chosen, self._group = folds, chosen, group
         self.setAccessibleDescription(f"Fold {chosen + 1} of {len(folds)}")
         self.setFixedHeight(min(len(folds), _MOST_LINES) * self.fontMetrics().height())
@@ -111,37 +115,22 @@ class FoldBars(QWidget):
                 if is_chosen or box.height() >= line:
                     top = min(max(box.center().y() - line / 2, 0), self.height() - line)
                     ink = look.accent if self.hasFocus() else look.text
-                    painter.setPen(QColor(ink if is_chosen else look.muted))
                     name = f"{'▸ ' if is_chosen else ''}fold {number + 1}"
-                    painter.drawText(
-                        QRectF(-gutter, top, gutter - 8, line), Qt.AlignmentFlag.AlignRight, name
-                    )
-                painter.save()
-                painter.setClipRect(QRectF(0, 0, self._plot.viewport.width, self.height()))
+                    room = QRectF(-gutter, top, gutter - 8, line)
+                    write(painter, room, name, ink if is_chosen else look.muted, align=_RIGHT)
                 self._paint_parts(painter, fold, box, is_chosen)
-                painter.restore()
 
     def _paint_parts(
         self, painter: QPainter, fold: TimeSplit, box: QRectF, is_chosen: bool
     ) -> None:
-        bar = box.adjusted(0, 0, 0, -min(box.height() / 4, 2))
-        for index, part in enumerate(fold.names):
-            own = self._group, slice(index, index + 1)
-            lefts, rights = self._plot.viewport.spans(
-                Stretches.between(fold.firsts[own], fold.stops[own])
-            )
-            fill_spans(
-                painter,
-                lefts,
-                rights,
-                bar,
-                translucent(part_colour(part), 0.6 if is_chosen else 0.22),
-            )
-            if is_chosen and len(lefts) and box.height() >= self.fontMetrics().height():
-                room = (
-                    QRectF(lefts[0], bar.top(), rights[0] - lefts[0], bar.height())
-                    & painter.clipBoundingRect()
-                )
-                if self.fontMetrics().horizontalAdvance(part) < room.width():
-                    painter.setPen(QColor(theme().text))
-                    painter.drawText(room, Qt.AlignmentFlag.AlignCenter, part)
+        bar, metrics = box.adjusted(0, 0, 0, -min(box.height() / 4, 2)), self.fontMetrics()
+        for band in split_bands(fold, self._group):
+            lefts, rights = self._plot.viewport.spans(band.rows)
+            shade = translucent(band.colour, 0.6 if is_chosen else 0.22)
+            fill_spans(painter, lefts, rights, bar, shade)
+            for left, width in zip(lefts, rights - lefts, strict=True) if is_chosen else ():
+                if (
+                    box.height() >= metrics.height()
+                    and metrics.horizontalAdvance(band.label) < width
+                ):
+                    write(painter, QRectF(left, bar.top(), width, bar.height()), band.label)

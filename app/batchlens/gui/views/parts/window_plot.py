@@ -6,14 +6,12 @@ from dataclasses import replace
 import numpy as np
 from PySide6.QtGui import QColor
 
-from batchlens.core.batch.origin import Origin
-from batchlens.core.recipe.settings.batching import Part
 from batchlens.core.runtime.threads import two_at_once
 from batchlens.core.series.columns import NumericColumn
 from batchlens.core.series.curves import Curve
 from batchlens.core.series.feed import SeriesFeed
+from batchlens.core.series.time_split import TimeSplit
 from batchlens.core.series.timeline import Timeline
-from batchlens.core.stretches import Stretches
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.window_stack import field_colour
 from batchlens.gui.widgets.plot_bands import Band
@@ -71,10 +69,7 @@ def _lanes_by_field(feed: SeriesFeed) -> dict[str, set[str]]:
 
 
 def _has_unlike_lanes(feed: SeriesFeed) -> bool:
-    return any(
-        len(one.columns) < len(feed.used_columns)
-        for one in {**feed.named_fields, **feed.fields}.values()
-    )
+    return any(len(names) < len(feed.used_columns) for names in _lanes_by_field(feed).values())
 
 
 def axis_of(timeline: Timeline, group: int) -> TimeAxis:
@@ -91,22 +86,14 @@ def axis_of(timeline: Timeline, group: int) -> TimeAxis:
     )
 
 
-def part_colour(part: Part) -> QColor:
-    return QColor({"train": theme().good, "validation": "#9b6fdc", "test": theme().muted}[part])
-
-
-def split_bands(feed: SeriesFeed, group: int) -> list[Band]:
-    split = feed.items.split
+def split_bands(split: TimeSplit, group: int) -> list[Band]:
+    colours = {"train": theme().good, "validation": "#9b6fdc", "test": theme().muted}
     parts = zip(split.names, split.firsts[group].tolist(), split.stops[group].tolist(), strict=True)
     return [
-        Band.region(first, stop, part_colour(part), part, in_header=True)
+        Band.region(first, stop, QColor(colours[part]), part, in_header=True)
         for part, first, stop in parts
         if first < stop and len(split.names) > 1
     ]
-
-
-def fault_band(rows: Stretches) -> Band:
-    return Band(rows, QColor(theme().error))
 
 
 def window_bands(feed: SeriesFeed, first: int, stop: int) -> list[Band]:
@@ -120,8 +107,3 @@ def window_bands(feed: SeriesFeed, first: int, stop: int) -> list[Band]:
             replace(band, is_region=False, lanes=names) if _has_unlike_lanes(feed) else band
         )
     return bands
-
-
-def cursor_bands(origin: Origin | None) -> list[Band]:
-    """The selected step, if it is not padding."""
-    return [Band.region(origin.row, origin.row + 1, QColor(theme().muted))] if origin else []

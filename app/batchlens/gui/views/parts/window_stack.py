@@ -15,6 +15,7 @@ from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.series.fields import has_steps
 from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
+from batchlens.gui.widgets.figure import write
 from batchlens.gui.widgets.plot import SeriesPlot
 from batchlens.gui.widgets.plot_geometry import Viewport
 from batchlens.gui.widgets.plot_lanes import number_text, translucent
@@ -28,18 +29,10 @@ _CAPTION, _LOWEST, _HIGHEST, _READABLE = 1.3, 1.2, 2.2, 2.2
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
-def input_colour() -> QColor:
-    return QColor(theme().accent)
-
-
-def target_colour() -> QColor:
-    return QColor("#f2a33c" if theme().is_dark else "#c96a00")
-
-
 def field_colour(field: str) -> QColor:
     if field in ("y", "labels"):
-        return target_colour()
-    return input_colour() if field == "x" else QColor("#3cc9b0" if theme().is_dark else "#0a8570")
+        return QColor("#f2a33c" if theme().is_dark else "#c96a00")
+    return QColor(theme().accent if field == "x" else "#3cc9b0" if theme().is_dark else "#0a8570")
 
 
 @dataclass(frozen=True, eq=False)
@@ -219,13 +212,12 @@ class WindowStack(QWidget):
             height = box.height() / len(columns)
             for index, column in enumerate(columns):
                 line = QRectF(-gutter, box.top() + index * height + 1, gutter - 8, height - 3)
-                self._paint_name(
-                    painter, item, column if len(feed.used_columns) > 1 else None, line
-                )
+                name = column.name if column and len(feed.used_columns) > 1 else f"{item + 1:,}"
+                write(painter, line, name, look.text if column else look.muted, align=_RIGHT)
                 pieces += self._pieces(viewport, item, column, line)
         painter.setClipRect(QRectF(-1, 0, viewport.width + 2, self.height()))
         painter.setPen(QColor(look.muted))
-        for box in (piece.box for piece in pieces if piece.colour == input_colour()):
+        for box in (piece.box for piece in pieces if piece.colour == field_colour("x")):
             room = QRectF(0, box.top(), viewport.width, box.height())
             if box.right() < 0:
                 painter.drawText(room, Qt.AlignmentFlag.AlignVCenter, "‹")
@@ -259,7 +251,7 @@ class WindowStack(QWidget):
             right -= 5
             for share in (1, 0.75, 0.5, 0.25, 0):
                 right -= line // 2
-                shade = translucent(input_colour(), _opacity(share))
+                shade = translucent(field_colour("x"), _opacity(share))
                 painter.fillRect(right, baseline - metrics.ascent(), line // 2, line, shade)
             right -= metrics.horizontalAdvance(low) + 5
             painter.drawText(right, baseline, low)
@@ -296,14 +288,6 @@ class WindowStack(QWidget):
             cells = list(zip(lefts(shown).tolist(), values, strict=True))
             box = QRectF(left, line.top(), last + cell - left, line.height())
             yield _Piece(box, field_colour(field), item == self._item, column, cells)
-
-    def _paint_name(
-        self, painter: QPainter, item: int, column: NumericColumn | None, room: QRectF
-    ) -> None:
-        name = column.name if column else f"{item + 1:,}"
-        painter.setPen(QColor(theme().text if item == self._item else theme().muted))
-        name = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, int(room.width()))
-        painter.drawText(room, _RIGHT | Qt.TextFlag.TextSingleLine, name)
 
     def _paint_drops(self, painter: QPainter, viewport: Viewport) -> None:
         """Why a window does not follow on from the one above."""
