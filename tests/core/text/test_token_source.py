@@ -1,3 +1,5 @@
+import random
+
 import numpy as np
 import polars as pl
 import pytest
@@ -66,3 +68,13 @@ def test_a_setting_is_unused_just_when_it_changes_no_batch(case, name):
     )
     ids = [feed.batch(0).arrays()["input_ids"].tolist() for feed in (usual, changed)]
     assert (name in changed.unused_settings()) == (ids[0] == ids[1])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_code_point_order_is_that_of_python(seed):
+    dice = random.Random(seed)
+    starts = ["", "a" * 15, "a" * 16, "語" * 5, "語" * 6]
+    ends = ("".join(dice.choices("\0aé語\U0001f600", k=dice.randrange(4))) for _ in range(seed * 9))
+    tokens = [*{dice.choice(starts) + end: None for end in ends}]
+    source = TokenSource(np.zeros(0, int), np.zeros(1, int), pl.Series(tokens, dtype=pl.String))
+    assert [tokens[code] for code in source.code_point_order] == sorted(tokens)

@@ -36,12 +36,12 @@ def text_chunks(texts: pl.Series, size: int) -> Iterator[pl.Series]:
 
 
 def split_and_number(
-    texts: pl.Series, split: Callable[[pl.Series], tuple[pl.Series, Ints]]
+    texts: pl.Series, split: Callable[[pl.Series], tuple[pl.Series, Ints]], size: int = _CHUNK_BYTES
 ) -> TokenSource:
     """`split` gives the pieces of some texts, and how many each has."""
     numbering = Numbering()
     lengths = []
-    for tokens, sizes in mapped_ahead(split, text_chunks(texts, _CHUNK_BYTES)):
+    for tokens, sizes in mapped_ahead(split, text_chunks(texts, size)):
         numbering.add(tokens)
         lengths.append(sizes)
     codes, distinct = numbering.finish()

@@ -36,6 +36,8 @@ PATTERNS = {
 # What a built-in tokenizer never joins to the letter before it.
 _BOUNDARIES = {"whitespace": f"[{_SPACE}]", "words": r"[^\w>]", "characters": "(?s)."}
 _PIECE_BYTES = 50_000
+# Each call with a pattern of Unicode's letters takes as long to start as 2 MB take to split.
+_PATTERN_BYTES = 7_000_000
 # Splitting takes many times the size of a piece, and a token cannot be cut into pieces.
 LONGEST_TOKEN = 10_000_000
 
@@ -115,7 +117,9 @@ def _by_pattern(texts: pl.Series, tokenizing: Tokenizing) -> TokenSource:
     # No token holds a space, so the text is only cut at spaces, which is quick, and the pattern
     # then runs once per distinct piece and not once per occurrence.
     pieces = split_and_number(texts, lambda texts: _flat(texts.str.split(" ")))
-    parts = split_and_number(pieces.tokens, lambda texts: _flat(split_texts(texts, tokenizing)))
+    parts = split_and_number(
+        pieces.tokens, lambda texts: _flat(split_texts(texts, tokenizing)), _PATTERN_BYTES
+    )
     return substituted(pieces, parts)
 
 
