@@ -63,7 +63,7 @@ class DataView(View):
             if current is None or rows.place_of(current, 0, item) != (item, {}):
                 table.go_to(*rows.cell_of(item, selection, batch))
             place = f"row {selection.row:,} of batch {selection.batch + 1:,}"
-            self.status.setText(f"Line {rows.lines[table.current]:,} is in {place}.{rows.key}")
+            self.status.setText(f"Line {rows.lines[table.current or 0]:,} is in {place}.{rows.key}")
         elif selection.line is not None:
             self._show_line(selection.line)
         else:

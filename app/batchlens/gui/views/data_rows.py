@@ -19,13 +19,14 @@ from batchlens.state.selection import Selection
 
 if TYPE_CHECKING:
     from batchlens.core.series.feed import SeriesFeed
+    from batchlens.core.series.shared_column import SharedColumn
     from batchlens.core.text.feed import TextFeed
 
 _SHOWN_LETTERS = 1000
 
 
 class DataRows(ABC):
-    lines: Ints
+    lines: "Ints | SharedColumn"
     # What the colours of `shades` mean.
     key = ""
     order = "in file order"
