@@ -58,14 +58,13 @@ def test_nothing_is_saved_over_the_data(driver, corpus, monkeypatch, what):
     window, other_name = driver.window, corpus.with_suffix(".svg" if what == "picture" else ".csv")
     os.link(corpus, other_name)
     driver.open(corpus)
-    window.lessons.add_step()
-    for module in ("files", "panels.lesson_panel"):
-        monkeypatch.setattr(f"batchlens.gui.{module}.ask_where", lambda *_: other_name)
+    driver.window.classroom.panel.editor.add_page()
+    monkeypatch.setattr("batchlens.gui.files.ask_where", lambda *_: other_name)
     {
         "export": lambda: window.files.export(".csv"),
         "recipe": window.files.save_recipe,
         "picture": window.save_picture,
-        "lesson": window.lessons.save,
+        "lesson": window.files.save_lesson,
     }[what]()
     driver.settle()
     assert "would destroy" in window.banner.message.text()

@@ -1,21 +1,23 @@
+import ast
 import re
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QCoreApplication, QModelIndex, Qt
+from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QFileDialog
 
+import batchlens
 from batchlens.cli import main
 from batchlens.core.recipe import Recipe
 from batchlens.gui import files
-from batchlens.gui.panels import lesson_panel
-from batchlens.gui.stage import screen
 from batchlens.gui.stage.language import use_language
 from batchlens.readers.stored.lessons import find_lesson, read_lesson, save_lesson
-from batchlens.teaching.lesson import Lesson, Step
+from batchlens.teaching.lesson import Lesson, Page
+from batchlens.teaching.words import tr
 from batchlens_resources import SAMPLES, TRANSLATIONS
 
 Key = Qt.Key
@@ -27,10 +29,10 @@ def _english_afterwards(application):
     use_language("en")
 
 
-def start(driver, name, step=0):
-    driver.window.lessons.start(find_lesson(name), step)
+def start(driver, name, page=0):
+    driver.window.lessons.start(find_lesson(name), page)
     driver.settle()
-    return driver.window.stage, driver.window.lessons
+    return driver.window.classroom.stage, driver.window.lessons
 
 
 def captions(stage):
@@ -38,10 +40,10 @@ def captions(stage):
 
 
 def test_keys_turn_the_pages_and_a_mistake_stands_beside_the_right_version(driver):
-    stage, panel = start(driver, "order")
+    stage, player = start(driver, "order")
     for key in (Key.Key_Space, Key.Key_Right, Key.Key_Left, Key.Key_PageDown, Key.Key_Down):
         driver.press(driver.window.focusWidget(), key)
-    assert captions(stage) == [panel.lesson.steps[3].text, panel.lesson.steps[3].mistake.text]
+    assert captions(stage) == [player.lesson.pages[3].text, player.lesson.pages[3].mistake.text]
     assert not driver.window.workspace.isVisible()
 
 
@@ -56,22 +58,22 @@ def test_a_change_in_the_inspector_shows_on_the_stage(driver):
 
 
 def test_typed_sentences_fill_the_captions_and_are_saved(driver, tmp_path, monkeypatch):
-    stage, panel = start(driver, "tokens", 2)
+    stage, player = start(driver, "tokens", 2)
     stage.use_sentences("zebra runs\nzebra sleeps now")
     driver.settle()
     assert "“zebra” is 7" in captions(stage)[0]
-    monkeypatch.setattr(lesson_panel, "ask_where", lambda *_: tmp_path / "mine.lesson")
+    monkeypatch.setattr(files, "ask_where", lambda *_: tmp_path / "mine.lesson")
     driver.press(driver.window, Key.Key_S, Qt.KeyboardModifier.ControlModifier)
     assert "zebra sleeps now" in (tmp_path / "mine.lesson").read_text()
-    assert read_lesson(tmp_path / "mine.lesson") == panel.lesson
+    assert read_lesson(tmp_path / "mine.lesson") == player.lesson
     stage.use_sentences("alone")
     driver.settle()
     assert captions(stage) == ["This page needs two sentences or more."]
 
 
 def test_the_language_changes_the_words_the_sample_and_the_controls(driver):
-    stage, panel = start(driver, "tokens", 2)
-    panel.translate("ru")
+    stage, player = start(driver, "tokens", 2)
+    player.translate("ru")
     driver.settle()
     assert "«этот»" in captions(stage)[0]
     assert stage.next.text() == "Далее"
@@ -79,63 +81,68 @@ def test_the_language_changes_the_words_the_sample_and_the_controls(driver):
 
 @pytest.mark.parametrize("language", ["id", "ru"])
 def test_every_word_of_the_stage_is_translated_and_compiled(language):
-    code = "".join(path.read_text("utf-8") for path in Path(screen.__file__).parent.glob("*.py"))
+    sources = Path(batchlens.__file__).parent.rglob("*.py")
+    calls = (node for path in sources for node in ast.walk(parsed_if_translated(path)))
+    used = {one.args[0].value for one in calls if getattr(getattr(one, "func", 0), "id", 0) == "tr"}
     use_language(language)
-    translated = set()
-    for context in ElementTree.parse(TRANSLATIONS / f"stage_{language}.ts").iter("context"):
-        for message in context.iter("message"):
-            compiled = QCoreApplication.translate(
-                context.findtext("name"), message.findtext("source")
-            )
-            assert compiled == message.findtext("translation")
-            translated.add(message.findtext("source"))
-    assert translated == set(re.findall(r'(?:\.tr\(|translate\("Slide", )"(.*?)"', code))
+    stored = {
+        message.findtext("source"): message.findtext("translation")
+        for message in ElementTree.parse(TRANSLATIONS / f"stage_{language}.ts").iter("message")
+    }
+    assert {english: tr(english) for english in used} == stored
+    assert all(english.count("{}") == other.count("{}") for english, other in stored.items())
+
+
+def parsed_if_translated(path):
+    code = path.read_text("utf-8")
+    return ast.parse(code if "import tr\n" in code else "")
 
 
 def test_pages_are_moved_and_edits_undone(driver, qtbot):
-    _, panel = start(driver, "padding", 1)
-    panel.switch_stage()
-    driver.click(panel.edit)
-    first, second, third, _ = before = panel.lesson.steps
-    qtbot.keyClicks(panel.editor.mistake_name, " at all")
-    assert panel.step.mistake.label == second.mistake.label + " at all"
-    driver.click(panel.editor.undo)
-    panel.editor.pages.model().moveRow(QModelIndex(), 0, QModelIndex(), 3)
-    assert (panel.lesson.steps[:3], panel.index) == ((second, third, first), 2)
-    driver.click(panel.editor.undo)
-    assert (panel.lesson.steps, panel.has_unsaved_work) == (before, False)
+    _, player = start(driver, "padding", 1)
+    player.switch_stage()
+    driver.click(driver.window.classroom.panel.edit)
+    first, second, third, _ = before = player.lesson.pages
+    qtbot.keyClicks(driver.window.classroom.panel.editor.mistake_name, " at all")
+    assert player.page.mistake.label == second.mistake.label + " at all"
+    driver.click(driver.window.classroom.panel.editor.undo)
+    driver.window.classroom.panel.editor.pages.model().moveRow(QModelIndex(), 0, QModelIndex(), 3)
+    assert (player.lesson.pages[:3], player.index) == ((second, third, first), 2)
+    driver.click(driver.window.classroom.panel.editor.undo)
+    assert (player.lesson.pages, player.has_unsaved_work) == (before, False)
 
 
 def test_a_saved_page_comes_back_as_it_was(driver, tmp_path):
-    panel, path = driver.window.lessons, tmp_path / "mine.lesson"
+    player, path = driver.window.lessons, tmp_path / "mine.lesson"
     view = driver.open(SAMPLES / "cafe.txt", "batch")
     driver.document.select(token=7)
     view.showing.setCurrentIndex(1)
     view.fields_menu.aboutToShow.emit()
     view.fields_menu.actions()[1].toggle()
-    panel.add_step()
+    driver.window.classroom.panel.editor.add_page()
     driver.view("encoding").sentence.setText("cold tea")
-    panel.add_step()
-    save_lesson(path, panel.lesson)
+    driver.window.classroom.panel.editor.add_page()
+    save_lesson(path, player.lesson)
     driver.open(SAMPLES / "reviews.txt")
-    panel.start(read_lesson(path))
+    player.start(read_lesson(path))
+    player.switch_stage()
     driver.settle()
     view = driver.view()
     assert (driver.document.selection.token, view.showing.currentData()) == (7, "ids")
     assert [one.field.name for one in view.panels] == ["input_ids"]
-    driver.click(panel.next)
+    driver.click(driver.window.classroom.panel.next)
     assert driver.view().sentence.text() == "cold tea"
 
 
 def test_lost_data_is_located(driver, tmp_path, monkeypatch):
-    panel, found = driver.window.lessons, str(SAMPLES / "cafe.txt")
-    panel.start(Lesson("a", "", (Step("", str(tmp_path / "lost.txt"), Recipe(), "batch"),) * 2))
+    player, found = driver.window.lessons, str(SAMPLES / "cafe.txt")
+    player.start(Lesson("a", "", (Page("", str(tmp_path / "lost.txt"), Recipe(), "batch"),) * 2))
     driver.settle()
     monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (found, ""))
     dict(driver.document.problem.actions)["Locate it…"]()
     driver.settle()
-    assert {step.source for step in panel.lesson.steps} == {str(driver.document.source)} == {found}
-    assert panel.has_unsaved_work
+    assert {page.source for page in player.lesson.pages} == {str(driver.document.source)} == {found}
+    assert player.has_unsaved_work
 
 
 @pytest.mark.parametrize(
@@ -150,8 +157,8 @@ def test_a_whole_lesson_is_a_pdf_or_a_folder(tmp_path, lesson):
 
 
 def test_the_window_exports_a_translated_lesson_as_a_pdf(driver, qtbot, tmp_path, monkeypatch):
-    _, panel = start(driver, "never-stops")
-    panel.translate("ru")
+    _, player = start(driver, "never-stops")
+    player.translate("ru")
     monkeypatch.setattr(files, "ask_where", lambda *_: tmp_path / "урок.pdf")
     driver.window.files.export_handout()
     qtbot.waitUntil(lambda: driver.document.jobs.is_idle, timeout=120_000)
@@ -166,7 +173,7 @@ def test_slides_of_an_unsaved_lesson_are_cancelled_refused_or_exported(
     data.write_text("hot tea\n" * 40_000)  # too large to be copied into the lesson
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(folder))
     driver.open(data, "batch")
-    driver.window.lessons.add_step()
+    driver.window.classroom.panel.editor.add_page()
 
     def export(then=lambda: None):
         driver.window.files.export_slides()
@@ -190,28 +197,29 @@ def test_slides_of_an_unsaved_lesson_are_cancelled_refused_or_exported(
 
 
 def test_the_settings_on_show_become_the_mistake(driver, tmp_path):
-    panel, document = driver.window.lessons, driver.document
+    player, document = driver.window.lessons, driver.document
     driver.open(SAMPLES / "cafe.txt", "batch")
     document.change(max_length=9)
     driver.settle()
-    panel.add_step()
-    driver.click(panel.editor.take_mistake)
-    assert panel.step.mistake is None
+    driver.window.classroom.panel.editor.add_page()
+    driver.click(driver.window.classroom.panel.editor.take_mistake)
+    assert player.page.mistake is None
     assert "First change them" in document.problem.message
     for wrong in ({"max_length": 3}, {"max_length": None, "pad_side": "left"}):
         document.change(**wrong)
-        driver.click(panel.editor.take_mistake)
-        assert (panel.step.mistake.changes, document.recipe) == (wrong, panel.step.recipe)
-    page = panel.step
-    panel.mistake.click()
-    driver.click(panel.editor.retake)
-    assert panel.step == page
-    save_lesson(tmp_path / "lesson.lesson", panel.lesson)
-    assert read_lesson(tmp_path / "lesson.lesson") == panel.lesson
-    driver.click(panel.editor.remove_mistake)
-    assert panel.step.mistake is None
-    driver.click(panel.editor.undo)
-    assert panel.step == page
+        driver.click(driver.window.classroom.panel.editor.take_mistake)
+        assert (player.page.mistake.changes, document.recipe) == (wrong, player.page.recipe)
+    page = player.page
+    driver.window.classroom.panel.mistake.click()
+    driver.click(driver.window.classroom.panel.editor.retake)
+    assert replace(player.page, controls=page.controls) == page
+    page = player.page
+    save_lesson(tmp_path / "lesson.lesson", player.lesson)
+    assert read_lesson(tmp_path / "lesson.lesson") == player.lesson
+    driver.click(driver.window.classroom.panel.editor.remove_mistake)
+    assert player.page.mistake is None
+    driver.click(driver.window.classroom.panel.editor.undo)
+    assert player.page == page
 
 
 def test_a_larger_size_is_the_same_page(tmp_path):

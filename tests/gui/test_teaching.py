@@ -4,15 +4,15 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 from batchlens.core.batch.colours import heat_colours
-from batchlens.gui.panels import lesson_panel
+from batchlens.gui import files
 from batchlens.gui.views.parts.order_figures import CLASS_COLOURS
 from batchlens.gui.widgets.cells import rgb
 from batchlens.readers.stored.lessons import bundled_lessons, find_lesson
 from batchlens_resources import SAMPLES
 
 
-def start(driver, name, step=0):
-    driver.window.lessons.start(find_lesson(name), step)
+def start(driver, name, page=0):
+    driver.window.lessons.start(find_lesson(name), page)
     driver.window.lessons.switch_stage()
     driver.settle()
     return driver.window.lessons
@@ -28,9 +28,9 @@ def test_the_probe_draws_the_carried_state_and_follows_a_click(driver):
     view = driver.open(SAMPLES / "cafe.txt", "probe")
     _, unmasked, masked = view.panes
 
-    def colours(pane, step):
+    def colours(pane, page):
         pixels = driver.pixels(pane.grid.viewport())
-        points = [cell(pane.grid, step, unit) for unit in range(6)]
+        points = [cell(pane.grid, page, unit) for unit in range(6)]
         return [pixels[point.y(), point.x()].tolist() for point in points]
 
     states = view.probe.alone.states[1]
@@ -105,78 +105,87 @@ def test_the_order_of_no_batches(driver, page):
 
 @pytest.mark.parametrize("lesson", bundled_lessons(), ids=lambda lesson: lesson.name)
 def test_a_clicker_goes_through_the_lesson_in_the_inspector(driver, lesson):
-    panel, document = start(driver, lesson.name), driver.document
-    for step in lesson.steps:
-        caption, *of_mistake = (pane.caption for pane in driver.window.stage.canvas.slide.panes)
-        assert (panel.text.text(), document.problem) == (caption, None)
-        assert (str(document.source), document.feed.recipe) == (step.source, step.recipe)
-        assert document.view_name in (step.view, f"batch/{step.view}")
-        if step.mistake and step.mistake.changes:
+    player, document = start(driver, lesson.name), driver.document
+    for page in lesson.pages:
+        caption, *of_mistake = (
+            pane.caption for pane in driver.window.classroom.stage.canvas.slide.panes
+        )
+        assert (driver.window.classroom.panel.text.text(), document.problem) == (caption, None)
+        assert (str(document.source), document.feed.recipe) == (page.source, page.recipe)
+        assert document.view_name in (page.view, f"batch/{page.view}")
+        if page.mistake and page.mistake.changes:
             driver.press(driver.window, Qt.Key.Key_PageDown)
-            assert (panel.text.text(), panel.mistake.isChecked()) == (*of_mistake, True)
-            assert (document.finding and document.finding.code) == step.mistake.finding
-            driver.click(panel.mistake)
-            assert (document.finding, document.feed.recipe) == (None, step.recipe)
+            assert (
+                driver.window.classroom.panel.text.text(),
+                driver.window.classroom.panel.mistake.isChecked(),
+            ) == (*of_mistake, True)
+            assert (document.finding and document.finding.code) == page.mistake.finding
+            driver.click(driver.window.classroom.panel.mistake)
+            assert (document.finding, document.feed.recipe) == (None, page.recipe)
         assert driver.window.minimumSizeHint().width() <= 1280
         driver.press(driver.window, Qt.Key.Key_PageDown)
     driver.press(driver.window, Qt.Key.Key_PageUp)
-    assert panel.step == lesson.steps[-2]
-    assert not panel.has_unsaved_work
+    assert player.page == lesson.pages[-2]
+    assert not player.has_unsaved_work
 
 
 def test_an_own_file_stands_in_for_the_sample(driver):
-    panel, document = start(driver, "windows"), driver.document
-    panel.use_file(SAMPLES / "sensors.csv")
+    player, document = start(driver, "windows"), driver.document
+    player.use_file(SAMPLES / "sensors.csv")
     document.change(missing=[-9999])
     driver.settle()
-    driver.click(panel.next)
+    driver.click(driver.window.classroom.panel.next)
     assert document.source.name == "sensors.csv"
     assert (document.recipe.value("stride"), document.recipe.value("missing")) == (3, ("-9999",))
-    assert "(16 − 5) // 3 + 1 = 4" in panel.text.text()
-    driver.click(panel.own_file)
+    assert "(16 − 5) // 3 + 1 = 4" in driver.window.classroom.panel.text.text()
+    driver.click(driver.window.classroom.panel.own_file)
     assert document.source.name == "temperature.csv"
-    assert "(14 − 5) // 3 + 1 = 4" in panel.text.text()
+    assert "(14 − 5) // 3 + 1 = 4" in driver.window.classroom.panel.text.text()
 
 
 def test_an_own_file_that_does_not_fit_is_explained(driver, tmp_path):
-    panel, document = start(driver, "windows"), driver.document
-    panel.use_file(SAMPLES / "cafe.txt")
+    player, document = start(driver, "windows"), driver.document
+    player.use_file(SAMPLES / "cafe.txt")
     driver.settle()
     assert "about series" in document.problem.message
-    panel.use_file(None)
+    player.use_file(None)
     driver.settle()
-    panel.use_file(tmp_path / "gone.csv")
+    player.use_file(tmp_path / "gone.csv")
     driver.settle()
     assert "gone.csv" in document.problem.message
-    driver.click(panel.next)
+    driver.click(driver.window.classroom.panel.next)
     assert (document.source.name, document.problem) == ("temperature.csv", None)
 
 
 def test_a_lecturer_writes_saves_and_reopens_a_lesson(driver, qtbot, tmp_path, monkeypatch):
-    panel, document, path = driver.window.lessons, driver.document, tmp_path / "mine.lesson"
-    monkeypatch.setattr(lesson_panel, "ask_where", lambda *_: path)
+    player, document, path = driver.window.lessons, driver.document, tmp_path / "mine.lesson"
+    monkeypatch.setattr(files, "ask_where", lambda *_: path)
     driver.open(SAMPLES / "cafe.txt", "mask", pad_side="left")
     document.select(row=1, step=2)
     driver.press(driver.window, Qt.Key.Key_L, Qt.KeyboardModifier.ControlModifier)
-    qtbot.keyClicks(panel.editor.text, "<b>pad</b> & mask")
+    qtbot.keyClicks(driver.window.classroom.panel.editor.text, "<b>pad</b> & mask")
     document.change(exercise="mask", mistake=True)
     driver.click(driver.view("probe").pages.buttons["gradients"])
-    driver.click(panel.editor.add)
-    driver.click(panel.editor.add)
-    driver.click(panel.editor.remove)
-    assert panel.has_unsaved_work
-    driver.click(panel.editor.save)
-    assert not panel.has_unsaved_work
+    driver.click(driver.window.classroom.panel.editor.add)
+    driver.click(driver.window.classroom.panel.editor.add)
+    driver.click(driver.window.classroom.panel.editor.remove)
+    assert player.has_unsaved_work
+    driver.click(driver.window.classroom.panel.editor.save)
+    assert not player.has_unsaved_work
 
     driver.window.files.close()
     driver.window.files.open(path)
+    player.switch_stage()
     driver.settle()
-    assert (panel.text.text(), panel.counter.text()) == ("<b>pad</b> & mask", "1 of 2")
-    assert panel.text.textFormat() == Qt.TextFormat.PlainText
+    assert (
+        driver.window.classroom.panel.text.text(),
+        driver.window.classroom.panel.counter.text(),
+    ) == ("<b>pad</b> & mask", "1 of 2")
+    assert driver.window.classroom.panel.text.textFormat() == Qt.TextFormat.PlainText
     assert (document.view_name, document.selection.step) == ("batch/mask", 2)
     assert document.recipe.options() == {"pad_side": "left"}
-    driver.click(panel.next)
-    driver.click(panel.mistake)
+    driver.click(driver.window.classroom.panel.next)
+    driver.click(driver.window.classroom.panel.mistake)
     assert (document.view_name, document.report.codes) == ("probe/gradients", ["padding-attended"])
 
 

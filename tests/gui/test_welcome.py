@@ -52,7 +52,7 @@ def test_a_card_starts_its_lesson(driver, welcome):
 def test_tab_reaches_every_card_of_a_small_window_in_order(driver, welcome):
     driver.window.resize(700, 480)
     driver.settle()
-    cards = [*welcome.jobs.cards, *welcome.lessons.cards]
+    cards = [*welcome.jobs.cards, welcome.language, *welcome.lessons.cards]
     welcome.open_button.setFocus()
     for card in cards:
         driver.press(welcome.focusWidget(), Key.Key_Tab)

@@ -12,7 +12,6 @@ from PySide6.QtWidgets import QApplication, QLabel, QToolButton
 from batchlens.gui import files
 from batchlens.gui.main_window import MainWindow
 from batchlens.gui.option_names import with_labels
-from batchlens.gui.panels import lesson_panel
 from batchlens.gui.preferences import Preferences
 from batchlens.gui.views import probe
 from batchlens_resources import SAMPLES
@@ -170,9 +169,9 @@ def test_exporting_tensors_names_the_part(driver, monkeypatch):
 
 
 def test_a_saved_lesson_is_among_the_recent_files(driver, tmp_path, monkeypatch):
-    monkeypatch.setattr(lesson_panel, "ask_where", lambda *_: tmp_path / "mine.lesson")
+    monkeypatch.setattr(files, "ask_where", lambda *_: tmp_path / "mine.lesson")
     driver.press(driver.open(REVIEWS), Key.Key_L, CTRL)
-    driver.click(driver.window.lessons.editor.save)
+    driver.click(driver.window.classroom.panel.editor.save)
     assert driver.window.preferences.recent == [tmp_path / "mine.lesson"]
 
 

@@ -25,32 +25,32 @@ RAISING = {
 }
 
 
-def performed(step):
-    feed = open_feed(Path(step.source), step.recipe)
-    return perform(step.scene, feed, step.recipe_for_scene(step.recipe)), feed
+def performed(page):
+    feed = open_feed(Path(page.source), page.recipe)
+    return perform(page.scene, feed, page.recipe_for_scene(page.recipe)), feed
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_every_page_runs_and_fills_its_captions(language):
-    steps = [step for lesson in bundled_lessons(language) for step in lesson.steps]
-    assert {step.scene for step in steps} == set(SCENES)
-    for step in steps:
-        shown, _ = performed(step)
-        assert not re.search("[{}]", filled(step.text, shown.right.values)), step.scene
-        assert (shown.wrong is None) == (step.mistake is None), step.scene
+    pages = [page for lesson in bundled_lessons(language) for page in lesson.pages]
+    assert {page.scene for page in pages} == set(SCENES)
+    for page in pages:
+        shown, _ = performed(page)
+        assert not re.search("[{}]", filled(page.text, shown.right.values)), page.scene
+        assert (shown.wrong is None) == (page.mistake is None), page.scene
         if shown.wrong:
-            assert not re.search("[{}]", filled(step.mistake.text, shown.wrong.values)), step.scene
-            assert shown.wrong.parts != shown.right.parts, step.scene
+            assert not re.search("[{}]", filled(page.mistake.text, shown.wrong.values)), page.scene
+            assert shown.wrong.parts != shown.right.parts, page.scene
             last = shown.wrong.parts[-1]
             error = last.text if isinstance(last, Printout) else ""
-            assert error.startswith(RAISING[step.scene]) if step.scene in RAISING else not error
+            assert error.startswith(RAISING[page.scene]) if page.scene in RAISING else not error
 
 
 def test_the_stage_and_the_inspector_agree():
-    for step in find_lesson("windows").steps[:4]:
-        shown, feed = performed(step)
+    for page in find_lesson("windows").pages[:4]:
+        shown, feed = performed(page)
         assert shown.right.values["x"] == str(feed.batch(0).arrays()["x"].shape)
-    shown, feed = performed(find_lesson("padding").steps[2])
+    shown, feed = performed(find_lesson("padding").pages[2])
     tiles = [[tile.token or 0 for tile in row] for row in shown.right.parts[0].rows]
     ids = feed.batch(0).arrays()["input_ids"]
     assert tiles == (ids * (ids > 3)).tolist()
@@ -59,7 +59,7 @@ def test_the_stage_and_the_inspector_agree():
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_the_mask_decides_whether_the_tiny_model_learns(language):
     state = torch.get_rng_state()
-    shown, _ = performed(find_lesson("masks", language).steps[-1])
+    shown, _ = performed(find_lesson("masks", language).pages[-1])
     assert float(shown.right.values["last"]) < 0.3 < 1.2 < float(shown.wrong.values["last"])
     assert torch.equal(torch.get_rng_state(), state)
 
@@ -85,13 +85,13 @@ def test_any_data_is_drawn_or_refused(seed):
 
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_the_shuffled_rows_move_and_stay_whole(language):
-    before, after = performed(find_lesson("order", language).steps[3])[0].right.parts
+    before, after = performed(find_lesson("order", language).pages[3])[0].right.parts
     assert before.rows != after.rows
     assert set(map(tuple, before.rows)) == set(map(tuple, after.rows))
 
 
 def test_the_shuffle_pages_show_what_they_say():
-    small_buffer, late = (performed(step)[0] for step in find_lesson("shuffle").steps[3:5])
+    small_buffer, late = (performed(page)[0] for page in find_lesson("shuffle").pages[3:5])
     for figure in (small_buffer.right, small_buffer.wrong):
         counts = [tile for row in figure.parts[0].rows[1:] for tile in row]
         assert sum(int(tile.text) for tile in counts) == figure.values["count"]
@@ -104,6 +104,6 @@ def test_the_shuffle_pages_show_what_they_say():
 
 
 def test_a_lesson_can_only_name_a_scene():
-    _, feed = performed(find_lesson("order").steps[0])
+    _, feed = performed(find_lesson("order").pages[0])
     with pytest.raises(InputError, match="has no scene"):
         perform("print(1)", feed, Recipe())

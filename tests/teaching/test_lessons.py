@@ -13,26 +13,26 @@ from batchlens.readers.stored.lessons import bundled_lessons
 from batchlens.teaching.exercises import _dataset
 from batchlens_resources import SAMPLES
 
-STEPS = {
-    f"{lesson.name} {number}": step
+PAGES = {
+    f"{lesson.name} {number}": page
     for lesson in bundled_lessons()
-    for number, step in enumerate(lesson.steps, 1)
+    for number, page in enumerate(lesson.pages, 1)
 }
 
 
 def feed_of(name, mistake=False, **settings):
-    step = STEPS[name]
-    changes = step.mistake.changes if mistake else {}
-    return open_feed(Path(step.source), step.recipe.changed(**changes | settings))
+    page = PAGES[name]
+    changes = page.mistake.changes if mistake else {}
+    return open_feed(Path(page.source), page.recipe.changed(**changes | settings))
 
 
-@pytest.mark.parametrize("name", [n for n, s in STEPS.items() if s.mistake and s.mistake.finding])
+@pytest.mark.parametrize("name", [n for n, s in PAGES.items() if s.mistake and s.mistake.finding])
 def test_a_mistake_raises_its_finding_and_nothing_is_wrong_without_it(name):
     def alarms(mistake):
         findings = check_feed(feed_of(name, mistake)).findings
         return [finding.code for finding in findings if finding.severity != "note"]
 
-    assert alarms(mistake=True) == [STEPS[name].mistake.finding]
+    assert alarms(mistake=True) == [PAGES[name].mistake.finding]
     assert alarms(mistake=False) == []
 
 

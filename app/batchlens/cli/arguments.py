@@ -57,7 +57,10 @@ def _parser(command: str) -> _Parser:
         parser.add_argument("--json", action="store_true", help="print JSON")
     if command in ("window", "render", "lessons"):
         parser.add_argument(
-            "--language", choices=("en", "id", "ru"), default="en", help="of the lessons"
+            "--language",
+            choices=("en", "id", "ru"),
+            default=None if command == "window" else "en",
+            help="of the lessons",
         )
     if command == "lessons":
         return parser
@@ -85,7 +88,7 @@ def _parser(command: str) -> _Parser:
         parser.add_argument("--view", help="such as tokens, mask, vocabulary or windows")
         parser.add_argument("--lesson", metavar="NAME", help="a name from `batchlens lessons`")
         parser.add_argument(
-            "--step", type=int, default=1, metavar="N", help="the lesson's step, from 1"
+            "--page", "--step", dest="step", type=int, default=1, metavar="N", help="of the lesson"
         )
         parser.add_argument("--theme", choices=("light", "dark"), help="in place of the system's")
     if command == "window":

@@ -13,16 +13,23 @@ from batchlens.core.recipe import Recipe
 from batchlens.export.files import FORMATS, export_file
 from batchlens.gui.dialogs import ask_where, confirm, may_discard
 from batchlens.gui.handout_process import export_lesson, slide_file
-from batchlens.gui.panels.lesson_panel import LessonPanel
 from batchlens.gui.pictures import save_picture
 from batchlens.gui.preferences import Preferences
+from batchlens.readers.downloads import names_to_download
 from batchlens.readers.file_changes import FileStamp, file_stamp
-from batchlens.readers.opening import names_to_download, refuse_idle_options
+from batchlens.readers.idle_options import refuse_idle_options
 from batchlens.readers.stored.documents import document_format
-from batchlens.readers.stored.lessons import is_lesson, lesson_inputs, read_lesson
+from batchlens.readers.stored.lessons import (
+    LESSON_SUFFIX,
+    is_lesson,
+    lesson_inputs,
+    read_lesson,
+    save_lesson,
+)
 from batchlens.readers.stored.recipes import RECIPE_SUFFIX, is_recipe, read_recipe, save_recipe
 from batchlens.readers.stored.saving import sparing
 from batchlens.state.document import Document, Problem
+from batchlens.state.lesson_player import LessonPlayer
 from batchlens.teaching.lesson import Lesson
 from batchlens_resources import SAMPLES
 
@@ -34,7 +41,7 @@ class Files(QObject):
     told = Signal(str)
 
     def __init__(
-        self, window: QWidget, document: Document, lessons: LessonPanel, preferences: Preferences
+        self, window: QWidget, document: Document, lessons: LessonPlayer, preferences: Preferences
     ) -> None:
         super().__init__(window)
         self._window, self._document = window, document
@@ -47,7 +54,6 @@ class Files(QObject):
         watching.start()
         document.source_changed.connect(self._note_source)
         document.feed_changed.connect(self._question_options)
-        lessons.saved_to.connect(self._note_saved)
 
     def open(self, path: Path, options: Mapping[str, object] | None = None) -> None:
         """Data, a recipe or a lesson."""
@@ -76,11 +82,23 @@ class Files(QObject):
         self._lessons.stop()
         self._document.open(source, recipe, saved_as=saved_as)
 
-    def start_lesson(self, lesson: Lesson, step: int = 0, tokenizer: object = None) -> bool:
+    def start_lesson(self, lesson: Lesson, page: int = 0, tokenizer: object = None) -> bool:
         """`tokenizer` is one that the user has named, and so allowed."""
         if is_allowed := self._may_download("This lesson", lesson.recipes, tokenizer):
-            self._lessons.start(lesson, step)
+            self._lessons.start(lesson, page)
         return is_allowed
+
+    def swap_lesson_source(self) -> None:
+        if self._lessons.shows_own_file:
+            self._lessons.use_file(None)
+        elif path := QFileDialog.getOpenFileName(self._window, "Use my file", self._folder())[0]:
+            self._lessons.use_file(Path(path))
+
+    def leave_lesson(self) -> None:
+        if self.may_discard():
+            self._lessons.stop()
+            # What the lesson set is not the user's work, so nothing asks to save it.
+            self._document.history.saved = self._document.recipe
 
     def choose_file(self) -> None:
         if path := QFileDialog.getOpenFileName(self._window, "Open", self._folder())[0]:
@@ -111,7 +129,25 @@ class Files(QObject):
             self._document.set_problem(changed)
 
     def save(self) -> bool:
-        return self._lessons.save() if self._lessons.is_active else self.save_recipe()
+        return self.save_lesson() if self._lessons.is_active else self.save_recipe()
+
+    def save_lesson(self, asks_where: bool = False) -> bool:
+        """Where it was last saved. One that was only opened asks, and so stays as it is."""
+        lesson, formats = self._lessons.lesson_as_shown, {LESSON_SUFFIX: "Lesson"}
+        path = None if asks_where else self._lessons.saved_as
+        path = path or ask_where(self._window, "Save lesson", formats, lesson.name, self._folder())
+        if path is None:
+            return False
+        try:
+            # A lesson may take the place of a lesson, its own above all.
+            with sparing(() if document_format(path) == "lesson" else self._inputs()):
+                save_lesson(path, lesson)
+        except InputError as error:
+            self._document.refuse(error)
+            return False
+        self._lessons.mark_saved(lesson, path)
+        self._note_saved(path)
+        return True
 
     def save_recipe(self, asks_where: bool = False) -> bool:
         document, history = self._document, self._document.history
@@ -165,7 +201,7 @@ class Files(QObject):
         chosen = QFileDialog.getExistingDirectory(self._window, "Export slides to", self._folder())
         if not chosen:
             return
-        slides = (slide_file(Path(chosen), lesson, index) for index in range(len(lesson.steps)))
+        slides = (slide_file(Path(chosen), lesson, index) for index in range(len(lesson.pages)))
         taken = ", ".join(slide.name for slide in slides if os.path.lexists(slide))
         if not taken or confirm(self._window, f"Replace {taken}?", "Replace", "Cancel"):
             self._export_lesson(lesson, Path(chosen))
@@ -191,7 +227,7 @@ class Files(QObject):
     def may_discard(self) -> bool:
         """Ask before unsaved work is lost."""
         if self._lessons.has_unsaved_work:
-            what, save = "lesson", self._lessons.save
+            what, save = "lesson", self.save_lesson
         elif (
             self._document.feed
             and self._document.history.is_unsaved

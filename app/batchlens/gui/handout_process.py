@@ -12,7 +12,7 @@ from pathlib import Path
 
 from batchlens.core.errors import InputError
 from batchlens.core.runtime.progress import allow_cancel, report_progress
-from batchlens.readers.stored.lessons import LESSON_SUFFIX, bundled_lessons, save_lesson
+from batchlens.readers.stored.lessons import LESSON_SUFFIX, save_lesson
 from batchlens.teaching.lesson import Lesson
 
 _SIZE = "1920x1080"
@@ -26,19 +26,17 @@ def slide_file(folder: Path, lesson: Lesson, index: int) -> Path:
 def export_lesson(lesson: Lesson, path: Path) -> None:
     """With its unsaved edits, as a PDF or into a folder."""
     with tempfile.TemporaryDirectory(prefix="batchlens-") as folder:
-        name = lesson.name
-        # A copy has one language, and so would not say that a model translated it.
-        if lesson not in bundled_lessons(lesson.language):
-            name = str(Path(folder, lesson.name + LESSON_SUFFIX))
-            save_lesson(Path(name), lesson)
+        copy = Path(folder, lesson.name + LESSON_SUFFIX)
+        save_lesson(copy, lesson)
         report_progress(f"Exporting {path.name}")
-        options = ["--lesson", name, "--language", lesson.language, "--size", _SIZE]
-        _render([*options, "-o", str(path.absolute())])
+        _render(["--lesson", str(copy), "--size", _SIZE, "-o", str(path.absolute())])
 
 
 def _render(options: list[str]) -> None:
+    # In the desktop app, the running program is the command itself.
+    module = [] if getattr(sys, "frozen", False) else ["-m", "batchlens"]
     with subprocess.Popen(
-        [sys.executable, "-m", "batchlens", "render", *options],
+        [sys.executable, *module, "render", *options],
         # A random.py in the working folder must not stand in for Python's.
         env=os.environ | {"PYTHONSAFEPATH": "1", "PYTHONIOENCODING": "utf-8"},
         stdin=subprocess.DEVNULL,

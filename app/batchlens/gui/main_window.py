@@ -15,18 +15,18 @@ from batchlens.gui.files import Files
 from batchlens.gui.focus import move_focus
 from batchlens.gui.panels.activity import Activity
 from batchlens.gui.panels.banner import Banner
-from batchlens.gui.panels.lesson_panel import LessonPanel
 from batchlens.gui.panels.welcome import Entries, Welcome
 from batchlens.gui.pictures import picture_of
 from batchlens.gui.preferences import Preferences
 from batchlens.gui.request import Request
-from batchlens.gui.stage.screen import Stage
+from batchlens.gui.stage.classroom import Classroom
 from batchlens.gui.theme import apply_theme
-from batchlens.gui.widgets.basics import column, holder
+from batchlens.gui.widgets.basics import column
 from batchlens.gui.workspace import Workspace
 from batchlens.readers.pasted import keep_pasted
 from batchlens.readers.stored.lessons import bundled_lessons, find_lesson
 from batchlens.state.document import Document
+from batchlens.state.lesson_player import LessonPlayer
 from batchlens.teaching.lesson import Lesson
 from batchlens_resources import SAMPLES
 
@@ -43,9 +43,10 @@ class MainWindow(QMainWindow):
         self.is_presenting = False
         self.document = document = Document(EventLoop(self).post)
         self.banner = Banner(document)
-        self.lessons = LessonPanel(document, self._control_values)
+        self.lessons = LessonPlayer(document)
         self.files = Files(self, document, self.lessons, preferences)
         self.workspace = Workspace(document)
+        self.classroom = Classroom(document, self.lessons, self.files, self.workspace.tabs)
         self.welcome = Welcome(self.files.choose_file)
         self.welcome.pasted.connect(self._open_pasted)
         self.welcome.sample_chosen.connect(self._open_sample)
@@ -53,14 +54,13 @@ class MainWindow(QMainWindow):
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.workspace)
-        self._column = layout = column(self.lessons, self.banner, self._pages)
+        self._column = layout = column(self.classroom.panel, self.banner, self._pages)
         layout.setSpacing(0)
         layout.setStretch(2, 1)
-        self._inspector, self.stage = holder(layout), Stage(document, self.lessons)
-        self.stage.hide()
-        self.setCentralWidget(holder(column(self._inspector, self.stage)))
-        self.lessons.controls_due.connect(self._set_control_values)
-        self.lessons.changed.connect(self._show_stage)
+        self.classroom.inspector.setLayout(layout)
+        self.setCentralWidget(self.classroom)
+        self.welcome.language_chosen.connect(self.lessons.translate)
+        self.lessons.language_changed.connect(self._follow_language)
         self.activity = Activity(document, self)
         self.setAcceptDrops(True)
         self.setWindowTitle("Batchlens")
@@ -77,12 +77,13 @@ class MainWindow(QMainWindow):
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._restyle)
 
     def fulfil(self, request: Request) -> None:
-        self.lessons.language = request.language
+        self.lessons.language = request.language or self.preferences.language
+        self.lessons.changed.emit()
         if request.lesson is not None:
-            lesson = find_lesson(request.lesson, request.language)
-            self._begin(lesson, request.step, request.options.get("tokenizer"))
-            if request.options.get("mistake") and self.lessons.mistake.isVisibleTo(self.lessons):
-                self.lessons.mistake.click()
+            lesson = find_lesson(request.lesson, self.lessons.language)
+            self._begin(lesson, request.page, request.options.get("tokenizer"))
+            if request.options.get("mistake") and self.lessons.is_active:
+                self.lessons.switch_mistake(True)
         elif request.path is not None:
             self.files.open(request.path, request.options)
             self.document.select(batch=request.batch)
@@ -154,7 +155,7 @@ class MainWindow(QMainWindow):
             self.document.select(row=None, step=None, token=None)
 
     def turn_page(self, by: int) -> None:
-        """What a clicker does: a lesson's next step, or else the next batch."""
+        """What a clicker does: a lesson's next page, or else the next batch."""
         if self.lessons.is_active:
             self.lessons.turn(by)
         else:
@@ -174,32 +175,20 @@ class MainWindow(QMainWindow):
         if self.files.may_discard():
             self._begin(find_lesson(lesson.name, self.lessons.language))
 
-    def _begin(self, lesson: Lesson, step: int = 0, tokenizer: object = None) -> None:
-        is_started = self.files.start_lesson(lesson, step, tokenizer)
-        if is_started and any(each.view.startswith("probe") for each in lesson.steps):
+    def _begin(self, lesson: Lesson, page: int = 0, tokenizer: object = None) -> None:
+        is_started = self.files.start_lesson(lesson, page, tokenizer)
+        if is_started and any(each.view.startswith("probe") for each in lesson.pages):
             # Now, so that the audience does not wait for torch in front of an empty view.
             load = partial(import_module, "batchlens.pytorch.probe")
             self.document.jobs.run("torch", load, id, activity="Loading torch", patience=1)
 
-    def _control_values(self) -> dict[str, str]:
-        view = self.workspace.tabs.current
-        return view.control_values() if view else {}
-
-    def _set_control_values(self, values: dict[str, str]) -> None:
-        if view := self.workspace.tabs.current:
-            view.set_control_values(values)
+    def _follow_language(self) -> None:
+        self.preferences.store("language", self.lessons.language)
+        self._fill_welcome()
 
     def _pictured(self) -> QWidget | None:
-        return self.stage.canvas if self.lessons.is_on_stage else self.workspace.tabs.current
-
-    def _show_stage(self) -> None:
         is_on_stage = self.lessons.is_on_stage
-        if is_on_stage == self.stage.isHidden():
-            self._inspector.setVisible(not is_on_stage)
-            # Or a view that opens behind the stage would take the keys from it.
-            self._pages.setEnabled(not is_on_stage)
-            self.stage.setVisible(is_on_stage)
-            (self.stage if is_on_stage else self.workspace.tabs.current or self).setFocus()
+        return self.classroom.stage.canvas if is_on_stage else self.workspace.tabs.current
 
     def _restyle(self) -> None:
         apply_theme(self.theme_choice, self.is_presenting)
@@ -219,7 +208,7 @@ class MainWindow(QMainWindow):
         if self.document.feed is None and not self.document.is_building:
             self.welcome.setFocus()
             self.welcome.recent.show_entries(self.recent_entries())
-            self.welcome.show_lessons(bundled_lessons())
+            self.welcome.show_lessons(bundled_lessons(self.lessons.language))
 
     def _show_title(self) -> None:
         document = self.document
@@ -237,7 +226,7 @@ class MainWindow(QMainWindow):
     def focusNextPrevChild(self, is_forward: bool) -> bool:
         space = self.workspace
         panels = [
-            self.lessons,
+            self.classroom.panel,
             space.settings,
             space.selection,
             self.banner,

@@ -13,6 +13,8 @@ from batchlens.gui import help
 from batchlens.gui.main_window import MainWindow
 from batchlens.gui.panels.welcome import Entries
 from batchlens.gui.widgets.basics import named, tool_button, without_mnemonic
+from batchlens.teaching.lesson import LANGUAGES
+from batchlens.teaching.words import tr
 
 _Key = QKeySequence.StandardKey
 _Shortcut = QKeySequence.StandardKey | str
@@ -131,26 +133,43 @@ class Menus(QObject):
         )
 
     def _lessons(self, menu: QMenu) -> None:
-        window, lessons = self._window, self._window.lessons
-        _listing(menu.addMenu("&Start"), window.lesson_entries)
-        self._add(
-            menu, "&Next Page (or Batch)", partial(window.turn_page, 1), "PgDown", self._is_open
-        )
-        self._add(
-            menu, "&Previous Page (or Batch)", partial(window.turn_page, -1), "PgUp", self._is_open
-        )
-        switch = self._add(
-            menu, "Stage or &Inspector", lessons.switch_stage, "I", lambda: lessons.is_active
-        )
-        lessons.changed.connect(lambda: switch.setEnabled(lessons.is_active))
+        """It is in the lessons' language."""
+        window, lessons, files = self._window, self._window.lessons, self._window.files
+        is_open, is_on = self._is_open, lambda: lessons.is_active
+        start, languages, group = menu.addMenu(""), menu.addMenu(""), QActionGroup(self)
+        _listing(start, window.lesson_entries)
+        for code, name in LANGUAGES.items():
+            is_chosen = partial(lambda code: lessons.language == code, code)
+            choose = partial(lessons.translate, code)
+            group.addAction(self._add_switch(languages, name, choose, is_chosen))
+        self._add(menu, "", partial(window.turn_page, 1), "PgDown", is_open)
+        self._add(menu, "", partial(window.turn_page, -1), "PgUp", is_open)
+        self._add(menu, "", lessons.switch_stage, "I", is_on)
         menu.addSeparator()
-        self._add(menu, "&Add This View as a Page", lessons.add_step, "Ctrl+L", self._is_open)
-        for text, act in (
-            ("Save &Lesson As…", partial(lessons.save, True)),
-            ("Export as P&DF…", window.files.export_handout),
-            ("&Export as Slides…", window.files.export_slides),
-        ):
-            self._add(menu, text, act, "", lambda: lessons.is_active)
+        self._add(menu, "", window.classroom.panel.editor.add_page, "Ctrl+L", is_open)
+        for act in (partial(files.save_lesson, True), files.export_handout, files.export_slides):
+            self._add(menu, "", act, "", is_on)
+
+        def name_entries() -> None:
+            names = (
+                tr("&Start"),
+                tr("Lan&guage"),
+                tr("&Next Page (or Batch)"),
+                tr("&Previous Page (or Batch)"),
+                tr("Stage or &Inspector"),
+                tr("&Add This View as a Page"),
+                tr("Save &Lesson As…"),
+                tr("Export as P&DF…"),
+                tr("&Export as Slides…"),
+            )
+            entries = (action for action in menu.actions() if not action.isSeparator())
+            for action, name in zip(entries, names, strict=True):
+                action.setText(name)
+            menu.setTitle(tr("&Lessons"))
+
+        name_entries()
+        lessons.changed.connect(name_entries)
+        lessons.changed.connect(self._refresh)
 
     def _help(self, menu: QMenu) -> None:
         window = self._window
@@ -184,6 +203,8 @@ class Menus(QObject):
         when: Callable[[], bool] | None = None,
     ) -> QAction:
         action = menu.addAction(text)
+        # Or macOS would guess from the text, and move "Settings Panel" into Preferences.
+        action.setMenuRole(QAction.MenuRole.NoRole)
         action.setShortcut(QKeySequence(key))
         action.triggered.connect(lambda: act())
         # The window holds it too, so that its key works while the menu bar is hidden.
@@ -220,9 +241,9 @@ def _listing(menu: QMenu, entries: Callable[[], Entries]) -> None:
     def fill() -> None:
         menu.clear()
         for text, choose in entries():
-            menu.addAction(without_mnemonic(text)).triggered.connect(
-                lambda _=False, choose=choose: choose()
-            )
+            action = menu.addAction(without_mnemonic(text))
+            action.setMenuRole(QAction.MenuRole.NoRole)
+            action.triggered.connect(lambda _=False, choose=choose: choose())
         if menu.isEmpty():
             menu.addAction("None yet").setEnabled(False)
 

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSettings
 
+from batchlens.teaching.lesson import LANGUAGES
+
 _MOST_RECENT = 10
 
 
@@ -40,6 +42,11 @@ class Preferences:
     def theme(self) -> str | None:
         stored = self._settings.value("theme")
         return str(stored) if stored in ("light", "dark") else None
+
+    @property
+    def language(self) -> str:
+        stored = str(self._settings.value("language"))
+        return stored if stored in LANGUAGES else "en"
 
     def state(self, name: str) -> QByteArray:
         stored = self._settings.value(name)

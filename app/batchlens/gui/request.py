@@ -12,6 +12,7 @@ class Request:
     view: str | None = None
     batch: int = 0
     lesson: str | None = None
-    step: int = 0
+    page: int = 0
     theme: str | None = None
-    language: str = "en"
+    # None is the one last chosen in the window, and English elsewhere.
+    language: str | None = None

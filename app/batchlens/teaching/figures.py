@@ -20,6 +20,11 @@ class Tile:
     heat: float | None = None
     is_marked: bool = False
 
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """Tiles that agree in this are one tile, which moves from page to page."""
+        return self.text, self.tone, self.token
+
 
 @dataclass(frozen=True)
 class TileTable:
@@ -80,7 +85,9 @@ class Performance:
     code: Sequence[CodeLine]
     right: Illustration
     wrong: Illustration | None = None
-    # The same idea in another library. It is shown, and not run.
-    elsewhere: str = ""
+    # The same idea in other libraries, a line for each. Only the tests run these.
+    elsewhere: Sequence[str] = ()
     # The data holds more than the scene took.
     is_excerpt: bool = False
+    # The scene makes up its numbers, and reads no file.
+    is_made_up: bool = False

@@ -1,4 +1,4 @@
-"""A lesson is data: short steps, each of which says what the window shows."""
+"""A lesson is data: short pages, each of which says what the window shows."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ _SETTINGS_OF_THE_FILE = ("features", "target", "missing", "split_at", "roles", "
 @dataclass(frozen=True)
 class Mistake:
     label: str
-    # The settings that make it. Without it, they have the step's own values.
+    # The settings that make it. Without it, they have the page's own values.
     changes: Mapping[str, object]
     # The code of the finding that it raises on the sample, if a check can see it.
     finding: str | None = None
@@ -25,11 +25,12 @@ class Mistake:
     text: str = ""
 
     def is_made_in(self, recipe: Recipe) -> bool:
-        return all(recipe.value(name) == value for name, value in self.changes.items())
+        made = (recipe.value(name) == value for name, value in self.changes.items())
+        return bool(self.changes) and all(made)
 
 
 @dataclass(frozen=True)
-class Step:
+class Page:
     text: str
     source: str
     recipe: Recipe
@@ -42,7 +43,7 @@ class Step:
     # The rest of the selection.
     feature: int | None = None
     token: int | None = None
-    # What the view's own controls held, such as a typed sentence.
+    # What the view's own controls held, such as a typed sentence or a zoom, by their names.
     controls: Mapping[str, str] = field(default_factory=dict)
 
     @property
@@ -63,13 +64,18 @@ class Step:
             "token": self.token,
         }
 
+    def without_mistake(self, shown: Recipe) -> Recipe:
+        if self.mistake is None or not self.mistake.is_made_in(shown):
+            return shown
+        return shown.changed(**{name: self.recipe.value(name) for name in self.mistake.changes})
+
     def recipe_for_scene(self, shown: Recipe) -> Recipe:
         """A scene has both versions, and the wrong one quotes the mistake's numbers."""
         changes = self.mistake.changes if self.mistake else {}
         return shown.changed(**{name: one for name, one in changes.items() if type(one) is int})
 
     def recipe_for(self, own: Recipe) -> Recipe:
-        """The step's settings for another file, which `own` says how to read."""
+        """The page's settings for another file, which `own` says how to read."""
         return self.recipe.changed(
             **{
                 name: own.value(name)
@@ -83,13 +89,15 @@ class Step:
 class Lesson:
     name: str
     title: str
-    steps: tuple[Step, ...]
+    pages: tuple[Page, ...]
     # The file that it was read from or saved to.
     path: Path | None = field(default=None, compare=False)
     language: str = "en"
     # The languages that its file has.
     languages: tuple[str, ...] = field(default=("en",), compare=False)
+    # A language model translated it, which each page then says.
+    is_translated: bool = False
 
     @property
     def recipes(self) -> list[Recipe]:
-        return [recipe for step in self.steps for recipe in step.recipes]
+        return [recipe for page in self.pages for recipe in page.recipes]

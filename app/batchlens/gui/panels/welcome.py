@@ -14,9 +14,11 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from batchlens.gui.panels.language_box import LanguageBox
 from batchlens.gui.widgets.basics import button, column, heading, holder, label, named, row
 from batchlens.gui.widgets.card import Card, CardGrid
 from batchlens.teaching.lesson import Lesson
+from batchlens.teaching.words import tr
 from batchlens_resources import ICONS
 
 Entries = Sequence[tuple[str, Callable[[], object]]]
@@ -61,7 +63,7 @@ _LESSON_SKETCHES = {
     "shuffle": "0369 .... 6093",
     "leakage": "XXXYY XXEEY XXXYY",
     "never-stops": "abE- cE-- defE",
-    "chats": "Sab. .SKK Scd.",
+    "chat-templates": "Sab. .SKK Scd.",
     "packing": "aaabb ccddd eeee-",
 }
 _PADDED_ROWS = "abc- de-- fghi"
@@ -107,6 +109,7 @@ class Welcome(QScrollArea):
     # The name of a file among the samples.
     sample_chosen = Signal(str)
     lesson_chosen = Signal(object)
+    language_chosen = Signal(str)
 
     def __init__(self, choose_file: Callable[[], object]) -> None:
         super().__init__(widgetResizable=True)
@@ -146,7 +149,9 @@ class Welcome(QScrollArea):
             ]
         )
         jobs = column(heading("Try a sample"), self.jobs)
-        body = column(1, _masthead(), start, jobs, column(heading("Lessons"), self.lessons), 2)
+        self._lessons_heading, self.language = heading(""), LanguageBox(self.language_chosen.emit)
+        lessons = column(row(self._lessons_heading, self.language, 1), self.lessons)
+        body = column(1, _masthead(), start, jobs, lessons, 2)
         body.setSpacing(14)
         content = holder(body)
         content.setMaximumWidth(_WIDEST_PAGE * line)
@@ -159,6 +164,8 @@ class Welcome(QScrollArea):
         self.box.viewport().setAcceptDrops(False)
 
     def show_lessons(self, lessons: Sequence[Lesson]) -> None:
+        self._lessons_heading.setText(tr("Lessons").upper())
+        self.language.show_language(lessons[0].language)
         cards = []
         for number, lesson in enumerate(lessons, 1):
             sketch = _LESSON_SKETCHES.get(lesson.name or "", _PADDED_ROWS)

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSize, QSizeF
-from PySide6.QtGui import QPageSize, QPainter, QPdfWriter
+from PySide6.QtGui import QPageSize, QPainter, QPdfWriter, QPicture
 
 from batchlens.core.errors import InputError
+from batchlens.core.runtime.progress import report_progress
 from batchlens.gui.handout_process import slide_file
 from batchlens.gui.pictures import save_painting
 from batchlens.gui.stage.slide import Slide
@@ -27,6 +28,7 @@ def save_slides(slides: Sequence[Slide], path: Path, size: QSize) -> None:
         except OSError as error:
             raise InputError(f"Cannot make the folder {path}: {error.strerror}.") from error
         for slide in slides:
+            report_progress("Saving the slides", slide.index / len(slides))
             save_slides([slide], slide_file(path, slide.lesson, slide.index), size)
     else:
         page = QRectF(0, 0, size.width(), size.height())
@@ -38,7 +40,8 @@ def _save_pdf(slides: Sequence[Slide], path: Path, size: QSize) -> None:
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     writer = QPdfWriter(buffer)
     writer.setTitle(slides[0].lesson.title)
-    writer.setResolution(96)
+    # At any other, a recorded view would be rescaled.
+    writer.setResolution(QPicture().logicalDpiX())
     paper = QSizeF(960, 960 * size.height() / size.width())
     writer.setPageSize(QPageSize(paper, QPageSize.Unit.Point))
     writer.setPageMargins(QMarginsF())

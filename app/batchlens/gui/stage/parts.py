@@ -6,8 +6,17 @@ from itertools import accumulate, groupby
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QFontDatabase, QFontMetricsF, QPainter, QPen, QPolygonF
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt
+from PySide6.QtGui import (
+    QColor,
+    QFont,
+    QFontDatabase,
+    QFontMetricsF,
+    QPainter,
+    QPen,
+    QPicture,
+    QPolygonF,
+)
 
 from batchlens.core.batch.colours import token_colours
 from batchlens.gui.theme import theme
@@ -18,13 +27,40 @@ _Align = Qt.AlignmentFlag
 LEFT, RIGHT = _Align.AlignLeft | _Align.AlignVCenter, _Align.AlignRight | _Align.AlignVCenter
 CENTRE = _Align.AlignCenter
 WRAPPED = int(_Align.AlignLeft | _Align.AlignTop) | int(Qt.TextFlag.TextWordWrap)
-_TEXT, _ROW, _TITLE, _GAP, _LARGEST = 22, 40, 34, 26, 1.7
+_TEXT, _ROW, _TITLE, _GAP, _LARGEST = 22, 40, 34, 26, 2.2
+
+
+class ViewPicture(NamedTuple):
+    """A recording of one of the inspector's views, and the strips of it that are not blank."""
+
+    recording: QPicture
+    strips: Sequence[QRect]
+
+
+class PlacedTile(NamedTuple):
+    tile: Tile
+    is_wrong: bool
+    # In the units of the screen or the paper, which are `scale` times the tile's own.
+    box: QRectF
+    scale: float
+
+    def towards(self, end: "PlacedTile", share: float) -> "PlacedTile":
+        corner, far = (
+            start + (stop - start) * share
+            for start, stop in (
+                (self.box.topLeft(), end.box.topLeft()),
+                (self.box.bottomRight(), end.box.bottomRight()),
+            )
+        )
+        scale = self.scale + (end.scale - self.scale) * share
+        return (self if share < 0.5 else end)._replace(box=QRectF(corner, far), scale=scale)
 
 
 class Drawing(NamedTuple):
     width: float
     height: float
-    paint: Callable[[QPainter], None]
+    # Paints all but the tiles. Those it only places, so that the stage can move them.
+    paint: Callable[[QPainter], list[PlacedTile] | None]
 
 
 @functools.cache
@@ -62,19 +98,28 @@ def fitted(parts: Sequence[Drawing], box: QRectF) -> tuple[float, bool]:
     return max(across, down), across >= down
 
 
-def paint_figure(painter: QPainter, parts: Sequence[Drawing], box: QRectF, scale: float) -> None:
-    is_across = fitted(parts, box)[1]
-    sizes = [one.width + 2 * _GAP if is_across else one.height + _GAP for one in parts]
-    at = -(sum(sizes) - (2 * _GAP if is_across else _GAP)) / 2
-    for part, size in zip(parts, sizes, strict=True):
+def height_of_figure(parts: Sequence[Drawing], box: QRectF) -> float:
+    heights = [one.height for one in parts]
+    return max(heights) if fitted(parts, box)[1] else sum(heights) + _GAP * (len(parts) - 1)
+
+
+def paint_figure(
+    painter: QPainter, parts: Sequence[Drawing], box: QRectF, scale: float, height: float
+) -> list[PlacedTile]:
+    """It begins where a figure of `height` would, so that two versions line up."""
+    is_across, widths = fitted(parts, box)[1], [one.width for one in parts]
+    width = sum(widths) + 2 * _GAP * (len(parts) - 1) if is_across else max(widths)
+    corner = QPointF(-width / 2, -height / 2)
+    tiles: list[PlacedTile] = []
+    for part in parts:
         painter.save()
         painter.translate(box.center())
         painter.scale(scale, scale)
-        corner = (at, -part.height / 2) if is_across else (-max(one.width for one in parts) / 2, at)
-        painter.translate(*corner)
-        part.paint(painter)
+        painter.translate(corner)
+        tiles += part.paint(painter) or []
         painter.restore()
-        at += size
+        corner += QPointF(part.width + 2 * _GAP, 0) if is_across else QPointF(0, part.height + _GAP)
+    return tiles
 
 
 def drawing_of(part: Part, is_wrong: bool, room: float) -> Drawing:
@@ -89,12 +134,26 @@ def drawing_of(part: Part, is_wrong: bool, room: float) -> Drawing:
         return body
     title, face = part.title, font(20, is_code=True)
 
-    def paint(painter: QPainter) -> None:
+    def paint(painter: QPainter) -> list[PlacedTile] | None:
         write(painter, QRectF(0, 0, body.width, _TITLE - 6), title, face, theme().muted)
         painter.translate(0, _TITLE)
-        body.paint(painter)
+        return body.paint(painter)
 
     return Drawing(max(body.width, width_of(title, face)), body.height + _TITLE, paint)
+
+
+def drawing_of_view(picture: ViewPicture) -> Drawing:
+    tops = list(accumulate((strip.height() for strip in picture.strips), initial=0))
+
+    def paint(painter: QPainter) -> None:
+        for strip, top in zip(picture.strips, tops, strict=False):
+            painter.save()
+            painter.translate(-strip.left(), top - strip.top())
+            painter.setClipRect(strip)
+            painter.drawPicture(0, 0, picture.recording)
+            painter.restore()
+
+    return Drawing(picture.strips[0].width(), tops[-1], paint)
 
 
 def _paper(tile: Tile) -> QColor:
@@ -112,6 +171,16 @@ def _paper(tile: Tile) -> QColor:
             "target": "#ffc682",
         }.get(tile.tone, theme().canvas)
     )
+
+
+def paint_tiles(painter: QPainter, tiles: Sequence[PlacedTile]) -> None:
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    for tile, is_wrong, box, scale in tiles:
+        painter.save()
+        painter.translate(box.topLeft())
+        painter.scale(scale, scale)
+        _paint_tile(painter, QRectF(QPointF(), box.size() / scale), tile, is_wrong)
+        painter.restore()
 
 
 def _paint_tile(painter: QPainter, box: QRectF, tile: Tile, is_wrong: bool) -> None:
@@ -150,13 +219,15 @@ def _table(table: TileTable, is_wrong: bool) -> Drawing:
         widths = [columns[: len(row)] for row in widths]
     heights = [_ROW + 24 if any(tile.under for tile in row) else _ROW for row in table.rows]
 
-    def paint(painter: QPainter) -> None:
-        tops = list(accumulate(heights, initial=0))
+    def paint(painter: QPainter) -> list[PlacedTile]:
+        tops, place, tiles = list(accumulate(heights, initial=0)), painter.transform(), []
         for name, top, height in zip(table.row_names, tops, heights, strict=False):
             write(painter, QRectF(0, top, left - 10, height), name, face, theme().muted, RIGHT)
         for row, sizes, top, height in zip(table.rows, widths, tops, heights, strict=False):
             for tile, x, width in zip(row, accumulate(sizes, initial=left), sizes, strict=False):
-                _paint_tile(painter, QRectF(x, top, width, height), tile, is_wrong)
+                box = place.mapRect(QRectF(x, top, width, height))
+                tiles.append(PlacedTile(tile, is_wrong, box, place.m11()))
+        return tiles
 
     return Drawing(left + max(map(sum, widths)), sum(heights), paint)
 
@@ -169,23 +240,26 @@ def _block(block: AxesBlock) -> Drawing:
     left, shift = width_of(block.axis_names[0], face) + 30, QPointF(width + 24, -64)
     top = 64 * (len(layers) - 1) + 6
 
-    def paint(painter: QPainter) -> None:
+    def paint(painter: QPainter) -> list[PlacedTile]:
         painter.translate(left, top)
         far = shift * (len(layers) - 1)
         painter.setPen(QPen(QColor(look.line), 1.5, Qt.PenStyle.DashLine))
         painter.drawLine(QPointF(), far)
         painter.drawLine(QPointF(layers[0].width, height), QPointF(layers[-1].width, height) + far)
+        tiles: list[PlacedTile] = []
         for index, layer in enumerate(layers):
             painter.save()
             painter.translate(shift * index)
-            layer.paint(painter)
+            tiles += layer.paint(painter) or []
             painter.restore()
         down, across, deep = block.axis_names
         write(painter, QRectF(-left, 0, left - 8, height), f"{down}↓", face, look.accent, RIGHT)
         write(painter, QRectF(0, height, width, 40), f"{across} →", face, look.accent, CENTRE)
         write(painter, QRectF(width + 40, height, 0, 40), f"↗ {deep}", face, look.accent)
+        return tiles
 
-    return Drawing(left + width + max(width + 24, 260), top + height + 40, paint)
+    beside = max(width + 24, width_of(f"↗ {block.axis_names[2]}", face) + 40)
+    return Drawing(left + width + beside, top + height + 40, paint)
 
 
 def _plot(plot: LinePlot, width: float, is_wrong: bool) -> Drawing:
@@ -205,14 +279,12 @@ def _plot(plot: LinePlot, width: float, is_wrong: bool) -> Drawing:
         for name, (start, stop) in plot.bands.items():
             band = QRectF(at(max(start - 0.5, 0), high), at(min(stop + 0.5, last), low))
             painter.fillRect(band, QColor(look.padding))
-            write(
-                painter,
-                QRectF(band.topLeft(), band.topRight()).adjusted(0, 0, 0, 28),
-                name,
-                face,
-                look.muted,
-                CENTRE,
-            )
+            # The name goes to the side that the curves leave free.
+            inside = np.concatenate([one[start : stop + 1] for one in plot.curves.values()])
+            side = _Align.AlignBottom if np.nanmean(inside) > (low + high) / 2 else _Align.AlignTop
+            fits = width_of(name, face) < band.width()
+            flags = side | (_Align.AlignHCenter if fits else _Align.AlignLeft)
+            write(painter, band.adjusted(4, 4, -4, -4), name, face, look.muted, flags)
         painter.setPen(QPen(QColor(look.muted), 1.5))
         painter.drawPolyline([area.topLeft(), area.bottomLeft(), area.bottomRight()])
         for y in (low, high):

@@ -1,82 +1,71 @@
-"""The stage in the window. It follows the lesson panel, and shows the data that is open."""
+"""The stage in the window. It follows the lesson's player, and shows the data that is open."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import QComboBox, QInputDialog, QWidget
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QResizeEvent
+from PySide6.QtWidgets import QInputDialog, QWidget
 
 from batchlens.core.errors import InputError
-from batchlens.core.feed import Feed
-from batchlens.core.recipe import Recipe
-from batchlens.gui.panels.lesson_panel import LessonPanel
-from batchlens.gui.stage.language import use_language
-from batchlens.gui.stage.parts import font
-from batchlens.gui.stage.slide import Pane, Slide
+from batchlens.gui.files import Files
+from batchlens.gui.panels.banner import Banner
+from batchlens.gui.panels.language_box import LanguageBox
+from batchlens.gui.stage.camera import ViewCamera
+from batchlens.gui.stage.canvas import SlideCanvas
+from batchlens.gui.stage.parts import ViewPicture, font
+from batchlens.gui.stage.slide import Pane, Slide, perform_scene
+from batchlens.gui.theme import theme
 from batchlens.gui.widgets.basics import column, named, row, tool_button
 from batchlens.readers.stored.lesson_data import scratch_file
 from batchlens.state.document import Document
+from batchlens.state.lesson_player import LessonPlayer
 from batchlens.teaching.figures import Performance
-from batchlens.teaching.lesson import LANGUAGES
+from batchlens.teaching.words import tr
 
 _Key = Qt.Key
 _TURNS: dict[int, int] = {
     **dict.fromkeys((_Key.Key_Space, _Key.Key_Right, _Key.Key_Down), 1),
     **dict.fromkeys((_Key.Key_Backspace, _Key.Key_Left, _Key.Key_Up), -1),
 }
-
-
-def perform_scene(name: str, feed: Feed, recipe: Recipe) -> Performance:
-    """Slow the first time, when it loads torch."""
-    from batchlens.pytorch.scenes import perform
-
-    return perform(name, feed, recipe)
-
-
-class SlideCanvas(QWidget):
-    slide: Slide | None = None
-
-    def show_slide(self, slide: Slide) -> None:
-        self.slide = slide
-        self.setAccessibleName(" ".join(pane.caption for pane in slide.panes))
-        self.update()
-
-    def paintEvent(self, _event: QPaintEvent) -> None:
-        if self.slide:
-            with QPainter(self) as painter:
-                self.slide.paint(painter, QRectF(self.rect()))
+_CHANNEL = "figure"
+_Figure = Performance | list[ViewPicture]
 
 
 class Stage(QWidget):
-    def __init__(self, document: Document, panel: LessonPanel) -> None:
+    # The captions of the slide, with the numbers of the data in them.
+    captioned = Signal(object)
+
+    def __init__(self, document: Document, player: LessonPlayer, files: Files) -> None:
         super().__init__(focusPolicy=Qt.FocusPolicy.StrongFocus)
-        self._document, self._panel = document, panel
-        self.canvas = SlideCanvas()
-        self._performed: tuple[object, ...] = ()
-        self._performance: Performance | None = None
+        self._document, self._player = document, player
+        self.canvas, self._camera = SlideCanvas(), ViewCamera(self)
+        # All that the figure depends on, and the figure once it is made.
+        self._asked: tuple[object, ...] = ()
+        self._figure: _Figure | InputError | None = None
         self._typed = ""
-        self.back = tool_button("", "", partial(panel.turn, -1))
-        self.next = tool_button("", "", partial(panel.turn, 1))
-        self.inspect = tool_button("", "", panel.switch_stage)
+        self.back = tool_button("", "", partial(player.turn, -1))
+        self.next = tool_button("", "", partial(player.turn, 1))
+        self.inspect = tool_button("", "", player.switch_stage)
         self.sentences = tool_button("", "", self._ask_for_sentences)
-        self.own_file = tool_button("", "", panel.swap_source)
-        self.leave = tool_button("", "", panel.leave.click)
-        self.language = named(QComboBox(), "Language")
-        for code, name in LANGUAGES.items():
-            self.language.addItem(name, code)
+        self.own_file = tool_button("", "", files.swap_lesson_source)
+        self.leave = tool_button("", "", files.leave_lesson)
+        self.language = LanguageBox(player.translate)
         self._controls = (self.inspect, self.sentences, self.own_file, self.language, self.leave)
-        layout = column(self.canvas, row(self.back, self.next, 1, *self._controls, margin=4))
+        buttons = row(self.back, self.next, 1, *self._controls, margin=4)
+        layout = column(Banner(document), self.canvas, buttons)
         layout.setSpacing(0)
-        layout.setStretch(0, 1)
+        layout.setStretch(1, 1)
         self.setLayout(layout)
         named(self, "Stage")
         for control in (self.back, self.next, *self._controls):
             # After a click, Space still turns the page.
             control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.language.activated.connect(lambda: panel.translate(self.language.currentData()))
-        panel.changed.connect(self._follow)
-        for signal in (document.feed_changed, document.problem_changed):
-            signal.connect(self._follow)
+        player.replaced.connect(self._camera.close)
+        document.source_reread.connect(self._camera.close)
+        for signal in (document.feed_changed, document.problem_changed, document.fell_back):
+            signal.connect(self.follow)
 
     def use_sentences(self, text: str) -> None:
         try:
@@ -85,93 +74,115 @@ class Stage(QWidget):
             self._document.refuse(error)
         else:
             self._typed = text
-            self._panel.use_file(path)
+            self._player.use_file(path)
 
     def resizeEvent(self, _event: QResizeEvent) -> None:
+        self.canvas.finish_move()
         for control in (self.back, self.next, *self._controls):
             control.setFont(font(max(min(self.width() // 90, self.height() // 50), 12)))
 
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange:
+            self.follow()
+        super().changeEvent(event)
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in _TURNS:
-            self._panel.turn(_TURNS[event.key()])
+            self._player.turn(_TURNS[event.key()])
         else:
             super().keyPressEvent(event)
 
-    def _follow(self) -> None:
-        panel, document = self._panel, self._document
-        if panel.lesson is None or panel.step.scene is None:
-            document.jobs.cancel("scene")
-            self._performed, self.canvas.slide = (), None
+    def follow(self) -> None:
+        player, document, lesson = self._player, self._document, self._player.lesson
+        if lesson is None:
+            self._forget_figure()
+            self.canvas.show_slide(None)
             return
         self._name_controls()
-        if document.problem and document.problem.is_error:
-            self._say(document.problem.message)
-        elif document.feed is None or document.is_outdated:
-            document.jobs.cancel("scene")
-            self._performed = ()
-            if self.canvas.slide is None:
-                self._say(self.tr("Loading…"))
+        page, feed = player.page, document.feed
+        if feed is None or not player.shows_page_data:
+            self._forget_figure()
+            if self.canvas.slide is None or not document.is_building:
+                self._say(tr("Loading…") if document.is_building else "")
+        elif page.scene:
+            # A scene takes only raw data from the feed, and so does not wait for a rebuilt one.
+            recipe = page.recipe_for_scene(document.recipe)
+            work = partial(perform_scene, page.scene, feed, recipe)
+            self._ask((page.scene, feed, recipe, lesson.language), lambda: work)
+        elif player.is_on_stage:
+            recipe = page.without_mistake(document.recipe)
+            shown = replace(page, source=str(document.source), recipe=recipe)
+            shown = replace(shown, controls=player.controls)
+            # The job only waits, so that the window shows progress and knows that it is busy.
+            self._ask((shown, theme()), lambda: self._camera.photograph(shown).result)
         else:
-            self._perform(panel.step.scene, document.feed)
+            self._forget_figure()
+            self.canvas.show_slide(None)
 
-    def _perform(self, scene: str, feed: Feed) -> None:
-        step, jobs = self._panel.step, self._document.jobs
-        is_same = (
-            bool(self._performed) and self._performed[0] == scene and self._performed[1] is feed
-        )
-        if is_same and self._performance:
-            self._show(self._performance)
-        elif not (is_same and jobs.is_working_on("scene")):
-            self._performed, self._performance = (scene, feed), None
-            work = partial(perform_scene, scene, feed, step.recipe_for_scene(feed.recipe))
-            jobs.run(
-                "scene",
-                work,
+    def _ask(self, asked: tuple[object, ...], begin: Callable[[], Callable[[], _Figure]]) -> None:
+        if asked != self._asked:
+            self._forget_figure()
+            self._asked = asked
+            self._document.jobs.run(
+                _CHANNEL,
+                begin(),
                 self._show,
-                on_error=lambda error: self._say(str(error)),
+                on_error=self._show,
+                activity="Drawing the page",
                 can_cancel=False,
             )
+            if self.canvas.slide is None:
+                self._say(tr("Loading…"))
+        elif self._figure is not None:
+            self._show(self._figure)
 
-    def _show(self, performance: Performance) -> None:
-        panel, source = self._panel, self._document.source
-        if panel.lesson and source:
-            self._performance = performance
-            self._put_up(Slide.of(panel.lesson, panel.index, performance, source))
+    def _forget_figure(self) -> None:
+        self._asked, self._figure = (), None
+        self._document.jobs.cancel(_CHANNEL)
+        self._camera.cancel()
+
+    def _show(self, figure: _Figure | InputError) -> None:
+        player, source, self._figure = self._player, self._document.source, figure
+        if isinstance(figure, InputError):
+            self._say(str(figure))
+        elif player.lesson and source and figure:
+            self._put_up(Slide.of(player.lesson, player.index, figure, source))
 
     def _say(self, message: str) -> None:
-        if self._panel.lesson:
-            self._document.jobs.cancel("scene")
-            self._put_up(Slide(self._panel.lesson, self._panel.index, [Pane(message)]))
+        if lesson := self._player.lesson:
+            self._put_up(Slide(lesson, self._player.index, [Pane(message)]))
 
     def _put_up(self, slide: Slide) -> None:
         self.canvas.show_slide(slide)
-        self._panel.show_captions([pane.caption for pane in slide.panes])
+        self.captioned.emit([pane.caption for pane in slide.panes])
 
     def _name_controls(self) -> None:
-        panel, feed = self._panel, self._document.feed
-        assert panel.lesson is not None
-        if self.language.property("shown") != panel.lesson.language:
-            self.language.setProperty("shown", panel.lesson.language)
-            use_language(panel.lesson.language)
-        self.language.setCurrentIndex(self.language.findData(panel.lesson.language))
-        self.language.setVisible(len(panel.lesson.languages) > 1 and not panel.has_unsaved_work)
-        own = self.tr("Use the sample") if panel.shows_own_file else self.tr("Use my file…")
+        player, lesson = self._player, self._player.lesson
+        assert lesson is not None
+        self.language.show_language(lesson.language)
+        self.language.setVisible(len(lesson.languages) > 1 and not player.has_unsaved_work)
         for button, text in (
-            (self.back, self.tr("Back")),
-            (self.next, self.tr("Next")),
-            (self.inspect, self.tr("Inspector (I)")),
-            (self.sentences, self.tr("Type sentences…")),
-            (self.own_file, own),
-            (self.leave, self.tr("Leave")),
+            (self.back, tr("Back")),
+            (self.next, tr("Next")),
+            (self.inspect, tr("Inspector (I)")),
+            (self.sentences, tr("Type sentences…")),
+            (self.own_file, tr("Use the sample") if player.shows_own_file else tr("Use my file…")),
+            (self.leave, tr("Leave")),
         ):
             button.setText(text)
             button.setAccessibleName(text)
-        self.back.setEnabled(panel.index > 0)
-        self.next.setEnabled(panel.index + 1 < len(panel.lesson.steps))
-        self.sentences.setVisible(feed is not None and panel.step.source.endswith(".txt"))
+        self.back.setEnabled(player.index > 0)
+        self.next.setEnabled(player.index + 1 < len(lesson.pages))
+        self.sentences.setVisible(player.page.source.endswith(".txt"))
 
     def _ask_for_sentences(self) -> None:
-        prompt = self.tr("One sentence on each line:")
-        text, is_accepted = QInputDialog.getMultiLineText(self, "Batchlens", prompt, self._typed)
-        if is_accepted:
-            self.use_sentences(text)
+        dialog = QInputDialog(self)
+        dialog.setFont(self.next.font())
+        dialog.setOption(QInputDialog.InputDialogOption.UsePlainTextEditForTextInput)
+        dialog.setLabelText(tr("One sentence on each line:"))
+        dialog.setCancelButtonText(tr("Cancel"))
+        dialog.setTextValue(self._typed)
+        dialog.resize(self.size() / 2)
+        if dialog.exec():
+            self.use_sentences(dialog.textValue())
+        dialog.deleteLater()

@@ -4,26 +4,46 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from PySide6.QtCore import QCoreApplication, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QImage, QPainter
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QPainter
 
+from batchlens.core.feed import Feed
+from batchlens.core.recipe import Recipe
+from batchlens.core.wording import printable
 from batchlens.gui.stage import parts
-from batchlens.gui.stage.parts import RIGHT, WRAPPED, Drawing, font, height_of, width_of, write
+from batchlens.gui.stage.parts import (
+    RIGHT,
+    WRAPPED,
+    Drawing,
+    PlacedTile,
+    ViewPicture,
+    font,
+    height_of,
+    width_of,
+    write,
+)
 from batchlens.gui.theme import theme
 from batchlens.teaching.captions import filled
 from batchlens.teaching.figures import Illustration, Performance
 from batchlens.teaching.lesson import Lesson
+from batchlens.teaching.words import tr
 
 WIDTH, HEIGHT = 1280, 720
 _BODY = QRectF(44, 72, WIDTH - 88, 610)
 _GUTTER, _LINE, _CODE = 40, 29, 21
 
 
+def perform_scene(name: str, feed: Feed, recipe: Recipe) -> Performance:
+    """Slow the first time, when it loads torch."""
+    from batchlens.pytorch.scenes import perform
+
+    return perform(name, feed, recipe)
+
+
 @dataclass(frozen=True)
 class Pane:
     caption: str
-    # A picture is of one of the inspector's views.
-    figure: Illustration | QImage | None = None
+    figure: Illustration | ViewPicture | None = None
     # Only a mistake has one.
     mistake: str | None = None
 
@@ -37,17 +57,29 @@ class Slide:
     source: str = ""
 
     @classmethod
-    def of(cls, lesson: Lesson, index: int, performance: Performance, source: Path) -> "Slide":
-        step, right, wrong = lesson.steps[index], performance.right, performance.wrong
-        panes = [Pane(filled(step.text, right.values), right)]
-        if wrong and step.mistake:
-            panes.append(Pane(filled(step.mistake.text, wrong.values), wrong, step.mistake.label))
+    def of(
+        cls, lesson: Lesson, index: int, figure: Performance | list[ViewPicture], source: Path
+    ) -> "Slide":
+        page, name = lesson.pages[index], printable(source.name)
+        if not isinstance(figure, Performance):
+            panes = [Pane(page.text, figure[0])]
+            if page.mistake and figure[1:]:
+                panes.append(Pane(page.mistake.text, figure[1], page.mistake.label))
+            return cls(lesson, index, panes, source=name)
+        right, wrong = figure.right, figure.wrong
+        panes = [Pane(filled(page.text, right.values), right)]
+        if wrong and page.mistake:
+            panes.append(Pane(filled(page.mistake.text, wrong.values), wrong, page.mistake.label))
         else:
-            code = [line for line in performance.code if line.version != "wrong"]
-            performance = replace(performance, code=code)
-        return cls(lesson, index, panes, performance, source.name)
+            figure = replace(figure, code=[one for one in figure.code if one.version != "wrong"])
+        name = tr("A part of {}").format(name) if figure.is_excerpt else name
+        return cls(lesson, index, panes, figure, "" if figure.is_made_up else name)
 
     def paint(self, painter: QPainter, page: QRectF) -> None:
+        parts.paint_tiles(painter, self.paint_ground(painter, page))
+
+    def paint_ground(self, painter: QPainter, page: QRectF) -> list[PlacedTile]:
+        """All but the tiles, whose places it gives."""
         painter.save()
         hint = QPainter.RenderHint
         painter.setRenderHints(hint.Antialiasing | hint.SmoothPixmapTransform)
@@ -57,11 +89,13 @@ class Slide:
         painter.scale(scale, scale)
         painter.translate(-WIDTH / 2, -HEIGHT / 2)
         self._paint_frame(painter)
-        (self._paint_one if len(self.panes) == 1 else self._paint_two)(painter, self._code())
+        paint_panes = self._paint_one if len(self.panes) == 1 else self._paint_two
+        tiles = paint_panes(painter, self._code())
         painter.restore()
+        return tiles
 
     def _paint_frame(self, painter: QPainter) -> None:
-        look, count, face = theme(), len(self.lesson.steps), font(24, is_bold=True)
+        look, count, face = theme(), len(self.lesson.pages), font(24, is_bold=True)
         top = QRectF(_BODY.left(), 20, _BODY.width(), 36)
         painter.setFont(face)
         title = painter.fontMetrics().elidedText(
@@ -71,15 +105,13 @@ class Slide:
         write(painter, top, f"{self.index + 1} / {count}", font(22), look.muted, RIGHT)
         done = QRectF(0, HEIGHT - 6, WIDTH * (self.index + 1) / count, 6)
         painter.fillRect(done, QColor(look.accent))
-        notes = [self.source]
-        if self.performance and self.performance.is_excerpt:
-            notes = [QCoreApplication.translate("Slide", "A part of {}").format(self.source)]
-        if self.lesson.language != "en" and len(self.lesson.languages) > 1:
-            notes.append(QCoreApplication.translate("Slide", "Translated by a language model"))
+        notes = [self.source] if self.source else []
+        if self.lesson.is_translated:
+            notes.append(tr("Translated by a language model"))
         foot = QRectF(_BODY.left(), _BODY.bottom() + 4, _BODY.width(), 24)
-        write(painter, foot, "  ·  ".join(filter(None, notes)), font(14), look.muted, RIGHT)
+        write(painter, foot, "  ·  ".join(notes), font(14), look.muted, RIGHT)
 
-    def _paint_one(self, painter: QPainter, code: Drawing | None) -> None:
+    def _paint_one(self, painter: QPainter, code: Drawing | None) -> list[PlacedTile]:
         pane, box = self.panes[0], QRectF(_BODY)
         face = _face_for([pane.caption], box.width(), 30, 112)
         write(painter, box, pane.caption, face, theme().text, WRAPPED)
@@ -92,10 +124,12 @@ class Slide:
             side = QRectF(box.topLeft(), box.bottomLeft()).adjusted(0, 0, code.width, 0)
             _paint_code(painter, code, side if is_beside else under)
             box = beside if is_beside else over
-        if figure:
-            parts.paint_figure(painter, figure, box, parts.fitted(figure, box)[0])
+        if not figure:
+            return []
+        scale, height = parts.fitted(figure, box)[0], parts.height_of_figure(figure, box)
+        return parts.paint_figure(painter, figure, box, scale, height)
 
-    def _paint_two(self, painter: QPainter, code: Drawing | None) -> None:
+    def _paint_two(self, painter: QPainter, code: Drawing | None) -> list[PlacedTile]:
         box, look, width = _BODY, theme(), (_BODY.width() - _GUTTER) / 2
         if code:
             under, box = _split_off(code, box)
@@ -109,10 +143,12 @@ class Slide:
         room = QRectF(box.left(), box.top() + 46, width, box.height() - below - 56)
         # One scale, so that the eye can compare.
         scale = min(parts.fitted(figure, room)[0] for figure in figures)
+        height = max(parts.height_of_figure(figure, room) for figure in figures)
+        tiles = []
         for pane, figure in zip(self.panes, figures, strict=True):
-            heading, ink = "✓ " + QCoreApplication.translate("Slide", "Right"), look.good
+            heading, ink = "✓ " + tr("Right"), look.good
             if pane.mistake is not None:
-                words = QCoreApplication.translate("Slide", "Mistake: {}").format(pane.mistake)
+                words = tr("Mistake: {}").format(pane.mistake)
                 heading, ink = f"✗ {words}", look.error
             bold = font(
                 min(23, max(int(23 * width / width_of(heading, font(23, is_bold=True))), 8)),
@@ -120,10 +156,11 @@ class Slide:
             )
             write(painter, QRectF(room.left(), box.top(), width, 32), heading, bold, ink)
             painter.fillRect(QRectF(room.left(), box.top() + 35, width, 2), QColor(ink))
-            parts.paint_figure(painter, figure, room, scale)
+            tiles += parts.paint_figure(painter, figure, room, scale, height)
             caption = QRectF(room.left(), box.bottom() - below, span, below)
             write(painter, caption, pane.caption, face, look.text, WRAPPED)
             room.translate(width + _GUTTER, 0)
+        return tiles
 
     def _code(self) -> Drawing | None:
         if self.performance is None:
@@ -131,8 +168,7 @@ class Slide:
         look, face = theme(), font(_CODE, is_code=True)
         marks = {"both": ("", look.text), "right": ("✓", look.good), "wrong": ("✗", look.error)}
         lines = [(one.text, *marks[one.version]) for one in self.performance.code]
-        if self.performance.elsewhere:
-            lines.append((f"# {self.performance.elsewhere}", "", look.muted))
+        lines += [(f"# {call}", "", look.muted) for call in self.performance.elsewhere]
         width = max(width_of(text, face) for text, _, _ in lines) + 56
 
         def paint(painter: QPainter) -> None:
@@ -176,8 +212,7 @@ def _paint_code(painter: QPainter, code: Drawing, box: QRectF) -> None:
 
 def _drawings(pane: Pane, room: float) -> list[Drawing]:
     figure = pane.figure
-    if isinstance(figure, QImage):
-        box = QRectF(0, 0, room, room * figure.height() / figure.width())
-        return [Drawing(room, box.height(), lambda painter: painter.drawImage(box, figure))]
+    if isinstance(figure, ViewPicture):
+        return [parts.drawing_of_view(figure)]
     is_wrong = pane.mistake is not None
     return [parts.drawing_of(part, is_wrong, room) for part in figure.parts] if figure else []

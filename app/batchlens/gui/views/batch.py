@@ -106,18 +106,15 @@ class BatchView(View):
         self.legend.show_entries(self._legend(bool(flags)))
 
     def control_values(self) -> dict[str, str]:
-        fields = {_FIELD + name: "shown" if on else "hidden" for name, on in self._switched.items()}
-        return {"labels": self.showing.currentData(), **fields}
+        return {_FIELD + name: "shown" if on else "hidden" for name, on in self._switched.items()}
 
     def set_control_values(self, values: Mapping[str, str]) -> None:
-        if "labels" in values:
-            self.showing.setCurrentIndex(max(self.showing.findData(values["labels"]), 0))
-            self._switched = {
-                name.removeprefix(_FIELD): value == "shown"
-                for name, value in values.items()
-                if name.startswith(_FIELD)
-            }
-            self._redraw()
+        self._switched = {
+            name.removeprefix(_FIELD): value == "shown"
+            for name, value in values.items()
+            if name.startswith(_FIELD)
+        }
+        self.show_selection()
 
     def copy_text(self) -> str | None:
         if not self.panels:

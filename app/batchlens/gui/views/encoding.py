@@ -1,6 +1,5 @@
 """From a sentence to a row of ids, and what the length limit does to the corpus."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -110,14 +109,6 @@ class EncodingView(View):
             self.sentence.setText(" ".join(self._feed.corpus.texts[0][:80].split()))
         self._encode()
         self.run(partial(Lengths.of, self._feed), self._plot, "Measuring the rows")
-
-    def control_values(self) -> dict[str, str]:
-        return {"sentence": self.sentence.text()}
-
-    def set_control_values(self, values: Mapping[str, str]) -> None:
-        if "sentence" in values:
-            self.sentence.setText(values["sentence"])
-            self._encode_typed()
 
     def copy_text(self) -> str | None:
         return tensor_literal(self._encoded.ids[0], "int64") if self._encoded else None

@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
 from batchlens.core.feed import BuiltFeed, Feed
+from batchlens.gui.widgets.control_values import read_controls, restore_controls
 from batchlens.state.document import Document
 
 Result = TypeVar("Result")
@@ -49,11 +50,19 @@ class View(QWidget):
         """Turn to a part of the view, named after the slash in "order/buffer"; "" by default."""
 
     def control_values(self) -> dict[str, str]:
-        """What its own controls hold, which a lesson's page keeps."""
+        """Choices that no widget holds. A lesson's page keeps these, and those of the widgets."""
         return {}
 
     def set_control_values(self, values: Mapping[str, str]) -> None:
-        """Called after `show_feed`. A control that is not named stays as it is."""
+        """Takes back what `control_values` gave, among other values."""
+
+    def kept_controls(self) -> dict[str, str]:
+        return self.control_values() | read_controls(self)
+
+    def restore(self, controls: Mapping[str, str]) -> None:
+        if controls:
+            self.set_control_values(controls)
+            restore_controls(self, controls)
 
     def copy_text(self) -> str | None:
         """What Edit > Copy puts on the clipboard."""

@@ -1,5 +1,6 @@
 """Scenes on the Dataset contract, and on mapping, shuffling and batching."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from batchlens.pytorch.scenes import given
@@ -8,6 +9,7 @@ from batchlens.pytorch.scenes.tiles import (
     BLANK,
     MORE,
     brief,
+    first_of,
     illustration,
     percent,
     shape,
@@ -16,9 +18,14 @@ from batchlens.pytorch.scenes.tiles import (
     value_row,
 )
 from batchlens.teaching.figures import Illustration, Printout, Tile, TileTable
+from batchlens.teaching.words import tr
 
 scenes = SceneList()
 _MOST_BATCHES, _MOST_CLASSES = 8, 6
+
+
+def _numbered(noun: str, numbers: Iterable[int]) -> list[str]:
+    return [f"{noun} {number}" for number in numbers]
 
 
 def _item(title: str, item: Any) -> TileTable:
@@ -83,7 +90,7 @@ def lazy_dataset(v: Any) -> Illustration:
     row = value_row(series[:1]) + value_row(series[1:end], "input")
     row += [*value_row(series[end], "target"), *value_row(series[end + 1 : end + 2]), MORE]
     return illustration(
-        table("series", [row]),
+        table(tr("series"), [row]),
         _item("Lazy()[1]", v.item),
         readings=len(series),
         numbers=v.x.numel() + v.y.numel(),
@@ -109,7 +116,7 @@ def missing_part(v: Any) -> Illustration:
         for one in v.items[-3:]
     ]
     names = [str(index) for index in range(len(v.items))][-3:]
-    items = table("items", rows, row_names=names)
+    items = table(tr("items"), rows, row_names=names)
     if v.error:
         return illustration(items)
     shapes = ", ".join(f"{name}: {shape(one)}" for name, one in v.batch.items())
@@ -141,7 +148,7 @@ def no_length(v: Any) -> Illustration:
         return encode(text.split(), vocabulary)
     mapped = list(map(to_ids, texts))
     """,
-    "tf.data: dataset.map(vectorizer), with a Keras TextVectorization",
+    "tf.data: dataset.map(vectorizer) — $remark",
 )
 def mapped_items(v: Any) -> Illustration:
     before = [[Tile(" ".join(map(brief, row)))] for row in v.words]
@@ -149,17 +156,23 @@ def mapped_items(v: Any) -> Illustration:
         [Tile(tile.under, tile.tone, token=tile.token) for tile in row]
         for row in token_table("", v.names, v.mapped, with_ids=True).rows
     ]
-    return illustration(table("texts", before), table("mapped", after), count=len(after))
+    return illustration(
+        table(tr("texts"), before),
+        table(tr("mapped"), after),
+        count=len(after),
+        remark=tr("with a Keras TextVectorization"),
+    )
 
 
 def _batches_by_class(v: Any) -> Illustration:
     batches = [[int(index) for index in batch] for batch in v.batches]
     rows = [
-        [Tile(str(v.labels[index]), token=4 + v.labels[index]) for index in batch[:32]]
+        first_of([Tile(str(v.labels[i]), token=4 + v.labels[i]) for i in batch], 32)
         for batch in batches[:_MOST_BATCHES]
     ]
+    more = [[MORE]] if len(batches) > len(rows) else []
     return illustration(
-        table("labels", rows, row_names=[f"batch {index}" for index in range(len(rows))]),
+        table(tr("classes"), rows + more, row_names=_numbered(tr("batch"), range(len(rows)))),
         count=len(v.labels),
         batches=len(batches),
         last=len(batches[-1]),
@@ -191,13 +204,32 @@ def unshuffled(v: Any) -> Illustration:
 def buffer(v: Any) -> Illustration:
     size = len(v.buffer)
     held, rows = list(range(size)), []
-    for turn, given_out in enumerate(v.order[: min(5, len(v.order) - size)]):
-        tiles = [Tile(str(one), "input", is_marked=one == given_out) for one in held[:20]]
-        rows.append([*tiles, Tile("→", "blank"), Tile(str(given_out), "target")])
+    for turn, given_out in enumerate(v.order[: min(4, len(v.order) - size)]):
+        tiles = [Tile(str(one), "input", is_marked=one == given_out) for one in held]
+        rows.append([*first_of(tiles, 12), Tile("→", "blank"), Tile(str(given_out), "target")])
         held[held.index(given_out)] = size + turn
-    moves = [place - item for place, item in enumerate(v.order)]
-    turns = table("buffer → order", rows or [[Tile(str(one), "target") for one in v.order[:20]]])
-    return illustration(turns, earlier=-min(moves), later=max(moves), most=size - 1)
+    turns = rows or [first_of([Tile(str(one), "target") for one in v.order], 12)]
+    moves = [(place - item, item, place) for place, item in enumerate(v.order)]
+    farthest = [
+        [
+            Tile(str(item), "input"),
+            Tile("→", "blank"),
+            Tile(str(place), "target"),
+            Tile(f"{move:+}"),
+        ]
+        for move, item, place in (min(moves), max(moves))
+    ]
+    return illustration(
+        table(tr("buffer → order"), [*turns, [MORE]]),
+        table(
+            tr("the farthest moves"),
+            farthest,
+            lambda _, c: c == 3,
+            row_names=[tr("earlier"), tr("later")],
+        ),
+        later=max(moves)[0],
+        most=size - 1,
+    )
 
 
 @scenes.add(
@@ -220,28 +252,28 @@ def small_buffer(v: Any) -> Illustration:
             return Tile("0", "padding")
         return Tile(str(count), token=4 + label, is_marked=count == len(batch))
 
-    rows = [[Tile(str(index), "blank") for index in range(len(batches))]]
+    rows = [first_of([Tile(str(one), "blank") for one in range(len(v.batches))], _MOST_BATCHES)]
     rows += [[counted(label, batch) for batch in batches] for label in classes]
-    names = ["batch", *(f"class {label}" for label in classes)]
+    names = [tr("batch"), *_numbered(tr("class"), classes)]
     return illustration(table("", rows, row_names=names), **_batches_by_class(v).values)
 
 
 @scenes.add(
-    given.nothing,
+    None,
     """
     + loader = DataLoader(range(12), batch_size=4, shuffle=True)
     - batches = list(DataLoader(range(12), batch_size=4))
     - loader = DataLoader(batches, batch_size=None, shuffle=True)
     epochs = [list(loader), list(loader)]
     """,
-    "tf.data: shuffle(...).batch(...), and not batch(...).shuffle(...)",
+    "✓ tf.data: dataset.shuffle(12).batch(4)    ✗ tf.data: dataset.batch(4).shuffle(3)",
 )
 def shuffled_batches(v: Any) -> Illustration:
     def drawn(epoch: int) -> TileTable:
         """A sample has the colour of the batch that file order gives it."""
         rows = [[Tile(str(i), token=4 + i // 4) for i in one.tolist()] for one in v.epochs[epoch]]
-        names = [f"batch {index}" for index in range(len(rows))]
-        return table(f"epochs[{epoch}]", rows, row_names=() if epoch else names)
+        names = _numbered(tr("batch"), range(len(rows)))
+        return table(tr("epoch") + f" {epoch}", rows, row_names=() if epoch else names)
 
     return illustration(drawn(0), drawn(1))
 
@@ -252,7 +284,7 @@ def shuffled_batches(v: Any) -> Illustration:
     mixed = random.permutation(lengths).tolist()
     grouped = sorted(mixed)
     """,
-    "tf.data: dataset.bucket_by_sequence_length(...)",
+    "tf.data: dataset.bucket_by_sequence_length(tf.size, [5, 9], [4, 4, 4])",
 )
 def grouped_by_length(v: Any) -> Illustration:
     def drawn(title: str, lengths: list[int]) -> tuple[TileTable, int]:
@@ -263,20 +295,21 @@ def grouped_by_length(v: Any) -> Illustration:
             rows += [[Tile("", "input" if s < n else "padding") for s in steps] for n in batch]
             rows.append([])
         cells = sum(len(batch) * max(batch) for batch in batches)
-        return table(title, rows[:-1]), percent(1 - sum(lengths) / cells)
+        share = percent(1 - sum(lengths) / cells)
+        return table(f"{title}: {share}% <pad>", [*rows[:-1], [MORE]]), share
 
-    (mixed, before), (grouped, after) = drawn("mixed", v.mixed), drawn("grouped", v.grouped)
+    (mixed, before), (grouped, after) = drawn(tr("mixed"), v.mixed), drawn(tr("grouped"), v.grouped)
     return illustration(mixed, grouped, before=before, after=after)
 
 
 @scenes.add(
-    given.nothing,
+    None,
     """
     load, train = 1, 2
     in_turn = [batch * (load + train) + load for batch in range(4)]
     ahead = [batch * max(load, train) + load for batch in range(4)]
     """,
-    "DataLoader(dataset, num_workers=1, prefetch_factor=1)    tf.data: dataset.prefetch(1)",
+    "torch: DataLoader(dataset, num_workers=1, prefetch_factor=1)    tf.data: dataset.prefetch(1)",
 )
 def prefetch(v: Any) -> Illustration:
     def timeline(title: str, starts: list[int]) -> TileTable:
@@ -285,7 +318,7 @@ def prefetch(v: Any) -> Illustration:
             tile = Tile(str(batch), token=4 + batch)
             rows[0][start - v.load : start] = [tile] * v.load
             rows[1][start : start + v.train] = [tile] * v.train
-        return table(title, rows, row_names=["load", "train"])
+        return table(title, rows, row_names=[tr("load"), tr("train")])
 
-    parts = timeline("in_turn", v.in_turn), timeline("ahead", v.ahead)
+    parts = timeline(tr("in_turn"), v.in_turn), timeline(tr("ahead"), v.ahead)
     return illustration(*parts, before=v.in_turn[-1] + v.train, after=v.ahead[-1] + v.train)

@@ -9,6 +9,7 @@ from torch import nn
 from batchlens.core.errors import InputError
 from batchlens.teaching import plain
 from batchlens.teaching.material import Material
+from batchlens.teaching.words import tr
 
 Variables = dict[str, Any]
 Numbers = dict[str, int]
@@ -17,7 +18,7 @@ _ROWS, _WORDS, _READINGS, _DIM = 4, 7, 16, 4
 
 def _require(is_met: object, need: str) -> None:
     if not is_met:
-        raise InputError(f"This page needs {need}.")
+        raise InputError(tr("This page needs {}.").format(need))
 
 
 def _encoded(words: list[list[str]], vocabulary: dict[str, int] | None = None) -> Variables:
@@ -39,12 +40,8 @@ def _encoded(words: list[list[str]], vocabulary: dict[str, int] | None = None) -
     }
 
 
-def nothing(_material: Material, _numbers: Numbers) -> Variables:
-    return {}
-
-
 def sentences(material: Material, _numbers: Numbers) -> Variables:
-    _require(len(material.texts) > 1, "two sentences or more")
+    _require(len(material.texts) > 1, tr("two sentences or more"))
     words = [text.split() for text in material.texts]
     shown = [one[:_WORDS] for one in words[:_ROWS]]
     return _encoded(shown) | {"is_excerpt": shown != words}
@@ -55,7 +52,7 @@ def ragged_sentences(material: Material, numbers: Numbers) -> Variables:
     if variables["mask"].all():
         # Nothing would be padded, so one sentence gives up its last word.
         first, second, *rest = variables["words"]
-        _require(len(second) > 1, "sentences of different lengths")
+        _require(len(second) > 1, tr("sentences of different lengths"))
         return _encoded([first, second[:-1], *rest]) | {"is_excerpt": True}
     return variables
 
@@ -90,7 +87,7 @@ def sentences_to_shuffle(material: Material, numbers: Numbers) -> Variables:
 def two_orders(material: Material, _numbers: Numbers) -> Variables:
     """The first two sentences if they hold the same words, or else the first and its reverse."""
     words = [one for text in material.texts if len(set(one := text.split()[:_WORDS])) > 1]
-    _require(words, "a sentence of two different words or more")
+    _require(words, tr("a sentence of two different words or more"))
     first = words[0]
     others = [*words[1:2], first[::-1], first[1:] + first[:1]]
     second = next(one for one in others if one != first and sorted(one) == sorted(first))
@@ -99,26 +96,27 @@ def two_orders(material: Material, _numbers: Numbers) -> Variables:
 
 
 def corpus(material: Material, _numbers: Numbers) -> Variables:
-    _require(len(material.texts) > 1, "two sentences or more")
+    _require(len(material.texts) > 1, tr("two sentences or more"))
     return {"texts": material.texts, "words": [text.split() for text in material.texts]}
 
 
 def labelled(material: Material, numbers: Numbers) -> Variables:
-    _require(material.labels, "a table of texts with a label column")
+    _require(material.labels, tr("a table of texts with a label column"))
     variables = corpus(material, numbers)
     return variables | {"labels": material.labels, "lengths": list(map(len, variables["words"]))}
 
 
 def long_series(material: Material, numbers: Numbers) -> Variables:
     least = max(numbers["window"] + numbers["horizon"] + 1, 10)
-    _require(len(material.readings) >= least, f"a series of {least} readings or more in a row")
+    need = tr("a series of {} readings or more in a row").format(least)
+    _require(len(material.readings) >= least, need)
     readings = torch.tensor(material.readings)
     return {"readings": readings[:, :2], "series": readings[:, 0]}
 
 
 def short_series(material: Material, numbers: Numbers) -> Variables:
     fits = numbers["window"] + numbers["horizon"] < _READINGS
-    _require(fits, f"a window and a horizon of under {_READINGS} steps together")
+    _require(fits, tr("a window and a horizon of under {} steps together").format(_READINGS))
     variables = {name: one[:_READINGS] for name, one in long_series(material, numbers).items()}
     return variables | {"is_excerpt": len(material.readings) > _READINGS}
 
@@ -133,7 +131,7 @@ def windows(material: Material, numbers: Numbers) -> Variables:
 def chat(material: Material, _numbers: Numbers) -> Variables:
     """The first chat, up to its first answer."""
     roles = [role for role, _ in material.messages]
-    _require("assistant" in roles[1:], "a chat with a question and an answer")
+    _require("assistant" in roles[1:], tr("a chat with a question and an answer"))
     taken = material.messages[: roles.index("assistant", 1) + 1][-2:]
     messages = [(role, " ".join(text.split()[:_WORDS])) for role, text in taken]
     return {"messages": messages, "is_excerpt": messages != material.messages}

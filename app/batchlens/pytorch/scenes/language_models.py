@@ -8,6 +8,7 @@ from batchlens.pytorch.scenes import given
 from batchlens.pytorch.scenes.scene import SceneList
 from batchlens.pytorch.scenes.tiles import (
     brief,
+    first_of,
     illustration,
     mask_table,
     percent,
@@ -18,6 +19,7 @@ from batchlens.pytorch.scenes.tiles import (
 from batchlens.teaching.figures import Illustration, Tile, Tone
 from batchlens.teaching.material import Material
 from batchlens.teaching.plain import EOS
+from batchlens.teaching.words import tr
 
 scenes = SceneList()
 _START, _END = "<|im_start|>", "<|im_end|>"
@@ -32,7 +34,7 @@ def pad_with_eos(v: Any) -> Illustration:
     def is_end(r: int, c: int) -> bool:
         return bool(c == v.lengths[r] - 1)
 
-    parts = token_table("ids", v.names, v.ids, is_end), mask_table("mask", v.mask, is_end)
+    parts = token_table(tr("ids"), v.names, v.ids, is_end), mask_table(tr("mask"), v.mask, is_end)
     return illustration(*parts, id=EOS)
 
 
@@ -40,7 +42,11 @@ def pad_with_eos(v: Any) -> Illustration:
 def next_token(v: Any) -> Illustration:
     last = len(v.inputs) - 1
     rows = token_table(
-        "", v.names, [v.inputs, v.targets], lambda _, c: c == last, row_names=["inputs", "targets"]
+        "",
+        v.names,
+        [v.inputs, v.targets],
+        lambda _, c: c == last,
+        row_names=[tr("inputs"), tr("targets")],
     )
     return illustration(rows, word=brief(v.names[v.inputs[-1]]))
 
@@ -55,7 +61,7 @@ def next_token(v: Any) -> Illustration:
 )
 def ignored_ends(v: Any) -> Illustration:
     labels = token_table(
-        "labels", v.names, v.labels, lambda r, c: v.mask[r, c] and v.labels[r, c] < 0
+        tr("labels"), v.names, v.labels, lambda r, c: v.mask[r, c] and v.labels[r, c] < 0
     )
     return illustration(labels, ends=int((v.labels == EOS).sum()), rows=len(v.labels))
 
@@ -80,7 +86,9 @@ def chat_template(v: Any) -> Illustration:
         for turn in v.turns
     ]
     return illustration(
-        table("messages", messages), table("turns", turns, is_flowing=True), count=len(turns)
+        table(tr("messages"), messages),
+        table(tr("turns"), turns, is_flowing=True),
+        count=len(turns),
     )
 
 
@@ -105,7 +113,9 @@ def _trained(v: Any) -> Illustration:
     ]
     asked = len(v.question)
     rows = table(
-        "labels", [tiles[:2], tiles[2:asked], tiles[asked:first], tiles[first:]], is_flowing=True
+        tr("labels"),
+        [tiles[:2], tiles[2:asked], tiles[asked:first], tiles[first:]],
+        is_flowing=True,
     )
     return illustration(rows, trained=len(tokens) - v.labels.count(-100), tokens=len(tokens))
 
@@ -141,7 +151,7 @@ def generation_prompt(v: Any) -> Illustration:
     tiles, asked = [_turn_tile(token) for token in v.prompt], len(v.question)
     following = Tile("…", "kept") if tiles[asked:] else Tile("?", is_marked=True)
     rows = [tiles[:2], tiles[2:asked], [*tiles[asked:], following]]
-    return illustration(table("prompt", rows, is_flowing=True))
+    return illustration(table(tr("prompt"), rows, is_flowing=True))
 
 
 def _documents(material: Material, numbers: given.Numbers) -> given.Variables:
@@ -152,15 +162,17 @@ def _documents(material: Material, numbers: given.Numbers) -> given.Variables:
 
 
 def _packs(v: Any, packs: list[list[tuple[int, int]]], width: int) -> Illustration:
-    shown = min(width, 16)
     rows = [
-        [Tile(brief(v.names[one]), token=4 + index) for one, index in pack[:shown]]
-        + [token_tile(v.names, 0)] * (shown - len(pack))
+        first_of(
+            [Tile(brief(v.names[one]), token=4 + index) for one, index in pack]
+            + [token_tile(v.names, 0)] * (width - len(pack)),
+            16,
+        )
         for pack in packs[:8]
     ]
     places = {(index, row) for row, pack in enumerate(packs) for _, index in pack}
     return illustration(
-        table("packs", rows),
+        table(tr("packs"), rows),
         rows=len(packs),
         padding=percent(1 - sum(map(len, packs)) / (len(packs) * width)),
         cuts=len(places) - len(v.documents),
@@ -219,7 +231,7 @@ def positions(v: Any) -> Illustration:
         Tile(brief(v.names[one]), under=str(at), token=4 + owner, is_marked=bool(owner and start))
         for one, at, owner in zip(v.pack, v.position_ids, v.owner.tolist(), strict=True)
     ]
-    return illustration(table("position_ids", [tiles]), start=start)
+    return illustration(table(tr("position_ids"), [tiles]), start=start)
 
 
 @scenes.add(
@@ -237,5 +249,5 @@ def packed_attention(v: Any) -> Illustration:
         Tile(name, token=4 + owner) for name, owner in zip(names, v.owner.tolist(), strict=True)
     ]
     seen = mask_table("", v.may_see, lambda r, c: across[r, c])
-    rows = table("may_see", [tokens, *seen.rows], row_names=["", *names])
+    rows = table(tr("may_see"), [tokens, *seen.rows], row_names=["", *names])
     return illustration(rows, across=int(across.sum()))

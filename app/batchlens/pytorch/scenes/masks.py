@@ -19,6 +19,7 @@ from batchlens.pytorch.scenes.tiles import (
 )
 from batchlens.teaching.figures import Illustration, LinePlot, TileTable
 from batchlens.teaching.material import Material
+from batchlens.teaching.words import tr
 
 scenes = SceneList()
 _LEARNING_RATE = 0.5
@@ -27,10 +28,10 @@ _LEARNING_RATE = 0.5
 @scenes.add(
     given.ragged_sentences,
     "mask = torch.arange(ids.shape[1]) < lengths[:, None]",
-    "Keras: Embedding(..., mask_zero=True) masks where ids == 0",
+    "Keras: Embedding(len(vocabulary), 4, mask_zero=True).compute_mask(ids)",
 )
 def mask_from_lengths(v: Any) -> Illustration:
-    parts = token_table("ids", v.names, v.ids), mask_table("mask", v.mask)
+    parts = token_table(tr("ids"), v.names, v.ids), mask_table(tr("mask"), v.mask)
     return illustration(*parts, real=int(v.mask.sum()), padding=int((~v.mask).sum()))
 
 
@@ -58,7 +59,9 @@ def _drift(v: Any) -> Illustration:
     padded = (~v.real).nonzero().flatten().tolist()
     title = " ".join(brief(v.names[one]) for one in v.row)
     bands = {"<pad>": (padded[0], padded[-1])}
-    plot = LinePlot(title, "step", {"|state − state without padding|": drift}, (0, 1), bands)
+    plot = LinePlot(
+        title, tr("step"), {tr("distance from the state without padding"): drift}, (0, 1), bands
+    )
     return illustration(
         plot, last=f"{drift[-1]:.2f}", first=f"{drift[int(v.real.int().argmax())]:.2f}"
     )
@@ -114,7 +117,7 @@ def _under_the_row(v: Any, title: str, values: Any, row_names: list[str]) -> Til
 )
 def gradients(v: Any) -> Illustration:
     sizes = v.gradient[:, 0]
-    rows = _under_the_row(v, "gradient[:, 0]", sizes[None], [""])
+    rows = _under_the_row(v, tr("gradient"), sizes[None], [""])
     return illustration(rows, share=percent(sizes[~v.real].sum() / sizes.sum()))
 
 
@@ -122,7 +125,8 @@ def _attention_weights(v: Any) -> Illustration:
     weights = v.weights[v.real]
     names = [brief(v.names[one]) for one in v.row[v.real]]
     share = percent(weights[:, ~v.real].sum().item() / len(weights))
-    return illustration(_under_the_row(v, "weights", weights, names), share=share)
+    rows = _under_the_row(v, tr("weights"), weights, names)
+    return illustration(rows, share=share, remark=tr("here True means keep"))
 
 
 @scenes.add(
@@ -144,7 +148,7 @@ def attention(v: Any) -> Illustration:
     + _, weights = attention(x, x, x, key_padding_mask=~real)
     - _, weights = attention(x, x, x, key_padding_mask=real)
     """,
-    "Keras and Hugging Face: True means keep",
+    "Keras: MultiHeadAttention(1, 4)(x, x, value_mask=real) — $remark",
 )
 def mask_polarity(v: Any) -> Illustration:
     return _attention_weights(v)
@@ -157,13 +161,13 @@ def mask_polarity(v: Any) -> Illustration:
     + hidden = ~real
     - hidden = (vectors == 0).all(dim=1)
     """,
-    "✗ in Keras: Masking(0.0)    in TensorFlow.js: tf.layers.masking({maskValue: 0})",
+    "✗ Keras: Masking(0.0)    ✗ TensorFlow.js: tf.layers.masking({maskValue: 0})",
 )
 def masking_by_value(v: Any) -> Illustration:
     kept = mask_table("", [~v.hidden], lambda _, c: not (v.hidden[c] or v.real[c]))
     tokens = [token_tile(v.names, one) for one in v.row.tolist()]
     rows = [tokens, *heat_table("", v.vectors.T).rows, *kept.rows]
-    names = ["", "vectors", "", "", "", "~hidden"]
+    names = ["", tr("vector"), "", "", "", tr("kept")]
     return illustration(table("", rows, row_names=names), hidden=int(v.hidden.sum()))
 
 
@@ -179,8 +183,8 @@ def mask_of_ones(v: Any) -> Illustration:
         return bool(v.mask[r, c] and c >= v.lengths[r])
 
     return illustration(
-        token_table("ids", v.names, v.ids, is_let_in),
-        mask_table("mask", v.mask, is_let_in),
+        token_table(tr("ids"), v.names, v.ids, is_let_in),
+        mask_table(tr("mask"), v.mask, is_let_in),
         padding=v.ids.numel() - int(v.lengths.sum()),
     )
 
@@ -216,5 +220,5 @@ def _tiny_model(material: Material, numbers: given.Numbers) -> given.Variables:
     """,
 )
 def training(v: Any) -> Illustration:
-    plot = LinePlot("loss", "epoch", {"": v.losses}, (0, 1.6))
+    plot = LinePlot(tr("loss"), tr("epoch"), {"": v.losses}, (0, 1.6))
     return illustration(plot, first=f"{v.losses[0]:.2f}", last=f"{v.losses[-1]:.2f}")

@@ -1,7 +1,8 @@
 """Running a scene. Its text is both what the slide shows and what is executed.
 
 A line that starts with "+" is only in the right version, and one with "-" only in the mistake.
-"$window" stands for that setting's number.
+"$window" stands for that setting's number. In the calls of other libraries, "$remark" stands for
+the value of that name that the drawing gives, and so may be translated.
 """
 
 import textwrap
@@ -53,7 +54,7 @@ _IMPORTS = {
 @dataclass(frozen=True)
 class Scene:
     name: str
-    given: Given
+    given: Given | None
     code: str
     draw: Draw
     elsewhere: str
@@ -70,8 +71,9 @@ class Scene:
         right, is_excerpt = self._run(code, "right", material, numbers)
         has_mistake = any(line.version == "wrong" for line in code)
         wrong = self._run(code, "wrong", material, numbers)[0] if has_mistake else None
-        elsewhere = Template(self.elsewhere).substitute(numbers)
-        return Performance(code, right, wrong, elsewhere, is_excerpt or material.is_excerpt)
+        elsewhere = Template(self.elsewhere).substitute(right.values).splitlines()
+        is_excerpt = is_excerpt or material.is_excerpt
+        return Performance(code, right, wrong, elsewhere, is_excerpt, self.given is None)
 
     def _run(
         self, code: list[CodeLine], version: Version, material: Material, numbers: dict[str, int]
@@ -81,7 +83,7 @@ class Scene:
         with torch.random.fork_rng(devices=[]), torch.enable_grad():
             torch.default_generator.manual_seed(0)
             variables = _IMPORTS | {"random": np.random.default_rng(0)}
-            variables |= self.given(material, numbers)
+            variables |= self.given(material, numbers) if self.given else {}
             try:
                 exec(compile(source, f"<{self.name}>", "exec"), variables)
             except Exception as raised:  # what a mistake raises is the point of its slide
@@ -95,7 +97,7 @@ class Scene:
 
 
 class SceneList(list[Scene]):
-    def add(self, given: Given, code: str, elsewhere: str = "") -> Callable[[Draw], Draw]:
+    def add(self, given: Given | None, code: str, elsewhere: str = "") -> Callable[[Draw], Draw]:
         """Decorates the function that draws the scene, and names the scene after it."""
 
         def register(draw: Draw) -> Draw:

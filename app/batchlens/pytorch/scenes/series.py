@@ -8,15 +8,18 @@ from batchlens.pytorch.scenes.scene import SceneList
 from batchlens.pytorch.scenes.tiles import (
     BLANK,
     MORE,
+    first_of,
     heat_table,
     illustration,
     number,
     shape,
+    shaped,
     table,
     value_row,
     wrapped,
 )
 from batchlens.teaching.figures import AxesBlock, Illustration, LinePlot, Tile
+from batchlens.teaching.words import tr
 
 scenes = SceneList()
 
@@ -28,14 +31,17 @@ def _of_window(value: Any, window: int) -> Tile:
 def _block(x: Any, is_time_first: bool) -> Illustration:
     layers = [
         [
-            [_of_window(one, c if is_time_first else r) for c, one in enumerate(row[:6])]
+            first_of([_of_window(one, c if is_time_first else r) for c, one in enumerate(row)], 6)
             for r, row in enumerate(layer[:6])
         ]
+        + ([[MORE]] if len(layer) > 6 else [])
         for layer in x.permute(2, 0, 1)
     ]
     first, second = ("length", "batch") if is_time_first else ("batch", "length")
-    names = f"{first} = {x.shape[0]}", f"{second} = {x.shape[1]}", f"features = {x.shape[2]}"
     sizes = dict(zip((first, second, "features"), x.shape, strict=True))
+    words = {"batch": tr("batch"), "length": tr("length"), "features": tr("features")}
+    down, across, deep = (f"{words[axis]} = {size}" for axis, size in sizes.items())
+    names = down, across, deep
     return illustration(AxesBlock(f"x {shape(x)}", layers, names), shape=shape(x), **sizes)
 
 
@@ -45,7 +51,7 @@ def _block(x: Any, is_time_first: bool) -> Illustration:
     starts = range(0, len(readings) - $window + 1, $stride)
     x = torch.stack([readings[start : start + $window] for start in starts])
     """,
-    "Keras: Input(shape=($window, features))",
+    "Keras: Input(shape=($length, $features))",
 )
 def three_axes(v: Any) -> Illustration:
     return _block(v.x, is_time_first=False)
@@ -108,10 +114,11 @@ def feature_axis(v: Any) -> Illustration:
 def unbatched(v: Any) -> Illustration:
     is_batched = v.last.ndim == 3
     rows = [[_of_window(one, r if is_batched else 0) for one in row] for r, row in enumerate(v.x)]
-    names = [f"{'sequence' if is_batched else 'step'} {r}" for r in range(len(rows))]
+    noun = tr("sequence") if is_batched else tr("step")
+    names = [f"{noun} {r}" for r in range(len(rows))]
     return illustration(
         table("x", rows, row_names=names),
-        heat_table(f"last {shape(v.last)}", v.last.reshape(-1, 4)),
+        heat_table(shaped(tr("last"), v.last), v.last.reshape(-1, 4)),
         rows=len(rows),
         shape=shape(v.x),
     )
@@ -131,7 +138,7 @@ def _staircase(v: Any, spans: list[tuple[int, int, int]]) -> Any:
             [*rows[:3], [BLANK] * spans[3][0] + [MORE], *rows[-2:]],
             [*names[:3], "", *names[-2:]],
         )
-    return table("", [value_row(v.series), *rows], row_names=["series", *names])
+    return table("", [value_row(v.series), *rows], row_names=[tr("readings"), *names])
 
 
 @scenes.add(
@@ -140,6 +147,7 @@ def _staircase(v: Any, spans: list[tuple[int, int, int]]) -> Any:
     starts = range(0, len(series) - $window + 1, $stride)
     x = torch.stack([series[start : start + $window, None] for start in starts])
     """,
+    "Keras: timeseries_dataset_from_array(series, None, $window, sequence_stride=$stride)\n"
     "tf.data: dataset.window($window, shift=$stride, drop_remainder=True)"
     ".flat_map(lambda w: w.batch($window))",
 )
@@ -175,6 +183,7 @@ def early_target(v: Any) -> Illustration:
     pairs = zip(v.x[:4], v.y, strict=False)
     rows = [[*value_row(x, "input"), BLANK, *value_row(y, "target")] for x, y in pairs]
     last, is_copy = v.x.shape[1] - 1, not v.loss_of_copying
+    rows += [[MORE]] if len(v.x) > len(rows) else []
     pairs_table = table("x, y", rows, lambda _, c: is_copy and c in (last, last + 2))
     return illustration(pairs_table, loss=f"{v.loss_of_copying:.2f}")
 
@@ -184,8 +193,13 @@ def early_target(v: Any) -> Illustration:
     "cut = int(0.8 * len(series))\ntrain, test = series[:cut], series[cut:]",
 )
 def time_split(v: Any) -> Illustration:
-    curves = {"train": v.train.tolist(), "test": [nan] * v.cut + v.test.tolist()}
-    plot = LinePlot("series", "step", curves, bands={"test": (v.cut, len(v.series) - 1)})
+    curves = {
+        tr("training part"): v.train.tolist(),
+        tr("test part"): [nan] * v.cut + v.test.tolist(),
+    }
+    plot = LinePlot(
+        tr("series"), tr("step"), curves, bands={tr("test part"): (v.cut, len(v.series) - 1)}
+    )
     return illustration(plot, train=len(v.train), test=len(v.test))
 
 
@@ -203,10 +217,12 @@ def scaler_leak(v: Any) -> Illustration:
     count = len(v.seen)
     curves = {
         "": v.series.tolist(),
-        "seen": v.seen.tolist(),
-        f"mean = {number(v.mean)}": [float(v.mean)] * count,
+        tr("seen"): v.seen.tolist(),
+        tr("mean = {}").format(number(v.mean)): [float(v.mean)] * count,
     }
-    plot = LinePlot("series", "step", curves, bands={"test": (v.cut, len(v.series) - 1)})
+    plot = LinePlot(
+        tr("series"), tr("step"), curves, bands={tr("test part"): (v.cut, len(v.series) - 1)}
+    )
     return illustration(plot, mean=number(v.mean))
 
 
@@ -227,5 +243,5 @@ def split_leak(v: Any) -> Illustration:
         Tile(str(step), "target" if step in tested else "input", is_marked=step in tested & read)
         for step in range(len(v.series))
     ]
-    steps = table("step", wrapped(tiles, 15))
+    steps = table(tr("step"), wrapped(tiles, 15))
     return illustration(steps, leaked=len(tested & read), test=len(tested))

@@ -7,11 +7,14 @@ from typing import Any
 from batchlens.pytorch.scenes import given
 from batchlens.pytorch.scenes.scene import SceneList
 from batchlens.pytorch.scenes.tiles import (
+    MORE,
     brief,
+    first_of,
     heat_table,
     illustration,
     percent,
     shape,
+    shaped,
     table,
     token_table,
     token_tile,
@@ -20,6 +23,7 @@ from batchlens.pytorch.scenes.tiles import (
 from batchlens.teaching.figures import Illustration, LinePlot, Tile, TileTable
 from batchlens.teaching.material import Material
 from batchlens.teaching.plain import EOS, PAD
+from batchlens.teaching.words import tr
 
 scenes = SceneList()
 
@@ -33,14 +37,14 @@ scenes = SceneList()
     """,
 )
 def word_order(v: Any) -> Illustration:
-    rows = token_table("", v.names, v.ids, row_names=["first", "second"])
+    rows = token_table("", v.names, v.ids, row_names=[tr("first"), tr("second")])
     return illustration(rows, words=len(v.first))
 
 
 def _sentences_and_outputs(v: Any) -> Illustration:
     return illustration(
-        token_table("ids", v.names, v.ids),
-        heat_table("output", v.output),
+        token_table(tr("ids"), v.names, v.ids),
+        heat_table(tr("output"), v.output),
         difference=f"{(v.output[0] - v.output[1]).abs().max().item():.2f}",
     )
 
@@ -57,7 +61,7 @@ def mean_of_words(v: Any) -> Illustration:
 @scenes.add(
     given.two_orders,
     "states, _ = lstm(embedding(ids))\noutput = states[:, -1]",
-    "Keras: LSTM(4)(vectors)",
+    "Keras: LSTM(4)(embedding(ids))",
 )
 def lstm_of_words(v: Any) -> Illustration:
     return _sentences_and_outputs(v)
@@ -72,7 +76,7 @@ def lstm_of_words(v: Any) -> Illustration:
 )
 def shuffled_axis(v: Any) -> Illustration:
     return illustration(
-        token_table("ids", v.names, v.ids), token_table("shuffled", v.names, v.shuffled)
+        token_table(tr("ids"), v.names, v.ids), token_table(tr("shuffled"), v.names, v.shuffled)
     )
 
 
@@ -80,7 +84,7 @@ def shuffled_axis(v: Any) -> Illustration:
 def split_words(v: Any) -> Illustration:
     ids = [[v.vocabulary[word] for word in row] for row in v.words]
     tokens = [word for row in v.words for word in row]
-    rows = token_table("words", v.names, ids, is_flowing=True)
+    rows = token_table(tr("words"), v.names, ids, is_flowing=True)
     return illustration(rows, lines=len(ids), tokens=len(tokens), distinct=len(set(tokens)))
 
 
@@ -91,11 +95,12 @@ def split_words(v: Any) -> Illustration:
     for word in sorted({word for row in words for word in row}):
         vocabulary.setdefault(word, len(vocabulary))
     """,
-    "Keras: TextVectorization().adapt(texts) has 2 special ids, then goes by frequency",
+    "Keras: TextVectorization().adapt(texts) — $remark",
 )
 def vocabulary(v: Any) -> Illustration:
     tiles = [token_tile(v.names, one, with_id=True) for one in v.vocabulary.values()]
-    return illustration(table("vocabulary", wrapped(tiles, 8)), size=len(tiles))
+    remark = tr("2 special ids, then by frequency")
+    return illustration(table(tr("vocabulary"), wrapped(tiles, 8)), size=len(tiles), remark=remark)
 
 
 def _commonest(v: Any) -> str:
@@ -109,7 +114,9 @@ def _commonest(v: Any) -> str:
 def word_ids(v: Any) -> Illustration:
     word = _commonest(v)
     token = v.vocabulary[word]
-    rows = token_table("rows", v.names, v.rows, lambda r, c: v.rows[r][c] == token, with_ids=True)
+    rows = token_table(
+        tr("rows"), v.names, v.rows, lambda r, c: v.rows[r][c] == token, with_ids=True
+    )
     return illustration(rows, word=brief(word), id=token)
 
 
@@ -124,7 +131,13 @@ def renumbered(v: Any) -> Illustration:
     words = list(v.by_count)[:6]
     tiles = [token_tile(v.names, v.vocabulary[word], with_id=True) for word in words]
     again = [replace(one, under=str(v.by_count[w])) for one, w in zip(tiles, words, strict=True)]
-    rows = table("", [tiles, again], lambda _, c: c == 0, row_names=["vocabulary", "by_count"])
+    more = [MORE] if len(v.by_count) > len(words) else []
+    rows = table(
+        "",
+        [tiles + more, again + more],
+        lambda _, c: c == 0,
+        row_names=[tr("alphabetical"), tr("by frequency")],
+    )
     word = words[0]
     return illustration(rows, word=brief(word), id=v.vocabulary[word], new_id=v.by_count[word])
 
@@ -132,27 +145,34 @@ def renumbered(v: Any) -> Illustration:
 @scenes.add(
     given.sentences,
     """
-    embedding = nn.Embedding(len(vocabulary), 6)
+    embedding = nn.Embedding(len(vocabulary), 4)
     row = torch.tensor(rows[short])
     vectors = embedding(row)
     """,
-    "Keras: Embedding(len(vocabulary), 6)",
+    "Keras: Embedding(len(vocabulary), 4)(row)",
 )
 def embedding_table(v: Any) -> Illustration:
-    row = v.row.tolist()
-    shown = sorted([*dict.fromkeys([*row, *range(len(v.names))])][: max(len(row), 9)])
-
-    def names(ids: list[int]) -> list[str]:
-        return [f"{brief(v.names[one])}  {one}" for one in ids]
-
-    weights = heat_table(
-        f"embedding.weight {shape(v.embedding.weight)}",
-        v.embedding.weight[shown],
-        row_names=names(shown),
+    row, weight = v.row.tolist(), v.embedding.weight
+    names = [f"{brief(name)}  {index}" for index, name in enumerate(v.names)]
+    whole = heat_table("", weight).rows
+    # The rows that are looked up, and the ends of the table. The rest is "…".
+    shown: list[int | None] = []
+    for index in range(len(names)):
+        if index in (0, *row, len(names) - 1):
+            shown.append(index)
+        elif shown[-1] is not None:
+            shown.append(None)
+    weights = table(
+        shaped("embedding.weight", weight),
+        [[MORE] if one is None else whole[one] for one in shown],
+        lambda r, _: shown[r] in row,
+        row_names=["" if one is None else names[one] for one in shown],
     )
-    # The same tiles, so that a row has the same colours in both tables.
-    picked = [weights.rows[shown.index(one)] for one in row]
-    vectors = table(f"vectors {shape(v.vectors)}", picked, row_names=names(row))
+    vectors = table(
+        shaped(tr("vectors"), v.vectors),
+        [whole[one] for one in row],
+        row_names=[names[one] for one in row],
+    )
     return illustration(weights, vectors, row=shape(v.row), vectors=shape(v.vectors))
 
 
@@ -169,10 +189,13 @@ def scaled_ids(v: Any) -> Illustration:
         replace(token_tile(v.names, token), under=f"{value:.2g}", is_marked=bool(v.error))
         for token, value in zip(v.rows[v.short], v.row.tolist(), strict=True)
     ]
-    row = table("row", [tiles])
+    row = table(tr("row"), [tiles])
     if v.error:
         return illustration(row)
-    return illustration(row, heat_table("vectors", v.vectors[:5]))
+    names = [tile.under for tile in tiles]
+    vectors = heat_table("", v.vectors[:4]).rows
+    more = [[MORE]] if len(names) > 4 else []
+    return illustration(row, table(tr("vectors"), [*vectors, *more], row_names=names[:4]))
 
 
 @scenes.add(
@@ -185,12 +208,15 @@ def scaled_ids(v: Any) -> Illustration:
 def word_counts(v: Any) -> Illustration:
     covered = [100 * total / sum(v.uses) for total in accumulate(v.uses, initial=0)]
     top = max(len(v.uses) // 10, 1)
+    once = v.uses.count(1)
+    bands = {f"{top}: {round(covered[top])}%": (0, top)}
+    if 0 < once < len(v.uses) - top:
+        bands[tr("{} appear once").format(once)] = (len(v.uses) - once + 1, len(v.uses))
+    title, x_name = tr("% of the text covered"), tr("words, the commonest first")
     return illustration(
-        LinePlot(
-            "sum(uses[:k]) / sum(uses), %", "k", {"": covered}, bands={f"k ≤ {top}": (0, top)}
-        ),
+        LinePlot(title, x_name, {"": covered}, bands=bands),
         distinct=len(v.uses),
-        once=v.uses.count(1),
+        once=once,
         top=top,
         covered=round(covered[top]),
     )
@@ -198,13 +224,13 @@ def word_counts(v: Any) -> Illustration:
 
 def _with_unknowns(title: str, words: list[list[str]], known: set[str]) -> tuple[TileTable, int]:
     """The first rows, and the percentage of all the words that are unknown."""
-    rows = [
-        [
-            Tile(brief(w), "input") if w in known else Tile("<unk>", "unknown", brief(w))
-            for w in row[:6]
-        ]
-        for row in words[:4]
-    ]
+
+    def tile(word: str) -> Tile:
+        return (
+            Tile(brief(word), "input") if word in known else Tile("<unk>", "unknown", brief(word))
+        )
+
+    rows = [first_of([tile(word) for word in row[:7]], 6) for row in words[:4]]
     lost = [word not in known for row in words for word in row]
     return table(title, rows, is_flowing=True), percent(sum(lost) / len(lost))
 
@@ -216,11 +242,13 @@ def _with_unknowns(title: str, words: list[list[str]], known: set[str]) -> tuple
     + known = set(counts)
     - known = {word for word, _ in counts.most_common($top_k)}
     """,
-    "Keras: TextVectorization(max_tokens=$top_k + 2), as it counts padding and [UNK]",
+    "Keras: TextVectorization(max_tokens=$top_k + 2) — $remark",
 )
 def top_words(v: Any) -> Illustration:
-    rows, lost = _with_unknowns("words", v.words, v.known)
-    return illustration(rows, lost=lost, known=len(v.known))
+    rows, lost = _with_unknowns(tr("words"), v.words, v.known)
+    return illustration(
+        rows, lost=lost, known=len(v.known), remark=tr("it counts padding and [UNK]")
+    )
 
 
 @scenes.add(
@@ -232,7 +260,7 @@ def top_words(v: Any) -> Illustration:
     """,
 )
 def unseen_words(v: Any) -> Illustration:
-    rows, lost = _with_unknowns("test", v.test, v.known)
+    rows, lost = _with_unknowns(tr("test"), v.test, v.known)
     return illustration(rows, lost=lost, test=len(v.test))
 
 
@@ -258,11 +286,17 @@ def _with_tokenizers(material: Material, numbers: given.Numbers) -> given.Variab
 )
 def subwords(v: Any) -> Illustration:
     rows = [
-        [Tile(brief(one.tokens[at]), token=4 + word) for at, word in enumerate(one.word_ids[:18])]
+        first_of(
+            [
+                Tile(brief(piece), token=4 + word)
+                for piece, word in zip(one.tokens, one.word_ids, strict=True)
+            ],
+            18,
+        )
         for one in v.pieces[:4]
     ]
     return illustration(
-        table("pieces", rows, is_flowing=True),
+        table(tr("pieces"), rows, is_flowing=True),
         size=v.tokenizer.get_vocab_size(),
         pieces=sum(len(one.ids) for one in v.pieces),
         words=sum(map(len, v.words)),
@@ -271,7 +305,7 @@ def subwords(v: Any) -> Illustration:
 
 def _padded(v: Any) -> Illustration:
     return illustration(
-        token_table(f"ids {shape(v.ids)}", v.names, v.ids),
+        token_table(shaped(tr("ids"), v.ids), v.names, v.ids),
         lengths=", ".join(str(len(row)) for row in v.rows),
         padding=v.ids.numel() - sum(map(len, v.rows)),
         shape=shape(v.ids),
@@ -299,7 +333,7 @@ def pad_right(v: Any) -> Illustration:
     """,
 )
 def stack_rows(v: Any) -> Illustration:
-    return illustration(token_table("tensors", v.names, v.rows)) if v.error else _padded(v)
+    return illustration(token_table(tr("tensors"), v.names, v.rows)) if v.error else _padded(v)
 
 
 @scenes.add(
@@ -325,5 +359,5 @@ def cut_rows(v: Any) -> Illustration:
     width = max(map(len, v.cut))
     ids = [row + [PAD] * (width - len(row)) for row in v.cut]
     lost = [row[-1] != EOS for row in v.cut]
-    rows = token_table("cut", v.names, ids, lambda r, c: lost[r] and c == width - 1)
+    rows = token_table(tr("cut"), v.names, ids, lambda r, c: lost[r] and c == width - 1)
     return illustration(rows, lost=sum(lost), rows=len(lost))

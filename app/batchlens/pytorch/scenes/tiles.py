@@ -91,5 +91,13 @@ def value_row(values: Any, tone: Tone = "plain") -> list[Tile]:
     return [Tile(number(one), tone) for one in values.flatten()]
 
 
+def first_of(tiles: Sequence[Tile], most: int) -> list[Tile]:
+    return [*tiles[:most], MORE] if len(tiles) > most else list(tiles)
+
+
+def shaped(name: str, tensor: Any) -> str:
+    return f"{name} {shape(tensor)}"
+
+
 def wrapped(tiles: Sequence[Tile], width: int) -> list[Sequence[Tile]]:
     return [tiles[start : start + width] for start in range(0, len(tiles), width)]

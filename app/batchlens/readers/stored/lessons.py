@@ -1,4 +1,4 @@
-"""Lesson files. A step has the lesson's source and settings, except where it gives its own."""
+"""Lesson files. A page has the lesson's source and settings, except where it gives its own."""
 
 import dataclasses
 import os
@@ -19,13 +19,15 @@ from batchlens.readers.stored.documents import (
 )
 from batchlens.readers.stored.lesson_data import copy_of, is_scratch, scratch_file
 from batchlens.readers.stored.recipes import path_settings, relative_path
-from batchlens.teaching.lesson import LANGUAGES, Lesson, Mistake, Step
+from batchlens.teaching.lesson import LANGUAGES, Lesson, Mistake, Page
 from batchlens_resources import LESSONS, SAMPLES
 
 LESSON_SUFFIX = ".lesson"
 # Version 2 added values for `missing`. Version 3 added scenes, languages, copies of small data,
-# and more of what is on screen. Earlier files read as they did.
-_VERSION = 3
+# and more of what is on screen. Version 4 keeps every control, and says what a model translated.
+_VERSION = 4
+# Earlier names of controls. One that is reworded in the window needs a line here.
+_RENAMED_CONTROLS = {"sentence": "Sentence to encode", "labels": "Cell labels"}
 # Names a bundled sample, wherever Batchlens is installed.
 _SAMPLE = "sample:"
 # Names data that is nowhere but in the lesson.
@@ -68,16 +70,18 @@ def read_lesson(path: Path, language: str = "en") -> Lesson:
         copies = _entry(document, "data", dict, {})
         data = {name: _data_or_copy(name, _entry(copies, name, str), folder) for name in copies}
         stored = _entry(document, "steps", list)
-        steps = tuple(_step(one, document, folder, language, data) for one in stored)
-        if not steps:
-            raise InputError("it has no steps")
+        pages = tuple(_page(one, document, folder, language, data) for one in stored)
+        if not pages:
+            raise InputError("it has no pages")
+        by_model = _entry(document, "model_translated", list, [])
         return Lesson(
             path.stem,
             _words(document, "title", language),
-            steps,
+            pages,
             path.absolute(),
             language,
             languages,
+            language in by_model,
         )
     except InputError as error:
         raise damaged(path, "lesson", str(error).rstrip(".")) from error
@@ -85,24 +89,25 @@ def read_lesson(path: Path, language: str = "en") -> Lesson:
 
 def save_lesson(path: Path, lesson: Lesson) -> None:
     folder = real_path(path).parent
-    sources = {_stored(step.source, folder): Path(step.source) for step in lesson.steps}
+    sources = {_stored(page.source, folder): Path(page.source) for page in lesson.pages}
     copies = {name: copy_of(file) for name, file in sources.items() if not name.startswith(_SAMPLE)}
     content = {
         "title": lesson.title,
         "language": lesson.language,
-        "steps": [_stored_step(step, folder) for step in lesson.steps],
+        "model_translated": [lesson.language] if lesson.is_translated else [],
+        "steps": [_stored_page(page, folder) for page in lesson.pages],
         "data": {name: copy for name, copy in copies.items() if copy is not None},
     }
     save_document(path, "lesson", _VERSION, content)
 
 
 def lesson_inputs(lesson: Lesson) -> Iterator[Path]:
-    """Its own file, and every file and folder that its steps read."""
+    """Its own file, and every file and folder that its pages read."""
     if lesson.path:
         yield lesson.path
-    for step in lesson.steps:
-        for recipe in step.recipes:
-            yield from input_paths(Path(step.source), recipe)
+    for page in lesson.pages:
+        for recipe in page.recipes:
+            yield from input_paths(Path(page.source), recipe)
 
 
 def _entry(holder: object, key: str, kind: type[Value], default: Value | None = None) -> Value:
@@ -126,9 +131,9 @@ def _data_or_copy(name: str, copy: str, folder: Path) -> str:
     return path if is_there else str(scratch_file(name.removeprefix(_INSIDE), copy))
 
 
-def _step(
+def _page(
     stored: Any, document: dict[str, Any], folder: Path, language: str, data: Mapping[str, str]
-) -> Step:
+) -> Page:
     def settings(holder: object) -> dict[str, Any]:
         return _with_paths(_entry(holder, "settings", dict, {}), lambda text: _found(text, folder))
 
@@ -152,7 +157,7 @@ def _step(
     if not all(0 <= number < 2**31 for number in numbers.values()):
         raise InputError("'select' points outside any batch")
     controls = _entry(stored, "controls", dict, {})
-    return Step(
+    return Page(
         text,
         data.get(source) or os.path.normpath(folder / _found(source, folder)),
         recipe,
@@ -162,7 +167,7 @@ def _step(
         _entry(stored, "scene", str, "") or None,
         numbers.get("feature"),
         numbers.get("token"),
-        {name: _entry(controls, name, str) for name in controls},
+        {_RENAMED_CONTROLS.get(name, name): _entry(controls, name, str) for name in controls},
     )
 
 
@@ -173,26 +178,26 @@ def _place(stored: dict[str, Any], numbers: Mapping[str, int]) -> Place:
     return Place(numbers.get("batch", 0), field, numbers.get("row"), steps)
 
 
-def _stored_step(step: Step, folder: Path) -> dict[str, object]:
+def _stored_page(page: Page, folder: Path) -> dict[str, object]:
     def settings(values: Mapping[str, Any]) -> dict[str, Any]:
         return _with_paths(values, lambda t: _stored(t, folder) if Path(t).exists() else t)
 
     stored: dict[str, object] = {
-        "text": step.text,
-        "view": step.view,
-        "source": _stored(step.source, folder),
-        "settings": settings(step.recipe.options()),
+        "text": page.text,
+        "view": page.view,
+        "source": _stored(page.source, folder),
+        "settings": settings(page.recipe.options()),
     }
-    if step.scene:
-        stored["scene"] = step.scene
-    if step.controls:
-        stored["controls"] = dict(step.controls)
-    if place := step.place:
+    if page.scene:
+        stored["scene"] = page.scene
+    if page.controls:
+        stored["controls"] = dict(page.controls)
+    if place := page.place:
         first = place.steps[0] if place.steps else None
         select = {"batch": place.batch, "field": place.field, "row": place.row, "step": first}
-        select |= {"feature": step.feature, "token": step.token}
+        select |= {"feature": page.feature, "token": page.token}
         stored["select"] = {key: value for key, value in select.items() if value is not None}
-    if mistake := step.mistake:
+    if mistake := page.mistake:
         stored["mistake"] = {
             "label": mistake.label,
             "text": mistake.text,
