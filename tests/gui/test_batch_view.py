@@ -64,10 +64,9 @@ def test_a_click_shows_the_token_its_line_and_the_cut_tail(driver, corpus):
         "hunt",
         "at",
         "night",
-        "✂",
         "2",
         "tokens",
-        "cut",
+        "truncated",
     ]
     assert shown.document().find("at night").charFormat().fontStrikeOut()
     assert not shown.document().find("hunt").charFormat().fontStrikeOut()

@@ -58,7 +58,7 @@ def test_a_cut_answer_is_struck_out_and_counted(driver):
     assert [text.find(word).charFormat().fontStrikeOut() for word in ("Write", "renew")] == [0, 1]
     assert "cuts 1 of 15 answers" in view.costs.text()
     click_word(driver, view.sides[0].text, "renew")
-    assert view.status.text().endswith("is cut.")
+    assert view.status.text().endswith("is truncated.")
 
 
 def test_editing_the_template(driver):

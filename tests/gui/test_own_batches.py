@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tokenizers
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel
 
 import batchlens
 from batchlens.core.batch import Axis, Role
@@ -39,6 +40,10 @@ def cell_colour(driver, grid, row, column, panel=0):
     return tuple(driver.pixels(grid.viewport())[corner.y() + 4, corner.x() + 4])
 
 
+def outcomes(view):
+    return [each.text() for each in view.findChildren(QLabel) if each.isVisible()]
+
+
 def test_reading_and_attention_work_on_a_corpus(driver, tmp_path):
     (tmp_path / "lines.txt").write_text("one <b>\none two three four\n")
     view = driver.open(tmp_path / "lines.txt", "reading")
@@ -54,7 +59,7 @@ def test_attention_combines_the_masks_and_speaks_each_api(driver, tmp_path):
     assert cell_colour(driver, grid, 1, 2) != rgb(kept_colour())
     driver.click(grid.viewport(), cell_centre(grid, 1, 2))
     assert view.explanation.text() == (
-        "Query 1 “tea” may attend to 2 keys, not to key 2 “##pot”: the future."
+        "Query 1 “tea” may attend to 2 keys, not to key 2 “##pot”: a later step (causal)."
     )
     driver.press(view.causal, Key.Key_Space)
     assert cell_colour(driver, grid, 1, 2) == rgb(kept_colour())
@@ -105,14 +110,14 @@ def test_a_role_and_axes_can_be_corrected_and_the_correction_undone(driver, tmp_
 def test_a_second_take_is_compared_with_the_first(driver, tmp_path):
     view = driver.open(recorded(recorded(tmp_path, FAULTY), FIXED), "compare")
     assert view.fields.currentText() == "labels: 3 cells changed"
-    assert "gone: eos-not-trained" in view.findings.text()
+    assert "gone: eos-not-trained" in outcomes(view)
     for expected in ((0, 3), (1, 5), (2, 4), (0, 3)):
         driver.click(view.next_change)
         assert (driver.document.selection.row, driver.document.selection.step) == expected
     assert view.cell.text() == "labels, row 0, step 3:  -100  →  [SEP] 3"
     assert min(cell_colour(driver, view.grid, 0, 1, panel=1)) > 220  # the same, so faded
     driver.click(view.swap)
-    assert "new: eos-not-trained" in view.findings.text()
+    assert "new: eos-not-trained" in outcomes(view)
 
 
 def test_any_file_can_be_compared_and_a_bad_one_gets_a_message(driver, tmp_path):

@@ -164,11 +164,11 @@ def test_measured_tokens_are_coloured_by_their_loss(driver, tmp_path):
     low, high, unmeasured = (paper_at(driver, view.text, step) for step in (1, 2, 3))
     assert sum(map(int, low)) > sum(map(int, high))
     assert rgb(theme().good) == unmeasured
-    assert f"{np.log(10):.1f} nats" in view.scale.accessibleName()
+    assert f"{np.log(10):.1f} nats" in view.legend.accessibleName()
     driver.click(view.text.viewport(), view.text.rect_of(2).center())
     assert "The loss of this token is 9.00" in view.prediction.text()
     driver.press(view.by_loss, Key.Key_Space)
     assert paper_at(driver, view.text, 1) == rgb(trained_colour())
-    assert not view.scale.isVisible()
+    assert "nats" not in view.legend.accessibleName()
     driver.click(view.rows.next)
     assert view.by_loss.text() == "Colour by loss (see batch 1, row 0)"

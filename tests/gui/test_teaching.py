@@ -37,10 +37,10 @@ def test_the_probe_draws_the_carried_state_and_follows_a_click(driver):
     reach = np.abs(states).max()
     assert colours(masked, 7) == heat_colours(states[3], -reach, reach).tolist()
     assert colours(unmasked, 7) != colours(masked, 7)
-    assert (unmasked.verdict.text()[0], masked.verdict.text()[0]) == ("✗", "✓")
+    assert (unmasked.sign.accessibleName(), masked.sign.accessibleName()) == ("wrong", "right")
 
     driver.click(view.errors.grid.viewport(), cell(view.errors.grid, 2, 0))
-    assert unmasked.verdict.text()[0] == "✓"
+    assert unmasked.sign.accessibleName() == "right"
     driver.click(masked.grid.viewport(), cell(masked.grid, 5, 0))
     assert (driver.document.selection.row, driver.document.selection.step) == (2, 5)
 
@@ -49,7 +49,7 @@ def test_the_probe_pages_and_its_refusal(driver):
     view = driver.open(SAMPLES / "cafe.txt", "probe")
     driver.click(view.pages.buttons["gradients"])
     assert driver.document.view_name == "probe/gradients"
-    assert view.panes[2].verdict.text() == "✓ 0 on padding"
+    assert view.panes[2].verdict.text() == "0 on padding"
     driver.click(view.pages.buttons["lookup"])
     assert view.panes[1].verdict.text() == "(4, 8, 6), of row 1"
     view = driver.open(SAMPLES / "temperature.csv", "probe", mask_from="id-zero")
@@ -60,7 +60,7 @@ def test_the_probe_pages_and_its_refusal(driver):
 def test_choosing_a_card_applies_its_order(driver):
     view = driver.open(SAMPLES / "sorted-reviews.csv", "order")
     assert [card.is_current for card in view.cards] == [True, False, False, False]
-    assert view.cards[0].captions()[:2] == ["nothing moves", "6 of 7 hold one class"]
+    assert view.cards[0].captions()[:2] == ["nothing moves", "one-class batches: 6 of 7"]
     pixels = driver.pixels(view.cards[0])
     bad, good = ((pixels == rgb(colour)).all(axis=2).nonzero()[1] for colour in CLASS_COLOURS[:2])
     assert bad.mean() < pixels.shape[1] / 2 < good.mean()

@@ -61,7 +61,7 @@ def test_dragging_the_coverage_line_sets_top_k(driver, corpus):
     view = driver.open(corpus, "vocabulary")
     drag_marker(driver, view, 0.301)
     assert driver.document.recipe.vocabulary.top_k == 2
-    assert view.coverage_text.text().startswith("The commonest 2 tokens: 45.5% of the text.")
+    assert view.coverage_text.text().startswith("Top 2 tokens: 45.5% of the text.")
 
 
 def test_dragging_the_cut_line_sets_the_limit(driver, corpus):

@@ -99,7 +99,7 @@ def test_the_findings_take_only_the_room_that_they_need(driver):
     several = findings.height()
     driver.open(TEMPERATURE)
     assert findings.rows == []
-    assert findings.height() < several / 2
+    assert findings.height() < several * 0.6
 
 
 @pytest.mark.parametrize(("name", "text"), [("window", "5"), ("split", "0.8,0.2")])

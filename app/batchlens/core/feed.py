@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
-from typing import Any, ClassVar
+from os import PathLike
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -21,6 +22,8 @@ from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.recipe.settings.facts import Facts
 from batchlens.core.source_notes import SourceNotes
 
+SomeFeed = TypeVar("SomeFeed", bound="Feed")
+
 
 class Feed(ABC):
     kind: ClassVar[Kind]
@@ -31,6 +34,9 @@ class Feed(ABC):
     measured: Measured | None = None
     # The losses of a run that was watched.
     call_log: CallLog | None = None
+    # For a recording: the folder of its take, and its state just before its batches were listed.
+    take: PathLike[str] | None = None
+    state: object = None
 
     @property
     @abstractmethod
@@ -46,6 +52,13 @@ class Feed(ABC):
     @abstractmethod
     def trail(self) -> list[str]:
         """The pipeline in a few words, such as ["829 lines", "4,349 ids"]."""
+
+    def narrowed(self, wanted: type[SomeFeed], refusal: str = "") -> SomeFeed:
+        """For work that suits one kind of data. Without a `refusal`, the caller knows the kind."""
+        if refusal and not isinstance(self, wanted):
+            raise InputError(refusal)
+        assert isinstance(self, wanted)
+        return self
 
     @property
     def lexicon(self) -> Lexicon | None:
@@ -154,6 +167,10 @@ class BuiltFeed(Feed):
             return None
         is_whole = self.epoch.edges[-1] == len(lengths)
         return np.bincount(lengths if is_whole else lengths[self.epoch.order])
+
+    def without_forecast(self) -> str:
+        """A sentence on the series that have no latest window, if there are any."""
+        return ""
 
     def unchecked(self) -> list[str]:
         """Sentences on what the checks could not tell about the file."""

@@ -7,14 +7,14 @@ import numpy as np
 
 from batchlens.core.arrays import Array
 from batchlens.core.errors import InputError
-from batchlens.core.feed import BuiltFeed, Feed
+from batchlens.core.feed import Feed
 from batchlens.core.runtime.progress import report_progress
 from batchlens.readers.stored.saving import saving
 
 
-def part_arrays(feed: Feed) -> dict[str, Array]:
+def part_arrays(given: Feed) -> dict[str, Array]:
     """Every row of the part in epoch order, padded as one batch."""
-    if not isinstance(feed, BuiltFeed):
+    if (feed := given.built) is None:
         raise InputError("These are tensors already. Export a report of them: -o report.html.")
     if not len(feed.epoch.order):
         raise InputError(

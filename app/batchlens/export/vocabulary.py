@@ -11,11 +11,7 @@ from batchlens.core.text.vocabulary import Vocabulary
 from batchlens.readers.stored.saving import saving
 from batchlens.readers.stored.vocabularies import save_vocabulary
 
-
-def _text_feed(feed: Feed) -> TextFeed:
-    if not isinstance(feed, TextFeed):
-        raise InputError("Only text has a vocabulary to export. Try .npz, .pt, .py or .html.")
-    return feed
+_NO_TEXT = "Only text has a vocabulary to export. Try .npz, .pt, .py or .html."
 
 
 def save_json(feed: Feed, path: Path) -> None:
@@ -23,13 +19,13 @@ def save_json(feed: Feed, path: Path) -> None:
         raise InputError(
             "These ids have no text: name --tokenizer, or export their counts as .csv."
         )
-    text = _text_feed(feed)
+    text = feed.narrowed(TextFeed, _NO_TEXT)
     specials = text.vocabulary.id_of_special if isinstance(text.vocabulary, Vocabulary) else {}
     save_vocabulary(path, text.tokens_by_id, feed.recipe.tokenizing, specials)
 
 
 def save_csv(feed: Feed, path: Path) -> None:
-    text = _text_feed(feed)
+    text = feed.narrowed(TextFeed, _NO_TEXT)
     counts = text.counts_by_id
     table = pl.DataFrame(
         {

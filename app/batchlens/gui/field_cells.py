@@ -25,6 +25,8 @@ from batchlens.state.selection import Selection
 # These tell of the padding themselves, so it is not painted over them.
 _UNPADDED_ROLES = (*KEEPING_ROLES, Role.PADDING_MASK, Role.LABELS, Role.DECODER_IDS, Role.TARGETS)
 _WIDEST_HEADER = 12
+# A file of model weights has thousands of arrays, and no batch has.
+MOST_FIELDS = 64
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.text.feed import TextFeed
 from batchlens.core.text.occurrences import Cell, next_occurrence
 from batchlens.core.wording import visible
@@ -9,9 +10,9 @@ from batchlens.state.document import Document, Problem
 
 
 def step_to_occurrence(document: Document, token_id: int, backwards: bool = False) -> None:
-    feed, selection = document.feed, document.selection
-    if not isinstance(feed, TextFeed):
+    if document.feed is None or document.feed.kind is not Kind.TEXT:
         return
+    feed, selection = document.feed.narrowed(TextFeed), document.selection
 
     def show(cell: Cell | None) -> None:
         if document.feed is not feed:

@@ -108,9 +108,7 @@ class ViewTabs(QWidget):
         self._stack = QStackedWidget()
         # Shown while a view is being imported.
         self._stack.addWidget(QWidget())
-        layout = column(self.bar, self._stack)
-        layout.setSpacing(0)
-        self.setLayout(layout)
+        self.setLayout(column(self.bar, self._stack, spacing=0))
         self._tabs: list[Tab] = []
         self._index = 0
         self._views: dict[str, View] = {}
@@ -196,6 +194,10 @@ class ViewTabs(QWidget):
         if page is not None or self._document.view_name.partition("/")[0] != tab.name:
             self._document.view_name = f"{tab.name}/{page}" if page else tab.name
             self._page = page
+        # Or Qt would pass the focus of the view that is left to whatever button comes first.
+        shown, focused = self._stack.currentWidget(), self.window().focusWidget()
+        if shown is not self.current and shown and focused and shown.isAncestorOf(focused):
+            self._takes_focus = True
         if tab not in _VIEW_CLASSES:
             self._stack.setCurrentIndex(0)
             self._import(tab)

@@ -9,7 +9,7 @@ from batchlens.gui.panels.form import SettingsForm
 from batchlens.gui.panels.recording_bar import RecordingBar
 from batchlens.gui.panels.selection_panel import SelectionPanel
 from batchlens.gui.tabs import ViewTabs
-from batchlens.gui.widgets.basics import column, holder, label, named, row
+from batchlens.gui.widgets.basics import Grown, column, holder, label, named, row
 from batchlens.state.document import Document
 
 # The reading settings are in the Source view, the probe's in the Probe view.
@@ -48,19 +48,17 @@ class Workspace(QSplitter):
         self.presenter_buttons = row()
         self._presenter_bar = holder(self.presenter_buttons)
         self._presenter_bar.hide()
-        extras = row(RecordingBar(document), 1, self._presenter_bar)
+        extras = row(1, self._presenter_bar)
         extras.setContentsMargins(6, 0, 6, 0)
         self.trail_bar = holder(extras)
         self.tabs = ViewTabs(document)
-        self.tabs.bar.add_at_end(holder(row(1, self.name, self.trail)))
+        self.tabs.bar.add_at_end(holder(row(RecordingBar(document), 1, self.name, self.trail)))
         self.findings = FindingsPanel(document)
         self.selection = SelectionPanel(document)
 
-        self.views = views = column(self.trail_bar, self.tabs)
-        views.setStretch(1, 1)
-        views.setSpacing(0)
+        self.views = column(self.trail_bar, Grown(self.tabs), spacing=0)
         self.middle = QSplitter(Qt.Orientation.Vertical)
-        _fill(self.middle, holder(views), self.findings, stretched=0)
+        _fill(self.middle, holder(self.views), self.findings, stretched=0)
         # The selected cell opens below the settings, where it cannot move the picture.
         self._side = QSplitter(Qt.Orientation.Vertical)
         _fill(self._side, self.settings, self.selection, stretched=0)

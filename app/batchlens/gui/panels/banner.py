@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QPushButton, QWidget
 from batchlens.core.wording import printable
 from batchlens.gui.option_names import with_labels
 from batchlens.gui.theme import theme
-from batchlens.gui.widgets.basics import button, clear, icon_button, label, row
+from batchlens.gui.widgets.basics import Grown, button, clear, icon_button, label, row
 from batchlens.state.document import Document
 
 
@@ -20,10 +20,8 @@ class Banner(QWidget):
         self.buttons: list[QPushButton] = []
         self._actions = row()
         dismiss = icon_button("x", "Dismiss", lambda: document.set_problem(None))
-        dismiss.setAutoRaise(True)
-        layout = row(self.message, self._actions, dismiss)
+        layout = row(Grown(self.message), self._actions, dismiss)
         layout.setContentsMargins(14, 6, 6, 6)
-        layout.setStretch(0, 1)
         self.setLayout(layout)
         self.hide()
         document.problem_changed.connect(self._refresh)

@@ -8,16 +8,18 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QFrame, QLabel, QScrollArea, QWidget
 
 from batchlens.core.finding import Finding, Severity
-from batchlens.gui.icons import icon
 from batchlens.gui.option_names import with_labels
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.basics import (
+    Grown,
     button,
     clear,
     column,
     heading,
     holder,
+    icon_label,
     label,
+    link_button,
     named,
     row,
     shrinkable,
@@ -39,16 +41,11 @@ class FindingRow(QWidget):
         self.text.setAccessibleName(f"{finding.severity}: {finding.message}")
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
         self.text.linkActivated.connect(lambda: self.show_advice(True))
-        look, sign = theme(), QLabel()
+        look = theme()
         colours = {Severity.ERROR: look.error, Severity.WARNING: look.warning}
         self._colour = colours.get(finding.severity, look.accent)
-        sign.setPixmap(
-            icon(_ICONS[finding.severity], self._colour).pixmap(self.fontMetrics().height())
-        )
-        sign.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.text.setAlignment(Qt.AlignmentFlag.AlignTop)
-        layout = row(sign, self.text)
-        layout.setStretch(1, 1)
+        layout = row(icon_label(_ICONS[finding.severity], self._colour), Grown(self.text))
         self.show_button = button("Show", self.show_next_place) if finding.places else None
         remedy = finding.remedy
         self.remedy_button = (
@@ -88,8 +85,8 @@ def _account_html(report: "Report") -> str:
         # A text's numbers run on after its fields, and a repeated title is left out.
         gap = " " if before in ("", "Read", title) else "<br>"
         heading = "" if title == before else f"<b>{escape(title)}:</b> "
-        text, before = f"{text}{gap}{heading}{escape(line)}.", title
-    notes = escape(" ".join(report.notes))
+        text, before = f"{text}{gap}{heading}{escape(with_labels(line))}.", title
+    notes = escape(with_labels(" ".join(report.notes)))
     return f'<span style="color:{theme().muted}">{text.strip()} {notes}</span>'
 
 
@@ -107,12 +104,11 @@ class FindingsPanel(QWidget):
         self._scroll.setWidget(holder(column(self._list, 1)))
         self._scroll.setMinimumHeight(1)
         self.account: QLabel | None = None
-        self.account_button = button("What was checked", self.toggle_account)
-        title = row(heading("Findings"), self.summary, self.account_button)
-        title.setStretch(1, 1)
-        layout = column(title, self._scroll, margin=6)
-        layout.setSpacing(2)
-        self.setLayout(layout)
+        self.account_button = link_button(
+            "What was checked", "What was checked", self.toggle_account
+        )
+        title = row(heading("Findings"), Grown(self.summary), self.account_button)
+        self.setLayout(column(title, self._scroll, margin=6, spacing=2))
         document.report_changed.connect(self.refresh)
 
     def sizeHint(self) -> QSize:
@@ -121,11 +117,7 @@ class FindingsPanel(QWidget):
     def height_for_all(self) -> int:
         """Enough to show every finding without scrolling."""
         listed = self._list.heightForWidth(self.width() - 30) if self._list.count() else 8
-        return self.fontMetrics().height() + 18 + listed + self._button_room()
-
-    def _button_room(self) -> int:
-        extra = self.account_button.sizeHint().height() - self.fontMetrics().height()
-        return 0 if self.account_button.isHidden() else extra
+        return self.fontMetrics().height() + 20 + listed
 
     def toggle_account(self) -> None:
         """In place of the findings, and back."""

@@ -9,7 +9,7 @@ from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
 from batchlens.core.recipe import SECTIONS, SETTINGS, Recipe
 from batchlens.core.recipe.settings.declaration import Setting
-from batchlens.gui.widgets.basics import heading, holder, label, row, tool_button
+from batchlens.gui.widgets.basics import heading, holder, label, link_button, row
 from batchlens.gui.widgets.editors import Editor, Switch, editor_type
 from batchlens.state.document import Document
 
@@ -97,12 +97,9 @@ class SettingsForm(QWidget):
         name = SECTIONS[section].TITLE
         if not has_rare:
             return heading(name)
-        button = tool_button(
+        button = link_button(
             "more", f"More or fewer settings: {name}", partial(self._unfold, section)
         )
-        button.setAutoRaise(True)
-        button.setFixedHeight(self.fontMetrics().height() + 2)
-        button.setProperty("isLink", True)
         self.unfolders[section] = button
         return holder(row(heading(name), 1, button))
 

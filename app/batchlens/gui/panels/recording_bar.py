@@ -4,7 +4,6 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from batchlens.gui.widgets.basics import label, row
-from batchlens.readers.batches import RecordedFeed
 from batchlens.readers.stored.recording import recording_state
 from batchlens.state.document import Document
 
@@ -22,6 +21,7 @@ class RecordingBar(QWidget):
         self.follow = QCheckBox("Follow")
         self.follow.setToolTip("The recording is growing. Keep to its newest batch.")
         self.follow.clicked.connect(self._resume)
+        self.title.setMinimumWidth(1)
         self.setLayout(row(self.title, self.follow))
         self._followed_batch = 0
         self._timer = QTimer(self, interval=_LOOK_MS)
@@ -34,7 +34,7 @@ class RecordingBar(QWidget):
     def look_for_growth(self) -> None:
         document = self._document
         feed, source = document.feed, document.source
-        if not isinstance(feed, RecordedFeed) or source is None:
+        if feed is None or feed.take is None or source is None:
             return
         if recording_state(source) in (feed.state, None):
             return
@@ -47,7 +47,7 @@ class RecordingBar(QWidget):
     def _begin(self) -> None:
         self.follow.hide()
         self.follow.setChecked(True)
-        if isinstance(self._document.feed, RecordedFeed):
+        if self._document.feed and self._document.feed.take:
             self._timer.start()
         else:
             self._timer.stop()

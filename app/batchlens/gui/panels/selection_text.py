@@ -120,7 +120,7 @@ def _prediction(feed: Feed, batch: Batch, selection: Selection) -> Iterator[str]
     ):
         return
     if not trained[cell]:
-        yield f"<p>{_muted('This position is not trained to predict anything.')}</p>"
+        yield f"<p>{_muted('This step is not trained to predict anything.')}</p>"
     elif feed.facts.task in ("classification", "tagging"):
         yield f"<p>Trained to predict class {targets[cell]}</p>"
     else:
@@ -139,7 +139,8 @@ def _origin(origin: Origin, is_whole_row: bool, is_unknown: bool) -> Iterator[st
     if source:
         yield _styled(source)
     if source and source.cut_tokens:
-        yield f'<p style="color:{theme().error}">✂ {counted(source.cut_tokens, "token")} cut</p>'
+        lost = counted(source.cut_tokens, "token")
+        yield f'<p style="color:{theme().error}">{lost} truncated</p>'
 
 
 def _styled(source: SourceText) -> str:

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QFontDatabase
-from PySide6.QtWidgets import QCheckBox, QComboBox
+from PySide6.QtWidgets import QCheckBox
 
 from batchlens.checks.tally import describe_place
 from batchlens.core.arrays import Array, Ints
@@ -30,7 +29,17 @@ from batchlens.core.finding import Place
 from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.row_view import RowView
-from batchlens.gui.widgets.basics import column, holder, label, named, row, shrinkable, tool_button
+from batchlens.gui.widgets.basics import (
+    Grown,
+    code_font,
+    column,
+    holder,
+    label,
+    narrow_choice,
+    row,
+    shrinkable,
+    tool_button,
+)
 from batchlens.gui.widgets.cells import Cells, Mark, kept_colour, number_text, rgb
 from batchlens.gui.widgets.grid import CellGrid, Spot
 from batchlens.gui.widgets.grid_key import Legend, Swatch
@@ -40,7 +49,7 @@ _NOTHING = "This batch has no sequence. If it should, correct the roles in the F
 _MEANINGS = {
     MaskReason.ALLOWED: "may attend",
     MaskReason.PADDING: "padding",
-    MaskReason.FUTURE: "the future",
+    MaskReason.FUTURE: "a later step (causal)",
     MaskReason.OTHER_DOCUMENT: "another document",
     MaskReason.OWN_MASK: "hidden by the batch's own mask",
 }
@@ -57,9 +66,8 @@ _DEPENDENCES = {
 def _colour(reason: MaskReason) -> str:
     look = theme()
     other_document = "#453a28" if look.is_dark else "#fbecd3"
-    return {MaskReason.ALLOWED: kept_colour(), MaskReason.OTHER_DOCUMENT: other_document}.get(
-        reason, look.window
-    )
+    colours = {MaskReason.ALLOWED: kept_colour(), MaskReason.OTHER_DOCUMENT: other_document}
+    return colours.get(reason, look.chosen)
 
 
 def _measured_colour(dependence: Dependence) -> str:
@@ -86,11 +94,7 @@ class AttentionView(RowView):
         self.padding, self.causal, self.documents = switches = [
             QCheckBox(text) for text in ("Padding", "Causal", "Documents")
         ]
-        self.form = named(QComboBox(), "The API that takes the mask")
-        self.form.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
-        self.form.setMinimumContentsLength(24)
+        self.form = narrow_choice("The API that takes the mask")
         self.form.addItems([f"{form.api}: {form.argument}" for form in MASK_FORMS])
         self.grid = CellGrid("Attention matrix")
         zooming = (
@@ -99,9 +103,9 @@ class AttentionView(RowView):
         )
         self.whole_code = tool_button("Code", "Show how to build this mask", self._show_code)
         self.whole_code.setCheckable(True)
-        choices = row(*switches, self.form, self.whole_code)
-        choices.setStretchFactor(self.form, 1)
-        self.controls = holder(column(row(self.stepper, 1, self.rows, *zooming), choices))
+        self.controls = holder(
+            row(self.stepper, self.rows, *switches, Grown(self.form), self.whole_code, *zooming)
+        )
         self.explanation = shrinkable(label(bold=True))
         self.measured_explanation = shrinkable(label(bold=True))
         self.code = shrinkable(label())
@@ -110,9 +114,7 @@ class AttentionView(RowView):
         self.legend = Legend()
         self.measured_grid, self.measured_legend = CellGrid("Measured dependence"), Legend()
         self._show_measured(False)
-        pictures = row(self.grid, self.measured_grid)
-        pictures.setStretch(0, 1)
-        pictures.setStretch(1, 1)
+        pictures = row(Grown(self.grid), Grown(self.measured_grid))
         legends = self.legend, self.measured_legend
         parts = self.controls, holder(pictures), *legends, self.code, self.explanation
         self.setLayout(column(*parts, self.measured_explanation, margin=6))
@@ -141,13 +143,10 @@ class AttentionView(RowView):
 
     def show_feed(self) -> None:
         self._asked = None
-        font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
-        font.setPointSizeF(self.font().pointSizeF() * 0.9)
-        self.code.setFont(font)
+        self.code.setFont(code_font(self, 0.9))
 
     def show_selection(self) -> None:
-        feed, batch = self.document.feed, self.document.batch
-        assert feed is not None
+        feed, batch = self.feed, self.document.batch
         inputs = input_field(batch) if batch else None
         shown_row = self.follow_row(0 if inputs is None else len(by_step(inputs)))
         if (batch, shown_row) == self._asked:
@@ -203,10 +202,8 @@ class AttentionView(RowView):
         self._show_query()
 
     def _draw_measured(self) -> None:
-        feed, attention, influence = self.document.feed, self.attention, self._influence
-        is_measured = (
-            feed and feed.measured and any(r.influences for r in feed.measured.rows.values())
-        )
+        feed, attention, influence = self.feed, self.attention, self._influence
+        is_measured = feed.measured and any(r.influences for r in feed.measured.rows.values())
         self._show_measured(bool(is_measured))
         if attention is None or influence is None:
             self.measured_grid.show_cells([], _unmeasured(feed))
@@ -285,11 +282,10 @@ class AttentionView(RowView):
         )
 
     def _token(self, step: int) -> str:
-        feed = self.document.feed
-        if feed is None or self._drawn is None or not holds_tokens(self._drawn[0]):
+        if self._drawn is None or not holds_tokens(self._drawn[0]):
             return ""
         field, shown_row = self._drawn
-        return token_text(int(by_step(field)[shown_row, step]), feed.lexicon).strip()
+        return token_text(int(by_step(field)[shown_row, step]), self.feed.lexicon).strip()
 
     def _select(self, grid: CellGrid, spot: Spot) -> None:
         if self._drawn is not None:
@@ -350,8 +346,8 @@ class AttentionView(RowView):
         return f"Query {called(query)} may attend to {counted(seen, 'key')}, {verdict}."
 
 
-def _unmeasured(feed: Feed | None) -> str:
-    rows = feed.measured.rows if feed and feed.measured else {}
+def _unmeasured(feed: Feed) -> str:
+    rows = feed.measured.rows if feed.measured else {}
     places = [describe_place(Place(b, row=r)) for (b, r), one in rows.items() if one.influences]
     return f"This row was not measured. Try {'; or '.join(places[:3])}."
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import cast
 
-from PySide6.QtWidgets import QComboBox, QMenu, QToolButton
+from PySide6.QtWidgets import QComboBox, QMenu
 
 from batchlens.core.batch import Axis, Batch, Field, Role
 from batchlens.core.feed import Feed
@@ -16,14 +16,13 @@ from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import (
     column,
     holder,
-    icon_button,
+    menu_button,
     named,
     row,
-    tool_button,
     without_mnemonic,
 )
 from batchlens.gui.widgets.cells import Mark, Showing
-from batchlens.gui.widgets.grid import ZOOM_STEP, CellGrid, Flag, Spot
+from batchlens.gui.widgets.grid import CellGrid, Flag, Spot
 from batchlens.gui.widgets.grid_key import Legend, Overview, Swatch, scale_entries
 from batchlens.state.document import Document
 
@@ -59,18 +58,8 @@ class BatchView(View):
         for text, value in (("tokens and ids", "both"), ("ids", "ids"), ("tokens", "tokens")):
             self.showing.addItem(text, value)
         self.fields_menu = QMenu(self)
-        fields = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
-        fields.setText("Fields ")
-        fields.setMenu(self.fields_menu)
-        zooming = (
-            icon_button("zoom-out", "Zoom out (-)", lambda: self.grid.zoom_by(1 / ZOOM_STEP)),
-            icon_button("zoom-in", "Zoom in (+)", lambda: self.grid.zoom_by(ZOOM_STEP)),
-            tool_button("Fit all", "Show the whole batch (0)", lambda: self.grid.set_zoom(0)),
-            tool_button(
-                "Fit text", "Zoom to readable labels (1)", lambda: self.grid.set_zoom(None)
-            ),
-        )
-        self.controls = holder(row(self.stepper, 1, self.showing, fields, *zooming))
+        tools = menu_button("Fields", self.fields_menu), self.grid.zoom_buttons("batch")
+        self.controls = holder(row(self.stepper, 1, self.showing, *tools))
         self.setLayout(
             column(self.controls, self.grid, row(self.legend, Overview(self.grid)), margin=6)
         )
@@ -95,8 +84,7 @@ class BatchView(View):
         self._drawn = None
 
     def show_selection(self) -> None:
-        feed, batch, selection = self.document.feed, self.document.batch, self.document.selection
-        assert feed is not None
+        feed, batch, selection = self.feed, self.document.batch, self.document.selection
         shown = self._shown_fields(batch) if batch else []
         if batch is None or batch is not self._drawn or shown != [p.field for p in self.panels]:
             self._draw(feed, batch, shown)
@@ -142,6 +130,8 @@ class BatchView(View):
         ranks = {role: rank for rank, role in enumerate(_FIRST_SHOWN)}
         drawable.sort(key=lambda field: ranks.get(field.role, len(ranks)))
         usual = [field for field in drawable if field.role in _PAGES.get(self._page, ())]
+        if not any(Axis.STEP in field.axes for field in drawable):
+            usual = drawable
         is_built = batch.items is not None
         usual = usual or [
             field

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QSplitter
+from PySide6.QtWidgets import QCheckBox
 
 from batchlens.core.batch.passage_script import token_text
 from batchlens.core.chat import shared_length
@@ -17,11 +17,11 @@ from batchlens.gui.views.parts.chat_panes import ChatPanes, DrawnChat
 from batchlens.gui.views.parts.chat_runs import template_colours
 from batchlens.gui.views.parts.row_view import RowView
 from batchlens.gui.views.parts.template_editor import TemplateEditor
-from batchlens.gui.widgets.basics import column, holder, label, row
+from batchlens.gui.widgets.basics import Grown, column, holder, label, row, splitter
 from batchlens.gui.widgets.counter import Counter
 from batchlens.gui.widgets.grid_key import Legend, Swatch
 from batchlens.gui.widgets.passage_colours import parting_colour, trained_colour
-from batchlens.gui.widgets.row_list import ListColumn, RowList
+from batchlens.gui.widgets.row_list import RowList
 from batchlens.state.document import Document
 
 _NO_TEMPLATE = (
@@ -35,25 +35,19 @@ class ChatView(RowView):
         super().__init__(document)
         self.packed = Counter("chat")
         self.edit_switch = QCheckBox("Edit template")
-        self.controls = holder(row(self.stepper, 1, self.edit_switch, self.packed, self.rows))
+        self.controls = holder(row(self.stepper, self.rows, self.packed, 1, self.edit_switch))
         self.sides = ChatPanes(), ChatPanes()
         self.editor = TemplateEditor(lambda source: document.change(chat_template=source))
         self.status, self.costs = label(wrap=True), label(wrap=True)
         self.costs.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.legend = Legend()
         self.roles = RowList("Tokens by role", pinned=False)
-        both, totals = row(*self.sides), row(self.roles, self.costs)
-        for number in range(2):
-            both.setStretch(number, 1)
-            totals.setStretch(number, 1)
-        self._totals = holder(totals)
-        splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
-        splitter.addWidget(holder(both))
-        splitter.addWidget(self.editor)
-        splitter.setSizes([6000, 4000])
-        layout = column(self.controls, splitter, self.status, self.legend, self._totals, margin=6)
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
+        self._totals = holder(row(Grown(self.roles), Grown(self.costs)))
+        both = Grown(row(*map(Grown, self.sides)), 6)
+        panes = Grown(splitter(Qt.Orientation.Vertical, both, Grown(self.editor, 4)))
+        self.setLayout(
+            column(self.controls, panes, self.status, self.legend, self._totals, margin=6)
+        )
         self.setFocusProxy(self.sides[0].tokens)
         for hidden in self.editor, self.sides[1], self.packed:
             hidden.hide()
@@ -135,7 +129,7 @@ class ChatView(RowView):
             (theme().padding, "ignored by the loss"),
         ]
         if is_pair:
-            entries.append((parting_colour(), "where the sides part"))
+            entries.append((parting_colour(), "first difference"))
         self.legend.show_entries(entries)
         self._follow_step()
 
@@ -172,28 +166,17 @@ class ChatView(RowView):
         counts, costs = totals
         sums = map(sum, zip(*(count[1:] for count in counts), strict=True))
         counts = [*counts, RoleCount("all", *sums)]
-        cells = {
-            "role": [count.role for count in counts],
-            "tokens": [f"{count.tokens:,}" for count in counts],
-            "trained": [f"{count.trained:,}" for count in counts],
-            "share": [percent(count.trained / max(count.tokens, 1)) for count in counts],
-            "truncated": [f"{count.cut:,}" for count in counts],
-        }
-        columns = [
-            ListColumn(title, partial(_cells, texts), is_number=title != "role")
-            for title, texts in cells.items()
+        titles = "role", "tokens", "trained", "% trained", "truncated"
+        lines = [
+            (role, f"{tokens:,}", f"{trained:,}", percent(trained / max(tokens, 1)), f"{cut:,}")
+            for role, tokens, trained, cut in counts
         ]
-        self.roles.show_rows(columns, len(counts))
-        rows = self.roles.verticalHeader().defaultSectionSize() * min(len(counts), 6)
-        self.roles.setFixedHeight(self.roles.horizontalHeader().sizeHint().height() + rows + 4)
+        self.roles.show_lines(titles, lines, numbers=titles[1:])
+        self.roles.fit_height(6)
         sentences = [*costs] if self._chats.has_template else [_NO_TEMPLATE, *costs]
         self.costs.setText(
             "\n".join(sentences) or "Nothing is truncated, and every chat is trained."
         )
-
-
-def _cells(texts: list[str], rows: range) -> list[str]:
-    return texts[rows.start : rows.stop]
 
 
 def _drawn(
@@ -219,7 +202,7 @@ def _about(drawn: DrawnChat, token: int, feed: Feed) -> str:
     chat = drawn.chat
     role = chat.layout.role_of(chat.layout.turns[chat.turns[token]].message)
     fate = "trained" if chat.trained[token] else "not trained"
-    fate = fate if token in chat.kept else "cut"
+    fate = fate if token in chat.kept else "truncated"
     return f"{_quoted(drawn, token, feed)} (id {chat.ids[token]}, {role} turn) is {fate}."
 
 
@@ -229,4 +212,4 @@ def _parting(sides: Sequence[DrawnChat], token: int, feed: Feed) -> str:
         is_cut = token < max(len(each.chat.ids) for each in sides)
         return f"The sides are the same tokens{' after truncation' if is_cut else ''}."
     words = " against ".join(_quoted(each, token, feed) for each in sides)
-    return f"The sides part at token {token:,}: {words}."
+    return f"The sides first differ at token {token:,}: {words}."

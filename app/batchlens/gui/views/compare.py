@@ -1,11 +1,11 @@
 """The open batches beside others: cell by cell, and the findings before and after."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtWidgets import QComboBox, QFileDialog, QMenu, QToolButton
+from PySide6.QtWidgets import QFileDialog, QMenu
 
 from batchlens.checks.report import Report
 from batchlens.checks.run import check_feed
@@ -14,12 +14,26 @@ from batchlens.core.batch.comparison import FieldChange, Outcome, compare_batche
 from batchlens.core.captured.feed import CapturedFeed
 from batchlens.gui.field_cells import is_drawable
 from batchlens.gui.panels.batch_stepper import BatchStepper
+from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.compare_cells import Side, side_of
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import column, holder, label, named, row, shrinkable, tool_button
+from batchlens.gui.widgets.basics import (
+    Grown,
+    clear,
+    column,
+    holder,
+    icon_label,
+    label,
+    menu_button,
+    narrow_choice,
+    row,
+    shrinkable,
+    tool_button,
+)
 from batchlens.gui.widgets.counter import Counter
 from batchlens.gui.widgets.grid import CellGrid, Spot
-from batchlens.readers.batches import RecordedFeed, open_batches
+from batchlens.gui.widgets.grid_key import Legend, scale_entries
+from batchlens.readers.batches import open_batches
 from batchlens.readers.stored.recording import TAKE_NAME, previous_take
 from batchlens.state.document import Document
 
@@ -27,7 +41,7 @@ _INVITATION = (
     "Choose “Compare with” to set these batches beside those of another file or recording, "
     "such as the same run after a fix."
 )
-_GLYPHS = {Outcome.NEW: "✖", Outcome.STAYS: "●", Outcome.UNCHECKED: "?", Outcome.GONE: "✔"}
+_ICONS = {Outcome.NEW: "circle-x", Outcome.STAYS: "triangle-alert", Outcome.GONE: "check"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,31 +67,27 @@ class CompareView(View):
             lambda: self._ask(QFileDialog.getExistingDirectory(self, "Compare with")),
         )
         self.menu.addAction("Another of these batches", self._compare_with_itself)
-        chooser = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
-        chooser.setText("Compare with ")
-        chooser.setMenu(self.menu)
         self.other_batch = Counter("its batch")
         self.other_batch.chosen.connect(self._pair_with)
         self.swap = tool_button("Swap", "Swap before and after", self._swap)
-        self.fields = named(QComboBox(), "Field to compare")
-        self.fields.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
+        self.fields = narrow_choice("Field to compare")
         self.fields.activated.connect(self._choose_field)
         self.next_change = tool_button(
             "Next change", "Go to the next changed cell", self._go_to_change
         )
-        choices = row(self.fields, self.next_change, self.swap)
-        choices.setStretchFactor(self.fields, 1)
-        self._choices = holder(choices)
-        self.controls = holder(
-            column(row(BatchStepper(document), 1, chooser, self.other_batch), self._choices)
+        self._choices = holder(
+            row(self.other_batch, Grown(self.fields), self.next_change, self.swap)
         )
+        chooser = menu_button("Compare with", self.menu)
+        self.controls = holder(row(BatchStepper(document), chooser, Grown(self._choices), 0))
         self.grid = CellGrid("Before and after")
         self.grid.chosen.connect(self._select)
         self.cell = shrinkable(label(bold=True))
         self.findings = label(wrap=True)
-        self.setLayout(column(self.controls, self.grid, self.cell, self.findings, margin=6))
+        self.legend, self.outcomes = Legend(), column(spacing=2)
+        parts = self.controls, self.grid, self.legend, self.cell, self.findings, self.outcomes
+        self.setLayout(column(*parts, margin=6))
+        self.setFocusProxy(self.grid)
         document.report_changed.connect(self._show_findings)
 
         # A run that was recorded again is most likely to be compared with its last take.
@@ -104,7 +114,8 @@ class CompareView(View):
         self._other = self._other_report = self._asked = self._pair = None
         self.sides = []
         self.grid.show_cells([], _INVITATION)
-        for widget in (self._choices, self.other_batch, self.cell, self.findings):
+        clear(self.outcomes)
+        for widget in (self._choices, self.legend, self.cell, self.findings):
             widget.hide()
         if self._path is not None:
             self.run(partial(_open_alike, self._path, self._feed), self._show_other, "Opening")
@@ -164,15 +175,19 @@ class CompareView(View):
     def _show_findings(self) -> None:
         own, other = self.document.report, self._other_report
         self.findings.setVisible(self._other is not None and self._path != self.document.source)
+        clear(self.outcomes)
         if own is None or other is None:
             self.findings.setText("Checking both…")
             return
         before, after = (other, own) if self._other_is_before else (own, other)
         outcomes = compare_findings(before.findings, after.findings, after.skipped)
         codes = {outcome: [f.code for o, f in outcomes if o is outcome] for outcome, _ in outcomes}
-        changes = [f"{_GLYPHS[each]} {each}: {', '.join(listed)}" for each, listed in codes.items()]
-        headlines = f"Before: {before.headline()}  After: {after.headline()}"
-        self.findings.setText("\n".join([headlines, *changes]))
+        self.findings.setText(f"Before: {before.headline()}  After: {after.headline()}")
+        colours = {Outcome.NEW: theme().error, Outcome.GONE: theme().good}
+        for outcome, listed in codes.items():
+            sign = icon_label(_ICONS.get(outcome, "info"), colours.get(outcome, theme().warning))
+            words = label(f"{outcome}: {', '.join(listed)}", wrap=True)
+            self.outcomes.addWidget(holder(row(sign, Grown(words))))
 
     def _show_pair(self, pair: _Pair) -> None:
         assert self._other is not None
@@ -185,7 +200,7 @@ class CompareView(View):
         names = [change.name for change in pair.changes]
         first = next((i for i, change in enumerate(pair.changes) if change.differences), 0)
         self.fields.setCurrentIndex(names.index(self._field) if self._field in names else first)
-        for widget in (self._choices, self.other_batch, self.cell):
+        for widget in (self._choices, self.legend, self.cell):
             widget.show()
         self._ask_sides()
 
@@ -203,6 +218,10 @@ class CompareView(View):
         self.sides = sides
         self.grid.show_cells([side.cells for side in sides], "This field has no cells to draw.")
         self.grid.show_marks(None, [flag for i, side in enumerate(sides) for flag in side.flags(i)])
+        scales = scale_entries(
+            [replace(side.cells, title=side.cells.title.partition(":")[0]) for side in sides]
+        )
+        self.legend.show_entries([("fault", "changed (the rest is faded)"), *scales])
         self.next_change.setEnabled(len(sides) == 2 and sides[1].cells.changed.any().item())
         changed = [
             f"{c.name}: {', '.join(c.differences)}" for c in self._pair.changes if c.differences
@@ -246,7 +265,7 @@ def _open_alike(path: Path, feed: CapturedFeed) -> CapturedFeed:
 
 
 def _name(path: Path, feed: CapturedFeed) -> str:
-    shown = feed.take if isinstance(feed, RecordedFeed) else path
+    shown = Path(feed.take or path)
     return f"{shown.parent.name}/{shown.name}" if TAKE_NAME.fullmatch(shown.name) else shown.name
 
 

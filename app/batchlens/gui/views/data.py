@@ -10,7 +10,16 @@ from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.wording import counted
 from batchlens.gui.views.data_rows import DataRows, SeriesDataRows, TextRows
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import button, column, holder, label, named, row, shrinkable
+from batchlens.gui.widgets.basics import (
+    Grown,
+    button,
+    column,
+    holder,
+    label,
+    named,
+    row,
+    shrinkable,
+)
 from batchlens.gui.widgets.row_list import RowList
 from batchlens.state.document import Document
 
@@ -29,8 +38,7 @@ class DataView(View):
         self.line_box = named(QLineEdit(placeholderText="Go to line"), "Go to line")
         self.show_button = button("Show in batch", self._show_elsewhere)
         self.controls = holder(row(self.line_box, self.show_button))
-        footer = row(self.status, self.controls)
-        footer.setStretch(0, 1)
+        footer = row(Grown(self.status), self.controls)
         self.setLayout(column(self.table, footer, margin=6))
         self.setFocusProxy(self.table)
         self.table.chosen.connect(self._choose)
@@ -71,8 +79,7 @@ class DataView(View):
             self.status.setText(f"{counted(table.count, 'row')}, {rows.order}.")
 
     def copy_text(self) -> str | None:
-        current = self.table.current
-        return None if current is None else "\t".join(self.table.texts(current))
+        return self.table.current_text()
 
     def _row_from(self, line: int) -> int:
         """The first row on or after the line. In a folder, lines start again with each file."""

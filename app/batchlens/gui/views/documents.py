@@ -4,9 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QSplitter
 
 from batchlens.core.arrays import Ints
 from batchlens.core.errors import InputError
@@ -15,7 +13,16 @@ from batchlens.core.text.id_feed import IdFeed
 from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import button, column, holder, label, row, shrinkable
+from batchlens.gui.widgets.basics import (
+    Grown,
+    button,
+    column,
+    holder,
+    label,
+    row,
+    shrinkable,
+    splitter,
+)
 from batchlens.gui.widgets.chart import Chart
 from batchlens.gui.widgets.row_list import ListColumn, RowList, Tinted
 from batchlens.state.document import Document
@@ -105,15 +112,9 @@ class DocumentsView(View):
         self.show_button = button("Show in batch", self._show_in_batch)
         self.chart = Chart("Document lengths", "length in tokens", "documents")
         self.controls = holder(row(self.show_button))
-        footer = row(self.status, self.controls)
-        footer.setStretch(0, 1)
-        splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
-        splitter.addWidget(holder(column(self.table, footer)))
-        splitter.addWidget(self.chart)
-        splitter.setSizes([6500, 3500])
-        layout = column(self.summary, splitter, margin=6)
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
+        listing = Grown(column(self.table, row(Grown(self.status), self.controls)), 13)
+        parts = splitter(Qt.Orientation.Vertical, listing, Grown(self.chart, 7))
+        self.setLayout(column(self.summary, Grown(parts), margin=6))
         self.setFocusProxy(self.table)
         self.table.chosen.connect(self._choose)
         self.table.activated.connect(self._show_in_batch)
@@ -127,11 +128,8 @@ class DocumentsView(View):
         self.run(partial(DocumentList.of, feed), self._show, "Finding documents")
 
     def show_selection(self) -> None:
-        selection, batch, feed = (
-            self.document.selection,
-            self.document.batch,
-            self.feed_as(TextFeed),
-        )
+        selection, batch = self.document.selection, self.document.batch
+        feed = self.feed_as(TextFeed)
         self.show_button.setEnabled(selection.row is not None)
         if not self._listed or batch is None or batch.items is None or selection.row is None:
             self.status.clear()
@@ -143,8 +141,7 @@ class DocumentsView(View):
         self.status.setText(f"In row {selection.row:,} of batch {selection.batch + 1:,}.")
 
     def copy_text(self) -> str | None:
-        current = self.table.current
-        return None if current is None else "\t".join(self.table.texts(current))
+        return self.table.current_text()
 
     def _show(self, listed: DocumentList) -> None:
         self._listed = listed
@@ -154,12 +151,8 @@ class DocumentsView(View):
         self.chart.setVisible(bool(len(listed.bars)))
         if len(listed.bars):
             width = listed.bar_width
-            lefts = np.arange(len(listed.bars)) * width - 0.5 + width * 0.06
-            self.chart.addItem(
-                pg.BarGraphItem(
-                    x0=lefts, width=width * 0.88, height=listed.bars, brush=theme().accent, pen=None
-                )
-            )
+            lefts = np.arange(len(listed.bars)) * width - 0.5
+            self.chart.add_bars(lefts, width, listed.bars, theme().accent)
             self.chart.setRange(xRange=(0, len(lefts) * width), yRange=(0, listed.bars.max()))
         self.show_selection()
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import pyqtgraph as pg
 from PySide6.QtWidgets import QLineEdit
 
 from batchlens.core.arrays import Ints
@@ -15,7 +14,7 @@ from batchlens.core.wording import counted, percent, visible
 from batchlens.export.literal import tensor_literal
 from batchlens.gui.theme import theme
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import column, label, row, shrinkable
+from batchlens.gui.widgets.basics import Grown, column, label, row, shrinkable
 from batchlens.gui.widgets.cells import token_cells
 from batchlens.gui.widgets.chart import Chart, Marker
 from batchlens.gui.widgets.grid import CellGrid
@@ -85,13 +84,9 @@ class EncodingView(View):
             self.tokens,
             self.grid,
             self.decoded,
-            row(label("Lengths", bold=True), self.cost),
-            self.chart,
+            row(label("Lengths", bold=True), Grown(self.cost)),
+            Grown(self.chart),
             margin=6,
-        )
-        layout.setStretchFactor(self.chart, 1)
-        self.cost.setSizePolicy(
-            self.sentence.sizePolicy().horizontalPolicy(), self.cost.sizePolicy().verticalPolicy()
         )
         self.setLayout(layout)
         self.setFocusProxy(self.sentence)
@@ -130,13 +125,7 @@ class EncodingView(View):
         cut = feed.frame.full_lengths(np.array([len(sentence.tokens)])) - real.sum()
         details = {"real": real[:, None], "cut": cut, "cut_side": feed.frame.rules.cut_side}
         cells = token_cells(
-            sentence.ids,
-            feed.lexicon,
-            feed.specials,
-            "both",
-            None,
-            row_label=lambda _: "ids",
-            **details,
+            sentence.ids, feed.lexicon, feed.specials, row_label=lambda _: "ids", **details
         )
         self.grid.show_cells([cells])
         self.decoded.setText(
@@ -151,15 +140,7 @@ class EncodingView(View):
         is_cut = lefts >= (limit or longest)
         self.chart.clear()
         for chosen, colour in ((~is_cut, theme().accent), (is_cut, theme().warning)):
-            if chosen.any():
-                bars = pg.BarGraphItem(
-                    x0=lefts[chosen] + width * 0.06,
-                    width=width * 0.88,
-                    height=heights[chosen],
-                    brush=colour,
-                    pen=None,
-                )
-                self.chart.addItem(bars)
+            self.chart.add_bars(lefts[chosen], width, heights[chosen], colour)
         end = max(longest, limit or 0) + 0.5
         self.chart.setRange(xRange=(0, end), yRange=(0, heights.max()))
         self.marker = Marker((limit or longest) + 0.5, (1, end))

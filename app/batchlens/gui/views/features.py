@@ -13,7 +13,16 @@ from batchlens.core.wording import visible
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.order_figures import CLASS_COLOURS
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import button, column, holder, label, named, row, shrinkable
+from batchlens.gui.widgets.basics import (
+    Grown,
+    button,
+    column,
+    holder,
+    label,
+    named,
+    row,
+    shrinkable,
+)
 from batchlens.gui.widgets.chart import Chart
 from batchlens.state.document import Document
 
@@ -35,9 +44,9 @@ class FeaturesView(View):
         self.controls = holder(
             row(label("Across"), self.across, label("Up"), self.up, 1, self.as_series)
         )
-        layout = column(self.controls, self.summary, self.chart, self.status, margin=6)
-        layout.setStretchFactor(self.chart, 1)
-        self.setLayout(layout)
+        self.setLayout(
+            column(self.controls, self.summary, Grown(self.chart), self.status, margin=6)
+        )
         self.setFocusProxy(self.across)
         for box in (self.across, self.up):
             box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
@@ -116,9 +125,7 @@ class FeaturesView(View):
             if is_classed:
                 name = visible(feed.class_names[number])[:40]
                 legend.addItem(points, escape(name if name == str(number) else f"{number}: {name}"))
-        style = {"color": look.muted, "font-size": f"{self.font().pointSizeF()}pt"}
-        for side, box in (("bottom", self.across), ("left", self.up)):
-            self.chart.setLabel(side, escape(box.currentText()), **style)
+        self.chart.show_titles(self.across.currentText(), self.up.currentText())
         self.chart.enableAutoRange()
 
     def _choose(self, _item: object, points: Any) -> None:

@@ -8,14 +8,17 @@ from PySide6.QtWidgets import QComboBox
 
 from batchlens.core.batch import Axis, Batch, Field, Role
 from batchlens.core.captured.corrections import corrections_of
+from batchlens.core.recipe import SETTINGS
 from batchlens.core.recipe.settings.facts import fact_text
+from batchlens.gui.field_cells import MOST_FIELDS
 from batchlens.gui.panels.batch_stepper import BatchStepper
-from batchlens.gui.views.parts.field_table import MOST_FIELDS, FieldTable
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import button, column, holder, label, row
 from batchlens.gui.widgets.cells import number_text
+from batchlens.gui.widgets.row_list import RowList
 from batchlens.state.document import Document
 
+_TITLES = "Field", "dtype", "Shape", "Role", "Axes", "Values"
 _ROLE, _AXES = 3, 4
 _B, _L, _F = Axis.BATCH, Axis.STEP, Axis.FEATURE
 _USUAL_AXES = (
@@ -51,9 +54,11 @@ class FieldsView(View):
         super().__init__(document)
         self.reset = button("Guess again", lambda: document.change(roles=(), axes=()))
         self.controls = holder(row(BatchStepper(document), 1, self.reset))
-        self.table = FieldTable("Fields", ("Field", "dtype", "Shape", "Role", "Axes", "Values"))
+        # With room for a combo box in a cell.
+        self.table = RowList("Fields", pinned=False, row_padding=14)
         self.note = label(muted=True, wrap=True)
         self.setLayout(column(self.controls, self.table, self.note, margin=6))
+        self.setFocusProxy(self.table)
         self._asked: Batch | None = None
 
     def show_feed(self) -> None:
@@ -62,7 +67,7 @@ class FieldsView(View):
     def show_selection(self) -> None:
         batch = self.document.batch
         if batch is None:
-            self.table.show_lines([])
+            self.table.show_lines(_TITLES, [])
         elif batch is not self._asked:
             self._asked = batch
             fields = batch.fields[:MOST_FIELDS]
@@ -75,11 +80,12 @@ class FieldsView(View):
         return self._box(line, _AXES, "axes")
 
     def _draw(self, batch: Batch, ranges: list[str]) -> None:
-        feed, fields = self.document.feed, batch.fields[:MOST_FIELDS]
-        assert feed is not None
+        feed, fields = self.feed, batch.fields[:MOST_FIELDS]
         corrections = corrections_of(feed.facts)
         lines = zip(fields, ranges, strict=True)
-        self.table.show_lines([(f.name, f.dtype, str(f.values.shape), "", "", v) for f, v in lines])
+        self.table.show_lines(
+            _TITLES, [(f.name, f.dtype, str(f.values.shape), "", "", v) for f, v in lines]
+        )
         for line, field in enumerate(fields):
             layouts = [field.axes, *(a for a in _USUAL_AXES if len(a) == field.values.ndim)]
             axes = [", ".join(layout) for layout in dict.fromkeys(layouts)]
@@ -94,11 +100,12 @@ class FieldsView(View):
         known = {n: text for n, text in stated.items() if text not in ("None", "")} | dict(
             feed.resolved()
         )
+        facts = [f"{SETTINGS[name].about.label} {text}" for name, text in known.items()]
         more = len(batch.fields) - len(fields)
         self.note.setText(
             (f"{more:,} more fields are not listed. " if more else "")
             + "Roles and axes are guessed from values and names; your corrections are bold.\n"
-            + f"Facts: {'; '.join(f'{name} {text}' for name, text in known.items())}."
+            + f"Facts: {'; '.join(facts)}."
         )
 
     def _box(self, line: int, index: int, setting: str) -> QComboBox:
@@ -114,8 +121,7 @@ class FieldsView(View):
         return box
 
     def _correct(self, setting: str, line: int, choice: str) -> None:
-        feed, name = self.document.feed, self.table.model().index(line, 0).data()
-        assert feed is not None
+        feed, name = self.feed, self.table.model().index(line, 0).data()
         # Corrections stored in a recording hold until the recipe has any of its own.
         entries = self.document.recipe.value(setting) or getattr(feed.facts, setting)
         others = [entry for entry in entries if entry.rpartition("=")[0].strip() != name]

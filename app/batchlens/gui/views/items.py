@@ -6,13 +6,13 @@ from functools import partial
 from batchlens.core.batch import Batch, Field, Role
 from batchlens.core.batch.passage import holds_tokens, readable_fields
 from batchlens.core.captured.feed import CapturedFeed
-from batchlens.gui.field_cells import field_panel, is_drawable
-from batchlens.gui.views.parts.field_table import MOST_FIELDS, FieldTable
+from batchlens.gui.field_cells import MOST_FIELDS, field_panel, is_drawable
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import column, holder, label, row, shrinkable
+from batchlens.gui.widgets.basics import Grown, column, holder, label, row, shrinkable
 from batchlens.gui.widgets.cells import number_text
 from batchlens.gui.widgets.counter import Counter
 from batchlens.gui.widgets.grid import CellGrid, Spot
+from batchlens.gui.widgets.row_list import RowList
 from batchlens.state.document import Document
 
 _SHOWN_VALUES = 40
@@ -27,11 +27,9 @@ class ItemsView(View):
         self.counter = Counter("item")
         self.counter.chosen.connect(lambda index: document.select(batch=index))
         self.bound = shrinkable(label(muted=True))
-        controls = row(self.counter, self.bound)
-        controls.setStretchFactor(self.bound, 1)
-        self.controls = holder(controls)
+        self.controls = holder(row(self.counter, Grown(self.bound)))
         self.length, self.call = label(bold=True), label(bold=True)
-        self.table = FieldTable("The item's fields", ("Field", "dtype", "Shape", "Values"))
+        self.table = RowList("The item's fields", pinned=False)
         self.decoded = shrinkable(label())
         self.grid = CellGrid("The item's values")
         self.grid.chosen.connect(self._select)
@@ -77,14 +75,10 @@ class ItemsView(View):
         number = feed.titles[index].removeprefix("item ") if feed.titles else f"{index:,}"
         self.counter.number.setPrefix("item " if number == f"{index:,}" else "choice ")
         self.call.setText(f"dataset[{number.replace(',', '_')}]")
-        self.table.show_lines(
-            [
-                (f.name, f.dtype, str(f.values.shape), _first_values(f))
-                for f in item.fields[:MOST_FIELDS]
-            ]
-        )
-        hidden = max(self.table.model().rowCount() - _MOST_LINES, 0) * self.table.rowHeight(0)
-        self.table.setFixedHeight(self.table.height_for_all() - hidden)
+        fields = item.fields[:MOST_FIELDS]
+        lines = [(f.name, f.dtype, str(f.values.shape), _first_values(f)) for f in fields]
+        self.table.show_lines(("Field", "dtype", "Shape", "Values"), lines)
+        self.table.fit_height(_MOST_LINES)
         sequences = readable_fields(batch, feed.facts)
         text = next(filter(holds_tokens, sequences), None) if feed.lexicon else None
         self.decoded.setVisible(text is not None)
@@ -93,10 +87,10 @@ class ItemsView(View):
                 repr(feed.lexicon.decode(text.values.flat[:_DECODED_TOKENS].tolist()))
             )
         labels = [f for f in batch.fields if f.role is Role.LABELS and f not in sequences]
-        fields = [field for field in sequences + labels if is_drawable(field)][:_MOST_PANELS]
-        self._gridded = [field.name for field in fields]
+        drawn = [field for field in sequences + labels if is_drawable(field)][:_MOST_PANELS]
+        self._gridded = [field.name for field in drawn]
         shapes = {field.name: f"{field.dtype} {field.values.shape}" for field in item.fields}
-        panels = [field_panel(field, batch, feed).cells for field in fields]
+        panels = [field_panel(field, batch, feed).cells for field in drawn]
         self.grid.show_cells(
             [
                 replace(cells, subtitle=shapes[cells.title], row_label=lambda _row: "")

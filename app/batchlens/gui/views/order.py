@@ -5,7 +5,6 @@ from functools import partial
 from html import escape
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QApplication, QPlainTextEdit, QStackedWidget
 
 from batchlens.core.feed import BuiltFeed
@@ -14,7 +13,17 @@ from batchlens.gui.views.parts.order_buffer import BufferFigure, BufferPlayer
 from batchlens.gui.views.parts.order_figures import CLASS_COLOURS, Pipeline, StudyCard
 from batchlens.gui.views.parts.order_prefetch import PrefetchControls, PrefetchFigure
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import clear, column, holder, label, named, row, tool_button
+from batchlens.gui.widgets.basics import (
+    Grown,
+    clear,
+    code_font,
+    column,
+    holder,
+    label,
+    named,
+    row,
+    tool_button,
+)
 from batchlens.gui.widgets.paging import PageButtons, settings_button
 from batchlens.state.document import Document
 from batchlens.teaching.buffer_replay import BufferReplay
@@ -25,6 +34,8 @@ from batchlens.teaching.order_study import (
     pipeline_stages,
 )
 from batchlens.teaching.pipeline_calls import data_loader_call, tf_data_call
+
+_TITLES = {"compare": "Shuffling", "buffer": "Buffer", "prefetch": "Prefetch", "code": "Code"}
 
 
 class OrderView(View):
@@ -46,7 +57,7 @@ class OrderView(View):
         self._stack = QStackedWidget()
         for page, _ in self._pages.values():
             self._stack.addWidget(page)
-        self.pages = PageButtons(document, "order", tuple(self._pages))
+        self.pages = PageButtons(document, "order", _TITLES)
         self.next_epoch = tool_button(
             "Next epoch",
             "Draw the next epoch's order",
@@ -55,14 +66,13 @@ class OrderView(View):
         settings = settings_button(
             "Batching", SettingsForm(document, ("ordering",), headings=False)
         )
-        controls = row(self.pages, self.player, self.times, 1, self.next_epoch, settings)
-        controls.setStretch(1, 20)
+        controls = row(self.pages, Grown(self.player, 20), self.times, 1, self.next_epoch, settings)
         self.controls = holder(controls)
         self.caption = label(muted=True, wrap=True)
         self.caption.setTextFormat(Qt.TextFormat.RichText)
-        layout = column(self.controls, self.pipeline, self._stack, self.caption, margin=6)
-        layout.setStretch(2, 1)
-        self.setLayout(layout)
+        self.setLayout(
+            column(self.controls, self.pipeline, Grown(self._stack), self.caption, margin=6)
+        )
         self.setFocusProxy(self.pages.buttons["compare"])
         self.times.changed.connect(self.show_feed)
         self.times.changed.connect(self.show_selection)
@@ -115,7 +125,7 @@ class OrderView(View):
                 f'<span style="color:{colour}">■</span>&nbsp;{escape(name[:16])}'
                 for name, colour in zip(names, CLASS_COLOURS, strict=False)
             ]
-            caption += f" Classes: {' '.join(keys)}{' …' * (len(names) > len(keys))}"
+            caption += f" Classes: {' '.join(keys)}{' …' if len(names) > len(keys) else ''}"
         if feed.batch_count > MOST_BATCHES:
             caption = f"Plots show an even sample; figures count everything. {caption}"
         self.caption.setText(caption)
@@ -167,9 +177,7 @@ class OrderView(View):
         )
 
     def _show_calls(self, texts: tuple[str, str]) -> None:
-        font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
-        font.setPointSizeF(self.font().pointSizeF())
         for call, text in zip(self.calls, texts, strict=True):
-            call.setFont(font)
+            call.setFont(code_font(self))
             call.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
             call.setPlainText(text)

@@ -10,12 +10,13 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from batchlens.core.batch import Batch
 from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
+from batchlens.gui.icons import icon
 from batchlens.gui.panels.batch_stepper import BatchStepper
 from batchlens.gui.panels.form import SettingsForm
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts import probe_cells
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import column, holder, label, row, shrinkable
+from batchlens.gui.widgets.basics import Grown, column, holder, label, row, shrinkable
 from batchlens.gui.widgets.cells import Cells
 from batchlens.gui.widgets.grid import CellGrid, Spot
 from batchlens.gui.widgets.grid_key import Legend, scale_entries
@@ -30,6 +31,12 @@ _CAPTIONS = {
     "gradients": "The size of the output's gradient at each step (across) of each row.",
     "lookup": "Each step becomes a vector.",
 }
+_TITLES = {
+    "states": "Hidden states",
+    "outputs": "Outputs",
+    "gradients": "Gradients",
+    "lookup": "Embedding",
+}
 _STALE_MS = 250
 _RUNS = ("Alone", "No mask", "With mask")
 _OPTIONS = ("bidirectional", "probe_padding", "mask_from", "masking_value", "custom_layer")
@@ -40,20 +47,25 @@ class Pane(QWidget):
 
     def __init__(self, name: str) -> None:
         super().__init__()
-        self.title, self.verdict = label(bold=True), shrinkable(label())
+        self.title, self.sign, self.verdict = label(bold=True), label(), shrinkable(label())
         self.grid, self.scale = CellGrid(name), Legend()
         self.grid.setMinimumSize(1, 1)
-        heading = row(self.title, self.verdict)
-        heading.setStretch(1, 1)
-        layout = column(heading, self.grid, self.scale)
-        layout.setSpacing(2)
-        self.setLayout(layout)
+        heading = row(self.title, self.sign, Grown(self.verdict), spacing=4)
+        self.setLayout(column(heading, self.grid, self.scale, spacing=2))
 
-    def display(self, title: str, cells: list[Cells], verdict: str = "", ink: str = "") -> None:
+    def display(
+        self, title: str, cells: list[Cells], verdict: str = "", is_right: bool | None = None
+    ) -> None:
+        ink = {None: theme().muted, True: theme().good, False: theme().error}[is_right]
+        self.sign.setPixmap(
+            icon("check" if is_right else "x", ink).pixmap(self.fontMetrics().height())
+        )
+        self.sign.setAccessibleName("right" if is_right else "wrong")
+        self.sign.setVisible(is_right is not None)
         self.title.setText(title)
         self.verdict.setText(verdict)
         palette = QPalette()
-        palette.setColor(QPalette.ColorRole.WindowText, ink or theme().muted)
+        palette.setColor(QPalette.ColorRole.WindowText, ink)
         self.verdict.setPalette(palette)
         self.grid.show_cells(cells)
         self.scale.show_entries(scale_entries(cells))
@@ -62,7 +74,7 @@ class Pane(QWidget):
 class ProbeView(View):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        self.pages = PageButtons(document, "probe", tuple(_CAPTIONS))
+        self.pages = PageButtons(document, "probe", _TITLES)
         self.layer = SettingsForm(document, ("probing",), headings=False, without=_OPTIONS)
         self.layer.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.options = SettingsForm(document, ("probing",), headings=False, without=("layer",))
@@ -72,15 +84,13 @@ class ProbeView(View):
         self.errors = Pane("Error of each row, with no mask and with the mask")
         self.shapes, self.caption = label(wrap=True), label(muted=True, wrap=True)
         self.notes = label(bold=True, wrap=True)
-        self._grids = row()
         for index, pane in enumerate(self.panes):
-            self._grids.addWidget(pane, 2)
             pane.grid.chosen.connect(partial(self._select, index))
-        self._grids.addWidget(self.errors, 1)
         self.errors.grid.chosen.connect(lambda spot: document.select(row=spot.row, step=None))
-        layout = column(self.controls, self.shapes, self.notes, self._grids, self.caption, margin=6)
-        layout.setStretch(3, 1)
-        self.setLayout(layout)
+        grids = Grown(row(*(Grown(pane, 2) for pane in self.panes), Grown(self.errors)))
+        self.setLayout(
+            column(self.controls, self.shapes, self.notes, grids, self.caption, margin=6)
+        )
         self.setFocusProxy(self.errors.grid)
 
         self.probe: Probe | None = None
@@ -100,8 +110,7 @@ class ProbeView(View):
         self.pages.turn_to(page)
 
     def show_selection(self) -> None:
-        feed, batch = self.document.feed, self.document.batch
-        assert feed is not None
+        feed, batch = self.feed, self.document.batch
         if batch is None or batch is not self._probed:
             self.probe, self._probed = None, batch
             work = partial(_probe, feed, self.document.selection.batch)
@@ -193,16 +202,14 @@ class ProbeView(View):
         self.document.select(row=row, step=step, field=None, feature=None)
 
 
-def _verdict(probe: Probe, run: ProbeRun, page: str, row: int) -> tuple[str, str]:
+def _verdict(probe: Probe, run: ProbeRun, page: str, row: int) -> tuple[str, bool | None]:
     if run is probe.alone:
-        return "the right answer", theme().muted
+        return "the right answer", None
     if page == "gradients":
         size = probe.gradient_on_padding(run)
-        text, is_right = f"{probe_cells.error_text(size)} on padding", size == 0
-    else:
-        size = float(run.errors[row]) if page == "states" else run.error
-        text, is_right = f"error {probe_cells.error_text(size)}", size < TOLERANCE
-    return (f"✓ {text}", theme().good) if is_right else (f"✗ {text}", theme().error)
+        return f"{probe_cells.error_text(size)} on padding", size == 0
+    size = float(run.errors[row]) if page == "states" else run.error
+    return f"error {probe_cells.error_text(size)}", size < TOLERANCE
 
 
 def _probe(feed: Feed, batch_index: int) -> Probe | InputError:

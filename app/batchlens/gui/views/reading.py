@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from PySide6.QtWidgets import QCheckBox, QComboBox, QStackedWidget
+from PySide6.QtWidgets import QCheckBox, QStackedWidget
 
 from batchlens.core.batch import Batch, Field, Role
 from batchlens.core.batch.passage import Passage, Use, holds_tokens, readable_fields
@@ -17,11 +17,18 @@ from batchlens.gui.views.parts.find_bar import FindBar, arrow_buttons
 from batchlens.gui.views.parts.passage_pane import PassagePane
 from batchlens.gui.views.parts.row_plot import RowCurves, RowPlot, row_curves
 from batchlens.gui.views.parts.row_view import RowView
-from batchlens.gui.widgets.basics import column, holder, label, named, row, shrinkable
+from batchlens.gui.widgets.basics import (
+    Grown,
+    column,
+    holder,
+    label,
+    narrow_choice,
+    row,
+    shrinkable,
+)
 from batchlens.gui.widgets.cells import Mark
-from batchlens.gui.widgets.grid_key import Legend, Swatch
-from batchlens.gui.widgets.loss_scale import LossScale
-from batchlens.gui.widgets.passage_colours import parting_colour, trained_colour
+from batchlens.gui.widgets.grid_key import HeatScale, Legend, Swatch
+from batchlens.gui.widgets.passage_colours import loss_colours, parting_colour, trained_colour
 from batchlens.gui.widgets.passage_text import PassageText
 from batchlens.state.document import Document
 
@@ -35,30 +42,25 @@ _Page = tuple[Field, ...]
 class ReadingView(RowView):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        self.fields = named(QComboBox(), "Fields to read")
+        self.fields = narrow_choice("Fields to read", 12)
         self.finder = FindBar(document)
         self.by_loss = QCheckBox("Colour by loss")
         self.by_loss.setChecked(True)
         arrows = arrow_buttons("trained span", "F4", self.go_to_span)
         self._spans = holder(row(label("Trained span"), *arrows))
-        self._tools = holder(row(self.finder, self.by_loss, self._spans))
-        self.controls = holder(column(row(self.stepper, 1, self.fields, self.rows), self._tools))
+        self._tools = holder(row(Grown(self.finder), self.by_loss, self._spans))
+        self.controls = holder(row(self.stepper, self.rows, self.fields, Grown(self._tools), 0))
         self.panes = [PassagePane() for _ in range(_MOST_PANES)]
-        texts = row(*self.panes)
         for number, pane in enumerate(self.panes):
-            texts.setStretch(number, 1)
             pane.text.chosen.connect(partial(self._select, number))
         self.plot: RowPlot | None = None
         self.plot_title = shrinkable(label(muted=True))
         self._stack = QStackedWidget()
-        self._stack.addWidget(holder(texts))
+        self._stack.addWidget(holder(row(*map(Grown, self.panes))))
         self.prediction = label(bold=True, wrap=True)
-        self.legend, self.scale = Legend(), LossScale()
-        key = row(self.scale, self.legend)
-        parts = self.controls, self.plot_title, self._stack, self.prediction, key
-        layout = column(*parts, margin=6)
-        layout.setStretch(2, 1)
-        self.setLayout(layout)
+        self.legend = Legend()
+        parts = self.controls, self.plot_title, Grown(self._stack), self.prediction, self.legend
+        self.setLayout(column(*parts, margin=6))
         self.setFocusProxy(self.panes[0].text)
         self._asked: tuple[_Page, int] | None = None
         self._drawn: tuple[_Page, int] | None = None
@@ -84,8 +86,7 @@ class ReadingView(RowView):
             self.finder.query.selectAll()
 
     def show_selection(self) -> None:
-        feed, batch = self.document.feed, self.document.batch
-        assert feed is not None
+        feed, batch = self.feed, self.document.batch
         page = self._follow_page(readable_fields(batch, feed.facts) if batch else [])
         shown_row = self.follow_row(min((len(by_step(field)) for field in page), default=0))
         if batch is None or not page:
@@ -108,8 +109,8 @@ class ReadingView(RowView):
         self.finder.stop()
 
     def copy_text(self) -> str | None:
-        feed, script = self.document.feed, self.text.script
-        if feed is None or script is None:
+        feed, script = self.feed, self.text.script
+        if script is None:
             return None
         ids = script.passage.ids[script.passage.uses < Use.PADDING].tolist()
         return feed.lexicon.decode(ids) if feed.lexicon else str(ids)
@@ -217,13 +218,8 @@ class ReadingView(RowView):
         self._tools.setVisible(plot is None)
         self._spans.setVisible(any(each.predicts is not None for each in passages))
         self.legend.show_entries(_legend(passages) if passages else [])
-        measured = [each for each in passages if each.losses is not None]
-        self.scale.setVisible(bool(measured))
-        if measured:
-            self.scale.show_range(measured[0].chance_loss)
 
     def _show_step(self) -> None:
-        assert self.document.feed is not None
         selection = self.document.selection
         self._active = self._index_of(selection.field, selection.row)
         field, shown_row = self._shown[self._active]
@@ -237,7 +233,7 @@ class ReadingView(RowView):
             if any(pane.text.hasFocus() for pane in self.panes):
                 self.text.setFocus()
             passage = self.text.script.passage
-            sentences = _prediction(passage, step, self.document.feed), _loss(passage, step)
+            sentences = _prediction(passage, step, self.feed), _loss(passage, step)
             self.prediction.setText(" ".join(filter(None, sentences)))
         elif self.plot is not None:
             self.plot.show_step(step, self._faults(0))
@@ -275,15 +271,15 @@ class ReadingView(RowView):
 def _legend(passages: Sequence[Passage]) -> list[tuple[Swatch, str]]:
     entries: list[tuple[Swatch, str]] = [("tokens", "token")]
     if any(each.predicts is not None for each in passages):
-        entries = [
-            (trained_colour(), "trained (underlined)"),
-            (theme().padding, "ignored by the loss"),
-        ]
-        if any(each.losses is not None for each in passages):
-            entries[1] = theme().padding, "ignored and not measured"
+        is_measured = any(each.losses is not None for each in passages)
+        ignored = "ignored and not measured" if is_measured else "ignored by the loss"
+        entries = [(trained_colour(), "trained (underlined)"), (theme().padding, ignored)]
+    if measured := next((each for each in passages if each.losses is not None), None):
+        highest = f"{measured.chance_loss:.1f} nats or more"
+        entries.insert(0, (HeatScale("loss 0", loss_colours), highest))
     entries.append((Mark.PADDING, "padding, folded"))
     if any(each.parting and each.parting.step is not None for each in passages):
-        entries.append((parting_colour(), "where the sides part"))
+        entries.append((parting_colour(), "first difference"))
     if any(each.begins_document.any() for each in passages):
         entries.append((theme().accent, "document border"))
     return entries

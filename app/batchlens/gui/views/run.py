@@ -10,22 +10,21 @@ from PySide6.QtGui import QColor, QKeyEvent
 from PySide6.QtWidgets import QApplication
 
 from batchlens.core.arrays import Array
-from batchlens.core.batch.calls import BatchNumbers, CallLog, blank_calls, numbers_of, outcome_of
+from batchlens.core.batch.calls import BatchNumbers, CallLog, blank_calls, outcome_of
 from batchlens.core.feed import Feed
-from batchlens.core.runtime.progress import report_progress
 from batchlens.core.series.curves import Curve
 from batchlens.core.stretches import Stretches, runs
 from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
+from batchlens.gui.views.parts.epoch_numbers import epoch_numbers
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import (
+    Grown,
     column,
-    holder,
-    icon_button,
     label,
     row,
     shrinkable,
-    tool_button,
+    zoom_buttons,
 )
 from batchlens.gui.widgets.figure import round_step
 from batchlens.gui.widgets.plot import SeriesPlot
@@ -94,10 +93,7 @@ def _prepare(feed: Feed, most_batches: int | None) -> _Run:
 
 def _overview(feed: Feed, most_batches: int | None) -> CallLog:
     count = min(feed.batch_count, most_batches or feed.batch_count)
-    numbers = np.empty((count, len(BatchNumbers._fields)), np.float32)
-    for index in range(count):
-        report_progress("Reading the epoch", index / count)
-        numbers[index] = numbers_of(feed.batch(index), feed.facts)
+    numbers = epoch_numbers(feed, count)
     calls = blank_calls(count)
     for name, values in zip(BatchNumbers._fields, numbers.T, strict=True):
         calls[name] = values
@@ -111,20 +107,10 @@ class RunView(View):
         self.plot = SeriesPlot()
         self.spikes = RowList("Spikes, worst first", pinned=False)
         self.spikes.hide()
-        self.controls = holder(
-            row(
-                icon_button("zoom-out", "Zoom out (-)", partial(self._zoom, 0.5)),
-                icon_button("zoom-in", "Zoom in (+)", partial(self._zoom, 2)),
-                tool_button("Fit all", "Show the whole run (0)", self.plot.show_all),
-            )
-        )
-        top = row(self.summary, self.controls)
-        below = row(self.readout, label("Click the plot to open a batch", muted=True))
-        for line in (top, below):
-            line.setStretch(0, 1)
-        layout = column(top, self.plot, below, self.spikes, margin=6)
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
+        self.controls = zoom_buttons(self._zoom, 2, "run", self.plot.show_all)
+        top = row(Grown(self.summary), self.controls)
+        below = row(Grown(self.readout), label("Click the plot to open a batch", muted=True))
+        self.setLayout(column(top, Grown(self.plot), below, self.spikes, margin=6))
         self.setFocusProxy(self.plot)
         self._run: _Run | None = None
         # The iteration and the rank that are marked. Their batch may not have been kept.
@@ -136,9 +122,7 @@ class RunView(View):
         self.spikes.activated.connect(self._open)
 
     def show_feed(self) -> None:
-        feed = self.document.feed
-        assert feed is not None
-        self._read(feed, None if feed.call_log else _FIRST_BATCHES)
+        self._read(self.feed, None if self.feed.call_log else _FIRST_BATCHES)
 
     def show_selection(self) -> None:
         kept, index = self._run.log.kept if self._run else (), self.document.selection.batch
@@ -179,7 +163,7 @@ class RunView(View):
     def _summary(self, run: _Run) -> str:
         count, log = run.axis.stop, run.log
         if not run.is_watched:
-            total = self.document.feed.batch_count if self.document.feed else 0
+            total = self.feed.batch_count
             parts = [counted(count, "batch", "batches")]
             parts = parts if count == total else [f"The first {count:,} of {total:,} batches"]
         elif log.worst[0]["has_loss"].any():
@@ -204,11 +188,9 @@ class RunView(View):
             ListColumn(name, partial(cells, name), name != "Batch", 12 if name == "Batch" else 0)
             for name in names
         ]
-        spikes = self.spikes
-        spikes.show_rows(columns, len(log.spikes))
-        rows_height = min(spikes.count, _LISTED_SPIKES) * spikes.row_height
-        spikes.setFixedHeight(spikes.horizontalHeader().sizeHint().height() + rows_height + 4)
-        spikes.setVisible(spikes.count > 0)
+        self.spikes.show_rows(columns, len(log.spikes))
+        self.spikes.fit_height(_LISTED_SPIKES)
+        self.spikes.setVisible(len(log.spikes) > 0)
 
     def _mark(self, place: tuple[int, int] | None) -> None:
         self._place = place

@@ -7,12 +7,11 @@ from typing import TypeVar
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
-from batchlens.core.feed import BuiltFeed, Feed
+from batchlens.core.feed import BuiltFeed, Feed, SomeFeed
 from batchlens.gui.widgets.control_values import read_controls, restore_controls
 from batchlens.state.document import Document
 
 Result = TypeVar("Result")
-SomeFeed = TypeVar("SomeFeed", bound=Feed)
 
 
 class View(QWidget):
@@ -25,16 +24,20 @@ class View(QWidget):
         self.controls: QWidget | None = None
         self._channels: set[tuple[int, str]] = set()
 
+    @property
+    def feed(self) -> Feed:
+        """A view exists only while there is one."""
+        assert self.document.feed is not None
+        return self.document.feed
+
     def feed_as(self, kind: type[SomeFeed]) -> SomeFeed:
         """The feed, for a view that the tabs list for one kind of data."""
-        assert isinstance(self.document.feed, kind)
-        return self.document.feed
+        return self.feed.narrowed(kind)
 
     @property
     def built_feed(self) -> BuiltFeed:
-        assert self.document.feed is not None
-        assert self.document.feed.built is not None
-        return self.document.feed.built
+        assert self.feed.built is not None
+        return self.feed.built
 
     def show_feed(self) -> None:
         """Draw `document.feed`, which is of a kind that this view is listed for.

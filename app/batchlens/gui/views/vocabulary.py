@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QLineEdit, QSplitter
+from PySide6.QtWidgets import QComboBox, QLineEdit
 
 from batchlens.core.arrays import Floats, Ints
 from batchlens.core.text.feed import TextFeed
@@ -15,7 +15,7 @@ from batchlens.gui.occurrences import step_to_occurrence
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.vocabulary_table import COUNT, ID, Listing, list_tokens
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import button, column, holder, label, named, row
+from batchlens.gui.widgets.basics import Grown, button, column, holder, label, named, row, splitter
 from batchlens.gui.widgets.chart import Chart, Marker
 from batchlens.gui.widgets.row_list import RowList
 from batchlens.state.document import Document
@@ -47,7 +47,7 @@ class VocabularyView(View):
         self.search = QLineEdit(placeholderText="Search tokens or ids", clearButtonEnabled=True)
         self.search.setAccessibleName("Search the vocabulary")
         self.which = named(QComboBox(), "Which tokens")
-        self.which.addItems(["In the vocabulary", "Fell to <unk>"])
+        self.which.addItems(["In the vocabulary", "Out of vocabulary (OOV)"])
         self.table = RowList("Vocabulary", pinned=False)
         self.table.horizontalHeader().setSortIndicatorShown(True)
         self.table.horizontalHeader().setSortIndicator(ID, Qt.SortOrder.AscendingOrder)
@@ -60,16 +60,10 @@ class VocabularyView(View):
         self._coverage: Coverage | None = None
 
         self.controls = holder(row(self.search, self.which))
-        listing = holder(
-            column(self.controls, self.table, row(self.summary, 1, self.show_in_batch))
-        )
-        splitter = QSplitter(childrenCollapsible=False, handleWidth=10)
-        splitter.addWidget(listing)
-        splitter.addWidget(
-            holder(column(label("Coverage", bold=True), self.coverage_text, self.chart))
-        )
-        splitter.setSizes([5400, 4600])
-        self.setLayout(column(splitter, margin=6))
+        listing = column(self.controls, self.table, row(self.summary, 1, self.show_in_batch))
+        coverage = column(label("Coverage", bold=True), self.coverage_text, self.chart)
+        parts = splitter(Qt.Orientation.Horizontal, Grown(listing, 27), Grown(coverage, 23))
+        self.setLayout(column(parts, margin=6))
         self.setFocusProxy(self.table)
 
         self.search.textChanged.connect(self._list)
@@ -128,7 +122,7 @@ class VocabularyView(View):
     def _show_listing(self, listing: Listing) -> None:
         self._listing = listing
         self.table.show_rows(listing.columns(), len(listing.order))
-        total = counted(len(listing.tokens), "lost token" if self.which.currentIndex() else "id")
+        total = counted(len(listing.tokens), "OOV token" if self.which.currentIndex() else "id")
         if not self.which.currentIndex() and not self.search.text():
             total += f", {len(listing.specials.all):,} of them special"
         self.summary.setText(f"{len(listing.order):,} of {total}" if self.search.text() else total)
@@ -186,7 +180,7 @@ class VocabularyView(View):
             for part, shares in parts.items()
         )
         hint = " Drag the line to set K." if self.marker.movable else ""
-        self.coverage_text.setText(f"The commonest {counted(size, 'token')}: {covered}.{hint}")
+        self.coverage_text.setText(f"Top {counted(size, 'token')}: {covered}.{hint}")
 
 
 def _short(number: int) -> str:

@@ -174,10 +174,10 @@ def zoom_buttons(
     )
 
 
-def narrow_choice(name: str) -> QComboBox:
+def narrow_choice(name: str, letters: int = 4) -> QComboBox:
     """A box whose long entries never widen the window."""
     policy = QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-    return named(QComboBox(sizeAdjustPolicy=policy, minimumContentsLength=4), name)
+    return named(QComboBox(sizeAdjustPolicy=policy, minimumContentsLength=letters), name)
 
 
 def _wire(widget: QToolButton, name: str, on_click: Callable[[], object]) -> None:

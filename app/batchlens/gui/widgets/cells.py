@@ -225,7 +225,10 @@ def token_cells(
         return (text,) if showing == "tokens" else (text, str(token_id))
 
     ids = in_lanes(ids)
-    details |= {"characters": _characters(ids, label), "lines": 2 if showing == "both" else 1}
+    characters = _characters(ids, label)
+    # Numbers alone differ little, and look best in even columns.
+    details["characters"] = np.max(characters) if showing == "ids" else characters
+    details["lines"] = 2 if showing == "both" else 1
     return Cells(ids, paint, label, holds_tokens=True, **details)
 
 
@@ -239,7 +242,9 @@ def _characters(ids: Array, label: Callable[[int], tuple[str, ...]]) -> float | 
     return digits.max(axis=(0, 1)) if is_small else float(np.percentile(np.append(digits, 2), 97))
 
 
-def mask_cells(mask: Any, is_kept: Callable[[Array], Bools] | None = None, **details: Any) -> Cells:
+def mask_cells(
+    mask: Array, is_kept: Callable[[Array], Bools] | None = None, **details: Any
+) -> Cells:
     """A mask with its own values as labels. By default whatever is not zero is kept."""
 
     def paint(block: Array, _lanes: Ints) -> tuple[Colours, Array]:
@@ -248,9 +253,8 @@ def mask_cells(mask: Any, is_kept: Callable[[Array], Bools] | None = None, **det
         colours[:] = rgb(kept_colour())
         return colours, ~kept * np.uint8(Mark.PADDING)
 
-    values = mask if len(mask.shape) == 3 else in_lanes(mask)
-    details = {"characters": 2, **details}
-    return Cells(values, paint, lambda value: (number_text(value),), **details)
+    details.setdefault("characters", 2)
+    return Cells(in_lanes(mask), paint, lambda value: (number_text(value),), **details)
 
 
 def heat_cells(

@@ -1,11 +1,13 @@
 """A pyqtgraph plot that follows the theme and the font."""
 
+from html import escape
 from typing import Any
 
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QFont
 
+from batchlens.core.arrays import Array
 from batchlens.gui.theme import theme
 
 
@@ -27,8 +29,7 @@ class Chart(pg.PlotWidget):  # type: ignore[misc]
         # pyqtgraph builds its menu even when it is off, with no parent to delete it.
         self.getPlotItem().ctrlMenu.setParent(self, Qt.WindowType.Popup)
         self.getPlotItem().setContentsMargins(4, 8, 14, 2)
-        self._titles = {"bottom": across, "left": up}
-        self.restyle()
+        self.show_titles(across, up)
 
     def restyle(self) -> None:
         look = theme()
@@ -39,6 +40,15 @@ class Chart(pg.PlotWidget):  # type: ignore[misc]
             if title:
                 size = f"{self.font().pointSizeF()}pt"
                 axis.setLabel(title, **{"color": look.muted, "font-size": size})
+
+    def add_bars(self, lefts: Array, width: float, heights: Array, colour: str) -> None:
+        bars = {"x0": lefts + width * 0.06, "width": width * 0.88, "height": heights}
+        if len(lefts):
+            self.addItem(pg.BarGraphItem(**bars, brush=colour, pen=None))
+
+    def show_titles(self, across: str, up: str) -> None:
+        self._titles = {"bottom": escape(across), "left": escape(up)}
+        self.restyle()
 
     def legend_at(self, offset: tuple[int, int]) -> Any:
         """An empty legend in today's colours. A negative offset is from the far edge."""

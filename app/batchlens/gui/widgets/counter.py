@@ -18,9 +18,8 @@ class Counter(QWidget):
         self.number.valueChanged.connect(self.chosen)
         self.previous = icon_button("chevron-left", f"Previous {noun}", self.number.stepDown)
         self.next = icon_button("chevron-right", f"Next {noun}", self.number.stepUp)
-        layout = row(self.previous, self.number, self.next)
-        layout.setSpacing(3)
-        self.setLayout(layout)
+        self.line = row(self.previous, self.number, self.next, spacing=3)
+        self.setLayout(self.line)
 
     def show_number(self, number: int, numbers: range) -> None:
         self.number.blockSignals(True)

@@ -1,32 +1,31 @@
 """Controls for a view that has pages, and settings of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 from PySide6.QtWidgets import QButtonGroup, QMenu, QToolButton, QWidget, QWidgetAction
 
 from batchlens.gui.panels.form import SettingsForm
-from batchlens.gui.widgets.basics import column, holder, row, tool_button
+from batchlens.gui.widgets.basics import column, holder, menu_button, row, tool_button
 from batchlens.state.document import Document
 
 
 class PageButtons(QWidget):
     """They ask through the document, so that a saved lesson step knows the page."""
 
-    def __init__(self, document: Document, view: str, pages: Sequence[str]) -> None:
+    def __init__(self, document: Document, view: str, pages: Mapping[str, str]) -> None:
+        """`pages` gives each name's title."""
         super().__init__()
         self.buttons: dict[str, QToolButton] = {}
         group = QButtonGroup(self)
-        for page in pages:
+        for page, title in pages.items():
             button = self.buttons[page] = tool_button(
-                page.title(),
+                title,
                 f"{page.title()} page",
                 lambda page=page: document.view_requested.emit(f"{view}/{page}"),  # type: ignore[misc]
             )
             button.setCheckable(True)
             group.addButton(button)
-        layout = row(*self.buttons.values())
-        layout.setSpacing(2)
-        self.setLayout(layout)
+        self.setLayout(row(*self.buttons.values(), spacing=2))
         self.turn_to("")
 
     def turn_to(self, page: str) -> None:
@@ -37,9 +36,9 @@ class PageButtons(QWidget):
 
 def settings_button(text: str, form: SettingsForm) -> QToolButton:
     """Keeps a few settings at hand where there is no room for them, as at a projector."""
-    button = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
-    button.setText(text)
-    menu = QMenu(button)
+    menu = QMenu()
+    button = menu_button(text, menu)
+    menu.setParent(button, menu.windowFlags())
     action, panel = QWidgetAction(menu), holder(column(form, 1, margin=8))
     action.setDefaultWidget(panel)
     menu.addAction(action)
@@ -51,5 +50,4 @@ def settings_button(text: str, form: SettingsForm) -> QToolButton:
         action.changed.emit()
 
     menu.aboutToShow.connect(make_room)
-    button.setMenu(menu)
     return button

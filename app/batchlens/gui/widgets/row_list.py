@@ -1,7 +1,8 @@
 """The one read-only table. It asks only for the cells in sight, so its length costs nothing."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from PySide6.QtCore import QAbstractTableModel, QRect, QSize, Qt, Signal
@@ -105,6 +106,33 @@ class RowList(QTableView):
             self._corner.setAlignment(Qt.AlignmentFlag(_RIGHT if columns[0].is_number else _LEFT))
         self.fit_columns()
         self.go_to(None)
+
+    def show_lines(
+        self,
+        titles: Sequence[str],
+        lines: Sequence[Sequence[str | Tinted]],
+        numbers: Container[str] = (),
+    ) -> None:
+        """A small table, given whole. `numbers` are the titles of the columns that hold those."""
+
+        def cells(index: int, rows: range) -> list[str | Tinted]:
+            return [lines[row][index] for row in rows]
+
+        columns = []
+        for index, title in enumerate(titles):
+            widest = max((_text(line[index]) for line in lines), key=len, default="")
+            stretch = 8 if title == titles[-1] and title not in numbers else 0
+            columns.append(
+                ListColumn(title, partial(cells, index), title in numbers, stretch, widest=widest)
+            )
+        self.show_rows(columns, len(lines))
+
+    def fit_height(self, most_rows: int) -> None:
+        rows = min(self.count, most_rows) * self.row_height
+        self.setFixedHeight(self.horizontalHeader().sizeHint().height() + rows + 4)
+
+    def current_text(self) -> str | None:
+        return None if self.current is None else "\t".join(self.texts(self.current))
 
     def go_to(self, row: int | None, column: int | None = None) -> None:
         self.current = row

@@ -13,7 +13,7 @@ from batchlens.core.chat.shown import ShownChat
 from batchlens.core.feed import Feed
 from batchlens.core.wording import counted
 from batchlens.gui.views.parts.chat_runs import text_runs, turn_runs
-from batchlens.gui.widgets.basics import column, heading, holder, label, shrinkable
+from batchlens.gui.widgets.basics import Grown, column, heading, holder, label, shrinkable
 from batchlens.gui.widgets.marked_text import MarkedText
 from batchlens.gui.widgets.passage_text import PassageText
 
@@ -57,9 +57,7 @@ class ChatPanes(QWidget):
         panes = {"Turns": self.turns, "Rendered text": self.text, "Tokens": self.tokens}
         for name, pane in panes.items():
             self._splitter.addWidget(holder(column(shrinkable(heading(name)), pane)))
-        layout = column(self.title, self._splitter)
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
+        self.setLayout(column(self.title, Grown(self._splitter)))
         self.drawn: DrawnChat | None = None
         self._is_stacked: bool | None = None
         self.turns.chosen.connect(self._choose_letter)
@@ -72,9 +70,7 @@ class ChatPanes(QWidget):
         trained = int(chat.trained[chat.kept].sum())
         counts = f"{counted(len(chat.kept), 'token')}, {trained:,} trained"
         if cut := len(chat.ids) - len(chat.kept):
-            counts += (
-                f", ✂ {cut:,} truncated ({int(chat.trained.sum()) - trained:,} of them trained)"
-            )
+            counts += f", {cut:,} truncated ({int(chat.trained.sum()) - trained:,} of them trained)"
         self.title.setText(f"{side.capitalize() or f'Line {chat.line:,}'}: {counts}")
         if self._is_stacked != bool(side):
             self._is_stacked, orientation = bool(side), Qt.Orientation

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QLineEdit, QToolButton, QWidget
 from batchlens.core.batch.passage import token_fields
 from batchlens.core.feed import Feed
 from batchlens.core.text.search import Match, find_next
-from batchlens.gui.widgets.basics import icon_button, label, named, row, shrinkable
+from batchlens.gui.widgets.basics import Grown, icon_button, label, named, row, shrinkable
 from batchlens.state.document import Document
 
 _CHANNEL = "find"
@@ -42,10 +42,7 @@ class FindBar(QWidget):
         self.query.setMaximumWidth(260)
         self.outcome = shrinkable(label(muted=True))
         arrows = arrow_buttons("match", "Ctrl+G", self.search)
-        layout = row(self.query, *arrows, self.outcome)
-        layout.setStretch(0, 2)
-        layout.setStretch(3, 1)
-        self.setLayout(layout)
+        self.setLayout(row(Grown(self.query), *arrows, Grown(self.outcome), spacing=3))
         self.query.textChanged.connect(lambda: self.forget())
 
     def stop(self) -> None:

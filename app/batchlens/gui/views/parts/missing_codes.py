@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.basics import button, column, label, row, shrinkable
-from batchlens.gui.widgets.row_list import ListColumn, RowList, Tinted
+from batchlens.gui.widgets.row_list import RowList, Tinted
 from batchlens.state.document import Document
 
 if TYPE_CHECKING:
@@ -40,19 +40,8 @@ class MissingCodeList(QWidget):
             True: "missing",
             False: Tinted("a reading", theme().warning),
         }
-        self.table.show_rows(
-            [
-                ListColumn("column", lambda rows: [entries[i].name for i in rows]),
-                ListColumn("code", lambda rows: [f"{entries[i].code:.12g}" for i in rows], True),
-                ListColumn("cells", lambda rows: [f"{entries[i].cells:,}" for i in rows], True),
-                ListColumn(
-                    "counts as",
-                    lambda rows: [uses[entries[i].is_missing] for i in rows],
-                    stretch=10,
-                ),
-            ],
-            len(entries),
-        )
+        lines = [(e.name, f"{e.code:.12g}", f"{e.cells:,}", uses[e.is_missing]) for e in entries]
+        self.table.show_lines(("column", "code", "cells", "counts as"), lines, ("code", "cells"))
         if entries:
             self.table.go_to(min(chosen, len(entries) - 1))
             self._label_switch()

@@ -38,7 +38,8 @@ class BufferFigure(Figure):
         # The drawn tiles keep their places until a whole page is full.
         page = max(now.drawn - 1, 0) // len(queue) * len(queue)
         held = f"Buffer: {now.entered - now.drawn:,} of {replay.size:,}"
-        held += f" ({len(slots)} shown)" * (len(slots) < replay.size)
+        if len(slots) < replay.size:
+            held += f" ({len(slots)} shown)"
         parts: list[tuple[str, list[QRectF], Iterable[int | None]]] = [
             (f"Waiting: {replay.count - now.entered:,}", queue, range(now.entered, replay.count)),
             (held, slots, now.slots),

@@ -65,7 +65,9 @@ class StudyCard(Figure):
         moves = f"up to {study.earlier:,} earlier, {study.later:,} later"
         captions = [moves if study.earlier or study.later else "nothing moves"]
         if study.classes is not None:
-            captions.append(f"{study.one_class_batches:,} of {study.batch_count:,} hold one class")
+            captions.append(
+                f"one-class batches: {study.one_class_batches:,} of {study.batch_count:,}"
+            )
         if study.padding is not None:
             captions.append(f"{percent(study.padding_share)} padding")
         return captions

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QWidget
 
 from batchlens.core.batch.passage import Passage
 from batchlens.core.batch.passage_script import Script
-from batchlens.gui.widgets.basics import column, label, shrinkable
+from batchlens.gui.widgets.basics import Grown, column, label, shrinkable
 from batchlens.gui.widgets.passage_overview import PassageOverview
 from batchlens.gui.widgets.passage_text import PassageText
 
@@ -19,9 +19,7 @@ class PassagePane(QWidget):
         self.title = shrinkable(label(muted=True, wrap=True))
         self.text = PassageText()
         self.overview = PassageOverview(self.text)
-        layout = column(self.title, self.overview, self.text)
-        layout.setStretch(2, 1)
-        self.setLayout(layout)
+        self.setLayout(column(self.title, self.overview, Grown(self.text)))
 
     def show_script(self, script: Script, longest: int, is_alone: bool) -> None:
         """`longest` is the most pieces that a text on show has: all are set alike."""

@@ -3,12 +3,11 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from batchlens.core.recipe.settings.text import is_jinja
 from batchlens.gui.theme import theme
-from batchlens.gui.widgets.basics import button, column, heading, label, named, row
+from batchlens.gui.widgets.basics import button, code_font, column, heading, label, named, row
 
 _PAUSE_MS = 120
 
@@ -19,7 +18,7 @@ class TemplateEditor(QWidget):
     def __init__(self, apply: Callable[[str], object]) -> None:
         super().__init__()
         self.text = named(QPlainTextEdit(tabChangesFocus=True), "Chat template")
-        self.text.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.text.setFont(code_font(self))
         self.status = label(wrap=True)
         self.apply_button = button("Use for all chats", lambda: apply(self.text.toPlainText()))
         self.revert_button = button("Revert", lambda: self.text.setPlainText(self._in_use))

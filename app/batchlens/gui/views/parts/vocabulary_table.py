@@ -13,7 +13,7 @@ from batchlens.core.wording import visible
 from batchlens.gui.widgets.cells import token_look
 from batchlens.gui.widgets.row_list import ListColumn, Tinted
 
-ID, TOKEN, COUNT, SHARE = range(4)
+ID, TOKEN, COUNT = range(3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Listing:
             ListColumn("id", self._ids, is_number=True, widest=f"{last_id:04}"),
             ListColumn("token", self._tokens, stretch=8),
             ListColumn("count", self._counts, is_number=True, widest=f"{most:,}"),
-            ListColumn("share", self._shares, is_number=True, widest=self._share(most)),
+            ListColumn("% of text", self._shares, is_number=True, widest=self._share(most)),
         ]
 
     def _ids(self, rows: range) -> list[str]:
