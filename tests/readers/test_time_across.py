@@ -1,9 +1,11 @@
 """Tables with a series in each row."""
 
 import io
+import tracemalloc
 from datetime import date, timedelta
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -56,11 +58,40 @@ def test_each_row_is_a_series(read, kind):
     series = read(wide(names))
     assert series.group_names == SITES
     assert {n: v.tolist() for n, v in series.columns.items()} == {"value": VALUES.ravel().tolist()}
-    assert series.groups.tolist() == (series.lines - 2).tolist() == sorted([0, 1, 2] * STEPS)
+    assert series.groups[:].tolist() == (series.lines - 2).tolist() == sorted([0, 1, 2] * STEPS)
     if times:
-        assert series.time.astype("datetime64[D]").tolist() == times * 3
+        assert series.time[:].astype("datetime64[D]").tolist() == times * 3
     else:
-        assert series.steps.tolist() == [*range(1, STEPS + 1)] * 3
+        assert series.steps[:].tolist() == [*range(1, STEPS + 1)] * 3
+
+
+@pytest.mark.parametrize("freq", ["D", "B", "MS", "-1D"])
+def test_windows_are_those_of_the_same_table_in_long_format(read, freq):
+    random = np.random.default_rng(3)
+    dates = pd.date_range("2021-01-01", periods=200, freq=freq).delete(range(90, 105))
+    frame = pd.DataFrame(random.normal(9, 2, (6, 185)).round(2), [*"abcdef"], dates.astype(str))
+    long = []
+    extents = (0, 185), (5, 90), (90, 185), (30, 170), (0, 91), (91, 140)
+    for name, (first, stop) in zip(frame.index, extents, strict=True):
+        frame.loc[name, [*frame.columns[:first], *frame.columns[stop:]]] = np.nan
+        long += [f"{name},{day},{value}" for day, value in frame.loc[name].dropna().items()]
+    ours = feed_of(read(frame.to_csv(index_label="site")), window=4, stride=3, split=(0.7, 0.3))
+    theirs = feed_of(read(table("site,time,value", long)), window=4, stride=3, split=(0.7, 0.3))
+    assert len(ours.timeline.pace.gaps) == 3
+    for key in ("windows", "parts", "step", "excused_pauses", "first_time", "last_time"):
+        assert ours.describe()[key] == theirs.describe()[key]
+    assert np.array_equal(ours.starts, theirs.starts)
+
+
+def test_a_number_takes_little_more_than_its_eight_bytes(read):
+    header = ",".join(str(DAYS[0] + timedelta(n)) for n in range(500))
+    text = table(f"site,{header}", [f"S{n}" + ",1" * 500 for n in range(2000)]).encode()
+    read(wide(HEADERS["days"][0]))
+    tracemalloc.start()
+    feed = feed_of(read(text))
+    rows, (held, _) = feed.describe()["rows"], tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert 8 < held / rows < 13
 
 
 def test_a_series_runs_from_its_first_value_to_its_last(read):

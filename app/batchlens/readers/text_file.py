@@ -28,10 +28,10 @@ _HEAD_LINES = 2000
 MEMORY_PER_BYTE = 4
 # And for each line or row, however short.
 MEMORY_PER_ROW = 80
-# And for each line or row, however short.
-MEMORY_PER_ROW = 80
 # At least this share of it is in memory once a block is read, and no longer counts as free.
 _HELD_ON_READING = 0.25
+# Free memory is asked for again once the estimate has grown by so much.
+_SLACK = 1.05
 
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a zip archive. Unpack it first.",
@@ -156,12 +156,15 @@ class TextFile:
     def decisions(self) -> dict[str, str]:
         return {"encoding": codecs.lookup(self.encoding or "utf-8").name}
 
-    def blocks(self, kept_per_line: int | None = None) -> Iterator[TextBlock]:
-        """The bytes kept of a line, if the reader knows them, decide whether the file fits."""
-        line, size = 1, 0
+    def blocks(self, kept_per_line: int | None = None, joined: int = 1) -> Iterator[TextBlock]:
+        """The bytes kept of a line, if the reader knows them, decide whether the file fits.
+
+        After the first, each block is as long as so many usual ones `joined`.
+        """
+        line, size, fitting = 1, 0, 0.0
         # It hands over its bytes without a copy, which counts for one enormous line.
         unfinished = io.BytesIO()
-        for data, share, next_line in self._with_line_feeds():
+        for data, share, next_line in self._with_line_feeds(joined):
             size += len(data)
             first_end = data.find(b"\n") + 1 or len(data)
             end = data.rfind(b"\n") + 1 if share < 1 else len(data)
@@ -174,7 +177,9 @@ class TextFile:
                 scale = 1 / share if self._reads_all else 1
                 as_text = max(size * MEMORY_PER_BYTE, next_line * MEMORY_PER_ROW)
                 kept = as_text if kept_per_line is None else next_line * kept_per_line
-                require_room(self.path.name, kept * (scale - _HELD_ON_READING), next_line * scale)
+                if kept * scale > fitting:
+                    needed, fitting = kept * (scale - _HELD_ON_READING), kept * scale * _SLACK
+                    require_room(self.path.name, needed, next_line * scale)
             if end:
                 whole = data[:end]
                 if unfinished.tell():
@@ -186,15 +191,17 @@ class TextFile:
         if unfinished.tell():
             yield TextBlock(unfinished.getvalue(), line, 1.0)
 
-    def _with_line_feeds(self) -> Iterator[tuple[bytes, float, int]]:
+    def _with_line_feeds(self, joined: int = 1) -> Iterator[tuple[bytes, float, int]]:
         """Pieces of UTF-8, each with the share that is done and the line on which it ends."""
         decoder, line, after_return, was_ascii = None, 1, False, True
-        for data, share in self._raw():
+        for data, share in self._raw(joined):
             self.encoding = self.encoding or encoding_of(data)
             is_first = decoder is None
             decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
+            is_ascii = data.isascii()
             try:
-                data = decoder.decode(data, final=share == 1).encode()
+                if not (is_ascii and self.encoding == "utf-8") or decoder.getstate()[0]:
+                    data = decoder.decode(data, final=share == 1).encode()
             except UnicodeError as error:
                 raise self._undecodable(error, line, was_ascii) from None
             if is_first:
@@ -206,7 +213,7 @@ class TextFile:
             after_return = data.endswith(b"\r")
             data = _without_returns(data) if b"\r" in data else data
             line += count_bytes(data, "\n")
-            was_ascii = was_ascii and data.isascii()
+            was_ascii = was_ascii and is_ascii
             yield data, share, line
 
     def _binary(self) -> InputError:
@@ -235,7 +242,7 @@ class TextFile:
     def stored(self) -> io.BufferedReader:
         return self.path.open("rb")
 
-    def _raw(self) -> Iterator[tuple[bytes, float]]:
+    def _raw(self, joined: int) -> Iterator[tuple[bytes, float]]:
         with explaining_failures(self.path), self.stored() as stored:
             size = stored.seek(0, io.SEEK_END)
             stored.seek(0)
@@ -249,4 +256,4 @@ class TextFile:
                 if share < 1:
                     report_progress(f"Reading {self.path.name}", share)
                 yield data, share
-                data = _read_to_line_end(file, BLOCK_BYTES)
+                data = _read_to_line_end(file, joined * BLOCK_BYTES)

@@ -35,7 +35,7 @@ def words_of(series: Series, name: str) -> pl.Series:
             f"{name!r} cannot be used apart from the other series columns, since one of their "
             "cells holds ' / '. Replace that in the file."
         )
-    return pl.Series(name, key_cells(series, name)).gather(series.groups)
+    return pl.Series(name, key_cells(series, name)).gather(np.asarray(series.groups))
 
 
 def key_cells(series: Series, name: str) -> list[str]:
@@ -56,7 +56,7 @@ def with_categories(
     if layout and layout.step_column and among([layout.step_column], named):
         # A machine's age in cycles is both its time and a reading.
         assert series.steps is not None
-        steps = NumericColumn.of(layout.step_column, series.steps)
+        steps = NumericColumn.of(layout.step_column, np.asarray(series.steps))
         readings = readings.with_columns({steps.name: steps})
     columns = named_columns(readings.table, numbered, "categories")
     return readings.with_columns({c.name: _of_numbers(c) for c in columns if not c.categories})

@@ -25,6 +25,7 @@ from batchlens.core.series.rates import (
     steps_within,
     usual_step,
 )
+from batchlens.core.series.shared_column import SharedColumn
 from batchlens.core.stretches import NO_ROWS, merged, spread
 
 LONG_STEP = 1.5
@@ -58,6 +59,25 @@ class Pace:
     def breaks(self) -> Ints:
         """What no window crosses, unless gaps are allowed."""
         return merged(self.gaps, self.rate_changes)
+
+    def shared_by(self, times: SharedColumn) -> "Pace":
+        """From the pace of `times.values`, that of the series which each have a part of them."""
+
+        def rows_at(places: Ints) -> Ints:
+            return times.rows_stepping_to(places)[0]
+
+        gaps, which = times.rows_stepping_to(self.gaps)
+        excused = {kind: rows_at(places) for kind, places in self.excused.items()}
+        return Pace(
+            self.step,
+            gaps,
+            self.gap_steps[which],
+            self.absent[which],
+            rows_at(self.repeats),
+            rows_at(self.rate_changes),
+            {kind: rows for kind, rows in excused.items() if len(rows)},
+            rows_at(self.clock_changes),
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ import numpy as np
 from batchlens.core.arrays import Bools, Floats, Ints
 from batchlens.core.recipe.settings.series import code_text
 from batchlens.core.runtime.pieces import pieces, value_range
+from batchlens.core.series.shared_column import SharedColumn
 
 # Runs of nines or eights, the ends of integer types, and the habits of some sensors and formats.
 _CODE = re.compile(
@@ -41,7 +42,7 @@ def looks_like_code(value: float) -> bool:
 
 
 def find_suspects(
-    values: Floats, ends: tuple[float, float], groups: Ints | None = None
+    values: Floats, ends: tuple[float, float], groups: Ints | SharedColumn | None = None
 ) -> Iterator[Suspect]:
     """`ends` are the lowest and highest of `values`, and `groups` the series of each."""
     (low, high), rest = ends, values
@@ -70,9 +71,12 @@ def find_suspects(
             yield Suspect(code, count, bool(proved) and not could_be_a_price)
 
 
-def _interrupts(holds: Bools, values: Floats, groups: Ints | None) -> bool:
+def _interrupts(holds: Bools, values: Floats, groups: Ints | SharedColumn | None) -> bool:
     """Whether some series has both the code and readings."""
-    return groups is None or bool(np.isin(groups[holds], groups[~holds & ~np.isnan(values)]).any())
+    if groups is None:
+        return True
+    groups = np.asarray(groups)
+    return bool(np.isin(groups[holds], groups[~holds & ~np.isnan(values)]).any())
 
 
 def proved_codes(suspects: Mapping[str, tuple[Suspect, ...]]) -> dict[str, tuple[float, ...]]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.series.clock import DAY, MONTH
+from batchlens.core.series.shared_column import SharedColumn
 from batchlens.core.stretches import NO_ROWS, spread
 
 # A pace is steady when this share of the steps lie this close to the median.
@@ -25,8 +26,9 @@ _SAMPLE = 20_000
 _STEPS_JUDGED_PER_SERIES = 15
 
 
-def steps_within(times: Array, edges: Ints) -> Array:
+def steps_within(times: Array | SharedColumn, edges: Ints) -> Array:
     """The time from the row before to each row; 0 for the first row of a series."""
+    times = np.asarray(times)
     steps = np.empty_like(times)
     np.subtract(times[1:], times[:-1], out=steps[1:])
     steps[edges[:-1]] = 0

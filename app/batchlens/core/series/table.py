@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from batchlens.core.arrays import Bools, Floats, Ints
+from batchlens.core.arrays import Array, Bools, Floats, Ints
+from batchlens.core.series.shared_column import SharedColumn
 from batchlens.core.source_notes import SourceNotes
 
 _NAMES_UTC = re.compile(r"utc(?![a-z])|^utc|gmt|zulu", re.I)
@@ -19,15 +20,15 @@ class Series:
     # Every numeric column that is not part of the time or the series id: float64, NaN if missing.
     columns: Mapping[str, Floats]
     # The source line of each row, from 1.
-    lines: Ints
+    lines: Ints | SharedColumn
     # Calendar time as datetime64[us], never NaT.
-    time: NDArray[np.datetime64] | None = None
+    time: NDArray[np.datetime64] | SharedColumn | None = None
     # The file gave offsets, so `time` is UTC and this is each row's offset in minutes.
     utc_offsets: Ints | None = None
     # Without calendar time, a numeric time column such as seconds elapsed or a step number.
-    steps: Floats | None = None
+    steps: Floats | SharedColumn | None = None
     # Each row's index into `group_names`, which are in order of first appearance.
-    groups: Ints | None = None
+    groups: Ints | SharedColumn | None = None
     group_names: tuple[str, ...] = ()
     # The columns of words, which a model gets only where a setting names them.
     labels: Mapping[str, pl.Series] = field(default_factory=dict)
@@ -47,12 +48,16 @@ class Series:
             return ()
         return (self.notes.layout and self.notes.layout.series_columns) or ("series",)
 
+    @property
+    def clock(self) -> Array | SharedColumn | None:
+        """Each row's microseconds or step number."""
+        return self.steps if self.time is None else self.time.view(np.int64)
+
     def wall_times(self) -> NDArray[np.datetime64]:
         """By the clock on the wall, as the file wrote them."""
         assert self.time is not None
-        return (
-            self.time if self.utc_offsets is None else self.time + self.utc_offsets.astype("m8[m]")
-        )
+        time = np.asarray(self.time)
+        return time if self.utc_offsets is None else time + self.utc_offsets.astype("m8[m]")
 
     @property
     def is_local(self) -> bool:

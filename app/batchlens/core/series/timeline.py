@@ -15,6 +15,7 @@ from batchlens.core.series.clock import DAY, HOUR, MINUTE, SECOND, clock_text, d
 from batchlens.core.series.clock_changes import is_clock_change
 from batchlens.core.series.gaps import Pace, find_pace
 from batchlens.core.series.rates import steps_within, usual_step
+from batchlens.core.series.shared_column import SharedColumn
 from batchlens.core.series.table import Series
 from batchlens.core.stretches import NO_ROWS, merged, spread
 
@@ -27,7 +28,7 @@ class Timeline:
     # Series i has the rows from edges[i] up to edges[i + 1].
     edges: Ints
     # Each row's microseconds or step number. It never falls within a series.
-    clock: Array | None = None
+    clock: Array | SharedColumn | None = None
     # The file's rows that are earlier than the one before them in their series.
     steps_back: Ints = dataclasses.field(default_factory=lambda: NO_ROWS)
     newest_first: bool = False
@@ -51,20 +52,24 @@ class Timeline:
 
     @cached_property
     def pace(self) -> Pace:
-        if self.clock is None:
+        clock, rules = self.clock, (self.series.is_local, self.longest_pause)
+        if clock is None:
             return Pace()
-        wall_time = self.wall_time if self.has_calendar else None
-        return find_pace(
-            self.clock, self.edges, wall_time, self.series.is_local, self.longest_pause
-        )
+        if not isinstance(clock, SharedColumn):
+            wall_time = self.wall_time if self.has_calendar else None
+            return find_pace(clock, self.edges, wall_time, *rules)
+        # The header's pace is that of all the series below it.
+        times = clock.values
+        on_the_wall = times.__getitem__ if self.has_calendar else None
+        return find_pace(times, np.array([0, len(times)]), on_the_wall, *rules).shared_by(clock)
 
     @cached_property
     def fill_edges(self) -> Ints:
         """`edges` and the rows after gaps. No reading is carried forward into one of them."""
         return merged(self.edges, self.pace.gaps)
 
-    def in_order(self, column: Array) -> Array:
-        return column if self.order is None else column[self.order]
+    def in_order(self, column: Array | SharedColumn) -> Array:
+        return np.asarray(column if self.order is None else column[self.order])
 
     def in_file_order(self, flags: Bools) -> Bools:
         """The reverse of `in_order`. A row that was left out is False."""
@@ -119,9 +124,8 @@ class Timeline:
 
     def times_as_read(self, rows: Ints) -> Array | None:
         """As `clock`, except that an hour which autumn repeats is run through twice."""
-        series = self.series
-        times = series.steps if series.time is None else series.time.view(np.int64)
-        return None if times is None else times[self.file_rows(rows)]
+        times = self.series.clock
+        return None if times is None else np.asarray(times[self.file_rows(rows)])
 
     def time_values(self, rows: Ints) -> Array:
         """As datetime64, or else as step numbers, or else as numbers of rows within a series."""
@@ -202,10 +206,12 @@ class Timeline:
 
 def put_in_order(series: Series) -> Timeline:
     report_progress("Putting the rows in time order")
-    times: Array | None = series.steps if series.time is None else series.time.view(np.int64)
+    if isinstance(shared := series.clock, SharedColumn) and (np.diff(shared.values) > 0).all():
+        return Timeline(series, None, shared.edges, shared)
     order, edges = _by_series(series, None)
-    if times is None:
+    if series.clock is None:
         return Timeline(series, order, edges)
+    times = np.asarray(series.clock)
     report_progress("Putting the rows in time order")
     clock = times if order is None else times[order]
     back = _rows_that_fall(clock, edges)
@@ -261,7 +267,7 @@ def _by_series(series: Series, order: Ints | None) -> tuple[Ints | None, Ints]:
     """Bring each series' rows together, and otherwise keep their order."""
     if series.groups is None:
         return order, np.array([0, len(series)])
-    groups = _narrow(series.groups if order is None else series.groups[order])
+    groups = _narrow(np.asarray(series.groups)[slice(None) if order is None else order])
     if (groups[1:] < groups[:-1]).any():
         together = np.argsort(groups, kind="stable")
         report_progress("Bringing each series together")

@@ -50,6 +50,8 @@ LAST_HEADER_LINE = 100_000
 _LONG_HEAD_BYTES = 32_000_000
 _MOST_SPARE_CELLS = 2_000_000
 _JUDGED_LINES = 200
+# A block takes time for each of its columns, so the blocks of a wider table have to be longer.
+_COLUMNS_PER_BLOCK = 1000
 # One column more than the table has catches rows that are too long. No real name is this.
 _OVERFLOW = " "
 _NO_SEPARATOR = "\x1f"
@@ -129,9 +131,13 @@ def _with_quoting_of_all(split: Split, lines: list[str], file: TextFile, rows: i
     )
 
 
+def _blocks_at_once(grid: Dialect) -> int:
+    return max(len(grid.names) // _COLUMNS_PER_BLOCK, 1)
+
+
 def _refuse_endless_row(block: TextBlock, grid: Dialect, file_name: str) -> None:
     """Polars takes some 60 bytes for each cell of a row, however many columns it is told of."""
-    if len(block.data) > 2 * BLOCK_BYTES and grid.separator:
+    if len(block.data) > (_blocks_at_once(grid) + 1) * BLOCK_BYTES and grid.separator:
         outside = pl.Series([block.data]).cast(pl.String).str.replace_all(r'"[^"]*"', "")
         marks = outside.str.count_matches(grid.separator, literal=len(grid.separator) == 1).item()
         if marks > block.line_count * len(grid.names) + _MOST_SPARE_CELLS:
@@ -145,9 +151,9 @@ def _refuse_endless_row(block: TextBlock, grid: Dialect, file_name: str) -> None
 def _chunks(
     file: TextFile, grid: Dialect, above: list[SkippedLines], hints: Hints
 ) -> Iterator[Chunk]:
-    surprises = 0
+    surprises, names = 0, list(grid.names)
     order = ColumnOrder(grid, file.path.name)
-    for block in _whole_records(file.blocks(hints.kept_per_row), grid):
+    for block in _whole_records(file.blocks(hints.kept_per_row, _blocks_at_once(grid)), grid):
         grid = replace(grid, names=order.names)
         _refuse_endless_row(block, grid, file.path.name)
         # Parsing numbers while splitting is fastest, but one word among them wastes the attempt.
@@ -158,7 +164,7 @@ def _chunks(
             split = _split_slowly(block, grid, hints.spill)
         cells = order.restored(*split)
         chunk = _without_ragged(Chunk(cells, split[1], block.share_done, above), block, grid)
-        yield replace(chunk, cells=chunk.cells.drop(_OVERFLOW, strict=False))
+        yield replace(chunk, cells=chunk.cells[names])
         above = []
 
 

@@ -45,6 +45,6 @@ class UnwrappedFile(TextFile):
     def head(self) -> list[str]:
         return list(map(_unwrapped, super().head))
 
-    def blocks(self, kept_per_line: int | None = None) -> Iterator[TextBlock]:
-        for block in super().blocks(kept_per_line):
+    def blocks(self, kept_per_line: int | None = None, joined: int = 1) -> Iterator[TextBlock]:
+        for block in super().blocks(kept_per_line, joined):
             yield replace(block, data=_unwrapped(block.data.decode()).encode())

@@ -1,11 +1,13 @@
 """Which mark is the decimal one. "26,5" settles it for a table; "1,234" alone does not."""
 
+from collections.abc import Mapping
+
 import polars as pl
 
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.table_layout import Decimal
 from batchlens.readers.layout.scoring import question
-from batchlens.readers.tables.numbers import stacked
+from batchlens.readers.tables.numbers import stacked, texts_of
 from batchlens.readers.tables.table import Hints, Table
 
 _EITHER = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
@@ -19,7 +21,7 @@ _PROOF: dict[Decimal, str] = {
 
 def proven_marks(cells: pl.DataFrame) -> dict[str, Decimal]:
     """The mark of each column that holds a number which can be read in one way only."""
-    texts = cells.select(pl.col(pl.String))
+    texts = texts_of(cells)
     if not texts.width:
         return {}
     everything = stacked(texts)
@@ -46,14 +48,14 @@ def table_mark(table: Table, cells: pl.DataFrame) -> Decimal | None:
     if marked.is_empty():
         return None
     either = marked.filter(marked.str.contains(_EITHER))
-    if either.is_empty() or proven_marks(cells.head(100)):
-        return _commonest(cells.head(100)) or _commonest(cells)
+    if (mark := _commonest(cells.head(100))) or either.is_empty():
+        return mark or _commonest(cells)
     example: str = either[0]
     separator = table.grid.separator if table.grid else None
     # Whole numbers among "1.234" hint at thousands, as in 987 and 1.012.
     mixed = any(
         column.str.contains(_EITHER).any() and column.str.contains(r"^\D*[1-9]\d{0,2}\D*$").any()
-        for column in cells.select(pl.col(pl.String))
+        for column in texts_of(cells)
     )
     for later in table.chunks(Hints(kept_per_row=0)):
         if mark := _commonest(later.cells[cells.columns]):
@@ -82,9 +84,12 @@ def with_marks_swapped(cells: pl.DataFrame) -> pl.DataFrame:
     return cells.with_columns(pl.when(texts.str.contains(_NUMBER)).then(swapped).otherwise(texts))
 
 
+def commonest_mark(marks: Mapping[str, Decimal]) -> Decimal | None:
+    return max(_PROOF, key=list(marks.values()).count) if marks else None
+
+
 def _commonest(cells: pl.DataFrame) -> Decimal | None:
-    marks = list(proven_marks(cells).values())
-    return max(_PROOF, key=marks.count) if marks else None
+    return commonest_mark(proven_marks(cells))
 
 
 def _undecided(table: Table, example: str, written: str) -> InputError:

@@ -6,19 +6,20 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from batchlens.core.arrays import Bools, Floats, Ints
+from batchlens.core.arrays import Floats, Ints
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.recipe.settings.read_options import ReadOptions
-from batchlens.core.runtime.progress import report_progress
+from batchlens.core.series.shared_column import SharedColumn
 from batchlens.core.series.table import Series
 from batchlens.core.source_notes import TimeAcross, UnreadableCells
+from batchlens.core.stretches import Stretches
 from batchlens.core.table_layout import Layout, TimeFormat, TimeLayout
 from batchlens.readers.layout import names
 from batchlens.readers.layout.across_names import NUMBERED_DATE, step_number, time_places
 from batchlens.readers.layout.column_kinds import Roles
 from batchlens.readers.layout.date_labels import are_labels
 from batchlens.readers.layout.scoring import question
-from batchlens.readers.tables.series_rows import SeriesCollector
+from batchlens.readers.tables.series_rows import GrowingColumns, SeriesCollector
 from batchlens.readers.tables.table import KEPT_TEXTS, Table, table_notes
 from batchlens.readers.tables.time_formats import is_clock, looks_like_date, month_number
 from batchlens.readers.tables.times import NO_TIME, TimeColumn, TimeReader
@@ -27,8 +28,7 @@ from batchlens.readers.text_file import require_room
 TIME, VALUE = "time", "value"
 _MOST_NAMING_COLUMNS = 16
 _MOST_NUMBERED_FEATURES = 40
-# A value, its time, its line and its series.
-_BYTES_PER_CELL = 40
+_BYTES_TO_SORT_A_NUMBER = 40
 _SPELLINGS = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d"}
 
 
@@ -129,14 +129,15 @@ def read_across(roles: Roles, read_options: ReadOptions, timed: list[str]) -> Se
     beside = _beside(table, timed)
     naming = list(keys) if read_options.series_column else beside[:_MOST_NAMING_COLUMNS]
     rows = SeriesCollector(roles, timed, naming, None, read_options)
-    values, lines, labels = rows.read(_BYTES_PER_CELL)
-    values, lines = values[:, : read_options.first_rows].T, lines[: read_options.first_rows]
+    numbers, extents = GrowingColumns(1), []
+    for some, share_done in rows.numbers():
+        held, extent = _without_padding(some.T)
+        numbers.append(held[None], share_done)
+        extents.append(extent)
+    lines, labels = rows.lines_and_words()
+    lines = lines[: read_options.first_rows]
     last_line = lines[-1] if len(lines) == read_options.first_rows else np.inf
-    require_room(table.file_name, values.size * _BYTES_PER_CELL, len(lines))
-
-    report_progress("Turning rows into series")
-    held = _between_first_and_last(values)
-    counts, values = held.sum(axis=1), values[held]
+    firsts, counts = np.hstack(extents)[:, : len(lines)]
     if not counts.any():
         raise InputError(f"{table.file_name} has no numbers below its times. Choose another file.")
     empty = lines[counts == 0]
@@ -147,12 +148,14 @@ def read_across(roles: Roles, read_options: ReadOptions, timed: list[str]) -> Se
     )
     keys = keys if read_options.series_column else _telling_columns(cells, roles.numeric)
     reader, times = _header_times(table, timed, read_options)
-    moments = np.broadcast_to(times, held.shape)[held] if reader else None
     first_step = step_number(timed[0])
     steps = np.arange(len(timed), dtype=float) + (1 if first_step is None else first_step)
+    firsts, edges = firsts[counts > 0], np.append(0, counts[counts > 0].cumsum())
+    if reader and (np.diff(times) <= 0).any():
+        require_room(table.file_name, edges[-1] * _BYTES_TO_SORT_A_NUMBER, len(lines))
 
     layout = Layout(
-        numbers={VALUE: rows.styles[timed[held.sum(axis=0).argmax()]]},
+        numbers={VALUE: rows.styles[timed[firsts[np.diff(edges).argmax()]]]},
         time=reader.layout if reader else None,
         step_column=None if reader else TIME,
         series_columns=keys or ("series",),
@@ -167,11 +170,11 @@ def read_across(roles: Roles, read_options: ReadOptions, timed: list[str]) -> Se
     notes = table_notes(table, layout, decisions, rows.skipped, last_line)
     across = TimeAcross(tuple(name for name in beside if name not in keys))
     return Series(
-        {VALUE: values},
-        np.repeat(lines, counts),
-        time=None if moments is None else moments.view("datetime64[us]"),
-        steps=None if reader else np.broadcast_to(steps, held.shape)[held],
-        groups=np.repeat(np.arange(np.count_nonzero(counts), dtype=np.int32), counts[counts > 0]),
+        {VALUE: numbers.values[0, : edges[-1]]},
+        SharedColumn.by_series(lines[counts > 0], edges),
+        time=SharedColumn(times.view("datetime64[us]"), firsts, edges) if reader else None,
+        steps=None if reader else SharedColumn(steps, firsts, edges),
+        groups=SharedColumn.by_series(np.arange(len(firsts), dtype=np.int32), edges),
         group_names=_series_names(cells[list(keys)], lines[counts > 0]),
         notes=replace(
             notes, across=across, unreadable=_unreadable(rows, lines[-1]), conversions=conversions
@@ -179,11 +182,18 @@ def read_across(roles: Roles, read_options: ReadOptions, timed: list[str]) -> Se
     )
 
 
-def _between_first_and_last(values: Floats) -> Bools:
-    """Empty cells at either end of a row only pad a series that is shorter than the others."""
-    known = ~np.isnan(values)
-    begun = np.logical_or.accumulate(known, axis=1)
-    return np.asarray(begun & np.logical_or.accumulate(known[:, ::-1], axis=1)[:, ::-1])
+def _without_padding(rows: Floats) -> tuple[Floats, Ints]:
+    """The series end to end; and the column in which each begins, above its length.
+
+    Empty cells at either end of a row only pad a series that is shorter than the others.
+    """
+    rows = np.ascontiguousarray(rows)
+    known = ~np.isnan(rows)
+    firsts = known.argmax(axis=1)
+    stops = np.where(known.any(axis=1), rows.shape[1] - known[:, ::-1].argmax(axis=1), 0)
+    before = np.arange(len(rows)) * rows.shape[1]
+    held = Stretches(before + firsts, before + stops).flags(rows.size)
+    return rows.ravel()[held], np.array([firsts, stops - firsts])
 
 
 def _header_times(

@@ -35,7 +35,7 @@ class ColumnOrder:
 
     def _rows_with_a_name(self, cells: pl.DataFrame) -> list[int]:
         # Where a column came out as numbers, no row is a header.
-        if len(self._by_folded) < 2 or set(cells.dtypes) != {pl.String}:
+        if len(self._by_folded) < 2 or any(dtype != pl.String for dtype in cells.dtypes):
             return []
         is_name = pl.any_horizontal(pl.all().is_in(self._spellings))
         rows: list[int] = cells[:, :2].select(is_name.arg_true()).to_series().to_list()

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import polars as pl
@@ -92,14 +92,15 @@ def unit_of(cells: list[str]) -> str:
     return unit if unit and count >= 0.9 * units.total() else ""
 
 
-def only(cells: pl.DataFrame, names: Container[str]) -> pl.DataFrame:
-    """These columns, in the table's order. Of thousands, dropping a few is the faster way."""
-    return cells.drop(name for name in cells.columns if name not in names)
+def texts_of(cells: pl.DataFrame) -> pl.DataFrame:
+    """The columns of strings. Among thousands, indexing is many times faster than a query."""
+    kinds = zip(cells.columns, cells.dtypes, strict=True)
+    return cells[:, [name for name, dtype in kinds if dtype == pl.String]]
 
 
 def stacked(cells: pl.DataFrame) -> pl.Series:
-    """Column after column, so that 500 columns cost one call to Polars."""
-    return pl.concat([pl.Series(dtype=pl.String), *cells.select(pl.col(pl.String))])
+    """The strings, column after column, so that 500 columns cost one call to Polars."""
+    return pl.concat([pl.Series(dtype=pl.String), *texts_of(cells).get_columns()], rechunk=True)
 
 
 def read_numbers(
@@ -110,12 +111,9 @@ def read_numbers(
     With `either_mark`, a cell that only the other decimal mark can explain is read by that.
     """
     names = list(styles)
-    cells = only(cells, styles)
-    commas = [
-        name
-        for name, dtype in cells.schema.items()
-        if dtype == pl.String and styles[name].decimal == "comma"
-    ]
+    cells = cells[names]
+    commas = [name for name in names if styles[name].decimal == "comma"]
+    commas = texts_of(cells[:, commas]).columns
     plain = cells.with_columns(_bare_commas(pl.col(commas))) if commas else cells
     if set(plain.dtypes) != {pl.Float64}:
         plain = plain.cast(pl.Float64, strict=False)

@@ -1,6 +1,6 @@
 """The one pass over a table of readings: chunks in; numbers, labels and an account out."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
@@ -15,14 +15,14 @@ from batchlens.core.runtime.threads import one_ahead
 from batchlens.core.table_layout import NumberStyle
 from batchlens.readers.formats.delimited import TOO_LONG
 from batchlens.readers.layout.column_kinds import Roles
-from batchlens.readers.layout.decimal_marks import proven_marks, table_mark
+from batchlens.readers.layout.decimal_marks import commonest_mark, proven_marks, table_mark
 from batchlens.readers.layout.split import COMMENT
 from batchlens.readers.tables.numbers import (
     MULTIPLIED,
     UNREADABLE,
     is_missing,
-    only,
     read_numbers,
+    stacked,
     unit_of,
 )
 from batchlens.readers.tables.table import (
@@ -40,6 +40,7 @@ from batchlens.readers.tables.totals import TOTALS
 NO_TIME_REASON = "no readable time"
 MULTIPLIER = "multiplier"
 _COLUMNS_AT_ONCE = 64
+_BYTES_PER_NUMBER = 11
 # For each reason to skip rows: how many are trifling, as notes below a small table are; the advice.
 _TOO_MANY = {
     TOO_LONG: (
@@ -59,6 +60,32 @@ _TOO_MANY = {
 _style = cache(NumberStyle)
 
 
+class GrowingColumns:
+    """With room for the whole file: pages that are never written cost no memory."""
+
+    def __init__(self, width: int) -> None:
+        self._room, self._count = np.empty((width, 0)), 0
+
+    @property
+    def values(self) -> Floats:
+        return self._room[:, : self._count]
+
+    def append(self, values: Floats, share_done: float) -> None:
+        end = self._count + values.shape[1]
+        if end > self._room.shape[1]:
+            room = end if share_done == 1 else int(1.3 * end / max(share_done, 1e-3))
+            fitting = free_memory() // (8 * len(values)) if room > end else 0
+            grown = np.empty((len(values), min(room, max(end * 2, fitting))))
+            grown[:, : self._count] = self.values
+            self._room = grown
+        # The first write to a column has the system clear megabytes for it.
+        for first in range(0, len(values), _COLUMNS_AT_ONCE):
+            allow_cancel()
+            some = slice(first, first + _COLUMNS_AT_ONCE)
+            self._room[some, self._count : end] = values[some]
+        self._count = end
+
+
 class SeriesCollector:
     def __init__(
         self,
@@ -73,9 +100,9 @@ class SeriesCollector:
         self.skipped, self.unreadable = LineTally(), LineTally()
         self.count = 0
         self._options = options
-        self.decimal = decimal = options.decimal
         report_progress("Looking at the numbers")
-        self._marks = {} if decimal else proven_marks(self.table.sample[numeric].head(300))
+        self._marks = {} if options.decimal else proven_marks(self.table.sample[numeric].head(300))
+        self.decimal = options.decimal or commonest_mark(self._marks)
         allow_cancel()
         given = _given_units(self.table, options, numeric)
         self._units = {n: given[n] if n in given else unit_of(roles.cells[n]) for n in numeric}
@@ -86,7 +113,6 @@ class SeriesCollector:
             if unit.strip(";")
         }
         self._categories = {name: pl.Categorical(pl.Categories.random()) for name in worded}
-        self._values = np.empty((len(numeric), 0))
         self._lines: list[Ints] = []
         self._labels: list[pl.DataFrame] = []
         # Rows of words only are readings that failed, unless the table ends with them.
@@ -99,16 +125,20 @@ class SeriesCollector:
             for name, unit in self._units.items()
         }
 
-    def read(self, bytes_per_number: int = 11) -> tuple[Floats, Ints, dict[str, pl.Series]]:
-        """The values as (columns, rows), the lines, and the columns of words."""
+    def numbers(self) -> Iterator[tuple[Floats, float]]:
+        """Each chunk's values as (columns, rows), and the share of the reading that is done."""
         limit = self._options.first_rows
         # Measured through to a shuffled epoch, with a margin.
         size = (84 if self.time else 36) + 16 * len(self._categories)
-        size += bytes_per_number * len(self._units)
+        size += _BYTES_PER_NUMBER * len(self._units)
         for chunk in one_ahead(self.table.chunks(Hints(None, self._plain_columns(), size))):
-            self._add(chunk if limit is None else replace(chunk, share_done=1.0))
+            if (values := self._add(chunk)) is not None:
+                yield values, chunk.share_done if limit is None else 1.0
             if self.count >= (limit or np.inf):
                 break
+
+    def lines_and_words(self) -> tuple[Ints, dict[str, pl.Series]]:
+        """Once the `numbers` are read. Rows of these past the last line were notes after all."""
         self._refuse_heavy_losses()
         report_progress("Putting the columns together")
         count = self.count
@@ -117,12 +147,7 @@ class SeriesCollector:
             count -= len(lines)
         if not count:
             raise no_numbers(self.table)
-        values, self._values = self._values[:, :count], np.empty((0, 0))
-        return (
-            values,
-            np.concatenate(self._lines)[:count],
-            pl.concat(self._labels)[:count].to_dict(),
-        )
+        return np.concatenate(self._lines)[:count], pl.concat(self._labels)[:count].to_dict()
 
     def account(self, shown_as: str = "") -> tuple[dict[str, str], tuple[str, ...]]:
         """The decisions on numbers, and the conversions. All columns may be shown as one."""
@@ -145,27 +170,28 @@ class SeriesCollector:
     def _plain_columns(self) -> dict[str, str]:
         """The columns that Polars can parse as it splits, each with its word for "missing"."""
         grid, sample = self.table.grid, self.table.sample
-        # Without a time, a row of missing values has to be told from a blank line by its text.
-        if self.time is None or grid is None:
+        if grid is None or sample.width == 1:
             return {}
         self._settle_decimal(self.table.first_rows)
         allow_cancel()
         styles = self.styles
         if (self.decimal or ("point" if grid.separator == "," else None)) != "point":
             return {}
-        names = [n for n in styles if styles[n] == NumberStyle() and n not in self._categories]
-        failed = sample[names].cast(pl.Float64, strict=False).null_count().row(0) if names else ()
-        plain = {}
-        for name, count in zip(names, failed, strict=True):
-            words = {""}
-            if count > sample[name].null_count():
-                words = set(sample[name].filter(sample[name].cast(float, strict=False).is_null()))
-                words.discard(None)
-            if len(words) == 1 and is_missing(word := words.pop()):
-                plain[name] = word
-        return plain
+        usual = _style("point", "")
+        names = [n for n in styles if styles[n] == usual and n not in self._categories]
+        cells = stacked(sample[:, names])
+        failed = (cells.cast(float, strict=False).is_null() & cells.is_not_null()).arg_true()
+        words: dict[str, set[str]] = {name: set() for name in names}
+        for place, word in zip(failed // len(sample), cells.gather(failed), strict=True):
+            words[names[place]].add(word)
+        # Without a time, a row of missing values has to be told from a blank line by its text.
+        return {
+            name: "".join(own)
+            for name, own in words.items()
+            if not own or (self.time and len(own) == 1 and is_missing(*own))
+        }
 
-    def _add(self, chunk: Chunk) -> None:
+    def _add(self, chunk: Chunk) -> Floats | None:
         self.skipped.add_skipped(chunk)
         self.unreadable.file = chunk.file
         cells, lines = chunk.cells, chunk.lines
@@ -175,7 +201,7 @@ class SeriesCollector:
                 self._skip(cells.filter(~timed), lines[~timed], NO_TIME_REASON)
                 cells, lines = cells.filter(timed), lines[timed]
         if not len(cells):
-            return
+            return None
         self._settle_decimal(cells)
         allow_cancel()
         values, marks = read_numbers(cells, self.styles, self._options.decimal is None)
@@ -191,33 +217,18 @@ class SeriesCollector:
             self._note_multipliers(cells, values, (marks == MULTIPLIED) & kept)
         if not kept.all():
             cells, lines, values = cells.filter(kept), lines[kept], values[:, kept]
-        self._store(values, chunk.share_done)
+        self.count += len(lines)
         self._lines.append(lines)
         self._labels.append(
-            cells.select(
+            cells[:, list(self._categories)].select(
                 pl.col(name).cast(pl.String).str.strip_chars().cast(dtype)
                 for name, dtype in self._categories.items()
             )
         )
+        return values
 
     def _settle_decimal(self, cells: pl.DataFrame) -> None:
-        self.decimal = self.decimal or table_mark(self.table, only(cells, self._units))
-
-    def _store(self, values: Floats, share_done: float) -> None:
-        """Into room for the whole file: pages that are never written cost no memory."""
-        end = self.count + values.shape[1]
-        if end > self._values.shape[1]:
-            room = end if share_done == 1 else int(1.3 * end / max(share_done, 1e-3))
-            fitting = free_memory() // (8 * len(values)) if room > end else 0
-            grown = np.empty((len(values), min(room, max(end * 2, fitting))))
-            grown[:, : self.count] = self._values[:, : self.count]
-            self._values = grown
-        # The first write to a column has the system clear megabytes for it.
-        for first in range(0, len(values), _COLUMNS_AT_ONCE):
-            allow_cancel()
-            some = slice(first, first + _COLUMNS_AT_ONCE)
-            self._values[some, self.count : end] = values[some]
-        self.count = end
+        self.decimal = self.decimal or table_mark(self.table, cells[list(self._units)])
 
     def _note_unreadable(self, cells: pl.DataFrame, lines: Ints, columns: Ints, rows: Ints) -> None:
         names = list(self._units)

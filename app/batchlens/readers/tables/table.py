@@ -61,6 +61,7 @@ class Table:
     sheets: tuple[str, ...] = ()
     # In a folder of tables, the column that is added to name each row's file.
     file_column: str | None = None
+    preview_file: str = ""
 
     @cached_property
     def first_rows(self) -> pl.DataFrame:
@@ -187,4 +188,5 @@ def table_notes(
         layout=replace(layout, grid=table.grid),
         sheets=table.sheets,
         file_column=table.file_column,
+        preview_file=table.preview_file,
     )

@@ -103,7 +103,7 @@ def time_texts(cells: pl.DataFrame, layout: TimeLayout) -> pl.Series:
         text = pl.concat_str(text.str.strip_chars().str.strip_suffix(".0"), separator=" ")
     for pattern, replacement in layout.rewrites:
         text = text.str.replace(pattern, replacement)
-    return cells.select(text).to_series()
+    return cells[list(layout.columns)].select(text).to_series()
 
 
 def _strptime(texts: pl.Series, spelling: TimeFormat) -> Ints:

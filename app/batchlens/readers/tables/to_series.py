@@ -20,7 +20,12 @@ from batchlens.readers.layout.grouping import find_series_columns
 from batchlens.readers.layout.time_columns import find_time
 from batchlens.readers.tables.clock_times import clock_seconds
 from batchlens.readers.tables.series_ids import filled_down, number_groups
-from batchlens.readers.tables.series_rows import NO_TIME_REASON, SeriesCollector, no_numbers
+from batchlens.readers.tables.series_rows import (
+    NO_TIME_REASON,
+    GrowingColumns,
+    SeriesCollector,
+    no_numbers,
+)
 from batchlens.readers.tables.table import Table, table_notes
 from batchlens.readers.tables.times import NO_TIME, TimeColumn
 
@@ -165,7 +170,11 @@ def _read_rows(
     clock = TimeColumn(time, options, table.first_rows) if isinstance(time, TimeLayout) else None
     usual, spare = worded[:_WORD_COLUMNS_UNASKED], (*worded[_WORD_COLUMNS_UNASKED:], *asked)
     rows = SeriesCollector(roles, numeric, [*keys, *usual, *asked], clock, options)
-    values, lines, labels = rows.read()
+    read = GrowingColumns(len(numeric))
+    for some, share_done in rows.numbers():
+        read.append(some, share_done)
+    lines, labels = rows.lines_and_words()
+    values = read.values[:, : len(lines)]
     return rows, _Columns(dict(zip(numeric, values, strict=True)), labels, lines, spare)
 
 
