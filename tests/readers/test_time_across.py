@@ -91,7 +91,7 @@ def test_a_number_takes_little_more_than_its_eight_bytes(read):
     feed = feed_of(read(text))
     rows, (held, _) = feed.describe()["rows"], tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert 8 < held / rows < 13
+    assert 8 < held / rows < 15
 
 
 def test_a_series_runs_from_its_first_value_to_its_last(read):

@@ -1,6 +1,7 @@
 """The numeric columns: what each is missing, and which of them a model gets."""
 
 import difflib
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -62,6 +63,8 @@ class NumericColumn:
     @cached_property
     def range(self) -> tuple[float, float]:
         """The lowest and the highest value; NaN where everything is missing."""
+        if self.holes is None:
+            return float(self.as_read.min(initial=np.inf)), float(self.as_read.max(initial=-np.inf))
         return value_range(pieces(self, len(self)))
 
     @cached_property
@@ -112,16 +115,12 @@ class NumericColumns:
 def survey(series: Series) -> NumericColumns:
     def surveyed(name: str) -> tuple[NumericColumn, tuple[Suspect, ...]]:
         values = series.columns[name]
+        column = NumericColumn(name, values, None, has_stand_ins=False)
         # NaN and infinity show in the extremes, so a column without them needs one pass.
-        ends = np.array([(piece.min(), piece.max()) for piece in pieces(values, len(values))])
-        if np.isfinite(ends).all():
-            column = NumericColumn(name, values, None, has_stand_ins=False)
-        else:
+        if not all(map(math.isfinite, column.range)):
             holes = ~np.isfinite(values)
             column = NumericColumn(name, values, holes, bool(np.isinf(values[holes]).any()))
-            ends = np.array(column.range)
-        low, high = float(ends.min()), float(ends.max())
-        return column, tuple(find_suspects(column[:], (low, high), series.groups))
+        return column, tuple(find_suspects(column[:], column.range, series.groups))
 
     found = two_at_once(surveyed, list(series.columns), "Counting missing values", len(series))
     suspects = {column.name: own for column, own in found if own}
@@ -205,13 +204,15 @@ def left_out_by_default(table: NumericColumns, timeline: Timeline) -> dict[str, 
 
 
 def _counts_rows(column: NumericColumn, timeline: Timeline) -> bool:
-    values = column.as_read
-    if column.missing or len(values) < 3 or (values[:64] % 1).any():
+    values, named_so = column.as_read, _COUNTER_NAME.fullmatch(column.name) is not None
+    if column.missing or len(values) < 3 or not (named_so or column.range[0] in (0, 1)):
         return False
-    named_so = _COUNTER_NAME.fullmatch(column.name) is not None
+    if (values[:64] % 1).any():
+        return False
 
     def counts(numbers: Floats, seams: Sequence[int] | np.ndarray = ()) -> bool:
-        steps = np.delete(np.diff(numbers), np.asarray(seams, np.int64))
+        steps = numbers[1:] - numbers[:-1]
+        steps = np.delete(steps, seams) if len(seams) else steps
         if len(steps) < 2:
             return False
         if named_so:
@@ -225,9 +226,7 @@ def _counts_rows(column: NumericColumn, timeline: Timeline) -> bool:
     may_count = counts(values[:64]) or counts(
         values[timeline.file_rows(head)], seams[seams < len(head) - 1]
     )
-    if not may_count or not (named_so or column.range[0] in (0, 1)):
-        return False
-    return counts(values) or counts(timeline.in_order(values), seams)
+    return may_count and (counts(values) or counts(timeline.in_order(values), seams))
 
 
 def named_columns(
