@@ -45,12 +45,12 @@ def _open(folder: SourceFile) -> Table | None:
     # The file may be all that tells one series from another.
     names = first.names if Roles(first).is_text else column_names([*first.names, "file"])
     left_out = f", {len(found) - len(paths):,} others left out" if len(found) > len(paths) else ""
-    return replace(
-        first,
+    return first.as_first_of(
         file_name=folder.path.name,
         format=f"folder of {counted(len(paths), 'table')}{left_out}",
         names=names,
         file_column=None if names == first.names else names[-1],
+        preview_file=found[paths[0]],
         chunks=partial(
             _chunks, folder, {p: found[p] for p in paths}, first, names[len(first.names) :]
         ),

@@ -83,6 +83,14 @@ class Table:
             {n: cells.slice(i * len(rows), len(rows)) for i, n in enumerate(self.names)}
         )
 
+    def as_first_of(self, **changes: Any) -> "Table":
+        """The table of a folder, which takes over the sample of its first file."""
+        whole = replace(self, **changes)
+        added = dict.fromkeys(whole.names[len(self.names) :], pl.lit(whole.preview_file))
+        for cached in ("first_rows", "sample") if len(self.sample) else ():
+            vars(whole)[cached] = getattr(self, cached).with_columns(**added)
+        return whole
+
     def columns_named(self, wanted: Iterable[str], option: str) -> tuple[str, ...]:
         """The columns that an option names, in any letter case; "none" names no column."""
         wanted = list(wanted)
