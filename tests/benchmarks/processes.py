@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 
 import inputs
-from measuring import python, race, require
+from measuring import python, race
 
 PEERS = Path(__file__).with_name("peers.py")
 
@@ -17,29 +17,15 @@ def agrees(peer, ours):
 
 
 def describe_against(peer, peer_name, path, *options):
-    """`peer` is a function of peers.py, or the words that start another program."""
-    words = (PEERS, peer, path) if isinstance(peer, str) else peer
+    """`peer` is the words that start the other program."""
     row, (ours, memory), (theirs, _) = race(
         lambda: python("-m", "batchlens", "describe", path, *options, "--json"),
-        lambda: python(*words),
+        lambda: python(*peer),
         peer_name,
         rounds=3,
     )
     assert agrees(json.loads(theirs.splitlines()[-1]), json.loads(ours)), (theirs, ours)
     return row | {"memory_per_file": memory / path.stat().st_size}
-
-
-def corpus(bench):
-    return describe_against(
-        "counter", "Counter and a dict", inputs.corpus(bench, bench.sized(10**6))
-    )
-
-
-def corpus_keras(bench):
-    require("keras", "tensorflow")
-    return describe_against(
-        "keras", "Keras TextVectorization", inputs.corpus(bench, bench.sized(10**6))
-    )
 
 
 def against_importing_torch(*words):
@@ -64,4 +50,4 @@ def start_render(bench):
     return row
 
 
-JOBS = [corpus, corpus_keras, start_window, start_render]
+JOBS = [start_window, start_render]

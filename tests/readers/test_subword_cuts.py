@@ -7,9 +7,17 @@ import polars as pl
 import pytest
 import tokenizers
 
+from batchlens.core.chat.records import example_of
+from batchlens.core.chat.template import ChatTemplate
+from batchlens.core.recipe.settings.text import Tokenizing
+from batchlens.core.source_notes import SourceNotes
+from batchlens.core.text.chat_rendering import render_chats
+from batchlens.core.text.chat_tokens import tokenize_chats
+from batchlens.core.text.chats import ChatCollector
 from batchlens.core.text.subword_ids import encode_all
 from batchlens.readers.subword_cuts import WORD_PATTERNS
 from batchlens.readers.subword_tokenizer import SubwordTokenizer
+from tests.chats import turns
 from tests.odd_text import ADDED, odd_texts
 
 pytestmark = pytest.mark.skipif(
@@ -56,6 +64,7 @@ PROVED = {
         [metaspace()],
     ),
     "mistral": ("BPE", [], [metaspace("first", split=False)]),
+    "llama 2": ("BPE", [kind("Prepend", prepend="▁"), SPACES], []),
     "gemma": ("BPE", [SPACES], [AT_SPACES]),
     **{
         f"pattern {number}": ("BPE", [kind("NFC")], [by_pattern(pattern), byte_level(regex=False)])
@@ -63,7 +72,7 @@ PROVED = {
     },
 }
 UNPROVED = {
-    "a space put in front": ("BPE", [kind("Prepend", prepend="▁"), SPACES], []),
+    "a letter put in front": ("BPE", [kind("Prepend", prepend="a"), SPACES], []),
     "an unknown pattern": ("BPE", [], [by_pattern(r"\w+ \w+"), byte_level(regex=False)]),
     "no words at all": ("BPE", [], [byte_level(regex=False)]),
     "dropped letters": ("BPE", [BERT], [byte_level()]),
@@ -88,7 +97,9 @@ def trained(model, normalizers, splitters, added=None):
     trainer = getattr(tokenizers.trainers, model.replace("BPE", "Bpe") + "Trainer")(
         vocab_size=700, special_tokens=["<unk>"], show_progress=False, **unknown
     )
-    tokenizer.train_from_iterator(odd_texts(0, 150), trainer)
+    texts = odd_texts(0, 150)
+    # SentencePiece learns from words, even where the tokenizer then gets whole texts.
+    tokenizer.train_from_iterator(texts if splitters else " ".join(texts).split(" "), trainer)
     tokenizer.add_special_tokens(ADDED if added is None else added)
     return tokenizer
 
@@ -113,7 +124,7 @@ def test_other_definitions_are_left_to_the_library(name):
     assert same_ids(trained(*UNPROVED[name]), odd_texts(1, 20)).word_cuts is None
 
 
-@pytest.mark.parametrize("name", ["gpt2", "bert", "t5", "xlm-r", "mistral", "pattern 3"])
+@pytest.mark.parametrize("name", ["gpt2", "bert", "t5", "xlm-r", "mistral", "llama 2", "pattern 3"])
 def test_added_tokens_of_any_spelling_and_any_flags(name):
     plain, chance = trained(*PROVED[name], added=[]).to_str(), random.Random(name)
     spellings = [*ADDED, "tea.", "a b", " the", "  ", "\n", "a<", "<|", "TEA", "é", ",a", "<s><s>"]
@@ -147,3 +158,27 @@ def test_a_chat_is_cut_into_words_that_come_again():
 @pytest.mark.parametrize("texts", [[], [""], ["", ""], ["a"], [" "]], ids=str)
 def test_next_to_no_text(texts):
     same_ids(trained(*PROVED["gpt2"]), texts)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [PROVED["llama 2"], PROVED["mistral"], ("BPE", [], [metaspace("always", split=False)])],
+)
+@pytest.mark.parametrize("turn", ["<s>{{ m.content }}</s>", "{{ m.content }} </s> "])
+def test_answers_are_found_without_offsets_where_spaces_are_added(steps, turn, monkeypatch):
+    tokenizer, dice = trained(*steps, added=["<s>", "</s>"]), random.Random(0)
+    subwords = SubwordTokenizer("trained", tokenizer.to_str(), {"eos_token": "</s>"})
+    letters = [token for token in subwords.tokens() if len(token) == 1 and token.isalpha()]
+    collector = ChatCollector()
+    for line in range(60):
+        texts = [dice.choice(["", " "]) + " ".join(dice.choices(letters, k=3)) for _ in range(4)]
+        collector.add(example_of(turns(*texts)), line)
+    template = ChatTemplate("{% for m in messages %}" + turn + "{% endfor %}", stops=("</s>",))
+    rendered = render_chats(collector.finish(SourceNotes()), template)
+    monkeypatch.setattr(subwords, "spans", None)
+    tokens = tokenize_chats(rendered, Tokenizing("trained"), subwords)
+    found = zip(tokens.answer_starts, tokens.answer_stops, strict=True)
+    for (chat, start, stop, _), (first, after) in zip(rendered.answers.rows(), found, strict=True):
+        spans = tokenizer.encode(rendered.texts[chat]).offsets
+        inside = [index for index, span in enumerate(spans) if span[0] < stop and span[1] > start]
+        assert [*range(first, after)] == [tokens.source.offsets[chat] + index for index in inside]

@@ -62,6 +62,10 @@ def word_cuts(definition: Step, vocabulary: Mapping[str, int], encode: Encode) -
     spaces = {step["content"] for step in normalizers if step["type"] == "Replace"} - {" "}
     cutter = next((step for step in splitters if step["type"] not in _ADDING_CUTS), None)
     glued = {token["content"][-1:] for token in added if token.get("rstrip")}
+    lead = ""
+    if not splitters and normalizers[:1] == [{"type": "Prepend", "prepend": "".join(spaces)}]:
+        # As in Llama 2. What follows an added token gets that space too, so the two stay together.
+        lead, glued = "a", {token["content"][-1:] for token in added}
     if cutter is not None and _cuts_at_spaces(cutter):
         later = splitters[splitters.index(cutter) + 1 :]
         is_known = all(map(_is_per_word, later)) and spaces <= {metaspace.get("replacement")}
@@ -80,7 +84,12 @@ def word_cuts(definition: Step, vocabulary: Mapping[str, int], encode: Encode) -
         } | {space}
     # Such a pattern reads runs of white space, which dropping a letter could join.
     by_pattern = cutter is not None and cutter["type"] in ("ByteLevel", "Split")
-    if not all(_is_local(step, by_pattern and _cuts_at_spaces(cutter)) for step in normalizers):
+    others = normalizers[1:] if lead else normalizers
+    if not all(_is_local(step, by_pattern and _cuts_at_spaces(cutter)) for step in others):
+        return None
+    end_words = partial(_end_words, encode, frozenset(glued), lead)
+    has_spaced_token = any(" " in token["content"] for token in added)
+    if lead and (len(others) > 1 or has_spaced_token or not end_words([lead])[0]):
         return None
     marks = _MARKS if _cuts_at_marks(cutter, normalizers, splitters) else ""
     inside = {pair for token in added for pair in itertools.pairwise(token["content"])}
@@ -93,7 +102,8 @@ def word_cuts(definition: Step, vocabulary: Mapping[str, int], encode: Encode) -
         marks="".join(mark for mark in marks if mark not in taken),
         added=afresh,
         separator=next((token for token in reversed(afresh) if token not in stripping), ""),
-        end_words=partial(_end_words, encode, frozenset(glued)),
+        end_words=end_words,
+        lead=lead,
     )
 
 
@@ -191,12 +201,15 @@ def _starting_afresh(added: Sequence[Step], is_normalizing: bool) -> tuple[str, 
     )
 
 
-def _end_words(encode: Encode, glued: frozenset[str], letters: Sequence[str]) -> list[bool]:
+def _end_words(
+    encode: Encode, glued: frozenset[str], lead: str, letters: Sequence[str]
+) -> list[bool]:
     """Which letters a cut can follow. A normalizer's table of letters is data, so it is asked
     whether it drops a letter, turns it into a space, or joins it to one.
     """
     ends = [start + letter for letter in letters for start in ("a", "a ", "\xa0")]
-    after, *ids = encode([" a", *ends, *(f"{end} a" for end in ends)])
+    led, after, *ids = encode([lead, f"{lead} a", *ends, *(f"{end} a" for end in ends)])
+    after = after[len(led) :]
     same = [alone + after == joined for alone, joined in zip(ids, ids[len(ends) :], strict=False)]
     return [
         unicodedata.category(letter)[0] in "LMNPS"

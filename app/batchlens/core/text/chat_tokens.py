@@ -15,6 +15,7 @@ from batchlens.core.runtime.progress import allow_cancel, report_progress
 from batchlens.core.stretches import Stretches
 from batchlens.core.text.chat_rendering import RenderedChats
 from batchlens.core.text.corpus import Corpus
+from batchlens.core.text.distinct import offsets_of
 from batchlens.core.text.token_source import TokenSource
 from batchlens.core.text.tokenizers import PATTERNS, token_spans, tokenize
 
@@ -111,17 +112,48 @@ class _TokenLetters:
             pattern = rf"[\s\x1c-\x1f]*(?:{PATTERNS[self._tokenizing.tokenizer or 'whitespace']})"
             spaced = self._texts[first:stop].str.extract_all(pattern).explode(empty_as_null=False)
             steps = spaced.str.len_chars().to_numpy() if len(spaced) == len(sizes) else sizes
-        total = np.append(0, np.cumsum(steps, dtype=np.int64))
+        total, spaced_by_tokenizer = offsets_of([steps]), offsets[:0]
+        if self._subwords and (np.diff(total[offsets]) > np.diff(before)).any():
+            spaced_by_tokenizer = self._with_added_space(self._subwords, first, stop, total)
+            sizes[spaced_by_tokenizer] -= 1
+            total = offsets_of([sizes])
         stops = total[1:] + np.repeat(before[:-1] - total[offsets[:-1]], np.diff(offsets))
         starts = stops - sizes
+        # An added space on its own counts for the letter after it, as in the library's offsets.
+        stops[spaced_by_tokenizer[sizes[spaced_by_tokenizer] == 0]] += 1
         if steps is sizes:
-            # The tokens do not spell these texts, as when the tokenizer adds or drops spaces.
+            # The tokens do not spell these texts, as when the tokenizer drops spaces.
             for index in np.flatnonzero(np.diff(total[offsets]) != np.diff(before)).tolist():
                 allow_cancel()
                 own = slice(*offsets[index : index + 2])
                 spans = self._spans(first + index, own.stop - own.start)
                 starts[own], stops[own] = spans.T + before[index]
         return starts, stops
+
+    def _with_added_space(self, subwords: Subwords, first: int, stop: int, total: Ints) -> Ints:
+        """The tokens that begin with a space which the text lacks, as Llama 2 puts one at the start
+        and after each special token. Between two of those, the tokens then have a letter too many.
+        """
+        source, specials = self._source, sorted(subwords.specials.all)
+        offsets, before = source.offsets[first : stop + 1], self.before[first : stop + 1]
+        codes, offsets = source.codes[offsets[0] : offsets[-1]], offsets - offsets[0]
+        spelled = sorted(filter(None, source.tokens.gather(specials)), key=len, reverse=True)
+        search = pl.first().str.find_many(
+            pl.Series(spelled, dtype=pl.String).implode(), leftmost=True
+        )
+        found = self._texts[first:stop].to_frame().select(search).to_series()
+        places = np.flatnonzero(np.isin(codes, specials, kind="table"))
+        counts = np.diff(np.searchsorted(places, offsets))
+        agree = counts == found.list.len().to_numpy()
+        places = places[agree.repeat(counts)]
+        letters = found.filter(agree).explode(empty_as_null=False).to_numpy()
+        letters = letters + before[:-1][agree].repeat(counts[agree])
+        token_edges = np.sort(np.r_[offsets, places, places + 1])
+        letter_edges = np.sort(np.r_[before, letters, letters + self._sizes[codes[places]]])
+        starts = token_edges[:-1][np.diff(total[token_edges]) == np.diff(letter_edges) + 1]
+        is_space = source.tokens.gather(codes[starts]).str.contains("^[ ▁]").to_numpy()
+        spaced: Ints = starts[is_space]
+        return spaced
 
     def _spans(self, index: int, count: int) -> Ints:
         spans = token_spans(self._texts[index], self._tokenizing, self._subwords)

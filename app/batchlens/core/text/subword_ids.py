@@ -26,6 +26,8 @@ def encode_all(texts: pl.Series, subwords: Subwords) -> TokenSource:
     cuts: WordCuts | None = getattr(subwords, "word_cuts", None)
     if cuts is None or not byte_lengths(texts).any():
         return _by_library(texts, subwords)
+    if cuts.lead:
+        return _behind_a_lead(texts, subwords, cuts)
     words = split_and_number(texts, cuts.split)
     return substituted(words, _many_at_once(words.tokens, subwords, cuts.separator))
 
@@ -45,10 +47,25 @@ def encode_pieces(pieces: pl.Series, edges: Ints, subwords: Subwords) -> TokenSo
     is_first = np.zeros(len(pieces), np.bool_)
     is_first[edges[:-1]] = True
     overlaps = pieces.str.tail(_OVERLAP).shift(1).set(pl.Series(is_first), "")
-    source = encode_all(overlaps + pieces, subwords)
-    surplus = _by_library(overlaps, subwords).lengths
-    codes = np.delete(source.codes, spread(source.offsets[:-1], surplus))
-    return replace(source, codes=codes, offsets=offsets_of([source.lengths - surplus]))
+    return _without_first(
+        encode_all(overlaps + pieces, subwords), _by_library(overlaps, subwords).lengths
+    )
+
+
+def _behind_a_lead(texts: pl.Series, subwords: Subwords, cuts: WordCuts) -> TokenSource:
+    def with_start(some: pl.Series, start: str) -> pl.Series:
+        return some.str.replace("^ ", f"{start} ")
+
+    # The first word of a text does get the tokenizer's space, which is then written out.
+    words = split_and_number(texts, lambda some: cuts.split(with_start(some, " ")))
+    surplus = np.where(words.tokens.str.starts_with(" "), len(subwords.encode([cuts.lead])[0]), 0)
+    led = _by_library(with_start(words.tokens, cuts.lead), subwords)
+    return substituted(words, _without_first(led, surplus))
+
+
+def _without_first(source: TokenSource, counts: Ints) -> TokenSource:
+    codes = np.delete(source.codes, spread(source.offsets[:-1], counts))
+    return replace(source, codes=codes, offsets=offsets_of([source.lengths - counts]))
 
 
 def _many_at_once(words: pl.Series, subwords: Subwords, separator: str) -> TokenSource:

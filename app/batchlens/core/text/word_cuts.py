@@ -32,6 +32,9 @@ class WordCuts:
     separator: str
     # Whether each of some letters can end a word.
     end_words: Callable[[Sequence[str]], Sequence[bool]]
+    # For a tokenizer that puts a space in front of every text: a letter behind which to encode
+    # a word, so that it gets none. Otherwise "".
+    lead: str = ""
     _answers: Ints = field(default_factory=lambda: np.zeros(sys.maxunicode + 1, np.uint8))
 
     def split(self, texts: pl.Series) -> tuple[pl.Series, Ints]:
