@@ -58,10 +58,12 @@ class Grid:
             if moves is not None:
                 clock = timeline.wall_time(np.arange(len(timeline))) - moves
             return np.asarray(-((self.origin - clock) // int(self.size)))
-        wall = timeline.wall_time(np.arange(len(timeline)))
+        wall = np.asarray(timeline.clock)
+        if timeline.series.utc_offsets is not None:
+            wall = timeline.wall_time(np.arange(len(timeline)))
         if self.in_months:
             wall = wall.view("datetime64[us]").astype("datetime64[M]").view(np.int64)
-        return (wall - self.origin) // int(self.size)
+        return np.asarray((wall - self.origin) // int(self.size))
 
     def times(self, steps: Ints) -> Array:
         times = steps * self.size + self.origin
@@ -179,7 +181,7 @@ def _aggregated(
     readings: Readings, places: Ints, count: int, how: Aggregate, latest: frozenset[str]
 ) -> dict[str, Floats]:
     """Row i goes to `places[i]`. Where rows came and none had a reading, the value is missing."""
-    timeline, is_absent = readings.timeline, np.bincount(places, minlength=count) == 0
+    timeline, rows = readings.timeline, np.bincount(places, minlength=count)
 
     def aggregated(column: NumericColumn) -> Floats:
         values, own = timeline.in_order(column[:]), places
@@ -190,11 +192,12 @@ def _aggregated(
         if method == "last":
             result[own] = values
             return result
-        counts, sums = np.bincount(own, minlength=count), np.bincount(own, values, count)
+        counts = np.bincount(own, minlength=count) if column.missing else rows
+        sums = np.bincount(own, values, count)
         np.divide(sums, counts if method == "mean" else 1, out=result, where=counts > 0)
         if method == "sum":
             is_pivoted = column.name in timeline.series.absent
-            result[_absent(timeline, column.name, places, count) if is_pivoted else is_absent] = 0
+            result[_absent(timeline, column.name, places, count) if is_pivoted else rows == 0] = 0
         return result
 
     columns = readings.table.columns
