@@ -129,3 +129,22 @@ def test_with_time_across_the_header_each_value_leads_to_its_own_step(driver, sa
     assert document.batch.named("x").values[selected.row, selected.step].tolist() == [5]
     unreadable = next(f for f in document.report.findings if f.code == "unreadable-cells")
     assert [place.series_rows for place in unreadable.places] == [(8, 9)]
+
+
+def test_what_a_folder_left_out_is_listed_with_its_file(driver, saved, tmp_path):
+    (tmp_path / "months").mkdir()
+    for month, bad_day, last in [(5, 9, ""), (6, 4, "Total,1\n")]:
+        days = (
+            f"2025-0{month}-{d:02},{'dry' if d == bad_day else d + 0.5}\n" for d in range(1, 29)
+        )
+        saved("day,depth\n" + "".join(days) + last, f"months/{month}.csv")
+    view = driver.open(tmp_path / "months", "source")
+    assert [view.left_out.texts(row)[:3] for row in range(view.left_out.count)] == [
+        ["5.csv", "10", "no number in depth"],
+        ["6.csv", "5", "no number in depth"],
+        ["6.csv", "30", "totals"],
+    ]
+    assert view.preview_title.text() == "First lines of 5.csv, as they are"
+    assert [view.preview.texts(row)[1] for row in (4, 9)] == ["", "unreadable cell"]
+    click_cell(driver, view.left_out, 1)
+    assert view.preview.current is None

@@ -2,12 +2,13 @@
 
 from bisect import bisect_right
 from itertools import accumulate
-from typing import TYPE_CHECKING, cast
+from typing import NamedTuple
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QFrame, QScrollArea, QSplitter
 
 from batchlens.core.recipe.settings.declaration import Kind
+from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.source_notes import SkippedLines, SourceNotes, UnreadableCells
 from batchlens.core.wording import counted
 from batchlens.gui.panels.form import SettingsForm
@@ -18,12 +19,16 @@ from batchlens.gui.widgets.basics import button, column, holder, label, named, r
 from batchlens.gui.widgets.row_list import ListColumn, RowList, Tinted
 from batchlens.state.document import Document
 
-if TYPE_CHECKING:
-    from batchlens.core.series.feed import SeriesFeed
-
 _Entry = SkippedLines | UnreadableCells
 
 _MOST_LISTED = 6
+
+
+class _LeftOut(NamedTuple):
+    file: str
+    line: int
+    why: str
+    text: str
 
 
 class SourceView(View):
@@ -49,7 +54,8 @@ class SourceView(View):
         self._decisions.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         reload = button("Reload", document.reload)
         self._decisions.setWidget(holder(column(self.form, reload, 1)))
-        title = row(shrinkable(label("First lines, as they are", muted=True)), self.header_button)
+        self.preview_title = shrinkable(label(muted=True))
+        title = row(self.preview_title, self.header_button)
         self._lower = holder(column(self.which, self.left_out))
         lists = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
         lists.addWidget(holder(column(title, self.preview)))
@@ -66,9 +72,7 @@ class SourceView(View):
 
         self.preview.chosen.connect(self._choose_in_preview)
         self.which.activated.connect(self._list_left_out)
-        self.left_out.chosen.connect(
-            lambda index, _column: self._select(self._left_out_at(index)[0])
-        )
+        self.left_out.chosen.connect(self._choose_left_out)
         for table in (self.preview, self.left_out):
             table.activated.connect(lambda: document.view_requested.emit("data"))
 
@@ -83,9 +87,11 @@ class SourceView(View):
         self.summary.setText(_summary(notes, skipped, cells))
         self.conversions.setText(_listed(notes.conversions, "; "))
         self.conversions.setVisible(bool(notes.conversions))
-        feed = cast("SeriesFeed", self.document.feed)
-        self.codes.show_columns(None if feed.kind is Kind.TEXT else feed.table)
+        feed = self.built_feed
+        self.codes.show_columns(None if feed.kind is Kind.TEXT else feed.narrowed(SeriesFeed).table)
         self._decisions.setMinimumWidth(min(300, self.fontMetrics().horizontalAdvance("0") * 33))
+        of_file = f" of {notes.preview_file}" if notes.preview_file else ""
+        self.preview_title.setText(f"First lines{of_file}, as they are")
         marks = _marks(notes)
         self.preview.shades = lambda rows: {i: marks[i].colour for i in rows if i in marks}
         longest = max(map(len, notes.preview), default=0)
@@ -127,29 +133,34 @@ class SourceView(View):
         ]
         self._starts = [0, *accumulate(len(entry.lines) for entry in self._entries)]
         at = self._left_out_at
+        file = ListColumn("file", lambda rows: [at(i).file for i in rows])
         self.left_out.show_rows(
             [
-                ListColumn("line", lambda rows: [f"{at(i)[0]:,}" for i in rows], is_number=True),
-                ListColumn("why", lambda rows: [at(i)[1] for i in rows]),
-                ListColumn("text", lambda rows: [at(i)[2] for i in rows], stretch=10),
+                *([file] if self._notes.preview_file else []),
+                ListColumn("line", lambda rows: [f"{at(i).line:,}" for i in rows], is_number=True),
+                ListColumn("why", lambda rows: [at(i).why for i in rows]),
+                ListColumn("text", lambda rows: [at(i).text for i in rows], stretch=10),
             ],
             self._starts[-1],
         )
 
-    def _left_out_at(self, index: int) -> tuple[int, str, str]:
-        """The line, the reason and the text."""
+    def _left_out_at(self, index: int) -> _LeftOut:
         group = bisect_right(self._starts, index) - 1
-        entry, within = self._entries[group], index - self._starts[group]
+        entry, within, notes = self._entries[group], index - self._starts[group], self._notes
         text = entry.texts[within] if within < len(entry.texts) else ""
-        line, notes = int(entry.lines[within]), self._notes
-        if isinstance(entry, SkippedLines) and entry.texts and line <= len(notes.preview):
+        file, line = entry.files[within] if entry.files else "", int(entry.lines[within])
+        is_previewed = file == notes.preview_file and line <= len(notes.preview)
+        if isinstance(entry, SkippedLines) and entry.texts and is_previewed:
             text = notes.preview[line - 1]
-        return line, _why(entry), text
+        return _LeftOut(file, line, _why(entry), text)
 
     def _choose_in_preview(self, index: int, _column: int) -> None:
-        self._select(index + 1)
+        self.document.select(row=None, step=None, line=index + 1)
 
-    def _select(self, line: int) -> None:
+    def _choose_left_out(self, index: int, _column: int) -> None:
+        """A selection has no file, so another file's line would be looked for in the first."""
+        chosen = self._left_out_at(index)
+        line = chosen.line if chosen.file == self._notes.preview_file else None
         self.document.select(row=None, step=None, line=line)
 
     def _use_as_header(self) -> None:
@@ -191,9 +202,9 @@ def _marks(notes: SourceNotes) -> dict[int, Tinted]:
         mark = Tinted("unreadable cell", look.error)
         if isinstance(entry, SkippedLines):
             mark = Tinted("skipped", look.warning)
-        # In a folder, later lines belong to other files than the one in the preview.
+        # In a folder of tagged text, later lines are of other files than the preview.
         count = len(entry.texts if notes.tagging else notes.preview)
-        marks |= dict.fromkeys((entry.lines[:count] - 1).tolist(), mark)
+        marks |= dict.fromkeys((notes.previewed(entry)[:count] - 1).tolist(), mark)
     if notes.layout and notes.layout.grid and notes.layout.grid.header_line:
         marks[notes.layout.grid.header_line - 1] = Tinted("header", look.accent)
     return {index: mark for index, mark in marks.items() if index < len(notes.preview)}
