@@ -23,13 +23,16 @@ def test_a_plain_file_gives_the_plot_the_whole_width(driver, steps):
     assert view.plot.width() < 0.8 * view.width()
 
 
-def test_a_scaler_opens_the_values_until_they_are_closed(driver, steps):
-    view = driver.open(steps, "windows", scale="standard")
-    assert view.table.isVisible()
-    driver.click(view.bar.values)
-    driver.document.change(scale="minmax")
-    driver.settle()
-    assert not view.table.isVisible()
+def test_the_scaler_is_told_under_the_values(driver, steps):
+    view = driver.open(steps, "windows", scale="minmax")
+    assert view.stack.caption().startswith("load as (v−0.5)/16")
+
+
+@pytest.mark.parametrize("window", [2, 20, 27, 33, 40, 300])
+def test_the_latest_window_is_whole_in_sight(driver, steps, window):
+    plot = driver.open(steps, "windows", latest=True, window=window, horizon=3).plot
+    left, right = plot.axis.extent(*plot.grip)
+    assert plot.range[0] <= left < right <= plot.range[1]
 
 
 def assert_stack_is_under_its_rows(driver, view):

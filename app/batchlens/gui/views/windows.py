@@ -51,12 +51,10 @@ class WindowsView(View):
         self._followed_place: Place | None = None
         # A row in another part, to go to once that part is on show.
         self._wanted_row: int | None = None
-        # Whether to list the exact values; None until the user has said.
-        self._wants_values: bool | None = None
         # Beside 10,000 for the figures. While it stays, so does a width that the user dragged.
         self._lists_width = 0
         self.plot = SeriesPlot()
-        self.bar = WindowControls(self._zoom_to_window, self.plot.show_all, self._toggle_values)
+        self.bar = WindowControls(self._zoom_to_window, self.plot.show_all, self._show_lists)
         self.stack, self.table, self.ledger = WindowStack(self.plot), ValuesTable(), LedgerBar()
         self.overview = Overview(self.plot)
         self.folds, self.series = FoldBars(self.overview), SeriesList()
@@ -169,20 +167,11 @@ class WindowsView(View):
             return None
         return self._feed.origin(batch, selection.row or 0, selection.step, selection.field)
 
-    def _toggle_values(self) -> None:
-        self._wants_values = self.bar.values.isChecked()
-        self._show_lists()
-
     def _show_lists(self) -> None:
-        """Unasked, the values take room from the plot only where a scaler has changed them."""
-        feed, is_wanted = self._feed, self._wants_values
-        is_panel = feed.timeline.group_count > 1
-        if is_wanted is None:
-            is_wanted = feed.recipe.columns.scale != "none"
-        has_table = is_wanted and feed.item_count > 0
-        self.bar.values.setChecked(is_wanted)
+        feed = self._feed
+        has_table = self.bar.values.isChecked() and feed.item_count > 0
         self.table.setVisible(has_table)
-        self._lists.setVisible(has_table or is_panel)
+        self._lists.setVisible(has_table or feed.timeline.group_count > 1)
         width = 5_500 if has_table and len(feed.used_columns) > 1 else 4_000
         if width != self._lists_width:
             self._lists_width = width

@@ -75,12 +75,13 @@ def fill_spans(
 
 def _draw_name(painter: QPainter, lane: Lane, trace: Trace, room: QRectF) -> None:
     metrics, line = painter.fontMetrics(), painter.fontMetrics().height()
-    if trace.range and room.height() >= 3 * line:
+    if trace.range and trace.range[0] < trace.range[1] and room.height() >= 3 * line:
         painter.setPen(QColor(theme().muted))
         for value, top in zip(trace.range, (room.bottom() - line, room.top()), strict=True):
             painter.drawText(QRectF(room.x(), top, room.width(), line), _RIGHT, number_text(value))
     elif trace.range and room.height() >= 1.7 * line:
-        extent = " … ".join(number_text(value, 3) for value in trace.range)
+        room = room.adjusted(0, spare := max(room.height() / 2 - line, 0), 0, -spare)
+        extent = " … ".join(dict.fromkeys(number_text(value, 3) for value in trace.range))
         _write_small(painter, room.adjusted(0, 0.9 * line, 0, 0), extent)
         room = room.adjusted(0, 0, 0, -0.85 * line)
     width = int(room.width()) - metrics.horizontalAdvance(lane.caption)

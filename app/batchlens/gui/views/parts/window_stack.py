@@ -13,6 +13,7 @@ from batchlens.core.arrays import Floats, Ints
 from batchlens.core.series.columns import NumericColumn
 from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.series.fields import has_steps
+from batchlens.core.series.scaling import Scaler
 from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.figure import write
@@ -33,6 +34,13 @@ def field_colour(field: str) -> QColor:
     if field in ("y", "labels"):
         return QColor("#f2a33c" if theme().is_dark else "#c96a00")
     return QColor(theme().accent if field == "x" else "#3cc9b0" if theme().is_dark else "#0a8570")
+
+
+def scaling_formula(feed: SeriesFeed, column: NumericColumn, group: int) -> str:
+    if (scaler := feed.scalers.get(column.name, Scaler())) == Scaler():
+        return ""
+    offset, scale = scaler.of(np.array([group])).ravel().tolist()
+    return f"(v{'−' if offset >= 0 else '+'}{number_text(abs(offset))})/{number_text(scale)}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +90,8 @@ class WindowStack(QWidget):
     def show_item(self, feed: SeriesFeed, item: int, column: NumericColumn | None = None) -> None:
         """The neighbours hold `column` where it is used, and else the first feature or target."""
         self._feed, self._item, self._column, self.note = feed, item, column, ""
+        rows = len(feed.used_columns) + (0 if feed.is_latest else _MOST_WINDOWS - 1)
+        self.setMaximumHeight(round((max(rows, 2) * _HIGHEST + _CAPTION) * self._line))
         self.update()
 
     def show_note(self, note: str) -> None:
@@ -134,7 +144,8 @@ class WindowStack(QWidget):
         own = right - left
         readable = self._plot.viewport.width * axis.step / (_READABLE * self._line)
         # Far neighbours are left out. Where no numbers fit, more of the series is worth the room.
-        span = max(min(last - first, 3 * own), readable if own < 1.4 * readable else 2 * own)
+        span = max(min(last - first, 3 * own), 1.12 * own, readable)
+        span = span if own < 1.4 * readable else max(span, 2 * own)
         if whole[1] - whole[0] <= 1.5 * span:
             return whole
         middle = min(max((first + last) / 2, right - 0.45 * span), left + 0.45 * span)
@@ -150,6 +161,9 @@ class WindowStack(QWidget):
                 value = float(feed.model_values(column, start)[0][0])
                 word = f" ({column.categories[int(value)]})" if column.categories else ""
                 told.append(f"{column.name} = {number_text(value)}{word}")
+        column = self._column or self.columns[0]
+        if formula := scaling_formula(feed, column, feed.timeline.group_of(start[0])):
+            told.append(f"{column.name} as {formula}")
         if shape is None:
             told.append("A batch pads each series to its longest")
         elif feed.is_latest:
@@ -216,13 +230,10 @@ class WindowStack(QWidget):
                 write(painter, line, name, look.text if column else look.muted, align=_RIGHT)
                 pieces += self._pieces(viewport, item, column, line)
         painter.setClipRect(QRectF(-1, 0, viewport.width + 2, self.height()))
-        painter.setPen(QColor(look.muted))
-        for box in (piece.box for piece in pieces if piece.colour == field_colour("x")):
-            room = QRectF(0, box.top(), viewport.width, box.height())
-            if box.right() < 0:
-                painter.drawText(room, Qt.AlignmentFlag.AlignVCenter, "‹")
-            elif box.left() > viewport.width:
-                painter.drawText(room, _RIGHT, "›")
+        rows = feed.rows_of(self._item)
+        if rows.stop <= viewport.first or viewport.stop <= rows.start:
+            note = "Click the plot for a window here, or Zoom in to go back"
+            write(painter, QRectF(0, 0, viewport.width, self._room), note, look.muted)
         if feed.items.shape:
             self._paint_drops(painter, viewport)
         cell = _cell_width(viewport)

@@ -8,10 +8,9 @@ from PySide6.QtCore import Qt
 from batchlens.core.series.columns import NumericColumn
 from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.series.fields import has_steps
-from batchlens.core.series.scaling import Scaler
 from batchlens.gui.theme import theme
-from batchlens.gui.views.parts.window_stack import field_colour
-from batchlens.gui.widgets.plot_lanes import number_text, translucent
+from batchlens.gui.views.parts.window_stack import field_colour, scaling_formula
+from batchlens.gui.widgets.plot_lanes import translucent
 from batchlens.gui.widgets.row_list import ListColumn, RowList, Tinted
 
 _LONGEST_NAME = 18
@@ -79,11 +78,7 @@ class ValuesTable(RowList):
         return ["{} {}   {}".format(*self._step_at(row), label(self._start + row)) for row in rows]
 
     def _column(self, column: NumericColumn) -> ListColumn:
-        name, formula = column.name, ""
-        if (scaler := self._feed.scalers.get(name, Scaler())) != Scaler():
-            offset, scale = scaler.of(np.array([self._group])).ravel().tolist()
-            sign = "−" if offset >= 0 else "+"
-            formula = f"(v{sign}{number_text(abs(offset))})/{number_text(scale)}"
+        name, formula = column.name, scaling_formula(self._feed, column, self._group)
         name = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
         return ListColumn(name, partial(self._cells, column), True, stretch=1, subtitle=formula)
 
