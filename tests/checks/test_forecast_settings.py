@@ -75,3 +75,9 @@ def test_findings_about_the_file_point_at_its_lines_after_resampling(tmp_path):
     frame.loc[100, "units"] = "broken"
     finding = found(feed_of_frame(frame, tmp_path, resample="1w", window=2))["unreadable-cells"]
     assert [(place.line, place.series_rows) for place in finding.places] == [(102, None)]
+
+
+@pytest.mark.parametrize(("window", "is_told"), [(5, False), (15, True)])
+def test_a_gap_matters_to_a_forecast_only_within_its_window(window, is_told):
+    feed = feed_of(table(hours([*range(40), *range(50, 60)])), latest=True, window=window)
+    assert ("time-gap" in found(feed)) == is_told

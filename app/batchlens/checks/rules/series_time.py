@@ -22,7 +22,7 @@ from batchlens.core.wording import counted
 def time_gaps(feed: SeriesFeed) -> Iterator[Finding]:
     timeline = feed.timeline
     rows = timeline.pace.gaps
-    if not len(rows) or timeline.clock is None:
+    if not len(rows) or timeline.clock is None or _spares_forecast(feed, DropReason.GAP):
         return
     lengths = timeline.clock[rows] - timeline.clock[rows - 1]
     order = np.argsort(-lengths, kind="stable")
@@ -52,7 +52,7 @@ def time_gaps(feed: SeriesFeed) -> Iterator[Finding]:
 def rate_changes(feed: SeriesFeed) -> Iterator[Finding]:
     timeline, clock = feed.timeline, feed.timeline.clock
     rows = timeline.pace.rate_changes
-    if not len(rows) or clock is None:
+    if not len(rows) or clock is None or _spares_forecast(feed, DropReason.RATE):
         return
     row = int(rows[0])
     group = timeline.group_of(row)
@@ -163,6 +163,12 @@ def reordered(feed: SeriesFeed) -> Iterator[Finding]:
         "Sort by time in any other code that reads this file.",
         places_as_read(feed, rows),
     )
+
+
+def _spares_forecast(feed: SeriesFeed, reason: DropReason) -> bool:
+    """A break in the past is nothing to latest windows that are known to lie clear of it."""
+    is_judged = feed.is_latest and feed.recipe.windowing.gaps == "drop"
+    return is_judged and reason not in feed.items.ledger.dropped
 
 
 def _cost(feed: SeriesFeed, reason: DropReason) -> str:

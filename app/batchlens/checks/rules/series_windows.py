@@ -38,12 +38,14 @@ def windows_lost(feed: SeriesFeed) -> Iterator[Finding]:
     if feed.why_empty() or feed.is_latest or DropReason.MISSING not in items.ledger.dropped:
         return
     lost, many = items.ledger.dropped_starts(DropReason.MISSING), items.noun[1]
+    rows = items.dropped_rows(DropReason.MISSING)
     if feed.recipe.columns.known and items.shape and feed.has_targets:
         # Rows after the last target hold what is known in advance. They are no loss.
         firsts = timeline.edges[:-1]
         ends = look_ahead(feed.prepared.final, tuple(feed.targets.names), 0).origins + 1
         stops = ends - items.shape.span + 1
         lost = lost.within(Stretches(firsts[stops > firsts], stops[stops > firsts]))
+        rows = rows.within(Stretches(firsts, ends))
     costs = []
     for part, kept in items.counts.items():
         count = len(items.in_part(lost, part))
@@ -60,7 +62,6 @@ def windows_lost(feed: SeriesFeed) -> Iterator[Finding]:
     if not costs:
         return
     # Where only whole series are lost, the columns to blame are those that they lack.
-    rows = items.dropped_rows(DropReason.MISSING)
     if len(gone) and len(costs) == 1:
         rows = Stretches(timeline.edges[gone], timeline.edges[gone + 1])
     among = timeline.in_file_order(rows.flags(len(timeline)))
