@@ -37,6 +37,16 @@ def test_each_setting_is_a_rule_and_needs_no_saved_values(tmp_path, options):
     assert "read and cleaned" not in script.read_text()
 
 
+@pytest.mark.parametrize("horizon", [0, 2])
+@pytest.mark.parametrize("time_column", ["date", "none"])
+def test_a_forecast_is_exported_with_its_dates(tmp_path, horizon, time_column):
+    shops().to_csv(tmp_path / "shops.csv", index=False)
+    options = {"latest": True, "horizon": horizon, "time_column": time_column}
+    _, names = compare(tmp_path / "shops.csv", tmp_path, series_column="shop", **PANEL | options)
+    last = {"date": np.datetime64("2026-02-13"), "none": 39}[time_column]
+    assert names["whole_part"]()["target_time"][0, -1] == last + horizon
+
+
 @pytest.mark.parametrize("seed", range(25))
 def test_settings_together_on_an_untidy_file(tmp_path, seed):
     dice, frame = random.Random(seed), shops(seed, days=70).sample(frac=0.96, random_state=seed)

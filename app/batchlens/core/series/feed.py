@@ -281,7 +281,8 @@ class SeriesFeed(BuiltFeed):
         return offset, scale
 
     def extra_arrays(self) -> dict[str, Array]:
-        arrays = self._index()
+        # For every window, the times of the targets would be twice the size of y.
+        arrays = self.index() if self.is_latest else self._index()
         for field in self.named_fields if self.scalers else ():
             arrays[f"{field}_offset"], arrays[f"{field}_scale"] = self.scaling(field)
         return arrays

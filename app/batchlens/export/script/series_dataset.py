@@ -82,6 +82,12 @@ def _about(feed: SeriesFeed, picks: Mapping[str, str]) -> Code:
         )
     if feed.class_names:
         entries["class_names"] = f"np.array({literal(list(feed.class_names))})"
+    if feed.is_latest and "y" in picks:
+        ahead = "last[:, None]" + (
+            " + 1 + np.arange(HORIZON)" if feed.recipe.windowing.horizon else ""
+        )
+        is_counted = timeline.clock is None
+        entries["target_time"] = f"{ahead} - edges[own, None]" if is_counted else f"time[{ahead}]"
     for field, columns in picks.items() if feed.scalers else ():
         index = ("[own]" if feed.scales_each_series else "") + (
             f"[..., {columns}]" if columns else ""
