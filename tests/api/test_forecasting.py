@@ -124,3 +124,17 @@ def test_text_has_no_index():
         data.index()
     with pytest.raises(InputError, match="it is for series"):
         data.loader("latest")
+
+
+def test_a_fold_is_what_loading_it_gives_and_leaves_the_others_alone():
+    options = {"features": "load", "window": 24, "folds": 3, "scale": "standard"}
+    backtest = batchlens.load(SAMPLES / "load.csv", **options)
+    last, first = backtest.describe(), backtest.fold(1)
+    loaded = batchlens.load(SAMPLES / "load.csv", fold=1, **options)
+    assert backtest.fold(3).describe() == backtest.describe() == last != first.describe()
+    assert first.describe() == loaded.describe()
+    assert first.unscale([1.0]) == loaded.unscale([1.0]) != backtest.unscale([1.0])
+    with pytest.raises(InputError, match="from 1 to 3"):
+        backtest.fold(4)
+    with pytest.raises(InputError, match="folds="):
+        batchlens.load(SAMPLES / "load.csv", features="load").fold(1)

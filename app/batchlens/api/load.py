@@ -4,7 +4,7 @@ import os
 import sys
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from batchlens.core.feed import BuiltFeed
 from batchlens.core.finding import Severity
 from batchlens.core.lexicon import Lexicon
 from batchlens.core.recipe import SETTINGS
-from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.series.scaling import WHICH_SERIES, unscaled
 from batchlens.readers.idle_options import refuse_idle_options
 from batchlens.readers.opening import Opener, source_and_recipe
@@ -53,6 +52,13 @@ class Data:
     @naming_keywords()
     def describe(self) -> dict[str, Any]:
         return self._feed.describe()
+
+    @naming_keywords()
+    def fold(self, number: int) -> "Data":
+        """The same data in another fold, from 1. The file is not read again."""
+        if not self._feed.recipe.splitting.folds:
+            raise InputError("There are no folds. Load the data with --folds.")
+        return Data(self._opener, self._changed(None, {"fold": number}), self._source)
 
     @naming_keywords()
     def dataset(self, part: str | None = None) -> "FeedDataset":
@@ -97,11 +103,11 @@ class Data:
         return unscaled(values, *feed.scaling(field, named), is_time_first)
 
     def _series(self, part: str | None, changes: dict[str, Any]) -> "SeriesFeed":
-        if self._feed.kind is Kind.TEXT:
-            raise InputError(
-                "Only a series has times and a scaler, and this data was read as text."
-            )
-        return cast("SeriesFeed", self._changed(part, changes))
+        from batchlens.core.series.feed import SeriesFeed
+
+        refusal = "Only a series has times and a scaler, and this data was read as text."
+        self._feed.narrowed(SeriesFeed, refusal)
+        return self._changed(part, changes).narrowed(SeriesFeed)
 
     def _changed(self, part: str | None, changes: dict[str, Any]) -> BuiltFeed:
         if part == "latest":
@@ -110,15 +116,15 @@ class Data:
             changes = {**changes, "part": part, "latest": False}
         feed = self._opener.open(self._feed.recipe.changed(**changes))
         refuse_idle_options(feed, changes.keys() & {"latest"})
-        assert isinstance(feed, BuiltFeed)
-        return feed
+        assert feed.built is not None
+        return feed.built
 
 
 def _whole_or_warned(feed: BuiltFeed) -> BuiltFeed:
     """A forecast must not lose a series in silence."""
     if not feed.recipe.splitting.latest:
         return feed
-    if lost := str(feed.why_empty() or cast("SeriesFeed", feed).without_forecast()):
+    if lost := str(feed.why_empty() or feed.without_forecast()):
         warnings.warn(with_keywords(lost), DataWarning, stacklevel=4)
     return feed
 
@@ -133,8 +139,7 @@ def load(path: Any, **options: object) -> Data:
         subwords = load_subwords(options.pop("tokenizer"))
     source, recipe = source_and_recipe(Path(path), options)
     opener = Opener(source, subwords)
-    feed = opener.open(recipe)
-    if not isinstance(feed, BuiltFeed):
+    if (feed := opener.open(recipe).built) is None:
         raise InputError(f"{source.name} holds finished batches: use batchlens.show or check.")
     refuse_idle_tokenizer(feed, subwords)
     # A loader may still put an order setting to use, as `shuffle=True` does with `seed`.
