@@ -24,6 +24,10 @@ def codes_of(series, **options):
         (TEMPERATURES, [-99.9] * 3),
         (TEMPERATURES, [9999, 8888]),
         (TEMPERATURES, [65535]),
+        (TEMPERATURES, [-3276.8]),
+        (RANDOM.normal(20, 2, 200).round(1), [255]),
+        (RANDOM.integers(15, 25, 200), [127] * 3),
+        (TEMPERATURES, [-128]),
         (TEMPERATURES, [float(np.float32(-999.9))]),
         (TEMPERATURES, [1e20]),
         (RANDOM.integers(0, 360, 200), [999] * 5),
@@ -45,6 +49,7 @@ def test_a_proved_code_stays_out_of_the_scaler(readings, codes):
         [*np.linspace(-195, 150, 50), -200, -200, -200],
         [*np.linspace(-60, 60, 50), -200],
         [*np.linspace(0, 400, 50), 999],
+        [*range(50), 255],
         [199, 249, 299, 349, 399, 999] * 9,
         [0, 999, 0, 0] * 9,
         [*np.linspace(0, 20, 50), -1, -1, -1],
@@ -58,6 +63,13 @@ def test_without_proof_a_value_stays_a_reading(values):
 def test_the_price_of_one_item_is_no_code():
     prices = [*np.linspace(5, 90, 40), *[999] * 10]
     assert codes_of(table(groups="p" * 40 + "q" * 10, price=prices)) == {}
+
+
+def test_the_top_of_a_scale_that_other_columns_fill_is_no_code():
+    corner = [*RANDOM.integers(0, 9, 200), 255, 255, 255]
+    middle = np.linspace(0, 255, 203).round()
+    assert codes_of(table(corner=corner, left=middle, right=middle[::-1])) == {}
+    assert codes_of(table(heat=corner, wind=middle)) == {"heat": [255]}
 
 
 def test_proof_in_one_column_reaches_only_columns_where_the_code_lies_apart():

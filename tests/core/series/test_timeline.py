@@ -53,6 +53,19 @@ def test_clock_changes_without_offsets_keep_their_order(zone, frequency, directi
     assert (np.diff(everything(feed)["x"], axis=1) == 1).all()
 
 
+@pytest.mark.parametrize("frequency", ["10min", "30min", "h"])
+def test_clocks_that_change_by_half_an_hour_leave_no_gap(frequency):
+    time = wall(pd.date_range("2024-01-01", "2024-12-31", freq=frequency, tz="Australia/Lord_Howe"))
+    feed = feed_of(table(time, v=np.arange(len(time)) + 0.5), window=2, horizon=0)
+    assert feed.describe()["windows"]["dropped"] == {}
+    assert (np.diff(everything(feed)["x"], axis=1) == 1).all()
+
+
+def test_half_an_hour_lost_on_that_night_is_a_gap_if_no_other_change_shows():
+    time = pd.date_range("2024-01-01", "2024-12-31", freq="30min").drop("2024-10-06 02:00")
+    assert len(breaks(time)[0]) == 1
+
+
 def test_an_hour_lost_or_repeated_on_an_ordinary_night_is_found():
     assert breaks(hours([*range(26), *range(27, 50), *range(49, 60)])) == ([26], [49])
 

@@ -1,4 +1,4 @@
-"""The hour that daylight saving adds or removes, in times that name no zone.
+"""The hour or half hour that daylight saving adds or removes, in times that name no zone.
 
 One zone of the time zone database must account for the whole file. Some zone changes its clocks
 on most weekends of spring and autumn, so a single match proves little.
@@ -19,6 +19,7 @@ from batchlens.core.series.clock import DAY, HOUR
 # Clocks change in the small hours.
 _LATEST_CHANGE = 5 * HOUR
 SLOWEST_STEP = 2 * HOUR
+SHIFTS = (HOUR, HOUR // 2)
 
 
 def is_clock_change(before: Ints, after: Ints, step: Array, spans: tuple[Ints, Ints]) -> Bools:
@@ -29,8 +30,9 @@ def is_clock_change(before: Ints, after: Ints, step: Array, spans: tuple[Ints, I
     """
     explained = np.zeros(len(before), np.bool_)
     slack = np.minimum(step, HOUR) / 2
+    shift = np.abs(after - before - step)
     asked = np.flatnonzero(
-        (np.abs(np.abs(after - before - step) - HOUR) < slack)
+        (np.abs(np.subtract.outer(SHIFTS, shift)).min(axis=0) < slack)
         & ((after + HOUR) % DAY <= _LATEST_CHANGE + HOUR)
         & (step <= SLOWEST_STEP)
     )
@@ -62,7 +64,7 @@ def _changing_zones(days: Ints, zones: Iterable[str]) -> Iterator[tuple[str, Int
     """Each zone, with its wall-clock times on the days before and after each of its changes."""
     for zone in zones:
         wall = on_the_wall(days, zone)
-        if len(changes := np.flatnonzero(np.abs(np.diff(wall) - DAY) == HOUR)):
+        if len(changes := np.flatnonzero(np.isin(np.abs(np.diff(wall) - DAY), SHIFTS))):
             yield zone, wall[changes], wall[changes + 1]
 
 

@@ -14,7 +14,12 @@ from batchlens.core.errors import InputError, Remedy
 from batchlens.core.recipe import SETTINGS
 from batchlens.core.runtime.pieces import pieces, value_range
 from batchlens.core.runtime.threads import two_at_once
-from batchlens.core.series.missing_codes import Suspect, find_suspects, proved_codes
+from batchlens.core.series.missing_codes import (
+    Suspect,
+    find_suspects,
+    proved_codes,
+    without_top_readings,
+)
 from batchlens.core.series.table import Series
 from batchlens.core.series.timeline import Timeline
 
@@ -123,7 +128,8 @@ def survey(series: Series) -> NumericColumns:
         return column, tuple(find_suspects(column[:], column.range, series.groups))
 
     found = two_at_once(surveyed, list(series.columns), "Counting missing values", len(series))
-    suspects = {column.name: own for column, own in found if own}
+    highest = [column.range[1] for column, _ in found]
+    suspects = without_top_readings({column.name: own for column, own in found}, highest)
     words = (*series.labels, *series.key_names, *series.unread_words)
     return NumericColumns({c.name: c for c, _ in found}, suspects, words=words)
 

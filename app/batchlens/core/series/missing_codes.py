@@ -1,7 +1,8 @@
 """Numbers such as -9999 that a logger writes in place of a reading."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,15 +12,22 @@ from batchlens.core.recipe.settings.series import code_text
 from batchlens.core.runtime.pieces import pieces, value_range
 from batchlens.core.series.shared_column import SharedColumn
 
-# Runs of nines or eights, the ends of integer types, and the habits of some sensors and formats.
+# Runs of nines or eights, and the habits of some sensors and formats.
 _CODE = re.compile(
-    r"-?(9{3,}|8{4,}|7{4,})(\.9+)?|-99(\.9+)?|99\.9+|-9{3,}[08]|-(888|777|200|127|1)"
-    r"|-?[67]999|-888?\.8+|-?327\.?6\.?[78]|655\.?3\.?5|-?214748364[78]|4294967295"
-    r"|-?[\d.]+e\+([23]\d)"
+    r"-?(9{3,}|8{4,}|7{4,})(\.9+)?|-99(\.9+)?|99\.9+|-9{3,}[08]|-(888|777|200|1)"
+    r"|-?[67]999|-888?\.8+|-?[\d.]+e\+([23]\d)"
 )
+# The ends of the integer types. Loggers store tenths and hundredths in 16 bits.
+_INTEGER_ENDS = {
+    end / scale
+    for bits, scale in ((8, 1), (16, 1), (16, 10), (16, 100), (32, 1))
+    for end in (2**bits - 1, 2 ** (bits - 1) - 1, 1 - 2 ** (bits - 1), -(2 ** (bits - 1)))
+}
+# A spike may well hit these by chance, and pixels end in one.
+_BYTE_ENDS = (127, 255)
 _MOST_CODES_IN_A_COLUMN = 3
 # So far from the readings, in widths of their range, that one cell is proof.
-_FAR = 3
+_FAR, _FAR_FOR_A_BYTE = 3, 10
 # Readings of this many different values come from a measurement, not from a list of prices.
 _MEASURED = 20
 
@@ -36,9 +44,8 @@ class Suspect:
 
 def looks_like_code(value: float) -> bool:
     # Fewer digits find -99.9 after it has been stored as float32.
-    return any(
-        _CODE.fullmatch(f"{value:.{digits}g}") for digits in ((12, 7) if value % 1 else (12,))
-    )
+    texts = {f"{value:.{digits}g}" for digits in ((12, 7) if value % 1 else (12,))}
+    return any(_CODE.fullmatch(text) or float(text) in _INTEGER_ENDS for text in texts)
 
 
 def find_suspects(
@@ -66,7 +73,8 @@ def find_suspects(
             if proved or distance > width:
                 yield Suspect(code, count, bool(proved or distance > _FAR * width))
         elif (variety > 4 or abs(code) > 50 * max(high, 1)) and distance > width / (1 + repeated):
-            proved = distance > _FAR * width or (repeated and variety > _MEASURED)
+            far = _FAR_FOR_A_BYTE if code in _BYTE_ENDS and not repeated else _FAR
+            proved = distance > far * width or (repeated and variety > _MEASURED)
             could_be_a_price = code > 0 and not (width and _interrupts(holds, values, groups))
             yield Suspect(code, count, bool(proved) and not could_be_a_price)
 
@@ -77,6 +85,16 @@ def _interrupts(holds: Bools, values: Floats, groups: Ints | SharedColumn | None
         return True
     groups = np.asarray(groups)
     return bool(np.isin(groups[holds], groups[~holds & ~np.isnan(values)]).any())
+
+
+def without_top_readings(
+    suspects: Mapping[str, tuple[Suspect, ...]], highest: Sequence[float]
+) -> dict[str, tuple[Suspect, ...]]:
+    """Where most columns that end in 255 have readings near it, it is the top of their scale."""
+    apart = Counter(each.code for found in suspects.values() for each in found)
+    tops = [end for end in _BYTE_ENDS if highest.count(end) > 2 * apart[end]]
+    kept = {name: tuple(s for s in found if s.code not in tops) for name, found in suspects.items()}
+    return {name: found for name, found in kept.items() if found}
 
 
 def proved_codes(suspects: Mapping[str, tuple[Suspect, ...]]) -> dict[str, tuple[float, ...]]:
