@@ -1,10 +1,17 @@
 """A series is refused by the cells that it has, not by how many digits they are written with."""
 
+import bz2
+import gzip
+import lzma
+
 import pytest
 
 from batchlens.core.errors import InputError
+from batchlens.core.recipe import Recipe
 from batchlens.core.runtime import memory as limits
 from batchlens.core.runtime.progress import watching_progress
+from batchlens.readers.source import read_source
+from tests.readers.test_archives_and_folders import zstd
 
 
 @pytest.fixture(autouse=True)
@@ -34,3 +41,31 @@ def test_json_lines_that_cannot_fit_are_refused_before_their_keys_are_surveyed(r
     with watching, pytest.raises(InputError, match="--first-rows"):
         read('{"text": "ab cd"}\n' * 100_000, "a.jsonl")
     assert max(shares, default=0) < 0.1
+
+
+@pytest.mark.parametrize("module", [gzip, bz2, lzma, zstd])
+def test_a_small_file_that_unpacks_to_too_much_is_refused(read, module):
+    packed = module.compress(b"a,b\n" + b"1,2\n3,5\n" * 200_000)
+    with pytest.raises(InputError, match="--first-rows"):
+        read(packed)
+    assert len(read(packed, first_rows=100)) == 100
+
+
+def test_files_that_each_fit_are_refused_together(tmp_path):
+    for number in range(300):
+        (tmp_path / f"{number}.csv.gz").write_bytes(gzip.compress(b"a,b\n" + b"1,2\n3,5\n" * 150))
+    with pytest.raises(InputError, match="--first-rows") as refusal:
+        read_source(tmp_path, Recipe().read_options)
+    changes = refusal.value.remedies[0].changes
+    series = read_source(tmp_path, Recipe().changed(**changes).read_options)
+    assert len(series) == changes["first_rows"]
+
+
+def test_a_forecasting_archive_is_refused_by_its_values(read):
+    head = "@attribute series_name string\n@data\n"
+    with pytest.raises(InputError, match="needs about"):
+        read(head + "T1:" + "1," * 50_000 + "2\n", "a.tsf")
+    text = head + "".join(f"T{number}:{'1,' * 99}2\n" for number in range(500))
+    with pytest.raises(InputError, match="--first-rows"):
+        read(text, "a.tsf")
+    assert len(read(text, "a.tsf", first_rows=200)) == 200

@@ -1,14 +1,17 @@
 """Workbooks that pandas writes through XlsxWriter and odfpy, against the same rows as CSV."""
 
 import datetime
+import io
 import zipfile
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import xlsxwriter
 
 from batchlens.core.errors import InputError
+from batchlens.core.runtime import memory
 
 DAYS = [datetime.date(2026, 3, day) for day in range(1, 13)]
 LOADS = [20.5 + day % 5 for day in range(12)]
@@ -80,13 +83,30 @@ def test_csv_under_the_name_of_a_workbook_is_csv(read):
     assert len(read("day,load\n2026-03-01,1.5\n2026-03-02,2.5\n", "report.xls")) == 2
 
 
-def test_a_stray_cell_far_away_is_refused_before_the_sheet_is_read(read, tmp_path):
-    with xlsxwriter.Workbook(tmp_path / "far.xlsx") as file:
+def with_cell(cell, value=2, style=None):
+    saved = io.BytesIO()
+    with xlsxwriter.Workbook(saved) as file:
         sheet = file.add_worksheet()
-        sheet.write("A1", 1)
-        sheet.write("XFD1048576", 2)
-    with pytest.raises(InputError, match="XFD1048576, past the limit"):
-        read((tmp_path / "far.xlsx").read_bytes(), "far.xlsx")
+        sheet.write_column("A1", ["load", *LOADS])
+        sheet.write(cell, value, style and file.add_format(style))
+    return saved.getvalue()
+
+
+def test_a_stray_cell_far_away_is_refused(read):
+    with pytest.raises(InputError, match="limit of 100 million cells"):
+        read(with_cell("XFD1048576"), "far.xlsx")
+
+
+def test_an_empty_cell_far_away_does_not_count(read):
+    series = read(with_cell("XFD1048576", None, {"bold": True}), "far.xlsx")
+    assert series.columns["load"].tolist() == LOADS
+
+
+def test_a_small_file_that_takes_all_memory_is_stopped(read, monkeypatch):
+    monkeypatch.setattr(memory, "free_memory", lambda: 100_000_000)
+    with pytest.raises(InputError, match=r"needs about .* stray cells"):
+        read(with_cell("AZ1000000"), "far.xlsx")
+    assert not [child for child in psutil.Process().children() if "--save-sheet" in child.cmdline()]
 
 
 def test_damage_gives_a_message_or_a_table(read, tmp_path):

@@ -102,6 +102,22 @@ def require_room(name: str, needed: float, rows: float) -> None:
     )
 
 
+@dataclass
+class RoomWatch:
+    """Refuses a source as soon as its start shows that the whole will not fit in memory."""
+
+    name: str
+    reads_all: bool
+    _fitting: float = 0
+
+    def require(self, kept: float, rows: int, share_done: float) -> None:
+        """The `rows` so far will take `kept` bytes."""
+        scale = 1 / share_done if self.reads_all and share_done else 1
+        if kept * scale > self._fitting:
+            require_room(self.name, kept * (scale - _HELD_ON_READING), rows * scale)
+            self._fitting = kept * scale * _SLACK
+
+
 def _read_to_line_end(file: io.BufferedIOBase, size: int) -> bytes:
     if not file.seekable():
         return file.read(size) + file.readline(FIRST_BLOCK_BYTES)
@@ -129,7 +145,7 @@ class TextFile:
         self.path = path
         # Unless it is given, None until the file has been opened.
         self.encoding = read_options.encoding
-        self._reads_all = read_options.first_rows is None
+        self.reads_all = read_options.first_rows is None
         try:
             "a".encode(self.encoding or "ascii")
         except (LookupError, UnicodeError):
@@ -161,7 +177,7 @@ class TextFile:
 
         After the first, each block is as long as so many usual ones `joined`.
         """
-        line, size, fitting = 1, 0, 0.0
+        line, size, room = 1, 0, RoomWatch(self.path.name, self.reads_all)
         # It hands over its bytes without a copy, which counts for one enormous line.
         unfinished = io.BytesIO()
         for data, share, next_line in self._with_line_feeds(joined):
@@ -174,12 +190,9 @@ class TextFile:
                     f"{LONGEST_LINE // 10**6} MB. Break the text into shorter lines."
                 )
             if share < 1:
-                scale = 1 / share if self._reads_all else 1
                 as_text = max(size * MEMORY_PER_BYTE, next_line * MEMORY_PER_ROW)
                 kept = as_text if kept_per_line is None else next_line * kept_per_line
-                if kept * scale > fitting:
-                    needed, fitting = kept * (scale - _HELD_ON_READING), kept * scale * _SLACK
-                    require_room(self.path.name, needed, next_line * scale)
+                room.require(kept, next_line, share)
             if end:
                 whole = data[:end]
                 if unfinished.tell():

@@ -1,5 +1,6 @@
 """A zip archive, read as the one file or the folder that it holds."""
 
+import lzma
 import shutil
 import tempfile
 import zipfile
@@ -14,7 +15,15 @@ from batchlens.core.runtime.progress import report_progress
 from batchlens.readers.formats.format import SourceFile
 
 MOST_MEMBERS = 500_000
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    OSError,
+    EOFError,
+    RuntimeError,
+    ValueError,
+)
 _UNPACK = "Unpack it yourself, and open the file that you need."
 
 

@@ -20,11 +20,10 @@ from batchlens.readers.layout.column_kinds import Roles
 from batchlens.readers.layout.decimal_marks import evident_mark, with_marks_swapped
 from batchlens.readers.layout.separators import is_named_as_table
 from batchlens.readers.tables.table import Chunk, Hints, Table, column_names, listed
-from batchlens.readers.text_file import explaining_failures, require_room
+from batchlens.readers.text_file import MEMORY_PER_BYTE, RoomWatch, explaining_failures
 
 _FORMATS = (workbook.FORMAT, parquet.FORMAT, json_records.FORMAT, delimited.FORMAT)
 _SUFFIXES = (*workbook.SUFFIXES, ".parquet", ".jsonl", ".ndjson")
-_MEMORY_PER_BYTE = 2
 
 
 def _open(folder: SourceFile) -> Table | None:
@@ -39,11 +38,10 @@ def _open(folder: SourceFile) -> Table | None:
         paths = texts if folder.options.wants_table else []
     if not paths:
         return None
-    if folder.options.first_rows is None:
-        require_room(folder.path.name, _size(paths) * _MEMORY_PER_BYTE, _size(paths) / 50)
     first = _table(paths[0], folder.options)
     # The file may be all that tells one series from another.
-    names = first.names if Roles(first).is_text else column_names([*first.names, "file"])
+    is_text = folder.options.wants_text or Roles(first).is_text
+    names = first.names if is_text else column_names([*first.names, "file"])
     left_out = f", {len(found) - len(paths):,} others left out" if len(found) > len(paths) else ""
     return first.as_first_of(
         file_name=folder.path.name,
@@ -76,6 +74,7 @@ def _chunks(
 ) -> Iterator[Chunk]:
     paths = [*named]
     total, done = _size(paths) + 1, 0
+    room, kept, rows = RoomWatch(folder.path.name, folder.options.first_rows is None), 0.0, 0
     mark = None if folder.options.decimal or not added else evident_mark(first)
     for path in paths:
         report_progress(f"Reading {folder.path.name}", done / total)
@@ -86,7 +85,7 @@ def _chunks(
             # Numbers are parsed early only where the first file's decimal mark is sure to hold.
             is_alike = table.names == first.names and _separator(table) == _separator(first)
             is_swapped = bool(mark and not is_alike and evident_mark(table) not in (None, mark))
-            plain = Hints(hints.spill and own[hints.spill], {}, hints.kept_per_row)
+            plain = Hints(own.get(hints.spill or ""), {}, hints.kept_per_row)
             for chunk in table.chunks(hints if is_alike else plain):
                 cells = with_marks_swapped(chunk.cells) if is_swapped else chunk.cells
                 cells = cells.select(
@@ -94,8 +93,18 @@ def _chunks(
                     *(pl.lit(name).alias(column) for column in added),
                 )
                 share = (done + size * chunk.share_done) / total
+                # Files that are small or compressed each fit, whatever they come to together.
+                rows += len(cells)
+                kept += _bytes_kept(cells, hints)
+                room.require(kept, rows, share)
                 yield replace(chunk, cells=cells, share_done=share, file=name)
         done += size
+
+
+def _bytes_kept(cells: pl.DataFrame, hints: Hints) -> float:
+    if hints.kept_per_row is None:
+        return cells.estimated_size() * MEMORY_PER_BYTE
+    return len(cells) * hints.kept_per_row
 
 
 def _separator(table: Table) -> str | None:

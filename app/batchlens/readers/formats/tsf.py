@@ -19,7 +19,7 @@ from batchlens.core.errors import InputError
 from batchlens.readers.compression import unpacked_name
 from batchlens.readers.formats.format import Format, SourceFile
 from batchlens.readers.tables.table import Chunk, Hints, Table, column_names
-from batchlens.readers.text_file import TextFile, require_room
+from batchlens.readers.text_file import RoomWatch, TextFile, count_bytes
 
 # Each frequency's step, as Polars writes it. "10_minutes" is ten steps of "minutes".
 _STEPS = {
@@ -76,8 +76,10 @@ def _step_of(frequency: str, file_name: str) -> tuple[int, str]:
 def _chunks(
     file: TextFile, first_line: int, names: list[str], step: str, columns: list[pl.Expr], _: Hints
 ) -> Iterator[Chunk]:
-    value, count = names[-1], 0
+    value, count, room = names[-1], 0, RoomWatch(file.path.name, file.reads_all)
     for block in file.blocks():
+        count += count_bytes(block.data, ",") + block.line_count
+        room.require(count * _BYTES_PER_VALUE, count, block.share_done)
         lines = block.lines().str.strip_chars()
         numbers = np.arange(len(lines), dtype=np.int32) + block.first_line
         is_data = (numbers >= first_line) & lines.str.contains("^[^#]").to_numpy()
@@ -90,8 +92,6 @@ def _chunks(
         series = pl.DataFrame({name: parts.list.get(i) for i, name in enumerate(names)})
         series = series.with_columns(pl.col(value).str.split(","))
         lengths = series[value].list.len()
-        count += int(lengths.sum())
-        require_room(file.path.name, count * _BYTES_PER_VALUE / block.share_done, count)
         rows = series.with_columns(pl.int_ranges(lengths).alias(step)).explode(step, value)
         yield Chunk(rows.select(columns), np.repeat(numbers, lengths), block.share_done)
 
