@@ -1,5 +1,7 @@
 """One small source of every kind that the window opens, with the settings that it needs."""
 
+import contextlib
+
 import numpy as np
 import pandas as pd
 import torch
@@ -20,6 +22,10 @@ def write_sources(folder):
     random = np.random.default_rng(0)
     np.savez(folder / "floats.npz", x=random.normal(size=(8, 20, 3)), y=random.normal(size=(8, 4)))
     _watch_a_run(folder / "run")
+    with contextlib.chdir(folder):
+        items = batchlens.show(
+            [{"x": random.normal(size=(5, 2)), "label": n} for n in range(9)]
+        ).absolute()
     chat = {"tokenizer": str(SAMPLES / "chat-tokenizer")}
     return {
         "corpus": (SAMPLES / "reviews.txt", {}),
@@ -31,7 +37,8 @@ def write_sources(folder):
         "folds": (SAMPLES / "sensors.csv", {"window": 12, "horizon": 3, "folds": 3}),
         "tabular": (SAMPLES / "seeds.csv", {}),
         "batches": (SAMPLES / "never-stops.json", {}),
-        "floats": (folder / "floats.npz", {}),
+        "floats": (folder / "floats.npz", {"held_out": str(folder / "floats.npz")}),
+        "items": (items, {}),
         "run": (folder / "run", {}),
     }
 

@@ -9,6 +9,7 @@ import sys
 import psutil
 import pytest
 from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import (
     QAbstractButton,
     QAbstractScrollArea,
@@ -16,43 +17,37 @@ from PySide6.QtWidgets import (
     QComboBox,
     QFileDialog,
     QInputDialog,
+    QLineEdit,
+    QMenu,
     QMessageBox,
+    QPlainTextEdit,
     QWidget,
 )
 
 from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
 from batchlens.core.recipe import SETTINGS
+from batchlens.gui.tabs import TABS
+from batchlens.gui.widgets.figure import Figure
+from batchlens.gui.widgets.grid_key import Overview
+from batchlens.gui.widgets.passage_overview import PassageOverview
 from batchlens.readers.opening import open_feed
 from batchlens.readers.stored.lessons import bundled_lessons
 from batchlens_resources import SAMPLES
+from tests.gui.sources import write_sources
 
-ACTIONS = int(os.environ.get("WALK_ACTIONS", "500"))
+ACTIONS = int(os.environ.get("WALK_ACTIONS", "400"))
 SEED = int(os.environ.get("WALK_SEED", "0"))
-KEYS = [
-    getattr(Qt.Key, f"Key_{name}")
-    for name in [
-        "Left",
-        "Right",
-        "Up",
-        "Down",
-        "Home",
-        "End",
-        "Plus",
-        "Minus",
-        "0",
-        "1",
-        "PageDown",
-        "PageUp",
-        "F3",
-        "F8",
-        "Escape",
-    ]
-]
+KEY_NAMES = "Left Right Up Down Home End Plus Minus 0 1 PageDown PageUp F3 F8 Escape Return Space"
+KEYS = [getattr(Qt.Key, f"Key_{name}") for name in KEY_NAMES.split()]
+TYPED = ["", "3", "the", "<b>&", "مرحبا 字", "{{ messages[0].content }}", "{% if", "-1", "9" * 30]
+# They end the walk, open windows of their own, or ask for folders.
+LEFT_ALONE = ("Quit", "Manual", "Keyboard Shortcuts", "About Batchlens", "Presentation")
 SPECIAL_VALUES = {
     "tokenizer": ["words", "characters", str(SAMPLES / "tokenizer.json")],
     "vocabulary_from": [str(SAMPLES / "cafe.txt")],
     "held_out": [str(SAMPLES / "never-stops.json")],
+    "resample": ["2h", "1d"],
     "split": ["0.8,0.2", "0.5,0.25,0.25", "1,0", "3,3"],
 }
 
@@ -62,22 +57,45 @@ class Walker:
         self.driver, self.window, self.document = driver, driver.window, driver.document
         self.files, self.lessons = files, bundled_lessons()
         self.dice = random.Random(SEED)
+        self.seen = set()
 
     def step(self):
         weights = {
             self.open: 5, self.change: 22, self.document.undo: 6, self.document.redo: 2,
             self.document.cancel: 2, self.switch_view: 16, self.resize: 3, self.click: 12,
-            self.press: 12, self.use_control: 14, self.window.files.close: 1, self.start_lesson: 1,
+            self.press: 12, self.use_control: 14, self.window.files.close: 1, self.start_lesson: 2,
             self.window.files.reload: 1, self.restyle: 1, self.window.copy: 2,
+            self.type: 6, self.use_menu: 6, self.teach: 6, self.turn_wheel: 3, self.compare: 1,
         }  # fmt: skip
         self.dice.choices(list(weights), list(weights.values()))[0]()
         QApplication.processEvents()
+        if self.window.workspace.isVisible() and self.driver.view():
+            self.seen.add(self.document.view_name.partition("/")[0])
 
     def open(self):
-        self.window.files.open(self.dice.choice(self.files))
+        self.window.files.open(*self.dice.choice(self.files))
 
     def start_lesson(self):
-        self.window.lessons.start(self.dice.choice(self.lessons))
+        lesson = self.dice.choice(self.lessons)
+        self.window.lessons.start(lesson, self.dice.randrange(len(lesson.pages)))
+
+    def teach(self):
+        player = self.window.lessons
+        if player.is_active:
+            acts = [
+                lambda: self.driver.qtbot.keyClick(self.window.classroom.stage, Qt.Key.Key_Space),
+                lambda: player.set_editing(True),
+                lambda: player.translate(self.dice.choice(["en", "id", "ru"])),
+                player.switch_stage,
+            ]
+            self.dice.choice(acts)()
+
+    def use_menu(self):
+        actions = [a for a in self.window.actions() if a.iconText() not in LEFT_ALONE]
+        self.dice.choice(actions).trigger()
+
+    def compare(self):
+        self.document.view_requested.emit(f"compare/{self.dice.choice(self.files)[0]}")
 
     def change(self):
         if feed := self.document.feed:
@@ -115,12 +133,30 @@ class Walker:
         shown = [w for w in widgets if isinstance(w, kinds) and w.isVisible() and w.isEnabled()]
         return self.dice.choice(shown) if shown else None
 
-    def click(self):
+    def type(self):
+        if box := self.any_shown(QLineEdit, QPlainTextEdit):
+            box.selectAll()
+            QApplication.clipboard().setText(self.dice.choice(TYPED))
+            box.paste()
+            self.driver.qtbot.keyClick(box, Qt.Key.Key_Return)
+
+    def turn_wheel(self):
         if area := self.any_shown(QAbstractScrollArea):
+            where, turn = area.rect().center(), QPoint(0, self.dice.choice([-480, 120, 960]))
+            keys = self.dice.choice([Qt.NoModifier, Qt.ControlModifier])
+            event = QWheelEvent(
+                where, where, QPoint(), turn, Qt.NoButton, keys, Qt.NoScrollPhase, False
+            )
+            QApplication.sendEvent(area.viewport(), event)
+
+    def click(self):
+        if area := self.any_shown(QAbstractScrollArea, Figure, Overview, PassageOverview):
             where = QPoint(
                 self.dice.randrange(area.width() + 1), self.dice.randrange(area.height() + 1)
             )
-            self.driver.qtbot.mouseClick(area.viewport(), Qt.MouseButton.LeftButton, pos=where)
+            self.driver.qtbot.mouseClick(
+                area.childAt(where) or area, Qt.MouseButton.LeftButton, pos=where
+            )
 
     def press(self):
         if area := self.any_shown(QAbstractScrollArea):
@@ -158,7 +194,10 @@ def answered_dialogs(monkeypatch):
     monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Discard)
     monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(SAMPLES / "cafe.txt"), ""))
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: "")
-    monkeypatch.setattr(QInputDialog, "getMultiLineText", lambda *_: ("a b\n<pad>", True))
+    monkeypatch.setattr(QInputDialog, "exec", lambda _: 1)
+    monkeypatch.setattr(QInputDialog, "textValue", lambda _: "a b\n<pad>")
+    monkeypatch.setattr(QMessageBox, "exec", lambda _: 0)
+    monkeypatch.setattr(QMenu, "exec", lambda *_: None)
     monkeypatch.setattr(QFileDialog, "exec", lambda _: 0)
 
 
@@ -176,9 +215,10 @@ def test_a_random_walk_raises_nothing_shows_nothing_stale_and_does_not_grow(
             f"2026-03-{day:02},{shop},{day * 7 % 11}\n" for day in range(13, 29) for shop in "AB"
         )
     )
-    walker = Walker(
-        driver, [*sorted(SAMPLES.iterdir()), *sorted(tmp_path.iterdir()), tmp_path / "gone"]
-    )
+    plain = [*sorted(SAMPLES.iterdir()), *sorted(tmp_path.iterdir()), tmp_path / "gone"]
+    (tmp_path / "kinds").mkdir()
+    kinds = list(write_sources(tmp_path / "kinds").values())
+    walker = Walker(driver, [*((path, {}) for path in plain), *kinds, *kinds])
     # A library that is first needed late would count as growth.
     for library in ("pyqtgraph", "tokenizers", "chardet", "torch.fx.experimental.symbolic_shapes"):
         importlib.import_module(library)
@@ -198,6 +238,8 @@ def test_a_random_walk_raises_nothing_shows_nothing_stale_and_does_not_grow(
             )
     print(f"widgets, feeds, Python's blocks and megabytes, halfway and at the end: {sizes}")
     widgets, feeds, blocks, megabytes = (late - early for early, late in zip(*sizes, strict=True))
+    if ACTIONS >= 3000:
+        assert walker.seen == {tab.name for tab in TABS}
     assert widgets <= 30
     assert feeds <= 0
     # PySide keeps a wrapper for each widget that the walker has looked at.

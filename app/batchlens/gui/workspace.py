@@ -73,6 +73,7 @@ class Workspace(QSplitter):
         document.feed_changed.connect(self._follow_selection)
         document.selection_changed.connect(self._follow_selection)
         document.report_changed.connect(self._fit_findings)
+        self.selection.text.textChanged.connect(self._fit_cell)
 
     def reset_layout(self) -> None:
         self.findings.show()
@@ -126,7 +127,14 @@ class Workspace(QSplitter):
         self.selection.setVisible(has_cell)
         self._side.setVisible(has_settings or has_cell)
         if is_opening:
-            self._side.setSizes([self.height() * 3 // 5, self.height() * 2 // 5])
+            self._side.setSizes([self.height(), 1])
+            self._fit_cell()
+
+    def _fit_cell(self) -> None:
+        """It only grows, so that the settings do not jump with every selection."""
+        height = min(self.selection.height_for_all(), self.height() * 2 // 5)
+        if height > self._side.sizes()[1]:
+            self._side.setSizes([self._side.height() - self._side.handleWidth() - height, height])
 
     @property
     def _digit(self) -> int:

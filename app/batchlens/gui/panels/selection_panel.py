@@ -39,6 +39,10 @@ class SelectionPanel(QWidget):
         document.feed_changed.connect(self._clear)
         document.selection_changed.connect(self.refresh)
 
+    def height_for_all(self) -> int:
+        around = self.sizeHint().height() - self.text.sizeHint().height()
+        return around + int(self.text.document().size().height()) + 4
+
     def step(self, backwards: bool) -> None:
         from batchlens.gui.occurrences import step_to_occurrence
 
