@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import torch
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QGuiApplication
+from PySide6.QtGui import QGuiApplication, QPainter, QPicture, QPixmap
+from PySide6.QtWidgets import QLabel
 
 from batchlens.core.batch.colours import token_colours
 from batchlens_resources import SAMPLES
@@ -118,6 +119,24 @@ def test_each_column_is_as_wide_as_its_longest_word(driver, tmp_path, columns):
     assert (ids.hidden_width > 0) == (columns == 60)
     driver.click(grid.viewport(), ids.rect(2, 2).center().toPoint())
     assert (driver.document.selection.row, driver.document.selection.step) == (2, 2)
+
+
+@pytest.mark.parametrize("name", ["batch", "reading"])
+def test_labels_that_share_a_call_stay_in_their_cells(driver, tmp_path, name):
+    """Pictures for SVG are recorded, and there each label is written alone."""
+    ids = np.random.default_rng(0).integers(1, 30_000, (12, 200))
+    np.savez(tmp_path / "ids.npz", input_ids=ids, labels=np.where(ids % 3, ids, -100))
+    view = driver.open(tmp_path / "ids.npz", name)
+    canvas = (view.grid if name == "batch" else view.text).viewport()
+    recording, alone = QPicture(), QPixmap(canvas.size())
+    with QPainter(recording) as painter:
+        canvas.render(painter, QPoint())
+    with QPainter(alone) as painter:
+        recording.play(painter)
+    label = QLabel(pixmap=alone)
+    label.setFixedSize(alone.size())
+    difference = driver.pixels(canvas).astype(int) - driver.pixels(label)
+    assert np.mean(np.abs(difference) > 80) < 0.002
 
 
 def test_the_scale_has_the_range_of_the_selected_feature(driver):

@@ -25,6 +25,8 @@ CHAT = {"tokenizer": str(SAMPLES / "chat-tokenizer")}
         ("sensors.csv", {"scale": "standard", "fill": "mask", "shuffle": True}),
         ("sensors.csv", {"time_first": True}),
         ("pumps.csv", {"whole_series": True, "batch_size": 2}),
+        ("reviews.txt", {"exercise": "dataset-length", "mistake": True}),
+        ("reviews.txt", {"exercise": "mask", "mistake": True}),
         ("seeds.csv", {}),
         ("never-stops.json", {}),
     ],

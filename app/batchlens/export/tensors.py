@@ -14,7 +14,9 @@ from batchlens.readers.stored.saving import saving
 
 def part_arrays(given: Feed) -> dict[str, Array]:
     """Every row of the part in epoch order, padded as one batch."""
-    if (feed := given.built) is None:
+    feed = given.built
+    # An exercise has a pipeline behind it too, whose tensors are not those on show.
+    if feed is None or feed is not given:
         raise InputError("These are tensors already. Export a report of them: -o report.html.")
     if not len(feed.epoch.order):
         raise InputError(

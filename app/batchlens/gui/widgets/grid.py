@@ -119,7 +119,8 @@ class CellGrid(QAbstractScrollArea):
         """Put this place at the top, `indent` pixels from the left."""
         if self._layout is not None:
             first = self._layout.panels[0]
-            left = np.interp(column, np.arange(len(first.edges)), first.edges)
+            cell = first.edges.take((int(column), int(column) + 1), mode="clip")
+            left = np.interp(column - int(column), (0, 1), cell)
             self.horizontalScrollBar().setValue(round(left - indent))
             self.verticalScrollBar().setValue(round(row * first.row_height))
 
@@ -222,7 +223,12 @@ class CellGrid(QAbstractScrollArea):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self.viewport()) as painter:
-            painter.fillRect(event.rect(), QColor(theme().canvas))
+            paper = event.region()
+            for panel in self.scrolled():
+                # The cells cover the rest, so it is not painted twice.
+                paper -= panel.area.toRect().adjusted(2, 2, -2, -2)
+            for part in paper:
+                painter.fillRect(part, QColor(theme().canvas))
             if self._layout is None:
                 painter.setPen(QColor(theme().muted))
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap

@@ -1,11 +1,13 @@
 """The text on a panel's cells, measured once and kept, so scrolling measures only what is new."""
 
 from functools import lru_cache
+from itertools import pairwise
+from operator import add
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPaintEngine, QPainter
 
 from batchlens.core.arrays import Array
 from batchlens.core.batch.colours import Colours
@@ -21,14 +23,18 @@ from batchlens.gui.widgets.cells import (
 )
 
 _MOST_KEPT = 20_000
-# A line of text, half its width, and its baseline within its cell.
-Line = tuple[str, int, int]
+_MOST_SPACES = 8
+_LIGHTNESS = np.array([0.299, 0.587, 0.114], np.float32)
+# A line of text, its width, and its baseline within its cell.
+Line = tuple[str, float, int]
 
 
 class LabelPainter:
     def __init__(self, cells: Cells, font: QFont, cell_height: float) -> None:
         self._cells = cells
         self._use_font(font, "")
+        # No label so far has a space or a letter that might not add up.
+        self._is_plain = True
         self._labels: dict[Any, list[Line]] = {}
         self._pitch = self._metrics.height() * 0.9
         self._baseline = (cell_height - self._metrics.height()) / 2 + self._metrics.ascent()
@@ -42,26 +48,48 @@ class LabelPainter:
             self._labels.clear()
         is_faint = (marks == Mark.PADDING.value) | (marks == Mark.IGNORED.value)
         is_plain = ~is_faint & (marks != Mark.ABSENT.value)
-        is_light = colours @ np.array([0.299, 0.587, 0.114]) > 135
-        middles, reaches = (edges[:-1] + edges[1:]) // 2, np.diff(edges) // 2 - 1
-        draw, labels = painter.drawText, self._labels
+        is_light = colours.astype(np.float32) @ _LIGHTNESS > 135
+        middles, rooms, labels = (edges[:-1] + edges[1:]) // 2, np.diff(edges) - 2, self._labels
         for ink, chosen in (
             (DARK_INK, is_plain & is_light),
             (LIGHT_INK, is_plain & ~is_light),
             (theme().muted, is_faint),
         ):
-            # Before the font is set, which a new label may change.
             shown = [labels.get(value) or self._lay_out(value) for value in values[chosen].tolist()]
-            painter.setFont(self._font)
             painter.setPen(QColor(ink))
             lines, columns = np.nonzero(chosen)
-            places = middles[columns].tolist(), reaches[columns].tolist(), tops[lines].tolist()
-            for label, middle, reach, top in zip(shown, *places, strict=True):
-                for text, half, down in label:
-                    if half <= reach:
-                        draw(middle - half, top + down, text)
-                    else:
-                        draw(middle - reach, top + down, self._shortened(text, 2 * reach))
+            for line in zip(*shown, strict=True):
+                texts, measured, downs = map(list, zip(*line, strict=True))
+                widths, room = np.array(measured), rooms[columns]
+                for index in np.flatnonzero(widths > room).tolist():
+                    texts[index] = self._shortened(texts[index], room.item(index))
+                    widths[index] = self._width_of(texts[index])
+                baselines = tops[lines] + downs
+                self._write(painter, texts, middles[columns] - widths / 2, widths, baselines)
+
+    def _write(
+        self, painter: QPainter, texts: list[str], lefts: Array, widths: Array, baselines: Array
+    ) -> None:
+        """A call costs as much as its letters do. So a space is made as wide as the usual gap, and
+        neighbours that are a whole number of spaces apart, as numbers are, share a call.
+        """
+        font, joins = QFont(self._font), np.zeros(len(texts), bool)
+        is_raster = painter.paintEngine().type() == QPaintEngine.Type.Raster
+        if is_raster and self._is_plain and len(texts) > 1:
+            gaps, space = np.diff(lefts) - widths[:-1], self._letter_width(" ")
+            usual = np.sort(gaps)[len(gaps) // 2]
+            # Qt widens only the last of several spaces.
+            more = (gaps - usual) / space
+            is_whole = np.abs(more - more.round().clip(0, _MOST_SPACES)) < 0.01
+            joins[1:] = is_whole & (np.diff(baselines) == 0) & (widths[:-1] > 0)
+            spaces = np.append(0, more.round() + 1).astype(int) * joins
+            texts = list(map(add, map(" ".__mul__, spaces.tolist()), texts))
+            font.setWordSpacing(usual - space)
+        painter.setFont(font)
+        firsts = np.flatnonzero(~joins)
+        starts = map(QPointF, lefts[firsts].tolist(), baselines[firsts].tolist())
+        for start, (first, stop) in zip(starts, pairwise([*firsts.tolist(), None]), strict=True):
+            painter.drawText(start, "".join(texts[first:stop]))
 
     def _use_font(self, font: QFont, letters: str) -> None:
         self._font, self._is_ascii = token_font(font, letters), letters.isascii()
@@ -79,8 +107,9 @@ class LabelPainter:
         texts = self._cells.label(value)
         baseline = self._baseline - self._pitch * (len(texts) - 1) / 2
         lines = self._labels[value] = []
-        for text in texts:
-            lines.append((text, int(self._width_of(text) / 2), round(baseline)))
+        for text in (*texts, "")[: self._cells.lines]:
+            lines.append((text, self._width_of(text), round(baseline)))
+            self._is_plain &= text.isascii() and " " not in text
             baseline += self._pitch
         return lines
 

@@ -5,6 +5,7 @@ import functools
 import math
 from collections.abc import Sequence
 from itertools import pairwise, starmap
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt, Signal
@@ -28,6 +29,7 @@ from batchlens.core.batch.passage_script import Script
 from batchlens.gui.theme import Theme, theme
 from batchlens.gui.widgets.cells import (
     Mark,
+    letter_widths,
     needs_shaping,
     plain_token_look,
     token_font,
@@ -47,7 +49,7 @@ _TYPE_SIZES = ((60, 1.7), (250, 1.3), (math.inf, 1.05))
 _LONGEST_ROLE = 10
 _BETWEEN = "  "
 _Key = Qt.Key
-_UNDERLINED = Use.TRAINED, Use.TRAINED_PADDING
+_IS_UNDERLINED = np.isin(list(Use), (Use.TRAINED, Use.TRAINED_PADDING))
 
 # A piece's text, its background and its ink.
 _Chip = tuple[str, QColor, QColor]
@@ -168,6 +170,7 @@ class PassageText(QAbstractScrollArea):
         self._is_shaped = needs_shaping("".join(script.alphabet))
         self._edges = np.append(0, np.cumsum(widths[script.text_of_piece]))
         self._line_height = round(metrics.height() * 1.15) + 8
+        self._letter_width = letter_widths(self.font())
         self._gutter = self.fontMetrics().horizontalAdvance(f"{script.steps[-1]:,}") + 18
         if turns := script.passage.turns:
             names = (f"{role[:_LONGEST_ROLE]}  " for role in set(turns.roles))
@@ -216,13 +219,17 @@ class PassageText(QAbstractScrollArea):
         """The line `first` names its role, even in the middle of a turn."""
         passage, metrics, height = script.passage, self.fontMetrics(), self._line_height - 6
         drop = (height - metrics.height()) // 2 + metrics.ascent()
-        right, muted = self._gutter - 10, QColor(theme().muted)
+        right = self._gutter - 10
         steps = script.steps[self._lines[lines.start : lines.stop]].tolist()
         tops = range(self._top_of(lines.start), self._top_of(lines.stop), self._line_height)
+        painter.setFont(token_font(self.font(), "0"))
+        painter.setPen(QColor(theme().muted))
+        for number, top in zip(map("{:,}".format, steps), tops, strict=True):
+            painter.drawText(
+                right - round(sum(map(self._letter_width, number))), top + drop, number
+            )
+        painter.setFont(self.font())
         for line, step, top in zip(lines, steps, tops, strict=True):
-            number = f"{step:,}"
-            painter.setPen(muted)
-            painter.drawText(right - metrics.horizontalAdvance(number), top + drop, number)
             if role := passage.role_at(step):
                 begins, colour = passage.begins_turn[step], QColor(role_colour(role))
                 joint = 0 if begins else 6
@@ -250,7 +257,7 @@ class PassageText(QAbstractScrollArea):
         uses = script.passage.uses[steps]
         for left, top, width in boxes.T[uses >= Use.PADDING.value].tolist():
             draw_mark(painter, Mark.PADDING, QRectF(left, top, width, height))
-        for left, top, width in boxes.T[np.isin(uses, _UNDERLINED)].tolist():
+        for left, top, width in boxes.T[_IS_UNDERLINED[uses]].tolist():
             painter.fillRect(left, top + height - 2, width + 2, 2, underline)
 
         # Neighbours in one ink are written in one call, where their letters are sure to add up.
@@ -268,7 +275,8 @@ class PassageText(QAbstractScrollArea):
     def _chips_of(self, script: Script, pieces: Array) -> list[_Chip]:
         steps = script.steps[pieces]
         keys = (script.text_of_piece[pieces] * len(Use) + script.passage.uses[steps]).tolist()
-        new = [index for index, key in enumerate(keys) if key not in self._chips]
+        chips: list[Any] = list(map(self._chips.get, keys))
+        new = [index for index, chip in enumerate(chips) if chip is None]
         ids = script.passage.ids[steps[new]]
         for index, token_id, colour in zip(
             new, ids.tolist(), token_colours(ids).tolist(), strict=True
@@ -283,8 +291,8 @@ class PassageText(QAbstractScrollArea):
                     if is_special
                     else plain_token_look(*colour)
                 )
-            self._chips[keys[index]] = (script.texts[text], *look)
-        return [self._chips[key] for key in keys]
+            chips[index] = self._chips[keys[index]] = (script.texts[text], *look)
+        return chips
 
     def _outline(self, painter: QPainter, lines: range, steps: range, colour: str) -> None:
         painter.setPen(QPen(QColor(colour), 3, j=Qt.PenJoinStyle.MiterJoin))

@@ -18,7 +18,8 @@ _CELLS_AT_ONCE, _MOST_AT_ONCE = 500_000, 500
 def epoch_numbers(feed: Feed, count: int) -> Array:
     """A row for each of the first `count` batches."""
     numbers = np.empty((count, len(BatchNumbers._fields)), np.float32)
-    built = feed.built
+    # An exercise changes the batches of the pipeline behind it.
+    built = feed.built if feed.built is feed else None
     for group in _groups(built, count) if built else (range(n, n + 1) for n in range(count)):
         report_progress("Reading the epoch", group.start / count)
         numbers[group.start : group.stop] = (
