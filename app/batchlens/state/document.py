@@ -239,6 +239,13 @@ class Document:
         in_batch = "batch" if place.batch is not None else "data"
         self.view_requested.emit(finding.view or ("windows" if place.series_rows else in_batch))
 
+    def set_checking(self, is_on: bool) -> None:
+        """Checks can wait while nobody would see their findings."""
+        if is_on != self._checks:
+            self._checks = is_on
+            if self.report is None:
+                self._start_check()
+
     def refuse(self, error: InputError) -> None:
         self.set_problem(_problem(error, lambda remedy: self.change(**remedy.changes)))
 
@@ -307,11 +314,7 @@ class Document:
         self.selection = dataclasses.replace(self._wanted_selection, batch=index).within(batch)
         if min(self._wanted_selection.batch, feed.batch_count - 1) == index:
             self._wanted_selection = self.selection
-        self.jobs.cancel(_CHECK)
-        if self._checks and not is_preview:
-            work = partial(check, feed)
-            # The first view may still be loading, and is drawn sooner without company.
-            self.jobs.run(_CHECK, work, self._show_report, activity="Checking", patience=0.2)
+        self._start_check()
         if is_preview and not self.is_building:
             self._build(is_after_preview=True)
         self._announce_feed(first_news)
@@ -341,6 +344,13 @@ class Document:
             first_news.emit()
         for signal in (self.feed_changed, self.recipe_changed, self.report_changed):
             signal.emit()
+
+    def _start_check(self) -> None:
+        self.jobs.cancel(_CHECK)
+        if self._checks and self.feed and not self.is_provisional:
+            work = partial(check, self.feed)
+            # The first view may still be loading, and is drawn sooner without company.
+            self.jobs.run(_CHECK, work, self._show_report, activity="Checking", patience=0.2)
 
     def _show_report(self, report: "Report") -> None:
         self.report = report

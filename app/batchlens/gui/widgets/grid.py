@@ -26,7 +26,8 @@ from batchlens.gui.widgets.cells import Cells
 from batchlens.gui.widgets.grid_layout import GridLayout, ScrolledPanel
 from batchlens.gui.widgets.grid_painter import PanelPainter
 
-ZOOM_STEP = 1.3
+_ZOOM_STEP = 1.3
+_MOST_PIXELS = 2**31 - 1
 _Key = Qt.Key
 
 
@@ -113,16 +114,17 @@ class CellGrid(QAbstractScrollArea):
 
     def zoom_buttons(self, whole: str) -> QWidget:
         text = tool_button("Fit text", "Zoom to readable labels (1)", lambda: self.set_zoom(None))
-        return zoom_buttons(self.zoom_by, ZOOM_STEP, whole, lambda: self.set_zoom(0), text)
+        return zoom_buttons(self.zoom_by, _ZOOM_STEP, whole, lambda: self.set_zoom(0), text)
 
     def scroll_to(self, row: float, column: float, indent: float = 0) -> None:
         """Put this place at the top, `indent` pixels from the left."""
         if self._layout is not None:
             first = self._layout.panels[0]
+            row, column = np.clip((row, column), 0, first.cells.shape[::2]).tolist()
             cell = first.edges.take((int(column), int(column) + 1), mode="clip")
             left = np.interp(column - int(column), (0, 1), cell)
             self.horizontalScrollBar().setValue(round(left - indent))
-            self.verticalScrollBar().setValue(round(row * first.row_height))
+            self.verticalScrollBar().setValue(min(round(row * first.row_height), _MOST_PIXELS))
 
     def show_square(self, steps: range, length: int) -> None:
         """Fill the view with these rows and columns of a matrix of `length`."""
@@ -190,8 +192,8 @@ class CellGrid(QAbstractScrollArea):
             self.horizontalScrollBar().setPageStep(round(first.area.width()))
             self.verticalScrollBar().setPageStep(round(first.area.height()))
         on, off = Qt.ScrollBarPolicy.ScrollBarAlwaysOn, Qt.ScrollBarPolicy.ScrollBarAlwaysOff
-        self.horizontalScrollBar().setRange(0, min(math.floor(hidden_across), 2**31 - 1))
-        self.verticalScrollBar().setRange(0, min(math.floor(hidden_down), 2**31 - 1))
+        self.horizontalScrollBar().setRange(0, min(math.floor(hidden_across), _MOST_PIXELS))
+        self.verticalScrollBar().setRange(0, min(math.floor(hidden_down), _MOST_PIXELS))
         self.setHorizontalScrollBarPolicy(on if hidden_across >= 1 else off)
         self.setVerticalScrollBarPolicy(on if hidden_down >= 1 else off)
         self.scrollContentsBy(0, 0)
@@ -283,7 +285,7 @@ class CellGrid(QAbstractScrollArea):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
-            self.zoom_by(ZOOM_STEP ** (event.angleDelta().y() / 120), event.position())
+            self.zoom_by(_ZOOM_STEP ** (event.angleDelta().y() / 120), event.position())
         elif (
             event.modifiers() & Qt.KeyboardModifier.ShiftModifier
             or not self.verticalScrollBar().maximum()
@@ -314,7 +316,11 @@ class CellGrid(QAbstractScrollArea):
                 self._choose(spot, extends=True)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        zooms = {_Key.Key_Plus: ZOOM_STEP, _Key.Key_Equal: ZOOM_STEP, _Key.Key_Minus: 1 / ZOOM_STEP}
+        zooms = {
+            _Key.Key_Plus: _ZOOM_STEP,
+            _Key.Key_Equal: _ZOOM_STEP,
+            _Key.Key_Minus: 1 / _ZOOM_STEP,
+        }
         key = _Key(event.key())
         if not self.panels:
             event.ignore()
