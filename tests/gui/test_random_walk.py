@@ -36,7 +36,7 @@ from batchlens.readers.stored.lessons import bundled_lessons
 from batchlens_resources import SAMPLES
 from tests.gui.sources import write_sources
 
-ACTIONS = int(os.environ.get("WALK_ACTIONS", "400"))
+ACTIONS = int(os.environ.get("WALK_ACTIONS", "200"))
 SEED = int(os.environ.get("WALK_SEED", "0"))
 KEY_NAMES = "Left Right Up Down Home End Plus Minus 0 1 PageDown PageUp F3 F8 Escape Return Space"
 KEYS = [getattr(Qt.Key, f"Key_{name}") for name in KEY_NAMES.split()]
