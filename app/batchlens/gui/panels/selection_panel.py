@@ -41,7 +41,7 @@ class SelectionPanel(QWidget):
 
     def height_for_all(self) -> int:
         around = self.sizeHint().height() - self.text.sizeHint().height()
-        return around + int(self.text.document().size().height()) + 4
+        return around + int(self.text.document().size().height()) + self.fontMetrics().height()
 
     def step(self, backwards: bool) -> None:
         from batchlens.gui.occurrences import step_to_occurrence

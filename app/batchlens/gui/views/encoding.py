@@ -158,4 +158,4 @@ class EncodingView(View):
         feed = self._feed
         is_uncut = feed.costs() and feed.unpacked.frame.rules.max_length is None
         sentences = feed.costs() if is_uncut else [lengths.cost_of(limit), *feed.costs()]
-        self.cost.setText(" ".join([*sentences, "Drag the line to set the limit."]))
+        self.cost.setText(" ".join([*sentences, "Drag the line to set Max length."]))

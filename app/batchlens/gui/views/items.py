@@ -12,6 +12,7 @@ from batchlens.gui.widgets.basics import Grown, column, holder, label, row, shri
 from batchlens.gui.widgets.cells import number_text
 from batchlens.gui.widgets.counter import Counter
 from batchlens.gui.widgets.grid import CellGrid, Spot
+from batchlens.gui.widgets.grid_key import Legend, scale_entries
 from batchlens.gui.widgets.row_list import RowList
 from batchlens.state.document import Document
 
@@ -32,10 +33,14 @@ class ItemsView(View):
         self.table = RowList("The item's fields", pinned=False)
         self.decoded = shrinkable(label())
         self.grid = CellGrid("The item's values")
+        self.legend = Legend()
+        self.setFocusProxy(self.grid)
         self.grid.chosen.connect(self._select)
         heading = row(self.call, 1, self.length)
         self.setLayout(
-            column(self.controls, heading, self.table, self.decoded, self.grid, margin=6)
+            column(
+                self.controls, heading, self.table, self.decoded, self.grid, self.legend, margin=6
+            )
         )
         self._asked: Batch | None = None
         self._gridded: list[str] = []
@@ -91,6 +96,7 @@ class ItemsView(View):
         self._gridded = [field.name for field in drawn]
         shapes = {field.name: f"{field.dtype} {field.values.shape}" for field in item.fields}
         panels = [field_panel(field, batch, feed).cells for field in drawn]
+        self.legend.show_entries(scale_entries(panels))
         self.grid.show_cells(
             [
                 replace(cells, subtitle=shapes[cells.title], row_label=lambda _row: "")

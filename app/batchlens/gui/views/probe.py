@@ -91,7 +91,7 @@ class ProbeView(View):
         self.setLayout(
             column(self.controls, self.shapes, self.notes, grids, self.caption, margin=6)
         )
-        self.setFocusProxy(self.errors.grid)
+        self.setFocusProxy(self.panes[0].grid)
 
         self.probe: Probe | None = None
         self._probed: Batch | None = None

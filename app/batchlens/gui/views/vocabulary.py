@@ -54,7 +54,7 @@ class VocabularyView(View):
         self._listing: Listing | None = None
         self.summary = label(muted=True)
         self.show_in_batch = button("Show in batch", self._show_in_batch)
-        self.chart = Chart("Coverage", "K, the number of tokens kept", "% of the text covered")
+        self.chart = Chart("Coverage", "tokens kept (top K)", "% of the text covered")
         self.chart.setLogMode(x=True)
         self.coverage_text = label(wrap=True)
         self._coverage: Coverage | None = None
@@ -179,7 +179,7 @@ class VocabularyView(View):
             + (part if len(parts) > 1 else "the text")
             for part, shares in parts.items()
         )
-        hint = " Drag the line to set K." if self.marker.movable else ""
+        hint = " Drag the line to set Max size." if self.marker.movable else ""
         self.coverage_text.setText(f"Top {counted(size, 'token')}: {covered}.{hint}")
 
 

@@ -260,9 +260,10 @@ class Several(Editor):
 
     def resizeEvent(self, _event: object) -> None:
         text = self.fontMetrics().elidedText(
-            self._text[:_MOST_SHOWN], Qt.TextElideMode.ElideRight, self.width() - 30
+            self._text[:_MOST_SHOWN], Qt.TextElideMode.ElideRight, self.width() - 32
         )
-        self._button.setText(without_mnemonic(text))
+        # A style sheet's padding does not reach the text of a button with a menu.
+        self._button.setText(f" {without_mnemonic(text)}")
 
     def _fill(self) -> None:
         self.menu.clear()

@@ -229,8 +229,9 @@ class CellGrid(QAbstractScrollArea):
             for panel in self.scrolled():
                 # The cells cover the rest, so it is not painted twice.
                 paper -= panel.area.toRect().adjusted(2, 2, -2, -2)
-            for part in paper:
-                painter.fillRect(part, QColor(theme().canvas))
+            painter.setClipRegion(paper)
+            painter.fillRect(event.rect(), QColor(theme().canvas))
+            painter.setClipping(False)
             if self._layout is None:
                 painter.setPen(QColor(theme().muted))
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
