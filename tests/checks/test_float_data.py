@@ -205,7 +205,8 @@ def test_split_leak_at_the_border_only():
     every = windows(walk(300), 12, horizon=6)
     held_out = rows_of(every, np.s_[200:])
     finding = only_finding(rows_of(every, np.s_[:200]), held_out=held_out, **FORECAST)
-    assert "5 of 83 held-out targets" in finding.message
+    assert "5 of 88 held-out target steps" in finding.message
+    assert [place.row for place in finding.places] == [195, 196, 197, 198, 199]
 
 
 def test_overlapping_windows_with_classes_split_at_random():

@@ -32,7 +32,8 @@ def test_one_scaler_for_all_features(scaler):
     series = walk(300, 3) + np.arange(300)[:, None] / 5 + [30, 60, 0]
     train, held_out = split_by_time(scaler(series, series), 200)
     finding = only_finding(in_batches(train, 32), held_out=held_out)
-    assert (finding.code, "all features as one" in finding.message) == ("scaler-leak", True)
+    assert finding.code == "scaler-leak"
+    assert "(all features as one) has" in finding.message or "min-max" in finding.message
     train, held_out = split_by_time(scaler(series[:200], series), 200)
     assert alarms(in_batches(train, 32), held_out=held_out) == []
 
@@ -70,11 +71,16 @@ def test_used_up_held_out_data_clears_nothing():
     assert Skipped("split-leak", "held_out") in report.skipped
 
 
-def test_a_series_too_long_to_keep_is_skipped(monkeypatch):
-    monkeypatch.setattr("batchlens.checks.rebuilt._MOST_BYTES", 10)
-    every = windows(walk(300) / 10)
-    report = batchlens.check(rows_of(every, np.s_[:200]), held_out=rows_of(every, np.s_[200:]))
-    assert Skipped("scaler-leak", "a shorter series") in report.skipped
+@pytest.mark.parametrize(("first", "wanted"), [(2000, []), (1990, ["split-leak"])])
+def test_of_a_series_too_long_to_keep_only_the_split_is_checked(first, wanted, monkeypatch):
+    monkeypatch.setattr("batchlens.checks.rebuilt._MOST_BYTES", 30_000)
+    monkeypatch.setattr("batchlens.checks.rebuilt._WAITING_BYTES", 5_000)
+    monkeypatch.setattr("batchlens.checks.blocks._BLOCK_CELLS", 500)
+    every = windows(walk(2100) / 10)
+    train = in_batches(rows_of(every, np.random.default_rng(0).permutation(2000)), 50)
+    report = batchlens.check(train, held_out=rows_of(every, np.s_[first:]), task="forecast")
+    skipped = [each for each in report.skipped if each.code.endswith("leak")]
+    assert (report.codes, skipped) == (wanted, [Skipped("scaler-leak", "a shorter series")])
 
 
 REPEATS = {
@@ -208,3 +214,79 @@ def test_held_out_fields_may_have_other_names():
     series = walk(300) + np.arange(300)[:, None] / 5
     train, held_out = split_by_time((series - series.mean(0)) / series.std(0), 200)
     assert alarms(train, held_out=tuple(held_out.values())) == ["scaler-leak"]
+
+
+def rising(seed, features=3, steps=2000):
+    return walk(steps, features, seed) / 4 + np.arange(steps)[:, None] / 50
+
+
+def scaler_outcome(train, held_out):
+    report = batchlens.check(train, held_out=held_out, task="forecast")
+    is_skipped = "scaler-leak" in [skipped.code for skipped in report.skipped]
+    return report.codes or ("skipped" if is_skipped else "passed")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_scaler_whose_rows_are_mostly_in_no_window(seed):
+    series = rising(seed)
+    for fitted, wanted in ((2000, ["scaler-leak"]), (1400, "passed")):
+        scaled = (series - series[:fitted].mean(0)) / series[:fitted].std(0)
+        parts = (windows(part, 8, 1, stride=25) for part in np.split(scaled, [1400]))
+        assert scaler_outcome(*parts) == wanted
+
+
+@pytest.mark.parametrize("scaler", SHARED_SCALERS.values(), ids=SHARED_SCALERS)
+def test_a_scaler_that_saw_rows_that_were_not_passed_is_not_cleared(scaler):
+    series = rising(0, 1)
+    for fitted, wanted in ((2000, "skipped"), (1400, "passed")):
+        assert (
+            scaler_outcome(*split_by_time(scaler(series[:fitted], series)[:1500], 1400)) == wanted
+        )
+    assert scaler_outcome(*split_by_time(series[:1500], 1400)) == "passed"
+
+
+def test_a_scaler_fitted_on_the_validation_rows_but_not_the_test_rows():
+    series = rising(0)
+    scaled = (series - series[:1700].mean(0)) / series[:1700].std(0)
+    assert scaler_outcome(*split_by_time(scaled, 1400)) == ["scaler-leak"]
+
+
+def test_one_end_of_the_range_in_the_held_out_rows_is_enough():
+    series = rising(0, 1)
+    series[1500], series[1900] = 99, -99
+    scaled = SHARED_SCALERS["minmax"](series, series)
+    assert scaler_outcome(*split_by_time(scaled[:1600], 1400)) == ["scaler-leak"]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_healthy_splits_of_every_kind_raise_no_alarm(seed):
+    random = np.random.default_rng(seed)
+    shape = 400, random.choice([1, 5])
+    series = [
+        random.poisson(0.2, shape),
+        random.poisson(3, shape),
+        (random.normal(size=shape) * (random.random(shape) < 0.1)).cumsum(0),
+        np.resize(random.normal(size=(30, shape[1])), shape),
+        random.normal(size=shape),
+    ][seed % 5]
+    scaled = list(SHARED_SCALERS.values())[seed % 2](series[:240], series).astype(np.float32)
+    width, stride = random.choice([3, 8, 24]), random.choice([1, 2, 11])
+    train, held_out = (windows(part, width, 6, stride) for part in np.split(scaled, [240]))
+    train = rows_of(train, random.random(len(train["x"])) < random.choice([0.3, 1]))
+    assert {"split-leak", "scaler-leak"}.isdisjoint(alarms(train, held_out=held_out))
+
+
+@pytest.mark.parametrize("target", [np.s_[:], np.s_[2:]])
+def test_windows_that_share_only_their_targets(target):
+    every = windows(np.random.default_rng(0).normal(size=(900, 3)), 12, 2, stride=12)
+    every["y"] = every["y"][..., target]
+    for held, wanted in ((np.arange(74) % 5 == 2, ["split-leak"]), (np.arange(74) > 60, [])):
+        assert alarms(rows_of(every, ~held), held_out=rows_of(every, held)) == wanted
+
+
+def test_an_input_that_counts_the_steps_of_its_window_hides_no_leak():
+    every = windows(walk(300, 1), 12)
+    every["x"] = np.dstack([every["x"], np.indices((288, 12))[1] < 6])
+    for first, wanted in ((190, ["split-leak"]), (200, [])):
+        train, held_out = rows_of(every, np.s_[:200]), rows_of(every, np.s_[first:])
+        assert alarms(train, held_out=held_out) == wanted

@@ -56,11 +56,11 @@ def test_only_the_shared_targets_are_leaked():
 
 def test_a_periodic_series_has_no_certain_time_line():
     found = rebuild([windows(np.tile(walk(40), (5, 1)))])
-    assert (found.has_cycle, found.is_certain) == (True, False)
+    assert (found.is_periodic, found.is_certain) == (True, False)
 
 
 def test_a_long_horizon_joins_the_parts():
     series = walk(300)
     found = rebuild([windows(series[:200], 24, 24)], [windows(series[176:], 24, 24)])
     np.testing.assert_array_equal(found.values[:, :2], series)
-    assert found.is_clear
+    assert (found.is_certain, found.leaked.any()) == (True, False)

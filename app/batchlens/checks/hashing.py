@@ -32,6 +32,12 @@ def scrambled(values: Array) -> Hashes:
     return mixed
 
 
+def step_hashes(values: Array) -> Hashes:
+    """One for all the features of each step, which lie along the last axis."""
+    weights = scrambled(np.arange(values.shape[-1])) | np.uint64(1)
+    return scrambled(scrambled(values + 0.0) @ weights)  # -0.0 is 0.0
+
+
 def run_hashes(series: Array, length: int) -> Hashes:
     """One for each run of `length` steps in each row of (rows, steps)."""
     # A polynomial hash from running sums, which wrap around, so any length costs the same.

@@ -6,7 +6,7 @@ import numpy as np
 
 from batchlens.core.arrays import Array, Bools, Floats, Ints
 
-INEXACT = 1e-3
+INEXACT, _FLOAT32 = 1e-3, 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +33,13 @@ class Moments:
         """The chosen sets along the first axis, as one."""
         return Moments(*(part[chosen].sum(0) for part in (self.count, self.total, self.squares)))
 
+    def only(self, chosen: Bools) -> "Moments":
+        return Moments(self.count[chosen], self.total[chosen], self.squares[chosen])
+
+    def running(self) -> "Moments":
+        """Each set along the first axis with all those before it."""
+        return Moments(*(part.cumsum(0) for part in (self.count, self.total, self.squares)))
+
     @np.errstate(all="ignore")
     def off_standard(self) -> Floats:
         """How far from mean 0 and deviation 1, be it the population's or the sample's."""
@@ -40,18 +47,14 @@ class Moments:
         spread = np.maximum(self.squares - self.count * mean**2, 0)
         deviations = np.sqrt([spread / self.count, spread / (self.count - 1)])
         off = np.maximum(np.abs(mean), np.abs(deviations - 1).min(0))
-        return np.where(self.count < 4, np.inf, np.where(self._lacks_one_step(), 0, off))
+        return np.where(self.count < 4, np.inf, off.clip(min=_FLOAT32))
 
-    def _lacks_one_step(self) -> Bools:
-        """The step that brings the mean to 0 would also bring the deviation to exactly 1."""
+    def off_but_for_one_step(self) -> Floats:
+        """The step that brings the mean to 0 may also bring the deviation to exactly 1."""
         excess = self.squares + self.total**2 - self.count
-        return np.asarray(np.minimum(np.abs(excess - 1), np.abs(excess)) < INEXACT)
-
-
-def off_range(values: Array, firsts: Ints | None = None) -> Floats:
-    """How far each column, or each piece, is from spanning exactly [0, 1] or [-1, 1]."""
-    low, high = (
-        pick.reduce(values, initial=np.nan) if firsts is None else pick.reduceat(values, firsts)
-        for pick in (np.fmin, np.fmax)
-    )
-    return np.asarray(np.maximum(np.abs(high - 1), np.minimum(np.abs(low), np.abs(low + 1))))
+        fits = np.minimum(np.abs(excess - 1), np.abs(excess)) < np.minimum(
+            self.count / 1e6, INEXACT
+        )
+        return np.where(
+            fits & (self.total % 1 > 0) & (self.count >= 4), _FLOAT32, self.off_standard()
+        )

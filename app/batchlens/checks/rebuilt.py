@@ -1,30 +1,32 @@
 """The series behind a run's windows, which overlap and come in any order."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from batchlens.checks.blocks import blocks_of
-from batchlens.checks.hashing import SpanHasher, distinct, has_twin, scrambled
+from batchlens.checks.hashing import scrambled, step_hashes
 from batchlens.checks.rows import CheckedRows
 from batchlens.checks.stitching import Pieces, stitched
 from batchlens.checks.windows import Thread, WindowColumn, Windows
-from batchlens.core.arrays import Array, Bools, Ints
+from batchlens.core.arrays import Array, Bools, Floats, Ints
 from batchlens.core.batch import Batch, Role
 from batchlens.core.batch.features import TARGET
 from batchlens.core.captured.feed import CapturedFeed
+from batchlens.core.finding import Place
 from batchlens.core.runtime.progress import report_progress
 
 _MOST_BYTES, _WAITING_BYTES = 2**28, 2**23
 # Without held-out data, this much of the windows shows how the features are made.
 _SAMPLE_BYTES = 2**23
-_SAFE_OVERLAP, _LEAST_OVERLAP = 32, 3
+# Until all windows are there, chance is underrated, so joins need this much or half a window.
+_SAFE_OVERLAP = 32
 _STEPS_COMPARED = 256
-# Shares of the steps that differ from each other. The more do, the fewer match by chance.
-_MANY, _NEARLY_ALL = 0.4, 0.9
+_ROWS_IN_A_BATCH = 2**32
+_RARE = 0.01
 
 
 class Coverage(NamedTuple):
@@ -59,15 +61,32 @@ class RebuiltSeries:
     lead: int
     # Whether the first target also stands among the inputs of its own window.
     is_target_repeated: bool
-    has_cycle: bool
-    # Whether the steps differ so much that no windows were joined by chance.
-    is_certain: bool
+    # For each step, as in `Pieces`. Its origin is the first training window that holds it.
+    evidence: Floats
+    origins: Ints
+    # The chance that a window from elsewhere would lie in it. It is 1 for a periodic series.
+    chance: float
+    is_periodic: bool
+
+    @property
+    def is_certain(self) -> bool:
+        return self.chance < _RARE
 
     @cached_property
+    def _parts_of_pieces(self) -> Bools:
+        parts = self.training.steps, self.held_out.steps
+        return np.logical_or.reduceat(parts, self.edges[:-1], axis=1)
+
+    @property
     def has_both_parts(self) -> Bools:
         """For each piece."""
-        parts = self.training.steps, self.held_out.steps
-        return np.asarray(np.logical_or.reduceat(parts, self.edges[:-1], axis=1).all(0))
+        return np.asarray(self._parts_of_pieces.all(0))
+
+    @property
+    def is_training_whole(self) -> bool:
+        """Whether its windows join into no more pieces than there seem to be series."""
+        training, held_out = self._parts_of_pieces.sum(1)
+        return bool(training <= held_out and 2 * training < np.count_nonzero(self.training.ends))
 
     @cached_property
     def scored(self) -> Bools:
@@ -88,59 +107,62 @@ class RebuiltSeries:
     def leaked(self) -> Bools:
         return self.scored & self.training.steps
 
-    @property
-    def is_clear(self) -> bool:
-        """Whether the windows overlap so much that a leak would have joined them, and none did."""
-        are_joined = self.training.inputs.sum() > 2 * np.count_nonzero(self.training.inputs)
-        return bool(self.is_certain and are_joined and self.scored.any() and not self.leaked.any())
+    def doubts(self, steps: Bools) -> Floats:
+        """For each shared stretch that holds some of these, the chance of such a coincidence."""
+        is_shared = ~np.isnan(self.evidence)
+        is_first = np.append(True, ~is_shared[:-1])
+        is_first[self.edges[:-1]] = True
+        stretches = is_first.cumsum()
+        evidence = np.bincount(stretches[is_shared], self.evidence[is_shared], stretches[-1] + 1)
+        return np.asarray(np.exp(-evidence[np.unique(stretches[steps])]))
+
+    def places(self, steps: Bools) -> Iterator[Place]:
+        """The first training window that holds each of these steps, in the order of the run."""
+        for origin in np.unique(self.origins[steps]).tolist():
+            batch, row = divmod(origin, _ROWS_IN_A_BATCH)
+            yield Place(batch, self.columns[0].field, row)
 
 
 class Rebuilder:
     """Keeps each step once, so its memory grows with the series and not with the windows."""
 
-    def __init__(self) -> None:
-        # What it would need to take in all that it was given.
+    def __init__(self, held_out: Callable[[], Iterator[CheckedRows]] | None) -> None:
+        # What it would need to compare all the windows.
         self.lacks: str | None = None
+        # Whether it had to forget the training steps that lie apart from all held-out ones.
+        self.has_forgotten = False
+        self._held_out = held_out
         self._first: Windows | None = None
-        self._last: tuple[CheckedRows, Windows | None] | None = None
+        self._last: CheckedRows | None = None
         self._pieces: list[Pieces] = []
-        self._kept = self._waiting = self._seen = self._width = self._horizon = 0
-        self._has_cycle = False
-        self._disputed: Bools = np.zeros(1, bool)
-        self._series: RebuiltSeries | None = None
+        self._kept = self._waiting = self._width = self._horizon = 0
+        self._seen = 0
 
-    def add(self, rows: CheckedRows, *, wants_all: bool) -> Windows | None:
-        """Several checks may give it the same training rows. Returns their windows."""
-        if not wants_all and self._seen > _SAMPLE_BYTES:
-            return None
-        if self._last is None or self._last[0] is not rows:
-            self._last = rows, Windows.of(rows)
-            self._take(self._last[1], is_held_out=False)
-        return self._last[1]
-
-    def finished(self, held_out: Iterable[CheckedRows] = ()) -> RebuiltSeries | None:
-        """`held_out` is read by the first call alone."""
-        if self._series is None and self._first is not None and self._pieces:
-            for rows in held_out:
-                self._take(Windows.of(rows), is_held_out=True)
-            self._stitch(_SAFE_OVERLAP)
-            if _distinct_share(self._pieces[0]) > _MANY:
-                self._stitch(_LEAST_OVERLAP)
-            self._has_cycle |= _ends_in_a_repeat(self._pieces[0], max(self._width - 1, 1))
-            self._series = self._read(self._pieces.pop(), self._first)
-        return self._series
-
-    def _take(self, windows: Windows | None, *, is_held_out: bool) -> None:
-        if windows is None or self.lacks:
+    def add(self, rows: CheckedRows) -> None:
+        """Several checks may give it the same training rows."""
+        if rows is self._last or self.lacks or (not self._held_out and self._seen > _SAMPLE_BYTES):
             return
-        first = self._first = self._first or windows
-        if windows.past.shape[2] != first.past.shape[2]:
+        self._last, windows = rows, Windows.of(rows)
+        if windows and self._first is None:
+            # The held-out windows come first, so that the others can be forgotten.
+            self._first = windows
+            for held_out in self._held_out() if self._held_out else ():
+                self._take(Windows.of(held_out), None)
+        batches, within = np.divmod(np.arange(rows.count), rows.batch_size)
+        numbers = np.take(rows.block.numbers, batches, mode="clip")
+        self._take(windows, numbers * _ROWS_IN_A_BATCH + within)
+
+    def _take(self, windows: Windows | None, origins: Ints | None) -> None:
+        """Held-out windows have no `origins`."""
+        if windows is None or self._first is None or self.lacks:
+            return
+        if windows.past.shape[2] != self._first.past.shape[2]:
             self.lacks = "the same inputs in every batch"
             return
-        if windows.ahead.shape[2] != first.ahead.shape[2]:
-            shape = len(windows.past), 0, first.ahead.shape[2]
+        if windows.ahead.shape[2] != self._first.ahead.shape[2]:
+            shape = len(windows.past), 0, self._first.ahead.shape[2]
             windows = replace(windows, ahead=np.zeros(shape, np.float32))
-        pieces = _pieces_of(windows, is_held_out)
+        pieces = _pieces_of(windows, origins)
         if not len(pieces.sizes):
             return
         self._width = max(self._width, windows.past.shape[1])
@@ -149,39 +171,55 @@ class Rebuilder:
         self._waiting += _bytes_of(pieces)
         self._seen += _bytes_of(pieces)
         if self._waiting > max(_WAITING_BYTES, self._kept):
-            self._stitch(_SAFE_OVERLAP)
+            self._compact()
 
-    def _stitch(self, least: int) -> None:
-        most = max(self._width - 1, 1)
-        half = max(self._width // 2, min(_LEAST_OVERLAP, most))
-        overlaps = sorted({most, half, min(least, half)}, reverse=True)
-        result = stitched(Pieces.end_to_end(self._pieces), overlaps)
-        self._pieces, self._kept, self._waiting = [result.pieces], _bytes_of(result.pieces), 0
-        self._has_cycle |= result.has_cycle
-        self._disputed = self._disputed | result.disputed
-        if self._kept > _MOST_BYTES:
+    def _compact(self) -> None:
+        pieces = self._stitched(min(_SAFE_OVERLAP, self._width // 2 + 1))
+        if _bytes_of(pieces) > _MOST_BYTES:
+            is_held_out = np.logical_or.reduceat(pieces.counts[1].any(0), pieces.firsts)
+            pieces, self.has_forgotten = pieces.only(is_held_out), True
+        if _bytes_of(pieces) > _MOST_BYTES:
             self.lacks = "a shorter series"
+        self._pieces, self._kept, self._waiting = [pieces], _bytes_of(pieces), 0
 
-    def _read(self, pieces: Pieces, first: Windows) -> RebuiltSeries:
-        split, columns, x, y = pieces.input_columns, first.columns, first.x, first.y
-        pieces.values[:, self._disputed] = np.nan
-        is_certain = (
-            not (self._has_cycle or self._disputed[split : split + 1].any())
-            and int(pieces.input_sizes.sum()) >= _SAFE_OVERLAP
-            and _distinct_share(pieces) > _NEARLY_ALL
-        )
-        thread = Thread.of(x, y)
-        horizon = self._horizon - _drop_context(pieces, thread)
+    @property
+    def _most(self) -> int:
+        """How many inputs two neighbouring windows can share."""
+        return max(self._width - 1, 1)
+
+    def _stitched(self, least: int) -> Pieces:
+        pieces, self._pieces = Pieces.end_to_end(self._pieces), []
+        return stitched(pieces, self._most, least)
+
+    @cached_property
+    def series(self) -> RebuiltSeries | None:
+        """Once all the training rows are there."""
+        if self._first is None or not any(len(pieces.sizes) for pieces in self._pieces):
+            return None
+        report_progress("Rebuilding the series")
+        pieces, columns, x, y = self._stitched(1), self._first.columns, self._first.x, self._first.y
+        split, thread = pieces.input_columns, Thread.of(x, y)
+        # Targets that differ from window to window, as changes since its end do, have no time.
+        horizon = 0 if pieces.disputed[split : split + 1].any() else self._horizon
+        horizon -= _drop_context(pieces, thread) if horizon else 0
+        are_apart = 2 * len(pieces.sizes) > np.count_nonzero(pieces.counts[:, 1])
+        chance = pieces.chance_of_a_match(self._most)
+        if horizon or (split > 1 and are_apart):
+            pieces = _keyed_by_targets(pieces, thread, x, y if horizon else None)
+            pieces = stitched(pieces, self._most + horizon, 1, by_targets=True)
+        if horizon and are_apart:  # then only their targets can lie in other windows
+            chance = pieces.chance_of_a_match(horizon)
+        pieces.values[:, pieces.disputed] = np.nan
         twins = _continue_inputs(pieces)
         histories = {c: found for c, found in twins.items() if columns[c].role is Role.TARGETS}
         marked = [c for c in range(split) if columns[c].name.endswith(TARGET)]
-        lead = next(iter([*marked, *histories.get(split + thread.target, ())]), thread.feature)
-        if len(pieces.sizes) > 1 and any(histories.values()):
-            pieces = _joined_by_targets(pieces, lead)
         training, held_out = (
             Coverage(inputs, ends, _after(ends, horizon) & (targets > 0))
-            for inputs, ends, targets in np.split(pieces.counts, 2)
+            for inputs, ends, targets in pieces.counts
         )
+        is_periodic = pieces.loops.repeat(pieces.sizes)
+        # Training may draw a window many times, but held-out windows repeat only if the data does.
+        is_periodic |= _repeats(training) and _repeats(held_out)
         return RebuiltSeries(
             pieces.values,
             columns,
@@ -191,11 +229,17 @@ class Rebuilder:
             held_out,
             horizon,
             {c: [c] for c in marked} or histories,
-            lead,
+            next(iter([*marked, *histories.get(split + thread.target, ())]), thread.feature),
             y is not None and _is_repeated(x, y),
-            self._has_cycle,
-            is_certain,
+            np.where(is_periodic, 0, pieces.evidence),
+            pieces.origins,
+            1 if is_periodic.any() else chance,
+            bool(is_periodic.any()),
         )
+
+
+def _repeats(part: Coverage) -> bool:
+    return bool(2 * np.count_nonzero(part.ends > 1) > np.count_nonzero(part.ends))
 
 
 def _drop_context(pieces: Pieces, thread: Thread) -> int:
@@ -205,7 +249,7 @@ def _drop_context(pieces: Pieces, thread: Thread) -> int:
     if not context or _twins(values[:, :split], values[:, split + thread.target]):
         return 0
     values[:, split:] = np.roll(values[:, split:], -context, axis=0)
-    pieces.counts[2::3] = np.roll(pieces.counts[2::3], -context, axis=1)
+    pieces.counts[:, 2] = np.roll(pieces.counts[:, 2], -context, axis=1)
     return context
 
 
@@ -220,14 +264,27 @@ def _continue_inputs(pieces: Pieces) -> dict[int, list[int]]:
     return {later: list(found) for later, found in twins.items()}
 
 
-def _joined_by_targets(pieces: Pieces, lead: int) -> Pieces:
-    """One piece's targets may be the next one's inputs, as at the border of two parts."""
-    by_lead = replace(pieces, keys=scrambled(scrambled(pieces.values[:, lead] + 0.0)))
-    if (share := _distinct_share(by_lead)) <= _MANY:
-        return pieces
-    known = np.add.reduceat(~np.isnan(pieces.values[:, lead]), pieces.firsts, dtype=np.int64)
-    by_lead = replace(by_lead, input_sizes=np.maximum(known, pieces.input_sizes))
-    return stitched(by_lead, [8, _LEAST_OVERLAP] if share > _NEARLY_ALL else [8]).pieces
+def _keyed_by_targets(pieces: Pieces, thread: Thread, x: Array, y: Array | None) -> Pieces:
+    """One piece's targets may be the next one's inputs, and other inputs may tell no time."""
+    inputs, later = np.split(pieces.values, [pieces.input_columns], axis=1)
+    if y is None:
+        steps = inputs[:, [thread.feature]]
+    else:
+        feature = _continued_input(inputs, later[:, thread.target], thread.feature)
+        has_all = y.shape[2] == x.shape[2] and feature == thread.target
+        own, ahead = [np.s_[: y.shape[2]]] * 2 if has_all else ([feature], [thread.target])
+        steps = np.where(np.isnan(later[:, ahead]), inputs[:, own], later[:, ahead])
+    known = np.add.reduceat(~np.isnan(steps[:, 0]), pieces.firsts, dtype=np.int64)
+    return replace(pieces, keys=step_hashes(steps), keyed_sizes=known)
+
+
+def _continued_input(inputs: Array, targets: Array, guess: int) -> int:
+    """The input that equals the targets at the same steps, or else holds most of their values."""
+    if same := [c for c, line in _twins(inputs, targets).items() if line == (1, 0)]:
+        return guess if guess in same else same[0]
+    values = np.unique(targets[~np.isnan(targets)][:_STEPS_COMPARED])
+    held = np.array([np.isin(values, column).sum() for column in inputs.T])
+    return guess if held[guess] == held.max() else int(held.argmax())
 
 
 def rebuilt_series(feed: CapturedFeed) -> RebuiltSeries | None:
@@ -239,58 +296,51 @@ def rebuilt_series(feed: CapturedFeed) -> RebuiltSeries | None:
             whole = block.stacked(feed.facts)
             yield CheckedRows(block, whole, whole.texts()[0], feed.facts, None)
 
-    rebuilder = Rebuilder()
+    held_out = [*map(feed.interpretation.with_roles, feed.held_out or ())]
+    rebuilder = Rebuilder(partial(rows_of, held_out))
     with np.errstate(all="ignore"):
         for rows in rows_of(map(feed.batch, range(feed.batch_count))):
-            rebuilder.add(rows, wants_all=True)
-        return rebuilder.finished(rows_of(map(feed.interpretation.with_roles, feed.held_out or ())))
+            rebuilder.add(rows)
+        return rebuilder.series
 
 
-def _pieces_of(windows: Windows, is_held_out: bool) -> Pieces:
+def _pieces_of(windows: Windows, origins: Ints | None) -> Pieces:
     """One for each window that has inputs."""
     (rows, width, split), horizon = windows.past.shape, windows.ahead.shape[1]
+    part = int(origins is None)
     is_real = np.arange(width + horizon) >= width - windows.lengths[:, None]
     changes = (windows.keys[:, 1:] != windows.keys[:, :-1]) & is_real[:, : width - 1]
     is_flat = ~changes.any(1) & (windows.lengths > 1)
     # A flat window could lie anywhere, so it gets keys that only its copies in its part share.
-    keys = windows.keys + is_flat[:, None] * scrambled(
-        scrambled(2 * np.arange(width) + is_held_out)
-    )
+    keys = windows.keys + is_flat[:, None] * scrambled(scrambled(2 * np.arange(width) + part))
     values = np.full((rows, width + horizon, split + windows.ahead.shape[2]), np.nan, np.float32)
     values[:, :width, :split], values[:, width:, split:] = windows.past, windows.ahead
     values[is_flat, width:] = np.nan
-    counts = np.zeros((6, rows, width + horizon), np.int8)
-    inputs, ends, targets = counts[3:] if is_held_out else counts[:3]
+    counts = np.zeros((2, 3, rows, width + horizon), np.int8)
+    inputs, ends, targets = counts[part]
     inputs[:, :width], ends[:, width - 1] = 1, 1
     targets[:, width:] = ~np.isnan(windows.ahead[..., :1]).all(2)
+    origins = np.full(rows, np.iinfo(np.int64).max) if origins is None else origins
     is_kept = windows.lengths > 0
     cells, lengths = (is_real & is_kept[:, None]).ravel(), windows.lengths[is_kept]
-    kept = slice(None) if cells.all() else cells
+    kept, sizes = slice(None) if cells.all() else cells, lengths + horizon
     return Pieces(
-        lengths + horizon,
+        sizes,
         lengths,
+        np.zeros(len(sizes), bool),
         np.pad(keys, ((0, 0), (0, horizon))).ravel()[kept],
         values.reshape(len(cells), -1)[kept],
         split,
-        counts.reshape(6, -1)[:, kept],
+        counts.reshape(2, 3, -1)[..., kept],
+        origins[is_kept].repeat(sizes),
+        np.full(sizes.sum(), np.nan),
+        np.zeros(values.shape[2], bool),
     )
 
 
 def _bytes_of(pieces: Pieces) -> int:
     """Stitching needs several numbers for each step, beside its values."""
     return pieces.values.nbytes + 48 * len(pieces.keys)
-
-
-def _distinct_share(pieces: Pieces) -> float:
-    keys = pieces.keys[pieces.inputs_left > 0]
-    return len(distinct(keys)) / len(keys)
-
-
-def _ends_in_a_repeat(pieces: Pieces, length: int) -> bool:
-    """As a series does that has settled into a cycle, whose later rounds then lie on the first."""
-    ends = (pieces.firsts + pieces.input_sizes)[pieces.input_sizes > length]
-    runs = SpanHasher(pieces.keys).runs(length)
-    return len(ends) > 0 and bool(has_twin(runs)[ends - length].all())
 
 
 def _after(ends: Ints, horizon: int) -> Bools:

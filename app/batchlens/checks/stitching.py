@@ -1,43 +1,78 @@
-"""Laying pieces of a series over each other where they hold the same steps."""
+"""Laying pieces of a series over each other where they hold the same steps.
 
+Equal steps may also be a coincidence. Coincidences show themselves: the same run of steps is
+found twice, with different steps beside it. So such runs join nothing, and their share says how
+often a run of that length matches by chance.
+"""
+
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from batchlens.checks.hashing import Hashes, Lookup, SpanHasher
-from batchlens.core.arrays import Array, Bools, Ints
+from batchlens.checks.hashing import Hashes, Lookup, SpanHasher, distinct, scrambled
+from batchlens.core.arrays import Array, Bools, Floats, Ints
 from batchlens.core.runtime.progress import allow_cancel
 from batchlens.core.stretches import spread
 
 # Comparing this many steps shows whether the windows agree about a column.
 _COMPARED = 4096
+# The joins of one length are made if there are this many times more than chance gives.
+_BEYOND_CHANCE = 5
+_NEIGHBOUR_BITS = np.uint64(16)
 
 
 @dataclass(frozen=True, eq=False)
 class Pieces:
-    """Stretches of a series, end to end. Each has steps with inputs, then some with none."""
+    """Stretches of a series, end to end. Each has steps with keys, then some with none."""
 
-    # For each piece.
+    # For each piece. One that loops leads back to itself, as a periodic series does.
     sizes: Ints
-    input_sizes: Ints
+    keyed_sizes: Ints
+    loops: Bools
     # For each step. The first `input_columns` of the values are inputs, and NaN is no value.
     keys: Hashes
     values: Array
     input_columns: int
-    # (kinds, steps): numbers that add up where pieces overlap.
+    # (2 parts, kinds, steps): numbers that add up where pieces overlap.
     counts: Ints
+    # A number for where each step came from, of which the lowest is kept.
+    origins: Ints
+    # What a step of both parts adds to the evidence against a coincidence, in nats; else NaN.
+    evidence: Floats
+    # For each column, whether overlapping pieces gave it different values.
+    disputed: Bools
 
     @classmethod
     def end_to_end(cls, parts: Sequence["Pieces"]) -> "Pieces":
         return cls(
             np.concatenate([part.sizes for part in parts]),
-            np.concatenate([part.input_sizes for part in parts]),
+            np.concatenate([part.keyed_sizes for part in parts]),
+            np.concatenate([part.loops for part in parts]),
             np.concatenate([part.keys for part in parts]),
             np.concatenate([part.values for part in parts]),
             parts[0].input_columns,
-            np.concatenate([part.counts for part in parts], axis=1),
+            np.concatenate([part.counts for part in parts], axis=2),
+            np.concatenate([part.origins for part in parts]),
+            np.concatenate([part.evidence for part in parts]),
+            np.logical_or.reduce([part.disputed for part in parts]),
+        )
+
+    def only(self, kept: Bools) -> "Pieces":
+        steps = kept.repeat(self.sizes)
+        return Pieces(
+            self.sizes[kept],
+            self.keyed_sizes[kept],
+            self.loops[kept],
+            self.keys[steps],
+            self.values[steps],
+            self.input_columns,
+            self.counts[..., steps],
+            self.origins[steps],
+            self.evidence[steps],
+            self.disputed,
         )
 
     @cached_property
@@ -45,94 +80,154 @@ class Pieces:
         return np.asarray(self.sizes.cumsum() - self.sizes)
 
     @cached_property
-    def inputs_left(self) -> Ints:
-        """For each step, how many inputs its piece has from there on."""
-        ends = (self.firsts + self.input_sizes).repeat(self.sizes)
+    def keys_left(self) -> Ints:
+        """For each step, how many keys its piece has from there on."""
+        ends = (self.firsts + self.keyed_sizes).repeat(self.sizes)
         return np.asarray(ends - np.arange(len(self.keys)))
 
+    @cached_property
+    def hasher(self) -> SpanHasher:
+        return SpanHasher(self.keys)
 
-@dataclass(frozen=True, eq=False)
-class Stitched:
-    pieces: Pieces
-    # Some pieces led back to themselves, as in a series that repeats itself.
-    has_cycle: bool
-    # For each column, whether overlapping pieces gave it different values.
-    disputed: Bools
+    def ambiguous(self, length: int) -> tuple[Hashes, float, int]:
+        """The runs that have several neighbours, their share, and how many runs have any."""
+        starts = np.flatnonzero(self.keys_left > length)
+        runs, found, count = self.hasher.runs(length), [], 0
+        for own, neighbours in ((starts, starts + length), (starts + 1, starts)):
+            # One sort brings the neighbours of each run together.
+            beside = scrambled(self.keys[neighbours]) >> (np.uint64(64) - _NEIGHBOUR_BITS)
+            pairs = distinct(runs[own] << _NEIGHBOUR_BITS | beside) >> _NEIGHBOUR_BITS
+            found.append(pairs[1:][pairs[1:] == pairs[:-1]] << _NEIGHBOUR_BITS)
+            count = max(len(pairs), 1)
+        # A coincidence stays hidden where the steps beside it are equal too.
+        changes = np.count_nonzero(self.keys[starts + length] != self.keys[starts + length - 1])
+        share = sum(map(len, found)) / count * len(starts) / max(int(changes), 1)
+        return np.concatenate(found), min(share, 1), count
 
-
-def stitched(pieces: Pieces, overlaps: Sequence[int]) -> Stitched:
-    """`overlaps` are the fewest steps to share. The longest, and so the safest, comes first."""
-    parents, offsets = _links(pieces, overlaps)
-    has_cycle = _break_cycles(parents, offsets)
-    for _ in range(len(parents).bit_length()):
-        offsets, parents = offsets + offsets[parents], parents[parents]
-    roots, owners = np.unique(parents, return_inverse=True)
-    sizes, input_sizes = np.zeros((2, len(roots)), np.int64)
-    np.maximum.at(sizes, owners, offsets + pieces.sizes)
-    np.maximum.at(input_sizes, owners, offsets + pieces.input_sizes)
-    places = spread((sizes.cumsum() - sizes)[owners] + offsets, pieces.sizes)
-    total, split, is_input = int(sizes.sum()), pieces.input_columns, pieces.inputs_left > 0
-    values = np.full((total, pieces.values.shape[1]), np.nan, np.float32)
-    # Each step is copied once, from the last piece that has it, and has all of it if one does.
-    is_whole = is_input & ~np.isnan(pieces.values[:, :split].sum(1))
-    inputs = _sources(places, is_whole, total)
-    inputs = np.where(inputs < 0, _sources(places, is_input, total), inputs)
-    values[inputs >= 0, :split] = pieces.values[inputs[inputs >= 0], :split]
-    if split < values.shape[1]:
-        later = _sources(places, ~np.isnan(pieces.values[:, split]), total)
-        values[later >= 0, split:] = pieces.values[later[later >= 0], split:]
-    counts = np.array([np.bincount(places, row, total) for row in pieces.counts], np.int32)
-    some = np.linspace(0, len(places) - 1, min(len(places), _COMPARED)).astype(int)
-    differing = np.count_nonzero(np.abs(values[places[some]] - pieces.values[some]) > 0, axis=0)
-    joined = Pieces(sizes, input_sizes, pieces.keys[inputs], values, split, counts)
-    return Stitched(joined, has_cycle, 100 * differing > len(some))
+    def chance_of_a_match(self, length: int) -> float:
+        """That `length` steps from elsewhere equal some of these."""
+        chance = 1.0
+        # What is too rare to be seen follows from shorter runs, which would have to go on.
+        for shorter in sorted({max(length * quarters // 4, 1) for quarters in range(1, 5)})[::-1]:
+            _, share, count = self.ambiguous(shorter)
+            chance = min(chance, count * ((share or 1 / count) / count) ** (length / shorter))
+            if share:
+                break
+        return chance
 
 
-def _sources(places: Ints, has_value: Bools, total: int) -> Ints:
-    sources = np.full(total, -1)
-    sources[places[has_value]] = np.flatnonzero(has_value)
-    return sources
+def stitched(pieces: Pieces, most: int, least: int, *, by_targets: bool = False) -> Pieces:
+    """Joins those that share `most` steps, which is the safest, and so on down to `least`.
 
-
-def _links(pieces: Pieces, overlaps: Sequence[int]) -> tuple[Ints, Ints]:
-    """For each piece, another in which it begins, and how far in; else itself and 0."""
-    firsts, left, hasher = pieces.firsts, pieces.inputs_left, SpanHasher(pieces.keys)
-    parents, offsets = np.arange(len(firsts)), np.zeros(len(firsts), np.int64)
-    changes = np.append(0, (pieces.keys[1:] != pieces.keys[:-1]).cumsum())
-    is_free = np.ones(len(firsts), bool)
-    for overlap in overlaps:
+    The keys are those of the inputs, unless `by_targets` says that they go on over the horizon.
+    """
+    overlap = most
+    while overlap >= least:
         allow_cancel()
-        free = np.flatnonzero(is_free & (pieces.input_sizes >= overlap))
-        if overlap > 1:  # a flat stretch may lie anywhere
-            free = free[changes[firsts[free] + overlap - 1] > changes[firsts[free]]]
-        if not len(free):
-            continue
-        runs, heads = hasher.runs(overlap), firsts[free]
-        hits = np.flatnonzero(Lookup(runs[heads]).look(runs) & (left[: len(runs)] >= overlap))
-        owners = np.searchsorted(firsts, hits, "right") - 1
-        is_head = hits == firsts[owners]
-        # Among equal runs, the one whose piece goes on for longest comes first.
-        order = np.lexsort((is_head, -left[hits], runs[hits]))
-        hits, is_head = hits[order], is_head[order]
-        best = hits[np.searchsorted(runs[hits], runs[heads])]
-        # The piece that wins there must itself begin inside another.
-        if len(inner := hits[~is_head]):
-            slots = np.searchsorted(runs[inner], runs[heads]).clip(max=len(inner) - 1)
-            best = np.where(best == heads, inner[slots], best)
-        shared = np.minimum(left[best], left[heads])
-        fits = (best != heads) & (hasher.spans(best, shared) == hasher.spans(heads, shared))
-        linked, best = free[fits], best[fits]
-        parents[linked] = np.searchsorted(firsts, best, "right") - 1
-        offsets[linked], is_free[linked] = best - firsts[parents[linked]], False
+        if links := _links(pieces, overlap):
+            pieces = _merged(pieces, *links)
+            if (is_new := pieces.counts.any(1).all(0) & np.isnan(pieces.evidence)).any():
+                # A step that repeats the one before it says little.
+                changes = np.append(True, pieces.keys[1:] != pieces.keys[:-1])
+                in_a_run = overlap * changes[pieces.keys_left > 0].mean()
+                tells = changes & (by_targets | pieces.counts[:, 0].all(0))
+                surprise = -math.log(pieces.chance_of_a_match(overlap))
+                pieces.evidence[is_new] = tells[is_new] * surprise / in_a_run
+        overlap = 3 * overlap // 4
+    return pieces
+
+
+def _links(pieces: Pieces, overlap: int) -> tuple[Ints, Ints] | None:
+    """For each piece, another in which it begins, and how far in; else itself and 0."""
+    firsts, left, hasher = pieces.firsts, pieces.keys_left, pieces.hasher
+    heads = firsts[(pieces.keyed_sizes >= overlap) & ~pieces.loops]
+    if not len(heads):
+        return None
+    runs = hasher.runs(overlap)
+    hits = np.flatnonzero(Lookup(runs[heads]).look(runs) & (left[: len(runs)] >= overlap))
+    if len(hits) == len(distinct(runs[heads])):
+        return None
+    ambiguous, share, count = pieces.ambiguous(overlap)
+    is_ambiguous = Lookup(ambiguous).look(runs[hits] << _NEIGHBOUR_BITS)
+    hits, tries = hits[~is_ambiguous], len(heads)
+    is_first = np.zeros(len(left), bool)
+    is_first[firsts] = True
+    heads = np.intersect1d(heads, hits[is_first[hits]], assume_unique=True)
+    if not len(heads):
+        return None
+    # Among equal runs, the one whose piece goes on for longest comes first.
+    hits = hits[np.lexsort((is_first[hits], -left[hits], runs[hits]))]
+    best = hits[np.searchsorted(runs[hits], runs[heads])]
+    # The piece that wins there must itself begin inside another.
+    if len(inner := hits[~is_first[hits]]):
+        slots = np.searchsorted(runs[inner], runs[heads]).clip(max=len(inner) - 1)
+        best = np.where((best == heads) & (runs[inner[slots]] == runs[heads]), inner[slots], best)
+    shared = np.minimum(left[best], left[heads])
+    fits = (best != heads) & (hasher.spans(best, shared) == hasher.spans(heads, shared))
+    # A match by chance joins two pieces only where one of them ends.
+    chances = tries * min(tries * (overlap // 3 + 1) / count, 1) * _BEYOND_CHANCE
+    joins = int(fits.sum())
+    is_plain = joins > chances * (share + 1 / count)
+    if not (is_plain or (joins and joins > chances * pieces.chance_of_a_match(overlap))):
+        return None
+    linked, best = np.searchsorted(firsts, heads[fits]), best[fits]
+    parents, offsets = np.arange(len(firsts)), np.zeros(len(firsts), np.int64)
+    parents[linked] = np.searchsorted(firsts, best, "right") - 1
+    offsets[linked] = best - firsts[parents[linked]]
     return parents, offsets
 
 
-def _break_cycles(parents: Ints, offsets: Ints) -> bool:
-    """Makes a root of the lowest piece in each. Returns whether there were any."""
+def _break_cycles(parents: Ints, offsets: Ints) -> Bools:
+    """Makes a root of the lowest piece in each. Returns the pieces that led into one."""
     ancestors, lowest = parents, np.arange(len(parents))
     for _ in range(len(parents).bit_length()):
         ancestors, lowest = ancestors[ancestors], np.minimum(lowest, lowest[ancestors])
     roots = lowest[ancestors]
-    has_cycle = bool(offsets[roots].any() or (parents[roots] != roots).any())
+    loops = (offsets[roots] > 0) | (parents[roots] != roots)
     parents[roots], offsets[roots] = roots, 0
-    return has_cycle
+    return np.asarray(loops)
+
+
+def _merged(pieces: Pieces, parents: Ints, offsets: Ints) -> Pieces:
+    loops = _break_cycles(parents, offsets) | pieces.loops
+    for _ in range(len(parents).bit_length()):
+        offsets, parents = offsets + offsets[parents], parents[parents]
+    roots, owners = np.unique(parents, return_inverse=True)
+    sizes, keyed_sizes = np.zeros((2, len(roots)), np.int64)
+    np.maximum.at(sizes, owners, offsets + pieces.sizes)
+    np.maximum.at(keyed_sizes, owners, offsets + pieces.keyed_sizes)
+    places = spread((sizes.cumsum() - sizes)[owners] + offsets, pieces.sizes)
+    total, split = int(sizes.sum()), pieces.input_columns
+
+    def sources(has_value: Bools) -> Ints:
+        found = np.full(total, -1)
+        found[places[has_value]] = np.flatnonzero(has_value)
+        return found
+
+    # Each step is copied once, from the last piece that has it, and has all of it if one does.
+    values = np.full((total, pieces.values.shape[1]), np.nan, np.float32)
+    inputs = sources(~np.isnan(pieces.values[:, :split].sum(1)))
+    inputs = np.where(inputs < 0, sources(pieces.counts[:, 0].sum(0) > 0), inputs)
+    values[inputs >= 0, :split] = pieces.values[inputs[inputs >= 0], :split]
+    if split < values.shape[1]:
+        later = sources(~np.isnan(pieces.values[:, split]))
+        values[later >= 0, split:] = pieces.values[later[later >= 0], split:]
+    counts = [[np.bincount(places, kind, total) for kind in part] for part in pieces.counts]
+    origins, evidence = np.full(total, np.iinfo(np.int64).max), np.full(total, np.nan)
+    np.minimum.at(origins, places, pieces.origins)
+    is_shared = ~np.isnan(pieces.evidence)
+    evidence[places[is_shared]] = pieces.evidence[is_shared]
+    some = np.linspace(0, len(places) - 1, min(len(places), _COMPARED)).astype(int)
+    differing = np.count_nonzero(np.abs(values[places[some]] - pieces.values[some]) > 0, axis=0)
+    return Pieces(
+        sizes,
+        keyed_sizes,
+        np.bincount(owners, loops) > 0,
+        pieces.keys[sources(pieces.keys_left > 0)],
+        values,
+        split,
+        np.array(counts, np.int32),
+        origins,
+        evidence,
+        pieces.disputed | (100 * differing > len(some)),
+    )

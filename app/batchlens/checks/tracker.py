@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from batchlens.checks.rebuilt import Rebuilder, RebuiltSeries
+from batchlens.checks.rebuilt import Rebuilder
 from batchlens.checks.rows import CheckedRows, Needs
 from batchlens.checks.tally import Diagnosis
-from batchlens.checks.windows import Windows
 from batchlens.core.arrays import Ints
 from batchlens.core.batch import Batch
 from batchlens.core.captured.sources import Sampling
@@ -32,7 +32,6 @@ class RunInfo:
     batches: int = 0
     # Each batch's rank, where all the ranks of a run are there.
     ranks: Sequence[int] | None = None
-    rebuilder: Rebuilder = field(default_factory=Rebuilder)
 
     @property
     def unit(self) -> str:
@@ -45,12 +44,10 @@ class RunInfo:
             return Needs("all the training data")
         return None if self.is_held_out_whole else Needs("all the held-out data")
 
-    def add_windows(self, rows: CheckedRows) -> Windows | None:
-        """For the one series that all the checks of leaks share."""
-        return self.rebuilder.add(rows, wants_all=self.held_out is not None)
-
-    def series(self) -> RebuiltSeries | None:
-        return self.rebuilder.finished(self.held_out() if self.held_out else ())
+    @cached_property
+    def rebuilder(self) -> Rebuilder:
+        """Of the one series that all the checks of leaks share."""
+        return Rebuilder(self.held_out)
 
     def passes_of(self, rows: CheckedRows) -> Ints:
         """For each row, the pass over the data that it belongs to, with the first as 0."""

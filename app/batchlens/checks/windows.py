@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from batchlens.checks.hashing import Hashes, scrambled
+from batchlens.checks.hashing import Hashes, step_hashes
 from batchlens.checks.rows import CheckedRows, called
 from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.batch import Axis, Field, Role
@@ -52,7 +52,7 @@ def _same(one: Array, other: Array) -> Bools:
 
 @dataclass(frozen=True)
 class Thread:
-    """How to read one column of the series out of a window, its targets included."""
+    """The input that a target seems to continue, as far as single windows show it."""
 
     feature: int
     target: int
@@ -76,14 +76,6 @@ class Thread:
             return cls(chosen, chosen, 0)
         distance = np.nan_to_num(np.abs(x[:, -1] - y[:, 0, :1].astype(float))).sum(0)
         return cls(int(distance.argmin()), chosen, 0)
-
-    def series(self, x: Array, y: Array | None) -> Array:
-        """(rows, steps): the inputs, then the targets."""
-        inputs = x[:, :, min(self.feature, x.shape[2] - 1)]
-        targets = (
-            inputs[:, :0] if y is None else y[:, self.first_new :, min(self.target, y.shape[2] - 1)]
-        )
-        return np.concatenate([inputs, targets], axis=1, dtype=np.float32)
 
 
 class WindowColumn(NamedTuple):
@@ -192,5 +184,4 @@ def _keys(rows: CheckedRows, past: Array, columns: list[WindowColumn]) -> Hashes
         for field in rows.fields(Role.STATIC):
             stated.append(field.values.reshape(rows.count, 1, -1).repeat(rows.width, axis=1))
         parts = np.concatenate(stated, axis=2, dtype=np.float32)
-    weights = scrambled(np.arange(parts.shape[2])) | np.uint64(1)
-    return scrambled(scrambled(parts + 0.0) @ weights)  # -0.0 is 0.0
+    return step_hashes(parts)

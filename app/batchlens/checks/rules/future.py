@@ -72,10 +72,10 @@ class FutureInFeature(Tracker):
         # Batchlens's own batches come from a file, which is searched whole.
         if rows.block.batches[0].items is None and rows.facts.task in (None, "forecast"):
             self._is_forecast = rows.facts.task == "forecast"
-            self.run.add_windows(rows)
+            self.run.rebuilder.add(rows)
 
     def conclude(self) -> Verdict:
-        if (series := self.run.series()) is None:
+        if (series := self.run.rebuilder.series) is None:
             return None
         # Targets that continue no input might as well describe the window's own steps.
         takes_any = self._is_forecast and not series.is_target_repeated
