@@ -91,8 +91,6 @@ class Stored:
 
 class RecordedFeed(CapturedFeed):
     take: Path
-    # The `recording_state` from just before its batches were listed.
-    state: object
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | (self.call_log.describe() if self.call_log else {})
@@ -127,7 +125,7 @@ def open_batches(path: Path, recipe: Recipe, subwords: Lexicon | None = None) ->
         defaults=stored.facts,
         in_runs=stored.in_runs,
     )
-    if isinstance(feed, RecordedFeed) and stored.take is not None:
+    if stored.take is not None:
         feed.take, feed.state, feed.call_log = stored.take, stored.state, stored.call_log
         feed.measured = read_measured(stored.take)
     return feed

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from batchlens.core.arrays import CACHED_ROWS, Array, Ints
-from batchlens.core.batch import Axis, Batch, Field, Role
+from batchlens.core.batch import Batch, Field, Role
 from batchlens.core.batch.origin import Origin
 from batchlens.core.chat.template import ChatTemplate
 from batchlens.core.errors import InputError, Remedy
@@ -77,24 +77,6 @@ class ChatFeed(TextFeed):
         prefix = self.frame.prefix if self.recipe.chatting.train_on == "all" else frame.prefix
         return replace(frame, prefix=prefix, suffix=self.frame.suffix)
 
-    def gather(self, items: Ints) -> Batch:
-        arrays, fields = self.padded(items, np.array([0, len(items)]))[0], []
-        roles = {"input_ids": Role.IDS, "attention_mask": Role.MASK, "labels": Role.LABELS}
-        for name, values in arrays.items():
-            side = next((side for side in PAIR_SIDES if name.startswith(side)), PAIR_SIDES[0])
-            role = roles.get(name.removeprefix(f"{side}_"), Role.CLASSES)
-            axes = (Axis.BATCH, Axis.STEP)[: values.ndim]
-            fields.append(Field(name, values, role, axes, text=PAIR_SIDES.index(side)))
-        return Batch(tuple(fields), items, self.steps_cut[items])
-
-    def padded(self, items: Ints, edges: Ints) -> list[dict[str, Array]]:
-        batches, good = super().padded(items, edges), self.chat_tokens.rendered.chats.labels
-        if good is not None and self.rows.examples is not None:
-            labels = np.split(good[self.rows.examples[items]], edges[1:-1])
-            for batch, some in zip(batches, labels, strict=True):
-                batch["label"] = some
-        return batches
-
     def describe(self) -> dict[str, Any]:
         return {**super().describe(), "chat": self.chats_in(self).describe()}
 
@@ -139,6 +121,10 @@ class PairFeed(ChatFeed):
         side = int((field or "").startswith(PAIR_SIDES[1]))
         origin = self.sides.origin(replace(batch, items=2 * batch.items + side), row, step)
         return origin and replace(origin, row=origin.row // 2)
+
+    def field_of(self, name: str, values: Array) -> Field:
+        side, _, own = name.partition("_")
+        return replace(super().field_of(own, values), name=name, text=PAIR_SIDES.index(side))
 
     def field_cut(self, item: int) -> str:
         return f"{PAIR_SIDES[self.sides.steps_cut[2 * item : 2 * item + 2].argmax()]}_input_ids"
@@ -215,7 +201,9 @@ def _labelled(
     for start in range(0, len(labels), CACHED_ROWS):
         some = slice(start, start + CACHED_ROWS)
         labels[some] = np.where(trained[some], id_of_code.take(source.codes[some]), IGNORED_TARGET)
-    return replace(source, fields={"labels": TokenField(labels, Role.LABELS, IGNORED_TARGET)})
+    fields = {"labels": TokenField(labels, Role.LABELS, IGNORED_TARGET)}
+    good = tokens.rendered.chats.labels
+    return replace(source, fields=fields, labels=None if good is None else ("label", good))
 
 
 def _with_sides(pairs: ChatFeed) -> PairFeed:

@@ -15,13 +15,14 @@ from batchlens.core.batch import Axis, Batch, Field, Role
 from batchlens.core.batch.origin import Origin, SourceText
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.feed import BuiltFeed
-from batchlens.core.lexicon import Subwords
+from batchlens.core.lexicon import SpecialIds, Subwords
 from batchlens.core.order.epoch import Epoch, plan_epoch
 from batchlens.core.order.splits import require_part
 from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.settings.declaration import Kind
-from batchlens.core.recipe.settings.text import BUILT_IN_TOKENIZERS, SPECIALS, Tokenizing
+from batchlens.core.recipe.settings.text import BUILT_IN_TOKENIZERS, SPECIALS, Padding, Tokenizing
 from batchlens.core.recipe.stages import Stages
+from batchlens.core.runtime.memory import require_memory
 from batchlens.core.runtime.progress import report_progress
 from batchlens.core.source_notes import SourceNotes
 from batchlens.core.text.classes import Classes, number_classes
@@ -42,11 +43,8 @@ Extension = TypeVar("Extension", bound="TextFeed")
 
 DEFAULT_BLOCK = 64
 _STEPS = (Axis.BATCH, Axis.STEP)
-_LAYOUT = {
-    "input_ids": (Role.IDS, _STEPS),
-    "attention_mask": (Role.MASK, _STEPS),
-    "labels": (Role.CLASSES, (Axis.BATCH,)),
-}
+_ROLES = {"input_ids": Role.IDS, "attention_mask": Role.MASK, "position_ids": Role.POSITIONS}
+_BYTES_PER_BATCH = 16
 # Padding this many cells at once spreads NumPy's cost per call and still fits the cache.
 _CELLS_AT_ONCE = 40_000
 
@@ -193,13 +191,16 @@ class TextFeed(BuiltFeed):
         return [self.vocabulary.token(token_id) or "" for token_id in ids], ids
 
     def gather(self, items: Ints) -> Batch:
-        layout = _LAYOUT | {name: (f.role, _STEPS) for name, f in self.tokenized.fields.items()}
-        fields = tuple(
-            Field(name, values, *layout[name])
-            for name, values in self.padded(items, np.array([0, len(items)]))[0].items()
-        )
-        cut = self.frame.full_lengths(self.rows.lengths[items]) - self.item_lengths[items]
-        return Batch(fields, items, cut)
+        arrays = self.padded(items, np.array([0, len(items)]))[0]
+        # A stream loses nothing, and may have billions of rows.
+        cut = np.zeros(len(items), np.int64) if self.tokenized.is_stream else self.steps_cut[items]
+        return Batch(tuple(itertools.starmap(self.field_of, arrays.items())), items, cut)
+
+    def field_of(self, name: str, values: Array) -> Field:
+        side = self.tokenized.side_fields.get(name)
+        own = side.field if side else self.tokenized.fields.get(name)
+        role = own.role if own else _ROLES.get(name, Role.CLASSES)
+        return Field(name, values, role, _STEPS[: values.ndim])
 
     def arrays_of_batches(self, items: Ints, edges: Ints) -> Iterator[dict[str, Array]]:
         if not len(items):
@@ -221,10 +222,19 @@ class TextFeed(BuiltFeed):
             padded = pad_batches(field.values, lookup, *rows, self.frame_of(field))
             for batch, (values, _) in zip(batches, padded, strict=True):
                 batch[name] = values
-        if self.item_classes is not None:
-            labels = self.item_classes[items]
+        if self.rows.examples is None:
+            return batches
+        examples = self.rows.examples[items]
+        for name, side in source.side_fields.items():
+            starts, stops = side.offsets[examples], side.offsets[examples + 1]
+            frame = RowFormat((), (), side.field.filler, Padding())
+            padded = pad_batches(side.field.values, None, starts, stops - starts, edges, frame)
+            for batch, (values, _) in zip(batches, padded, strict=True):
+                batch[name] = values
+        if labelled := ("labels", self.classes.of_example) if self.classes else source.labels:
+            name, labels = labelled[0], labelled[1][examples]
             for batch, (start, stop) in zip(batches, itertools.pairwise(edges), strict=True):
-                batch["labels"] = labels[start:stop]
+                batch[name] = labels[start:stop]
         return batches
 
     def frame_of(self, field: TokenField) -> RowFormat:
@@ -424,7 +434,7 @@ def build_text_feed(
     if not len(lengths) or not len(source.codes):
         whole = Remedy("Use all for training", {"split": (), "part": "train"})
         raise InputError(
-            f"The {splitting.part} part is empty: the text has only "
+            f"The {splitting.part} part is empty: the data has only "
             f"{counted(len(source.lengths), 'example')} and {counted(len(source.codes), 'token')}.",
             [whole] if splitting.split else [],
         )
@@ -442,7 +452,12 @@ def build_text_feed(
     frame = _frame(recipe, vocabulary, source.is_stream)
     corpus = None if source.is_stream else source.corpus
     classes = None if corpus is None else stages.run(number_classes, corpus)
-    kept = stages.run(RowFormat.kept_lengths, frame, lengths)
+    require_memory(
+        len(lengths) // recipe.ordering.batch_size * _BYTES_PER_BATCH,
+        f"An epoch of {len(lengths):,} rows",
+        "Set a higher --max-length or --batch-size, or open less of the data.",
+    )
+    kept = lengths if source.is_stream else stages.run(RowFormat.kept_lengths, frame, lengths)
     epoch = stages.run(
         plan_epoch, len(kept), kept if recipe.ordering.group_by_length else None, recipe.ordering
     )
@@ -453,6 +468,11 @@ def build_text_feed(
 
 def joiner(tokenizing: Tokenizing) -> str:
     return "" if tokenizing.tokenizer == "characters" else " "
+
+
+def pad_id_of(specials: SpecialIds) -> int:
+    """GPT-2 and its kin have no pad token; their users pad with the end token."""
+    return next(i for i in (specials.pad, *specials.end, 0) if i is not None)
 
 
 def _ids_in(given: Vocabulary | Subwords, source: TokenSource) -> Ints:
@@ -467,8 +487,7 @@ def _frame(recipe: Recipe, vocabulary: Vocabulary | Subwords, is_stream: bool) -
     suffix = specials.end[:1]
     if not isinstance(vocabulary, Vocabulary):
         prefix, suffix = vocabulary.prefix, vocabulary.suffix or suffix
-    # GPT-2 and its kin have no pad token; their users pad with the end token.
-    pad = next(i for i in (specials.pad, *specials.end, 0) if i is not None)
+    pad = pad_id_of(specials)
     if is_stream:
         return RowFormat(
             (), (), pad, dataclasses.replace(rules, max_length=rules.max_length or DEFAULT_BLOCK)

@@ -3,38 +3,28 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from batchlens.core.arrays import Array, Ints
-from batchlens.core.batch import Axis, Batch, Field, Role
+from batchlens.core.arrays import Ints
+from batchlens.core.batch import Batch, Role
 from batchlens.core.batch.origin import Origin
-from batchlens.core.errors import InputError, Remedy
 from batchlens.core.lexicon import SpecialIds, Subwords
-from batchlens.core.order.epoch import plan_epoch
-from batchlens.core.order.splits import require_part
 from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.settings.facts import Facts
-from batchlens.core.recipe.settings.text import Padding
 from batchlens.core.recipe.stages import Stages
-from batchlens.core.runtime.memory import require_memory
 from batchlens.core.text.classes import IGNORED_TARGET
-from batchlens.core.text.feed import DEFAULT_BLOCK, TextFeed
+from batchlens.core.text.feed import TextFeed, build_text_feed, pad_id_of
 from batchlens.core.text.lazy_ints import lazy_ints, positions
-from batchlens.core.text.padding import RowFormat, pad_batches
-from batchlens.core.text.rows import split_examples, split_stream
 from batchlens.core.text.stored_documents import DocumentFinder, StoredDocuments
 from batchlens.core.text.stored_ids import NumberedIds, StoredIds, StoredSource
 from batchlens.core.text.token_source import TokenField
-from batchlens.core.text.vocabulary import TokenCounts
 from batchlens.core.wording import counted
 
 # Without a tokenizer, the table has room for the ids of any that is in use.
 _USUAL_IDS = 2**19
-_BYTES_PER_BATCH = 16
 _MOST_COMPARED = 50_000_000
 _SAMPLED_TOKENS = 100_000
 
@@ -95,35 +85,6 @@ class IdFeed(TextFeed):
             if 2 * np.count_nonzero(same & trained) > np.count_nonzero(trained):
                 return replace(facts, task="causal-lm", model_shifts=shifts)
         return facts
-
-    def gather(self, items: Ints) -> Batch:
-        sides = {name: side.field for name, side in self.stored.side_fields.items()}
-        roles = {"input_ids": Role.IDS, "attention_mask": Role.MASK}
-        roles |= {name: field.role for name, field in {**self.tokenized.fields, **sides}.items()}
-        fields = (
-            Field(
-                name, values, roles.get(name, Role.CLASSES), (Axis.BATCH, Axis.STEP)[: values.ndim]
-            )
-            for name, values in self.padded(items, np.array([0, len(items)]))[0].items()
-        )
-        return Batch(tuple(fields), items, self.rows.lengths[items] - self.item_lengths[items])
-
-    def padded(self, items: Ints, edges: Ints) -> list[dict[str, Array]]:
-        batches = super().padded(items, edges)
-        if self.rows.examples is None:
-            return batches
-        examples = self.rows.examples[items]
-        for name, side in self.stored.side_fields.items():
-            starts, stops = side.offsets[examples], side.offsets[examples + 1]
-            frame = RowFormat((), (), side.field.filler, Padding())
-            padded = pad_batches(side.field.values, None, starts, stops - starts, edges, frame)
-            for batch, (values, _) in zip(batches, padded, strict=True):
-                batch[name] = values
-        if self.stored.labels is not None:
-            name, labels = self.stored.labels
-            for batch, (start, stop) in zip(batches, pairwise(edges), strict=True):
-                batch[name] = labels[examples[start:stop]]
-        return batches
 
     def origin(
         self, batch: Batch, row: int, step: int | None = None, field: str | None = None
@@ -228,41 +189,19 @@ class IdFeed(TextFeed):
 def build_id_feed(
     stored: StoredIds, recipe: Recipe, stages: Stages, subwords: Subwords | None
 ) -> IdFeed:
-    splitting, rules = recipe.splitting, recipe.padding
     vocabulary = subwords or NumberedIds(_table_size(stored), SpecialIds())
     source = stages.run(_source, stored, vocabulary)
-    if source.is_stream:
-        rules = replace(rules, max_length=rules.max_length or DEFAULT_BLOCK)
-        parts = stages.run(split_stream, source, splitting.split, rules.max_length or 0)
-    else:
-        parts = stages.run(split_examples, source, splitting.split, splitting.split_seed)
-    require_part(splitting.part, tuple(parts.rows))
-    lengths = parts.rows[splitting.part].lengths
-    if not len(lengths):
-        raise InputError(
-            f"The {splitting.part} part is empty: the data has only "
-            f"{counted(len(stored.ids), 'token')}.",
-            [Remedy("Use all for training", {"split": (), "part": "train"})]
-            if splitting.split
-            else [],
-        )
-    require_memory(
-        len(lengths) // recipe.ordering.batch_size * _BYTES_PER_BATCH,
-        f"An epoch of {len(lengths):,} rows",
-        "Set a higher --max-length or --batch-size, or open fewer shards.",
-    )
+    text = build_text_feed(source, recipe.changed(sos=False, eos=False), stages, vocabulary)
     specials = _specials(vocabulary.specials, recipe.facts)
-    pad = next(i for i in (specials.pad, *specials.end, 0) if i is not None)
-    frame = RowFormat((), (), pad, rules)
-    kept = lengths if source.is_stream else stages.run(RowFormat.kept_lengths, frame, lengths)
-    grouped = kept if recipe.ordering.group_by_length else None
-    epoch = stages.run(plan_epoch, len(kept), grouped, recipe.ordering)
-    # Each id stands for itself, even one that the table lacks.
-    itself = lazy_ints(len(source.tokens), positions)
-    census = stages.run(TokenCounts, parts)
-    finder = stages.run(DocumentFinder, stored, specials)
-    text = recipe, source, parts, census, vocabulary, itself, frame, kept, None, epoch
-    return IdFeed(*text, stored, finder)
+    return text.extended(
+        IdFeed,
+        recipe=recipe,
+        # Each id stands for itself, even one that the table lacks.
+        id_of_code=lazy_ints(len(source.tokens), positions),
+        frame=replace(text.frame, pad_id=pad_id_of(specials)),
+        stored=stored,
+        finder=stages.run(DocumentFinder, stored, specials),
+    )
 
 
 def _source(stored: StoredIds, vocabulary: Subwords) -> StoredSource:
@@ -274,7 +213,15 @@ def _source(stored: StoredIds, vocabulary: Subwords) -> StoredSource:
     if stored.shards:
         fields = {"targets": TokenField(stored.ids[1:], Role.LABELS, IGNORED_TARGET)}
     return StoredSource(
-        stored.ids, stored.offsets, tokens, fields, bool(stored.shards), stored.notes, stored=stored
+        stored.ids,
+        stored.offsets,
+        tokens,
+        fields,
+        bool(stored.shards),
+        stored.notes,
+        side_fields=stored.side_fields,
+        labels=stored.labels,
+        stored=stored,
     )
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from batchlens.core.arrays import Array, Ints
-from batchlens.core.batch import Axis, Batch, Field, Role
+from batchlens.core.batch import Role
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.order.epoch import plan_epoch
 from batchlens.core.recipe.settings.facts import Facts
@@ -54,15 +54,6 @@ class PackedFeed(TextFeed):
 
     def chats_in(self, feed: TextFeed) -> "ChatInspection | None":
         return self.unpacked.chats_in(feed)
-
-    def gather(self, items: Ints) -> Batch:
-        roles = {"input_ids": Role.IDS, "attention_mask": Role.MASK, "position_ids": Role.POSITIONS}
-        roles |= {name: field.role for name, field in self.tokenized.fields.items()}
-        arrays = self.padded(items, np.array([0, len(items)]))[0]
-        fields = (
-            Field(n, values, roles[n], (Axis.BATCH, Axis.STEP)) for n, values in arrays.items()
-        )
-        return Batch(tuple(fields), items, self.steps_cut[items])
 
     def padded(self, items: Ints, edges: Ints) -> list[dict[str, Array]]:
         packs, source = self.packs, self.tokenized

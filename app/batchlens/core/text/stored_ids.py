@@ -11,7 +11,7 @@ from batchlens.core.arrays import Ints
 from batchlens.core.lexicon import SpecialIds
 from batchlens.core.runtime.progress import report_progress
 from batchlens.core.source_notes import SourceNotes
-from batchlens.core.text.token_source import TokenField, TokenSource
+from batchlens.core.text.token_source import SideField, TokenField, TokenSource
 
 SCANNED_AT_ONCE = 2**19
 # No tokenizer has more. Larger ids are only counted together.
@@ -27,14 +27,6 @@ class Shard:
     # In bytes.
     offset: int
     count: int
-
-
-@dataclass(frozen=True, eq=False)
-class SideField:
-    """A list for each example that has a length of its own, such as a decoder's labels."""
-
-    field: TokenField
-    offsets: Ints
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from batchlens.core.arrays import Ints
+from batchlens.core.arrays import Array, Ints
 from batchlens.core.batch import Role
 from batchlens.core.runtime.progress import allow_cancel
 from batchlens.core.source_notes import SourceNotes
@@ -35,6 +35,14 @@ class TokenField:
 
 
 @dataclass(frozen=True, eq=False)
+class SideField:
+    """A list for each example that has a length of its own, such as a decoder's labels."""
+
+    field: TokenField
+    offsets: Ints
+
+
+@dataclass(frozen=True, eq=False)
 class TokenSource:
     """The arrays can be memory-mapped: a batch reads only its own rows, and counts are lazy."""
 
@@ -51,6 +59,9 @@ class TokenSource:
     corpus: Corpus | None = None
     # Where long texts were cut for tokenizing: a position in `codes`, to its letter in the text.
     cuts: Mapping[int, int] = field(default_factory=dict)
+    side_fields: Mapping[str, SideField] = field(default_factory=dict)
+    # A field with one value for each example, and its values.
+    labels: tuple[str, Array] | None = None
 
     @cached_property
     def lengths(self) -> Ints:

@@ -13,8 +13,8 @@ from batchlens.core.captured.item_runs import ItemRun
 from batchlens.core.errors import InputError
 from batchlens.core.source_notes import SourceNotes
 from batchlens.core.text.classes import IGNORED_TARGET
-from batchlens.core.text.stored_ids import SideField, StoredIds
-from batchlens.core.text.token_source import TokenField
+from batchlens.core.text.stored_ids import StoredIds
+from batchlens.core.text.token_source import SideField, TokenField
 from batchlens.readers.formats.batch_files import BatchFiles
 from batchlens.readers.formats.format import Format, SourceFile
 from batchlens.readers.formats.stored_tables import StoredTable, is_int_list, stored_table
