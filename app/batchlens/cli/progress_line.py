@@ -16,6 +16,7 @@ from batchlens.core.wording import encodable, visible_text
 _QUIET_SECONDS = 1.0
 _REDRAW_SECONDS = 0.1
 _BAR_CELLS = 20
+_NO_NEWS = ("Working", None)
 
 
 @contextmanager
@@ -40,11 +41,13 @@ class _ProgressLine:
     def __init__(self, terminal: TextIO) -> None:
         self.is_done = threading.Event()
         self._terminal = terminal
-        self._news: tuple[str, float | None] = ("Working", None)
+        self._news: tuple[str, float | None] = _NO_NEWS
         self._width = 0
 
     def hear(self, activity: str, share_done: float | None) -> None:
-        if activity:
+        if share_done == 1:
+            self._news = _NO_NEWS
+        elif activity:
             self._news = activity, share_done
 
     def draw_until_done(self) -> None:
