@@ -20,7 +20,7 @@ UNUSED_PACKAGES = [
     "PySide6.QtUiTools", "_pytest", "hypothesis", "keras", "kernels", "matplotlib", "mypy",
     "networkx", "pandas", "pydantic", "pygments", "pyqtgraph.examples", "pyqtgraph.opengl",
     "pydantic_core", "pytest", "readline", "rich", "torch._inductor", "torch.onnx",
-    "setuptools", "tensorflow", "tkinter", "transformers", "typer",
+    "setuptools", "tensorflow", "tkinter", "transformers", "typer", "xlsxwriter",
 ]
 UNUSED_FILES = (
     "torch/test/", "torch/include/", "torch/share/", "torch/bin/", "_test.so",
@@ -28,13 +28,17 @@ UNUSED_FILES = (
     "plugins/generic/", "libqeglfs", "libqlinuxfb", "libqvnc", "EglFS", "EglFs", "Qt6Network",
     "hypothesis-", "pytest-",
 )
-# torch refuses to load without this one program from torch/bin.
-KEPT_FILES = ("torch_shm_manager",)
+# torch's modules come twice: compiled, and as source for its compiler, which never gets to these.
+UNUSED_SOURCES = ("torch/_dynamo/", "torch/ao/", "torch/distributed/", "torch/testing/")
+# torch refuses to load without this one program from torch/bin, and reads its settings as source.
+KEPT_FILES = ("torch_shm_manager", "config.py")
 
 
 def is_used(entry):
     name = Path(entry[0]).as_posix()
-    return name.endswith(KEPT_FILES) or not any(part in name for part in UNUSED_FILES)
+    is_spare_source = name.startswith(UNUSED_SOURCES) and name.endswith(".py")
+    is_unused = is_spare_source or any(part in name for part in UNUSED_FILES)
+    return name.endswith(KEPT_FILES) or not is_unused
 
 
 def without_orphans(binaries):
@@ -52,8 +56,8 @@ def without_orphans(binaries):
 analysis = Analysis(
     [str(ROOT / "app" / "batchlens" / "__main__.py")],
     pathex=[str(ROOT / "app"), str(ROOT / "resources")],
-    # Views and Python calls are imported by name.
-    hiddenimports=collect_submodules("batchlens") + collect_submodules("chardet"),
+    # Views, formats and time zones are imported by name.
+    hiddenimports=[*collect_submodules("batchlens"), *collect_submodules("chardet"), "tzdata"],
     datas=collect_data_files("batchlens_resources") + collect_data_files("chardet"),
     excludes=UNUSED_PACKAGES,
 )

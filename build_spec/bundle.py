@@ -13,22 +13,25 @@ from PySide6.QtGui import QGuiApplication, QIcon
 
 from batchlens import __version__
 from batchlens_resources import ICONS
-from environment import ROOT
+from environment import CPU_INDEX, ROOT
 
 SPEC_FOLDER = ROOT / "build_spec"
 WORK = ROOT / "build"
 DIST = ROOT / "dist"
 APP = DIST / "batchlens"
-LARGEST_MEGABYTES = 850
+LARGEST_MEGABYTES = 800
 # Only these are stripped: `strip` damages libraries that a wheel's tools have patched.
-_WITH_SYMBOLS = ("libtorch_cpu.so", "libtorch_python.so", "libpython3*.so*", "_polars_runtime*.so")
+_WITH_SYMBOLS = (
+    *("libtorch_cpu.so", "libtorch_python.so", "libpython3*.so*", "lib-dynload/*.so"),
+    *("_polars_runtime*.so", "csimdjson*.so", "hf_xet/*.so", "tokenizers/*.so", "yaml/*.so"),
+)
 
 
 def main() -> None:
     if torch.version.cuda:
         sys.exit(
-            "The app is built with the CPU build of torch. Delete .venv, set PIP_EXTRA_INDEX_URL "
-            "to https://download.pytorch.org/whl/cpu and build again."
+            "The app needs the CPU build of torch, which pip could not get. Delete .venv, set "
+            f"PIP_EXTRA_INDEX_URL to {CPU_INDEX} or a mirror of it, and build again."
         )
     WORK.mkdir(exist_ok=True)
     draw_icon()

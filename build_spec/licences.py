@@ -12,6 +12,8 @@ from pathlib import Path
 from batchlens_resources import ICONS
 
 _LICENCE_FILE = re.compile(r"licen[cs]e|copying|notice", re.IGNORECASE)
+# Qt's wheels name the LGPL without holding its text, which in turn builds on the GPL's.
+_QT_LICENCES = Path(__file__).with_name("gnu")
 _COMMON_LICENCES = Path("/usr/share/common-licenses")
 
 
@@ -28,16 +30,17 @@ def collect_licences(bundled: Iterable[str], folder: Path) -> None:
         if files & sources or package.name == "pyinstaller":
             lines.append(f"{package.name} {package.version}: {_terms(package)}")
             _copy((file for file in files if _is_licence(file)), folder / package.name)
+    _copy(_QT_LICENCES.iterdir(), folder / "Qt")
     lines.append("Lucide icons: ISC and MIT")
     _copy([ICONS / "lucide" / "LICENSE"], folder / "Lucide")
     for name in _debian_packages(sources):
         lines.append(f"{name} (system library): see {name}/copyright")
         _copy([Path("/usr/share/doc", name, "copyright")], folder / name)
-    # Qt's wheels and Debian's notices name the GNU licences without holding their texts.
+    # Debian's notices name the common licences without holding their texts.
     _copy(_COMMON_LICENCES.glob("*"), folder / "common")
     (folder / "README.txt").write_text(
         "This app bundles the following. Each folder here holds the licence of one of them.\n"
-        "Qt and PySide6 are used under the LGPL 3 (https://www.gnu.org/licenses/lgpl-3.0.html);\n"
+        "Qt and PySide6 are used under the LGPL 3 (Qt/LGPL-3, which builds on Qt/GPL-3);\n"
         "their libraries are separate files that you may replace, with source at https://code.qt.io.\n\n"
         + "\n".join(lines)
         + "\n",

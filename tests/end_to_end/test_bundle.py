@@ -1,21 +1,28 @@
 """The built app, moved away from the checkout and run with no Python on the path."""
 
+import io
 import json
-import lzma
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 import torch
+from huggingface_hub import constants
 from PySide6.QtGui import QImage
 
+from batchlens.cli import main
 from batchlens.core.batch.colours import heat_colours, token_colours
+from batchlens.export.files import FORMATS
+from batchlens.gui.handout_process import export_lesson
 from batchlens.gui.tabs import TABS
+from batchlens.readers.stored.lessons import bundled_lessons
 from batchlens_resources import SAMPLES
+from tests.end_to_end.every_format import WRITERS
+from tests.mock_hub import NAME, mock_hub
 
 pytestmark = pytest.mark.bundle
 
@@ -26,9 +33,10 @@ SAMPLE_OF_KIND = {
     "series": "sensors.csv",
     "batches": "never-stops.json",
 }
+CHATS = ["chats.jsonl", "--tokenizer", "chat-tokenizer"]
 # For the views that only some data has.
 OPENED_FOR = {
-    "chat": ("chats.jsonl", "--tokenizer", "chat-tokenizer"),
+    "chat": CHATS,
     "documents": ("ids.npy",),
     "split": ("train.npz", "--held-out", "test.npz"),
 }
@@ -43,19 +51,22 @@ def app(tmp_path_factory):
 
 
 @pytest.fixture
-def run(app, tmp_path):
+def run(app, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     shutil.copytree(SAMPLES, tmp_path, dirs_exist_ok=True)
     kept = {
         name: os.environ[name] for name in ("SYSTEMROOT", "TEMP", "USERNAME") if name in os.environ
     }
     environment = {"PATH": "", "HOME": str(tmp_path), "USERPROFILE": str(tmp_path), **kept}
+    # As on Windows, the system has no time zones.
+    environment["PYTHONTZPATH"] = ""
 
-    def run(*words, status=0):
+    def run(*words, status=0, **settings):
         done = subprocess.run(
-            [app, *words], cwd=tmp_path, env=environment, capture_output=True, text=True
+            [app, *words], env=environment | settings, capture_output=True, text=True
         )
         assert done.returncode == status, done.stderr
-        return done.stdout
+        return done.stderr if status == 2 else done.stdout
 
     return run
 
@@ -84,12 +95,6 @@ def test_a_pt_batch_is_checked(run, tmp_path):
     assert [finding["code"] for finding in report["findings"]] == ["id-out-of-range"]
 
 
-def test_a_lesson_is_rendered(run, tmp_path):
-    lessons = json.loads(run("lessons", "--json"))
-    run("render", "--lesson", lessons[6]["name"], "-o", "lesson.png")
-    assert colours_in(tmp_path / "lesson.png") > 200
-
-
 @pytest.mark.parametrize(
     "tab", [tab for tab in TABS if tab.name != "items"], ids=lambda tab: tab.name
 )
@@ -103,28 +108,68 @@ def test_every_view_is_there(run, tmp_path, tab):
     assert colours_in(tmp_path / "view.png") > 50
 
 
-def test_subwords_old_encodings_and_every_export(run, tmp_path):
-    assert json.loads(run("describe", "reviews.txt", "--tokenizer", "tokenizer.json", "--json"))[
-        "tokens"
-    ]
-    (tmp_path / "old.txt").write_bytes(
-        "Вечером пошёл тёплый дождь, и все разошлись по домам.\n".encode("cp1251")
-    )
-    run("export", "old.txt", "-o", "old.json")
-    assert "дождь," in json.loads((tmp_path / "old.json").read_bytes())["tokens"]
-    for suffix in ("pt", "npz", "py", "html"):
-        run("export", "sensors.csv", "-o", f"out.{suffix}")
-        assert (tmp_path / f"out.{suffix}").stat().st_size > 500
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_file_is_read_as_the_installed_program_reads_it(run, tmp_path, capsys, name):
+    WRITERS[name](tmp_path / name)
+    assert main(["describe", name, "--json"]) == 0
+    assert json.loads(run("describe", name, "--json")) == json.loads(capsys.readouterr().out)
 
 
-def test_workbooks_and_compressed_files(run, tmp_path):
-    pd.read_csv(tmp_path / "sales.csv").to_excel(tmp_path / "sales.xlsx", index=False)
-    (tmp_path / "sales.csv.xz").write_bytes(lzma.compress((tmp_path / "sales.csv").read_bytes()))
-    plain, *others = (
-        json.loads(run("describe", f"sales.{ending}", "--json"))["columns"]
-        for ending in ("csv", "xlsx", "csv.xz")
-    )
-    assert others == [plain, plain]
+@pytest.mark.parametrize("words", [["never-stops.json"], ["sensors.csv"], CHATS], ids=str)
+def test_the_findings_are_those_of_the_installed_program(run, capsys, words):
+    status = main(["check", *words])
+    assert run("check", *words, status=status) == capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("words", "suffix"),
+    [
+        *((CHATS, suffix) for suffix in FORMATS),
+        (["sensors.csv"], ".py"),
+        (["sensors.csv"], ".html"),
+    ],
+    ids=str,
+)
+def test_an_export_is_that_of_the_installed_program(run, tmp_path, words, suffix):
+    def taken():
+        files = {path.name: path.read_bytes() for path in tmp_path.glob("out.*")}
+        if suffix in (".npz", ".pt"):  # these hold the time, or an id of their own
+            tensors = (np.load if suffix == ".npz" else torch.load)(io.BytesIO(*files.values()))
+            files = {name: tensors[name].tolist() for name in tensors}
+        for path in tmp_path.glob("out.*"):
+            path.unlink()
+        return files
+
+    assert main(["export", *words, "-o", f"out{suffix}"]) == 0
+    expected = taken()
+    run("export", *words, "-o", f"out{suffix}")
+    assert taken() == expected != {}
+
+
+def test_a_chat_template_stays_in_its_sandbox(run):
+    assert "unsafe" in run("describe", *CHATS, "--chat-template", "{{ messages.pop() }}", status=2)
+
+
+def test_a_tokenizer_is_downloaded(run, tmp_path, monkeypatch):
+    with mock_hub(tmp_path, monkeypatch) as hub:
+        settings = {"HF_ENDPOINT": constants.ENDPOINT, "HF_HUB_DISABLE_TELEMETRY": "1"}
+        described = run("describe", "reviews.txt", "--tokenizer", NAME, "--json", **settings)
+    assert hub.asked
+    assert json.loads(described)["vocabulary_size"] == 10
+
+
+@pytest.mark.parametrize("index", range(len(bundled_lessons())))
+def test_the_window_can_export_each_lesson(app, tmp_path, monkeypatch, index):
+    lesson = bundled_lessons(("en", "id", "ru")[index % 3])[index]
+    monkeypatch.setattr(sys, "executable", str(app))
+    monkeypatch.setattr(sys, "frozen", True, raising=False)
+    export_lesson(lesson, tmp_path / "lesson.pdf")
+    assert (tmp_path / "lesson.pdf").read_bytes().count(b"/Type /Page\n") == len(lesson.pages)
+
+
+def test_a_picture_is_saved_as_svg(run, tmp_path):
+    run("render", "reviews.txt", "-o", "view.svg")
+    assert "&lt;sos&gt;" in (tmp_path / "view.svg").read_text("utf-8")
 
 
 def test_it_holds_its_manual_and_licences(app):
@@ -133,3 +178,5 @@ def test_it_holds_its_manual_and_licences(app):
         name in listing.read_text("utf-8") for name in ("torch", "PySide6", "polars", "numpy")
     )
     assert list(app.parent.rglob("manual/index.md"))
+    assert "LESSER GENERAL PUBLIC LICENSE" in (listing.parent / "Qt" / "LGPL-3").read_text()
+    assert (listing.parent / "Qt" / "GPL-3").is_file()
