@@ -47,7 +47,9 @@ def wheel(tmp_path_factory):
 
 
 @pytest.fixture
-def environment(tmp_path):
+def environment(tmp_path, monkeypatch):
+    # The long walk is for the pinned versions.
+    monkeypatch.delenv("WALK_ACTIONS", raising=False)
     venv.create(tmp_path / "environment", with_pip=True)
     yield tmp_path / "environment"
     shutil.rmtree(tmp_path / "environment")
@@ -81,13 +83,5 @@ def test_the_wheel_passes_the_tests_on_the_lowest_versions(environment, wheel, s
     install(environment / "bin" / "python", "torch", *sorted(tools))
     pip(environment, "install", wheel, "pandas", *lowest)
     expect_the_sample(screen, environment)
-    run(
-        environment / "bin" / "python",
-        "-m",
-        "pytest",
-        "-q",
-        "--numprocesses=2",
-        "-p",
-        "no:cacheprovider",
-        cwd=ROOT,
-    )
+    options = ["-q", "--numprocesses=2", "--dist=worksteal", "-pno:cacheprovider"]
+    run(environment / "bin" / "python", "-m", "pytest", *options, cwd=ROOT)
