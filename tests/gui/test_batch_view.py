@@ -139,6 +139,15 @@ def test_labels_that_share_a_call_stay_in_their_cells(driver, tmp_path, name):
     assert np.mean(np.abs(difference) > 80) < 0.002
 
 
+def test_a_selected_row_is_shown_from_where_it_is_trained(driver, tmp_path):
+    ids = np.random.default_rng(0).integers(1, 900, (4, 300))
+    np.savez(tmp_path / "b.npz", input_ids=ids, labels=np.where(np.arange(300) < 200, -100, ids))
+    grid = driver.open(tmp_path / "b.npz").grid
+    driver.document.select(row=2)
+    assert 200 in grid.scrolled()[0].visible()[1]
+    assert driver.document.selection.step is None
+
+
 def test_the_scale_has_the_range_of_the_selected_feature(driver):
     view = driver.open(SAMPLES / "sensors.csv", "batch")
     driver.click(view.grid.viewport(), cell(view, 1, 0).center())

@@ -1,12 +1,14 @@
 """The batch on screen: one grid per field, aligned under one selection."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import cast
 
 from PySide6.QtWidgets import QComboBox, QMenu
 
 from batchlens.core.batch import Axis, Batch, Field, Role
+from batchlens.core.batch.labels import read_labels
 from batchlens.core.feed import Feed
 from batchlens.core.finding import Place
 from batchlens.export.literal import tensor_literal
@@ -90,7 +92,10 @@ class BatchView(View):
             self._draw(feed, batch, shown)
         flags = self._flags()
         self.grid.show_marks(selection.token, flags)
-        self.grid.show_spot(self._spot())
+        spot = self._spot()
+        if spot and spot != self.grid.spot and spot.column is None:
+            self._reveal_trained(spot)
+        self.grid.show_spot(spot)
         self.legend.show_entries(self._legend(bool(flags)))
 
     def control_values(self) -> dict[str, str]:
@@ -183,6 +188,14 @@ class BatchView(View):
             return None
         lane = selection.feature if lanes > max(selection.feature or 0, 1) else None
         return Spot(index, down, across, lane)
+
+    def _reveal_trained(self, spot: Spot) -> None:
+        """Rows that begin with one long prompt differ only from where they are trained."""
+        labels = read_labels(self._drawn, self.feed.facts) if self._drawn else None
+        if labels and not labels.of_decoder and not self.panels[spot.panel].is_time_first:
+            for trained in labels.trained[spot.row :][:1]:
+                if trained.any():
+                    self.grid.show_spot(replace(spot, column=int(trained.argmax())))
 
     def _panel_of(self, name: str | None) -> int:
         return next((i for i, panel in enumerate(self.panels) if panel.field.name == name), 0)

@@ -64,6 +64,8 @@ class _Run:
     worst_spikes: Stretches
     # Each call's optimizer step.
     steps: Array
+    # Some calls name the row with the largest loss.
+    has_rows: bool
 
 
 def _prepare(feed: Feed, most_batches: int | None) -> _Run:
@@ -88,7 +90,8 @@ def _prepare(feed: Feed, most_batches: int | None) -> _Run:
     spikes = runs(calls["rise"] > 0)
     stressed = _STRESSED_SPIKES if len(log.spikes) > _STRESSED_SPIKES else 0
     worst = Stretches.of_rows(np.unique(log.spikes[:stressed, 0]))
-    return _Run(log, is_watched, axis, curves, constants, spikes, worst, steps)
+    has_rows = bool((calls["worst_row"] >= 0).any())
+    return _Run(log, is_watched, axis, curves, constants, spikes, worst, steps, has_rows)
 
 
 def _overview(feed: Feed, most_batches: int | None) -> CallLog:
@@ -289,11 +292,12 @@ def _numbers_in_words(run: _Run, call: Array) -> list[str]:
 
 def _spike_cells(run: _Run, iteration: int, rank: int) -> dict[str, str]:
     log, call = run.log, run.log.call(iteration, rank)
-    is_finite = np.isfinite(call["loss"])
+    is_finite, row = np.isfinite(call["loss"]), call["worst_row"]
     about = ["not kept"] if log.batch_of(iteration, rank) is None else []
     return {
         "Spike at iteration": f"{iteration:,}",
         **({"Rank": str(rank)} if len(log.by_rank) > 1 else {}),
+        **({"Row": f"{row:,}" if row >= 0 else ""} if run.has_rows else {}),
         "Update": f"{call['step']:,}",
         "Loss": number_text(call["loss"]),
         "Usual loss": number_text(call["loss"] - call["rise"]) if is_finite else "",

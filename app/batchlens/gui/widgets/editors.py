@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
     QMenu,
     QPushButton,
     QSizePolicy,
+    QStyleOptionComboBox,
     QWidget,
 )
 
@@ -80,9 +81,21 @@ class Switch(Editor):
         self._box.setChecked(value)
 
 
+class _ElidingBox(QComboBox):
+    def initStyleOption(self, option: QStyleOptionComboBox) -> None:
+        super().initStyleOption(option)
+        option.currentText = _fitted(self, option.currentText)
+
+
+def _fitted(field: QWidget, text: str) -> str:
+    """To the room that its arrow leaves."""
+    room = field.width() - 30
+    return field.fontMetrics().elidedText(text[:_MOST_SHOWN], Qt.TextElideMode.ElideRight, room)
+
+
 class Choice(Editor):
     def __init__(self, declared: Setting) -> None:
-        self._box = QComboBox()
+        self._box = _ElidingBox()
         super().__init__(declared, self._box)
         self._box.activated.connect(lambda: self.edited.emit(self._box.currentData()))
 
@@ -259,11 +272,8 @@ class Several(Editor):
             action.setChecked(action.data() in chosen)
 
     def resizeEvent(self, _event: object) -> None:
-        text = self.fontMetrics().elidedText(
-            self._text[:_MOST_SHOWN], Qt.TextElideMode.ElideRight, self.width() - 32
-        )
         # A style sheet's padding does not reach the text of a button with a menu.
-        self._button.setText(f" {without_mnemonic(text)}")
+        self._button.setText(without_mnemonic(_fitted(self, f" {self._text}")))
 
     def _fill(self) -> None:
         self.menu.clear()

@@ -1,11 +1,12 @@
 """A stack of colour-coded panels that scroll, zoom and select together."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import (
     QColor,
     QFontMetricsF,
@@ -229,9 +230,8 @@ class CellGrid(QAbstractScrollArea):
             for panel in self.scrolled():
                 # The cells cover the rest, so it is not painted twice.
                 paper -= panel.area.toRect().adjusted(2, 2, -2, -2)
-            painter.setClipRegion(paper)
-            painter.fillRect(event.rect(), QColor(theme().canvas))
-            painter.setClipping(False)
+            for part in cast("Iterable[QRect]", paper):
+                painter.fillRect(part, QColor(theme().canvas))
             if self._layout is None:
                 painter.setPen(QColor(theme().muted))
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
