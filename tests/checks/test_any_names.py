@@ -153,3 +153,26 @@ def test_a_transcript_with_lengths_of_its_own_may_be_padded_with_any_id():
     batch = {"sound": walk(500).reshape(5, 100, 2), "labels": padded(texts(), PAD)}
     assert alarms(batch, **IDS) == ["padding-in-loss"]
     assert alarms(batch | {"label_lengths": np.array([*map(len, texts())])}, **IDS) == []
+
+
+@pytest.mark.parametrize("name", ["lengths", "cu_seqlens", "position_ids", "x", "weights"])
+def test_a_name_that_the_values_refute_raises_no_alarm(name):
+    batch = causal()
+    classes, spare = np.array([0, 1, 1, 0, 2]), batch["attention_mask"]
+    assert alarms(unlabelled() | {name: classes}, **IDS) == []
+    assert alarms(batch | {"labels": batch["input_ids"], name: spare}, **IDS) == []
+
+
+def test_a_mask_of_answers_in_a_tuple_is_not_taken_for_tags():
+    ids, mask = unlabelled(texts(lengths=(9, 12, 7, 10))).values()
+    report = batchlens.check((ids, mask, mask * (mask.cumsum(1) > 4)), **IDS)
+    assert (report.codes, report.unchecked) == ([], ["2"])
+
+
+def test_the_sides_of_a_stored_pair_are_texts():
+    prompts, answers = texts(end=()), texts(1, start=())
+    items = [
+        {"prompt_ids": prompt, "chosen_ids": answer, "rejected_ids": answer}
+        for prompt, answer in zip(prompts, answers, strict=True)
+    ]
+    assert alarms(items) == ["identical-pair"]

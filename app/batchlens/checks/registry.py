@@ -4,14 +4,16 @@
     def double_bos(rows: CheckedRows) -> Outcome: ...
 
 A function is given the rows of some batches, and a `Tracker` class sees them all before it
-speaks. A `feed_rule` reads a corpus or a series whole.
+speaks. A `feed_rule` reads a corpus or a series whole, and words a finding that batches can have
+too with that finding's `Rule`.
 """
 
+import functools
 import graphlib
 import importlib
 import pkgutil
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
 from batchlens.checks import rules
@@ -36,6 +38,8 @@ class Rule:
     fix: str
     # It is silent where one of these was found, since that is its cause.
     explained_by: tuple[str, ...] = ()
+    # These may have the same cause as it has, so only the one in the most rows is reported.
+    rivals: tuple[str, ...] = ()
     # A collator makes the padding and the labels, so a dataset's items cannot clear it.
     needs_collation: bool = False
     checks: list[Callable[..., Any]] = field(default_factory=list)
@@ -47,9 +51,11 @@ class Rule:
         self.checks.append(check)
         return check
 
-    def finding(self, message: str, places: Sequence[Place] = ()) -> Finding:
-        first_places = tuple(places[:MOST_PLACES])
-        return Finding(self.code, self.severity, message, self.effect, self.fix, first_places)
+    def finding(self, message: str, places: Sequence[Place] = (), **changes: Any) -> Finding:
+        """`changes` are to what the rule says, such as a `fix` for this very cause."""
+        first = tuple(places[:MOST_PLACES])
+        usual = Finding(self.code, self.severity, message, self.effect, self.fix, first)
+        return replace(usual, **changes)
 
 
 class FeedRule(NamedTuple):
@@ -77,8 +83,13 @@ def feed_rule(
 
 def load_rules(kind: Kind = Kind.BATCHES) -> list[Rule]:
     """Registers all that apply to this kind. Returns those about batches, causes first."""
+    _import_rules(kind)
+    causes = graphlib.TopologicalSorter({code: RULES[code].explained_by for code in sorted(RULES)})
+    return [RULES[code] for code in causes.static_order() if code in RULES]
+
+
+@functools.cache
+def _import_rules(kind: Kind) -> None:
     for module in pkgutil.iter_modules(rules.__path__):
         if _OWN_MODULES.get(module.name.partition("_")[0], kind) is kind:
             importlib.import_module(f"{rules.__name__}.{module.name}")
-    causes = graphlib.TopologicalSorter({code: RULES[code].explained_by for code in sorted(RULES)})
-    return [RULES[code] for code in causes.static_order() if code in RULES]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from batchlens.checks.excerpt import Excerpt, ShownRow
-from batchlens.checks.rows import called
+from batchlens.checks.rows import called, listed
 from batchlens.checks.summary import TextSummary
 from batchlens.core.batch import Role
 from batchlens.core.finding import Finding, Severity, Skipped
@@ -18,7 +18,6 @@ from batchlens.core.recipe.settings.facts import fact_text
 from batchlens.core.wording import counted, encodable
 
 _WIDTH = 96
-_MOST_NAMES = 12
 _FROM_TOKENIZER = ("pad_id", "bos_id", "eos_id", "vocab_size")
 
 
@@ -88,10 +87,10 @@ class Report:
         lines = []
         for text in self.texts:
             roles = [f"{called(n)} as {r}" for n, r in text.roles.items() if r is not Role.OTHER]
-            lines += [("Read", _listed(roles))] if roles else []
+            lines += [("Read", listed(roles))] if roles else []
             lines += [(text.name, str(text.sizes))] if text.sizes else []
         if self.unchecked:
-            names = _listed(list(map(called, self.unchecked)))
+            names = listed(list(map(called, self.unchecked)))
             lines.append(("Unchecked", f"{names} (set roles to have them checked)"))
         origins = {f"From {origin}": facts for origin, facts in self.measured.origins.items()}
         for title, facts in {**origins, "Inferred from the batches": self.inferred}.items():
@@ -147,11 +146,6 @@ class Report:
         grids = {code: excerpt_html(excerpt) for code, excerpt in self.excerpts.items()}
         body = report_body(self, [grids.get(code, "") for code in self.codes])
         return f'<style>{STYLE}</style><div class="batchlens">{body}</div>'
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
-    return ", ".join(names[:_MOST_NAMES]) + more
 
 
 def _wrapped(text: str, first_indent: str = "  ") -> str:

@@ -1,5 +1,6 @@
 """What a check is given, and what it gives back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from batchlens.core.batch.steps import (
     any_within,
     between,
     by_step,
+    count_by_row,
     extent,
     find_real_steps,
     input_field,
@@ -33,6 +35,7 @@ from batchlens.integrations import transformers_fields, trl_fields
 
 # An id that fills this many steps in a row beside a picture is no word.
 _PLACEHOLDER_RUN = 8
+_MOST_NAMES = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,8 +120,12 @@ class CheckedRows:
         return self.block.batches[0].items is not None
 
     @cached_property
+    def advantages(self) -> Field | None:
+        return trl_fields.advantages_of(self.whole)
+
+    @property
     def is_rollout(self) -> bool:
-        return self.facts.task == "rollout" or trl_fields.advantages_of(self.whole) is not None
+        return self.facts.task == "rollout" or self.advantages is not None
 
     @cached_property
     def is_completion(self) -> bool:
@@ -154,7 +161,7 @@ class CheckedRows:
 
     @cached_property
     def lengths(self) -> Ints:
-        return np.asarray(self.attended.sum(1))
+        return count_by_row(self.attended)
 
     @cached_property
     def attended_padding(self) -> Bools | None:
@@ -176,7 +183,16 @@ class CheckedRows:
     def real(self) -> Bools:
         """The steps that hold data, whether or not the mask is right about them."""
         wrong = self.attended_padding
-        return self.attended if wrong is None else self.attended & ~wrong
+        if wrong is None or self.ids is None:
+            return self.attended
+        # A mask that was padded on the other side hides text, too.
+        mirrored, is_pad = self.attended[:, ::-1], self.ids == self.facts.pad_id
+        is_mirrored = (mirrored | is_pad).all() and not (self.attended | is_pad).all()
+        return mirrored if is_mirrored else self.attended & ~wrong
+
+    @cached_property
+    def real_extent(self) -> tuple[Ints, Ints]:
+        return self.extent if self.real is self.attended else extent(self.real)
 
     @cached_property
     def labels(self) -> Labels | None:
@@ -260,6 +276,10 @@ class CheckedRows:
             )
         return sorted(found - {facts.ignore_id, facts.bos_id, *self.fillers})
 
+    @cached_property
+    def _has_decoder(self) -> bool:
+        return bool(self.fields(Role.DECODER_IDS))
+
     def read_too(self, *names: str) -> None:
         """For a check that has read fields whose role does not say so."""
         self._also_read.update(names)
@@ -267,14 +287,14 @@ class CheckedRows:
     def reads(self, field: Field) -> bool:
         """Whether the checks of its role can use this field."""
         role = field.role
-        if field.name in self._also_read or field is trl_fields.advantages_of(self.whole):
+        if field.name in self._also_read or field is self.advantages:
             return True
         if self.labels is not None and self.labels.field is field:
             return True
         if role is Role.LABELS:
             return False
         if role is Role.DECODER_MASK:
-            return Axis.KEY in field.axes or bool(self.fields(Role.DECODER_IDS))
+            return Axis.KEY in field.axes or self._has_decoder
         if role is Role.LOSS_MASK and self.evidence is not Evidence.MASK:
             return self.labels is not None and self.evidence is not Evidence.NONE
         if role in (*TOKEN_ROLES, *KEEPING_ROLES, Role.PADDING_MASK):
@@ -291,6 +311,10 @@ class CheckedRows:
 
     def fields(self, *roles: Role) -> list[Field]:
         return [field for field in self.batch.fields if field.role in roles]
+
+    def as_given(self, field: Field) -> Field:
+        """The first batch's own, whose shape and dtype stacking may have changed."""
+        return self.block.batches[0].named(field.name) or field
 
     def text_of(self, ids: Array, *, by_token: bool = True) -> str:
         """The tokens' own texts joined, or else what the tokenizer decodes them to."""
@@ -314,6 +338,11 @@ def spelling(token: str) -> str:
 def called(name: str) -> str:
     """A field's name in a sentence, where a tuple's part "1" would read as a number."""
     return f"batch[{name}]" if name.isdecimal() else name
+
+
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(names[:_MOST_NAMES]) + more
 
 
 def attended_pad_runs(ids: Array, attended: Bools, facts: Facts) -> Bools | None:

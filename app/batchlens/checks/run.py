@@ -37,7 +37,7 @@ def check_feed(feed: Feed) -> Report:
         feed.measured,
         feed.ranks,
     )
-    checker.check(feed.batches, feed.batch_count)
+    checker.check(feed.in_runs(), feed.batch_count)
     return checker.report(feed.sampling)
 
 

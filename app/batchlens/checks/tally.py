@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from batchlens.checks.excerpt import Excerpt, excerpt_at
 from batchlens.checks.registry import MOST_PLACES, Rule
-from batchlens.checks.rows import CheckedRows, Hit
+from batchlens.checks.rows import CheckedRows, Hit, listed
 from batchlens.core.arrays import Bools
 from batchlens.core.batch.steps import any_within
 from batchlens.core.finding import Finding, Place, Severity
@@ -24,9 +24,11 @@ class Diagnosis(NamedTuple):
     # Where a tracker finds another fault than the one that it is registered for.
     rule: Rule | None = None
     view: str | None = None
+    # How many rows have the fault, where that was counted.
+    rows: int = 0
 
     def finding(self, rule: Rule) -> Finding:
-        finding, hit = replace(rule.finding(self.message, self.places), view=self.view), self.hit
+        finding, hit = rule.finding(self.message, self.places, view=self.view), self.hit
         if hit is None:
             return finding
         severity, fix = hit.severity or rule.severity, hit.fix or rule.fix
@@ -79,22 +81,26 @@ class FaultTally:
         if other.places and self.places[0] is other.places[0]:
             self.hit, self.excerpt = other.hit, other.excerpt
 
-    def counted_in(self, of_rows: int, of_batches: int, unit: str) -> Diagnosis:
+    def counted_in(self, of_rows: int, of_batches: int, unit: str) -> Diagnosis | None:
         """`unit` is what the source's parts are called: "batch" or "item"."""
-        assert self.hit is not None
-        hit = self.hit
+        if (hit := self.hit) is None:
+            return None
         if hit.cells is None:
             total = counted(of_batches, unit, "batches" if unit == "batch" else None)
             often = f"{self._batches:,} of {total}"
         else:
             often = f"{self.rows:,} of {counted(of_rows, 'row')}"
         others = [name for name in self._fields if name != hit.field]
-        also = f" (also in {', '.join(others)})" if others else ""
+        also = f" (also in {listed(others)})" if others else ""
         return self.verdict(f"{hit.what} in {often}{also}", unit)
 
-    def verdict(self, statement: str, unit: str, rule: Rule | None = None) -> Diagnosis:
+    def verdict(
+        self, statement: str, unit: str, rule: Rule | None = None, **changes: Any
+    ) -> Diagnosis:
+        """`changes` are to the hit: another severity or fix, now that all the rows are seen."""
         message = f"{statement}; first at {describe_place(self.places[0], unit)}."
-        return Diagnosis(message, self.places, self.excerpt, self.hit, rule)
+        hit = self.hit and replace(self.hit, **changes)
+        return Diagnosis(message, self.places, self.excerpt, hit, rule, rows=self.rows)
 
 
 def describe_place(place: Place, unit: str = "batch") -> str:

@@ -7,12 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from batchlens.checks.rebuilt import Rebuilder
-from batchlens.checks.rows import CheckedRows, Needs
-from batchlens.checks.tally import Diagnosis
-from batchlens.core.arrays import Ints
+from batchlens.checks.rows import CheckedRows, Hit, Needs
+from batchlens.checks.tally import Diagnosis, FaultTally
+from batchlens.core.arrays import Bools, Ints
 from batchlens.core.batch import Batch
 from batchlens.core.captured.sources import Sampling
 from batchlens.core.measured import Measured
+from batchlens.core.wording import counted
 
 Verdict = Diagnosis | Needs | None
 
@@ -58,15 +59,18 @@ class RunInfo:
 
 
 class Tracker:
+    """By default it reports what `add` put into `tally`, or else what it `needs`."""
+
     def __init__(self, run: RunInfo) -> None:
-        self.run = run
+        self.run, self.tally = run, FaultTally()
+        self.needs: Needs | None = None
         self.start()
 
     def start(self) -> None:
         """Set up the running totals."""
 
-    def add_item(self, number: int, item: Batch) -> None:
-        """A dataset's item, as it was returned."""
+    def add_items(self, numbers: range, item: Batch) -> None:
+        """A dataset's items that are like this one, which is as it was returned."""
 
     def add_texts(self, texts: Sequence[CheckedRows]) -> None:
         self.add(texts[0])
@@ -75,4 +79,29 @@ class Tracker:
         """The rows of the first text."""
 
     def conclude(self) -> Verdict:
-        raise NotImplementedError
+        run = self.run
+        return self.tally.counted_in(run.rows, run.batches, run.unit) or self.needs
+
+
+class ShareTracker(Tracker):
+    """For a fault that counts only if enough of the data has it. `add` is given every text."""
+
+    NOUN, MORE_THAN, FEWEST = "row", 0.0, 1
+    found = judged = 0
+
+    def add_texts(self, texts: Sequence[CheckedRows]) -> None:
+        for rows in texts:
+            self.add(rows)
+
+    def count(self, rows: CheckedRows, hit: Hit, found: Bools, judged: int) -> None:
+        self.judged += judged
+        if found.any():
+            self.found += int(found.sum())
+            self.tally.add(rows, hit)
+
+    def conclude(self) -> Verdict:
+        hit = self.tally.hit
+        if hit is None or self.found < self.FEWEST or self.found <= self.MORE_THAN * self.judged:
+            return self.needs
+        often = f"{self.found:,} of {counted(self.judged, self.NOUN)}"
+        return self.tally.verdict(f"{hit.what} in {often}", self.run.unit)

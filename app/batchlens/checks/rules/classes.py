@@ -4,9 +4,8 @@ import numpy as np
 
 from batchlens.checks.registry import ERROR, WARNING, Rule
 from batchlens.checks.rows import CheckedRows, Hit, Needs, called
-from batchlens.checks.rules.targets import MISALIGNED
-from batchlens.checks.shares import ShareTracker
-from batchlens.checks.tracker import Verdict
+from batchlens.checks.rules.label_alignment import MISALIGNED
+from batchlens.checks.tracker import ShareTracker
 from batchlens.core.arrays import Array, Bools
 from batchlens.core.batch import Axis, Role
 from batchlens.core.batch.labels import Labels
@@ -22,12 +21,10 @@ _MOST_TAGS = 256
     effect="The loss fails on such a label; on a GPU, with a device-side assert.",
     fix="Number the labels from 0, and give the model an output for each. Drop the examples "
     "that have no label, or give them the ignore id.",
-    explained_by=("id-out-of-range", "padding-in-loss", "special-token-trained"),
+    explained_by=("id-out-of-range", "padding-in-loss", "special-token-trained", "wrong-dtype"),
 )
 class LabelRange(ShareTracker):
     """A tracker, so that a filler which `padding-in-loss` names is not named again elsewhere."""
-
-    _needs: Needs | None = None
 
     def add(self, rows: CheckedRows) -> None:
         if rows.is_built:
@@ -39,7 +36,7 @@ class LabelRange(ShareTracker):
             if facts.task == "ctc":
                 size = size or facts.num_labels
             if size is None and not (of_tokens and rows.ids is not None):
-                self._needs = Needs("vocab_size" if of_tokens else "num_labels")
+                self.needs = Needs("vocab_size" if of_tokens else "num_labels")
             self._judge(rows, labels.field.name, labels.values, labels.trained, size)
         for field in rows.fields(Role.CLASSES):
             values = field.batch_first
@@ -48,7 +45,7 @@ class LabelRange(ShareTracker):
                 continue
             values = values.reshape(-1)
             if facts.num_labels is None:
-                self._needs = Needs("num_labels")
+                self.needs = Needs("num_labels")
                 # Margin and cosine losses take -1 and 1, and a whole number may be a quantity.
                 if facts.task != "classification" or (np.abs(values) == 1).all():
                     continue
@@ -70,16 +67,12 @@ class LabelRange(ShareTracker):
         hit = Hit(name, cells, f"{called(name)} holds {value}, {why},")
         self.count(rows, hit, any_within(cells, 1), 0)
 
-    def conclude(self) -> Verdict:
-        return super().conclude() or self._needs
-
 
 @MISALIGNED
 class TagsBesidePieces(ShareTracker):
     """A word's tag belongs on its first piece, on its last, or on all of them."""
 
     MORE_THAN, FEWEST = 0.1, 2
-    _needs: Needs | None = None
 
     def add(self, rows: CheckedRows) -> None:
         labels, task = rows.labels, rows.facts.task
@@ -98,7 +91,7 @@ class TagsBesidePieces(ShareTracker):
             per_word = stops_short & (continues & tagged).any(1)
             uneven = _unevenly_tagged(tagged, continues)
         else:
-            self._needs = Needs("tokenizer") if task else None
+            self.needs = Needs("tokenizer") if task else None
             per_word = stops_short & _is_per_word(rows, labels, in_a_run, stops_short)
             uneven = np.zeros_like(tagged)
         if per_word.sum() >= uneven.any(1).sum():
@@ -109,9 +102,6 @@ class TagsBesidePieces(ShareTracker):
         fix = "Align the tags with word_ids(): tag each word's first piece, and ignore the rest."
         hit = Hit(labels.field.name, cells, what, WARNING, fix)
         self.count(rows, hit, cells.any(1), rows.count)
-
-    def conclude(self) -> Verdict:
-        return super().conclude() or self._needs
 
 
 def _word_steps(rows: CheckedRows, ids: Array) -> Bools:

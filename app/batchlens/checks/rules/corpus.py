@@ -1,10 +1,11 @@
 """What is worth saying about a corpus that Batchlens reads and pads itself."""
 
-import dataclasses
+from dataclasses import replace
 
 import numpy as np
 
 from batchlens.checks.registry import feed_rule
+from batchlens.checks.rules.special_tokens import HARMFUL_UNKNOWN, UNKNOWN_TOKENS
 from batchlens.core.arrays import Bools, Ints
 from batchlens.core.errors import Remedy
 from batchlens.core.finding import Finding, Place, Severity
@@ -21,7 +22,7 @@ _SAMPLE = 2000
 
 
 # Unsplit text makes nearly every held-out token unknown.
-@feed_rule(Kind.TEXT, "unknown-tokens", explained_by=("unsegmented-text",))
+@feed_rule(Kind.TEXT, UNKNOWN_TOKENS.code, explained_by=("unsegmented-text",))
 def unknown_tokens(feed: TextFeed) -> Finding | None:
     lost = feed.lost_codes
     shares = {
@@ -37,14 +38,12 @@ def unknown_tokens(feed: TextFeed) -> Finding | None:
     )
     by_part = ", ".join(f"{percent(share)} of {part}" for part, share in shares.items())
     limited = feed.recipe.vocabulary.top_k is not None or feed.recipe.vocabulary.min_count > 1
-    return Finding(
-        "unknown-tokens",
-        Severity.WARNING if max(shares.values()) > _HARMFUL_LOSS else Severity.NOTE,
+    return UNKNOWN_TOKENS.finding(
         f"Tokens become <unk>: {by_part}. Lost most often: {words}.",
-        "The model cannot tell these tokens apart.",
-        "Keep more tokens, lower-case, split off punctuation, or use a subword tokenizer.",
         _first_place_of(feed, lost),
-        Remedy("Keep every token", {"top_k": None, "min_count": 1}) if limited else None,
+        severity=Severity.WARNING if max(shares.values()) > HARMFUL_UNKNOWN else Severity.NOTE,
+        fix="Keep more tokens, lower-case, split off punctuation, or use a subword tokenizer.",
+        remedy=Remedy("Keep every token", {"top_k": None, "min_count": 1}) if limited else None,
     )
 
 
@@ -110,14 +109,9 @@ def padding_waste(feed: TextFeed) -> Finding | None:
     if feed.frame.rules.max_length is not None:
         changes["pad_to"] = "longest"
     better = feed.recipe.changed(**changes)
-    frame = dataclasses.replace(
-        feed.frame, rules=dataclasses.replace(feed.frame.rules, pad_to="longest")
-    )
-    grouped = _padded_share(
-        feed,
-        frame,
-        plan_epoch(feed.item_count, feed.item_lengths, better.ordering),
-    )
+    frame = replace(feed.frame, rules=replace(feed.frame.rules, pad_to="longest"))
+    epoch = plan_epoch(feed.item_count, feed.item_lengths, better.ordering)
+    grouped = _padded_share(feed, frame, epoch)
     helps = grouped < share - 0.02
     shortest = int(feed.epoch.items(0)[feed.item_lengths[feed.epoch.items(0)].argmin()])
     return Finding(

@@ -1,12 +1,14 @@
 """What a file of chats shows and its tensors cannot: whole-file counts, with source lines."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from batchlens.checks.registry import MOST_PLACES, NOTE, WARNING, feed_rule
+from batchlens.checks.registry import MOST_PLACES, NOTE, WARNING, Rule, feed_rule
+from batchlens.checks.rules.endings import EOS_MISSING, EOS_NOT_TRAINED
+from batchlens.checks.rules.rewards import IDENTICAL_PAIR
+from batchlens.checks.rules.turns import ANSWERS_CUT, BROKEN_TURNS, EMPTY_ANSWER, HARMFUL_CUTS
 from batchlens.core.arrays import Ints
 from batchlens.core.chat.layout import Flaw
 from batchlens.core.chat.markers import MARKER, learn_markers
@@ -17,65 +19,57 @@ from batchlens.core.text.chat_inspection import ChatInspection
 from batchlens.core.text.feed import TextFeed
 from batchlens.core.wording import counted, percent
 
-_HARMFUL_CUTS = 0.25
 _HARMFUL_SKIPS = 0.1
-_NEVER_STOPS = "The model does not learn to end its answer, and goes on generating."
-_EFFECTS = {
-    "chat-template": "The model never sees what is left out.",
-    "empty-answer": "The model learns to stop without answering.",
-    "broken-turns": "The model is trained on turns that it will not meet when it is used.",
-    "eos-not-trained": _NEVER_STOPS,
-    "eos-missing": _NEVER_STOPS,
-}
-# Each flaw's code, what is wrong, and the fix.
+_CHAT_TEMPLATE = Rule(
+    "chat-template",
+    NOTE,
+    effect="The model does not get the chats as they are meant.",
+    fix="Name the model's tokenizer with --tokenizer, or a template with --chat-template.",
+)
+# Each flaw's rule, what is wrong, and the fix.
 _FLAWS = {
     Flaw.EMPTY_ANSWER: (
-        "empty-answer",
+        EMPTY_ANSWER,
         "an answer is empty in the file",
         "Fill in these answers, or leave them out.",
     ),
     Flaw.DROPPED_ANSWER: (
-        "empty-answer",
+        EMPTY_ANSWER,
         "an answer is empty because the template leaves out its tool call or its text",
         "Give a template that writes them, with --chat-template.",
     ),
     Flaw.LATE_SYSTEM_TURN: (
-        "broken-turns",
+        BROKEN_TURNS,
         "a system turn comes after the chat has begun",
         "Move it to the start. If two chats were joined, give each its own record.",
     ),
     Flaw.NO_END: (
-        "eos-not-trained",
+        EOS_NOT_TRAINED,
         "the template writes no end token after an answer",
         "Write {{ eos_token }} after each answer in the template.",
     ),
     Flaw.END_OUTSIDE_BLOCK: (
-        "eos-not-trained",
+        EOS_NOT_TRAINED,
         "an answer's end token lies outside the template's generation block, so it gets no label",
         "Move {% endgeneration %} to after the end token.",
     ),
 }
 
 
-@feed_rule(Kind.TEXT, "chat-template")
+@feed_rule(Kind.TEXT, _CHAT_TEMPLATE.code)
 def template_notes(feed: TextFeed) -> Finding | None:
     if feed.chats is None or feed.recipe.chatting.chat_template == "none":
         return None
     if not feed.chats.has_template:
-        return Finding(
-            "chat-template",
-            NOTE,
-            "There is no chat template, so the chats are plain text with no markers.",
-            "A chat model expects the markers of its own template.",
-            "Name the model's tokenizer with --tokenizer, or a template with --chat-template.",
-        )
+        message = "There is no chat template, so the chats are plain text with no markers."
+        return _CHAT_TEMPLATE.finding(message)
     with_flaw = feed.chats.with_flaw
     chats = np.setdiff1d(with_flaw(Flaw.INCOMPLETE), with_flaw(Flaw.DROPPED_ANSWER))
     if not len(chats):
         return None
     what = "the template leaves out a text, a tool call or the tools"
     fix = "Some templates drop earlier reasoning on purpose. If this is not meant, give another."
-    return replace(_in_chats(feed.chats, chats, "chat-template", what, fix), severity=NOTE)
+    return _in_chats(feed.chats, chats, _CHAT_TEMPLATE, what, fix)
 
 
 @feed_rule(Kind.TEXT, "records-skipped")
@@ -97,7 +91,7 @@ def records_skipped(feed: TextFeed) -> Finding | None:
     )
 
 
-@feed_rule(Kind.TEXT, "answers-cut")
+@feed_rule(Kind.TEXT, ANSWERS_CUT.code)
 def answers_cut(feed: TextFeed) -> Finding | None:
     if feed.chats is None or not feed.cut_count:
         return None
@@ -105,39 +99,37 @@ def answers_cut(feed: TextFeed) -> Finding | None:
     rules = feed.unpacked.frame.rules
     # Cut on the left, an answer keeps its end for as long as it keeps anything.
     is_cut = left == 0 if rules.cut_side == "left" else left < lengths
-    if is_cut.sum() <= _HARMFUL_CUTS * len(chat):
+    if is_cut.sum() <= HARMFUL_CUTS * len(chat):
         return None
     places = _places(feed.chats, np.unique(chat[is_cut]), is_cut=True)
     lost = int(feed.steps_cut.sum())
-    effect = "From these answers the model does not learn to finish and stop."
+    effect = ANSWERS_CUT.effect
     if idle := len(np.setdiff1d(chat, chat[left > 0])):
         effect += f" No answer is left in {counted(idle, 'chat')}, which risks a NaN loss."
-    return Finding(
-        "answers-cut",
-        WARNING,
+    return ANSWERS_CUT.finding(
         f"{is_cut.sum():,} of {counted(len(chat), 'answer')} ({percent(is_cut.mean())}) lose "
         f"their end to truncation at {rules.max_length:,}; first on line {places[0].line:,}. "
         f"In all, {counted(lost, 'token')} ({percent(lost / feed.full_lengths.sum())}) are cut.",
-        effect,
-        f"The longest chat has {counted(int(feed.full_lengths.max()), 'token')}: "
-        "raise --max-length, or leave out the long chats.",
         places,
-        Remedy("Cut nothing", {"max_length": None, "pack": "none"}),
+        effect=effect,
+        fix=f"The longest chat has {counted(int(feed.full_lengths.max()), 'token')}: "
+        "raise --max-length, or leave out the long chats.",
+        remedy=Remedy("Cut nothing", {"max_length": None, "pack": "none"}),
     )
 
 
-@feed_rule(Kind.TEXT, *dict.fromkeys(code for code, _, _ in _FLAWS.values()))
+@feed_rule(Kind.TEXT, *dict.fromkeys(rule.code for rule, _, _ in _FLAWS.values()))
 def flawed_chats(feed: TextFeed) -> Iterator[Finding]:
     if feed.chats is None:
         return
     idle = Flaw.END_OUTSIDE_BLOCK if feed.recipe.chatting.train_on == "all" else Flaw(0)
     idle |= Flaw(0) if feed.chats.has_template else Flaw.NO_END
-    for flaw, (code, what, fix) in _FLAWS.items():
+    for flaw, (rule, what, fix) in _FLAWS.items():
         if flaw not in idle and len(chats := feed.chats.with_flaw(flaw)):
-            yield _in_chats(feed.chats, chats, code, what, fix)
+            yield _in_chats(feed.chats, chats, rule, what, fix)
 
 
-@feed_rule(Kind.TEXT, "broken-turns")
+@feed_rule(Kind.TEXT, BROKEN_TURNS.code)
 def doubled_ends(feed: TextFeed) -> Finding | None:
     if feed.chats is None or not feed.chats.has_template:
         return None
@@ -146,10 +138,10 @@ def doubled_ends(feed: TextFeed) -> Finding | None:
     if not ends or not len(chats := feed.chats.matching(twice)):
         return None
     fix = "Take the end token out of the messages: the template adds it."
-    return _in_chats(feed.chats, chats, "broken-turns", "a turn ends twice", fix)
+    return _in_chats(feed.chats, chats, BROKEN_TURNS, "a turn ends twice", fix)
 
 
-@feed_rule(Kind.TEXT, "broken-turns", "eos-missing")
+@feed_rule(Kind.TEXT, BROKEN_TURNS.code, EOS_MISSING.code)
 def ends_without_a_template(feed: TextFeed) -> Finding | None:
     """The end token then comes from the setting or from the text, and must come just once."""
     if (chats := feed.chats) is None or chats.has_template or feed.subwords is None:
@@ -159,39 +151,33 @@ def ends_without_a_template(feed: TextFeed) -> Finding | None:
         return None
     end = rf"(?:{'|'.join(ends)})\s*$"
     if feed.unpacked.frame.suffix:
-        found, code, what = chats.matching(end), "broken-turns", "the answer ends twice"
+        found, rule, what = chats.matching(end), BROKEN_TURNS, "the answer ends twice"
         fix = "The text has its own end token: use --no-eos, or take it out."
     else:
         found = np.setdiff1d(chats.matching(""), chats.matching(end))
-        code, what = "eos-missing", "the answer has no end token"
+        rule, what = EOS_MISSING, "the answer has no end token"
         fix = "Leave out --no-eos, or end each answer with the token."
-    return _in_chats(chats, found, code, what, fix) if len(found) else None
+    return _in_chats(chats, found, rule, what, fix) if len(found) else None
 
 
-@feed_rule(Kind.TEXT, "broken-turns")
+@feed_rule(Kind.TEXT, BROKEN_TURNS.code)
 def unknown_roles(feed: TextFeed) -> Finding | None:
     if feed.chats is None or not feed.chats.has_template:
         return None
     rendered = feed.chats.tokens.rendered
     # A template may have roles of its own, and then names them.
-    roles_of = {
-        int(chat): roles
-        for chat in feed.chats.with_flaw(Flaw.UNKNOWN_ROLE)
-        if (
-            roles := _unnamed(
-                rendered.chats.chat(int(chat)).unknown_roles(), rendered.template.source
-            )
-        )
-    }
+    source, chats = rendered.template.source, feed.chats.with_flaw(Flaw.UNKNOWN_ROLE).tolist()
+    found = {chat: _unnamed(rendered.chats.chat(chat).unknown_roles(), source) for chat in chats}
+    roles_of = {chat: roles for chat, roles in found.items() if roles}
     if not roles_of:
         return None
     names = [*dict.fromkeys(repr(role[:30]) for roles in roles_of.values() for role in roles)]
     what = f"a turn has an unknown role ({', '.join(names[:5])})"
     fix = "Rename the roles to system, user, assistant and tool. Only assistant turns are answers."
-    return _in_chats(feed.chats, np.array([*roles_of]), "broken-turns", what, fix)
+    return _in_chats(feed.chats, np.array([*roles_of]), BROKEN_TURNS, what, fix)
 
 
-@feed_rule(Kind.TEXT, "identical-pair")
+@feed_rule(Kind.TEXT, IDENTICAL_PAIR.code)
 def identical_pairs(feed: TextFeed) -> Finding | None:
     if feed.chats is None or not feed.chats.tokens.rendered.chats.are_pairs:
         return None
@@ -202,23 +188,20 @@ def identical_pairs(feed: TextFeed) -> Finding | None:
         int((texts.gather(chosen) != texts.gather(chosen + 1)).sum()) if feed.cut_count else 0
     )
     cause = f" ({by_cutting:,} only after truncation)" if by_cutting else ""
-    return Finding(
-        "identical-pair",
-        WARNING,
+    return IDENTICAL_PAIR.finding(
         f"In {len(chosen):,} of {counted(feed.item_count, 'pair')} the chosen and the rejected "
         f"side are the same tokens{cause}; first on line {places[0].line:,}.",
-        "Such a pair states no preference, and its gradient is zero.",
-        "Raise --max-length." if by_cutting == len(chosen) else "Leave these pairs out.",
         places,
+        fix="Raise --max-length." if by_cutting == len(chosen) else "Leave these pairs out.",
     )
 
 
-def _in_chats(inspection: ChatInspection, chats: Ints, code: str, what: str, fix: str) -> Finding:
+def _in_chats(inspection: ChatInspection, chats: Ints, rule: Rule, what: str, fix: str) -> Finding:
     places, total = _places(inspection, chats), len(inspection.singles.rows.starts)
     message = (
         f"In {len(chats):,} of {counted(total, 'chat')} {what}; first on line {places[0].line:,}."
     )
-    return Finding(code, WARNING, message, _EFFECTS[code], fix, places)
+    return rule.finding(message, places, fix=fix)
 
 
 def _unnamed(roles: list[str], template: str) -> list[str]:

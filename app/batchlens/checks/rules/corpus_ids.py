@@ -1,10 +1,11 @@
 """What is wrong with the ids in a token file, of which every one is read."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from batchlens.checks.registry import ERROR, MOST_PLACES, WARNING, feed_rule
+from batchlens.checks.registry import MOST_PLACES, WARNING, feed_rule
+from batchlens.checks.rules.endings import EOS_MISSING
+from batchlens.checks.rules.tokens import ID_OUT_OF_RANGE, WRONG_DTYPE
+from batchlens.core.arrays import Ints
 from batchlens.core.errors import Remedy
 from batchlens.core.finding import Finding, Place
 from batchlens.core.recipe.settings.declaration import Kind
@@ -14,25 +15,28 @@ from batchlens.core.text.stored_ids import MOST_IDS, SCANNED_AT_ONCE
 from batchlens.core.wording import counted, visible
 
 # Fewer tokens than this could well be one document.
-_LONG_DOCUMENT = 2_000
+_LONG_TEXT = 2_000
+_FEWEST_DOCUMENTS, _TIMES_THE_MEDIAN, _GAP, _HARMFUL_SHARE = 8, 30, 10, 0.1
+_APPEND_THE_END = (
+    "Append the end token to each document when you write the shards. "
+    "If they use another token for that, state it with --eos-id."
+)
 
 
-@feed_rule(Kind.TEXT, "wrong-dtype", explained_by=("id-out-of-range",))
+@feed_rule(Kind.TEXT, WRONG_DTYPE.code, explained_by=(ID_OUT_OF_RANGE.code,))
 def misread_dtype(feed: TextFeed) -> Finding | None:
     if feed.id_feed is None or (likelier := feed.id_feed.stored.likelier_dtype) is None:
         return None
-    return Finding(
-        "wrong-dtype",
-        WARNING,
+    return WRONG_DTYPE.finding(
         f"It is read as {feed.recipe.read_options.dtype}, but its bytes look like {likelier}.",
-        "Each id is cut in two, or joined to the next, so the model is trained on noise.",
-        f"Read it with the dtype that it was written with: --dtype {likelier}.",
         (Place(0, "input_ids", 0),) if feed.batch_count else (),
-        Remedy(f"Read as {likelier}", {"dtype": None}),
+        severity=WARNING,
+        fix=f"Read it with the dtype that it was written with: --dtype {likelier}.",
+        remedy=Remedy(f"Read as {likelier}", {"dtype": None}),
     )
 
 
-@feed_rule(Kind.TEXT, "id-out-of-range")
+@feed_rule(Kind.TEXT, ID_OUT_OF_RANGE.code)
 def id_outside_the_table(feed: TextFeed) -> Finding | None:
     if (source := feed.id_feed) is None:
         return None
@@ -51,53 +55,60 @@ def id_outside_the_table(feed: TextFeed) -> Finding | None:
         some = stored.ids[start : start + SCANNED_AT_ONCE].astype(np.int64)
         if len(outside := np.flatnonzero((some < 0) | (some >= size))):
             break
-    return Finding(
-        "id-out-of-range",
-        ERROR,
+    return ID_OUT_OF_RANGE.finding(
         f"{count:,} of {counted(len(stored.ids), 'token')} lie outside {table}, as far as {worst}.",
-        "The embedding lookup fails; on a GPU, with a device-side assert.",
-        fix,
-        _places(feed, [start + int(at) for at in outside[:MOST_PLACES]]),
-        remedy,
+        _places(feed, start + outside),
+        fix=fix,
+        remedy=remedy,
     )
 
 
-@feed_rule(Kind.TEXT, "eos-missing", explained_by=("id-out-of-range", "wrong-dtype"))
+@feed_rule(Kind.TEXT, EOS_MISSING.code, explained_by=(ID_OUT_OF_RANGE.code, WRONG_DTYPE.code))
 def documents_run_together(feed: TextFeed) -> Finding | None:
     if (source := feed.id_feed) is None or not source.stored.shards:
         return None
     stored, documents = source.stored, source.documents
-    finding = Finding(
-        "eos-missing",
-        WARNING,
-        "",
-        "One document runs into the next, and the model never learns to stop.",
-        "Append the end token to each document when you write the shards. "
-        "If they use another token for that, state it with --eos-id.",
-    )
     token = _end_token(source)
     if documents.unmarked is not None and documents.offsets is not None:
         lacking = np.flatnonzero(documents.unmarked)
         if not len(lacking) or len(documents.unmarked) == 1:
             return None
         total = counted(len(documents.unmarked), "document")
-        return replace(
-            finding,
-            message=f"{len(lacking):,} of {total} in the index have no end token{token}.",
-            fix=f"{finding.fix} Megatron's preprocess_data.py needs --append-eod.",
-            places=_places(feed, (documents.offsets[lacking[:MOST_PLACES] + 1] - 1).tolist()),
+        message = f"{len(lacking):,} of {total} in the index have no end token{token}."
+        at, hint = (
+            documents.offsets[lacking + 1] - 1,
+            "Megatron's preprocess_data.py needs --append-eod.",
         )
-    shards = [n for n in documents.unmarked_shards if stored.shards[n].count >= _LONG_DOCUMENT]
-    if not shards:
+    elif shards := [n for n in documents.unmarked_shards if stored.shards[n].count >= _LONG_TEXT]:
+        tokens = counted(sum(stored.shards[n].count for n in shards), "token")
+        more = f" and {counted(len(shards) - 1, 'other shard')}" if len(shards) > 1 else ""
+        message = (
+            f"There is no end token{token} in the {tokens} of {stored.files[shards[0]]}{more}."
+        )
+        at, hint = stored.offsets[shards], "A shard that is one long text needs none."
+    elif documents.offsets is not None and len(giants := _giants(np.diff(documents.offsets))):
+        at, lengths = documents.offsets[giants], np.diff(documents.offsets)
+        shard = int(np.searchsorted(stored.offsets, at[0], "right")) - 1
+        message = (
+            f"There is no end token{token} in {lengths[giants].sum():,} of "
+            f"{counted(len(stored.ids), 'token')}, first from token "
+            f"{at[0] - stored.offsets[shard]:,} of {stored.files[shard]}. Elsewhere no document "
+            f"has over {counted(int(np.delete(lengths, giants).max()), 'token')}."
+        )
+        hint = "A part that is one long text needs none."
+    else:
         return None
-    tokens = counted(sum(stored.shards[n].count for n in shards), "token")
-    more = f" and {counted(len(shards) - 1, 'other shard')}" if len(shards) > 1 else ""
-    return replace(
-        finding,
-        message=f"There is no end token{token} in the {tokens} of {stored.files[shards[0]]}{more}.",
-        fix=f"{finding.fix} A shard that is one long text needs none.",
-        places=_places(feed, stored.offsets[shards[:MOST_PLACES]].tolist()),
-    )
+    return EOS_MISSING.finding(message, _places(feed, at), fix=f"{_APPEND_THE_END} {hint}")
+
+
+def _giants(lengths: Ints) -> Ints:
+    """Stretches that are far too long to belong with the other documents, and fill much of all."""
+    ordered = np.sort(lengths)[_FEWEST_DOCUMENTS - 1 :]
+    is_long = ordered >= max(_LONG_TEXT, _TIMES_THE_MEDIAN * np.median(lengths))
+    # Real lengths have a long tail too, but no great gap in it.
+    beyond_a_gap = ordered[1:][is_long[1:] & (ordered[1:] >= _GAP * ordered[:-1])]
+    giants = np.flatnonzero(lengths >= beyond_a_gap.min(initial=lengths.max() + 1))
+    return giants if lengths[giants].sum() >= _HARMFUL_SHARE * lengths.sum() else giants[:0]
 
 
 def _end_token(feed: IdFeed) -> str:
@@ -107,9 +118,9 @@ def _end_token(feed: IdFeed) -> str:
     return ""
 
 
-def _places(feed: TextFeed, positions: list[int]) -> tuple[Place, ...]:
+def _places(feed: TextFeed, positions: Ints) -> tuple[Place, ...]:
     """Of those that are in the part on show."""
-    cells = filter(None, map(feed.cell_at, positions))
+    cells = filter(None, map(feed.cell_at, positions[:MOST_PLACES].tolist()))
     return tuple(
         Place(batch, field, row, None if step is None else (step, step + 1))
         for batch, row, field, step in cells

@@ -4,7 +4,7 @@ import numpy as np
 
 from batchlens.checks.registry import ERROR, Rule
 from batchlens.checks.rows import CheckedRows, Hit, Needs, Outcome, called
-from batchlens.checks.rules.targets import PADDING_IN_LOSS
+from batchlens.checks.rules.label_padding import PADDING_IN_LOSS
 from batchlens.core.arrays import Array, Ints
 from batchlens.core.batch import Batch, Field, Role
 from batchlens.core.batch.field_names import words_of
@@ -22,7 +22,8 @@ class _Transcripts:
     def __init__(self, rows: CheckedRows, batch: Batch) -> None:
         whole = [field for field in batch.fields if field.values.dtype.kind in "iu"]
         counts = [f for f in whole if f.values.shape == (rows.batch_size,) and f.values.min() >= 0]
-        texts = [f for f in whole if f not in counts and f.values.ndim in (1, 2) and f.values.size]
+        rest = set(whole).difference(counts)
+        texts = [f for f in whole if f in rest and f.values.ndim in (1, 2) and f.values.size]
         texts = [f for f in texts if f.role is Role.LABELS or not is_switch(f.values)]
         self.field = max(texts, key=lambda field: field.role is Role.LABELS, default=None)
         self.lengths: Field | None = None

@@ -1,20 +1,30 @@
-"""Whether texts end in an end token, which only all the rows together can tell."""
+"""Whether the model learns to stop: its texts have an end token, and that token is trained."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from batchlens.checks.registry import NOTE, WARNING, Rule
-from batchlens.checks.rows import CheckedRows, Hit, Needs
-from batchlens.checks.rules.targets import EOS_NOT_TRAINED
+from batchlens.checks.registry import ERROR, NOTE, WARNING, Rule
+from batchlens.checks.rows import CheckedRows, Hit, Needs, Outcome, called
 from batchlens.checks.tally import FaultTally
 from batchlens.checks.tracker import Tracker, Verdict
 from batchlens.core.arrays import Array, Bools
 from batchlens.core.batch import Role
-from batchlens.core.batch.steps import any_within, between, by_step, extent, moved, step_field
+from batchlens.core.batch.steps import (
+    any_within,
+    between,
+    by_step,
+    count_by_row,
+    extent,
+    moved,
+    step_field,
+)
 from batchlens.core.batch.turns import markers_of
+from batchlens.core.chat import Chat
+from batchlens.core.chat.template import ChatTemplate
+from batchlens.core.errors import InputError
+from batchlens.core.lexicon import chat_format_of
 from batchlens.core.wording import counted
 
 # This many full rows beside one short last row are a stream cut into chunks.
@@ -23,6 +33,8 @@ _CHUNKS = 4
 _FREE_WIDTHS = 3
 _SHORTEST_PROMPT = 2
 _MANY_ROWS = 16
+_SPAN_TOO_SHORT = "The labels stop one token early. Extend the trained span over the end token."
+_NEVER_STOPS = "The model never learns to stop, and generates until it reaches the length limit."
 _ITS_CAUSES = (
     "eos-not-trained",
     "labels-misaligned",
@@ -31,10 +43,20 @@ _ITS_CAUSES = (
     "wrong-role-trained",
 )
 
-_MISSING = Rule(
+EOS_NOT_TRAINED = Rule(
+    "eos-not-trained",
+    ERROR,
+    effect=_NEVER_STOPS,
+    fix="Ignore labels by the attention mask, not by the id: labels[attention_mask == 0] = "
+    "-100. Or give the tokenizer a pad token of its own.",
+    explained_by=("labels-misaligned", "label-shift", "pad-id-in-text"),
+    needs_collation=True,
+)
+
+EOS_MISSING = Rule(
     "eos-missing",
     WARNING,
-    effect="The model never learns to stop, and generates until it reaches the length limit.",
+    effect=_NEVER_STOPS,
     fix="Append the end token to each text. If it is also the pad id, build the mask and the "
     "labels from the lengths, so that it is not taken for padding.",
     explained_by=(
@@ -43,6 +65,7 @@ _MISSING = Rule(
         "special-token-split",
         "broken-turns",
         "id-out-of-range",
+        "mask-inverted",
     ),
 )
 
@@ -55,6 +78,88 @@ _TRUNCATED = Rule(
 )
 
 
+@EOS_NOT_TRAINED
+def eos_not_trained(rows: CheckedRows) -> Outcome:
+    labels = rows.causal_labels
+    if rows.is_completion:
+        return _completion_end_not_trained(rows)
+    if labels is None:
+        return _decoder_end_not_trained(rows)
+    if not rows.facts.eos_id:
+        return Needs("eos_id")
+    if labels.offset is None or rows.ids is None:
+        return None
+    ends = rows.is_end(rows.ids) & rows.real
+    learned = moved(labels.trained, -labels.offset)
+    cells = ends & ~learned & moved(learned & rows.real & ~ends, -1)
+    if labels.offset < 0:
+        cells[:, labels.offset :] = False
+    if not cells.any():
+        return None
+    if (starts := rows.document_starts) is not None:
+        cells &= ~starts
+    cells &= labels.following(labels.offset)[:, None]
+    if not cells.any():
+        return None
+    end = int(rows.ids[cells][0])
+    also_pad = ", which is also the pad id," if end == rows.facts.pad_id else ""
+    what = f"The end token ({rows.token(end)}){also_pad} has its label ignored"
+    fix = unlearned_end_fix(rows)
+    if fix == _SPAN_TOO_SHORT and (also_pad or rows.facts.pad_id is None):
+        fix = EOS_NOT_TRAINED.fix
+    return Hit(labels.field.name, moved(cells, labels.offset), what, fix=fix)
+
+
+def unlearned_end_fix(rows: CheckedRows) -> str:
+    """A template's `generation` block says what is trained, so it may be the cause."""
+    template, markers = ChatTemplate.of(chat_format_of(rows.lexicon)), markers_of(rows.lexicon)
+    chat = Chat([{"role": role, "content": role} for role in ("user", "assistant")])
+    if template is None or markers is None or not template.has_generation_block(chat):
+        return _SPAN_TOO_SHORT
+    try:
+        after = template.render(chat, generation_marks=("", "\0")).rpartition("\0")[2]
+    except InputError:
+        return _SPAN_TOO_SHORT
+    if not after.lstrip().startswith(markers.answer_ends):
+        return _SPAN_TOO_SHORT
+    return (
+        "The chat template writes the end token after its generation block. Move it inside, "
+        "before {% endgeneration %}."
+    )
+
+
+def _completion_end_not_trained(rows: CheckedRows) -> Outcome:
+    """The mask stops just before the end token, as it does if it is `ids != pad` and pad ends."""
+    mask = step_field(rows.batch, rows.attended.shape, Role.MASK, Role.LOSS_MASK)
+    if mask is None or rows.ids is None:
+        return None
+    if not rows.facts.eos_id:
+        return Needs("eos_id")
+    _, end = extent(by_step(mask) != 0)
+    # Generation may also stop at another special token, and be filled with this one.
+    stops = [*rows.facts.eos_id, *(rows.lexicon.specials.all if rows.lexicon else ())]
+    has_stopped = np.isin(rows.ids[np.arange(rows.count), end - 1], stops) | (end == 0)
+    cells = between(end, end + ~has_stopped, rows.width) & rows.is_end(rows.ids) & rows.present
+    if not cells.any():
+        return None
+    what = f"{called(mask.name)} stops before the end token ({rows.token(rows.ids[cells][0])})"
+    return Hit(mask.name, cells, what, fix="Mask what comes after the first end token, not it.")
+
+
+def _decoder_end_not_trained(rows: CheckedRows) -> Outcome:
+    """The decoder's inputs keep the end token that its labels lost."""
+    labels = rows.labels
+    if labels is None or not labels.of_decoder or labels.tokens is None or labels.offset != 1:
+        return None
+    if not rows.facts.eos_id or rows.facts.pad_id in (None, *rows.facts.eos_id):
+        return None
+    _, end = extent(labels.trained)
+    next_label = between(end, end + (end > 0), labels.values.shape[1])
+    cells = next_label & moved(rows.is_end(labels.tokens), 1)
+    what = "The decoder's end token has its label ignored"
+    return Hit(labels.field.name, cells, what, fix=_SPAN_TOO_SHORT)
+
+
 class _OfTrainedText(Tracker):
     def add_texts(self, texts: Sequence[CheckedRows]) -> None:
         """A prompt needs no end, so the texts with labels are judged if there are any."""
@@ -62,19 +167,17 @@ class _OfTrainedText(Tracker):
             self.add(rows)
 
 
-@_MISSING
+@EOS_MISSING
 class Endings(_OfTrainedText):
     """A row is uncut if it is padded, ends a packed document, or is narrower than other rows."""
 
     def start(self) -> None:
         self._uncut_with_end = 0
-        self._uncut_without = FaultTally()
         self._widths: set[int] = set()
         self._full_with_end: Counter[int] = Counter()
         self._full_without: dict[int, FaultTally] = defaultdict(FaultTally)
         self._last_row = (-1, -1)
         self._is_causal = False
-        self._needs: str | None = None
         self._other_end: tuple[str, bool] | None = None
         self._rows_with_a_prompt = 0
 
@@ -83,9 +186,9 @@ class Endings(_OfTrainedText):
         if rows.ids is None or task == "generation":
             return
         if not rows.facts.eos_id or "eos_id" in self.run.inferred:
-            self._needs = "eos_id" if labels and not rows.facts.eos_id else None
+            self.needs = Needs("eos_id") if labels and not rows.facts.eos_id else None
             return
-        _, end = extent(rows.real)
+        first, end = rows.real_extent
         if labels is None:
             # With a loss mask in the place of labels, the inputs are their own targets.
             loss_mask = step_field(rows.batch, rows.ids.shape, Role.LOSS_MASK)
@@ -97,14 +200,14 @@ class Endings(_OfTrainedText):
                 judged &= by_step(loss_mask).any(1)
         else:
             self._is_causal = True
-            judged = labels.trained.any(1) & (rows.lengths > labels.shift)
+            judged = (labels.trained & rows.real).any(1) & (rows.lengths > labels.shift)
             targets = rows.is_end(labels.values) & labels.trained
             if rows.facts.bos_id in rows.facts.eos_id and not labels.offset:
                 targets &= moved(rows.real, -1)  # as a row's first token it is a start
             has_end = any_within(targets, 1)
-            untrained = extent(labels.trained)[0] - extent(rows.real)[0]
+            untrained = labels.trained.argmax(1) - first
             self._rows_with_a_prompt += int((judged & (untrained >= _SHORTEST_PROMPT)).sum())
-        uncut = rows.real.sum(1) < rows.widths
+        uncut = count_by_row(rows.real) < rows.widths
         if not has_end.all() and (starts := rows.document_starts) is not None:
             uncut |= starts.any(1)
         self._uncut_with_end += int(has_end[uncut].sum())
@@ -118,7 +221,7 @@ class Endings(_OfTrainedText):
                 values = rows.ids if labels is None else labels.values
                 self._other_end = _other_end(rows, values, trained, lacking & uncut)
             last_steps = np.arange(rows.width) == end[:, None] - 1
-            self._count(rows, self._uncut_without, last_steps, lacking & uncut)
+            self._count(rows, self.tally, last_steps, lacking & uncut)
             for width in np.unique(rows.widths[lacking & ~uncut]).tolist():
                 full = lacking & ~uncut & (rows.widths == width)
                 self._count(rows, self._full_without[width], last_steps, full)
@@ -128,64 +231,59 @@ class Endings(_OfTrainedText):
         tally.add(rows, Hit(rows.name, cells & struck[:, None], f"the end token ({token})"))
 
     def conclude(self) -> Verdict:
-        if self._needs:
-            return Needs(self._needs)
-        missing, cut, with_end = self._uncut_without, FaultTally(), self._uncut_with_end
+        if self.needs:
+            return self.needs
+        missing, cut, with_end = self.tally, FaultTally(), self._uncut_with_end
         widths = self._widths
         for width in widths:
             is_uncut = len(widths) >= _FREE_WIDTHS and width < max(widths)
             with_end += self._full_with_end[width] * is_uncut
             if width in self._full_without:
                 (missing if is_uncut else cut).absorb(self._full_without[width])
-        if missing.hit and self._is_causal and not with_end:
-            place = missing.places[0]
-            is_last_chunk = missing.rows == 1 and (place.batch, place.row) == self._last_row
-            if is_last_chunk and cut.rows + self._full_with_end.total() >= _CHUNKS:
-                return None
-            if self._other_end:
-                token, is_the_templates = self._other_end
-                fix = (
-                    f"Rows end in another special token ({token}). If generation "
-                    "stops at that one, state it as eos_id. Otherwise append the end token."
-                )
-                missing.hit = replace(
-                    missing.hit, fix=fix, severity=NOTE if is_the_templates else None
-                )
-            return self._lacking(missing, with_end)
-        if missing.hit and self._is_causal and missing.rows >= max(_MANY_ROWS, with_end + 1):
-            # A long text in several padded pieces ends only in its last.
-            missing.hit = replace(missing.hit, severity=NOTE)
-            return self._lacking(missing, with_end)
+        if missing.hit and self._is_causal:
+            return self._lacking(missing.hit, with_end, cut.rows + self._full_with_end.total())
         if not cut.hit or missing.rows:
             return None
+        lack, unit = cut.hit.what, self.run.unit
         often = f"{cut.rows:,} of {counted(self.run.rows, 'row')}"
         if with_end:
-            return cut.verdict(
-                f"Cutting took {cut.hit.what} from {often}", self.run.unit, _TRUNCATED
-            )
+            return cut.verdict(f"Cutting took {lack} from {often}", unit, _TRUNCATED)
         # Chunks of a stream need no end, but they have no prompts either.
         if self._rows_with_a_prompt >= max(cut.rows, _MANY_ROWS) and not self._full_with_end:
             fix = "Raise the maximum length, and append the end token to each answer."
-            cut.hit = replace(cut.hit, fix=fix)
-            statement = f"Every answer fills its row: the labels lack {cut.hit.what} in {often}"
-            return cut.verdict(statement, self.run.unit)
+            statement = f"Every answer fills its row: the labels lack {lack} in {often}"
+            return cut.verdict(statement, unit, fix=fix)
         return None
 
-    def _lacking(self, missing: FaultTally, with_end: int) -> Verdict:
-        assert missing.hit is not None
+    def _lacking(self, hit: Hit, with_end: int, full_rows: int) -> Verdict:
+        missing, unit = self.tally, self.run.unit
         uncut = counted(missing.rows + with_end, "uncut row")
-        statement = f"The labels lack {missing.hit.what} in {missing.rows:,} of {uncut}"
-        return missing.verdict(statement, self.run.unit)
+        statement = f"The labels lack {hit.what} in {missing.rows:,} of {uncut}"
+        if with_end:
+            # A long text in several padded pieces ends only in its last.
+            is_most = missing.rows >= max(_MANY_ROWS, with_end + 1)
+            return missing.verdict(statement, unit, severity=NOTE) if is_most else None
+        place = missing.places[0]
+        is_last_chunk = missing.rows == 1 and (place.batch, place.row) == self._last_row
+        if is_last_chunk and full_rows >= _CHUNKS:
+            return None
+        if self._other_end is None:
+            return missing.verdict(statement, unit)
+        token, is_the_templates = self._other_end
+        fix = (
+            f"Rows end in another special token ({token}). If generation "
+            "stops at that one, state it as eos_id. Otherwise append the end token."
+        )
+        severity = NOTE if is_the_templates else None
+        return missing.verdict(statement, unit, fix=fix, severity=severity)
 
 
-@_MISSING
+@EOS_MISSING
 class DecoderEndings(_OfTrainedText):
     """A decoder's labels are a text of their own, and the inputs' end token does not help them."""
 
-    def start(self) -> None:
-        self._without = FaultTally()
-        self._has_end = self._has_padding = False
-        self._was_masked = True
+    _has_end = _has_padding = False
+    _was_masked = True
 
     def add(self, rows: CheckedRows) -> None:
         labels, facts = rows.labels, rows.facts
@@ -205,17 +303,19 @@ class DecoderEndings(_OfTrainedText):
         self._was_masked &= facts.pad_id in facts.eos_id and not last_column.any()
         what = f"The decoder's labels lack the end token ({rows.token(facts.eos_id[0])})"
         fix = "Append the end token to each target, or tokenize it with its special tokens."
-        self._without.add(rows, Hit(labels.field.name, last_steps, what, fix=fix))
+        self.tally.add(rows, Hit(labels.field.name, last_steps, what, fix=fix))
 
     def conclude(self) -> Verdict:
-        without, fewest = self._without, _CHUNKS if self._was_masked else _MANY_ROWS
+        without, fewest = self.tally, _CHUNKS if self._was_masked else _MANY_ROWS
         if self._has_end or not self._has_padding or without.hit is None or without.rows < fewest:
             return None
-        if self._was_masked:
-            what = f"{without.hit.what}, which is also the pad id and was ignored with the padding,"
-            without.hit = replace(without.hit, what=what, fix=None)
-        found = without.counted_in(self.run.rows, self.run.batches, self.run.unit)
-        return found._replace(rule=EOS_NOT_TRAINED) if self._was_masked else found
+        if not self._was_masked:
+            return super().conclude()
+        statement = (
+            f"{without.hit.what}, which is also the pad id and was ignored with the padding, "
+            f"in {without.rows:,} of {counted(self.run.rows, 'row')}"
+        )
+        return without.verdict(statement, self.run.unit, EOS_NOT_TRAINED, fix=None)
 
 
 def _other_end(

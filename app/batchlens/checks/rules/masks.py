@@ -121,7 +121,7 @@ def empty_row(rows: CheckedRows) -> Outcome:
     ERROR,
     effect="The model reads padding as text, so a row's result depends on the rest of its batch.",
     fix="Build the mask before padding, and pad it with the value that hides a step.",
-    explained_by=("empty-row",),
+    explained_by=("empty-row", "mask-inverted"),
     needs_collation=True,
 )
 def padding_attended(rows: CheckedRows) -> Outcome:
@@ -147,7 +147,9 @@ def padding_attended(rows: CheckedRows) -> Outcome:
         return None
     filler = int(ids[cells][0]) if cells.any() else pad
     fix = None
-    if filler != pad:
+    if (rows.real > rows.attended).any():
+        fix = "The mask is padded on the other side than the ids. Pad both on the same side."
+    elif filler != pad:
         fix = "The rows are filled with the end token, not the pad id. Mask all after the first."
     what = f"{called(mask.name)} lets padding ({rows.token(filler)}) through"
     return Hit(mask.name, cells, what, fix=fix)
@@ -231,13 +233,14 @@ def _at_shared_border(holes: Bools) -> Bools:
     ERROR,
     effect="Packing and last-step lookups read padding, lose real steps or raise.",
     fix="Take the lengths after adding special tokens and cutting, just before padding.",
-    explained_by=("pad-id-in-text", "padding-attended"),
+    explained_by=("pad-id-in-text",),
 )
 def length_mismatch(rows: CheckedRows) -> Outcome:
     field = rows.batch.field(Role.LENGTHS)
     if field is None or rows.input is None or field.values.size != rows.count:
         return None
-    if rows.input.ragged_lengths is not None:
+    # Lengths cannot be held against a mask that is wrong itself.
+    if rows.input.ragged_lengths is not None or rows.attended_padding is not None:
         return None
     stated = field.values.reshape(-1)
     wrong = (stated > rows.width) | (stated < 0)

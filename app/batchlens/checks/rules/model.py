@@ -1,13 +1,9 @@
-"""Faults that the model shows. `pytorch/experiments.py` finds them, and these report them."""
+"""Faults that the model shows. `pytorch/experiments.py` finds most of them."""
 
 import numpy as np
 
-from batchlens.checks.excerpt import Excerpt, excerpt_at
-from batchlens.checks.registry import ERROR, RULES, WARNING, Rule
-from batchlens.checks.rows import CheckedRows, Hit, Needs, Outcome
-from batchlens.checks.rules import targets  # noqa: F401 (its rules can be measured too)
-from batchlens.checks.tally import Diagnosis, describe_place
-from batchlens.checks.tracker import Tracker, Verdict
+from batchlens.checks.registry import ERROR, WARNING, Rule
+from batchlens.checks.rows import CheckedRows, Hit, Outcome
 from batchlens.core.batch import Role
 from batchlens.core.batch.documents import spread_over_rows
 
@@ -48,37 +44,6 @@ Rule(
     "keeps its old ids.",
     explained_by=("id-out-of-range", "label-shift"),
 )
-
-
-def _report_measured(code: str) -> None:
-    @RULES[code]
-    class MeasuredTracker(Tracker):
-        def start(self) -> None:
-            self._fault = self.run.measured.faults.get(code)
-            self._excerpt: Excerpt | None = None
-
-        def add(self, rows: CheckedRows) -> None:
-            if self._fault and (place := self._fault.place).batch in rows.block.numbers:
-                batch = rows.block.batches[rows.block.numbers.index(place.batch)]
-                self._excerpt = excerpt_at(batch, place, rows.lexicon)
-
-        def conclude(self) -> Verdict:
-            if (fault := self._fault) is None:
-                need = self.run.measured.needs.get(code)
-                return Needs(need) if need else None
-            message = f"{fault.statement}; measured at {describe_place(fault.place)}."
-            return Diagnosis(message, [fault.place], self._excerpt)
-
-
-for _code in (
-    "padding-changes-output",
-    "documents-leak",
-    "sees-future",
-    "wrong-tokenizer",
-    "label-shift",
-    "padding-in-loss",
-):
-    _report_measured(_code)
 
 
 @Rule(

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from batchlens.checks.chance import ROWS_BEYOND_CHANCE, copies_of_each, surprise
 from batchlens.checks.hashing import Hashes, row_hashes, scrambled
 from batchlens.checks.registry import MOST_PLACES, WARNING, Rule
 from batchlens.checks.rows import CheckedRows, Hit, Needs
-from batchlens.checks.tally import Diagnosis, FaultTally, describe_place
+from batchlens.checks.tally import Diagnosis, describe_place
 from batchlens.checks.tracker import Tracker, Verdict
 from batchlens.core.arrays import Array
 from batchlens.core.batch import Field, Role
@@ -37,15 +38,13 @@ class PoorlyShuffled(Tracker):
         self._sizes: Counter[int] = Counter()
         self._pure = 0
         self._regresses = False
-        self._tally = FaultTally()
-        self._skipped: Needs | None = None
 
     def add(self, rows: CheckedRows) -> None:
         field = rows.batch.field(Role.CLASSES) or self._binary_targets(rows)
         if field is None or rows.batch_size < 2 or rows.facts.training is False:
             return
         if rows.facts.training is None:
-            self._skipped = Needs("training")
+            self.needs = Needs("training")
             return
         if len(field.values) != rows.count or not field.values.size:
             return
@@ -59,7 +58,7 @@ class PoorlyShuffled(Tracker):
         self._sizes[rows.batch_size] += len(pure)
         self._pure += int(pure.sum())
         if pure.any():
-            self._tally.add(rows, Hit(field.name, pure.repeat(rows.batch_size), ""))
+            self.tally.add(rows, Hit(field.name, pure.repeat(rows.batch_size), ""))
 
     def _binary_targets(self, rows: CheckedRows) -> Field | None:
         """A binary classifier's loss takes its two classes as floats."""
@@ -74,7 +73,7 @@ class PoorlyShuffled(Tracker):
         if self._regresses:
             return None
         if not self._pure:
-            return self._skipped
+            return self.needs
         if len(self._classes) == 1:
             needs = "a larger limit, since every row so far has the same class"
             return Needs(needs) if self.run.sampling.is_partial else None
@@ -89,7 +88,7 @@ class PoorlyShuffled(Tracker):
             f"{self._pure:,} of {counted(batches, 'batch', 'batches')} hold a single class, "
             f"where a shuffle would give about {expected:,.1f}"
         )
-        return self._tally.verdict(statement, self.run.unit)
+        return self.tally.verdict(statement, self.run.unit)
 
 
 @Rule(
@@ -104,16 +103,15 @@ class DuplicateRows(Tracker):
     def start(self) -> None:
         self._hashes: list[Hashes] = []
         # For each array of hashes: its batches' numbers, and their size.
-        self._origins: list[tuple[list[int], int]] = []
+        self._origins: list[tuple[Sequence[int], int]] = []
         self._field = ""
         self._values: set[float] = set()
-        self._skipped: Needs | None = None
 
     def add(self, rows: CheckedRows) -> None:
         if not rows.content or rows.facts.training is False or rows.facts.task == "generation":
             return
         if rows.facts.training is None:
-            self._skipped = Needs("training") if self.run.batches > 1 else None
+            self.needs = Needs("training") if self.run.batches > 1 else None
             return
         self._hashes.append(row_hashes(rows) + scrambled(self.run.passes_of(rows)))
         self._origins.append((rows.block.numbers, rows.batch_size))
@@ -125,7 +123,7 @@ class DuplicateRows(Tracker):
 
     def conclude(self) -> Verdict:
         if not self._hashes:
-            return self._skipped
+            return self.needs
         hashes = np.concatenate(self._hashes)
         distinct, counts = np.unique(hashes, return_counts=True)
         if len(distinct) < (2 if len(self._values) > _FEW_VALUES else ROWS_BEYOND_CHANCE):

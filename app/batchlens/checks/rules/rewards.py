@@ -6,19 +6,17 @@ import numpy as np
 
 from batchlens.checks.registry import NOTE, WARNING, Rule
 from batchlens.checks.rows import CheckedRows, Hit, Needs, called
-from batchlens.checks.rules.targets import NO_TARGETS
-from batchlens.checks.shares import ShareTracker
-from batchlens.checks.tally import FaultTally
-from batchlens.checks.tracker import Tracker, Verdict
+from batchlens.checks.tracker import ShareTracker, Tracker, Verdict
 from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.batch import Role
 from batchlens.core.batch.field_names import words_of
-from batchlens.integrations.trl_fields import PAIR_SIDES, advantages_of, halves
+from batchlens.integrations.trl_fields import PAIR_SIDES, halves
 
 _FLAT = 1e-6
 # Fewer rollouts may be the one group of a single prompt, and fewer rows one class by chance.
 _LARGEST_GROUP = _FEWEST_OF_A_CLASS = 16
 _MANY_OF_A_CLASS = 64
+_SAME_TOKENS = "Chosen and rejected are the same tokens"
 
 _NO_SIGNAL = Rule(
     "no-signal",
@@ -29,13 +27,16 @@ _NO_SIGNAL = Rule(
 )
 
 
-@Rule(
+IDENTICAL_PAIR = Rule(
     "identical-pair",
     WARNING,
     effect="Such a pair has no gradient, and holds the loss at 0.693.",
     fix="Drop these pairs after truncating. If the rows are full, the prompt has pushed the "
     "answers out: raise the maximum length, or cut the prompt instead.",
 )
+
+
+@IDENTICAL_PAIR
 class IdenticalPairs(ShareTracker):
     NOUN = "pair"
 
@@ -46,16 +47,12 @@ class IdenticalPairs(ShareTracker):
             return
         if sides := _sides(texts):
             chosen, rejected = sides
-            same = _shared(*map(_at_the_front, sides)) > np.maximum(
-                chosen.lengths, rejected.lengths
-            )
-            self._count(chosen, same, chosen.count)
-        elif len(texts) == 1 and (stacked := _same_in_both_halves(texts[0])) is not None:
-            self._count(texts[0], stacked, texts[0].count // 2)
-
-    def _count(self, rows: CheckedRows, same: Bools, pairs: int) -> None:
-        what = "Chosen and rejected are the same tokens"
-        self.count(rows, Hit(rows.name, same, what), same, pairs)
+            shared = _shared(*map(_at_the_front, sides))
+            same = shared > np.maximum(chosen.lengths, rejected.lengths)
+            self.count(chosen, Hit(chosen.name, same, _SAME_TOKENS), same, chosen.count)
+        elif len(texts) == 1 and (pairs := _same_in_both_halves(rows := texts[0])) is not None:
+            same = np.hstack([pairs, np.zeros_like(pairs)]).reshape(-1)
+            self.count(rows, Hit(rows.name, same, _SAME_TOKENS), pairs, pairs.size)
 
 
 def _sides(texts: Sequence[CheckedRows]) -> list[CheckedRows] | None:
@@ -86,7 +83,7 @@ def _shared(one: Array, other: Array) -> Ints:
 
 
 def _same_in_both_halves(rows: CheckedRows) -> Bools | None:
-    """None unless each batch holds its chosen rows and then its rejected ones."""
+    """(batches, pairs). None unless each batch holds its chosen rows and then its rejected ones."""
     task, pairs = rows.facts.task, rows.batch_size // 2
     if rows.batch_size % 2 or rows.count % rows.batch_size or rows.whole.field(Role.CLASSES):
         return None
@@ -107,56 +104,37 @@ def _same_in_both_halves(rows: CheckedRows) -> Bools | None:
         with_another = _shared(ids[:, first], np.roll(ids[:, second], 1, axis=1))
         if same.all() or (shared > with_another).mean() < 0.9:
             return None
-    return np.concatenate([same, np.zeros_like(same)], axis=1).reshape(-1)
-
-
-@NO_TARGETS
-class DroppedCompletions(ShareTracker):
-    """A trainer may mask the completions that were cut off. That is a fault if it is most."""
-
-    NOUN, MORE_THAN, FEWEST = "completion", 0.5, 4
-
-    def add(self, rows: CheckedRows) -> None:
-        if rows.is_completion:
-            fix = (
-                "They reach the length limit with no end token. Raise the limit, and check that "
-                "the end token is the one that the model writes."
-            )
-            hit = Hit(rows.name, rows.dropped, "The mask is all zero", WARNING, fix)
-            self.count(rows, hit, rows.dropped, rows.count)
+    return np.asarray(same)
 
 
 @_NO_SIGNAL
 class FlatAdvantages(Tracker):
     def start(self) -> None:
-        self._tally = FaultTally()
         self._has_signal = False
         self._prompts: set[bytes] = set()
 
     def add_texts(self, texts: Sequence[CheckedRows]) -> None:
         rows = texts[0]
-        if self._has_signal or (field := advantages_of(rows.whole)) is None:
+        if self._has_signal or (field := rows.advantages) is None:
             return
         self._has_signal = not (np.abs(field.values) < _FLAT).all()
-        self._tally.add(rows, Hit(field.name, np.ones(rows.count, bool), "Every advantage is zero"))
+        self.tally.add(rows, Hit(field.name, np.ones(rows.count, bool), "Every advantage is zero"))
         for each in texts:
             if each.is_prompt and each.ids is not None and len(self._prompts) < 2:
                 pairs = zip(each.ids, each.attended, strict=True)
                 self._prompts.update(ids[real].tobytes() for ids, real in pairs)
 
     def conclude(self) -> Verdict:
-        if self._has_signal or self._tally.hit is None:
+        if self._has_signal or self.tally.hit is None:
             return None
-        run = self.run
-        if len(self._prompts) == 1 or not (self._prompts or run.rows > _LARGEST_GROUP):
+        if len(self._prompts) == 1 or not (self._prompts or self.run.rows > _LARGEST_GROUP):
             return Needs("the rollouts of more prompts")
-        return self._tally.counted_in(run.rows, run.batches, run.unit)
+        return super().conclude()
 
 
 @_NO_SIGNAL
 class OneClass(Tracker):
     def start(self) -> None:
-        self._tally = FaultTally()
         self._classes: set[float] = set()
         self._is_told = False
 
@@ -179,7 +157,7 @@ class OneClass(Tracker):
             what = f"{called(field.name)} holds only the class {min(self._classes)}"
             fix = "Check how the labels are mapped, and shuffle before you take a part of the data."
             severity = NOTE if facts.task == "preference" else None
-            self._tally.add(rows, Hit(field.name, np.ones(rows.count, bool), what, severity, fix))
+            self.tally.add(rows, Hit(field.name, np.ones(rows.count, bool), what, severity, fix))
 
     def conclude(self) -> Verdict:
         run = self.run
@@ -189,4 +167,4 @@ class OneClass(Tracker):
             return Needs("a whole pass, since every row so far has the same class")
         if not self._is_told:
             return Needs("task")
-        return self._tally.counted_in(run.rows, run.batches, run.unit)
+        return super().conclude()

@@ -1,5 +1,7 @@
 """Faults in the shapes of fields and the structure of items."""
 
+from collections import Counter
+
 import numpy as np
 
 from batchlens.checks.registry import ERROR, MOST_PLACES, NOTE, Rule
@@ -54,7 +56,7 @@ def missing_feature_axis(rows: CheckedRows) -> Outcome:
         return None
     if rows.facts.consumer != "rnn":
         return None if rows.facts.consumer else Needs("consumer")
-    signature = next(f for f in rows.block.batches[0].fields if f.name == field.name).signature()
+    signature = rows.as_given(field).signature()
     return Hit(field.name, None, f"{called(field.name)} is {signature}, with no feature axis,")
 
 
@@ -78,7 +80,7 @@ def axes_swapped(rows: CheckedRows) -> Outcome:
         or field.ragged_lengths is not None
     ):
         return None
-    signature = next(f for f in rows.block.batches[0].fields if f.name == field.name).signature()
+    signature = rows.as_given(field).signature()
     wanted = "the batch axis" if declared else "the steps"
     remedy = Remedy("My model takes them as they are", {"batch_first": is_batch_first})
     what = f"{called(field.name)} is {signature}, but the model wants {wanted} first,"
@@ -95,10 +97,10 @@ class ItemStructures(Tracker):
     """Counts the kinds of item that a dataset returns. Lengths may differ; nothing else may."""
 
     def start(self) -> None:
-        self._counts: dict[_Structure, int] = {}
+        self._counts: Counter[_Structure] = Counter()
         self._places: dict[_Structure, list[Place]] = {}
 
-    def add_item(self, number: int, item: Batch) -> None:
+    def add_items(self, numbers: range, item: Batch) -> None:
         structure = frozenset(
             [
                 (f.name, f.values.ndim, _kind(f.values.dtype.kind, f.values.ndim))
@@ -106,16 +108,15 @@ class ItemStructures(Tracker):
             ]
         )
         if structure in self._counts or len(self._counts) < _MOST_STRUCTURES:
-            self._counts[structure] = self._counts.get(structure, 0) + 1
+            self._counts[structure] += len(numbers)
             places = self._places.setdefault(structure, [])
-            if len(places) < MOST_PLACES:
-                places.append(Place(number))
+            places += map(Place, numbers[: MOST_PLACES - len(places)])
 
     def conclude(self) -> Verdict:
         items = self.run.batches
         if len(self._counts) < 2:
             return None
-        usual = max(self._counts, key=self._counts.__getitem__)
+        usual = self._counts.most_common(1)[0][0]
         odd = [structure for structure in self._counts if structure != usual]
         places = sorted((p for s in odd for p in self._places[s]), key=lambda p: p.batch or 0)
         message = (

@@ -2,15 +2,13 @@
 
 import re
 from collections import defaultdict
-from dataclasses import replace
 
 import numpy as np
 
 from batchlens.checks.registry import ERROR, NOTE, WARNING, Rule
 from batchlens.checks.rows import CheckedRows, Hit, Needs, Outcome, TokenRows, called
-from batchlens.checks.shares import ShareTracker
 from batchlens.checks.tally import FaultTally
-from batchlens.checks.tracker import Verdict
+from batchlens.checks.tracker import ShareTracker, Verdict
 from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.batch import Batch
 from batchlens.core.batch.turns import markers_of
@@ -26,7 +24,7 @@ _SPECIAL_LOOKING = re.compile(
 )
 # A marker that is in most rows shows in a few of them, and decoding is slow.
 _MOST_ROWS, _FEWEST_ROWS, _ENOUGH_TOKENS = 64, 16, 20_000
-_HARMFUL_UNKNOWN, _NOTABLE_UNKNOWN = 0.1, 0.01
+HARMFUL_UNKNOWN, _NOTABLE_UNKNOWN = 0.1, 0.01
 
 
 def _squeezed(text: str) -> str:
@@ -46,7 +44,6 @@ class SplitMarkers(ShareTracker):
     NOUN, MORE_THAN, FEWEST = "decoded row", 0.5, 2
 
     def start(self) -> None:
-        super().start()
         # For each field and marker, the rows that spell it out.
         self._tallies: dict[tuple[str, str], FaultTally] = defaultdict(FaultTally)
         self._rows: dict[str, int] = defaultdict(int)
@@ -118,13 +115,16 @@ def _is_spelled_by_design(rows: CheckedRows, marker: str) -> bool:
     return in_header and specials.issuperset(markers.ends)
 
 
-@Rule(
+UNKNOWN_TOKENS = Rule(
     "unknown-tokens",
     WARNING,
     effect="The model cannot tell these tokens apart, and as targets it learns to write them.",
     fix="Use a tokenizer that covers this language, or normalise the text as it expects.",
     explained_by=("padding-attended", "id-out-of-range"),
 )
+
+
+@UNKNOWN_TOKENS
 class UnknownTokens(ShareTracker):
     def start(self) -> None:
         self._tallies: dict[str, FaultTally] = defaultdict(FaultTally)
@@ -147,11 +147,11 @@ class UnknownTokens(ShareTracker):
         if worst is None or shares[worst] < _NOTABLE_UNKNOWN:
             return None
         tally = self._tallies[worst]
-        if tally.hit and shares[worst] <= _HARMFUL_UNKNOWN:
-            tally.hit = replace(tally.hit, severity=NOTE)
+        severity = NOTE if shares[worst] <= HARMFUL_UNKNOWN else None
         listed = " and ".join(f"{percent(share)} of {called(n)}" for n, share in shares.items())
         often = f"{tally.rows:,} of {counted(self.run.rows, 'row')}"
-        return tally.verdict(f"The unknown token makes up {listed}, in {often}", self.run.unit)
+        statement = f"The unknown token makes up {listed}, in {often}"
+        return tally.verdict(statement, self.run.unit, severity=severity)
 
 
 @Rule(

@@ -1,18 +1,14 @@
 """Faults in the token ids and their positions."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from batchlens.checks.registry import ERROR, WARNING, Rule
 from batchlens.checks.rows import CheckedRows, Hit, Needs, Outcome, called
-from batchlens.checks.shares import ShareTracker
-from batchlens.checks.tally import FaultTally
-from batchlens.checks.tracker import Tracker, Verdict
+from batchlens.checks.tracker import ShareTracker
 from batchlens.core.arrays import Array, Bools
 from batchlens.core.batch import Axis, Field, Role
 from batchlens.core.batch.documents import spread_over_rows
-from batchlens.core.batch.steps import Evidence, any_within, between, by_step, extent
+from batchlens.core.batch.steps import Evidence, any_within, between, by_step
 from batchlens.core.batch.turns import markers_of
 from batchlens.integrations.transformers_fields import DECODER_START
 
@@ -21,7 +17,7 @@ _MASKS = (Role.MASK, Role.PADDING_MASK, Role.ATTENTION)
 # In fewer steps, every second id may be small by chance.
 _STEPS_BEYOND_CHANCE = 16
 
-_WRONG_DTYPE = Rule(
+WRONG_DTYPE = Rule(
     "wrong-dtype",
     ERROR,
     effect="The model raises an error on its first step, or reads other ids than were written.",
@@ -63,32 +59,14 @@ def _is_of_tokens(rows: CheckedRows, field: Field) -> bool:
     return values.ndim == 2 and values.max(initial=0) > 1 and bool((values % 1 == 0).all())
 
 
-@_WRONG_DTYPE
-class RefusedDtypes(Tracker):
-    """A tracker, since a dataset's items may still be converted by the collator."""
-
-    def start(self) -> None:
-        self._tally = FaultTally()
-        self._needs: Needs | None = None
-
-    def add_texts(self, texts: Sequence[CheckedRows]) -> None:
-        rows = texts[0]
-        consumer = rows.facts.consumer
-        if rows.is_built or self.run.sampling.of_items:
-            return
-        # Stacking may have widened the dtypes.
-        for field in rows.block.batches[0].fields:
-            if hit := _refusal(field, consumer):
-                if consumer is None:
-                    self._needs = Needs("consumer")
-                else:
-                    self._tally.add(rows, hit)
-                return
-
-    def conclude(self) -> Verdict:
-        if self._tally.hit is None:
-            return self._needs
-        return self._tally.counted_in(self.run.rows, self.run.batches, self.run.unit)
+@WRONG_DTYPE
+def refused_dtype(rows: CheckedRows) -> Outcome:
+    # A dataset's items may still be converted by the collator.
+    if rows.is_built or rows.block.of_items:
+        return None
+    hits = (_refusal(field, rows.facts.consumer) for field in rows.block.batches[0].fields)
+    hit = next(filter(None, hits), None)
+    return Needs("consumer") if hit and rows.facts.consumer is None else hit
 
 
 def _refusal(field: Field, consumer: str | None) -> Hit | None:
@@ -108,7 +86,7 @@ def _refusal(field: Field, consumer: str | None) -> Hit | None:
     )
 
 
-@_WRONG_DTYPE
+@WRONG_DTYPE
 def read_in_halves(rows: CheckedRows) -> Outcome:
     """Ids of four bytes, read two at a time, have their empty upper half after each."""
     ids = rows.ids
@@ -139,12 +117,15 @@ def _misread(ids: Array, size: int | None, ignore_id: int) -> str | None:
     return None
 
 
-@Rule(
+ID_OUT_OF_RANGE = Rule(
     "id-out-of-range",
     ERROR,
     effect="The embedding lookup fails, even under a mask; on a GPU, with a device-side assert.",
     fix="Resize the embedding after adding tokens, or use the model's own tokenizer.",
 )
+
+
+@ID_OUT_OF_RANGE
 def id_out_of_range(rows: CheckedRows) -> Outcome:
     size = rows.facts.vocab_size
     fields = [f for f in rows.fields(Role.IDS, Role.DECODER_IDS) if f.values.dtype.kind in "iu"]
@@ -223,14 +204,13 @@ class AnswersThatStartAgain(ShareTracker):
         trained = rows.real if rows.is_completion else rows.trained_tokens
         if ids is None or trained is None or start is None or start in rows.fillers:
             return
-        every, first = np.arange(rows.count), extent(trained)[0]
-        again = (ids[every, first] == start) & trained.any(1)
-        if again.any() and not rows.is_completion:
+        every, first = np.arange(rows.count), trained.argmax(1)
+        again = (ids[every, first] == start) & trained[every, first]
+        if not rows.is_completion:
             # Or else it starts the row, or the next document.
-            again &= ids[every, rows.extent[0]] == start
-            again &= (first - rows.extent[0] > 1) & ~np.isin(
-                ids[every, first - 1], [start, *rows.fillers]
-            )
+            again &= (ids[every, rows.extent[0]] == start) & (first - rows.extent[0] > 1)
+            for border in (start, *rows.fillers):
+                again &= ids[every, first - 1] != border
         if again.any() and (markers := markers_of(rows.lexicon)):
             again &= rows.text_of(np.array([start])) not in "".join(markers.headers["assistant"])
         if not again.any():

@@ -1,17 +1,15 @@
 """Faults in the turns of a chat, and in which of them are trained."""
 
 import re
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 
 from batchlens.checks.registry import WARNING, Rule
 from batchlens.checks.rows import CheckedRows, Hit, Needs, Outcome
-from batchlens.checks.rules.targets import EOS_NOT_TRAINED, unlearned_end_fix
-from batchlens.checks.shares import ShareTracker
+from batchlens.checks.rules.endings import EOS_NOT_TRAINED, unlearned_end_fix
 from batchlens.checks.tally import FaultTally
-from batchlens.checks.tracker import Verdict
+from batchlens.checks.tracker import ShareTracker, Verdict
 from batchlens.core.arrays import Bools, Ints
 from batchlens.core.batch.turn_table import TurnTable
 from batchlens.core.batch.turns import markers_of
@@ -33,6 +31,7 @@ _LONGEST_BLANK = 8
 _LONGEST_LEAD = 2
 # Packing leaves less padding than this.
 _PACKED_PADDING = 0.15
+HARMFUL_CUTS = 0.25
 
 
 class _Training:
@@ -169,54 +168,52 @@ def _unfinished(rows: CheckedRows, turns: TurnTable) -> Bools:
     return turns.is_answer & turns.is_last & ~turns.is_closed & (turns.end > turns.content)
 
 
-@Rule(
+ANSWERS_CUT = Rule(
     "answers-cut",
     WARNING,
     effect="The model seldom sees an answer end, so it learns to go on instead of stopping.",
     fix="Raise the maximum length, or drop the chats that do not fit.",
     explained_by=_WRONG_LABELS,
 )
+
+
+@ANSWERS_CUT
 class CutAnswers(ShareTracker):
     """Truncation leaves rows of one length, and no row is longer."""
 
-    NOUN, MORE_THAN, FEWEST = "answer", 0.25, 2
+    NOUN, MORE_THAN, FEWEST = "answer", HARMFUL_CUTS, 2
 
-    def start(self) -> None:
-        super().start()
-        self._by_length: dict[int, FaultTally] = defaultdict(FaultTally)
-        self._counts: Counter[int] = Counter()
-        self._longest = self._full = self._continued = 0
+    _longest = _full = _continued = 0
 
     def add(self, rows: CheckedRows) -> None:
         if (turns := rows.turns) is None or rows.is_rollout:
             return
         lengths = turns.document_stop - turns.document_start
-        self._longest = max(self._longest, int(lengths.max()))
-        self.judged += int(turns.is_answer.sum())
+        if lengths.max() > self._longest:
+            self._longest, self.tally, self.found = int(lengths.max()), FaultTally(), 0
         is_full = turns.is_first & (lengths == self._longest)
         self._full += int(is_full.sum())
         self._continued += int((is_full & _goes_on(turns)).sum())
         cut = _unfinished(rows, turns) & (lengths == self._longest)
-        if cut.any():
-            what = f"Truncation at {self._longest:,} tokens takes the end of the answer"
-            cells = turns.cells(cut, turns.end - 1, turns.end)
-            self._by_length[self._longest].add(rows, Hit(rows.name, cells, what))
-            self._counts[self._longest] += int(cut.sum())
+        what = f"Truncation at {self._longest:,} tokens takes the end of the answer"
+        hit = Hit(rows.name, turns.cells(cut, turns.end - 1, turns.end), what)
+        self.count(rows, hit, cut, int(turns.is_answer.sum()))
 
     def conclude(self) -> Verdict:
         # Wrapped packing goes on with the answer in another row, and pads at most its last.
-        if 2 * self._continued >= self._full >= self.run.rows - 1:
-            return None
-        self.tally, self.found = self._by_length[self._longest], self._counts[self._longest]
-        return super().conclude()
+        is_wrapped = 2 * self._continued >= self._full >= self.run.rows - 1
+        return None if is_wrapped else super().conclude()
 
 
-@Rule(
+EMPTY_ANSWER = Rule(
     "empty-answer",
     WARNING,
     effect="The model learns to end its turn without saying anything.",
     fix="Drop these chats. If the answers are tool calls, use a template that renders them.",
 )
+
+
+@EMPTY_ANSWER
 def empty_answer(rows: CheckedRows) -> Outcome:
     if (turns := rows.turns) is None or rows.is_rollout:
         return None
@@ -236,13 +233,16 @@ def empty_answer(rows: CheckedRows) -> Outcome:
     )
 
 
-@Rule(
+BROKEN_TURNS = Rule(
     "broken-turns",
     WARNING,
     effect="The model is trained on a layout of turns that it will not get in use.",
     fix="Apply the chat template once, to the whole chat, and add nothing to what it gives.",
     explained_by=("padding-attended", "special-token-split"),
 )
+
+
+@BROKEN_TURNS
 def broken_turns(rows: CheckedRows) -> Iterator[Hit]:
     if (turns := rows.turns) is None:
         return

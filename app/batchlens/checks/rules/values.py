@@ -1,6 +1,7 @@
 """Faults in float data."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +26,11 @@ _SIGNIFICANT_BITS = {"float32": 24, "float16": 11, "bfloat16": 8}
 _COARSE = 4
 
 
+class _Flags(NamedTuple):
+    patterns: set[bytes]
+    hides: Bools
+
+
 @Rule(
     "non-finite",
     ERROR,
@@ -33,13 +39,15 @@ _COARSE = 4
     "in the scaling.",
 )
 def non_finite(rows: CheckedRows) -> list[Hit]:
-    hits = []
+    hits: list[Hit] = []
+    flags = None
     for field in rows.batch.fields:
         if field.values.dtype.kind != "f" or np.isfinite(field.values).all():
             continue
         # Additive masks and log-probabilities hold -inf by design.
         bad = ~np.isfinite(field.values) if field.role in _DATA else ~(field.values < np.inf)
-        bad &= ~_covered(rows, field, bad)
+        flags = _flags(rows) if flags is None else flags
+        bad &= ~_covered(rows, field, bad, flags)
         if not bad.any():
             continue
         value = "NaN" if np.isnan(field.values[bad]).any() else "infinity"
@@ -55,21 +63,34 @@ def non_finite(rows: CheckedRows) -> list[Hit]:
     return hits
 
 
-def _covered(rows: CheckedRows, field: Field, bad: Bools) -> Bools:
+def _flags(rows: CheckedRows) -> dict[tuple[int, ...], _Flags]:
+    """The fields of 0 and 1, by the leading axes that they can cover."""
+    flags: dict[tuple[int, ...], _Flags] = {}
+    for field in rows.fields(Role.OTHER, Role.LOSS_MASK, Role.DECODER_MASK):
+        values = field.values
+        if values.ndim and values.dtype.kind in "biuf" and is_binary(values):
+            on = (values[..., 0] if values.ndim > 2 and values.shape[-1] == 1 else values) != 0
+            alike = flags.setdefault(on.shape, _Flags(set(), np.zeros_like(on)))
+            # A flag that is all zeros says nothing about what is missing.
+            if on.any():
+                alike.patterns.add(on.tobytes())
+                alike.hides[~on] = True
+    return flags
+
+
+def _covered(
+    rows: CheckedRows, field: Field, bad: Bools, flags: dict[tuple[int, ...], _Flags]
+) -> Bools:
     covered = np.zeros_like(bad)
     if Axis.STEP in field.axes:
         view = by_step(Field(field.name, covered, axes=field.axes))
         if view.shape[:2] == rows.attended.shape:
             view[~rows.attended] = True
-    for other in rows.fields(Role.OTHER, Role.LOSS_MASK, Role.DECODER_MASK):
-        shape = other.values.shape
-        rank = len(shape) - (len(shape) > 2 and shape[-1] == 1)
-        fits = rank and shape[:rank] == bad.shape[:rank] and other is not field
-        if fits and other.values.dtype.kind in "biuf" and is_binary(other.values):
-            on = (other.values != 0).reshape(shape[:rank] + (1,) * (bad.ndim - rank))
-            marks_missing = np.array_equal(on, bad.any(tuple(range(rank, bad.ndim)), keepdims=True))
-            # A flag that is all zeros says nothing about what is missing.
-            covered |= on if marks_missing or not on.any() else ~on
+    for rank in range(1, bad.ndim + 1):
+        if alike := flags.get(bad.shape[:rank]):
+            # A flag is 1 on just what is missing, or else 0 on what it hides.
+            is_marked = any_within(bad, rank).tobytes() in alike.patterns
+            covered[is_marked | alike.hides] = True
     return covered
 
 

@@ -154,7 +154,7 @@ def _from_attention(batch: Batch, field: Field, real: Bools) -> tuple[Bools, Boo
     if matrix.shape[1:] != (width, width) or len(matrix) not in (1, len(real)):
         return None
     inputs = input_field(batch)
-    allowed = decode_mask(field, by_step(inputs) if inputs else None).allows(matrix)
+    allows = decode_mask(field, by_step(inputs) if inputs else None).allows
     starts = np.zeros_like(real)
-    starts[:, 1:] = ~np.diagonal(allowed, -1, 1, 2)
-    return starts, np.broadcast_to(np.diagonal(allowed, 0, 1, 2), real.shape)
+    starts[:, 1:] = ~allows(np.diagonal(matrix, -1, 1, 2))
+    return starts, np.broadcast_to(allows(np.diagonal(matrix, 0, 1, 2)), real.shape)

@@ -109,9 +109,9 @@ def _content_role(words: frozenset[str]) -> Role | None:
 
 
 def is_input_ids(name: str) -> bool:
-    """Such as `input_ids`, `chosen_input_ids` or `input_ids_chosen`."""
+    """Such as `input_ids`, `chosen_input_ids`, `input_ids_chosen` or `chosen_ids`."""
     _, found, suffix = name.partition("input_ids")
-    return bool(found) and words_of(suffix) <= _SIDES
+    return words_of(suffix) <= _SIDES if found else name.endswith(("chosen_ids", "rejected_ids"))
 
 
 def shared_words(name: str, other: str) -> int:

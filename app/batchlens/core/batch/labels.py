@@ -40,6 +40,12 @@ class Labels:
             comparable &= self.real
         return comparable, comparable & (self.values != moved(self.tokens, offset))
 
+    def following(self, offset: int, at_least: int = 1) -> Bools:
+        """The rows whose labels are their tokens, `offset` steps on."""
+        comparable, differing = self.compare(offset)
+        enough = comparable.any(1) if at_least == 1 else comparable.sum(1) >= at_least
+        return np.asarray(enough & ~differing.any(1))
+
     @cached_property
     def _best_match(self) -> tuple[int | None, float]:
         best, best_share = None, _COPIED_SHARE

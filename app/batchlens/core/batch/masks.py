@@ -1,5 +1,6 @@
 """The one mask decoder: what a mask's numbers mean, judged by what lies under them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from batchlens.core.batch.steps import by_step, equals_in_every_feature, is_unif
 
 # In an additive mask anything milder is a bias, such as ALiBi.
 BLOCKING_SCORE = -1e3
+_PIECE = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,15 +84,23 @@ def is_square(values: Array) -> bool:
 
 
 def is_binary(values: Array) -> bool:
-    return values.dtype.kind == "b" or bool(((values == 0) | (values == 1)).all())
+    return values.dtype.kind == "b" or _holds_throughout(values, lambda v: (v == 0) | (v == 1))
 
 
 def is_switch(values: Array) -> bool:
     """Whether these could be a mask in any form: 0 and 1, or 0 and a blocking score."""
-    is_float = values.dtype.kind == "f"
     return is_binary(values) or (
-        is_float and bool(((values == 0) | (values < BLOCKING_SCORE)).all())
+        values.dtype.kind == "f"
+        and _holds_throughout(values, lambda v: (v == 0) | (v < BLOCKING_SCORE))
     )
+
+
+def _holds_throughout(values: Array, test: Callable[[Array], Bools]) -> bool:
+    """In pieces that stay in the cache. Most fields fail in the first."""
+    if values.size <= _PIECE:
+        return bool(test(values).all())
+    pieces = np.nditer(values, ("external_loop", "buffered"), buffersize=_PIECE)
+    return all(test(np.asarray(piece)).all() for piece in pieces)
 
 
 def by_query(field: Field) -> Array:

@@ -43,7 +43,7 @@ def infer_facts(sample: Sequence[Batch], facts: Facts) -> dict[str, Any]:
             continue  # what fills out these rows is not the user's
         # Lengths leave the side open, and one step alone does not show which it is.
         if evidence is Evidence.MASK or (evidence is Evidence.LENGTHS and (~real).sum(1).max() > 1):
-            found = infer_from_padding(ids, real, facts) | found
+            found = infer_from_padding(ids, real, ~real, facts) | found
         if batch is texts[0]:
             found = _from_patterns(ids, real, evidence, labels, facts) | found
     if facts.task is None and (task := _task(labelled) or _task_of_layout(sample, labelled, facts)):
@@ -56,12 +56,12 @@ def infer_facts(sample: Sequence[Batch], facts: Facts) -> dict[str, Any]:
     return found
 
 
-def infer_from_padding(ids: Array, real: Bools, facts: Facts) -> dict[str, Any]:
+def infer_from_padding(ids: Array, real: Bools, padded: Bools, facts: Facts) -> dict[str, Any]:
     """The pad id is what the mask hides. If real text ends in it, it is also the end token."""
     found: dict[str, Any] = {}
     pad = facts.pad_id
     if pad is None:
-        hidden = ids[~real]
+        hidden = ids[padded]
         if not hidden.size or hidden[0] < 0 or not is_uniform(hidden):
             return found
         pad = found["pad_id"] = int(hidden[0])

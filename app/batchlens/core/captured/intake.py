@@ -112,31 +112,22 @@ def _from_array(name: str, value: Any) -> Field:
 
 
 def _from_tensor(name: str, tensor: Any) -> Field:
+    # `tensor.numpy()` would leave the user's tensor unresizable for good.
     try:
-        return Field(name, _copy_of(tensor).numpy())
-    except (TypeError, RuntimeError):
+        return Field(name, np.from_dlpack(tensor.resolve_neg()))
+    except (BufferError, TypeError, ValueError, RuntimeError):
         return _from_unusual_tensor(name, tensor)
-
-
-def _copy_of(tensor: Any) -> Any:
-    """Sharing its memory with NumPy would leave the user's tensor unresizable for good."""
-    storage = tensor.untyped_storage()
-    if tensor.numel() * tensor.element_size() <= storage.nbytes():
-        return tensor.clone()
-    # An expanded view stays as small as what it views.
-    layout = tensor.storage_offset(), tensor.shape, tensor.stride()
-    return tensor.new_empty(0).set_(storage.clone(), *layout)
 
 
 def _from_unusual_tensor(name: str, tensor: Any) -> Field:
     """One that needs gradients, is on another device, is sparse or has a dtype NumPy lacks."""
     dtype = str(tensor.dtype).removeprefix("torch.")
     try:
-        dense = _copy_of(tensor.detach().cpu().to_dense())
+        dense = tensor.detach().cpu().to_dense().resolve_conj()
         if dtype.startswith(("bfloat", "float8")):
             return Field(name, dense.float().numpy(), source_dtype=dtype)
-        return Field(name, dense.numpy(force=True))
-    except (TypeError, RuntimeError) as error:
+        return Field(name, np.from_dlpack(dense.resolve_neg()))
+    except (BufferError, TypeError, ValueError, RuntimeError) as error:
         raise InputError(
             f"The values of {name!r} cannot be read ({error}). Pass an ordinary tensor."
         ) from error

@@ -30,6 +30,8 @@ from batchlens.core.recipe.settings.facts import Facts
 # makes a possible role beat a likely one, but never an evident one.
 NO, POSSIBLE, HINT, LEAD, LIKELY, EVIDENT, PROVED = -math.inf, 0.0, 0.5, 1.0, 2.0, 3.5, 6.0
 NAME = 3.0
+# A field whose name is known to have no role.
+BYSTANDER = LEAD + NAME
 # Looking at no more fields than this beside each one keeps guessing linear.
 MOST_TEXTS = 16
 # Breaks a tie between two roles at one level.
@@ -38,6 +40,7 @@ _EDGE = 0.25
 _MANY_LENGTHS = 4
 # The greatest ids of two texts in one vocabulary differ by less than this factor.
 _SAME_VOCABULARY = 4
+_LONG_RUN = 3
 
 
 @dataclass(eq=False)
@@ -182,10 +185,9 @@ def _other_mask(pair: Pairing) -> float:
 def _loss_mask(pair: Pairing) -> float:
     if pair.steps is None or not pair.is_switch or not pair.steps.any():
         return _other_mask(pair)
-    if (
-        _step_mask(pair) == PROVED
-    ):  # a second mask that hides the padding, or one that hides the text
-        return NO if pair.marks_padding else LIKELY
+    # A second mask that hides just the padding, or one that hides the text.
+    if _step_mask(pair) == PROVED:
+        return NO if pair.marks_padding else BYSTANDER + _EDGE
     return HINT if len(pair.texts_alike()) > 1 else POSSIBLE  # the ids and their labels
 
 
@@ -202,13 +204,20 @@ def _labels(pair: Pairing) -> float:
     if _holds_ignored(values, pair.facts):
         return EVIDENT
     if pair.is_switch or (values.ndim == 1 and pair.steps is None):
-        return (
-            HINT + _EDGE if pair.steps is not None and not is_edge_shaped(pair.steps) else POSSIBLE
-        )
+        return HINT + _EDGE if pair.steps is not None and _is_speckled(pair.steps) else POSSIBLE
+    if counts_steps(values):
+        return POSSIBLE
     is_wanted = task in ("seq2seq", "ctc") or (
         pair.is_unnamed and task in ("causal-lm", "masked-lm", "tagging")
     )
     return LIKELY + _EDGE if is_wanted else HINT
+
+
+def _is_speckled(switch: Array) -> bool:
+    """Tags of 0 and 1 come in short runs, and masks in long ones."""
+    on = switch != 0
+    runs = np.count_nonzero(on & ~moved(on, -1))
+    return not is_edge_shaped(on) and np.count_nonzero(on) < _LONG_RUN * runs
 
 
 def _decoder_ids(pair: Pairing) -> float:
@@ -264,7 +273,9 @@ def _positions(pair: Pairing) -> float:
     if not pair.is_integer or (pair.steps is None and not is_shared):
         return NO
     steps = np.atleast_2d(pair.values) if pair.steps is None else pair.steps
-    counts = not pair.is_switch and counts_steps(steps) and (np.diff(steps) == 1).mean() > 0.4
+    if pair.is_switch:
+        return NO if pair.width > _LONG_RUN and steps.any() else POSSIBLE
+    counts = counts_steps(steps) and (np.diff(steps) == 1).mean() > 0.4
     return PROVED if counts else POSSIBLE
 
 
@@ -276,11 +287,19 @@ def _boundaries(pair: Pairing) -> float:
     values = pair.values
     if not pair.is_integer or not values.ndim:
         return NO
+    # One value for each row or step, or rows with no 0 in front, are boundaries only if they rise.
+    is_other = values.size == pair.inputs.size or (pair.is_per_row and pair.rows > 1)
+    if (is_other or (values.ndim > 1 and values[..., :1].all())) and not _rises(values):
+        return NO
     if values.ndim > 1 or len(values) in (0, 1, pair.rows) or pair.main.role is not Role.IDS:
         return POSSIBLE
     if values[0] or values[-1] < len(values):
         return POSSIBLE
     return EVIDENT if pair.main.values.ndim == 2 and 2 * int(values[-1]) >= pair.width else HINT
+
+
+def _rises(values: Array) -> bool:
+    return values.size > 1 and bool((values[..., 1:] > values[..., :-1]).all())
 
 
 def _lengths(pair: Pairing) -> float:
@@ -292,6 +311,9 @@ def _lengths(pair: Pairing) -> float:
         return NO
     if name == "length" and (values == pair.width).all():
         return NO  # a tokenizer's own, which counts the padding
+    # No slip gives the length 0 to a row that holds data.
+    if pair.inputs.size and not all(is_uniform(row) for row in pair.inputs[values.ravel() <= 0]):
+        return NO
     if not pair.is_integer or values.ndim != 1 or pair.rows < 2 or not pair.inputs.size:
         return POSSIBLE
     # The shortest row begins or ends in the filler.
@@ -306,10 +328,8 @@ def _as_lengths(pair: Pairing, seen: Ints) -> float:
     if agree.all() and vary:
         return PROVED
     on_a_padded_row = (agree & (seen < width)).any() and values.max() > 1
-    # One class label may equal its row's length by chance, and no slip makes a length 0.
-    is_mostly_right = (agree | ((values > width) & (seen == width))).all() or (
-        agree.mean() > 0.6 and values[~agree].all()
-    )
+    # One class label may equal its row's length by chance.
+    is_mostly_right = agree.mean() > 0.6 or (agree | ((values > width) & (seen == width))).all()
     if on_a_padded_row and is_mostly_right and not is_uniform(values[agree]):
         return LIKELY + _EDGE
     # Off by the special tokens, sorted without their rows, or taken after padding. A field with
@@ -337,7 +357,7 @@ class RoleEntry(NamedTuple):
     names: Mapping[Role, float]
 
 
-# No values tell a loss mask or a decoder's mask from the input's own, so their names decide.
+# No values tell a loss mask from the input's own, so its name decides.
 ROLE_TABLE = (
     RoleEntry(Role.MASK, lambda p: NO if p.hides_where_true else _step_mask(p), {Role.MASK: NAME}),
     RoleEntry(
@@ -354,7 +374,7 @@ ROLE_TABLE = (
     RoleEntry(Role.BOUNDARIES, _boundaries, {Role.BOUNDARIES: NAME}),
     RoleEntry(Role.LENGTHS, _lengths, {Role.LENGTHS: NAME}),
     RoleEntry(Role.LOSS_MASK, _loss_mask, {Role.LOSS_MASK: PROVED + _EDGE}),
-    RoleEntry(Role.DECODER_MASK, _other_mask, {Role.DECODER_MASK: PROVED + _EDGE}),
+    RoleEntry(Role.DECODER_MASK, _other_mask, {Role.DECODER_MASK: BYSTANDER + HINT}),
     RoleEntry(Role.DECODER_IDS, _decoder_ids, {Role.DECODER_IDS: EVIDENT + 2 * _EDGE}),
 )
 
@@ -363,7 +383,7 @@ def other_score(pair: Pairing) -> float:
     """What a role must beat. A tuple holds little but what the model needs."""
     if pair.named is None:
         return HINT - _EDGE if pair.is_unnamed else LEAD
-    return LEAD + NAME if pair.named is Role.OTHER else LIKELY + HINT
+    return BYSTANDER if pair.named is Role.OTHER else LIKELY + HINT
 
 
 def input_score(field: Field, leading: Sequence[Field], facts: Facts) -> float:
@@ -377,6 +397,8 @@ def input_score(field: Field, leading: Sequence[Field], facts: Facts) -> float:
     is_mask_shaped = values.ndim == 2 or is_over_steps
     if (is_mask_shaped and values.size > 1 and is_switch(values)) or counts_steps(values):
         return HINT + (named is not None) * _EDGE if is_of_inputs else NO
+    if values.ndim == 1 and widths and _rises(values) and not values[0]:
+        return HINT  # boundaries, or the numbers of the rows
     is_sequence = values.ndim > 1 and values.size > len(values)
     score = EVIDENT + HINT if is_sequence else 1
     if _holds_ignored(values, facts):

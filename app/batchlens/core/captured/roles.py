@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from batchlens.core.batch import Axis, Batch, Field, Role
 from batchlens.core.batch.field_names import names_tags, role_by_name, shared_words
-from batchlens.core.batch.masks import is_square, marks_padding
+from batchlens.core.batch.masks import is_square, is_switch, marks_padding
 from batchlens.core.batch.steps import by_step, filler_of, input_field, is_uniform, step_field
 from batchlens.core.captured.axes import companion_axes, filled, input_axes
 from batchlens.core.captured.corrections import corrections_of
@@ -16,6 +16,7 @@ from batchlens.core.captured.role_table import (
     LEAD,
     MOST_TEXTS,
     NO,
+    PROVED,
     ROLE_TABLE,
     Pairing,
     input_role,
@@ -25,6 +26,8 @@ from batchlens.core.captured.role_table import (
 from batchlens.core.recipe.settings.facts import Facts
 
 _MOST_PAIRINGS = 4
+# So many parts beside the inputs.
+_LONG_TUPLE = 3
 # Without a name that says so, a text gets only one role of each kind.
 _KINDS = {Role.PADDING_MASK: Role.MASK, Role.TARGETS: Role.LABELS, Role.CLASSES: Role.LABELS}
 _REPEATABLE = (Role.OTHER, Role.VALUES, Role.BOUNDARIES, Role.ATTENTION, Role.DECODER_MASK)
@@ -69,6 +72,8 @@ def guess_roles(batch: Batch, facts: Facts) -> tuple[Batch, dict[str, Role]]:
             done[field.name] = _bystander(field, inputs, corrections.roles)
     fields = tuple(corrections.with_axes(done[field.name]) for field in batch.fields)
     doubts = _doubts(proposals, chosen)
+    if inputs and _may_be_a_lone_mask(inputs[0]):
+        doubts[inputs[0].name] = Role.MASK
     if inputs and _may_be_scaled_ids(inputs[0], fields, facts):
         doubts[inputs[0].name] = Role.IDS
     return replace(batch, fields=fields), doubts
@@ -161,6 +166,9 @@ def _doubts(proposals: Sequence[Proposal], chosen: Mapping[str, Proposal]) -> di
     taken = set(map(_kind_of, chosen.values()))
     # Taken for a loss mask, a spare copy of the padding mask would excuse padding in the loss.
     spare = [p.name for p in chosen.values() if p.role is Role.LOSS_MASK and not p.is_named]
+    # A short tuple has little else to hold, but in a long one a hint is a mere guess.
+    if len(chosen) >= _LONG_TUPLE:
+        spare += [p.name for p in chosen.values() if not p.is_named and 0 < p.fit < LEAD]
     return dict.fromkeys(spare, Role.OTHER) | {
         rival.name: rival.role
         for rival in proposals
@@ -168,8 +176,14 @@ def _doubts(proposals: Sequence[Proposal], chosen: Mapping[str, Proposal]) -> di
         if rival.fit >= LEAD and rival.fit > choice.fit and _kind_of(rival) not in taken
         # The name is all that can tell these, and a length may well repeat as a class does.
         if choice.role not in (Role.LOSS_MASK, Role.DECODER_MASK, Role.LENGTHS)
+        or rival.fit == PROVED
         if choice.role is not Role.DECODER_IDS or rival.fit > EVIDENT
     }
+
+
+def _may_be_a_lone_mask(main: Field) -> bool:
+    is_told = role_by_name(main.name) is not None
+    return not is_told and is_switch(main.values) and not is_uniform(main.values.ravel())
 
 
 def _may_be_scaled_ids(main: Field, fields: Sequence[Field], facts: Facts) -> bool:
