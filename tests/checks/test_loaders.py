@@ -4,7 +4,7 @@ import torch
 from torch.utils.data import DataLoader, DistributedSampler, default_collate
 
 import batchlens
-from batchlens.core.captured.shuffling import is_shuffled
+from batchlens.core.captured.shuffling import stated_facts
 from tests.checks.making import CAUSAL, IGNORE, alarms, causal, texts
 
 ITEMS = [{"input_ids": torch.tensor(row)} for row in texts(lengths=[6] * 48)]
@@ -48,7 +48,7 @@ def test_epochs_in_one_order(tmp_path, monkeypatch, shuffle, sets_epoch, wanted)
 
 def test_a_loader_says_whether_it_shuffles():
     loaders = [DataLoader(ITEMS, 4, shuffle=True), DataLoader(ITEMS, 4), ITEMS]
-    assert [*map(is_shuffled, loaders)] == [True, False, None]
+    assert [stated_facts(loader).get("shuffled") for loader in loaders] == [True, False, None]
 
 
 def copying(items):
@@ -67,3 +67,15 @@ def test_a_collator_that_copies_the_ids_over_the_labels(prompt, collator, wanted
     before = batch["labels"].copy()
     assert alarms(DataLoader(items, 4, collate_fn=collator), **CAUSAL) == wanted
     assert np.array_equal(batch["labels"], before)
+
+
+def test_the_ranks_of_one_tensor_parallel_group_share_their_batches(tmp_path, monkeypatch):
+    loaders = [DataLoader(ITEMS, 4, sampler=DistributedSampler(ITEMS, 1, 0)) for _ in range(2)]
+    assert alarms(recorded(tmp_path, monkeypatch, loaders), training=True) == []
+
+
+def test_ranks_that_do_not_say_so_can_be_declared_to_share(tmp_path, monkeypatch):
+    folder = recorded(tmp_path, monkeypatch, [DataLoader(ITEMS, 4) for _ in range(2)])
+    (finding,) = batchlens.check(folder, training=True).findings
+    assert finding.code == "same-across-ranks"
+    assert alarms(folder, training=True, **finding.remedy.changes) == []

@@ -12,7 +12,7 @@ from batchlens.api.isolation import is_looking
 from batchlens.api.keywords import naming_keywords
 from batchlens.api.takes import TrainingGuard, checked_limits, context_of, own_take
 from batchlens.core.captured.intake import to_batch
-from batchlens.core.captured.shuffling import is_shuffled
+from batchlens.core.captured.shuffling import stated_facts
 from batchlens.core.captured.sources import Sampling, length_of
 from batchlens.core.errors import InputError
 from batchlens.export.recorder import Recorder
@@ -41,8 +41,7 @@ def record(
     limits = checked_limits(first=first, latest=latest, max_bytes=max_bytes)
     if not (isinstance(loader, Iterable) or hasattr(loader, "__getitem__")):
         raise InputError(f"record wants a DataLoader or another iterable, not {loader!r:.60}.")
-    if (shuffled := is_shuffled(loader)) is not None:
-        facts = {"shuffled": shuffled, **facts}
+    facts = {**stated_facts(loader), **facts}
     folder = Path(path).expanduser().absolute()
     tape = _tape_for(loader, _Tape(folder, limits, facts))
     if isinstance(loader, Iterator):

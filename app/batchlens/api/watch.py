@@ -15,6 +15,7 @@ from batchlens.core.captured.intake import is_array
 from batchlens.core.errors import InputError
 from batchlens.core.recipe import SETTINGS
 from batchlens.integrations import setup_of
+from batchlens.integrations.parallelism import ranks_share_batches
 from batchlens.integrations.setup import descends_from
 from batchlens.integrations.steps import training_step_of
 
@@ -65,6 +66,8 @@ def watch(
 
 def _context_of(target: object, given: Mapping[str, object], *, is_model: bool) -> TakeContext:
     """What the user states overrules what the trainer knows."""
+    if ranks_share_batches(target):
+        given = {"ranks_share_batches": True, **given}
     stated = context_of(given)
     if is_model:
         setup = setup_of(None, target)

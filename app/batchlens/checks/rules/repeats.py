@@ -4,12 +4,14 @@ import zlib
 from collections import defaultdict
 
 from batchlens.checks.registry import WARNING, Rule
-from batchlens.checks.rows import CheckedRows, Needs
+from batchlens.checks.rows import CheckedRows, Hit, Needs
 from batchlens.checks.tally import Diagnosis, describe_place
 from batchlens.checks.tracker import Tracker, Verdict
 from batchlens.core.batch import Role
 from batchlens.core.batch.steps import by_step
+from batchlens.core.errors import Remedy
 from batchlens.core.finding import Place
+from batchlens.core.recipe.settings.facts import Facts
 from batchlens.core.wording import counted
 
 # The same few batches come in the same order by chance.
@@ -22,14 +24,13 @@ class _Passes(Tracker):
     def start(self) -> None:
         self._sums: dict[int, dict[int, int]] = defaultdict(dict)
         self._name = ""
-        self._training: bool | None = None
-        self._shuffled: bool | None = None
+        self._facts = Facts()
 
     def add(self, rows: CheckedRows) -> None:
         passes, content, facts = self.run.passes, rows.content, rows.facts
         if passes is None or content is None or passes[0] == passes[-1] or facts.training is False:
             return
-        self._name, self._training, self._shuffled = content.name, facts.training, facts.shuffled
+        self._name, self._facts = content.name, facts
         for number, batch in zip(rows.block.numbers, rows.block.batches, strict=True):
             field, labels = batch.named(content.name), batch.field(Role.LABELS)
             assert field is not None
@@ -62,7 +63,8 @@ class _Passes(Tracker):
     WARNING,
     effect="Every rank computes the same gradient, so more ranks add cost and no data.",
     fix="Give each rank its share, with a DistributedSampler or split_dataset_by_node. If the "
-    "ranks split the model and not the data, as tensor parallelism does, this is right.",
+    "ranks split the model and not the data, as tensor parallelism does, state "
+    "ranks_share_batches.",
 )
 class SameAcrossRanks(_Passes):
     def conclude(self) -> Verdict:
@@ -70,7 +72,7 @@ class SameAcrossRanks(_Passes):
             {number: checksum for sums in passes for number, checksum in sums.items()}
             for passes in self.by_rank().values()
         ]
-        if len(ranks) < 2:
+        if len(ranks) < 2 or self._facts.ranks_share_batches:
             return None
         orders = [list(sums.values()) for sums in ranks]
         shortest = min(map(len, orders))
@@ -79,12 +81,13 @@ class SameAcrossRanks(_Passes):
         same = min(sum(checksum in shared for checksum in order) for order in orders)
         if same < 0.9 * shortest or any(order[0] != orders[0][0] for order in orders):
             return None
-        if self._training is None:
+        if self._facts.training is None:
             return Needs("training")
         places, such_as = self.twins(*ranks[:2])
         often = f"{same:,} of {counted(shortest, 'iteration')}"
         message = f"All {len(ranks):,} ranks get the same batch in {often}, such as {such_as}."
-        return Diagnosis(message, places)
+        remedy = Remedy("My ranks split the model", {"ranks_share_batches": True})
+        return Diagnosis(message, places, hit=Hit(self._name, None, "", remedy=remedy))
 
 
 @Rule(
@@ -97,7 +100,7 @@ class SameAcrossRanks(_Passes):
 class SameOrderEveryEpoch(_Passes):
     def conclude(self) -> Verdict:
         epochs = next(iter(self.by_rank().values()), [])
-        if len(epochs) < 2 or self._shuffled is False:
+        if len(epochs) < 2 or self._facts.shuffled is False:
             return None
         order = {checksum: step for step, checksum in enumerate(epochs[0].values())}
         compared = 0
@@ -110,8 +113,8 @@ class SameOrderEveryEpoch(_Passes):
             compared += len(set(steps))
         if compared < _FEWEST_BATCHES:
             return None
-        if self._training is None or self._shuffled is None:
-            return Needs("shuffled" if self._training else "training")
+        if self._facts.training is None or self._facts.shuffled is None:
+            return Needs("shuffled" if self._facts.training else "training")
         later = next(sums for sums in epochs[1:] if not order.keys().isdisjoint(sums.values()))
         places, such_as = self.twins(epochs[0], later)
         message = (

@@ -40,6 +40,9 @@ class Facts:
     eos_id: tuple[int, ...] = setting(
         (), "End ids", "the id or ids of the end token", unset="unknown", kinds=_OF_IDS
     )
+    stop_id: tuple[int, ...] = setting(
+        (), "Stop ids", "the ids at which generation stops", unset="unknown", is_rare=True
+    )
     vocab_size: int | None = setting(
         None, "Vocabulary size", "rows of the embedding", unset="unknown", minimum=1, kinds=_OF_IDS
     )
@@ -53,6 +56,9 @@ class Facts:
     )
     training: bool | None = _fact("Training", "the batches are for training")
     shuffled: bool | None = _fact("Shuffled", "each epoch is meant to have a new order")
+    ranks_share_batches: bool | None = _fact(
+        "Ranks share batches", "all ranks split the model and not the data"
+    )
     mask_value: float | None = _fact(
         "Mask value", "the number that marks a padded step in float data"
     )
