@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from batchlens.api.takes import TakeContext, TrainingGuard, own_take
 from batchlens.core.batch import Batch
 from batchlens.core.batch.calls import numbers_of
+from batchlens.core.batch.spikes import row_to_blame
 from batchlens.core.captured.intake import to_batch
 from batchlens.core.captured.interpretation import Interpretation
 from batchlens.core.captured.sources import Sampling
@@ -53,7 +54,8 @@ class Journal:
         self._add(_JournalEntry(fields, self._write_fields))
 
     def set_loss(self, loss: HostCopy) -> None:
-        self._add(_JournalEntry(loss, _write_loss))
+        """It holds the `loss`, and what `label_losses` gives."""
+        self._add(_JournalEntry(loss, self._write_loss))
 
     def close(self) -> None:
         if self._process == os.getpid():
@@ -113,6 +115,9 @@ class Journal:
         reading = self._interpretation
         recorder.set_numbers(numbers_of(reading.apply(batch), reading.facts))
 
-
-def _write_loss(recorder: CallRecorder, loss: object) -> None:
-    recorder.set_loss(to_batch(loss).fields[0].values)
+    def _write_loss(self, recorder: CallRecorder, parts: Any) -> None:
+        arrays, row = to_batch(parts).arrays(), None
+        if "losses" in arrays and self._interpretation:
+            batch = self._interpretation.apply(self._batch)
+            row = row_to_blame(batch, arrays["losses"], arrays["counted"] != 0)
+        recorder.set_loss(arrays["loss"], row)

@@ -19,6 +19,7 @@ from batchlens.integrations.steps import (
 )
 from batchlens.pytorch import taps
 from batchlens.pytorch.host_copy import HostCopy
+from batchlens.pytorch.label_losses import label_losses
 
 _Arguments = tuple[Any, ...]
 _Keywords = dict[str, Any]
@@ -55,8 +56,8 @@ class Calls:
     def note_evaluation(self) -> None:
         self._has_evaluated = True
 
-    def set_loss(self, loss: object) -> None:
-        copy = HostCopy(loss)
+    def set_loss(self, loss: object, by_label: Mapping[str, object]) -> None:
+        copy = HostCopy({"loss": loss, **by_label})
         if self._doubtful:
             self._doubtful.append(partial(self._set_loss, copy))
         else:
@@ -72,7 +73,7 @@ class Calls:
         if self.has_begun and (getattr(loss, "requires_grad", False) or not is_of_evaluation):
             if fields:
                 self._journal.add_fields(HostCopy(fields))
-            self.set_loss(loss)
+            self.set_loss(loss, label_losses(loss))
 
     def close(self) -> None:
         if self._finish.alive and not self.has_begun:
@@ -137,7 +138,8 @@ class _ForwardListener:
             return
         fed, self._fed = self._fed, None
         if (loss := taps.loss_in(output)) is not None:
-            self._calls.set_loss(mean_over_own_labels(loss.detach(), fed, self._model))
+            own = mean_over_own_labels(loss.detach(), fed, self._model)
+            self._calls.set_loss(own, label_losses(loss, output))
         if self._model.training:
             return
         # `from_pretrained` gives a model in evaluation mode, and many train it so.
@@ -168,6 +170,8 @@ class _StepListener:
         self._given: _Keywords | None = None
         self._fed: Any = None
         self._untap: taps.Undo | None = None
+        self._has_begun = False
+        self._of_output: Mapping[str, object] = {}
 
     def before(self, arguments: _Arguments, keywords: _Keywords) -> None:
         if not (self._step.is_training and taps.computes_gradients()):
@@ -177,28 +181,38 @@ class _StepListener:
         if model is not None and isinstance(batch, Mapping):
             # The trainer may take the labels out of this very mapping.
             self._fed = dict(batch)
-            self._untap = taps.tap_forward(model, self._calls.guarded(self._hear_forward))
+            guarded, self._has_begun = self._calls.guarded, False
+            before, after = guarded(self._hear_forward), guarded(self._hear_output)
+            self._untap = taps.tap_forward(model, before, after)
         else:
             self._calls.begin(batch, *self._step.position())
 
     def _hear_forward(self, _arguments: _Arguments, keywords: _Keywords) -> None:
         """What the model gets overrules what the trainer got."""
-        if self._untap and taps.computes_gradients():
+        if not self._has_begun and taps.computes_gradients():
             self._fed |= keywords
             self._begin()
 
+    def _hear_output(self, output: object) -> None:
+        if taps.computes_gradients():
+            self._of_output = label_losses(None, output)
+
     def _begin(self) -> None:
-        if untap := self._untap:
-            self._untap = None
-            untap()
+        if not self._has_begun:
+            self._has_begun = True
             self._calls.begin(self._fed, *self._step.position())
 
     def after(self, result: Any) -> None:
-        self._begin()
-        given, fed, self._given, self._fed = self._given, self._fed, None, None
+        if untap := self._untap:
+            self._untap = None
+            untap()
+            self._begin()
+        given, fed, of_output = self._given, self._fed, self._of_output
+        self._given, self._fed, self._of_output = None, None, {}
         loss = result if is_array(result) else taps.loss_in(result)
         if given is not None and loss is not None:
-            self._calls.set_loss(self._step.own_loss(loss.detach(), given, fed or {}))
+            own = self._step.own_loss(loss.detach(), given, fed or {})
+            self._calls.set_loss(own, of_output or label_losses(loss))
 
 
 def _positional_names(model: Any) -> list[str]:

@@ -40,13 +40,15 @@ class CallRecorder:
     def set_numbers(self, numbers: BatchNumbers) -> None:
         self._numbers = numbers
 
-    def set_loss(self, losses: Array) -> None:
+    def set_loss(self, losses: Array, worst_row: int | None = None) -> None:
         """One number, or one for each row. Their mean is the loss of the call."""
         with np.errstate(all="ignore"):
             self._loss = float(losses.sum(dtype=np.float64) / losses.size)
         self._rise = self._detector.rise(self._loss)
         is_by_row = losses.size > 1 and losses.shape[0] == losses.size == self._numbers.rows
-        self._worst_row = int(losses.argmax()) if is_by_row else -1
+        if is_by_row:
+            worst_row = int(losses.argmax())
+        self._worst_row = -1 if worst_row is None else worst_row
         self._recorder.mark_spike(self._iteration, self._rise)
 
     def write_row(self) -> None:

@@ -1,8 +1,13 @@
-"""Telling a spike from the usual noise of a loss, one call at a time."""
+"""Telling a spike from the usual noise of a loss, one call at a time, and finding its row."""
 
 import math
 from collections import deque
 from statistics import median
+
+import numpy as np
+
+from batchlens.core.arrays import Array, Bools
+from batchlens.core.batch import Axis, Batch, Role
 
 # A loss that is not finite is the worst spike. Those that follow it at once are only its echo.
 NOT_FINITE, ECHO = math.inf, math.ulp(0)
@@ -36,3 +41,27 @@ class SpikeDetector:
             if self._latest:
                 self._changes.append(abs(loss - self._latest[-1]))
             self._latest.append(loss)
+
+
+def row_to_blame(batch: Batch, losses: Array, counted: Bools) -> int | None:
+    """The row whose labels add most to the loss, beyond what those of a typical row would.
+
+    `losses` are in the order of the batch's labels, less one step if the model shifts them.
+    """
+    roles = (Role.LABELS, Role.CLASSES, Role.DECODER_IDS, Role.IDS, Role.VALUES)
+    field = next(filter(None, map(batch.field, roles)), None)
+    if field is None or Axis.BATCH not in field.axes or not (rows := batch.size):
+        return None
+    width = field.batch_first.shape[1] if Axis.STEP in field.axes else 1
+    if losses.size not in (rows, rows * width, rows * (width - 1)) or not counted.any():
+        return None
+    cells = np.stack([np.where(counted.ravel(), losses.ravel(), 0), counted.ravel()])
+    is_batch_first = field.axes[0] is Axis.BATCH
+    sums, counts = (
+        cells.reshape(2, rows, -1).sum(2) if is_batch_first else cells.reshape(2, -1, rows).sum(1)
+    )
+    if not np.isfinite(sums).all():
+        return int(np.isfinite(sums).argmin())
+    means = np.sort(sums[counts > 0] / counts[counts > 0])
+    excess = sums - counts * means[(len(means) - 1) // 2]
+    return int(np.where(counts > 0, excess, -np.inf).argmax())
