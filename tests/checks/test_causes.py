@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import batchlens
 from tests.checks.chatting import Chats
 from tests.checks.making import (
     CAUSAL,
@@ -75,3 +76,14 @@ def test_two_faults_in_other_rows_are_both_told():
     batch = causal()
     batch["labels"][0, -2:], batch["labels"][1] = PAD, IGNORE
     assert sorted(alarms(batch, **FACTS)) == ["no-targets", "padding-in-loss"]
+
+
+def test_a_turn_that_ends_in_a_token_at_which_generation_goes_on():
+    chats = Chats(eos_token="<stop>")
+    batches = chats.batches([chats.row(chats.messages()) for _ in range(8)])
+    facts = {"tokenizer": chats.tokenizer, "model_shifts": True}
+    (stop,), (close,) = chats.encode("<stop>"), chats.encode("<|close|>")
+    assert only_finding(batches, **facts).severity == "note"
+    finding = only_finding(batches, **facts, stop_id=stop)
+    assert (finding.severity, "generation_config" in finding.fix) == ("warning", True)
+    assert not batchlens.check(batches, **facts, stop_id=[stop, close]).findings

@@ -63,6 +63,9 @@ def describe_model(setup: Setup, model: Any, *, gets_the_batch: bool) -> None:
         facts["vocab_size"] = model.get_input_embeddings().num_embeddings
     if task in ("classification", "tagging") and model.config.num_labels > 1:
         facts["num_labels"] = model.config.num_labels
+    stops = getattr(getattr(model, "generation_config", None), "eos_token_id", None)
+    if task == "causal-lm" and stops is not None:
+        facts["stop_id"] = tuple(stops) if isinstance(stops, list | tuple) else (stops,)
     if gets_the_batch:
         facts["consumer"] = "huggingface"
     setup.measured.learn("the model", facts)

@@ -101,6 +101,9 @@ def eos_not_trained(rows: CheckedRows) -> Outcome:
     cells &= labels.following(labels.offset)[:, None]
     if not cells.any():
         return None
+    if turns := rows.turns:  # the end of a prompt is not where the model should stop
+        of_answers = cells & turns.cells(turns.is_answer, turns.end, turns.stop)
+        cells = np.where(of_answers.any(1, keepdims=True), of_answers, cells)
     end = int(rows.ids[cells][0])
     also_pad = ", which is also the pad id," if end == rows.facts.pad_id else ""
     what = f"The end token ({rows.token(end)}){also_pad} has its label ignored"
@@ -178,7 +181,9 @@ class Endings(_OfTrainedText):
         self._full_without: dict[int, FaultTally] = defaultdict(FaultTally)
         self._last_row = (-1, -1)
         self._is_causal = False
-        self._other_end: tuple[str, bool] | None = None
+        # What to say instead, where the rows end in another special token.
+        self._other_end: Hit | None = None
+        self._stops_anyway = False
         self._rows_with_a_prompt = 0
 
     def add(self, rows: CheckedRows) -> None:
@@ -219,7 +224,9 @@ class Endings(_OfTrainedText):
             if self._other_end is None:
                 trained = rows.real if labels is None else labels.trained
                 values = rows.ids if labels is None else labels.values
-                self._other_end = _other_end(rows, values, trained, lacking & uncut)
+                if (other := _other_end(rows, values, trained, lacking & uncut)) is not None:
+                    self._other_end = _advice_on(other, rows)
+                    self._stops_anyway = other in rows.facts.stop_id
             last_steps = np.arange(rows.width) == end[:, None] - 1
             self._count(rows, self.tally, last_steps, lacking & uncut)
             for width in np.unique(rows.widths[lacking & ~uncut]).tolist():
@@ -265,17 +272,10 @@ class Endings(_OfTrainedText):
             return missing.verdict(statement, unit, severity=NOTE) if is_most else None
         place = missing.places[0]
         is_last_chunk = missing.rows == 1 and (place.batch, place.row) == self._last_row
-        if is_last_chunk and full_rows >= _CHUNKS:
+        if self._stops_anyway or (is_last_chunk and full_rows >= _CHUNKS):
             return None
-        if self._other_end is None:
-            return missing.verdict(statement, unit)
-        token, is_the_templates = self._other_end
-        fix = (
-            f"Rows end in another special token ({token}). If generation "
-            "stops at that one, state it as eos_id. Otherwise append the end token."
-        )
-        severity = NOTE if is_the_templates else None
-        return missing.verdict(statement, unit, fix=fix, severity=severity)
+        advice = self._other_end or hit
+        return missing.verdict(statement, unit, fix=advice.fix, severity=advice.severity)
 
 
 @EOS_MISSING
@@ -318,10 +318,8 @@ class DecoderEndings(_OfTrainedText):
         return without.verdict(statement, self.run.unit, EOS_NOT_TRAINED, fix=None)
 
 
-def _other_end(
-    rows: CheckedRows, values: Array, trained: Bools, lacking: Bools
-) -> tuple[str, bool] | None:
-    """A special token that ends the rows instead, and whether the chat template ends in it."""
+def _other_end(rows: CheckedRows, values: Array, trained: Bools, lacking: Bools) -> int | None:
+    """A special token that ends the rows instead."""
     specials = rows.lexicon.specials if rows.lexicon else None
     if specials is None or specials.end != rows.facts.eos_id or not lacking.any():
         return None
@@ -332,6 +330,22 @@ def _other_end(
     row = lacking.argmax()
     for token in others.intersection(values[row, closing[row]].tolist()):
         if (closing & (values == token)).any(1)[lacking].all():
-            markers, text = markers_of(rows.lexicon), rows.text_of(np.array([token]))
-            return rows.token(token), markers is not None and text in markers.answer_ends
+            return token
     return None
+
+
+def _advice_on(other_end: int, rows: CheckedRows) -> Hit:
+    lead = f"Rows end in another special token ({rows.token(other_end)})"
+    if rows.facts.stop_id:
+        fix = (
+            f"{lead}, at which generation does not stop. Make it the tokenizer's eos_token, and "
+            "add it to model.generation_config.eos_token_id."
+        )
+        return Hit(rows.name, None, lead, fix=fix)
+    fix = (
+        f"{lead}. If generation stops at that one, state it as eos_id. Otherwise append the "
+        "end token."
+    )
+    markers, text = markers_of(rows.lexicon), rows.text_of(np.array([other_end]))
+    is_the_templates = markers is not None and text in markers.answer_ends
+    return Hit(rows.name, None, lead, NOTE if is_the_templates else None, fix)

@@ -16,7 +16,7 @@ from batchlens.core.recipe.settings.facts import Facts, fact_text
 
 _FOR_TEXT = frozenset(
     {"tokenizer", "pad_id", "bos_id", "eos_id", "vocab_size", "ignore_id", "model_shifts"}
-    | {"absolute_positions", "max_positions"}
+    | {"absolute_positions", "max_positions", "stop_id"}
 )
 
 

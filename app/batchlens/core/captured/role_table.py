@@ -217,7 +217,7 @@ def _is_speckled(switch: Array) -> bool:
     """Tags of 0 and 1 come in short runs, and masks in long ones."""
     on = switch != 0
     runs = np.count_nonzero(on & ~moved(on, -1))
-    return not is_edge_shaped(on) and np.count_nonzero(on) < _LONG_RUN * runs
+    return not is_edge_shaped(on) and bool(on.sum() < _LONG_RUN * runs)
 
 
 def _decoder_ids(pair: Pairing) -> float:
