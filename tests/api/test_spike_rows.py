@@ -49,3 +49,14 @@ def test_offloaded_activations_are_left_alone(tmp_path):
 
     with torch.autograd.graph.saved_tensors_hooks(lambda tensor: [tensor], unpack):
         assert blamed(tmp_path, DislikesNine(LOSSES["flat"]), [2]) == [-1]
+
+
+def test_the_report_of_a_run_leads_to_the_row_of_its_worst_spike(tmp_path):
+    model = DislikesNine(LOSSES["flat"])
+    with batchlens.watch(model, tmp_path):
+        for call in range(8):
+            ids = torch.randint(2, 9, (4, 12), generator=torch.Generator().manual_seed(call))
+            if call == 6:
+                ids[2, ::2] = 9
+            model(ids, ids)
+    assert "--batch 7 --row 2." in str(batchlens.check(tmp_path))

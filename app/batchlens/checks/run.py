@@ -26,9 +26,9 @@ _SAMPLE_BATCHES, _SAMPLE_CELLS = 32, 2**20
 
 
 def check_feed(feed: Feed) -> Report:
-    if isinstance(feed, BuiltFeed):
-        return _check_built(feed)
-    assert isinstance(feed, CapturedFeed)
+    if (built := feed.built) and built is feed:
+        return _check_built(built)
+    feed = feed.narrowed(CapturedFeed)
     checker = Checker(
         feed.interpretation,
         feed.held_out,
@@ -38,7 +38,10 @@ def check_feed(feed: Feed) -> Report:
         feed.ranks,
     )
     checker.check(feed.in_runs(), feed.batch_count)
-    return checker.report(feed.sampling)
+    report = checker.report(feed.sampling)
+    if feed.call_log and len(feed.call_log.spikes):
+        report.notes.append(feed.call_log.spikes_in_words())
+    return report
 
 
 def _check_built(feed: BuiltFeed) -> Report:

@@ -14,6 +14,7 @@ from batchlens.core.batch import Batch, Role
 from batchlens.core.batch.labels import read_labels
 from batchlens.core.batch.steps import real_steps
 from batchlens.core.recipe.settings.facts import Facts
+from batchlens.core.wording import counted
 
 _MOST_DESCRIBED = 100
 
@@ -111,6 +112,19 @@ class CallLog:
             "spike_count": len(self.spikes),
             "spikes": [self._spike(*place) for place in self.spikes[:_MOST_DESCRIBED].tolist()],
         }
+
+    def spikes_in_words(self) -> str:
+        """With the way to the worst one's text, for those without a window."""
+        worst = self._spike(*self.spikes[0].tolist())
+        loss = worst.get("not_finite") or f"{worst['loss']:.4g}"
+        words = (
+            f"The loss has {counted(len(self.spikes), 'spike')}; the worst is {loss} at iteration "
+            f"{worst['iteration']:,}."
+        )
+        if worst["batch"] is None:
+            return words
+        row = f" --row {worst['row']}" if "row" in worst else ""
+        return f"{words}\nTo see it, use batchlens read with --batch {worst['batch']}{row}."
 
     def _spike(self, iteration: int, rank: int) -> dict[str, Any]:
         call, index = self.call(iteration, rank), self.batch_of(iteration, rank)
