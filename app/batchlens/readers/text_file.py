@@ -24,6 +24,7 @@ BLOCK_BYTES = 4 * 2**20
 PREVIEW_LINES = 200
 PREVIEW_LETTERS = 500
 _HEAD_LINES = 2000
+_RETURN_AND_FEED = int.from_bytes(b"\r\n", "little")
 # What the whole pipeline holds for each byte of text.
 MEMORY_PER_BYTE = 4
 # And for each line or row, however short.
@@ -130,13 +131,13 @@ def _read_to_line_end(file: io.BufferedIOBase, size: int) -> bytes:
 
 
 def _without_returns(data: bytes) -> bytes:
-    codes = np.frombuffer(data, np.uint8)
-    if (
-        not data.endswith(b"\r")
-        and (codes[np.flatnonzero(codes == ord("\r")) + 1] == ord("\n")).all()
+    # Dropping one byte is several times faster than replacing two.
+    dropped = data.replace(b"\r", b"")
+    pairs = (np.frombuffer(data, "<u2", (len(data) - odd) // 2, odd) for odd in (0, 1))
+    if sum(np.count_nonzero(some == _RETURN_AND_FEED) for some in pairs) == len(data) - len(
+        dropped
     ):
-        # Dropping one byte is several times faster than replacing two.
-        return data.replace(b"\r", b"")
+        return dropped
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 

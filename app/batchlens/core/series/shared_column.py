@@ -45,9 +45,21 @@ class SharedColumn(NDArrayOperatorsMixin):
         return np.concatenate([self.values[some] for some in slices])
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **options: Any) -> Any:
-        """Arithmetic spells the column out."""
+        """Arithmetic spells out its result; with a single number, only that."""
+        is_plain = method == "__call__" and ufunc.nout == 1 and not options
+        if is_plain and all(one is self or np.size(one) == 1 for one in inputs):
+            pooled = (self.values if one is self else one for one in inputs)
+            return np.asarray(replace(self, values=ufunc(*pooled)))
         arrays = (np.asarray(one) if isinstance(one, SharedColumn) else one for one in inputs)
         return getattr(ufunc, method)(*arrays, **options)
+
+    def sorted(self) -> "SharedColumn":
+        """For `values` that ascend."""
+        begun, ended = (
+            np.bincount(places, minlength=len(self.values) + 1)
+            for places in (self.firsts, self.firsts + np.diff(self.edges))
+        )
+        return self.by_series(self.values, np.append(0, (begun - ended).cumsum()[:-1].cumsum()))
 
     def view(self, dtype: type[np.generic]) -> "SharedColumn":
         return replace(self, values=self.values.view(dtype))

@@ -68,6 +68,11 @@ class Timeline:
         """`edges` and the rows after gaps. No reading is carried forward into one of them."""
         return merged(self.edges, self.pace.gaps)
 
+    def sorted_clock(self) -> Array | SharedColumn:
+        """The times of all the series together."""
+        assert self.clock is not None
+        return self.clock.sorted() if isinstance(self.clock, SharedColumn) else np.sort(self.clock)
+
     def in_order(self, column: Array | SharedColumn) -> Array:
         return np.asarray(column if self.order is None else column[self.order])
 

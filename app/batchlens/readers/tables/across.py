@@ -28,7 +28,7 @@ from batchlens.readers.text_file import require_room
 TIME, VALUE = "time", "value"
 _MOST_NAMING_COLUMNS = 16
 _MOST_NUMBERED_FEATURES = 40
-_BYTES_TO_SORT_A_NUMBER = 40
+_BYTES_TO_SORT_A_NUMBER = 50
 _SPELLINGS = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d"}
 
 
