@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
+
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.order.epoch import plan_epoch
 from batchlens.core.recipe import Recipe
@@ -126,7 +128,7 @@ def fit_scalers(
         shared = fit_scaler(values, method, training)
         if not per_series or timeline.group_count == 1 or column.name in (*static, *use.calendar):
             return shared
-        return fit_each_series(values[:], method, rows, timeline.edges, shared)
+        return fit_each_series(values[:], method, np.asarray(training), timeline.edges, shared)
 
     scalers = two_at_once(fit, columns, "Fitting the scaler", len(timeline))
     return {column.name: scaler for column, scaler in zip(columns, scalers, strict=True)}

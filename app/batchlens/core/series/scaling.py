@@ -10,7 +10,6 @@ from batchlens.core.arrays import Array, Bools, Floats, Ints, Numbers
 from batchlens.core.errors import InputError
 from batchlens.core.recipe.settings.series import Scale
 from batchlens.core.runtime.pieces import pieces, value_range
-from batchlens.core.stretches import Stretches
 
 WHICH_SERIES = (
     "Each series has its own scaler. Give all the rows of a part with its name, as in "
@@ -44,20 +43,20 @@ def fit_scaler(values: Numbers, method: Scale, training: int | Bools) -> Scaler:
 
 
 def fit_each_series(
-    values: Floats, method: Scale, training: Stretches, edges: Ints, shared: Scaler
+    values: Floats, method: Scale, training: Bools, edges: Ints, shared: Scaler
 ) -> Scaler:
     """`values` are in time order. A series without a training reading takes the `shared` scaler."""
-    rows = np.asarray(training)
-    rows = rows[~np.isnan(values[rows])]
-    counts = np.diff(rows.searchsorted(edges))
+    is_used = training & ~np.isnan(values)
+    counts, values = np.add.reduceat(is_used, edges[:-1], dtype=np.int64), values[is_used]
     fitted = np.flatnonzero(counts)
     counts = counts[fitted]
-    firsts, own = counts.cumsum() - counts, np.arange(len(fitted)).repeat(counts)
-    offset = np.minimum.reduceat(values[rows], firsts)
-    above = values[rows] - offset[own]
+    firsts = counts.cumsum() - counts
+    offset = np.minimum.reduceat(values, firsts)
+    above = values - offset.repeat(counts)
     if method == "standard":
-        mean = np.bincount(own, above) / counts
-        offset, scale = offset + mean, np.sqrt(np.bincount(own, (above - mean[own]) ** 2) / counts)
+        mean = np.add.reduceat(above, firsts) / counts
+        squares = np.add.reduceat((above - mean.repeat(counts)) ** 2, firsts)
+        offset, scale = offset + mean, np.sqrt(squares / counts)
     else:
         scale = np.maximum.reduceat(above, firsts)
     numbers = shared.of(edges[1:]).copy()

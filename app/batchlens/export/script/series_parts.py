@@ -23,15 +23,15 @@ _FIT_EACH = """
 offset, scale = (np.tile(one, (len(edges) - 1, 1)) for one in (offset, scale))
 for index in {columns}:
     rows = {trains}~np.isnan(values[:, index])
-    fitted, firsts, own = np.unique(series[rows], return_index=True, return_inverse=True)
+    fitted, firsts, counts = np.unique(series[rows], return_index=True, return_counts=True)
     low = np.minimum.reduceat(values[rows, index], firsts)
-    above = values[rows, index] - low[own]
+    above = values[rows, index] - low.repeat(counts)
 {numbers}
     scale[fitted, index] = np.where(spread > 0, spread, 1)"""
 _OWN_NUMBERS = {
     "standard": """\
-    mean = np.bincount(own, above) / np.bincount(own)
-    spread = np.sqrt(np.bincount(own, (above - mean[own]) ** 2) / np.bincount(own))
+    mean = np.add.reduceat(above, firsts) / counts
+    spread = np.sqrt(np.add.reduceat((above - mean.repeat(counts)) ** 2, firsts) / counts)
     offset[fitted, index] = low + mean""",
     "minmax": "    offset[fitted, index], spread = low, np.maximum.reduceat(above, firsts)",
 }
