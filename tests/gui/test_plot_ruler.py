@@ -55,9 +55,18 @@ def test_labels_are_in_the_time_zone_of_the_file_and_not_of_the_computer(plot, m
     with monkeypatch.context() as patch:
         patch.setenv("TZ", "NPT-5:45")
         time.tzset()
-        labels, _ = labels_of(plot, clock, is_calendar=True, utc_offset=-9000)
+        labels, _ = labels_of(plot, clock, is_calendar=True, utc_offsets=lambda rows: 0 * rows - 150)
     time.tzset()
     assert labels == ["08:00", "09:00", "10:00", "11:00", "12:00"]
+
+
+def test_labels_follow_daylight_saving(plot):
+    clock = dates("2026-03-01T00", "2026-05-01T00", "h")
+    labels_of(plot, clock, is_calendar=True, utc_offsets=lambda rows: 60 + 60 * (rows >= 673))
+    plot.zoom_to(9, 12, 0)
+    assert labels_of(plot)[0] == ["10:00", "11:00", "12:00"]
+    plot.zoom_to(24 * 40 + 9, 24 * 40 + 12, 0)
+    assert labels_of(plot)[0] == ["11:00", "12:00", "13:00"]
 
 
 def test_numbers_are_whole_where_the_steps_are(plot):

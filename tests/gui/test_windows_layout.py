@@ -95,3 +95,11 @@ def test_there_is_room_for_a_longer_series_in_the_batch(driver, tmp_path):
     (tmp_path / "two.csv").write_text("\n".join(["unit,step,load", *rows]))
     view = driver.open(tmp_path / "two.csv", "windows", whole_series=True)
     assert view.plot.range == pytest.approx((-0.5, 49.5))
+
+
+def test_a_window_across_a_gap_is_given_room(driver, tmp_path):
+    rows = [f"{n + 300 * (n >= 500)},{n % 7}.5" for n in range(1000)]
+    (tmp_path / "gap.csv").write_text("\n".join(["step,load", *rows]))
+    view = driver.open(tmp_path / "gap.csv", "windows", window=10, gaps="allow")
+    view.go_to(495)
+    assert view.plot.range[0] < 495 < 805 < view.plot.range[1]

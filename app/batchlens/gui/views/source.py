@@ -8,7 +8,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QFrame, QScrollArea, QSplitter
 
 from batchlens.core.recipe.settings.declaration import Kind
-from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.source_notes import SkippedLines, SourceNotes, UnreadableCells
 from batchlens.core.wording import counted
 from batchlens.gui.panels.form import SettingsForm
@@ -87,8 +86,7 @@ class SourceView(View):
         self.summary.setText(_summary(notes, skipped, cells))
         self.conversions.setText(_listed(notes.conversions, "; "))
         self.conversions.setVisible(bool(notes.conversions))
-        feed = self.built_feed
-        self.codes.show_columns(None if feed.kind is Kind.TEXT else feed.narrowed(SeriesFeed).table)
+        self._show_codes()
         self._decisions.setMinimumWidth(min(300, self.fontMetrics().horizontalAdvance("0") * 33))
         of_file = f" of {notes.preview_file}" if notes.preview_file else ""
         self.preview_title.setText(f"First lines{of_file}, as they are")
@@ -125,6 +123,15 @@ class SourceView(View):
     def copy_text(self) -> str | None:
         table = self.left_out if self.left_out.hasFocus() else self.preview
         return None if table.current is None else table.texts(table.current)[-1]
+
+    def _show_codes(self) -> None:
+        if self.built_feed.kind is Kind.TEXT:
+            self.codes.show_columns(None)
+        else:
+            # Loading it for plain text would stall the window.
+            from batchlens.core.series.feed import SeriesFeed
+
+            self.codes.show_columns(self.built_feed.narrowed(SeriesFeed).table)
 
     def _list_left_out(self) -> None:
         chosen = self.which.currentIndex()

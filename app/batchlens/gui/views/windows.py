@@ -236,6 +236,10 @@ class WindowsView(View):
         if origin := self._selected_step():
             self.table.mark(origin.row - rows.start, None if selection.feature is None else chosen)
         self._show_rows(rows.start, rows.stop)
+        shown = self.plot.viewport
+        # One that crosses a pause needs more room than the last.
+        if self.plot.box.held is None and not shown.first <= rows.start < rows.stop <= shown.stop:
+            self._fit()
         self._shade()
 
     def _show_place(self) -> None:

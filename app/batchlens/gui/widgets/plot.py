@@ -179,6 +179,7 @@ class SeriesPlot(QWidget):
 
     def _follow_box(self) -> None:
         self.viewport = Viewport(self.axis, *self.range, max(int(self.box.width()), 1))
+        self.ruler.shift = self.viewport.utc_offset
         # Left until it paints, pyqtgraph would move its items then, and paint the frame twice.
         self.box.updateMatrix()
         self._drawing.lanes_have_changed = True

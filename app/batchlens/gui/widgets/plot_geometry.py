@@ -1,5 +1,6 @@
 """Where the rows of a series fall on the screen. Nothing here grows with the number of rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -23,8 +24,8 @@ class TimeAxis:
     # Microseconds if `is_calendar`; None to count rows.
     clock: Array | SharedColumn | None = None
     is_calendar: bool = False
-    # Seconds that the positions are ahead of the clock.
-    utc_offset: int = 0
+    # The minutes that the time on the wall is ahead of the clock, at some rows.
+    utc_offsets: Callable[[Ints], Ints] = np.zeros_like
     # The rows that the line must not join to the row before.
     gaps: Ints = field(default_factory=lambda: NO_ROWS)
     # The clock holds seconds since a midnight.
@@ -38,14 +39,14 @@ class TimeAxis:
     def positions(self, rows: Ints) -> Floats:
         if self.clock is None:
             return (rows - self.first).astype(np.float64)
-        return np.asarray(self.clock[rows] / (SECOND if self.is_calendar else 1) + self.utc_offset)
+        return np.asarray(self.clock[rows] / (SECOND if self.is_calendar else 1))
 
     def rows_from(self, positions: Floats) -> Ints:
         """The first row at or after each position; `stop` if there is none."""
         if self.clock is None:
             return (np.ceil(positions) + self.first).clip(self.first, self.stop).astype(np.int64)
         # Keys of another type would make NumPy convert the whole clock.
-        keys = (positions - self.utc_offset) * (SECOND if self.is_calendar else 1)
+        keys = positions * (SECOND if self.is_calendar else 1)
         clock = self.clock[self.first : self.stop]
         return np.searchsorted(clock, keys.astype(clock.dtype)) + self.first
 
@@ -91,6 +92,11 @@ class Viewport:
         self.first = max(int(self._edges[0]) - 1, axis.first)
         self.stop = min(int(self._edges[-1]) + 1, axis.stop)
         self.shows_every_row = self.stop - self.first <= width
+
+    @cached_property
+    def utc_offset(self) -> int:
+        """In seconds. That of the middle row, since it changes with daylight saving."""
+        return 60 * int(self.axis.utc_offsets(np.array([(self.first + self.stop) // 2]))[0])
 
     def pixels(self, positions: Floats) -> Floats:
         pixels = (positions - self.left) * (self.width / (self.right - self.left))

@@ -60,7 +60,8 @@ def draw_lanes(
         painter.restore()
     if viewport.axis.is_calendar:
         # The ruler's labels leave out what they share, such as the year.
-        date = np.datetime64(int(viewport.left + viewport.axis.step / 2), "s").astype("M8[D]")
+        second = int(viewport.left + viewport.axis.step / 2) + viewport.utc_offset
+        date = np.datetime64(second, "s").astype("M8[D]")
         _write_small(painter, QRectF(-gutter, area.bottom(), gutter - 8, 1.5 * line), str(date))
 
 

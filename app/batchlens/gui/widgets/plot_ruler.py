@@ -48,6 +48,8 @@ class Ruler(pg.DateAxisItem):  # type: ignore[misc]
 
     def __init__(self) -> None:
         super().__init__(utcOffset=0)
+        # Seconds from a position to the time on the wall. `utcOffset` would leave odd minutes.
+        self.shift = 0
         self.zoomLevels = _ZOOM_LEVELS
         self.setStyle(tickLength=4, textFillLimits=[])
         self.follow(TimeAxis(0, 0))
@@ -63,7 +65,8 @@ class Ruler(pg.DateAxisItem):  # type: ignore[misc]
 
     def tickValues(self, left: float, right: float, size: float) -> Any:
         if self._has_times:
-            return super().tickValues(left, right, size)
+            levels = super().tickValues(left + self.shift, right + self.shift, size)
+            return [(spacing, [tick - self.shift for tick in ticks]) for spacing, ticks in levels]
         return pg.AxisItem.tickValues(self, left, right, size)
 
     def tickSpacing(self, left: float, right: float, size: float) -> list[tuple[float, float]]:
@@ -73,7 +76,7 @@ class Ruler(pg.DateAxisItem):  # type: ignore[misc]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         if self._has_dates:
-            texts = super().tickStrings(values, scale, spacing)
+            texts = super().tickStrings([value + self.shift for value in values], scale, spacing)
             return [text.lstrip("0") if spacing == DAY_SPACING else text for text in texts]
         if self._has_times:
             texts = [clock_text(round(value, 3)) if value >= 0 else "" for value in values]

@@ -74,13 +74,12 @@ def _has_unlike_lanes(feed: SeriesFeed) -> bool:
 
 def axis_of(timeline: Timeline, group: int) -> TimeAxis:
     first, stop = timeline.edges[group : group + 2].tolist()
-    offset = 60 * int(timeline.utc_offsets(np.array([first]))[0])
     return TimeAxis(
         first,
         stop,
         timeline.clock,
         timeline.has_calendar,
-        offset,
+        timeline.utc_offsets,
         timeline.pace.gaps,
         timeline.counts_seconds,
     )

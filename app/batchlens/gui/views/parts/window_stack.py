@@ -1,7 +1,7 @@
 """Neighbouring windows under the plot and on its time axis, with the values of the chosen one."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,7 +55,7 @@ class _Piece:
     cells: list[tuple[float, float]]
 
     def paint(
-        self, painter: QPainter, width: float, low: float, high: float, digits: int | None
+        self, painter: QPainter, width: float, low: float, high: float, texts: Mapping[float, str]
     ) -> None:
         box, strength = self.box, 1.0 if self.is_current else 0.65
         if not self.cells:
@@ -67,8 +67,8 @@ class _Piece:
             cell = QRectF(left, top, width - (width > 6), height)
             shade.setAlphaF(_opacity(share) * strength)
             painter.fillRect(cell, shade)
-            if digits:
-                painter.drawText(cell, Qt.AlignmentFlag.AlignCenter, number_text(value, digits))
+            if texts:
+                painter.drawText(cell, Qt.AlignmentFlag.AlignCenter, texts[value])
         if self.is_current:
             painter.setPen(QPen(self.colour, 2, j=Qt.PenJoinStyle.MiterJoin))
             painter.drawRect(box.adjusted(0, 0, -1, 0))
@@ -123,7 +123,7 @@ class WindowStack(QWidget):
         fields = self._feed.named_fields
         order = (fields[name].columns for name in ("y", "x_future", "x") if name in fields)
         every = list(dict.fromkeys(column for columns in order for column in columns))
-        shown = every[: max(self._rows_that_fit - 2, 1)]
+        shown = every[: max(self._rows_that_fit - (0 if self._feed.is_latest else 2), 1)]
         return (
             [*shown[:-1], self._column]
             if self._column in every[len(shown) :] and self._column
@@ -244,9 +244,9 @@ class WindowStack(QWidget):
             low, high = min(values), max(values)
             if low < high:
                 ranges.append((number_text(low, 4), number_text(high, 4)))
-            digits = self._fit_numbers(painter, alike, cell)
+            texts = self._fit_numbers(painter, set(values), cell)
             for piece in alike:
-                piece.paint(painter, cell, low, high, digits)
+                piece.paint(painter, cell, low, high, texts)
         painter.restore()
         self._paint_caption(painter, ranges)
 
@@ -313,19 +313,19 @@ class WindowStack(QWidget):
             if count and self.fontMetrics().horizontalAdvance(note) <= room.width():
                 painter.drawText(room, _RIGHT, note)
 
-    def _fit_numbers(self, painter: QPainter, pieces: list[_Piece], cell: float) -> int | None:
-        """Choose a font and say how many digits fit in every cell; None if too few do."""
-        values = (
-            {value for piece in pieces for _, value in piece.cells} if cell > self._line else ()
-        )
-        for digits, size in _NUMBER_STYLES if values else ():
+    def _fit_numbers(self, painter: QPainter, values: set[float], cell: float) -> dict[float, str]:
+        """Choose a font, and give the values the digits that fit in every cell, if enough do."""
+        largest = max(filter(math.isfinite, map(abs, values)), default=0) or 1
+        for digits, size in _NUMBER_STYLES if cell > self._line else ():
             font = self.font()
             font.setPointSizeF(font.pointSizeF() * size)
-            width = QFontMetrics(font).horizontalAdvance
-            if all(width(number_text(value, digits)) <= cell - 3 for value in values):
+            # One value near 0 must not need more places than the rest.
+            places = max(digits - 1 - math.floor(math.log10(largest)), 0)
+            texts = {value: number_text(round(value, places) + 0.0, digits) for value in values}
+            if max(map(QFontMetrics(font).horizontalAdvance, texts.values())) <= cell - 3:
                 painter.setFont(font)
-                return digits
-        return None
+                return texts
+        return {}
 
 
 def _opacity(share: float) -> float:
