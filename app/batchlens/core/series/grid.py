@@ -168,7 +168,7 @@ def _daylight_saving(timeline: Timeline, grid: Grid) -> Ints | None:
         return None
     rows, moved = timeline.clock_moves(timeline.pace.step or 0)
     moves = np.zeros(len(timeline), np.int64)
-    moves[rows] = np.sign(moved) * HOUR
+    moves[rows] = np.sign(moved) * np.where(np.abs(moved) < 0.75 * HOUR, HOUR // 2, HOUR)
     moves = moves.cumsum()
     return np.asarray(moves - moves[timeline.edges[1:] - 1].repeat(np.diff(timeline.edges)))
 

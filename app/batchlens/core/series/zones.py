@@ -9,8 +9,8 @@ from collections.abc import Callable
 import numpy as np
 
 from batchlens.core.arrays import Array, Ints
-from batchlens.core.series.clock import DAY, HOUR, MINUTE
-from batchlens.core.series.clock_changes import in_utc, on_the_wall, zone_names
+from batchlens.core.series.clock import DAY, MINUTE
+from batchlens.core.series.clock_changes import SHIFTS, in_utc, on_the_wall, zone_names
 from batchlens.core.series.rates import steps_within
 from batchlens.core.series.timeline import Timeline
 
@@ -79,7 +79,7 @@ def _zone_of_changes(timeline: Timeline) -> str:
 
     def fits(zone: str) -> bool:
         elapsed = in_utc(after, zone, "latest") - in_utc(before, zone, "earliest")
-        return bool((np.abs(elapsed - (after - before)) == HOUR).all())
+        return bool(np.isin(np.abs(elapsed - (after - before)), SHIFTS).all())
 
     return _commonest(list(filter(fits, zone_names())), after.max())
 
