@@ -56,6 +56,12 @@ def test_a_file_that_ends_within_the_repeated_hour(tmp_path, rows):
     assert_forecasts(feed, times[stop : stop + 5], has_offsets=False)
 
 
+def test_clocks_that_change_by_half_an_hour(tmp_path):
+    past, future = past_and_future("Australia/Lord_Howe", "2025-10-04 22:00", "15min", 24)
+    feed = feed_of_frame(readings(past.tz_localize(None)), tmp_path, horizon=24, **LATEST)
+    assert_forecasts(feed, future, has_offsets=False)
+
+
 def test_a_day_in_utc_stays_one_though_it_is_written_with_local_offsets(tmp_path):
     times = pd.date_range("2024-09-01", "2025-04-03", tz="UTC").tz_convert("Europe/Oslo")
     assert_forecasts(feed_of_frame(readings(times[:-9]), tmp_path, horizon=9, **LATEST), times[-9:])

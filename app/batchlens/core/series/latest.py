@@ -1,6 +1,8 @@
 """The forecast itself: where each series ends, and the rows that lie ahead of it."""
 
 from dataclasses import dataclass
+from functools import partial
+from typing import Literal
 
 import numpy as np
 
@@ -72,7 +74,9 @@ def _times_after(timeline: Timeline, rows: Ints, ahead: Ints) -> Array:
     if timeline.series.utc_offsets is not None:
         held = last + later - wall
         return np.where(keeps_wall, in_zones(_instants, later, zones, groups, held), held)
-    now = in_zones(_instants, wall, zones, groups, wall) + HOUR * _is_second_turn(timeline, rows)
+    first = in_zones(_instants, wall, zones, groups, wall)
+    second = in_zones(partial(_instants, turn="latest"), wall, zones, groups, wall)
+    now = np.where(_is_second_turn(timeline, rows), second, first)
     return np.where(keeps_wall, later, in_zones(on_the_wall, now + elapsed, zones, groups, later))
 
 
@@ -113,10 +117,10 @@ def _keeps_to_the_wall(timeline: Timeline, step: Array) -> Bools:
     return np.asarray((unit > HOUR) & (moved % unit == 0))
 
 
-def _instants(wall: Ints, zone: str) -> Array:
-    """The first of a repeated time. One that the clocks skip comes an hour later by them."""
-    instants = in_utc(wall, zone, "earliest")
-    return np.where(np.isnan(instants), in_utc(wall + HOUR, zone, "earliest"), instants)
+def _instants(wall: Ints, zone: str, turn: Literal["earliest", "latest"] = "earliest") -> Array:
+    """A time that the clocks skip comes an hour later by them."""
+    instants = in_utc(wall, zone, turn)
+    return np.where(np.isnan(instants), in_utc(wall + HOUR, zone, turn), instants)
 
 
 def _is_second_turn(timeline: Timeline, rows: Ints) -> Bools:
