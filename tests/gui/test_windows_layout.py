@@ -103,3 +103,12 @@ def test_a_window_across_a_gap_is_given_room(driver, tmp_path):
     view = driver.open(tmp_path / "gap.csv", "windows", window=10, gaps="allow")
     view.go_to(495)
     assert view.plot.range[0] < 495 < 805 < view.plot.range[1]
+
+
+def test_a_kept_zoom_comes_back_and_no_zoom_fits_the_windows_again(driver, steps):
+    plot = driver.open(steps, "windows", window=4).plot
+    fitted, unzoomed = plot.range, plot.shown_part()
+    plot.show_part([100, 200])
+    assert plot.shown_part() == (100, 200)
+    plot.show_part(unzoomed)
+    assert plot.range == pytest.approx(fitted)

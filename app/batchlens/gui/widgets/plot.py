@@ -108,6 +108,16 @@ class SeriesPlot(QWidget):
         """Show these positions of the axis, as far as the series reaches."""
         self.box.setXRange(left, right, padding=0)
 
+    def shown_part(self) -> tuple[float, ...]:
+        """What a lesson's page keeps: nothing, unless a zoom was asked for."""
+        return self.range if self.is_zoomed else ()
+
+    def show_part(self, part: Sequence[float]) -> None:
+        self.is_zoomed = len(part) == 2 and part[0] < part[1]
+        self.set_range(*(part if self.is_zoomed else self.full_range))
+        # A view that chooses the zoom does so whenever the room changes.
+        self.box.sigResized.emit(self.box)
+
     def show_all(self) -> None:
         self.is_zoomed = True
         self.set_range(*self.full_range)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from PySide6.QtCore import QRectF, QSize, Qt, Signal
@@ -244,7 +245,9 @@ class WindowStack(QWidget):
             low, high = min(values), max(values)
             if low < high:
                 ranges.append((number_text(low, 4), number_text(high, 4)))
-            texts = self._fit_numbers(painter, set(values), cell)
+            # Irregular steps may lie closer than a cell is wide.
+            room = min([cell, *(b[0] - a[0] for one in alike for a, b in pairwise(one.cells))])
+            texts = self._fit_numbers(painter, set(values), room)
             for piece in alike:
                 piece.paint(painter, cell, low, high, texts)
         painter.restore()
@@ -291,6 +294,9 @@ class WindowStack(QWidget):
                 continue
             steps = shape.steps_of(field) if shape else range(len(rows))
             first, stop = rows.start + steps.start, rows.start + steps.stop
+            if field == "x" and not only and shape and "y" in feed.fields and not shape.horizon:
+                # In a neighbour's single line, the target takes the last cell.
+                stop = max(stop - 1, first + 1)
             left, last = lefts(np.array([first, stop - 1])).tolist()
             if shape:
                 first, stop = max(first, viewport.first), min(stop, viewport.stop)
@@ -316,11 +322,13 @@ class WindowStack(QWidget):
     def _fit_numbers(self, painter: QPainter, values: set[float], cell: float) -> dict[float, str]:
         """Choose a font, and give the values the digits that fit in every cell, if enough do."""
         largest = max(filter(math.isfinite, map(abs, values)), default=0) or 1
+        # Under 1, the 0 before the point takes the room of a digit.
+        lead = math.floor(math.log10(largest)) + (0.1 <= largest < 1)
         for digits, size in _NUMBER_STYLES if cell > self._line else ():
             font = self.font()
             font.setPointSizeF(font.pointSizeF() * size)
             # One value near 0 must not need more places than the rest.
-            places = max(digits - 1 - math.floor(math.log10(largest)), 0)
+            places = max(digits - 1 - lead, 0)
             texts = {value: number_text(round(value, places) + 0.0, digits) for value in values}
             if max(map(QFontMetrics(font).horizontalAdvance, texts.values())) <= cell - 3:
                 painter.setFont(font)
