@@ -55,7 +55,9 @@ def test_labels_are_in_the_time_zone_of_the_file_and_not_of_the_computer(plot, m
     with monkeypatch.context() as patch:
         patch.setenv("TZ", "NPT-5:45")
         time.tzset()
-        labels, _ = labels_of(plot, clock, is_calendar=True, utc_offsets=lambda rows: 0 * rows - 150)
+        labels, _ = labels_of(
+            plot, clock, is_calendar=True, utc_offsets=lambda rows: 0 * rows - 150
+        )
     time.tzset()
     assert labels == ["08:00", "09:00", "10:00", "11:00", "12:00"]
 

@@ -139,7 +139,8 @@ def load(path: Any, **options: object) -> Data:
         subwords = load_subwords(options.pop("tokenizer"))
     source, recipe = source_and_recipe(Path(path), options)
     opener = Opener(source, subwords)
-    if (feed := opener.open(recipe).built) is None:
+    opened = opener.open(recipe)
+    if (feed := opened.built) is None or feed is not opened:
         raise InputError(f"{source.name} holds finished batches: use batchlens.show or check.")
     refuse_idle_tokenizer(feed, subwords)
     # A loader may still put an order setting to use, as `shuffle=True` does with `seed`.

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-import numpy as np
 from PySide6.QtGui import QColor
 
 from batchlens.core.runtime.threads import two_at_once
