@@ -97,6 +97,7 @@ def measure(window, path, settings):
         page = f"compare/{path}" if tab.name == "compare" else tab.name
         for name, act in (
             (f"{tab.name} view", partial(tabs.show_view, page)),
+            ("  a whole frame", tabs.update),
             ("  its next batch", partial(document.step_batch, 1)),
         ):
             watch.time(name, act, lambda: document.jobs.is_idle)

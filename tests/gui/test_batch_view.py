@@ -90,7 +90,7 @@ def test_stepping_through_batches(driver, corpus):
     driver.press(view.grid, Key.Key_PageDown)
     driver.click(view.stepper.next)
     assert view.stepper.number.value() == 3
-    driver.click(view.stepper.first)
+    driver.click(view.first)
     assert driver.document.selection.batch == 0
 
 

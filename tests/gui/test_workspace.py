@@ -217,3 +217,12 @@ def test_hidden_views_let_go_of_a_file_that_is_read_again(driver):
     driver.document.reload()
     driver.settle()
     driver.qtbot.waitUntil(lambda: first_reading() is None)
+
+
+def test_no_view_widens_the_window_of_a_small_screen(driver):
+    driver.window.resize(1024, 640)
+    driver.open(SAMPLES / "never-stops.json")
+    for name in ("reading", "attention", f"compare/{SAMPLES / 'never-stops.json'}"):
+        view = driver.view(name)
+        assert driver.window.width() == 1024
+        assert view.controls.height() < 2 * view.fontMetrics().height() + 6, "a second row"

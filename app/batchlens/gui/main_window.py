@@ -21,7 +21,7 @@ from batchlens.gui.preferences import Preferences
 from batchlens.gui.request import Request
 from batchlens.gui.stage.classroom import Classroom
 from batchlens.gui.theme import apply_theme
-from batchlens.gui.widgets.basics import column
+from batchlens.gui.widgets.basics import Grown, column
 from batchlens.gui.workspace import Workspace
 from batchlens.readers.pasted import keep_pasted
 from batchlens.readers.stored.lessons import bundled_lessons, find_lesson
@@ -54,10 +54,8 @@ class MainWindow(QMainWindow):
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.workspace)
-        self._column = layout = column(self.classroom.panel, self.banner, self._pages)
-        layout.setSpacing(0)
-        layout.setStretch(2, 1)
-        self.classroom.inspector.setLayout(layout)
+        self._column = column(self.classroom.panel, self.banner, Grown(self._pages), spacing=0)
+        self.classroom.inspector.setLayout(self._column)
         self.setCentralWidget(self.classroom)
         self.welcome.language_chosen.connect(self.lessons.translate)
         self.lessons.language_changed.connect(self._follow_language)

@@ -206,6 +206,9 @@ class ViewTabs(QWidget):
             view = named(_VIEW_CLASSES[tab](self._document), f"{tab.name.title()} view")
             self._views[tab.name] = view
             self._stack.addWidget(view)
+            if view.controls:
+                # On a small screen they move closer, and do not widen the window.
+                view.controls.setMinimumWidth(1)
         view = self._views[tab.name]
         self._stack.setCurrentWidget(view)
         if self._takes_focus:

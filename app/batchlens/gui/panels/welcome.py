@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from batchlens.gui.panels.language_box import LanguageBox
-from batchlens.gui.widgets.basics import button, column, heading, holder, label, named, row
+from batchlens.gui.widgets.basics import Grown, button, column, heading, holder, label, named, row
 from batchlens.gui.widgets.card import Card, CardGrid
 from batchlens.teaching.lesson import Lesson
 from batchlens.teaching.words import tr
@@ -134,12 +134,9 @@ class Welcome(QScrollArea):
         )
         self.recent = _RecentFiles()
         self.recent.setFixedHeight(self.box.height() + 6 + self.open_button.sizeHint().height())
-        start = row()
-        start.setSpacing(16)
-        start.addWidget(
-            holder(column(heading("Paste sentences or a tensor"), self.box, actions)), 1
-        )
-        start.addWidget(holder(column(heading("Recent files"), self.recent, 1)), 1)
+        pasting = column(heading("Paste sentences or a tensor"), self.box, actions)
+        recent = holder(column(heading("Recent files"), self.recent, 1))
+        start = row(Grown(holder(pasting)), Grown(recent), spacing=16)
 
         self.jobs, self.lessons = CardGrid(), CardGrid()
         self.jobs.show_cards(
@@ -151,13 +148,9 @@ class Welcome(QScrollArea):
         jobs = column(heading("Try a sample"), self.jobs)
         self._lessons_heading, self.language = heading(""), LanguageBox(self.language_chosen.emit)
         lessons = column(row(self._lessons_heading, self.language, 1), self.lessons)
-        body = column(1, _masthead(), start, jobs, lessons, 2)
-        body.setSpacing(14)
-        content = holder(body)
+        content = holder(column(1, _masthead(), start, jobs, lessons, 2, spacing=14))
         content.setMaximumWidth(_WIDEST_PAGE * line)
-        page = row(1, content, 1, margin=14)
-        page.setStretch(1, 100)
-        self.setWidget(holder(page))
+        self.setWidget(holder(row(1, Grown(content, 100), 1, margin=14)))
         self.setFocusProxy(self.box)
         # A dropped file goes to the window, which opens it.
         self.box.setAcceptDrops(False)
@@ -181,8 +174,4 @@ def _masthead() -> QWidget:
     font.setBold(True)
     title.setFont(font)
     pitch = label("See what your model is fed: tokens, masks, windows and batches.", muted=True)
-    words = column(title, pitch)
-    words.setSpacing(0)
-    layout = row(logo, words, 1)
-    layout.setSpacing(12)
-    return holder(layout)
+    return holder(row(logo, column(title, pitch, spacing=0), 1, spacing=12))

@@ -18,6 +18,7 @@ from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import (
     column,
     holder,
+    icon_button,
     menu_button,
     named,
     row,
@@ -61,6 +62,10 @@ class BatchView(View):
             self.showing.addItem(text, value)
         self.fields_menu = QMenu(self)
         tools = menu_button("Fields", self.fields_menu), self.grid.zoom_buttons("batch")
+        self.first = icon_button("chevron-first", "First batch", lambda: document.select(batch=0))
+        last = icon_button("chevron-last", "Last batch", lambda: document.select(batch=2**62))
+        self.stepper.line.insertWidget(0, self.first)
+        self.stepper.line.addWidget(last)
         self.controls = holder(row(self.stepper, 1, self.showing, *tools))
         self.setLayout(
             column(self.controls, self.grid, row(self.legend, Overview(self.grid)), margin=6)
