@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from batchlens.core.arrays import Array, Bools, Floats, Ints, Numbers
+from batchlens.core.arrays import CACHED_ROWS, Array, Bools, Floats, Ints, Numbers
 from batchlens.core.errors import InputError
 from batchlens.core.recipe.settings.series import Scale
 from batchlens.core.runtime.pieces import pieces, value_range
+from batchlens.core.runtime.progress import allow_cancel
 
 WHICH_SERIES = (
     "Each series has its own scaler. Give all the rows of a part with its name, as in "
@@ -46,10 +48,20 @@ def fit_each_series(
     values: Floats, method: Scale, training: Bools, edges: Ints, shared: Scaler
 ) -> Scaler:
     """`values` are in time order. A series without a training reading takes the `shared` scaler."""
-    is_used = training & ~np.isnan(values)
-    counts, values = np.add.reduceat(is_used, edges[:-1], dtype=np.int64), values[is_used]
-    fitted = np.flatnonzero(counts)
-    counts = counts[fitted]
+    numbers = shared.of(edges[1:]).copy()
+    # Some series at a time, as the work takes several times the room of their values.
+    firsts = np.unique(edges[:-1] // CACHED_ROWS, return_index=True)[1]
+    for first, stop in pairwise([*firsts, len(edges) - 1]):
+        allow_cancel()
+        some = slice(edges[first], edges[stop])
+        is_used = training[some] & ~np.isnan(values[some])
+        counts = np.add.reduceat(is_used, edges[first:stop] - some.start, dtype=np.int64)
+        fitted = np.flatnonzero(counts)
+        numbers[:, first + fitted] = _fit_runs(values[some][is_used], counts[fitted], method)
+    return Scaler(shared.offset, shared.scale, numbers)
+
+
+def _fit_runs(values: Floats, counts: Ints, method: Scale) -> tuple[Floats, Floats]:
     firsts = counts.cumsum() - counts
     offset = np.minimum.reduceat(values, firsts)
     above = values - offset.repeat(counts)
@@ -59,9 +71,7 @@ def fit_each_series(
         offset, scale = offset + mean, np.sqrt(squares / counts)
     else:
         scale = np.maximum.reduceat(above, firsts)
-    numbers = shared.of(edges[1:]).copy()
-    numbers[:, fitted] = offset, np.where(scale > 0, scale, 1)
-    return Scaler(shared.offset, shared.scale, numbers)
+    return offset, np.where(scale > 0, scale, 1)
 
 
 def unscaled(values: Any, offset: Array, scale: Array, is_time_first: bool) -> Any:

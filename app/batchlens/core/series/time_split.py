@@ -124,7 +124,7 @@ def _by_time(timeline: Timeline, splitting: Splitting) -> Iterator[TimeSplit]:
         yield unsplit(edges)
         return
     held_out = counts[:, None] - ranks[:, -1:]
-    in_time = np.sort(clock) if clock is not None and timeline.group_count > 1 else None
+    in_time = timeline.sorted_clock() if clock is not None and timeline.group_count > 1 else None
 
     def rows_at(rank: Ints) -> Ints:
         if clock is None or in_time is None:
