@@ -28,7 +28,7 @@ def time_gaps(feed: SeriesFeed) -> Iterator[Finding]:
     order = np.argsort(-lengths, kind="stable")
     rows, step = rows[order], timeline.pace.gap_steps[order[0]]
     longest = int(rows[0])
-    usual = "" if np.isnan(step) else f" where the usual step is {timeline.duration_text(step)}"
+    usual = "" if np.isnan(step) else f" where the usual interval is {timeline.duration_text(step)}"
     drops = feed.items.shape is not None and feed.recipe.windowing.gaps == "drop"
     yield Finding(
         "time-gap",
@@ -65,13 +65,13 @@ def rate_changes(feed: SeriesFeed) -> Iterator[Finding]:
     yield Finding(
         "rate-change",
         Severity.WARNING if feed.recipe.windowing.gaps == "drop" else Severity.NOTE,
-        f"The step changes from {old} to {new} at {timeline.row_label(row - 1)} "
+        f"The interval changes from {old} to {new} at {timeline.row_label(row - 1)} "
         f"({both_lines(timeline, row)})."
         + (f" It changes {counted(len(rows) - 1, 'more time')}." if len(rows) > 1 else "")
         + (_cost(feed, DropReason.RATE) if drops else ""),
         "Windows before and after it cover different stretches of time, and the model cannot "
         "tell which it is given.",
-        "Put all rows on one step with --resample, or keep only the rows at one rate. If the "
+        "Put all rows on one grid with --resample, or keep only the rows at one rate. If the "
         "rate does not matter, use --gaps allow.",
         places(timeline, rows, rows_before=1),
         ALLOW_GAPS if drops else None,
@@ -91,7 +91,7 @@ def irregular_time(feed: SeriesFeed) -> Iterator[Finding]:
     yield Finding(
         "irregular-time",
         Severity.NOTE,
-        "The rows keep no steady pace, so only an outage counts as a gap. The median step is "
+        "The rows keep no steady pace, so only an outage counts as a gap. The median interval is "
         f"{timeline.duration_text(usual)}, and the longest that is no gap "
         f"{timeline.duration_text(steps[longest])} ({both_lines(timeline, longest)}).",
         "Windows of the same length cover different stretches of time.",

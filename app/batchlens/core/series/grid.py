@@ -96,7 +96,7 @@ def grid_of(timeline: Timeline, text: str) -> Grid:
             return Grid(round(size), 0 if size % WEEK else FIRST_MONDAY, has_periods=True)
         return Grid(round(size), -int(timeline.utc_offsets(np.array([0]))[0]) * MINUTE)
     else:
-        wanted = "a step such as 30s, 15min, 1h, 1d, 1w or 1mo"
+        wanted = "an interval such as 30s, 15min, 1h, 1d, 1w or 1mo"
     raise InputError(f"--resample must be {wanted}, not {text!r:.40}.", _UNDO)
 
 
@@ -129,7 +129,7 @@ def resample(
     total = int(min(counts.sum(dtype=float), _MOST_ROWS))
     what = f"A grid of {total:,} rows"
     require_memory(
-        total * (64 + 10 * len(readings.table.columns)), what, "Use a longer step.", _UNDO
+        total * (64 + 10 * len(readings.table.columns)), what, "Use a longer interval.", _UNDO
     )
     edges = np.append(0, counts.cumsum())
     places = steps + np.repeat(edges[:-1] - low, np.diff(timeline.edges))
