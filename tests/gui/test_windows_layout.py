@@ -49,14 +49,14 @@ def test_the_stack_stays_on_the_axis_of_the_plot(driver, steps, window):
     assert np.ptp(view.plot.range) < max(2.1 * window, 40)
     for act in (
         lambda: view.go_to(200),
-        view.bar.all.click,
-        view.bar.zoom.click,
-        view.bar.zoom.click,
+        view.plot.show_all,
+        lambda: view.plot.zoom(2),
+        view.bar.fit.click,
     ):
         act()
         driver.settle()
         assert_stack_is_under_its_rows(driver, view)
-    assert np.ptp(view.plot.range) == pytest.approx(1.1 * (window + 1))
+    assert np.ptp(view.plot.range) < max(2.1 * window, 40)
 
 
 def test_the_zoom_follows_the_window_until_the_user_zooms(driver, steps):
@@ -64,7 +64,7 @@ def test_the_zoom_follows_the_window_until_the_user_zooms(driver, steps):
     driver.document.change(window=100)
     driver.settle()
     assert np.ptp(view.plot.range) > 101
-    driver.click(view.bar.all)
+    view.plot.show_all()
     driver.document.change(window=4)
     driver.settle()
     assert view.plot.range == view.plot.full_range

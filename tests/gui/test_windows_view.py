@@ -74,7 +74,7 @@ def test_play_runs_to_the_last_window_and_stops(driver, qtbot, readings):
 
 def test_a_reason_in_the_ledger_shades_the_rows_of_its_windows(driver, readings):
     view = driver.open(readings, "windows", window=2)
-    driver.click(view.bar.all)
+    view.plot.show_all()
     assert view.ledger.formula.text() == (
         "(40 rows − 2 window − 1 horizon) // 1 stride + 1 = 38 candidates"
     )
@@ -97,7 +97,7 @@ def test_filled_points_and_the_scaler_are_shown(driver, readings):
 
 def test_a_click_in_another_part_shows_that_part(driver, readings):
     view = driver.open(readings, "windows", window=2, split="0.5,0.5")
-    driver.click(view.bar.all)
+    view.plot.show_all()
     driver.click(view.plot.canvas, at_row(view, 35))
     assert (driver.document.recipe.splitting.part, first_value(view)) == ("test", "34.5")
 
@@ -195,7 +195,7 @@ def test_the_stack_lies_on_the_axis_of_the_plot(driver, readings):
 
 def test_folds_are_bars_under_the_plot_and_can_be_chosen(driver, readings):
     view = driver.open(readings, "windows", window=2, folds=3)
-    driver.click(view.bar.all)
+    view.plot.show_all()
     driver.click(view.folds, view.folds.box_of(0).center().toPoint())
     assert driver.document.recipe.splitting.fold == 1
     pixels = driver.pixels(view.folds)

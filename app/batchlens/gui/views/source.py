@@ -5,7 +5,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QFrame, QScrollArea, QSplitter
+from PySide6.QtWidgets import QComboBox, QFrame, QScrollArea
 
 from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.source_notes import SkippedLines, SourceNotes, UnreadableCells
@@ -14,7 +14,17 @@ from batchlens.gui.panels.form import SettingsForm
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.missing_codes import MissingCodeList
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import button, column, holder, label, named, row, shrinkable
+from batchlens.gui.widgets.basics import (
+    Grown,
+    button,
+    column,
+    holder,
+    label,
+    named,
+    row,
+    shrinkable,
+    splitter,
+)
 from batchlens.gui.widgets.row_list import ListColumn, RowList, Tinted
 from batchlens.state.document import Document
 
@@ -56,18 +66,11 @@ class SourceView(View):
         self.preview_title = shrinkable(label(muted=True))
         title = row(self.preview_title, self.header_button)
         self._lower = holder(column(self.which, self.left_out))
-        lists = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
-        lists.addWidget(holder(column(title, self.preview)))
-        lists.addWidget(self.codes)
-        lists.addWidget(self._lower)
-        lists.setSizes([6000, 4000, 4000])
-        self._sides = QSplitter(childrenCollapsible=False, handleWidth=10)
-        self._sides.addWidget(self._decisions)
-        self._sides.addWidget(lists)
-        self._sides.setStretchFactor(1, 1)
-        layout = column(self.summary, self.conversions, self._sides, margin=6)
-        layout.setStretch(2, 1)
-        self.setLayout(layout)
+        lower = Grown(self.codes, 2), Grown(self._lower, 2)
+        lists = splitter(Qt.Orientation.Vertical, Grown(column(title, self.preview), 3), *lower)
+        sides = splitter(Qt.Orientation.Horizontal, Grown(self._decisions, 0), Grown(lists))
+        sides.setStretchFactor(1, 1)
+        self.setLayout(column(self.summary, self.conversions, Grown(sides), margin=6))
 
         self.preview.chosen.connect(self._choose_in_preview)
         self.which.activated.connect(self._list_left_out)
@@ -175,14 +178,16 @@ class SourceView(View):
 
 
 def _summary(notes: SourceNotes, skipped: int, cells: int) -> str:
-    text = f"Read as {notes.format}"
+    # What a format adds after a comma, such as the sheets that were left out, comes last.
+    kind, comma, aside = notes.format.partition(", ")
+    text = f"Read as {kind}"
     if notes.column_names:
         text += f" with {counted(len(notes.column_names), 'column')}"
     if notes.empty_columns:
         text += f", {len(notes.empty_columns):,} of them empty"
     if notes.across:
         text += ", a series in each row"
-    text += f". {counted(skipped, 'line') if skipped else 'No line'} skipped"
+    text += f"{comma}{aside}. {counted(skipped, 'line') if skipped else 'No line'} skipped"
     text += f", {counted(cells, 'cell')} unreadable." if cells else "."
     unused = notes.across.unused if notes.across else notes.unread_columns
     return f"{text} Not used: {_listed(unused, ', ')}." if unused else text

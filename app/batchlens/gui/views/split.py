@@ -14,7 +14,7 @@ from batchlens.core.stretches import Stretches, runs, spread
 from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import button, column, holder, label, row
+from batchlens.gui.widgets.basics import Grown, button, column, label, row, zoom_buttons
 from batchlens.gui.widgets.plot import SeriesPlot
 from batchlens.gui.widgets.plot_bands import Band
 from batchlens.gui.widgets.plot_geometry import TimeAxis
@@ -83,16 +83,12 @@ def _caption(series: RebuiltSeries, feed: CapturedFeed) -> str:
 class SplitView(View):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        self.plot, self.caption = SeriesPlot(), label()
-        self.caption.setWordWrap(True)
+        self.plot, self.caption = SeriesPlot(), label(wrap=True)
         self.next_button = button("Next overlap", self._zoom_to_next)
-        self.controls = holder(row(self.next_button, button("Show all", self.plot.show_all)))
+        zooms = self.plot.zoom, 2, "series", self.plot.show_all
+        self.controls = zoom_buttons(*zooms, self.next_button)
         self._leaked, self._next = runs(np.zeros(0, bool)), 0
-        top, layout = row(self.caption, self.controls), column(margin=6)
-        top.setStretch(0, 1)
-        layout.addLayout(top)
-        layout.addWidget(self.plot, 1)
-        self.setLayout(layout)
+        self.setLayout(column(row(Grown(self.caption), self.controls), Grown(self.plot), margin=6))
         self.setFocusProxy(self.plot)
 
     def show_feed(self) -> None:

@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QKeyEvent
-from PySide6.QtWidgets import QSplitter, QWidget
 
 from batchlens.core.batch.origin import Origin
 from batchlens.core.finding import Place
@@ -24,7 +23,7 @@ from batchlens.gui.views.parts.window_series import SeriesList
 from batchlens.gui.views.parts.window_stack import WindowStack
 from batchlens.gui.views.parts.window_values import ValuesTable
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import button, clear, column, holder, label, row
+from batchlens.gui.widgets.basics import Grown, button, clear, column, holder, label, row, splitter
 from batchlens.gui.widgets.plot import SeriesPlot
 from batchlens.gui.widgets.plot_bands import Band
 from batchlens.state.document import Document
@@ -51,10 +50,8 @@ class WindowsView(View):
         self._followed_place: Place | None = None
         # A row in another part, to go to once that part is on show.
         self._wanted_row: int | None = None
-        # Beside 10,000 for the figures. While it stays, so does a width that the user dragged.
-        self._lists_width = 0
         self.plot = SeriesPlot()
-        self.bar = WindowControls(self._zoom_to_window, self.plot.show_all, self._show_lists)
+        self.bar = WindowControls(self.plot, self._fit_window, self._show_lists)
         self.stack, self.table, self.ledger = WindowStack(self.plot), ValuesTable(), LedgerBar()
         self.overview = Overview(self.plot)
         self.folds, self.series = FoldBars(self.overview), SeriesList()
@@ -70,19 +67,15 @@ class WindowsView(View):
         self.stack.item_clicked.connect(self.go_to)
         self.table.chosen.connect(self._select_cell)
         self.ledger.reason_changed.connect(self._shade_reason)
-        close_up = _split(Qt.Orientation.Vertical, (self.plot, 4), (self.stack, 3))
-        figures = column(close_up, self.overview, self.folds)
-        figures.setSpacing(0)
-        figures.insertSpacing(1, close_up.handleWidth())
-        self._lists = _split(Qt.Orientation.Vertical, (self.series, 2), (self.table, 3))
+        down, across = Qt.Orientation.Vertical, Qt.Orientation.Horizontal
+        close_up = splitter(down, Grown(self.plot, 4), Grown(self.stack, 3))
+        figures = column(close_up, column(self.overview, self.folds, spacing=0))
+        self._lists = splitter(down, Grown(self.series, 2), Grown(self.table, 3))
         self.explanation, self._remedies = label(wrap=True), row()
         self._empty = holder(column(self.explanation, row(self._remedies, 1), margin=6))
-        panes = _split(Qt.Orientation.Horizontal, (holder(figures), 2), (self._lists, 1))
-        self._panes = panes
+        panes = splitter(across, Grown(figures, 7), Grown(self._lists, 3))
         panes.setCollapsible(1, True)
-        layout = column(self.bar, panes, self._empty, self.ledger, margin=6)
-        layout.setStretchFactor(panes, 1)
-        self.setLayout(layout)
+        self.setLayout(column(self.bar, Grown(panes), self._empty, self.ledger, margin=6))
         self.setFocusProxy(self.plot)
 
     def show_feed(self) -> None:
@@ -172,10 +165,6 @@ class WindowsView(View):
         has_table = self.bar.values.isChecked() and feed.item_count > 0
         self.table.setVisible(has_table)
         self._lists.setVisible(has_table or feed.timeline.group_count > 1)
-        width = 5_500 if has_table and len(feed.used_columns) > 1 else 4_000
-        if width != self._lists_width:
-            self._lists_width = width
-            self._panes.setSizes([10_000, width])
 
     def _explain_if_empty(self) -> None:
         empty = self._feed.why_empty()
@@ -330,18 +319,7 @@ class WindowsView(View):
         field, step, feature = self.table.cell_at(row, column)
         self.document.select_item(self.item, field=field, step=step, feature=feature)
 
-    def _zoom_to_window(self) -> None:
-        rows = self._feed.rows_of(self.item)
-        self._show_rows(rows.start, rows.stop)
-        before, self.plot.is_zoomed = self.plot.range, False
+    def _fit_window(self) -> None:
+        self.plot.is_zoomed = False
+        self._show_item(self.item)
         self._fit()
-        if self.plot.range == before:
-            self.plot.zoom_to(rows.start, rows.stop, margin=0.05)
-
-
-def _split(orientation: Qt.Orientation, *panes: tuple[QWidget, int]) -> QSplitter:
-    splitter = QSplitter(orientation, childrenCollapsible=False)
-    for widget, _ in panes:
-        splitter.addWidget(widget)
-    splitter.setSizes([10_000 * share for _, share in panes])
-    return splitter

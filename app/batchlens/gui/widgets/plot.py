@@ -127,7 +127,11 @@ class SeriesPlot(QWidget):
         self.is_zoomed = True
         self.box.setXRange(*self.axis.extent(first, stop), padding=margin)
 
-    def zoom(self, factor: float, about: float) -> None:
+    def zoom(self, factor: float, about: float | None = None) -> None:
+        """About the grip by default, as far as it is in sight."""
+        if about is None:
+            middle = np.mean(self.axis.extent(*self.grip) if self.grip else self.range)
+            about = float(np.clip(middle, *self.range))
         factor = min(factor, np.ptp(self.range) / (_FEWEST_STEPS_SHOWN * self.axis.step))
         self.is_zoomed = True
         self.box.scaleBy(x=1 / factor, center=(about, 0))
@@ -145,8 +149,7 @@ class SeriesPlot(QWidget):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if factor := {"+": 2.0, "=": 2.0, "-": 0.5}.get(event.text()):
-            middle = np.mean(self.axis.extent(*self.grip) if self.grip else self.range)
-            self.zoom(factor, float(np.clip(middle, *self.range)))
+            self.zoom(factor)
         elif event.text() == "0":
             self.show_all()
         elif event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down):

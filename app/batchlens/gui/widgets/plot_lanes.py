@@ -76,9 +76,11 @@ def fill_spans(
 
 def _draw_name(painter: QPainter, lane: Lane, trace: Trace, room: QRectF) -> None:
     metrics, line = painter.fontMetrics(), painter.fontMetrics().height()
-    if trace.range and trace.range[0] < trace.range[1] and room.height() >= 3 * line:
+    if trace.range and trace.range[0] < trace.range[1] and room.height() >= 3.4 * line:
         painter.setPen(QColor(theme().muted))
-        for value, top in zip(trace.range, (room.bottom() - line, room.top()), strict=True):
+        for value, top in zip(
+            trace.range, (room.bottom() - 1.1 * line, room.top() + 0.1 * line), strict=True
+        ):
             painter.drawText(QRectF(room.x(), top, room.width(), line), _RIGHT, number_text(value))
     elif trace.range and room.height() >= 1.7 * line:
         room = room.adjusted(0, spare := max(room.height() / 2 - line, 0), 0, -spare)

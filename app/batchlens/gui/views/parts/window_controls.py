@@ -8,7 +8,16 @@ from PySide6.QtWidgets import QSpinBox, QWidget
 
 from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.series.fields import has_steps
-from batchlens.gui.widgets.basics import holder, icon_button, label, row, tool_button
+from batchlens.gui.widgets.basics import (
+    Grown,
+    holder,
+    icon_button,
+    label,
+    row,
+    tool_button,
+    zoom_buttons,
+)
+from batchlens.gui.widgets.plot import SeriesPlot
 
 _PLAY_MILLISECONDS = 200
 _Act = Callable[[], None]
@@ -17,7 +26,7 @@ _Act = Callable[[], None]
 class WindowControls(QWidget):
     item_asked = Signal(int)
 
-    def __init__(self, zoom: _Act, show_all: _Act, toggle_values: _Act) -> None:
+    def __init__(self, plot: SeriesPlot, fit_window: _Act, toggle_values: _Act) -> None:
         super().__init__()
         self._player = QTimer(self, interval=_PLAY_MILLISECONDS)
         self._player.timeout.connect(self._play_one)
@@ -31,19 +40,17 @@ class WindowControls(QWidget):
         self.next = icon_button("chevron-right", "Next (Right)", self.number.stepUp)
         self.play = icon_button("play", "Play or pause (Space)", self.toggle_play)
         self.shapes = label(muted=True, wrap=True)
-        self.zoom = tool_button("Zoom in", "Zoom to the window (+)", zoom)
-        self.all = tool_button("Fit all", "Show the whole series (0)", show_all)
+        self.fit = tool_button("Fit window", "Show the window and its neighbours", fit_window)
         self.values = tool_button("Values", "List the exact values", toggle_values)
         self.values.setCheckable(True)
-        buttons = self.previous, self.number, self.next, self.play, self.zoom, self.all, self.values
-        self.buttons = holder(row(*buttons))
-        layout = row()
-        layout.addWidget(self.shapes, 1)
-        layout.addWidget(self.buttons)
-        self.setLayout(layout)
+        zooms = zoom_buttons(plot.zoom, 2, "series", plot.show_all, self.fit, self.values)
+        self.buttons = holder(
+            row(self.previous, self.number, self.next, self.play, zooms, spacing=3)
+        )
+        self.setLayout(row(Grown(self.shapes), self.buttons))
 
     def show_feed(self, feed: SeriesFeed) -> None:
-        for control in (self.previous, self.number, self.next, self.play, self.zoom):
+        for control in (self.previous, self.number, self.next, self.play, self.fit):
             control.setEnabled(feed.item_count > 0)
         with QSignalBlocker(self.number):
             self.number.setRange(min(feed.item_count, 1), feed.item_count)

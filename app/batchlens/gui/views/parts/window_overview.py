@@ -47,8 +47,8 @@ class Overview(SeriesPlot):
         self._shades = shades
         self._follow()
 
-    def zoom(self, factor: float, about: float) -> None:
-        self._plot.zoom(factor, sum(self._plot.range) / 2)
+    def zoom(self, factor: float, about: float | None = None) -> None:
+        self._plot.zoom(factor)
 
     def show_all(self) -> None:
         self._plot.show_all()

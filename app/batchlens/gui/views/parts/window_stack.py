@@ -233,7 +233,7 @@ class WindowStack(QWidget):
         painter.setClipRect(QRectF(-1, 0, viewport.width + 2, self.height()))
         rows = feed.rows_of(self._item)
         if rows.stop <= viewport.first or viewport.stop <= rows.start:
-            note = "Click the plot for a window here, or Zoom in to go back"
+            note = "Click the plot for a window here, or Fit window to go back"
             write(painter, QRectF(0, 0, viewport.width, self._room), note, look.muted)
         if feed.items.shape:
             self._paint_drops(painter, viewport)
