@@ -81,6 +81,11 @@ def test_damage_is_read_or_refused(read, name):
     assert survivors(attempt, name, 40)
 
 
+def test_a_file_that_ends_at_an_opening_quote_is_read(read):
+    text = "day,v\n" + "".join(f'2026-03-0{day},"{day}.5"\n' for day in range(1, 7))
+    assert read(text + '2026-03-07,"').columns["v"][5] == 6.5
+
+
 def zipped(members, method=zipfile.ZIP_DEFLATED):
     saved = io.BytesIO()
     with zipfile.ZipFile(saved, "w", method) as archive:

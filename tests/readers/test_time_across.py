@@ -103,6 +103,12 @@ def test_a_series_runs_from_its_first_value_to_its_last(read):
     assert [(u.lines.tolist(), u.texts) for u in series.notes.unreadable] == [([6], ("gone",))]
 
 
+def test_one_word_for_missing_is_no_unreadable_cell_in_any_column(read):
+    series = read(table("site,2001,2002,2003,2004", ["a,NA,2,NA,4", "b,NA,NA,NA,NA", "c,5,6,7,NA"]))
+    np.testing.assert_equal(series.columns["value"], [2, np.nan, 4, 5, 6, 7])
+    assert (series.notes.unreadable, series.notes.reason_for_skipping(3)) == ((), "no values")
+
+
 def test_rows_of_unequal_length_under_numbered_columns(read):
     series = read(NUMBERED)
     assert series.group_names == ("Y1", "Y2")

@@ -232,6 +232,9 @@ def _split_fast(
     quoted = grid.quoting != "none" and b'"' in block.data
     if quoted and not is_well_quoted(block.data, grid.separator):
         return None
+    if quoted and floats and count_bytes(block.data, '"') % 2:
+        # Polars panics at a number that is cut off after its opening quote.
+        return None
     # The fastest attempt does without the overflow column, and fails on a row that needs it.
     parsed = grid.names if floats else names
     try:

@@ -128,7 +128,7 @@ def read_across(roles: Roles, read_options: ReadOptions, timed: list[str]) -> Se
     keys = table.columns_named(read_options.series_column, "--series-column")
     beside = _beside(table, timed)
     naming = list(keys) if read_options.series_column else beside[:_MOST_NAMING_COLUMNS]
-    rows = SeriesCollector(roles, timed, naming, None, read_options)
+    rows = SeriesCollector(roles, timed, naming, None, replace(read_options, series_in="rows"))
     numbers, extents = GrowingColumns(1), []
     for some, share_done in rows.numbers():
         held, extent = _without_padding(some.T)

@@ -20,7 +20,7 @@ from batchlens.readers.layout.split import COMMENT
 from batchlens.readers.tables.numbers import (
     MULTIPLIED,
     UNREADABLE,
-    is_missing,
+    are_missing,
     read_numbers,
     stacked,
     unit_of,
@@ -181,15 +181,12 @@ class SeriesCollector:
         names = [n for n in styles if styles[n] == usual and n not in self._categories]
         cells = stacked(sample[:, names])
         failed = (cells.cast(float, strict=False).is_null() & cells.is_not_null()).arg_true()
-        words: dict[str, set[str]] = {name: set() for name in names}
-        for place, word in zip(failed // len(sample), cells.gather(failed), strict=True):
-            words[names[place]].add(word)
+        words, usual_word = cells.gather(failed), ""
         # Without a time, a row of missing values has to be told from a blank line by its text.
-        return {
-            name: "".join(own)
-            for name, own in words.items()
-            if not own or (self.time and len(own) == 1 and is_missing(*own))
-        }
+        if (self.time or self._options.series_in == "rows") and are_missing(words).any():
+            usual_word = words.filter(are_missing(words)).mode().sort()[0]
+        worded = set(failed.filter(words != usual_word) // len(sample))
+        return {name: usual_word for place, name in enumerate(names) if place not in worded}
 
     def _add(self, chunk: Chunk) -> Floats | None:
         self.skipped.add_skipped(chunk)

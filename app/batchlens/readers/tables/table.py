@@ -137,6 +137,7 @@ def column_names(cells: Sequence[str]) -> tuple[str, ...]:
 
 def row_texts(cells: pl.DataFrame) -> pl.Series:
     """Each row's cells as one short string, to show or to match."""
+    cells = cells.with_columns(pl.col(pl.Float64).cast(pl.String).str.strip_suffix(".0"))
     texts = pl.all().cast(pl.String).str.strip_chars().replace("", None)
     joined = pl.concat_str(texts, separator="  ", ignore_nulls=True)
     return cells.select(joined.str.head(PREVIEW_LETTERS)).to_series()
