@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import torch
 
 import batchlens
 from batchlens.core.errors import InputError
@@ -160,3 +161,15 @@ def test_a_shift_across_the_series_of_a_panel():
     panel = pd.concat([frame().assign(shop=shop) for shop in "ab"], ignore_index=True)
     message = look_ahead(panel, lambda f: f.assign(extra=f.visits.shift(1)))
     assert "from one series into the next" in message
+
+
+@pytest.mark.parametrize("name", ["limit", "model", "call"])
+@pytest.mark.parametrize("form", ["prepared", "frame", "file", "shown frame", "shown file"])
+def test_an_argument_for_loaders_is_refused(name, form, tmp_path):
+    frame().to_csv(tmp_path / "load.csv", index=False)
+    source = tmp_path / "load.csv" if form.endswith("file") else frame()
+    arguments = {name: {"limit": 3, "model": torch.nn.Linear(2, 1), "call": print}[name]}
+    if form == "prepared":
+        arguments["prepare"] = pd.DataFrame.ffill
+    with pytest.raises(InputError, match=f"{name}="):
+        (batchlens.show if form.startswith("shown") else batchlens.check)(source, **arguments)

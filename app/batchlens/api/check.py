@@ -68,7 +68,8 @@ def check(
     if prepare is not None:
         from batchlens.api.look_ahead import check_preparation
 
-        return check_preparation(source, prepare, facts, partial(check, limit=limit, model=model))
+        check_frame = partial(check, limit=limit, model=model, call=call)
+        return check_preparation(source, prepare, facts, check_frame)
     source, facts = saved_if_frame(source), as_options(facts)
     setup = setup_of(source, model, call)
     if _is_path(source):
@@ -124,8 +125,8 @@ def _check_file(path: Path, limit: int | None, options: dict[str, Any]) -> Repor
     refuse_idle_tokenizer(feed, tokenizer)
     refuse_idle_options(feed, options)
     if held_out is not None:
-        if not isinstance(feed, CapturedFeed):
-            raise InputError(f"held_out= does nothing for {path.name}. Divide it with --split.")
+        refusal = f"held_out= does nothing for {path.name}. Divide it with --split."
+        feed = feed.narrowed(CapturedFeed, refusal)
         feed.held_out, feed.held_out_sampling = _held_out(held_out, None)
     report = check_feed(feed)
     report.findings = [

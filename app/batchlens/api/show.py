@@ -55,6 +55,12 @@ def show(
 
     Without a display this saves a recording, says how to open it, and returns its path.
     """
+    if is_frame(source) or isinstance(source, str | os.PathLike):
+        given = {"limit": limit, "items": items, "model": model, "call": call}
+        if idle := [name for name, value in given.items() if value is not None]:
+            raise InputError(
+                f"{idle[0]}= is for a loader or a dataset, and does nothing for a file or a frame."
+            )
     setup = setup_of(source, model, call)
     study = ModelStudy(setup, source, as_options(facts)) if setup else None
     temporary = Path(tempfile.mkdtemp(prefix="batchlens-"))
