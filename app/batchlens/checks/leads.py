@@ -15,7 +15,7 @@ from batchlens.core.runtime.progress import allow_cancel
 
 # How many steps to look ahead: the first that the rows allow. Twice as many are looked back.
 REACHES = (168, 48, 24, 12, 6, 3, 1)
-_SPARE_ROWS = 6
+_SHORT_REACH, _SPARE_ROWS = 12, 6
 # A fit is exact within rounding, which may come to this share of a feature's deviation.
 _FLOAT32, _ROUNDED = 2e-7, 0.03
 # The earlier values alone must fit this many times worse.
@@ -56,14 +56,17 @@ class _Fitter:
         # The unbroken stretches of the target.
         self._firsts = np.sort(np.append(edges[:-1], holes + 1))
         self._stops = np.sort(np.append(edges[1:], holes))
-        self._fits = 0
+        self._fits = self._refits = 0
 
     def leads(self) -> Iterator[Lead]:
         for first in range(0, len(self._features), _AT_ONCE):
             yield from self._leads(range(len(self._features))[first : first + _AT_ONCE])
 
     def _leads(self, chosen: range) -> Iterator[Lead]:
+        most = REACHES[0]
         for reach in self._reaches:
+            if reach > most:
+                continue
             offsets = np.arange(min(self._known, 0) - 2 * reach, reach + 1)
             needed = 3 * len(offsets) // 2 + _SPARE_ROWS
             rows = self._rows(offsets, 2 * needed + 64)
@@ -78,7 +81,8 @@ class _Fitter:
                 if len(once := np.sort(once)) >= needed:
                     self._fits += 1
                     yield from self._fitted(around[once], values[is_whole][once], offsets, chosen)
-                    return
+                    # A long fit bends to a few odd rows, which stand out from a short one.
+                    most = _SHORT_REACH if reach > _SHORT_REACH else 0
             elif len(chosen) > 1:  # one feature's holes must not hide another
                 yield from self._leads(chosen[: len(chosen) // 2])
                 yield from self._leads(chosen[len(chosen) // 2 :])
@@ -101,7 +105,9 @@ class _Fitter:
         errors, residuals = _errors(around, values)
         # A few odd rows, such as filled holes, spoil a fit that is exact elsewhere.
         typical = 4 * np.median(np.abs(residuals), axis=0)
-        for index in np.flatnonzero(errors[allowed] > 1.5 * np.minimum(errors[-1], typical)):
+        gains = errors[allowed] > 1.5 * np.minimum(errors[-1], typical)
+        has_odd = (np.abs(residuals).max(0) > 6 * errors[-1]) & (offsets[-1] <= _SHORT_REACH)
+        for index in (*np.flatnonzero(gains), *np.flatnonzero(has_odd & ~gains)):
             own, kept = errors[:, index], np.arange(len(values))
             left = residuals[:, index]
             for _ in range(3):
@@ -111,9 +117,9 @@ class _Fitter:
                     break
                 room = len(kept) - 4 * len(offsets) // 3 - _SPARE_ROWS
                 odd = np.abs(left) > 3 * left.std()
-                if not 0 < odd.sum() < room or self._fits == _MOST_FITS:
+                if not 0 < odd.sum() < room or self._refits == _MOST_FITS:
                     break
-                self._fits, kept = self._fits + 1, kept[~odd]
+                self._refits, kept = self._refits + 1, kept[~odd]
                 own, left = (a[:, 0] for a in _errors(around[kept], values[kept, index, None]))
 
 
