@@ -16,6 +16,7 @@ from batchlens.core.captured.shuffling import stated_facts
 from batchlens.core.captured.sources import Sampling, length_of
 from batchlens.core.errors import InputError
 from batchlens.export.recorder import Recorder
+from batchlens.integrations.forecasting import with_library_roles
 
 UserBatch = TypeVar("UserBatch")
 
@@ -43,7 +44,7 @@ def record(
         raise InputError(f"record wants a DataLoader or another iterable, not {loader!r:.60}.")
     facts = {**stated_facts(loader), **facts}
     folder = Path(path).expanduser().absolute()
-    tape = _tape_for(loader, _Tape(folder, limits, facts))
+    tape = _tape_for(loader, _Tape(folder, limits, facts, getattr(loader, "dataset", None)))
     if isinstance(loader, Iterator):
         return tape.recorded(loader)
     if (torch := sys.modules.get("torch")) and isinstance(loader, torch.utils.data.DataLoader):
@@ -56,8 +57,12 @@ def record(
 class _Tape:
     """Counts steps and epochs, and keeps every failure to record away from the training loop."""
 
-    def __init__(self, folder: Path, limits: dict[str, int], facts: dict[str, object]) -> None:
+    def __init__(
+        self, folder: Path, limits: dict[str, int], facts: dict[str, object], dataset: object
+    ) -> None:
         self._folder, self._limits = folder, limits
+        # It names the features of a forecast.
+        self._dataset = dataset
         self._context = context_of(facts)
         tokenizer = self._context.subwords
         self._purpose = (folder, limits, self._context.facts, tokenizer and tokenizer.config)
@@ -89,7 +94,7 @@ class _Tape:
         with self._guard(f"batch {step}"):
             self._recorder = self._recorder or self._begin()
             if self._recorder.wants_more:
-                self._recorder.add(to_batch(batch), step, epoch)
+                self._recorder.add(with_library_roles(to_batch(batch), self._dataset), step, epoch)
 
     def _begin(self) -> Recorder:
         self._take = self._take or own_take(self._folder)

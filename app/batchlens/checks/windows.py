@@ -166,8 +166,8 @@ def _side_by_side(parts: list[tuple[Field, Array]], x: Array) -> tuple[Array, li
 def _real_ahead(rows: CheckedRows, horizon: int) -> Bools:
     real: Bools = np.ones((rows.count, horizon), bool)
     for field in rows.fields(Role.DECODER_MASK):
-        if field.values.shape == real.shape:
-            real &= field.values != 0
+        if field.values.shape in (real.shape, (*real.shape, 1)):
+            real &= field.values.reshape(real.shape) != 0
     # The first lengths are those of the inputs.
     for field in rows.fields(Role.LENGTHS)[1:]:
         if field.values.shape == (rows.count,):

@@ -1,5 +1,7 @@
 """Planted leaks and healthy twins, in the loaders of the forecasting libraries."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -129,6 +131,18 @@ def test_roles_of_a_loader_a_list_and_a_recording(library, roles, tmp_path):
         assert roles.items() <= report.roles.items()
 
 
+@each_library
+def test_a_list_of_batches_names_its_features_by_field_and_place(library, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("batchlens.api.show.has_display", lambda: False)
+    batches = list(itertools.islice(library(panel())[0], 2))
+    list(batchlens.record(batches, "run"))
+    for path in (batchlens.show(batches), tmp_path / "run"):
+        fields = open_feed(path, Recipe()).batch(0).fields
+        named = [f for f in fields if f.role in ("values", "covariates", "known", "targets")]
+        assert all(field.feature_names for field in named if field.values.size)
+
+
 @pytest.mark.parametrize(
     "library",
     [
@@ -148,6 +162,7 @@ def test_datasets(library):
     [
         (loaders.pytorch_forecasting, "0.decoder_cont", "heat (not known ahead)"),
         (loaders.darts, "past_covariates", "heat"),
+        (loaders.gluonts, "future_time_feat", "time_feat 6"),
         (loaders.neuralforecast, "temporal", "load (target)"),
         (loaders.time_series_library, "0", "load (target)"),
     ],
@@ -158,7 +173,9 @@ def test_show_names_the_features_and_hides_the_settings_for_text(
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("batchlens.api.show.has_display", lambda: False)
     feed = open_feed(batchlens.show(library(panel())[0], limit=2), Recipe())
-    assert name in feed.batch(0).named(field).feature_names
+    next(iter(batchlens.record(library(panel())[0], "run")))
+    for each in (feed, open_feed(tmp_path / "run", Recipe())):
+        assert name in each.batch(0).named(field).feature_names
     assert {"tokenizer", "pad_id"} <= feed.unused_settings()
 
 

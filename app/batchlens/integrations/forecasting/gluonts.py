@@ -19,6 +19,7 @@ _BY_PREFIX = {
     "feat_dynamic_": Role.KNOWN,
     "feat_static_": Role.STATIC,
 }
+_MASKS = {"past_observed_values", "past_is_pad", "future_observed_values"}
 
 
 def read(batch: Batch, dataset: object) -> Batch | None:
@@ -28,4 +29,12 @@ def read(batch: Batch, dataset: object) -> Batch | None:
         for prefix, role in _BY_PREFIX.items()
         if field.name.startswith(prefix)
     }
-    return documented(batch, roles | _ROLES, {})
+    # A loader is a stream, which does not give away its dataset's columns.
+    names = {name: _stem(name) for name in (*roles, *_ROLES) if name not in _MASKS}
+    return documented(batch, roles | _ROLES, names)
+
+
+def _stem(name: str) -> str:
+    """The name in the dataset, before the splitter cut the field in two."""
+    is_only_past = name.startswith("past_feat_")
+    return name if is_only_past else name.removeprefix("past_").removeprefix("future_")

@@ -19,7 +19,7 @@ def read(batch: Batch, dataset: object) -> Batch | None:
         return None
     targets = arrays["y_idx"].ravel().tolist()
     names = [name + TARGET if i in targets else name for i, name in enumerate(columns)]
-    static = arrays["static_cols"].ravel().tolist() if "static_cols" in arrays else []
+    static = arrays["static_cols"].ravel().tolist() if "static_cols" in arrays else "static"
     if (described := documented(batch, _ROLES, {"static": static})) is None:
         return None
     axes = (Axis.BATCH, Axis.FEATURE, Axis.STEP)

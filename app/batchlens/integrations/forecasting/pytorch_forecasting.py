@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from batchlens.core.batch import Batch, Field, Role
-from batchlens.core.batch.features import NOT_KNOWN_AHEAD, numbered
-from batchlens.integrations.forecasting.fields import documented, feature_count
+from batchlens.core.batch.features import NOT_KNOWN_AHEAD
+from batchlens.integrations.forecasting.fields import Names, by_position, documented, feature_count
 
 TELLTALES = {"0.groups", "0.encoder_target", "0.target_scale"}
 
@@ -30,16 +30,19 @@ def read(batch: Batch, dataset: object) -> Batch | None:
     def listed(*attributes: str) -> list[str]:
         return [name for each in attributes for name in getattr(dataset, each, None) or ()]
 
-    targets = listed("target_names")
-    names = {"0.groups": listed("group_ids"), **dict.fromkeys(_TARGET_FIELDS, targets)}
+    names: dict[str, Names] = dict.fromkeys(_TARGET_FIELDS, listed("target_names") or "target")
+    names["0.groups"] = listed("group_ids") or "group"
     unknown = listed("_time_varying_unknown_reals", "_time_varying_unknown_categoricals")
-    for kind, columns in (("cont", listed("reals")), ("cat", listed("flat_categoricals"))):
-        names[f"0.encoder_{kind}"] = columns
+    for kind, word, columns in (
+        ("cont", "real", listed("reals")),
+        ("cat", "categorical", listed("flat_categoricals")),
+    ):
+        names[f"0.encoder_{kind}"] = columns or word
         # The decoder's tensors hold every column, and the model picks the known ones.
         for field in (f"0.decoder_{kind}", f"0.x_{kind}"):
             names[field] = [
                 name + NOT_KNOWN_AHEAD if name in unknown or not columns else name
-                for name in columns or numbered(feature_count(batch, field))
+                for name in columns or by_position(word, feature_count(batch, field))
             ]
     return documented(Batch(tuple(map(_targets_last, batch.fields))), _ROLES, names)
 
