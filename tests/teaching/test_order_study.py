@@ -74,9 +74,9 @@ def test_the_stages_follow_the_order_of_shuffle_and_batch():
     assert [(stage.name, stage.count, stage.element) for stage in stages] == [
         ("source", "200 examples", "text"),
         ("map", "200 examples", "int64 (length 4 to 9)"),
-        ("batch(32)", "7 batches, one of only 8", "int64 (32, 9)"),
-        ("shuffle(3)", "7 batches, one of only 8", "int64 (32, 9)"),
-        ("prefetch(2)", "7 batches, one of only 8", "int64 (32, 9)"),
+        ("batch(32)", "7 batches, one of 8", "int64 (32, 9)"),
+        ("shuffle(3)", "7 batches, one of 8", "int64 (32, 9)"),
+        ("prefetch(2)", "7 batches, one of 8", "int64 (32, 9)"),
     ]
 
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from html import escape
 from pathlib import Path
 
@@ -36,7 +35,9 @@ def save_picture(widget: QWidget, path: Path) -> None:
         _save_png(picture_of(widget).toImage(), path)
         return
     with _without_controls(widget):
-        save_painting(partial(replay, widget), widget.size(), path)
+        save_painting(
+            lambda painter: _replay(widget, painter, widget.rect(), QPoint()), widget.size(), path
+        )
 
 
 def save_painting(paint: Callable[[QPainter], object], size: QSize, path: Path) -> None:
@@ -86,27 +87,23 @@ def _svg_of(paint: Callable[[QPainter], object], size: QSize) -> str:
     return bytes(buffer.data().data()).decode(errors="replace")
 
 
-def replay(top: QWidget, painter: QPainter, leave_out: tuple[type, ...] = ()) -> None:
-    """As lines and text, and widget by widget: given them all at once, Qt's SVG clips wrongly."""
-
-    def paint(widget: QWidget, in_sight: QRect, corner: QPoint) -> None:
-        flag = QWidget.RenderFlag
-        background = flag.DrawWindowBackground if widget is top else flag.IgnoreMask
-        recording = QPicture()
-        with QPainter(recording) as recorder:
-            # A chart has a `render` of its own.
-            QWidget.render(widget, recorder, QPoint(), QRegion(), background)
-        painter.save()
-        painter.setClipRect(in_sight)
-        painter.drawPicture(corner, recording)
-        painter.restore()
-        for child in widget.children():
-            if isinstance(child, QWidget) and child.isVisible() and not child.isWindow():
-                box = child.geometry().translated(corner)
-                if box.intersects(in_sight) and not isinstance(child, leave_out):
-                    paint(child, box & in_sight, box.topLeft())
-
-    paint(top, top.rect(), QPoint())
+def _replay(widget: QWidget, painter: QPainter, in_sight: QRect, corner: QPoint) -> None:
+    """Widget by widget: given them all at once, Qt's SVG clips each at the wrong place."""
+    flag = QWidget.RenderFlag
+    background = flag.DrawWindowBackground if corner.isNull() else flag.IgnoreMask
+    recording = QPicture()
+    with QPainter(recording) as recorder:
+        # A chart has a `render` of its own.
+        QWidget.render(widget, recorder, QPoint(), QRegion(), background)
+    painter.save()
+    painter.setClipRect(in_sight)
+    painter.drawPicture(corner, recording)
+    painter.restore()
+    for child in widget.children():
+        if isinstance(child, QWidget) and child.isVisible() and not child.isWindow():
+            box = child.geometry().translated(corner)
+            if box.intersects(in_sight):
+                _replay(child, painter, box & in_sight, box.topLeft())
 
 
 @contextmanager

@@ -92,7 +92,7 @@ def _batch_count(epoch: Epoch) -> str:
     sizes = np.diff(epoch.edges)
     if sizes.min() == sizes.max():
         return counted(len(sizes), "batch", "batches")
-    return f"{len(sizes):,} batches, one of only {sizes.min():,}"
+    return f"{len(sizes):,} batches, one of {sizes.min():,}"
 
 
 def _widths(feed: BuiltFeed, epoch: Epoch) -> Ints:

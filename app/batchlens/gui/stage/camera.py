@@ -6,28 +6,30 @@ disturbed, and the window and a handout get the same figure.
 
 from collections.abc import Generator
 from concurrent.futures import Future
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QObject, QPoint, QRect, Qt, QTimer
-from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPalette, QPicture
-from PySide6.QtWidgets import QPushButton, QScrollBar, QWidget
+from PySide6.QtCore import QObject, QPoint, Qt, QTimer
+from PySide6.QtGui import QColor, QFont, QImage
+from PySide6.QtWidgets import QPushButton, QWidget
 
 from batchlens.core.errors import InputError
 from batchlens.gui.event_loop import EventLoop
-from batchlens.gui.pictures import replay
-from batchlens.gui.stage.parts import ViewPicture
 from batchlens.gui.tabs import ViewTabs
 from batchlens.gui.theme import theme
+from batchlens.gui.widgets.editors import Editor
 from batchlens.gui.widgets.grid_key import Overview
 from batchlens.state.document import Document
 from batchlens.teaching.lesson import Page
 
 # Alone and beside a mistake. They are smaller than a slide, which so enlarges the text.
-_VIEW_SIZES = {1: (900, 400), 2: (500, 400)}
+_VIEW_SIZES = {1: (900, 400), 2: (540, 420)}
 _POINTS, _GAP = 9.5, 10
+# Pixels of a picture for each of its view. This is enough for a 4K screen.
+USUAL_DENSITY = 4
 # Pauses until the document is idle.
-_Shooting = Generator[None, None, list[ViewPicture]]
+_Shooting = Generator[None, None, list[QImage]]
 
 
 class ViewCamera(QObject):
@@ -36,9 +38,9 @@ class ViewCamera(QObject):
         self._post = EventLoop(self).post
         self._studio: tuple[Document, ViewTabs] | None = None
         self._has_checks = False
-        self._order: tuple[_Shooting, Future[list[ViewPicture]]] | None = None
+        self._order: tuple[_Shooting, Future[list[QImage]]] | None = None
 
-    def photograph(self, page: Page) -> Future[list[ViewPicture]]:
+    def photograph(self, page: Page, density: int = USUAL_DENSITY) -> Future[list[QImage]]:
         """A picture for each of the page's recipes. The event loop must run, or none comes."""
         self.cancel()
         # A check reads the whole file, and only this view shows findings.
@@ -48,7 +50,7 @@ class ViewCamera(QObject):
             document, self._has_checks = Document(self._post, checks), checks
             document.jobs.busy_changed.connect(self._advance_soon)
             self._studio = document, ViewTabs(document)
-        self._order = _shoot(*self._studio, page), Future()
+        self._order = _shoot(*self._studio, page, density), Future()
         self._advance_soon()
         return self._order[1]
 
@@ -84,7 +86,7 @@ class ViewCamera(QObject):
                 self._advance_soon()
 
 
-def _shoot(document: Document, tabs: ViewTabs, page: Page) -> _Shooting:
+def _shoot(document: Document, tabs: ViewTabs, page: Page, density: int) -> _Shooting:
     _prepare(tabs, *_VIEW_SIZES[len(page.recipes)])
     pictures = []
     for recipe in page.recipes:
@@ -102,22 +104,21 @@ def _shoot(document: Document, tabs: ViewTabs, page: Page) -> _Shooting:
         assert view is not None
         # Twice, since a search may bring the rows that are then scrolled to.
         for _ in range(2):
-            for control in (view.controls, *view.findChildren(QPushButton)):
-                if control:
+            buttons = [*view.findChildren(QPushButton), *view.findChildren(Overview)]
+            for control in (view.controls, *buttons):
+                if control and not isinstance(control.parent(), Editor):
                     control.hide()
             yield
             view.restore(page.controls)
             yield
-        pictures.append(_cropped(view))
+        pictures.append(_cropped(view, density))
     return pictures
 
 
 def _prepare(tabs: ViewTabs, width: int, height: int) -> None:
-    font, palette = QFont(), QPalette()
+    font = QFont()
     font.setPointSizeF(_POINTS)
-    palette.setColor(QPalette.ColorRole.Window, QColor(theme().canvas))
     tabs.setFont(font)
-    tabs.setPalette(palette)
     tabs.bar.hide()
     tabs.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
     tabs.setAttribute(Qt.WidgetAttribute.WA_QuitOnClose, False)
@@ -126,29 +127,35 @@ def _prepare(tabs: ViewTabs, width: int, height: int) -> None:
     tabs.redraw()
 
 
-def _cropped(view: QWidget) -> ViewPicture:
-    recording, paper = QPicture(), QColor(theme().canvas)
-    with QPainter(recording) as painter:
-        replay(view, painter, leave_out=(QScrollBar, Overview))
-    image = QImage(view.size(), QImage.Format.Format_RGB32)
-    image.fill(paper)
-    with QPainter(image) as painter:
-        painter.drawPicture(0, 0, recording)
-    ink = np.frombuffer(image.constBits(), np.uint32).reshape(image.height(), -1) != paper.rgb()
+def _cropped(view: QWidget, density: int) -> QImage:
+    """What to keep is decided at one density, so that a sharper picture is the same picture."""
+    plain = _painted(view, 1)
+    pixels = np.frombuffer(plain.constBits(), np.uint32).reshape(plain.height(), -1)
+    ink = pixels != QColor(theme().canvas).rgb()
     rows, columns = np.flatnonzero(ink.any(axis=1)), np.flatnonzero(ink.any(axis=0))
     if not len(rows):
-        return ViewPicture(recording, [view.rect()])
+        return plain
+    kept = np.zeros(plain.height(), bool)
+    kept[max(rows[0] - 1, 0) : rows[-1] + 2] = True
     # Blank rows go only where a widget ends: inside a plot they stand for values.
     shown = (one for one in view.findChildren(QWidget) if one.isVisible())
     ends = [one.mapTo(view, QPoint(0, one.height())).y() for one in shown]
-    cuts = [
-        at + 1
-        for at in np.flatnonzero(np.diff(rows) > _GAP)
-        if any(rows[at] < end <= rows[at + 1] for end in ends)
-    ]
-    left, right, half = int(columns[0]), int(columns[-1]), _GAP // 2
-    strips = [
-        QRect(QPoint(left - 1, int(run[0]) - half), QPoint(right + 1, int(run[-1]) + half))
-        for run in np.split(rows, cuts)
-    ]
-    return ViewPicture(recording, strips)
+    for above, below in pairwise(rows):
+        if below - above > _GAP and any(above < end <= below for end in ends):
+            kept[above + _GAP : below - 1] = False
+    sharp = _painted(view, density)
+    pixels = np.frombuffer(sharp.constBits(), np.uint32).reshape(sharp.height(), -1)
+    across = slice(max(columns[0] - 1, 0) * density, (columns[-1] + 2) * density)
+    pixels = np.ascontiguousarray(pixels[kept.repeat(density), across])
+    picture = QImage(pixels.data, pixels.shape[1], pixels.shape[0], sharp.format()).copy()
+    picture.setDevicePixelRatio(density)
+    return picture
+
+
+def _painted(view: QWidget, density: int) -> QImage:
+    """On the slide's paper, and not on the window's grey."""
+    image = QImage(view.size() * density, QImage.Format.Format_RGB32)
+    image.setDevicePixelRatio(density)
+    image.fill(QColor(theme().canvas))
+    view.render(image, renderFlags=QWidget.RenderFlag.DrawChildren)
+    return image

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSize, QSizeF
-from PySide6.QtGui import QPageSize, QPainter, QPdfWriter, QPicture
+from PySide6.QtGui import QPageSize, QPainter, QPdfWriter
 
 from batchlens.core.errors import InputError
 from batchlens.core.runtime.progress import report_progress
@@ -40,8 +40,7 @@ def _save_pdf(slides: Sequence[Slide], path: Path, size: QSize) -> None:
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     writer = QPdfWriter(buffer)
     writer.setTitle(slides[0].lesson.title)
-    # At any other, a recorded view would be rescaled.
-    writer.setResolution(QPicture().logicalDpiX())
+    writer.setResolution(96)
     paper = QSizeF(960, 960 * size.height() / size.width())
     writer.setPageSize(QPageSize(paper, QPageSize.Unit.Point))
     writer.setPageMargins(QMarginsF())

@@ -6,15 +6,16 @@ from itertools import accumulate, groupby
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRect, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import (
     QColor,
     QFont,
     QFontDatabase,
     QFontMetricsF,
+    QImage,
+    QPaintEngine,
     QPainter,
     QPen,
-    QPicture,
     QPolygonF,
 )
 
@@ -28,13 +29,6 @@ LEFT, RIGHT = _Align.AlignLeft | _Align.AlignVCenter, _Align.AlignRight | _Align
 CENTRE = _Align.AlignCenter
 WRAPPED = int(_Align.AlignLeft | _Align.AlignTop) | int(Qt.TextFlag.TextWordWrap)
 _TEXT, _ROW, _TITLE, _GAP, _LARGEST = 22, 40, 34, 26, 2.2
-
-
-class ViewPicture(NamedTuple):
-    """A recording of one of the inspector's views, and the strips of it that are not blank."""
-
-    recording: QPicture
-    strips: Sequence[QRect]
 
 
 class PlacedTile(NamedTuple):
@@ -142,18 +136,17 @@ def drawing_of(part: Part, is_wrong: bool, room: float) -> Drawing:
     return Drawing(max(body.width, width_of(title, face)), body.height + _TITLE, paint)
 
 
-def drawing_of_view(picture: ViewPicture) -> Drawing:
-    tops = list(accumulate((strip.height() for strip in picture.strips), initial=0))
+def drawing_of_view(picture: QImage) -> Drawing:
+    box = QRectF(QPointF(), picture.deviceIndependentSize())
 
     def paint(painter: QPainter) -> None:
-        for strip, top in zip(picture.strips, tops, strict=False):
-            painter.save()
-            painter.translate(-strip.left(), top - strip.top())
-            painter.setClipRect(strip)
-            painter.drawPicture(0, 0, picture.recording)
-            painter.restore()
+        shown, pixels = picture, round(painter.deviceTransform().mapRect(box).width())
+        if painter.paintEngine().type() == QPaintEngine.Type.Raster and pixels < picture.width():
+            # The painter would skip pixels, and so lose thin lines.
+            shown = picture.scaledToWidth(pixels, Qt.TransformationMode.SmoothTransformation)
+        painter.drawImage(box, shown)
 
-    return Drawing(picture.strips[0].width(), tops[-1], paint)
+    return Drawing(box.width(), box.height(), paint)
 
 
 def _paper(tile: Tile) -> QColor:

@@ -12,15 +12,18 @@ from batchlens.core.errors import InputError
 from batchlens.core.runtime.progress import report_progress
 from batchlens.gui.pictures import require_picture_format
 from batchlens.gui.request import Request
-from batchlens.gui.stage.camera import ViewCamera
+from batchlens.gui.stage.camera import USUAL_DENSITY, ViewCamera
 from batchlens.gui.stage.handout import is_for_whole_lesson, save_slides
 from batchlens.gui.stage.language import use_language
-from batchlens.gui.stage.slide import Slide, perform_scene
+from batchlens.gui.stage.slide import WIDTH, Slide, perform_scene
 from batchlens.readers.downloads import refuse_downloads
 from batchlens.readers.opening import open_feed
 from batchlens.readers.stored.lessons import find_lesson, lesson_inputs
 from batchlens.readers.stored.saving import sparing
 from batchlens.teaching.lesson import Lesson
+
+# A picture then takes about 100 MB.
+_MOST_DENSITY = 8
 
 
 def draw_lesson(request: Request, sides: list[int], output: Path) -> Callable[[], None]:
@@ -40,14 +43,15 @@ def draw_lesson(request: Request, sides: list[int], output: Path) -> Callable[[]
         lesson = replace(lesson, pages=tuple(replace(one, mistake=None) for one in lesson.pages))
     use_language(lesson.language)
     camera = ViewCamera()
+    density = min(max(2 * sides[0] // WIDTH, USUAL_DENSITY), _MOST_DENSITY)
     try:
-        slides = [_slide(camera, lesson, index) for index in indices]
+        slides = [_slide(camera, lesson, index, density) for index in indices]
     finally:
         camera.close()
     return partial(sparing(inputs)(save_slides), slides, output, QSize(*sides))
 
 
-def _slide(camera: ViewCamera, lesson: Lesson, index: int) -> Slide:
+def _slide(camera: ViewCamera, lesson: Lesson, index: int, density: int) -> Slide:
     report_progress("Drawing the pages", index / len(lesson.pages))
     page = lesson.pages[index]
     source = Path(page.source)
@@ -55,7 +59,7 @@ def _slide(camera: ViewCamera, lesson: Lesson, index: int) -> Slide:
         if page.scene:
             feed, recipe = open_feed(source, page.recipe), page.recipe_for_scene(page.recipe)
             return Slide.of(lesson, index, perform_scene(page.scene, feed, recipe), source)
-        pictures = camera.photograph(page)
+        pictures = camera.photograph(page, density)
         while not pictures.done():
             QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
         return Slide.of(lesson, index, pictures.result(), source)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QResizeEvent
+from PySide6.QtGui import QImage, QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QInputDialog, QWidget
 
 from batchlens.core.errors import InputError
@@ -14,7 +14,7 @@ from batchlens.gui.panels.banner import Banner
 from batchlens.gui.panels.language_box import LanguageBox
 from batchlens.gui.stage.camera import ViewCamera
 from batchlens.gui.stage.canvas import SlideCanvas
-from batchlens.gui.stage.parts import ViewPicture, font
+from batchlens.gui.stage.parts import font
 from batchlens.gui.stage.slide import Pane, Slide, perform_scene
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.basics import column, named, row, tool_button
@@ -30,7 +30,7 @@ _TURNS: dict[int, int] = {
     **dict.fromkeys((_Key.Key_Backspace, _Key.Key_Left, _Key.Key_Up), -1),
 }
 _CHANNEL = "figure"
-_Figure = Performance | list[ViewPicture]
+_Figure = Performance | list[QImage]
 
 
 class Stage(QWidget):

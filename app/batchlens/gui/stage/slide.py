@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QPainter
+from PySide6.QtGui import QColor, QFont, QImage, QPainter
 
 from batchlens.core.feed import Feed
 from batchlens.core.recipe import Recipe
@@ -16,7 +16,6 @@ from batchlens.gui.stage.parts import (
     WRAPPED,
     Drawing,
     PlacedTile,
-    ViewPicture,
     font,
     height_of,
     width_of,
@@ -43,7 +42,7 @@ def perform_scene(name: str, feed: Feed, recipe: Recipe) -> Performance:
 @dataclass(frozen=True)
 class Pane:
     caption: str
-    figure: Illustration | ViewPicture | None = None
+    figure: Illustration | QImage | None = None
     # Only a mistake has one.
     mistake: str | None = None
 
@@ -58,7 +57,7 @@ class Slide:
 
     @classmethod
     def of(
-        cls, lesson: Lesson, index: int, figure: Performance | list[ViewPicture], source: Path
+        cls, lesson: Lesson, index: int, figure: Performance | list[QImage], source: Path
     ) -> "Slide":
         page, name = lesson.pages[index], printable(source.name)
         if not isinstance(figure, Performance):
@@ -212,7 +211,7 @@ def _paint_code(painter: QPainter, code: Drawing, box: QRectF) -> None:
 
 def _drawings(pane: Pane, room: float) -> list[Drawing]:
     figure = pane.figure
-    if isinstance(figure, ViewPicture):
+    if isinstance(figure, QImage):
         return [parts.drawing_of_view(figure)]
     is_wrong = pane.mistake is not None
     return [parts.drawing_of(part, is_wrong, room) for part in figure.parts] if figure else []

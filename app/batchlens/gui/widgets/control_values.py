@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
     QAbstractScrollArea,
     QAbstractSlider,
     QComboBox,
+    QGraphicsView,
     QLineEdit,
     QSpinBox,
     QTableView,
@@ -75,7 +76,9 @@ def _controls_in(widget: QWidget) -> Iterator[_Control]:
         case QSpinBox() | QAbstractSlider():
             yield _Control(widget, str(widget.value()), lambda text: widget.setValue(int(text)))
         case QAbstractScrollArea():
-            yield from () if isinstance(widget, Zoomable) else _of_scroll_area(widget)
+            # These two are moved by their zoom.
+            if not isinstance(widget, Zoomable | QGraphicsView):
+                yield from _of_scroll_area(widget)
         case _ if not isinstance(widget, Editor):
             for child in widget.children():
                 if isinstance(child, QWidget) and not child.isWindow():
