@@ -6,14 +6,16 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QModelIndex, Qt
-from PySide6.QtGui import QImage
+from PySide6.QtCore import QModelIndex, QRectF, Qt
+from PySide6.QtGui import QImage, QPainter
 from PySide6.QtWidgets import QFileDialog
 
 import batchlens
 from batchlens.cli import main
+from batchlens.core.batch.colours import token_colours
 from batchlens.core.recipe import Recipe
 from batchlens.gui import files
+from batchlens.gui.request import Request
 from batchlens.gui.stage.language import use_language
 from batchlens.readers.stored.lessons import find_lesson, read_lesson, save_lesson
 from batchlens.teaching.lesson import Lesson, Page
@@ -62,6 +64,7 @@ def test_typed_sentences_fill_the_captions_and_are_saved(driver, tmp_path, monke
     stage.use_sentences("zebra runs\nzebra sleeps now")
     driver.settle()
     assert "“zebra” is 7" in captions(stage)[0]
+    assert player.has_unsaved_work
     monkeypatch.setattr(files, "ask_where", lambda *_: tmp_path / "mine.lesson")
     driver.press(driver.window, Key.Key_S, Qt.KeyboardModifier.ControlModifier)
     assert "zebra sleeps now" in (tmp_path / "mine.lesson").read_text()
@@ -231,3 +234,76 @@ def test_a_larger_size_is_the_same_page(tmp_path):
         return np.array(grey.constBits(), float)
 
     assert np.abs(drawn("1280x720") - drawn("3840x2160")).mean() < 1
+
+
+def test_tiles_glide_to_the_next_page_and_a_key_does_not_wait(driver):
+    def where_the_word_is():
+        found = (driver.pixels(canvas) == token_colours(np.array(word))).all(axis=2)
+        return found.nonzero()[1].mean()
+
+    stage, player = start(driver, "padding")
+    canvas = stage.canvas
+    # "good", which left padding moves to the right.
+    word = canvas.slide.panes[0].figure.parts[0].rows[1][1].token
+    before = where_the_word_is()
+    player.go_to(2)
+    driver.settle()
+    canvas.motion.setCurrentTime(canvas.motion.duration() // 2)
+    midway = where_the_word_is()
+    canvas.finish_move()
+    assert before + 50 < midway < where_the_word_is() - 50
+    for index in (3, 2):
+        player.go_to(index)
+        driver.settle()
+        assert canvas.slide.index == index
+
+
+def test_a_language_reaches_the_cards_the_menu_and_the_figures_and_is_remembered(driver):
+    window = driver.window
+    window.fulfil(Request())
+    driver.press(window.welcome.language, Key.Key_End)
+    assert window.welcome.lessons.cards[6].title == "7. Маски и что бывает без них"
+    assert "&Уроки" in [action.text() for action in window.menuBar().actions()]
+    assert window.preferences.language == "ru"
+    driver.click(window.welcome.lessons.cards[6])
+    assert window.classroom.stage.canvas.slide.panes[0].figure.parts[1].title == "маска · mask"
+
+
+def test_a_saved_translation_still_says_that_a_model_wrote_it(tmp_path):
+    for language, is_translated in (("id", True), ("en", False)):
+        save_lesson(tmp_path / "mine.lesson", find_lesson("masks", language))
+        assert read_lesson(tmp_path / "mine.lesson").is_translated == is_translated
+
+
+def test_typed_sentences_leave_the_pages_on_a_table_alone(driver):
+    stage, player = start(driver, "shuffle")
+    stage.use_sentences("one two\nthree")
+    driver.settle()
+    for by, caption in ((1, "200 samples"), (-1, "2 items go in")):
+        player.turn(by)
+        driver.settle()
+        assert caption in captions(stage)[0]
+
+
+def test_checks_wait_for_the_inspector(driver):
+    _, player = start(driver, "padding")
+    assert driver.document.report is None
+    player.switch_stage()
+    driver.settle()
+    assert driver.document.report is not None
+
+
+def test_long_words_put_the_mistake_below_the_right_version(driver):
+    def corners():
+        picture = QImage(1280, 720, QImage.Format.Format_RGB32)
+        with QPainter(picture) as painter:
+            tiles = stage.canvas.slide.paint_ground(painter, QRectF(picture.rect()))
+        return [next(one.box for one in tiles if one.is_wrong == side) for side in (False, True)]
+
+    stage, _ = start(driver, "masks", 7)
+    right, wrong = corners()
+    assert right.top() == wrong.top()
+    stage.use_sentences("extraordinarily complicated international negotiations\nunderstandable")
+    driver.settle()
+    right, wrong = corners()
+    assert (right.left(), right.bottom() < wrong.top()) == (wrong.left(), True)

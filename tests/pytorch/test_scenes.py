@@ -14,7 +14,7 @@ from batchlens.readers.stored.lessons import bundled_lessons, find_lesson
 from batchlens.teaching.captions import filled
 from batchlens.teaching.figures import Printout, TileTable
 from batchlens.teaching.lesson import LANGUAGES
-from batchlens.teaching.material import Material
+from batchlens.teaching.material import Material, material_of
 
 RAISING = {
     "feature-axis": "RuntimeError: input.size(-1) must be equal to input_size",
@@ -27,7 +27,7 @@ RAISING = {
 
 def performed(page):
     feed = open_feed(Path(page.source), page.recipe)
-    return perform(page.scene, feed, page.recipe_for_scene(page.recipe)), feed
+    return perform(page.scene, material_of(feed), page.recipe_for_scene(page.recipe)), feed
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
@@ -104,6 +104,21 @@ def test_the_shuffle_pages_show_what_they_say():
 
 
 def test_a_lesson_can_only_name_a_scene():
-    _, feed = performed(find_lesson("order").pages[0])
     with pytest.raises(InputError, match="has no scene"):
-        perform("print(1)", feed, Recipe())
+        perform("print(1)", Material(), Recipe())
+
+
+def test_the_buffer_page_shows_the_moves_that_it_quotes():
+    shown = performed(find_lesson("shuffle").pages[2])[0].right
+    earlier, later = (
+        [int(tile.text) for tile in (*row[::2], row[3])] for row in shown.parts[1].rows
+    )
+    assert later[1] - later[0] == later[2] == shown.values["later"]
+    assert 0 < earlier[0] - earlier[1] == -earlier[2] <= shown.values["most"]
+
+
+def test_the_embedding_page_marks_the_rows_that_it_leaves_out():
+    weights = performed(find_lesson("tokens").pages[4])[0].right.parts[0]
+    ids = [int(name.split()[-1]) if name else None for name in weights.row_names]
+    assert ids == [None, 2, 3, None, 5, 6, None]
+    assert [row[0].text == "…" for row in weights.rows] == [one is None for one in ids]

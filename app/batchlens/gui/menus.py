@@ -127,10 +127,17 @@ class Menus(QObject):
         self._add_switch(
             menu,
             "&Presentation",
-            lambda: window.set_presenting(not window.is_presenting),
+            self._switch_presenting,
             lambda: window.is_presenting,
             "F5",
         )
+
+    def _switch_presenting(self) -> None:
+        window, lessons = self._window, self._window.lessons
+        # The audience is not meant to see the editor.
+        if lessons.is_editing and not (lessons.is_on_stage or window.is_presenting):
+            lessons.switch_stage()
+        window.set_presenting(not window.is_presenting)
 
     def _lessons(self, menu: QMenu) -> None:
         """It is in the lessons' language."""

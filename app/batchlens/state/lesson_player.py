@@ -8,6 +8,7 @@ from pathlib import Path
 from batchlens.core.errors import InputError
 from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.settings.declaration import Kind
+from batchlens.readers.stored.lesson_data import is_scratch
 from batchlens.readers.stored.lessons import read_lesson
 from batchlens.state.document import Document, Problem
 from batchlens.state.signals import Signal
@@ -65,8 +66,13 @@ class LessonPlayer:
         return self.is_active and not self._is_inspecting
 
     @property
-    def has_unsaved_work(self) -> bool:
+    def is_edited(self) -> bool:
         return self.lesson != self._saved
+
+    @property
+    def has_unsaved_work(self) -> bool:
+        """Typed sentences count, since they are in no file of the user's."""
+        return self.is_edited or (self._own is not None and is_scratch(self._own.path))
 
     @property
     def pages(self) -> Sequence[Page]:
@@ -133,7 +139,7 @@ class LessonPlayer:
     def translate(self, language: str) -> None:
         """For the lessons to come, and for this one if its file has that language."""
         self.language, lesson = language, self.lesson
-        if lesson and lesson.path and language in lesson.languages and not self.has_unsaved_work:
+        if lesson and lesson.path and language in lesson.languages and not self.is_edited:
             try:
                 translated = read_lesson(lesson.path, language)
             except InputError as error:

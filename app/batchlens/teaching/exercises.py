@@ -88,8 +88,8 @@ def apply_exercise(feed: BuiltFeed) -> Feed:
         items = list(source.take())
         return ExerciseFeed(feed, items, sampling=source.sampling(len(items)))
     held_out = None
-    if isinstance(feed, SeriesFeed) and name in ("scaler", "split"):
-        feed, test = _train_and_test(feed, name, mistake)
+    if name in ("scaler", "split"):
+        feed, test = _train_and_test(feed.narrowed(SeriesFeed), name, mistake)
         held_out = _Batches(test, exercise.code, mistake)
     batches = _Batches(feed, exercise.code, mistake)
     return ExerciseFeed(feed, batches, held_out=held_out, defaults=exercise.facts)
@@ -103,7 +103,8 @@ def _unmet_need(name: str, feed: BuiltFeed) -> str | None:
         return "a table of texts with a label column"
     if name == "end-token" and not feed.specials.end:
         return "a tokenizer that has an end token"
-    if isinstance(feed, SeriesFeed):
+    if feed.kind is Kind.SERIES:
+        feed = feed.narrowed(SeriesFeed)
         if feed.recipe.windowing.time_first or feed.items.shape is None:
             return "batch-first windows"
         if name != "feature-axis" and not feed.has_targets:

@@ -45,6 +45,8 @@ class LinePlot:
     reach: Sequence[float] = ()
     # Named stretches of the horizontal axis.
     bands: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    # The points of the first curve that a caption quotes, each with its text.
+    notes: Mapping[int, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

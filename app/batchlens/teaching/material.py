@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from batchlens.core.feed import BuiltFeed
+from batchlens.core.feed import Feed
+from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.text.feed import TextFeed
 
@@ -23,12 +24,16 @@ class Material:
     is_excerpt: bool = False
 
 
-def material_of(feed: BuiltFeed) -> Material:
-    if isinstance(feed, SeriesFeed):
-        return _of_series(feed)
-    if not isinstance(feed, TextFeed) or feed.has_stored_ids:
-        return Material()
-    feed = feed.unpacked
+def material_of(shown: Feed) -> Material:
+    built = shown.built
+    if built and built.kind in (Kind.SERIES, Kind.TABULAR):
+        return _of_series(built.narrowed(SeriesFeed))
+    if built and built.kind is Kind.TEXT and not built.has_stored_ids:
+        return _of_texts(built.narrowed(TextFeed).unpacked)
+    return Material()
+
+
+def _of_texts(feed: TextFeed) -> Material:
     if feed.chats is not None:
         messages = feed.chats.shown(0).layout.chat.messages
         pairs = [(str(one["role"]), one.get("content")) for one in messages]
@@ -38,7 +43,7 @@ def material_of(feed: BuiltFeed) -> Material:
     has_labels = classes is not None and len(classes) == count
     taken = range(0, count, -(-count // MOST_TEXTS) if has_labels else 1)[:MOST_TEXTS]
     found = {index: feed.corpus.texts[index] or "" for index in taken}
-    texts = {index: text for index, text in found.items() if text.split()}
+    texts = {index: text for index, text in found.items() if text.strip()}
     labels = [int(classes[index]) for index in texts] if classes is not None and has_labels else []
     return Material(list(texts.values()), labels, is_excerpt=len(texts) < count)
 

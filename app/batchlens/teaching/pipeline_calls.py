@@ -5,6 +5,7 @@ import numpy as np
 from batchlens.core.feed import BuiltFeed
 from batchlens.core.order.epoch import BATCHES_PER_POOL
 from batchlens.core.recipe.settings.batching import Ordering
+from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.text.feed import TextFeed
 
 _BUFFERED = """\
@@ -85,14 +86,15 @@ def _tf_batch(feed: BuiltFeed) -> list[str]:
     if lengths is None:
         return [f".batch({size}, {drop})"]
     remarks = []
-    if isinstance(feed, TextFeed):
-        rules = feed.frame.rules
+    if feed.kind is Kind.TEXT:
+        frame = feed.narrowed(TextFeed).frame
+        rules = frame.rules
         if rules.max_length is not None and rules.pad_to == "max-length":
-            width = feed.frame.widths(lengths[:1], np.array([0, 1]))[0]
+            width = frame.widths(lengths[:1], np.array([0, 1]))[0]
             remarks = [f"# encode pads to {width} steps"]
             if not ordering.group_by_length:
                 return [*remarks, f".batch({size}, {drop})"]
-        elif rules.pad_side == "left" or rules.pad_multiple > 1 or feed.frame.pad_id:
+        elif rules.pad_side == "left" or rules.pad_multiple > 1 or frame.pad_id:
             remarks = ["# pads with 0, on the right, to the longest"]
     if not ordering.group_by_length:
         return [*remarks, f".padded_batch({size}, {drop})"]

@@ -80,8 +80,8 @@
         <translation>Keluar</translation>
     </message>
     <message>
-        <source>One sentence on each line:</source>
-        <translation>Satu kalimat per baris:</translation>
+        <source>One sentence on each line. Most pages show 4, of 7 words at most.</source>
+        <translation>Satu kalimat per baris. Umumnya halaman memuat 4 kalimat, paling banyak 7 kata.</translation>
     </message>
     <message>
         <source>Cancel</source>
@@ -136,8 +136,8 @@
         <translation>buffer → urutan</translation>
     </message>
     <message>
-        <source>the farthest moves</source>
-        <translation>perpindahan terjauh</translation>
+        <source>place: before → after</source>
+        <translation>posisi: sebelum → sesudah</translation>
     </message>
     <message>
         <source>earlier</source>
@@ -150,6 +150,10 @@
     <message>
         <source>class</source>
         <translation>kelas</translation>
+    </message>
+    <message>
+        <source>samples in each batch</source>
+        <translation>sampel di tiap batch</translation>
     </message>
     <message>
         <source>epoch</source>

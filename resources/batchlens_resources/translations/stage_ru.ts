@@ -80,8 +80,8 @@
         <translation>Выйти</translation>
     </message>
     <message>
-        <source>One sentence on each line:</source>
-        <translation>По одному предложению в строке:</translation>
+        <source>One sentence on each line. Most pages show 4, of 7 words at most.</source>
+        <translation>По одному предложению в строке. Обычно видны 4 из них, до 7 слов в каждом.</translation>
     </message>
     <message>
         <source>Cancel</source>
@@ -136,8 +136,8 @@
         <translation>буфер → порядок</translation>
     </message>
     <message>
-        <source>the farthest moves</source>
-        <translation>самые дальние сдвиги</translation>
+        <source>place: before → after</source>
+        <translation>место: до → после</translation>
     </message>
     <message>
         <source>earlier</source>
@@ -150,6 +150,10 @@
     <message>
         <source>class</source>
         <translation>класс</translation>
+    </message>
+    <message>
+        <source>samples in each batch</source>
+        <translation>примеров в каждом батче</translation>
     </message>
     <message>
         <source>epoch</source>

@@ -168,7 +168,7 @@ def test_a_call_does_what_its_page_shows(page):
     keras.utils.set_random_seed(0)
     scene, runs = SCENES[page.scene], []
     spy = replace(scene, draw=lambda v: runs.append(v) or scene.draw(v))
-    material = material_of(open_feed(Path(page.source), page.recipe).built)
+    material = material_of(open_feed(Path(page.source), page.recipe))
     shown = spy.perform(material, page.recipe_for_scene(page.recipe))
     calls = [call for line in shown.elsewhere for call in CALL.findall(line)]
     arrays = {

@@ -32,6 +32,7 @@ class LessonPanel(QFrame):
         self._document, self._player, self.editor = document, player, editor
         # A scene's captions, with the numbers of the data in them.
         self._captions: Sequence[str] = ()
+        self._is_excerpt, self.note = False, shrinkable(label(muted=True))
         self.title, self.counter = shrinkable(label(bold=True)), label(muted=True)
         self.text = label(wrap=True)
         self.mistake = QCheckBox()
@@ -49,7 +50,7 @@ class LessonPanel(QFrame):
         for widget in (self.counter, self.next, icon_button("x", "Leave the lesson", leave)):
             heading.addWidget(widget)
         heading.setStretch(0, 1)
-        self.setLayout(column(heading, self.text, editor, margin=6))
+        self.setLayout(column(heading, self.text, self.note, editor, margin=6))
         self._size_text()
         self.hide()
         self.mistake.clicked.connect(lambda: player.switch_mistake(self.mistake.isChecked()))
@@ -57,8 +58,8 @@ class LessonPanel(QFrame):
         player.changed.connect(self._refresh)
         document.recipe_changed.connect(self._refresh)
 
-    def show_captions(self, captions: Sequence[str]) -> None:
-        self._captions = captions
+    def show_captions(self, captions: Sequence[str], is_excerpt: bool = False) -> None:
+        self._captions, self._is_excerpt = captions, is_excerpt
         self._refresh()
 
     def changeEvent(self, event: QEvent) -> None:
@@ -94,8 +95,11 @@ class LessonPanel(QFrame):
         if mistake:
             self.mistake.setText("&Mistake: " + without_mnemonic(mistake.label[:40]))
         right, wrong = page.text, mistake.text if mistake else ""
+        note = "Any numbers above are the sample's, not your file's."
         if page.scene:
             right, wrong, *_ = *self._captions, "", ""
-        elif player.shows_own_file:
-            right += " (Any numbers here are the sample's, not your file's.)"
+            note = "Any numbers above are the stage's, which shows only a part of this data."
+        self.note.setText(note)
+        is_noted = self._is_excerpt if page.scene else player.shows_own_file
+        self.note.setVisible(is_noted and not player.is_editing)
         self.text.setText(wrong if self.mistake.isChecked() and wrong else right)

@@ -4,20 +4,21 @@ The view is drawn out of sight, at one size and from a document of its own. So t
 disturbed, and the window and a handout get the same figure.
 """
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from concurrent.futures import Future
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QObject, QPoint, Qt, QTimer
-from PySide6.QtGui import QColor, QFont, QImage
-from PySide6.QtWidgets import QPushButton, QWidget
+from PySide6.QtGui import QColor, QFont, QImage, QPen
+from PySide6.QtWidgets import QGraphicsView, QLineEdit, QPushButton, QScrollBar, QWidget
 
 from batchlens.core.errors import InputError
 from batchlens.gui.event_loop import EventLoop
 from batchlens.gui.tabs import ViewTabs
 from batchlens.gui.theme import theme
+from batchlens.gui.views.view import View
 from batchlens.gui.widgets.editors import Editor
 from batchlens.gui.widgets.grid_key import Overview
 from batchlens.state.document import Document
@@ -37,17 +38,13 @@ class ViewCamera(QObject):
         super().__init__(parent)
         self._post = EventLoop(self).post
         self._studio: tuple[Document, ViewTabs] | None = None
-        self._has_checks = False
         self._order: tuple[_Shooting, Future[list[QImage]]] | None = None
 
     def photograph(self, page: Page, density: int = USUAL_DENSITY) -> Future[list[QImage]]:
         """A picture for each of the page's recipes. The event loop must run, or none comes."""
         self.cancel()
-        # A check reads the whole file, and only this view shows findings.
-        checks = page.view == "compare"
-        if self._studio is None or checks != self._has_checks:
-            self.close()
-            document, self._has_checks = Document(self._post, checks), checks
+        if self._studio is None:
+            document = Document(self._post)
             document.jobs.busy_changed.connect(self._advance_soon)
             self._studio = document, ViewTabs(document)
         self._order = _shoot(*self._studio, page, density), Future()
@@ -88,6 +85,8 @@ class ViewCamera(QObject):
 
 def _shoot(document: Document, tabs: ViewTabs, page: Page, density: int) -> _Shooting:
     _prepare(tabs, *_VIEW_SIZES[len(page.recipes)])
+    # A check reads the whole file, and only this view shows findings.
+    document.set_checking(page.view == "compare")
     pictures = []
     for recipe in page.recipes:
         if document.source == Path(page.source).absolute() and document.problem is None:
@@ -104,13 +103,12 @@ def _shoot(document: Document, tabs: ViewTabs, page: Page, density: int) -> _Sho
         assert view is not None
         # Twice, since a search may bring the rows that are then scrolled to.
         for _ in range(2):
-            buttons = [*view.findChildren(QPushButton), *view.findChildren(Overview)]
-            for control in (view.controls, *buttons):
-                if control and not isinstance(control.parent(), Editor):
-                    control.hide()
+            _hide_controls(view)
             yield
             view.restore(page.controls)
             yield
+        for bar in view.findChildren(QScrollBar):
+            bar.setVisible(bar.maximum() > 0)
         pictures.append(_cropped(view, density))
     return pictures
 
@@ -125,6 +123,15 @@ def _prepare(tabs: ViewTabs, width: int, height: int) -> None:
     tabs.setFixedSize(width, height)
     tabs.show()
     tabs.redraw()
+
+
+def _hide_controls(view: View) -> None:
+    for control in (view.controls, *view.findChildren(QPushButton), *view.findChildren(Overview)):
+        # A setting's button shows its value.
+        if control and not isinstance(control.parent(), Editor):
+            control.hide()
+    for line in view.findChildren(QLineEdit):
+        line.setClearButtonEnabled(False)
 
 
 def _cropped(view: QWidget, density: int) -> QImage:
@@ -157,5 +164,19 @@ def _painted(view: QWidget, density: int) -> QImage:
     image = QImage(view.size() * density, QImage.Format.Format_RGB32)
     image.setDevicePixelRatio(density)
     image.fill(QColor(theme().canvas))
+    # pyqtgraph gives a curve's width in the image's pixels, so a dense image would thin it.
+    pens = [(pen, pen.widthF()) for pen in _curve_pens(view)]
+    for pen, width in pens:
+        pen.setWidthF(width * density)
     view.render(image, renderFlags=QWidget.RenderFlag.DrawChildren)
+    for pen, width in pens:
+        pen.setWidthF(width)
     return image
+
+
+def _curve_pens(view: QWidget) -> Iterator[QPen]:
+    for chart in view.findChildren(QGraphicsView):
+        from pyqtgraph import PlotCurveItem
+
+        curves = (one for one in chart.scene().items() if isinstance(one, PlotCurveItem))
+        yield from (curve.opts["pen"] for curve in curves if curve.opts["pen"])

@@ -54,6 +54,7 @@ class Classroom(QWidget):
     def _follow(self) -> None:
         player = self._player
         use_language(player.lesson.language if player.lesson else player.language)
+        self._document.set_checking(not player.is_on_stage)
         if not player.is_active and "stage" not in vars(self):
             return
         if player.is_on_stage == self.stage.isHidden():

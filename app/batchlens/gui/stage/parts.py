@@ -1,6 +1,7 @@
 """Draws the parts of a figure, each at its natural size, and fits a figure into a box."""
 
 import functools
+import re
 from collections.abc import Callable, Sequence
 from itertools import accumulate, groupby
 from typing import NamedTuple
@@ -71,8 +72,17 @@ def width_of(text: str, face: QFont) -> float:
     return QFontMetricsF(face).horizontalAdvance(text)
 
 
+def _unbroken(text: str) -> str:
+    """A shape such as (3, 5) stays on one line."""
+    return re.sub(r"\([\d, ]+\)", lambda shape: shape[0].replace(" ", "\N{NO-BREAK SPACE}"), text)
+
+
 def height_of(text: str, face: QFont, width: float) -> float:
-    return QFontMetricsF(face).boundingRect(QRectF(0, 0, width, 1e5), WRAPPED, text).height()
+    return (
+        QFontMetricsF(face)
+        .boundingRect(QRectF(0, 0, width, 1e5), WRAPPED, _unbroken(text))
+        .height()
+    )
 
 
 def write(
@@ -80,7 +90,7 @@ def write(
 ) -> None:
     painter.setFont(face)
     painter.setPen(QColor(ink))
-    painter.drawText(box, int(flags) | int(Qt.TextFlag.TextDontClip), text)
+    painter.drawText(box, int(flags) | int(Qt.TextFlag.TextDontClip), _unbroken(text))
 
 
 def fitted(parts: Sequence[Drawing], box: QRectF) -> tuple[float, bool]:
@@ -184,9 +194,9 @@ def _paint_tile(painter: QPainter, box: QRectF, tile: Tile, is_wrong: bool) -> N
         painter.setPen(mark if tile.is_marked else QPen(QColor(look.line), 1, dashes))
         painter.setBrush(paper)
         painter.drawRoundedRect(box, 5, 5)
-        if tile.is_marked and paper.lightness() <= 135:
-            # A dark outline alone is lost on a dark tile.
-            painter.setPen(QPen(QColor("#ffc682"), 3))
+        if tile.is_marked and (paper.lightness() > 135) == look.is_dark:
+            # A dark outline alone is lost on a dark tile, and a light one on a light tile.
+            painter.setPen(QPen(QColor(look.canvas if look.is_dark else "#ffc682"), 3))
             painter.drawRoundedRect(box.adjusted(2, 2, -2, -2), 4, 4)
     ink = "#12151f" if paper.lightness() > 135 else "#ffffff"
     ink = look.muted if tile.tone == "padding" else ink
@@ -202,6 +212,12 @@ def _tile_width(tile: Tile) -> float:
     )
 
 
+def _row_height(row: Sequence[Tile]) -> float:
+    if all(tile.tone == "blank" for tile in row):
+        return _ROW * 0.6
+    return _ROW + 24 if any(tile.under for tile in row) else _ROW
+
+
 def _table(table: TileTable, is_wrong: bool) -> Drawing:
     face = font(20, is_code=True)
     left = max((width_of(name, face) + 12 for name in table.row_names), default=0)
@@ -210,7 +226,7 @@ def _table(table: TileTable, is_wrong: bool) -> Drawing:
         count = max(map(len, widths))
         columns = [max(row[at] for row in widths if at < len(row)) for at in range(count)]
         widths = [columns[: len(row)] for row in widths]
-    heights = [_ROW + 24 if any(tile.under for tile in row) else _ROW for row in table.rows]
+    heights = [_row_height(row) for row in table.rows]
 
     def paint(painter: QPainter) -> list[PlacedTile]:
         tops, place, tiles = list(accumulate(heights, initial=0)), painter.transform(), []
@@ -295,6 +311,15 @@ def _plot(plot: LinePlot, width: float, is_wrong: bool) -> Drawing:
             if name:
                 write(painter, QRectF(x, 0, 0, 26), f"— {name}", face, ink)
                 x += width_of(name, face) + 50
+        curve, bold = next(iter(plot.curves.values())), font(24, is_bold=True)
+        for step, note in plot.notes.items():
+            point = at(step, curve[step])
+            painter.setPen(QPen(QColor(inks[0]), 13, c=Qt.PenCapStyle.RoundCap))
+            painter.drawPoint(point)
+            # Above the point, on the side where the curve is lower.
+            is_left = step == last or (step > 0 and curve[step + 1] > curve[step])
+            spot = QRectF(point.x() + (-4 if is_left else 8), point.y() - 36, 0, 30)
+            write(painter, spot, note, bold, inks[0], RIGHT if is_left else LEFT)
 
     return Drawing(width, area.bottom() + 32, paint)
 

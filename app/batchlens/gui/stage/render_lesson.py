@@ -21,6 +21,7 @@ from batchlens.readers.opening import open_feed
 from batchlens.readers.stored.lessons import find_lesson, lesson_inputs
 from batchlens.readers.stored.saving import sparing
 from batchlens.teaching.lesson import Lesson
+from batchlens.teaching.material import material_of
 
 # A picture then takes about 100 MB.
 _MOST_DENSITY = 8
@@ -57,8 +58,9 @@ def _slide(camera: ViewCamera, lesson: Lesson, index: int, density: int) -> Slid
     source = Path(page.source)
     try:
         if page.scene:
-            feed, recipe = open_feed(source, page.recipe), page.recipe_for_scene(page.recipe)
-            return Slide.of(lesson, index, perform_scene(page.scene, feed, recipe), source)
+            material = material_of(open_feed(source, page.recipe))
+            performance = perform_scene(page.scene, material, page.recipe_for_scene(page.recipe))
+            return Slide.of(lesson, index, performance, source)
         pictures = camera.photograph(page, density)
         while not pictures.done():
             QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)

@@ -5,10 +5,12 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QImage, QKeyEvent, QResizeEvent
-from PySide6.QtWidgets import QInputDialog, QWidget
+from PySide6.QtGui import QImage, QKeyEvent, QKeySequence, QResizeEvent, QShortcut
+from PySide6.QtWidgets import QInputDialog, QPlainTextEdit, QWidget
 
 from batchlens.core.errors import InputError
+from batchlens.core.feed import Feed
+from batchlens.core.recipe import Recipe
 from batchlens.gui.files import Files
 from batchlens.gui.panels.banner import Banner
 from batchlens.gui.panels.language_box import LanguageBox
@@ -18,10 +20,11 @@ from batchlens.gui.stage.parts import font
 from batchlens.gui.stage.slide import Pane, Slide, perform_scene
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.basics import column, named, row, tool_button
-from batchlens.readers.stored.lesson_data import scratch_file
+from batchlens.readers.stored.lesson_data import copy_of, is_scratch, scratch_file
 from batchlens.state.document import Document
 from batchlens.state.lesson_player import LessonPlayer
 from batchlens.teaching.figures import Performance
+from batchlens.teaching.material import material_of
 from batchlens.teaching.words import tr
 
 _Key = Qt.Key
@@ -34,8 +37,8 @@ _Figure = Performance | list[QImage]
 
 
 class Stage(QWidget):
-    # The captions of the slide, with the numbers of the data in them.
-    captioned = Signal(object)
+    # The captions of the slide, with the numbers of the data in them, and whether that is a part.
+    captioned = Signal(object, bool)
 
     def __init__(self, document: Document, player: LessonPlayer, files: Files) -> None:
         super().__init__(focusPolicy=Qt.FocusPolicy.StrongFocus)
@@ -44,6 +47,7 @@ class Stage(QWidget):
         # All that the figure depends on, and the figure once it is made.
         self._asked: tuple[object, ...] = ()
         self._figure: _Figure | InputError | None = None
+        self._performed: tuple[object, Performance] | None = None
         self._typed = ""
         self.back = tool_button("", "", partial(player.turn, -1))
         self.next = tool_button("", "", partial(player.turn, 1))
@@ -106,9 +110,8 @@ class Stage(QWidget):
                 self._say(tr("Loading…") if document.is_building else "")
         elif page.scene:
             # A scene takes only raw data from the feed, and so does not wait for a rebuilt one.
-            recipe = page.recipe_for_scene(document.recipe)
-            work = partial(perform_scene, page.scene, feed, recipe)
-            self._ask((page.scene, feed, recipe, lesson.language), lambda: work)
+            asked = page.scene, feed, page.recipe_for_scene(document.recipe), lesson.language
+            self._ask(asked, lambda: partial(self._perform, *asked))
         elif player.is_on_stage:
             recipe = page.without_mistake(document.recipe)
             shown = replace(page, source=str(document.source), recipe=recipe)
@@ -136,6 +139,14 @@ class Stage(QWidget):
         elif self._figure is not None:
             self._show(self._figure)
 
+    def _perform(self, scene: str, feed: Feed, recipe: Recipe, language: str) -> Performance:
+        """On the job's thread. A rebuilt feed mostly gives the same material as the last."""
+        material = material_of(feed)
+        asked = scene, material, recipe, language
+        if self._performed is None or self._performed[0] != asked:
+            self._performed = asked, perform_scene(scene, material, recipe)
+        return self._performed[1]
+
     def _forget_figure(self) -> None:
         self._asked, self._figure = (), None
         self._document.jobs.cancel(_CHANNEL)
@@ -154,13 +165,14 @@ class Stage(QWidget):
 
     def _put_up(self, slide: Slide) -> None:
         self.canvas.show_slide(slide)
-        self.captioned.emit([pane.caption for pane in slide.panes])
+        is_excerpt = slide.performance is not None and slide.performance.is_excerpt
+        self.captioned.emit([pane.caption for pane in slide.panes], is_excerpt)
 
     def _name_controls(self) -> None:
         player, lesson = self._player, self._player.lesson
         assert lesson is not None
         self.language.show_language(lesson.language)
-        self.language.setVisible(len(lesson.languages) > 1 and not player.has_unsaved_work)
+        self.language.setVisible(len(lesson.languages) > 1 and not player.is_edited)
         for button, text in (
             (self.back, tr("Back")),
             (self.next, tr("Next")),
@@ -179,9 +191,14 @@ class Stage(QWidget):
         dialog = QInputDialog(self)
         dialog.setFont(self.next.font())
         dialog.setOption(QInputDialog.InputDialogOption.UsePlainTextEditForTextInput)
-        dialog.setLabelText(tr("One sentence on each line:"))
+        dialog.setLabelText(tr("One sentence on each line. Most pages show 4, of 7 words at most."))
         dialog.setCancelButtonText(tr("Cancel"))
-        dialog.setTextValue(self._typed)
+        # A saved lesson brings back the sentences that were typed for it.
+        source = self._document.source
+        dialog.setTextValue((source and is_scratch(source) and copy_of(source)) or self._typed)
+        for box in dialog.findChildren(QPlainTextEdit):
+            box.setTabChangesFocus(True)
+        QShortcut(QKeySequence("Ctrl+Return"), dialog).activated.connect(dialog.accept)
         dialog.resize(self.size() / 2)
         if dialog.exec():
             self.use_sentences(dialog.textValue())

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QImage, QPainter
 
-from batchlens.core.feed import Feed
 from batchlens.core.recipe import Recipe
 from batchlens.core.wording import printable
 from batchlens.gui.stage import parts
@@ -25,18 +24,20 @@ from batchlens.gui.theme import theme
 from batchlens.teaching.captions import filled
 from batchlens.teaching.figures import Illustration, Performance
 from batchlens.teaching.lesson import Lesson
+from batchlens.teaching.material import Material
 from batchlens.teaching.words import tr
 
 WIDTH, HEIGHT = 1280, 720
 _BODY = QRectF(44, 72, WIDTH - 88, 610)
 _GUTTER, _LINE, _CODE = 40, 29, 21
+_SMALL_SCALE = 0.85
 
 
-def perform_scene(name: str, feed: Feed, recipe: Recipe) -> Performance:
+def perform_scene(name: str, material: Material, recipe: Recipe) -> Performance:
     """Slow the first time, when it loads torch."""
     from batchlens.pytorch.scenes import perform
 
-    return perform(name, feed, recipe)
+    return perform(name, material, recipe)
 
 
 @dataclass(frozen=True)
@@ -129,36 +130,30 @@ class Slide:
         return parts.paint_figure(painter, figure, box, scale, height)
 
     def _paint_two(self, painter: QPainter, code: Drawing | None) -> list[PlacedTile]:
-        box, look, width = _BODY, theme(), (_BODY.width() - _GUTTER) / 2
+        box, look = _BODY, theme()
         if code:
             under, box = _split_off(code, box)
             _paint_code(painter, code, under)
-        captions = [pane.caption for pane in self.panes]
-        # Where the mistake has no caption of its own, the page's text is about both.
-        span = width if captions[1] else box.width()
-        face = _face_for(captions, span, 24, 90)
-        below = max(height_of(one, face, span) for one in captions)
-        figures = [_drawings(pane, width) for pane in self.panes]
-        room = QRectF(box.left(), box.top() + 46, width, box.height() - below - 56)
-        # One scale, so that the eye can compare.
-        scale = min(parts.fitted(figure, room)[0] for figure in figures)
-        height = max(parts.height_of_figure(figure, room) for figure in figures)
+        layout = _side_by_side(self.panes, box)
+        # Long words make wide figures, which may be far larger one above the other.
+        if layout.scale < _SMALL_SCALE:
+            stacked = _stacked(self.panes, box)
+            layout = stacked if stacked.scale > 1.15 * layout.scale else layout
+        height = max(parts.height_of_figure(one, layout.room) for one in layout.figures)
         tiles = []
-        for pane, figure in zip(self.panes, figures, strict=True):
+        for index, (pane, figure) in enumerate(zip(self.panes, layout.figures, strict=True)):
+            top = QRectF(box.left(), box.top(), layout.room.width(), 32)
+            top, room, caption = (
+                one.translated(layout.shift * index) for one in (top, layout.room, layout.caption)
+            )
             heading, ink = "✓ " + tr("Right"), look.good
             if pane.mistake is not None:
-                words = tr("Mistake: {}").format(pane.mistake)
-                heading, ink = f"✗ {words}", look.error
-            bold = font(
-                min(23, max(int(23 * width / width_of(heading, font(23, is_bold=True))), 8)),
-                is_bold=True,
-            )
-            write(painter, QRectF(room.left(), box.top(), width, 32), heading, bold, ink)
-            painter.fillRect(QRectF(room.left(), box.top() + 35, width, 2), QColor(ink))
-            tiles += parts.paint_figure(painter, figure, room, scale, height)
-            caption = QRectF(room.left(), box.bottom() - below, span, below)
-            write(painter, caption, pane.caption, face, look.text, WRAPPED)
-            room.translate(width + _GUTTER, 0)
+                heading, ink = "✗ " + tr("Mistake: {}").format(pane.mistake), look.error
+            size = int(23 * top.width() / width_of(heading, font(23, is_bold=True)))
+            write(painter, top, heading, font(min(max(size, 8), 23), is_bold=True), ink)
+            painter.fillRect(QRectF(top.left(), top.top() + 35, top.width(), 2), QColor(ink))
+            tiles += parts.paint_figure(painter, figure, room, layout.scale, height)
+            write(painter, caption, pane.caption, layout.face, look.text, WRAPPED)
         return tiles
 
     def _code(self) -> Drawing | None:
@@ -181,6 +176,47 @@ class Slide:
                 write(painter, line.translated(26, 0), text, face, ink)
 
         return Drawing(width, len(lines) * _LINE + 16, paint)
+
+
+@dataclass(frozen=True)
+class _PairLayout:
+    """Where the right version goes, and how far from it the mistake."""
+
+    figures: Sequence[Sequence[Drawing]]
+    room: QRectF
+    caption: QRectF
+    face: QFont
+    shift: QPointF
+
+    @property
+    def scale(self) -> float:
+        """One for both, so that the eye can compare."""
+        return min(parts.fitted(figure, self.room)[0] for figure in self.figures)
+
+
+def _side_by_side(panes: Sequence[Pane], box: QRectF) -> _PairLayout:
+    width = (box.width() - _GUTTER) / 2
+    # Where the mistake has no caption of its own, the page's text is about both.
+    span = width if panes[1].caption else box.width()
+    return _pair_layout(
+        panes, QRectF(box.left(), box.top(), width, box.height()), span, QPointF(width + _GUTTER, 0)
+    )
+
+
+def _stacked(panes: Sequence[Pane], box: QRectF) -> _PairLayout:
+    half = box.height() / 2
+    return _pair_layout(panes, box.adjusted(0, 0, 0, -half - 4), box.width(), QPointF(0, half + 4))
+
+
+def _pair_layout(panes: Sequence[Pane], first: QRectF, span: float, shift: QPointF) -> _PairLayout:
+    captions = [pane.caption for pane in panes]
+    face = _face_for(captions, span, 24, 90)
+    below = max(height_of(one, face, span) for one in captions)
+    room = first.adjusted(0, 42, 0, -below - 6)
+    caption = QRectF(first.left(), first.bottom() - below, span, below)
+    return _PairLayout(
+        [_drawings(pane, room.width()) for pane in panes], room, caption, face, shift
+    )
 
 
 def _face_for(texts: Sequence[str], width: float, largest: int, height: float) -> QFont:

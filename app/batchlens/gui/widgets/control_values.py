@@ -55,7 +55,7 @@ def restore_controls(view: QWidget, values: Mapping[str, str]) -> None:
 def _named(view: QWidget) -> Iterator[tuple[str, _Control]]:
     seen: Counter[str] = Counter()
     for control in _controls_in(view):
-        widget = control.widget
+        widget = control.widget.focusProxy() or control.widget
         name = (widget.accessibleName() or widget.property("text") or "") + control.aspect
         seen[name] += 1
         yield name if seen[name] == 1 else f"{name} {seen[name]}", control
@@ -74,7 +74,7 @@ def _controls_in(widget: QWidget) -> Iterator[_Control]:
         case QLineEdit():
             yield _Control(widget, widget.text(), partial(_type, widget))
         case QSpinBox() | QAbstractSlider():
-            yield _Control(widget, str(widget.value()), lambda text: widget.setValue(int(text)))
+            yield _Control(widget, str(widget.value()), lambda text: _set(widget, int(text)))
         case QAbstractScrollArea():
             # These two are moved by their zoom.
             if not isinstance(widget, Zoomable | QGraphicsView):
@@ -107,7 +107,12 @@ def _length(bar: QAbstractSlider) -> int:
 
 
 def _scroll(bar: QAbstractSlider, share: str) -> None:
-    bar.setValue(round(float(share) * _length(bar)))
+    _set(bar, round(float(share) * _length(bar)))
+
+
+def _set(widget: QSpinBox | QAbstractSlider, number: int) -> None:
+    # Qt takes 32 bits.
+    widget.setValue(min(max(number, widget.minimum()), widget.maximum()))
 
 
 def _zoom(widget: Zoomable, text: str) -> None:

@@ -4,12 +4,11 @@ A lesson file only names a scene. All the code that runs is in this package.
 """
 
 from batchlens.core.errors import InputError
-from batchlens.core.feed import Feed
 from batchlens.core.recipe import Recipe
 from batchlens.pytorch.scenes import datasets, language_models, masks, series, text
 from batchlens.pytorch.scenes.scene import Scene
 from batchlens.teaching.figures import Performance
-from batchlens.teaching.material import Material, material_of
+from batchlens.teaching.material import Material
 
 SCENES: dict[str, Scene] = {
     scene.name: scene
@@ -18,8 +17,8 @@ SCENES: dict[str, Scene] = {
 }
 
 
-def perform(name: str, feed: Feed, recipe: Recipe) -> Performance:
-    """Run a scene on the feed's data. The recipe gives the numbers in its code."""
+def perform(name: str, material: Material, recipe: Recipe) -> Performance:
+    """Run a scene on the material. The recipe gives the numbers in its code."""
     if name not in SCENES:
         raise InputError(f"This Batchlens has no scene {name!r}. Upgrade, or mend the lesson.")
-    return SCENES[name].perform(material_of(feed.built) if feed.built else Material(), recipe)
+    return SCENES[name].perform(material, recipe)

@@ -13,6 +13,7 @@ from batchlens.pytorch.scenes.tiles import (
     illustration,
     percent,
     shape,
+    shaped,
     table,
     token_table,
     value_row,
@@ -35,12 +36,13 @@ def _item(title: str, item: Any) -> TileTable:
 
 
 def _stored(v: Any) -> TileTable:
-    pairs = list(zip(v.x, v.y, strict=True))[:4]
+    pairs = zip(v.x, v.y, strict=True)
     rows = [[*value_row(x, "input"), BLANK, *value_row(y, "target")] for x, y in pairs]
     names = [str(index) for index in range(len(rows))]
-    return table(
-        "x, y", [*rows, [MORE]], lambda r, c: r == 1 and rows[r][c] != BLANK, row_names=names
-    )
+    if len(rows) > 4:
+        rows, names = [*rows[:3], [MORE], rows[-1]], [*names[:3], "", names[-1]]
+    title = f"x {shape(v.x)}, y {shape(v.y)}"
+    return table(title, rows, lambda r, c: r == 1 and rows[r][c] != BLANK, row_names=names)
 
 
 @scenes.add(
@@ -90,7 +92,7 @@ def lazy_dataset(v: Any) -> Illustration:
     row = value_row(series[:1]) + value_row(series[1:end], "input")
     row += [*value_row(series[end], "target"), *value_row(series[end + 1 : end + 2]), MORE]
     return illustration(
-        table(tr("series"), [row]),
+        table(shaped(tr("series"), series), [row]),
         _item("Lazy()[1]", v.item),
         readings=len(series),
         numbers=v.x.numel() + v.y.numel(),
@@ -222,7 +224,7 @@ def buffer(v: Any) -> Illustration:
     return illustration(
         table(tr("buffer → order"), [*turns, [MORE]]),
         table(
-            tr("the farthest moves"),
+            tr("place: before → after"),
             farthest,
             lambda _, c: c == 3,
             row_names=[tr("earlier"), tr("later")],
@@ -255,7 +257,9 @@ def small_buffer(v: Any) -> Illustration:
     rows = [first_of([Tile(str(one), "blank") for one in range(len(v.batches))], _MOST_BATCHES)]
     rows += [[counted(label, batch) for batch in batches] for label in classes]
     names = [tr("batch"), *_numbered(tr("class"), classes)]
-    return illustration(table("", rows, row_names=names), **_batches_by_class(v).values)
+    return illustration(
+        table(tr("samples in each batch"), rows, row_names=names), **_batches_by_class(v).values
+    )
 
 
 @scenes.add(

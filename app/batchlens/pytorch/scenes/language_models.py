@@ -108,7 +108,7 @@ def _trained(v: Any) -> Illustration:
     tiles = [
         Tile(brief(token), "padding", "-100", is_marked=at >= first)
         if label == -100
-        else Tile(brief(token), "kept", "loss", is_marked=at < first)
+        else Tile(brief(token), "kept", "✓", is_marked=at < first)
         for at, (token, label) in enumerate(zip(tokens, v.labels, strict=True))
     ]
     asked = len(v.question)
@@ -170,12 +170,13 @@ def _packs(v: Any, packs: list[list[tuple[int, int]]], width: int) -> Illustrati
         )
         for pack in packs[:8]
     ]
-    places = {(index, row) for row, pack in enumerate(packs) for _, index in pack}
+    cuts = [row for row in range(1, len(packs)) if packs[row][0][1] == packs[row - 1][-1][1]]
+    beside_a_cut = {cell for row in cuts for cell in ((row - 1, width - 1), (row, 0))}
     return illustration(
-        table(tr("packs"), rows),
+        table(tr("packs"), rows, lambda r, c: (r, c) in beside_a_cut),
         rows=len(packs),
         padding=percent(1 - sum(map(len, packs)) / (len(packs) * width)),
-        cuts=len(places) - len(v.documents),
+        cuts=len(cuts),
     )
 
 

@@ -59,12 +59,11 @@ def _drift(v: Any) -> Illustration:
     padded = (~v.real).nonzero().flatten().tolist()
     title = " ".join(brief(v.names[one]) for one in v.row)
     bands = {"<pad>": (padded[0], padded[-1])}
-    plot = LinePlot(
-        title, tr("step"), {tr("distance from the state without padding"): drift}, (0, 1), bands
-    )
-    return illustration(
-        plot, last=f"{drift[-1]:.2f}", first=f"{drift[int(v.real.int().argmax())]:.2f}"
-    )
+    # Where the padding has just ended, or else where the row does.
+    quoted = int(v.real.int().argmax()) if v.real[-1] else len(drift) - 1
+    curves, text = {tr("distance from the state without padding"): drift}, f"{drift[quoted]:.2f}"
+    plot = LinePlot(title, tr("step"), curves, (0, 1.2), bands, {quoted: text})
+    return illustration(plot, first=text, last=text)
 
 
 def _states_alone(v: Any) -> Any:
@@ -220,5 +219,7 @@ def _tiny_model(material: Material, numbers: given.Numbers) -> given.Variables:
     """,
 )
 def training(v: Any) -> Illustration:
-    plot = LinePlot(tr("loss"), tr("epoch"), {"": v.losses}, (0, 1.6))
-    return illustration(plot, first=f"{v.losses[0]:.2f}", last=f"{v.losses[-1]:.2f}")
+    first, last = f"{v.losses[0]:.2f}", f"{v.losses[-1]:.2f}"
+    notes = {0: first, len(v.losses) - 1: last}
+    plot = LinePlot(tr("loss"), tr("epoch"), {"": v.losses}, (0, 2), notes=notes)
+    return illustration(plot, first=first, last=last)

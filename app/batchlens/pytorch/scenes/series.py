@@ -9,7 +9,6 @@ from batchlens.pytorch.scenes.tiles import (
     BLANK,
     MORE,
     first_of,
-    heat_table,
     illustration,
     number,
     shape,
@@ -114,11 +113,14 @@ def feature_axis(v: Any) -> Illustration:
 def unbatched(v: Any) -> Illustration:
     is_batched = v.last.ndim == 3
     rows = [[_of_window(one, r if is_batched else 0) for one in row] for r, row in enumerate(v.x)]
+    # A state has the colour of its sequence.
+    last = enumerate(v.last.reshape(-1, 4).tolist())
+    states = [[Tile(f"{one:z.3f}", token=4 + r) for one in state] for r, state in last]
     noun = tr("sequence") if is_batched else tr("step")
     names = [f"{noun} {r}" for r in range(len(rows))]
     return illustration(
         table("x", rows, row_names=names),
-        heat_table(shaped(tr("last"), v.last), v.last.reshape(-1, 4)),
+        table(shaped(tr("last"), v.last), states),
         rows=len(rows),
         shape=shape(v.x),
     )

@@ -145,27 +145,26 @@ def renumbered(v: Any) -> Illustration:
 @scenes.add(
     given.sentences,
     """
-    embedding = nn.Embedding(len(vocabulary), 4)
+    embedding = nn.Embedding(len(vocabulary), 6)
     row = torch.tensor(rows[short])
     vectors = embedding(row)
     """,
-    "Keras: Embedding(len(vocabulary), 4)(row)",
+    "Keras: Embedding(len(vocabulary), 6)(row)",
 )
 def embedding_table(v: Any) -> Illustration:
     row, weight = v.row.tolist(), v.embedding.weight
     names = [f"{brief(name)}  {index}" for index, name in enumerate(v.names)]
     whole = heat_table("", weight).rows
-    # The rows that are looked up, and the ends of the table. The rest is "…".
+    # The rows that are looked up. The rest is "…".
     shown: list[int | None] = []
     for index in range(len(names)):
-        if index in (0, *row, len(names) - 1):
+        if index in row:
             shown.append(index)
-        elif shown[-1] is not None:
+        elif not shown or shown[-1] is not None:
             shown.append(None)
     weights = table(
         shaped("embedding.weight", weight),
         [[MORE] if one is None else whole[one] for one in shown],
-        lambda r, _: shown[r] in row,
         row_names=["" if one is None else names[one] for one in shown],
     )
     vectors = table(
@@ -209,12 +208,12 @@ def word_counts(v: Any) -> Illustration:
     covered = [100 * total / sum(v.uses) for total in accumulate(v.uses, initial=0)]
     top = max(len(v.uses) // 10, 1)
     once = v.uses.count(1)
-    bands = {f"{top}: {round(covered[top])}%": (0, top)}
+    bands = {str(top): (0, top)}
     if 0 < once < len(v.uses) - top:
         bands[tr("{} appear once").format(once)] = (len(v.uses) - once + 1, len(v.uses))
     title, x_name = tr("% of the text covered"), tr("words, the commonest first")
     return illustration(
-        LinePlot(title, x_name, {"": covered}, bands=bands),
+        LinePlot(title, x_name, {"": covered}, bands=bands, notes={top: f"{round(covered[top])}%"}),
         distinct=len(v.uses),
         once=once,
         top=top,
