@@ -72,6 +72,8 @@ class SubwordTokenizer:
         spelled: str | None = self._engine.id_to_token(int(token_id))
         if spelled is None or not self._byte_level or token_id in self._added:
             return spelled
+        if (plain := spelled.replace("Ġ", " ")).isascii():  # most are, and this is quick
+            return plain
         text = _bytes_of(spelled).decode(errors="surrogateescape")
         return _STRAY_BYTE.sub(lambda byte: f"<0x{ord(byte[0]) - 0xDC00:02X}>", text)
 
