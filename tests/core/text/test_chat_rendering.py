@@ -5,6 +5,7 @@ import random
 import pytest
 
 from batchlens.core.chat import Chat
+from batchlens.core.chat.layout import lay_out
 from batchlens.core.chat.skeleton import skeleton_of
 from batchlens.core.chat.template import ChatTemplate
 from batchlens.core.recipe.settings.read_options import ReadOptions
@@ -76,3 +77,52 @@ def test_together_as_one_by_one(expression, tmp_path, monkeypatch):
     if expression not in OTHERS:
         skeleton = skeleton_of(template, Chat(turns("a", "b")))
         assert (skeleton is not None) == (expression in UNDERSTOOD)
+
+
+UNDERSTOOD_OF_CALLS = [
+    "f.name ~ f.arguments | tojson ~ call.id",
+    "f.arguments if f.arguments is string else f.arguments | tojson",
+    "(f.name ~ tools[0] | tojson) | trim",
+    "'!' if 'tea' in f.arguments | tojson else f.name",
+]
+OPAQUE_OF_CALLS = [
+    "f.arguments",
+    "f | tojson",
+    "tools | tojson",
+    "f.arguments | tojson(indent=1)",
+    "f.arguments | length",
+    "f.arguments | list | first",
+    "f.arguments.a",
+    "f.arguments['a']",
+    "f.arguments.get('a')",
+    "'a' in f.arguments",
+    "f.arguments == {'a': 1}",
+    "tools | map(attribute='name') | join",
+    "dict(f.arguments).a",
+    "dict(**f.arguments).a",
+    "namespace(f.arguments).a",
+    "call.id[-2:]",
+]
+
+
+@pytest.mark.parametrize("expression", UNDERSTOOD_OF_CALLS + OPAQUE_OF_CALLS)
+def test_tool_calls_together_as_one_by_one(expression, tmp_path):
+    dice, records = random.Random(0), []
+    for number in range(40):
+        arguments = {key: dice.choice([*WORDS, 1, [None]]) for key in dice.choices("abc", k=2)}
+        function = {"name": dice.choice(["find", "add"]), "arguments": arguments}
+        asking = {"role": "assistant", "tool_calls": [{"id": f"c{number}", "function": function}]}
+        records.append({"messages": [*turns("Go."), asking], "tools": [{"name": function["name"]}]})
+    each = f"{{% set f = call.function %}}{{{{ {expression} }}}}"
+    calls = "{% for call in m.tool_calls %}" + each + "{% endfor %}"
+    template = ChatTemplate(template_of("c").source.replace("<|end|>", calls + "<|end|>"))
+    chats = read_source(written(tmp_path, records), ReadOptions(), True)
+    given = [Chat(record["messages"], {"tools": record["tools"]}) for record in records]
+    assert [*map(chats.chat, range(40))] == given
+    rendered = chat_rendering.render_chats(chats, template)
+    assert rendered.texts.to_list() == [*map(template.render, given)]
+    answers = [lay_out(template, chat).answers[0][:2] for chat in given]
+    assert rendered.answers.select("start", "stop").rows() == answers
+    assert len(chats.shapes) == 1
+    is_quick = skeleton_of(template, chats.shape(0)) is not None
+    assert is_quick == (expression in UNDERSTOOD_OF_CALLS)

@@ -11,6 +11,7 @@ KNOWN_ROLES = (*ANSWER_ROLES, "system", "developer", "user", "tool", "function",
 DATA_VARIABLES = ("tools", "documents")
 # The first is the usual name, and gpt-oss templates read the second.
 REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
+_DETAIL_KEYS = ("id", "tool_call_id", "name", "arguments")
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,28 @@ class Chat:
             messages.append(copy)
         return replace(self, messages=messages)
 
+    def with_details(self, change: Callable[[Any], Any]) -> "Chat":
+        """A copy in which `change` has replaced what differs between chats that call tools: each
+        tool, and the ids, names and arguments of the calls. Each is a text or a dict, not empty.
+        """
+        if not any(message.get("tool_calls") for message in self.messages):
+            return self
+
+        def detail(value: Any) -> Any:
+            is_filled = value.strip() if type(value) is str else type(value) is dict and value
+            return change(value) if is_filled else value
+
+        def within(value: Any, key: str = "function") -> Any:
+            if key in _DETAIL_KEYS:
+                return detail(value)
+            if key in ("tool_calls", "tools") and type(value) is list:
+                return [*map(detail if key == "tools" else within, value)]
+            if key == "function" and type(value) is dict:
+                return {name: within(inner, name) for name, inner in value.items()}
+            return value
+
+        return Chat([*map(within, self.messages)], within(self.variables), self.prompt_length)
+
     def unknown_roles(self) -> list[str]:
         return [message["role"] for message in self.messages if message["role"] not in KNOWN_ROLES]
 
@@ -50,6 +73,10 @@ class Chat:
             if message["role"] in ANSWER_ROLES and number >= self.prompt_length
             if message.get("weight") != 0
         ]
+
+
+class HollowDict(dict[str, None]):
+    """Stands for any dict that is not empty. Its one key stands for that dict in JSON."""
 
 
 def shared_length(one: Sequence[object], other: Sequence[object]) -> int:

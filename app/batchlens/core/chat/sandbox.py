@@ -20,6 +20,8 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.utils import Namespace
 from jinja2.visitor import NodeTransformer
 
+from batchlens.core.chat import HollowDict
+
 MOST_SECONDS = 2
 MOST_LETTERS = 50_000_000
 # A template gets these two strings as variables, and puts them around each generation block.
@@ -253,7 +255,9 @@ def _tojson(
     sort_keys: bool = False,
 ) -> str:
     """Jinja's own filter escapes HTML and sorts the keys."""
-    _require(_amount(indent) + _size(separators) < 100)
+    if type(value) is HollowDict:
+        return next(iter(value))
+    _require(not (indent or separators) or _amount(indent) + _size(separators) < 100)
     return json.dumps(
         value, ensure_ascii=ensure_ascii, indent=indent, separators=separators, sort_keys=sort_keys
     )

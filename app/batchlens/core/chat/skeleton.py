@@ -20,7 +20,7 @@ from jinja2 import nodes
 from jinja2.runtime import Context
 from jinja2.visitor import NodeTransformer
 
-from batchlens.core.chat import Chat
+from batchlens.core.chat import Chat, HollowDict
 from batchlens.core.chat.layout import ChatLayout, lay_out
 from batchlens.core.chat.sandbox import Sandbox, filtered
 from batchlens.core.chat.template import ChatRefused, ChatTemplate
@@ -123,7 +123,15 @@ class Skeleton:
 def skeleton_of(template: ChatTemplate, chat: Chat) -> Skeleton | None:
     """None if the template looks at the texts in a way that only real ones can answer."""
     numbers = itertools.count()
-    hollow = chat.with_texts(lambda *_: _SIGN + chr(_FIRST_NUMBER + next(numbers) % _MOST_TEXTS))
+
+    def stand_in(value: Any, _message: int = 0) -> Any:
+        sentinel = _SIGN + chr(_FIRST_NUMBER + next(numbers) % _MOST_TEXTS)
+        return sentinel if isinstance(value, str) else HollowDict({sentinel: None})
+
+    def spaced(sentinel: Any, _message: int = 0) -> Any:
+        return f" {sentinel} " if isinstance(sentinel, str) else sentinel
+
+    hollow = chat.with_texts(stand_in).with_details(stand_in)
     if next(numbers) > _MOST_TEXTS or _SIGN in f"{template}{chat}".replace("\\ufdd0", _SIGN):
         return None
     text, conditions = _watched_rendering(template, hollow)
@@ -134,7 +142,7 @@ def skeleton_of(template: ChatTemplate, chat: Chat) -> Skeleton | None:
     if edges := "".join(conditions.edges):
         patterns += [f"^[{edges}]", f"[{edges}]$"]
     trims = conditions.edges == {_SPACES} and (text, conditions) == _watched_rendering(
-        template, hollow.with_texts(lambda sentinel, _: f" {sentinel} ")
+        template, hollow.with_texts(spaced).with_details(spaced)
     )
     pieces = _SENTINEL.split(text)
     texts = [ord(number) - _FIRST_NUMBER for number in pieces[1::2]]
@@ -170,6 +178,8 @@ def _watch(name: str, subject: Any, arguments: Sequence[Any]) -> None:
 
 def _is_understood(name: str, subject: Any, arguments: Sequence[Any]) -> bool:
     conditions, first = _conditions.get(), next(iter(arguments), None)
+    if any(type(each) is HollowDict for each in (subject, *arguments)):
+        return name == "tojson" and not arguments
     if name in _EQUATING:
         text, other = (subject, first) if _holds_sentinel(subject) else (first, subject)
         if not other or isinstance(other, int | float):
@@ -235,8 +245,13 @@ class _WatchedSandbox(Sandbox):
     def rewritten(self, tree: nodes.Node) -> nodes.Node:
         return super().rewritten(_Watcher().generic_visit(tree))
 
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        if type(obj) is HollowDict:
+            _watch("other", obj, [])
+        return super().getattr(obj, attribute)
+
     def getitem(self, obj: Any, argument: Any) -> Any:
-        if not isinstance(argument, str) or _holds_sentinel(argument):
+        if type(obj) is HollowDict or not isinstance(argument, str) or _holds_sentinel(argument):
             _watch("index-or-loop", obj, [argument])
         return super().getitem(obj, argument)
 
@@ -249,6 +264,9 @@ class _WatchedSandbox(Sandbox):
             _watch(getattr(method, "__name__", ""), owner, given)
         elif owner is not None:
             _watch("other", None, given)
+        elif isinstance(obj, type):
+            # dict() and namespace() look into what they get without a name.
+            _watch("other", None, args)
         return super().call(context, obj, *args, **kwargs)
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
@@ -266,6 +284,9 @@ class _Watcher(NodeTransformer):
             node.iter = _use(node.iter, "index-or-loop")
         elif isinstance(node, nodes.Getitem) and isinstance(node.arg, nodes.Slice):
             node.node = _use(node.node, "index-or-loop")
+        elif isinstance(node, nodes.Call | nodes.Filter | nodes.Test):
+            node.dyn_args = node.dyn_args and _use(node.dyn_args, "other")
+            node.dyn_kwargs = node.dyn_kwargs and _use(node.dyn_kwargs, "other")
         elif isinstance(node, nodes.Compare) and len(node.ops) > 1:
             for each in (node, *node.ops):
                 each.expr = _use(each.expr, "other")  # type: ignore[attr-defined]

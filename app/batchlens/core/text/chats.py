@@ -1,9 +1,11 @@
 """Chats as they were read, before any template.
 
-A chat is kept as its shape, which is all of it but its texts, and the texts. Most chats of a file
-share a few shapes, so that they can be stored and rendered together.
+A chat is kept as its shape, which is all of it but its texts, and the texts. Tools and the
+arguments of calls count as texts, in JSON. Most chats of a file share a few shapes, so that they
+can be stored and rendered together.
 """
 
+import json
 import marshal
 import re
 from collections.abc import Hashable, Sequence
@@ -21,6 +23,8 @@ from batchlens.core.source_notes import SourceNotes
 PAIR_SIDES = ("chosen", "rejected")
 _HOLE = "?"
 _TEXTS_AT_ONCE = 50_000
+# As a template's `tojson` writes it.
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +53,10 @@ class Chats:
 
     def chat(self, index: int) -> Chat:
         texts = iter(self.texts[self.offsets[index] : self.offsets[index + 1]].to_list())
-        return self.shape(self.shape_of[index]).with_texts(lambda *_: next(texts))
+        chat = self.shape(self.shape_of[index]).with_texts(lambda *_: next(texts))
+        return chat.with_details(
+            lambda hole: next(texts) if hole == _HOLE else json.loads(next(texts))
+        )
 
 
 class ChatCollector:
@@ -69,7 +76,7 @@ class ChatCollector:
         first = len(self._texts)
         for chat in example.chats:
             before = len(self._texts)
-            hollow = chat.with_texts(self._take)
+            hollow = chat.with_texts(self._take).with_details(self._take)
             parts: Any = hollow.messages, hollow.variables, hollow.prompt_length
             # Version 2 writes equal values as equal bytes.
             shape = marshal.dumps(parts, 2)
@@ -115,9 +122,10 @@ class ChatCollector:
             notes,
         )
 
-    def _take(self, text: str, _message: int) -> str:
-        self._texts.append(text)
-        return _HOLE
+    def _take(self, value: Any, _message: int = 0) -> Any:
+        is_text = isinstance(value, str)
+        self._texts.append(value if is_text else _as_json(value))
+        return _HOLE if is_text else {_HOLE: None}
 
     def _store(self) -> None:
         try:

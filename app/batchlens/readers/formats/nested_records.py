@@ -64,7 +64,7 @@ def nested_records(file: SourceFile) -> NestedRecords | None:
 
 def records_of_cells(table: Table, even_flat: bool) -> NestedRecords | None:
     """A table of text cells, of which some may spell lists and objects."""
-    if table.grid is None or table.sample.is_empty():
+    if table.sample.is_empty():
         return None
     cells = pl.concat(table.sample.head(_PREVIEW_ROWS).get_columns())
     if not (even_flat or cells.str.contains(r"^(\[\s*)?\{").any()):
