@@ -267,3 +267,10 @@ def test_a_cell_that_is_no_chat_is_skipped_by_its_line(tmp_path):
     pl.DataFrame({"id": range(7), "messages": cells}).write_csv(tmp_path / "chats.csv")
     feed = opened(tmp_path / "chats.csv", chat_template=CHATML)
     assert (feed.item_count, feed.notes.reason_for_skipping(8)) == (6, "no chat in it")
+
+
+@pytest.mark.parametrize("content", [0, 2.5, {"rain": 0}, [1]])
+def test_content_that_is_no_text_is_written_without_a_template(tmp_path, content):
+    path = written(tmp_path, [{"messages": [*PLAIN, {"role": "tool", "content": content}]}] * 9)
+    written_as = json.dumps(content).strip("[]")
+    assert opened(path, chat_template="none").corpus.texts[0].endswith(f"\ntool: {written_as}")

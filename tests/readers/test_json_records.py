@@ -49,7 +49,7 @@ def test_every_key_is_a_column(read, records):
 def test_nothing_in_a_list_is_dropped(read):
     call = {"role": "assistant", "content": None, "calls": [{"name": "rain_at", "hour": 0}]}
     turns = [{"role": "user", "content": "Rain at midnight?"}, call, {"role": "tool", "content": 0}]
-    corpus = read(lines_of([{"messages": turns}] * 2), "a.jsonl")
+    corpus = read(lines_of([{"messages": turns}] * 2), "a.jsonl", text_column="messages")
     assert corpus.texts[0] == "user: Rain at midnight?\nassistant: rain_at 0\ntool: 0"
 
 

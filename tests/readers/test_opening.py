@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from batchlens.checks.run import check_feed
@@ -5,6 +7,7 @@ from batchlens.core.errors import InputError
 from batchlens.core.recipe import SETTINGS, Recipe
 from batchlens.readers.idle_options import refuse_idle_options
 from batchlens.readers.opening import Opener
+from batchlens.readers.stored.recipes import read_recipe, save_recipe
 from batchlens_resources import SAMPLES
 
 
@@ -38,3 +41,12 @@ def test_an_option_that_is_refused_as_idle_changes_nothing(sample):
             refused.append((name, outcome(feed)))
     assert len(refused) > 10
     assert [name for name, result in refused if result != plain] == []
+
+
+@pytest.mark.parametrize("name", ["horizon", "stride"])
+def test_a_window_setting_at_its_default_still_asks_for_a_series(tmp_path, name):
+    dice, path = random.Random(0), tmp_path / "rows.csv"
+    path.write_text("a,b\n" + "".join(f"{dice.random()},{dice.random()}\n" for _ in range(300)))
+    assert Opener(path).open(Recipe()).kind == "tabular"
+    save_recipe(tmp_path / "kept.batchlens", path, Recipe().changed(**{name: 1}))
+    assert Opener(path).open(read_recipe(tmp_path / "kept.batchlens")[1]).kind == "series"

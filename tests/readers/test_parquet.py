@@ -27,7 +27,9 @@ def test_text_stored_as_bytes_is_text(read):
     stored = [text.encode() for text in TEXTS]
     assert read(saved(text=stored), "a.parquet").texts.to_list() == TEXTS
     chats = [[{"role": b"user", "content": text}] for text in stored]
-    assert read(saved(messages=chats), "a.parquet").texts[2] == "user: très bien"
+    stored_chats = saved(messages=chats)
+    assert read(stored_chats, "a.parquet", text_column="messages").texts[2] == "user: très bien"
+    assert read(stored_chats, "a.parquet").chat(2).messages[0]["content"] == "très bien"
 
 
 def test_pictures_are_named_as_left_out(read):

@@ -296,7 +296,7 @@ def test_what_could_not_be_checked_is_said(tmp_path):
     assert any("shifted already" in note for note in notes)
 
 
-@pytest.mark.parametrize("name", ["{}_input_ids", "input_ids_{}"])
+@pytest.mark.parametrize("name", ["{}_input_ids", "input_ids_{}", "{}_ids"])
 def test_a_table_of_pairs_is_read_as_the_same_json_lines_are(tmp_path, name):
     chosen = [[5, 6 + n % 9, *range(20, 23 + n % 4), 2] for n in range(40)]
     table = pl.DataFrame({name.format("chosen"): chosen, name.format("rejected"): chosen})

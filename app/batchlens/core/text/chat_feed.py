@@ -45,9 +45,13 @@ _PLAIN_TURNS = """\
 {%- for message in messages %}
     {{- "\\n" if not loop.first }}
     {{- message.role + ":" }}
-    {%- set parts = [message.content] if message.content is string else message.content %}
-    {%- for part in [message.reasoning_content] + (parts or []) if part %}
-        {{- " " + (part if part is string else part.text or "<" ~ part.type ~ ">") }}
+    {%- set said = message.content %}
+    {%- set is_list = said is iterable and said is not string and said is not mapping %}
+    {%- set parts = said | list if is_list else [said] %}
+    {%- for part in [message.reasoning_content] + parts if part or part is number %}
+        {%- if part is string %}{{ " " + part }}
+        {%- elif part.text or part.type %}{{ " " ~ (part.text or "<" ~ part.type ~ ">") }}
+        {%- else %}{{ " " + part | tojson }}{% endif %}
     {%- endfor %}
     {%- for call in message.tool_calls or [message.function_call] if call %}
         {{- " " + (call.function or call) | tojson }}

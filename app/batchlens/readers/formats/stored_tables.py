@@ -47,8 +47,7 @@ class StoredTable:
 
     @property
     def holds_ids(self) -> bool:
-        names = [name for name, dtype in self.schema.items() if is_int_list(dtype)]
-        return any(map(is_input_ids, names)) or {"chosen_ids", "rejected_ids"} <= {*names}
+        return any(is_input_ids(name) and is_int_list(dtype) for name, dtype in self.schema.items())
 
     @property
     def size(self) -> int:
