@@ -8,7 +8,7 @@ from batchlens.core.captured.feed import CapturedFeed
 from batchlens.core.captured.item_runs import ItemRun
 from batchlens.core.captured.sources import Sampling
 from batchlens.core.recipe import Recipe
-from tests.checks.making import CAUSAL, END, IGNORE, PAD, START, texts
+from tests.checks.making import CAUSAL, END, IGNORE, PAD, START, alarms, texts
 
 
 def random_columns(random):
@@ -19,6 +19,7 @@ def random_columns(random):
     pairs = list(zip(rows, fills, strict=True))
     optional = {
         "attention_mask": [[1] * len(row) + [0] * fill for row, fill in pairs],
+        "rejected_input_ids": [[row, [*row[:3], END], row * 2][random.integers(3)] for row in rows],
         "labels": random.choice(
             [
                 lambda: [row + [IGNORE] * fill for row, fill in pairs],
@@ -48,3 +49,9 @@ def test_runs_change_no_answer(seed):
         for in_runs in (None, lambda: [run])
     )
     assert joined == alone
+
+
+def test_a_second_text_is_the_same_row_in_a_block_of_any_width():
+    pairs = zip(texts(lengths=range(3, 43)), texts(1, lengths=range(60, 20, -1)), strict=True)
+    items = [{"chosen_input_ids": one, "rejected_input_ids": other} for one, other in pairs]
+    assert alarms(items, held_out=items[10:]) == ["split-leak"]

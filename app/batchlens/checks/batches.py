@@ -1,7 +1,7 @@
 """The one runner: every registered rule over a stream of batches."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -71,32 +71,33 @@ class Checker:
 
     def check(self, batches: Iterable[Batch | ItemRun], total: int | None = None) -> int:
         """`batches` are as `to_batch` makes them. Returns how many there were."""
-        self.check_numbered(self._interpreted(batches, total))
+        self.check_numbered(self._in_rows(batches, total), self._interpretation.with_roles)
         return self._run.batches
 
-    def check_numbered(self, batches: Iterable[tuple[int, Batch]]) -> None:
-        """For batches that have their roles."""
-        of_items = self._interpretation.of_items
+    def check_numbered(
+        self, batches: Iterable[tuple[int, Batch]], with_roles: Callable[[Batch], Batch]
+    ) -> None:
+        taken, of_items = self._counted(batches), self._interpretation.of_items
         with np.errstate(all="ignore"):
-            for block in blocks_of(self._counted(batches), self._facts, of_items=of_items):
+            for block in blocks_of(taken, self._facts, with_roles, of_items=of_items):
                 self._check_block(block)
 
-    def _interpreted(
+    def _in_rows(
         self, parts: Iterable[Batch | ItemRun], total: int | None
     ) -> Iterator[tuple[int, Batch]]:
         """A run of items is checked on the way, since it needs no others to fill a block."""
-        interpret, numbers = self._interpretation.apply_in_rows, range(0)
+        reading, numbers = self._interpretation, range(0)
         for part in parts:
             report_progress("Checking", numbers.stop / total if total else None)
             count, first = (part.count, part.item(0)) if isinstance(part, ItemRun) else (1, part)
             numbers = range(numbers.stop, numbers.stop + count)
-            if self._interpretation.of_items:
+            if reading.of_items:
                 for _, tracker in self._trackers:
                     tracker.add_items(numbers, first)
             if isinstance(part, Batch):
-                yield numbers.start, interpret(part)
+                yield numbers.start, reading.in_rows(part)
                 continue
-            for block in stacks_of(part, numbers.start, interpret, self._facts):
+            for block in stacks_of(part, numbers.start, reading.with_roles, self._facts):
                 report_progress("Checking", block.numbers[0] / total if total else None)
                 self._run.batches += len(block.numbers)
                 self._check_block(block)
@@ -109,7 +110,7 @@ class Checker:
                 yield number, batch
 
     def _held_out_rows(self, batches: Iterable[Batch]) -> Iterator[CheckedRows]:
-        for block in blocks_of(enumerate(map(self._interpretation.with_roles, batches)), None):
+        for block in blocks_of(enumerate(batches), None, self._interpretation.with_roles):
             report_progress("Checking the held-out data")
             yield self._texts(block)[0]
 
@@ -184,7 +185,7 @@ class Checker:
         turned = [with_own_polarity(batch, self._facts) for batch in batches]
         is_turned = any(new is not old for new, old in zip(turned, batches, strict=True))
         # Widened rows can be cleared, but only the rows as they came can be accused.
-        return turned if is_turned or block.widths is not None else None
+        return turned if is_turned or block.widens else None
 
     def _count(self, rows: CheckedRows, rule: Rule, hit: Hit, struck: dict[str, Bools]) -> None:
         before = struck.get(rule.code, np.zeros(rows.count, bool))

@@ -150,6 +150,8 @@ def row_hashes(rows: CheckedRows, roles: Container[Role] = tuple(Role)) -> Hashe
             kept = rows.real
         elif field.role is Role.IDS and Axis.STEP in field.axes:
             kept = find_real_steps(rows.whole, field, rows.facts)[0]
+            if rows.block.widens:
+                kept &= np.arange(kept.shape[1]) < rows.block.widths_of(field)[:, None]
         elif field.role is Role.DECODER_IDS and values.ndim == 2:
             kept = values != rows.facts.pad_id
         else:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,6 @@ from batchlens.core.batch.steps import (
     any_within,
     between,
     by_step,
-    count_by_row,
     extent,
     find_real_steps,
     input_field,
@@ -100,8 +99,8 @@ class CheckedRows:
         # Each row's own width, and its own cells, which are fewer where stacking widened it.
         self.widths: Ints = np.full(self.count, self.width)
         self.present: Bools = np.broadcast_to(True, self.attended.shape)
-        if block.widths is not None:
-            self.widths = block.widths.repeat(self.batch_size)
+        if block.widens and self.input is not None:
+            self.widths = block.widths_of(self.input)
             self.present = np.arange(self.width) < self.widths[:, None]
             self.attended = self.attended & self.present
 
@@ -161,7 +160,8 @@ class CheckedRows:
 
     @cached_property
     def lengths(self) -> Ints:
-        return count_by_row(self.attended)
+        # Summing in 32 bits is twice as quick.
+        return np.asarray(self.attended.sum(1, np.int32), np.int64)
 
     @cached_property
     def attended_padding(self) -> Bools | None:
@@ -304,10 +304,8 @@ class CheckedRows:
         return role is not Role.OTHER
 
     def is_end(self, ids: Array) -> Bools:
-        found = np.zeros(ids.shape, bool)
-        for end in self.facts.eos_id:
-            found |= ids == end
-        return found
+        matches = [ids == end for end in self.facts.eos_id]
+        return reduce(np.logical_or, matches) if matches else np.zeros(ids.shape, bool)
 
     def fields(self, *roles: Role) -> list[Field]:
         return [field for field in self.batch.fields if field.role in roles]

@@ -50,7 +50,7 @@ def _check_built(feed: BuiltFeed) -> Report:
     interpretation = Interpretation([], _facts_of(feed, sample), None, of_items=False)
     interpretation.lexicon = feed.lexicon
     checker = Checker(interpretation)
-    checker.check_numbered(sample)
+    checker.check_numbered(sample, with_roles=lambda batch: batch)
     report = checker.report(Sampling(), findings)
     # What is left open is the model's side, for which a file has no facts.
     report.skipped, report.checked = [], next(iter(feed.trail()), "")

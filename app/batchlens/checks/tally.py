@@ -1,7 +1,6 @@
 """Counting a fault over many blocks, and keeping only its first places."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from batchlens.checks.registry import MOST_PLACES, Rule
 from batchlens.checks.rows import CheckedRows, Hit, listed
 from batchlens.core.arrays import Bools
 from batchlens.core.batch.steps import any_within
+from batchlens.core.errors import Remedy
 from batchlens.core.finding import Finding, Place, Severity
 from batchlens.core.wording import counted
 
@@ -18,21 +18,20 @@ from batchlens.core.wording import counted
 class Diagnosis(NamedTuple):
     message: str
     places: Sequence[Place] = ()
-    # The cells at the first place, and what was found there.
+    # The cells at the first place.
     excerpt: Excerpt | None = None
-    hit: Hit | None = None
-    # Where a tracker finds another fault than the one that it is registered for.
+    # Where these differ from those of the rule that the check is registered for.
     rule: Rule | None = None
+    severity: Severity | None = None
+    fix: str | None = None
+    remedy: Remedy | None = None
     view: str | None = None
     # How many rows have the fault, where that was counted.
     rows: int = 0
 
     def finding(self, rule: Rule) -> Finding:
-        finding, hit = rule.finding(self.message, self.places, view=self.view), self.hit
-        if hit is None:
-            return finding
-        severity, fix = hit.severity or rule.severity, hit.fix or rule.fix
-        return replace(finding, severity=severity, fix=fix, remedy=hit.remedy)
+        own = {name: getattr(self, name) for name in ("severity", "fix", "remedy", "view")}
+        return rule.finding(self.message, self.places, **{n: v for n, v in own.items() if v})
 
 
 def rows_of(hit: Hit, count: int) -> Bools:
@@ -50,12 +49,12 @@ class FaultTally:
         self._batches = 0
         self._fields: dict[str, None] = {}
 
-    def add(self, rows: CheckedRows, hit: Hit, counted_before: Bools | None = None) -> None:
-        """`counted_before` marks rows that another field's hit has already brought in."""
+    def add(self, rows: CheckedRows, hit: Hit, left_out: Bools | None = None) -> None:
+        """`left_out` marks the rows that are counted elsewhere."""
         struck = rows_of(hit, rows.count)
         self._fields[hit.field] = None
-        if counted_before is not None:
-            struck = struck & ~counted_before
+        if left_out is not None:
+            struck = struck & ~left_out
         indices = np.flatnonzero(struck)
         if not len(indices):
             return
@@ -94,13 +93,15 @@ class FaultTally:
         also = f" (also in {listed(others)})" if others else ""
         return self.verdict(f"{hit.what} in {often}{also}", unit)
 
-    def verdict(
-        self, statement: str, unit: str, rule: Rule | None = None, **changes: Any
-    ) -> Diagnosis:
-        """`changes` are to the hit: another severity or fix, now that all the rows are seen."""
+    def verdict(self, statement: str, unit: str, **changes: Any) -> Diagnosis:
+        """`changes` are to what the first hit said, now that all the rows are seen."""
+        hit = self.hit
+        assert hit is not None
         message = f"{statement}; first at {describe_place(self.places[0], unit)}."
-        hit = self.hit and replace(self.hit, **changes)
-        return Diagnosis(message, self.places, self.excerpt, hit, rule, rows=self.rows)
+        found = Diagnosis(
+            message, self.places, self.excerpt, None, hit.severity, hit.fix, hit.remedy
+        )
+        return found._replace(rows=self.rows, **changes)
 
 
 def describe_place(place: Place, unit: str = "batch") -> str:

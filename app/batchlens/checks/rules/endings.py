@@ -15,7 +15,6 @@ from batchlens.core.batch.steps import (
     any_within,
     between,
     by_step,
-    count_by_row,
     extent,
     moved,
     step_field,
@@ -91,11 +90,11 @@ def eos_not_trained(rows: CheckedRows) -> Outcome:
         return None
     ends = rows.is_end(rows.ids) & rows.real
     learned = moved(labels.trained, -labels.offset)
+    if not (ends > learned).any():
+        return None
     cells = ends & ~learned & moved(learned & rows.real & ~ends, -1)
     if labels.offset < 0:
         cells[:, labels.offset :] = False
-    if not cells.any():
-        return None
     if (starts := rows.document_starts) is not None:
         cells &= ~starts
     cells &= labels.following(labels.offset)[:, None]
@@ -181,9 +180,8 @@ class Endings(_OfTrainedText):
         self._full_without: dict[int, FaultTally] = defaultdict(FaultTally)
         self._last_row = (-1, -1)
         self._is_causal = False
-        # What to say instead, where the rows end in another special token.
-        self._other_end: Hit | None = None
-        self._stops_anyway = False
+        # A special token in which the rows end instead, with some of those rows.
+        self._other_end: tuple[int, CheckedRows] | None = None
         self._rows_with_a_prompt = 0
 
     def add(self, rows: CheckedRows) -> None:
@@ -212,7 +210,8 @@ class Endings(_OfTrainedText):
             has_end = any_within(targets, 1)
             untrained = labels.trained.argmax(1) - first
             self._rows_with_a_prompt += int((judged & (untrained >= _SHORTEST_PROMPT)).sum())
-        uncut = count_by_row(rows.real) < rows.widths
+        lengths = rows.lengths if rows.real is rows.attended else rows.real.sum(1)
+        uncut = lengths < rows.widths
         if not has_end.all() and (starts := rows.document_starts) is not None:
             uncut |= starts.any(1)
         self._uncut_with_end += int(has_end[uncut].sum())
@@ -224,18 +223,12 @@ class Endings(_OfTrainedText):
             if self._other_end is None:
                 trained = rows.real if labels is None else labels.trained
                 values = rows.ids if labels is None else labels.values
-                if (other := _other_end(rows, values, trained, lacking & uncut)) is not None:
-                    self._other_end = _advice_on(other, rows)
-                    self._stops_anyway = other in rows.facts.stop_id
-            last_steps = np.arange(rows.width) == end[:, None] - 1
-            self._count(rows, self.tally, last_steps, lacking & uncut)
+                self._other_end = _other_end(rows, values, trained, lacking & uncut)
+            last_steps = between(end - lacking, end, rows.width)
+            hit = Hit(rows.name, last_steps, f"the end token ({rows.token(rows.facts.eos_id[0])})")
+            self.tally.add(rows, hit, ~uncut)
             for width in np.unique(rows.widths[lacking & ~uncut]).tolist():
-                full = lacking & ~uncut & (rows.widths == width)
-                self._count(rows, self._full_without[width], last_steps, full)
-
-    def _count(self, rows: CheckedRows, tally: FaultTally, cells: Bools, struck: Bools) -> None:
-        token = rows.token(rows.facts.eos_id[0])
-        tally.add(rows, Hit(rows.name, cells & struck[:, None], f"the end token ({token})"))
+                self._full_without[width].add(rows, hit, uncut | (rows.widths != width))
 
     def conclude(self) -> Verdict:
         if self.needs:
@@ -254,7 +247,7 @@ class Endings(_OfTrainedText):
         lack, unit = cut.hit.what, self.run.unit
         often = f"{cut.rows:,} of {counted(self.run.rows, 'row')}"
         if with_end:
-            return cut.verdict(f"Cutting took {lack} from {often}", unit, _TRUNCATED)
+            return cut.verdict(f"Cutting took {lack} from {often}", unit, rule=_TRUNCATED)
         # Chunks of a stream need no end, but they have no prompts either.
         if self._rows_with_a_prompt >= max(cut.rows, _MANY_ROWS) and not self._full_with_end:
             fix = "Raise the maximum length, and append the end token to each answer."
@@ -272,10 +265,26 @@ class Endings(_OfTrainedText):
             return missing.verdict(statement, unit, severity=NOTE) if is_most else None
         place = missing.places[0]
         is_last_chunk = missing.rows == 1 and (place.batch, place.row) == self._last_row
-        if self._stops_anyway or (is_last_chunk and full_rows >= _CHUNKS):
+        if is_last_chunk and full_rows >= _CHUNKS:
             return None
-        advice = self._other_end or hit
-        return missing.verdict(statement, unit, fix=advice.fix, severity=advice.severity)
+        if self._other_end is None:
+            return missing.verdict(statement, unit)
+        other, rows = self._other_end
+        fix = f"Rows end in another special token ({rows.token(other)})"
+        if rows.facts.stop_id:
+            fix += (
+                ", at which generation does not stop. Make it the tokenizer's eos_token, and add "
+                "it to model.generation_config.eos_token_id."
+            )
+            return (
+                None if other in rows.facts.stop_id else missing.verdict(statement, unit, fix=fix)
+            )
+        fix += (
+            ". If generation stops at that one, state it as eos_id. Otherwise append the end token."
+        )
+        markers, text = markers_of(rows.lexicon), rows.text_of(np.array([other]))
+        severity = NOTE if markers and text in markers.answer_ends else None
+        return missing.verdict(statement, unit, fix=fix, severity=severity)
 
 
 @EOS_MISSING
@@ -315,10 +324,12 @@ class DecoderEndings(_OfTrainedText):
             f"{without.hit.what}, which is also the pad id and was ignored with the padding, "
             f"in {without.rows:,} of {counted(self.run.rows, 'row')}"
         )
-        return without.verdict(statement, self.run.unit, EOS_NOT_TRAINED, fix=None)
+        return without.verdict(statement, self.run.unit, rule=EOS_NOT_TRAINED, fix=None)
 
 
-def _other_end(rows: CheckedRows, values: Array, trained: Bools, lacking: Bools) -> int | None:
+def _other_end(
+    rows: CheckedRows, values: Array, trained: Bools, lacking: Bools
+) -> tuple[int, CheckedRows] | None:
     """A special token that ends the rows instead."""
     specials = rows.lexicon.specials if rows.lexicon else None
     if specials is None or specials.end != rows.facts.eos_id or not lacking.any():
@@ -330,22 +341,5 @@ def _other_end(rows: CheckedRows, values: Array, trained: Bools, lacking: Bools)
     row = lacking.argmax()
     for token in others.intersection(values[row, closing[row]].tolist()):
         if (closing & (values == token)).any(1)[lacking].all():
-            return token
+            return token, rows
     return None
-
-
-def _advice_on(other_end: int, rows: CheckedRows) -> Hit:
-    lead = f"Rows end in another special token ({rows.token(other_end)})"
-    if rows.facts.stop_id:
-        fix = (
-            f"{lead}, at which generation does not stop. Make it the tokenizer's eos_token, and "
-            "add it to model.generation_config.eos_token_id."
-        )
-        return Hit(rows.name, None, lead, fix=fix)
-    fix = (
-        f"{lead}. If generation stops at that one, state it as eos_id. Otherwise append the "
-        "end token."
-    )
-    markers, text = markers_of(rows.lexicon), rows.text_of(np.array([other_end]))
-    is_the_templates = markers is not None and text in markers.answer_ends
-    return Hit(rows.name, None, lead, NOTE if is_the_templates else None, fix)

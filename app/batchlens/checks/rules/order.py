@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -103,7 +102,7 @@ class DuplicateRows(Tracker):
     def start(self) -> None:
         self._hashes: list[Hashes] = []
         # For each array of hashes: its batches' numbers, and their size.
-        self._origins: list[tuple[Sequence[int], int]] = []
+        self._origins: list[tuple[list[int], int]] = []
         self._field = ""
         self._values: set[float] = set()
 

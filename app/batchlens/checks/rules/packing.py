@@ -7,11 +7,11 @@ from batchlens.checks.rows import CheckedRows, Hit, Outcome, called
 from batchlens.core.arrays import Ints
 from batchlens.core.batch import Role
 from batchlens.core.batch.documents import (
+    PACKING_ROLES,
     borders_by_field,
     boundary_fault,
     boundary_lists,
     is_sentence_pair,
-    packing_fields,
 )
 from batchlens.core.batch.steps import is_uniform
 
@@ -57,7 +57,7 @@ def _stops_short(rows: CheckedRows, totals: Ints) -> str | None:
     explained_by=("bad-boundaries",),
 )
 def packing_mismatch(rows: CheckedRows) -> Outcome:
-    if len(packing_fields(rows.batch)) < 2:
+    if sum(field.role in PACKING_ROLES for field in rows.batch.fields) < 2:
         return None
     accounts = list(borders_by_field(rows.batch, rows.real))
     others = [account for account in accounts if not is_sentence_pair(account)]

@@ -4,7 +4,7 @@ import zlib
 from collections import defaultdict
 
 from batchlens.checks.registry import WARNING, Rule
-from batchlens.checks.rows import CheckedRows, Hit, Needs
+from batchlens.checks.rows import CheckedRows, Needs
 from batchlens.checks.tally import Diagnosis, describe_place
 from batchlens.checks.tracker import Tracker, Verdict
 from batchlens.core.batch import Role
@@ -87,7 +87,7 @@ class SameAcrossRanks(_Passes):
         often = f"{same:,} of {counted(shortest, 'iteration')}"
         message = f"All {len(ranks):,} ranks get the same batch in {often}, such as {such_as}."
         remedy = Remedy("My ranks split the model", {"ranks_share_batches": True})
-        return Diagnosis(message, places, hit=Hit(self._name, None, "", remedy=remedy))
+        return Diagnosis(message, places, remedy=remedy)
 
 
 @Rule(

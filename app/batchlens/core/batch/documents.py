@@ -12,7 +12,7 @@ from batchlens.core.batch.steps import between, by_step, extent, input_field, mo
 from batchlens.core.recipe.settings.facts import Facts
 
 # The most direct account first.
-_PACKING_ROLES = (Role.BOUNDARIES, Role.SEGMENTS, Role.MASK, Role.POSITIONS, Role.ATTENTION)
+PACKING_ROLES = (Role.BOUNDARIES, Role.SEGMENTS, Role.MASK, Role.POSITIONS, Role.ATTENTION)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,20 +38,20 @@ def document_starts(batch: Batch, facts: Facts) -> Bools | None:
     return next((found for found in starts if found.any()), starts[0] if starts else None)
 
 
-def packing_fields(batch: Batch) -> list[Field]:
+def _packing_fields(batch: Batch) -> list[Field]:
     """A padding mask is among them if it numbers the documents: 1, 1, 2, 2, 0."""
     fields = [
         field
         for field in batch.fields
-        if field.role in _PACKING_ROLES
+        if field.role in PACKING_ROLES
         and (field.role is not Role.MASK or field.values.max(initial=0) > 1)
     ]
-    return sorted(fields, key=lambda field: _PACKING_ROLES.index(field.role))
+    return sorted(fields, key=lambda field: PACKING_ROLES.index(field.role))
 
 
 def borders_by_field(batch: Batch, real: Bools) -> Iterator[Borders]:
     """The most direct account first."""
-    fields = packing_fields(batch)
+    fields = _packing_fields(batch)
     if not fields or not real.size:
         return
     inside = real & moved(real, -1)

@@ -118,11 +118,6 @@ def any_within(cells: Array, kept_axes: int) -> Bools:
     return np.asarray(cells.any(tuple(range(kept_axes, cells.ndim))))
 
 
-def count_by_row(cells: Bools) -> Ints:
-    """As `cells.sum(1)`, but twice as quick."""
-    return np.asarray(cells.sum(1, np.int32), np.int64)
-
-
 def is_uniform(cells: Array) -> bool:
     """Whether all are the same, as padding is. NaN counts as equal to itself."""
     if not cells.size:

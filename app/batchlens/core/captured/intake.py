@@ -1,6 +1,7 @@
 """From whatever a training loop yields to named NumPy arrays, with the values untouched."""
 
 import dataclasses
+from collections import UserDict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -25,8 +26,10 @@ def to_batch(source: object) -> Batch:
     """
     if isinstance(source, Batch):
         return source
-    if type(source) is dict:  # the usual batch, spared the tests for every other kind
-        return Batch(tuple(_fields_of_parts("", source, 0)))
+    # The usual batches are spared the tests for every other kind. A tokenizer's is a `UserDict`.
+    parts = source.data if isinstance(source, UserDict) else source
+    if type(parts) is dict:
+        return Batch(tuple(_fields_of_parts("", parts, 0)))
     # torch's default collator turns a tuple into a list.
     if isinstance(source, list) and any(is_array(part) and part.ndim for part in source[:2]):
         source = tuple(source)
@@ -114,7 +117,7 @@ def _from_array(name: str, value: Any) -> Field:
 def _from_tensor(name: str, tensor: Any) -> Field:
     # `tensor.numpy()` would leave the user's tensor unresizable for good.
     try:
-        return Field(name, np.from_dlpack(tensor.resolve_neg()))
+        return Field(name, np.from_dlpack(tensor.resolve_neg() if tensor.is_neg() else tensor))
     except (BufferError, TypeError, ValueError, RuntimeError):
         return _from_unusual_tensor(name, tensor)
 

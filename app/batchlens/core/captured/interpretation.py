@@ -51,8 +51,8 @@ class Interpretation:
         if names := {field.name for batch in sample for field in batch.fields}:
             corrections_of(facts).require_fields(names)
         for batch in sorted(sample, key=_is_square):
-            self.apply_in_rows(batch)
-        guessed = [self.apply_in_rows(batch) for batch in sample]
+            self._layout(self.in_rows(batch))
+        guessed = [self.with_roles(self.in_rows(batch)) for batch in sample]
         self.may_hold_text = (
             not guessed
             or Role.IDS in self.doubts.values()
@@ -72,11 +72,12 @@ class Interpretation:
         """The batch with roles and axes. A dataset's item becomes a batch of one row."""
         return self.with_roles(as_one_row(batch) if self.of_items else batch)
 
-    def apply_in_rows(self, batch: Batch) -> Batch:
-        """As `apply`, but with the tensors in the shape that the checks read."""
-        if self.of_items or self._stated.task == "ctc" or self._stated.axes or is_documented(batch):
-            return self.apply(batch)
-        return self.with_roles(as_plain_rows(batch))
+    def in_rows(self, batch: Batch) -> Batch:
+        """With the tensors in the shape that the checks read, and still without roles."""
+        if self.of_items:
+            return as_one_row(batch)
+        is_told = self._stated.task == "ctc" or self._stated.axes or is_documented(batch)
+        return batch if is_told else as_plain_rows(batch)
 
     def with_roles(self, batch: Batch) -> Batch:
         fields = [
@@ -109,7 +110,7 @@ class Interpretation:
 
 def is_documented(batch: Batch) -> bool:
     """Whether it comes with the roles of a forecast, which then need no guess."""
-    return any(field.role is Role.VALUES for field in batch.fields)
+    return Role.VALUES in [field.role for field in batch.fields]
 
 
 def _corrected(batch: Batch, facts: Facts) -> Batch:
