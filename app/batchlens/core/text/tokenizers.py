@@ -87,11 +87,16 @@ def _refuse_endless_token(corpus: Corpus, pieces: pl.Series, edges: Ints) -> Non
 
 def split_texts(texts: pl.Series, tokenizing: Tokenizing) -> pl.Series:
     """Each text as a list of tokens, by one of the built-in tokenizers."""
-    name, texts = tokenizing.tokenizer or "whitespace", _cased(texts, tokenizing)
-    if name == "whitespace" and not texts.str.contains(f"^$|[{_SPACE}]").any():
-        # Each is one token already, and looking for a space is far quicker than extracting.
+    texts = _cased(texts, tokenizing)
+    if _are_tokens(texts, tokenizing):
         return texts.str.split(" ")
-    return texts.str.extract_all(PATTERNS[name])
+    return texts.str.extract_all(PATTERNS[tokenizing.tokenizer or "whitespace"])
+
+
+def _are_tokens(texts: pl.Series, tokenizing: Tokenizing) -> bool:
+    """Whether each is one token already. Looking for a space is far quicker than extracting."""
+    is_by_spaces = tokenizing.tokenizer in (None, "whitespace")
+    return is_by_spaces and not texts.str.contains(f"^$|[{_SPACE}]").any()
 
 
 def token_spans(
@@ -117,6 +122,8 @@ def _by_pattern(texts: pl.Series, tokenizing: Tokenizing) -> TokenSource:
     # No token holds a space, so the text is only cut at spaces, which is quick, and the pattern
     # then runs once per distinct piece and not once per occurrence.
     pieces = split_and_number(texts, lambda texts: _flat(texts.str.split(" ")))
+    if not tokenizing.lowercase and _are_tokens(pieces.tokens, tokenizing):
+        return pieces
     parts = split_and_number(
         pieces.tokens, lambda texts: _flat(split_texts(texts, tokenizing)), _PATTERN_BYTES
     )
