@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPen, QPolygonF
+from PySide6.QtCore import QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QSizePolicy
 
 from batchlens.core.wording import percent
@@ -103,6 +103,8 @@ class StudyCard(Figure):
 
     def _draw_positions(self, painter: QPainter, plot: QRectF) -> None:
         study = self.study
+        # Smoothing the edges of hundreds of bars would take most of a frame.
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         for bar in self._bars(plot):
             painter.fillRect(bar, QColor(theme().padding))
         across = (study.epoch_positions + 0.5) / (study.epoch_positions[-1] + 1) * plot.width()
@@ -112,8 +114,7 @@ class StudyCard(Figure):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, is_round)
         cap = Qt.PenCapStyle.RoundCap if is_round else Qt.PenCapStyle.SquareCap
         painter.setPen(QPen(QColor(theme().accent), size if is_round else 1.5, c=cap))
-        points = map(QPointF, (plot.left() + across).tolist(), (plot.bottom() - up).tolist())
-        painter.drawPoints(QPolygonF(list(points)))
+        painter.drawPointsNp(plot.left() + across, plot.bottom() - up)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
 
     def _draw_classes(self, painter: QPainter, plot: QRectF) -> None:
