@@ -35,8 +35,8 @@ def run() -> int:
 
 def _end_at_once(outcome: list[int]) -> None:
     """All is saved and printed. Freeing every module and array would take a tenth longer."""
-    for status in outcome:
-        os._exit(status)
+    if outcome:
+        os._exit(outcome[0])
 
 
 def main(words: list[str] | None = None) -> int:
