@@ -186,3 +186,9 @@ def test_dragging_the_ruler_pans(driver, qtbot, plot):
     ends = (QPoint(round(point_of(plot, row).x()), plot.canvas.height() - 8) for row in (45, 55))
     drag(qtbot, plot.canvas, *ends)
     assert plot.range == pytest.approx((30, 50), abs=0.1)
+
+
+def test_single_precision_values_get_their_dots(driver, plot):
+    show(plot, np.array([0, np.nan, 1, np.nan, 2], np.float32))
+    drawn = magenta_at(driver, plot, round(plot.lanes_area.center().y()))
+    assert drawn.mean() == pytest.approx(point_of(plot, 2).x(), abs=2)

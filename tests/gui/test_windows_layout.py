@@ -36,7 +36,7 @@ def test_the_latest_window_is_whole_in_sight(driver, steps, window):
 
 
 def assert_stack_is_under_its_rows(driver, view):
-    rows, line = view.plot.grip, round(view.stack.box_of(view.item).top()) + 1
+    rows, line = view.plot.grip, round(view.stack.boxes[view.item].top()) + 1
     is_target = (driver.pixels(view.stack)[line] == field_colour("y").getRgb()[:3]).all(axis=-1)
     assert np.flatnonzero(is_target).mean() == pytest.approx(
         point_of(view.plot, rows[1] - 1).x(), abs=2

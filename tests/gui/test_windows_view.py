@@ -59,7 +59,7 @@ def test_dragging_clicking_and_keys_move_the_window_and_the_selection(driver, qt
     assert first_value(view) == "20.5"
     driver.press(view.plot.canvas, Qt.Key.Key_Left)
     assert first_value(view) == "19.5"
-    driver.click(view.stack, view.stack.box_of(view.item - 1).center().toPoint())
+    driver.click(view.stack, view.stack.boxes[view.item - 1].center().toPoint())
     assert first_value(view) == "18.5"
     driver.press(view.plot.canvas, Qt.Key.Key_End)
     assert first_value(view) == "35.5"
@@ -188,7 +188,7 @@ def test_the_stack_lies_on_the_axis_of_the_plot(driver, readings):
     view = driver.open(readings, "windows", window=4, horizon=2)
     view.plot.zoom_to(0, 10, 0)
     driver.click(view.bar.next)
-    line = round(view.stack.box_of(view.item).top()) + 1
+    line = round(view.stack.boxes[view.item].top()) + 1
     drawn = columns_in(driver.pixels(view.stack)[line : line + 1], field_colour("y"))
     assert [row for row in range(10) if at_row(view, row).x() in drawn] == [5, 6]
 

@@ -221,7 +221,7 @@ class WindowsView(View):
         chosen = feed.readings_of(selection.field or "x").columns[selection.feature or 0]
         self.bar.show_item(feed, item)
         self.stack.show_item(feed, item, None if selection.feature is None else chosen)
-        self.table.show_item(item)
+        self.table.show_steps(rows)
         if origin := self._selected_step():
             self.table.mark(origin.row - rows.start, None if selection.feature is None else chosen)
         self._show_rows(rows.start, rows.stop)

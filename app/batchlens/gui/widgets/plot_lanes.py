@@ -107,7 +107,8 @@ def _draw_curve(
 ) -> None:
     size, missing_colour = painter.fontMetrics().height() / 16, QColor(theme().error)
     foot = box.adjusted(0, box.height() - 3 * size, 0, 0)
-    fill_spans(painter, *viewport.spans(lane.curve.holes), foot, missing_colour)
+    if len(lane.curve.holes):
+        fill_spans(painter, *viewport.spans(lane.curve.holes), foot, missing_colour)
     if trace.range is None:
         return
     low, high = trace.range
@@ -133,7 +134,7 @@ def _draw_curve(
     # A reading with no neighbour on either side has no line to show it.
     dots = known if roomy else known & ~np.append(joins, False) & ~np.append(False, joins)
     _draw_dots(painter, xs[dots], ys[dots], lane.colour, (5.5 if roomy else 2.5) * size)
-    if lane.stand_ins:
+    if lane.stand_ins and not known.all():
         values = lane.stand_ins(viewport.first + np.flatnonzero(~known))
         xs, values = xs[~known][~np.isnan(values)], values[~np.isnan(values)]
         ys = heights(values.clip(low, high))
@@ -164,11 +165,14 @@ def _draw_dots(painter: QPainter, xs: Floats, ys: Floats, colour: QColor, diamet
     if len(xs):
         cap = Qt.PenCapStyle.RoundCap if diameter > 3 else Qt.PenCapStyle.SquareCap
         painter.setPen(QPen(QBrush(colour), diameter, Qt.PenStyle.SolidLine, cap))
+        # Given arrays of two types, it draws nothing.
+        ys = ys.astype(xs.dtype)
         painter.drawPointsNp(xs, ys)  # type: ignore[arg-type]  # the stubs omit arrays
 
 
 def _draw_all(draw: Callable[[Any, int], None], shape: type, xs: Array, *rest: Array | int) -> None:
     """Hand Qt an array of lines or rectangles as it lies in memory: four doubles each."""
     if len(xs):
-        shapes = np.stack(np.broadcast_arrays(xs, *rest), axis=1, dtype=np.float64)
+        shapes = np.empty((len(xs), 4))
+        shapes[:, 0], shapes[:, 1], shapes[:, 2], shapes[:, 3] = xs, *rest
         draw(shiboken6.wrapInstance(shapes.ctypes.data, shape), len(shapes))

@@ -44,9 +44,8 @@ class WindowControls(QWidget):
         self.values = tool_button("Values", "List the exact values", toggle_values)
         self.values.setCheckable(True)
         zooms = zoom_buttons(plot.zoom, 2, "series", plot.show_all, self.fit, self.values)
-        self.buttons = holder(
-            row(self.previous, self.number, self.next, self.play, zooms, spacing=3)
-        )
+        moves = self.previous, self.number, self.next, self.play
+        self.buttons = holder(row(*moves, zooms, spacing=3))
         self.setLayout(row(Grown(self.shapes), self.buttons))
 
     def show_feed(self, feed: SeriesFeed) -> None:

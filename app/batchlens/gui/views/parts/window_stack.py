@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 from PySide6.QtCore import QRectF, QSize, Qt, Signal
@@ -12,17 +12,18 @@ from PySide6.QtWidgets import QWidget
 
 from batchlens.core.arrays import Floats, Ints
 from batchlens.core.series.columns import NumericColumn
-from batchlens.core.series.feed import SeriesFeed
+from batchlens.core.series.feed import SeriesFeed, columns_of
 from batchlens.core.series.fields import has_steps
 from batchlens.core.series.scaling import Scaler
 from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
-from batchlens.gui.widgets.figure import write
+from batchlens.gui.widgets.figure import CENTRE, write
 from batchlens.gui.widgets.plot import SeriesPlot
 from batchlens.gui.widgets.plot_geometry import Viewport
 from batchlens.gui.widgets.plot_lanes import number_text, translucent
 
 _MOST_WINDOWS = 7
+_STACKED = ("y", "x_future", "x")
 _NARROWEST_CELL = 3
 # Significant digits and the size of the font, from best to worst.
 _NUMBER_STYLES = ((4, 1.0), (4, 0.85), (3, 1.0), (3, 0.85), (2, 0.85))
@@ -69,7 +70,7 @@ class _Piece:
             shade.setAlphaF(_opacity(share) * strength)
             painter.fillRect(cell, shade)
             if texts:
-                painter.drawText(cell, Qt.AlignmentFlag.AlignCenter, texts[value])
+                painter.drawText(cell, CENTRE, texts[value])
         if self.is_current:
             painter.setPen(QPen(self.colour, 2, j=Qt.PenJoinStyle.MiterJoin))
             painter.drawRect(box.adjusted(0, 0, -1, 0))
@@ -84,12 +85,17 @@ class WindowStack(QWidget):
         self._feed: SeriesFeed | None = None
         self._item = 0
         self._column: NumericColumn | None = None
+        self._every_column: list[NumericColumn] = []
         self.note = ""
         self.setAccessibleName("Neighbouring windows")
         plot.moved.connect(self.update)
 
     def show_item(self, feed: SeriesFeed, item: int, column: NumericColumn | None = None) -> None:
         """The neighbours hold `column` where it is used, and else the first feature or target."""
+        if feed is not self._feed:
+            fields = feed.named_fields
+            self._every_column = [*columns_of(*(fields[n] for n in _STACKED if n in fields))]
+        column = column if column in self._every_column else None
         self._feed, self._item, self._column, self.note = feed, item, column, ""
         rows = len(feed.used_columns) + (0 if feed.is_latest else _MOST_WINDOWS - 1)
         self.setMaximumHeight(round((max(rows, 2) * _HIGHEST + _CAPTION) * self._line))
@@ -120,16 +126,9 @@ class WindowStack(QWidget):
     @property
     def columns(self) -> list[NumericColumn]:
         """Those that the chosen window shows, each in a row: targets and the selected one first."""
-        assert self._feed is not None
-        fields = self._feed.named_fields
-        order = (fields[name].columns for name in ("y", "x_future", "x") if name in fields)
-        every = list(dict.fromkeys(column for columns in order for column in columns))
-        shown = every[: max(self._rows_that_fit - (0 if self._feed.is_latest else 2), 1)]
-        return (
-            [*shown[:-1], self._column]
-            if self._column in every[len(shown) :] and self._column
-            else shown
-        )
+        neighbours = 0 if self._feed and self._feed.is_latest else 2
+        shown = self._every_column[: max(self._rows_that_fit - neighbours, 1)]
+        return [*shown[:-1], self._column] if self._column and self._column not in shown else shown
 
     def best_range(self) -> tuple[float, float]:
         """What the plot should show for the windows, and their numbers if they fit, to be seen."""
@@ -180,19 +179,20 @@ class WindowStack(QWidget):
             told.append(f"stride {shape.stride:,}: {overlap}")
         return " · ".join(told)
 
-    def box_of(self, item: int) -> QRectF:
-        """All the room of one of `items`."""
-        items, extra = self.items, len(self.columns) - 1
-        height = min(self._room / (len(items) + extra), _HIGHEST * self._line)
-        above = item - items.start + (extra if item > self._item else 0)
-        rows = 1 + extra if item == self._item else 1
-        return QRectF(0, above * height, self.width(), rows * height)
+    @property
+    def boxes(self) -> dict[int, QRectF]:
+        """All the room of each of `items`."""
+        rows = {item: len(self.columns) if item == self._item else 1 for item in self.items}
+        height = min(self._room / max(sum(rows.values()), 1), _HIGHEST * self._line)
+        return {
+            item: QRectF(0, (stop - count) * height, self.width(), count * height)
+            for (item, count), stop in zip(rows.items(), accumulate(rows.values()), strict=True)
+        }
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        for item in self.items:
-            if self.box_of(item).contains(event.position()):
+        for item, box in self.boxes.items():
+            if box.contains(event.position()):
                 self.item_clicked.emit(item)
-                return
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
@@ -201,7 +201,7 @@ class WindowStack(QWidget):
                 self._paint(painter, self._feed)
             else:
                 painter.setPen(QColor(theme().text))
-                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+                flags = CENTRE | Qt.TextFlag.TextWordWrap
                 painter.drawText(self.rect().adjusted(12, 0, -12, 0), flags, self.note)
 
     @property
@@ -221,9 +221,9 @@ class WindowStack(QWidget):
         painter.save()
         painter.translate(gutter, 0)
         pieces: list[_Piece] = []
-        for item in self.items:
-            box = self.box_of(item)
-            columns: list[NumericColumn | None] = [*self.columns] if item == self._item else [None]
+        boxes, shown = self.boxes, self.columns
+        for item, box in boxes.items():
+            columns: list[NumericColumn | None] = [*shown] if item == self._item else [None]
             height = box.height() / len(columns)
             for index, column in enumerate(columns):
                 line = QRectF(-gutter, box.top() + index * height + 1, gutter - 8, height - 3)
@@ -236,18 +236,18 @@ class WindowStack(QWidget):
             note = "Click the plot for a window here, or Fit window to go back"
             write(painter, QRectF(0, 0, viewport.width, self._room), note, look.muted)
         if feed.items.shape:
-            self._paint_drops(painter, viewport)
+            self._paint_drops(painter, viewport, boxes)
         cell = _cell_width(viewport)
         ranges = []
         for column in {piece.column for piece in pieces}:
             alike = [piece for piece in pieces if piece.column is column]
-            values = [value for piece in alike for _, value in piece.cells] or [0]
+            values = {value for piece in alike for _, value in piece.cells} or {0}
             low, high = min(values), max(values)
             if low < high:
                 ranges.append((number_text(low, 4), number_text(high, 4)))
             # Irregular steps may lie closer than a cell is wide.
             room = min([cell, *(b[0] - a[0] for one in alike for a, b in pairwise(one.cells))])
-            texts = self._fit_numbers(painter, set(values), room)
+            texts = self._fit_numbers(painter, values, room)
             for piece in alike:
                 piece.paint(painter, cell, low, high, texts)
         painter.restore()
@@ -287,8 +287,8 @@ class WindowStack(QWidget):
             begin = viewport.axis.positions(np.array([feed.rows_of(self._item).start]))
             return viewport.pixels(begin + (some - rows.start) * viewport.axis.step) - cell / 2
 
+        wanted = only or self._column or self._every_column[0]
         for field, readings in feed.fields.items():
-            wanted = only or self._column or self.columns[0]
             column = wanted if wanted in readings.columns else readings.columns[0]
             if not has_steps(field) or (column is not only if only else field == "x_future"):
                 continue
@@ -297,24 +297,24 @@ class WindowStack(QWidget):
             if field == "x" and not only and shape and "y" in feed.fields and not shape.horizon:
                 # In a neighbour's single line, the target takes the last cell.
                 stop = max(stop - 1, first + 1)
-            left, last = lefts(np.array([first, stop - 1])).tolist()
+            ends = [first, stop - 1]
             if shape:
                 first, stop = max(first, viewport.first), min(stop, viewport.stop)
             shown = np.arange(first, stop if cell >= _NARROWEST_CELL and stop - first < 2000 else 0)
-            values = feed.model_values(column, shown)[0].tolist()
-            cells = list(zip(lefts(shown).tolist(), values, strict=True))
+            left, last, *others = lefts(np.concatenate([ends, shown])).tolist()
+            cells = list(zip(others, feed.model_values(column, shown)[0].tolist(), strict=True))
             box = QRectF(left, line.top(), last + cell - left, line.height())
             yield _Piece(box, field_colour(field), item == self._item, column, cells)
 
-    def _paint_drops(self, painter: QPainter, viewport: Viewport) -> None:
+    def _paint_drops(self, painter: QPainter, viewport: Viewport, boxes: dict[int, QRectF]) -> None:
         """Why a window does not follow on from the one above."""
         assert self._feed is not None
-        starts = self._feed.starts[np.array(self.items)]
+        starts = self._feed.starts[np.array([*boxes])]
         dropped = np.diff(self._feed.items.ledger.candidate_starts.count_before(starts)) - 1
         lefts = viewport.pixels(viewport.axis.positions(starts[1:])) - _cell_width(viewport)
         painter.setPen(QColor(theme().muted))
-        for item, count, left in zip(self.items[1:], dropped.tolist(), lefts.tolist(), strict=True):
-            note, box = f"{count:,} dropped", self.box_of(item)
+        for box, count, left in zip([*boxes.values()][1:], dropped, lefts, strict=True):
+            note = f"{count:,} dropped"
             room = QRectF(0, box.top(), min(left, viewport.width - self._line) - 6, box.height())
             if count and self.fontMetrics().horizontalAdvance(note) <= room.width():
                 painter.drawText(room, _RIGHT, note)
@@ -328,9 +328,13 @@ class WindowStack(QWidget):
             font = self.font()
             font.setPointSizeF(font.pointSizeF() * size)
             # One value near 0 must not need more places than the rest.
-            places = max(digits - 1 - lead, 0)
-            texts = {value: number_text(round(value, places) + 0.0, digits) for value in values}
-            if max(map(QFontMetrics(font).horizontalAdvance, texts.values())) <= cell - 3:
+            places, texts = max(digits - 1 - lead, 0), {}
+            width = QFontMetrics(font).horizontalAdvance
+            for value in values:
+                texts[value] = number_text(round(value, places) + 0.0, digits)
+                if width(texts[value]) > cell - 3:
+                    break
+            else:
                 painter.setFont(font)
                 return texts
         return {}

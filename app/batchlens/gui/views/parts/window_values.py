@@ -37,9 +37,6 @@ class ValuesTable(RowList):
         steps = ListColumn("step", self._labels, widest=widest)
         self.show_rows([steps, *map(self._column, feed.used_columns)], 0)
 
-    def show_item(self, item: int) -> None:
-        self.show_steps(self._feed.rows_of(item))
-
     def show_steps(self, rows: range) -> None:
         group = self._feed.timeline.group_of(rows.start)
         has_new_scaler = self._feed.scales_each_series and group != self._group
