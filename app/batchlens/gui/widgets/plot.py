@@ -282,7 +282,8 @@ class _Drawing(pg.GraphicsWidget):  # type: ignore[misc]
         if painter.paintEngine().type() != QPaintEngine.Type.Raster:
             self._draw_lanes(painter)
             return
-        ratio = plot.devicePixelRatioF()
+        # That of the real target, which for a slide is finer than the screen.
+        ratio = painter.paintEngine().paintDevice().devicePixelRatioF()
         if self._lanes_layer.size() != plot.canvas.size() * ratio:
             self._lanes_layer, self.lanes_have_changed = QPixmap(plot.canvas.size() * ratio), True
             self._lanes_layer.setDevicePixelRatio(ratio)
