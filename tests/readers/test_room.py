@@ -12,6 +12,7 @@ from batchlens.core.runtime import memory as limits
 from batchlens.core.runtime.progress import watching_progress
 from batchlens.readers.source import read_source
 from tests.readers.test_archives_and_folders import zstd
+from tests.readers.test_damaged_sources import zipped
 
 
 @pytest.fixture(autouse=True)
@@ -49,6 +50,11 @@ def test_a_small_file_that_unpacks_to_too_much_is_refused(read, module):
     with pytest.raises(InputError, match="--first-rows"):
         read(packed)
     assert len(read(packed, first_rows=100)) == 100
+
+
+def test_a_zip_archive_is_refused_before_it_is_unpacked(read):
+    with pytest.raises(InputError, match=r"^Reading a\.zip needs about"):
+        read(zipped({"a.csv": "1,2\n" * 1_000_000}), "a.zip")
 
 
 def test_files_that_each_fit_are_refused_together(tmp_path):

@@ -34,6 +34,8 @@ def unpacked(file: SourceFile) -> Iterator[Path]:
         try:
             with zipfile.ZipFile(file.path) as archive:
                 paths = _unpack(archive, folder)
+        except InputError:
+            raise
         except _DAMAGE as error:
             raise InputError(
                 f"{file.path.name} is a zip archive that cannot be read ({error!s:.100}). {_UNPACK}"
