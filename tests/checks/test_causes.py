@@ -78,8 +78,9 @@ def test_two_faults_in_other_rows_are_both_told():
     assert sorted(alarms(batch, **FACTS)) == ["no-targets", "padding-in-loss"]
 
 
-def test_a_turn_that_ends_in_a_token_at_which_generation_goes_on():
-    chats = Chats(eos_token="<stop>")
+@pytest.mark.parametrize("pad", ["<fill>", "<|close|>"])
+def test_a_turn_that_ends_in_a_token_at_which_generation_goes_on(pad):
+    chats = Chats(eos_token="<stop>", pad_token=pad)
     batches = chats.batches([chats.row(chats.messages()) for _ in range(8)])
     facts = {"tokenizer": chats.tokenizer, "model_shifts": True}
     (stop,), (close,) = chats.encode("<stop>"), chats.encode("<|close|>")

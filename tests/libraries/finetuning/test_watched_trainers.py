@@ -119,6 +119,22 @@ def test_under_accumulation_a_call_s_loss_is_the_mean_over_its_own_labels(name, 
     assert calls["step"].tolist() == [1, 1, 2, 2, 3, 3, 4, 4]
 
 
+@pytest.mark.parametrize("name", ["plain", "own-loss", "sft-lora"])
+def test_each_call_names_the_row_that_adds_most_to_its_loss(name, tmp_path):
+    trainer = TRAINERS[name]()
+    trainer.args.learning_rate = 0
+    with batchlens.watch(trainer, "watched"):
+        trainer.train()
+    feed, calls = watched(tmp_path)
+    for index, row in enumerate(calls["worst_row"]):
+        batch = {n: torch.tensor(values) for n, values in feed.batch(index).arrays().items()}
+        logits = trainer.model(batch["input_ids"], batch["attention_mask"]).logits[:, :-1]
+        labels = batch["labels"][:, 1:]
+        sums = torch.nn.functional.cross_entropy(logits.mT, labels, reduction="none").sum(1)
+        counts = (labels >= 0).sum(1)
+        assert row == (sums - counts * (sums / counts).median()).argmax()
+
+
 def test_a_resumed_run_is_a_new_take_with_the_true_steps(tmp_path):
     def train(checkpoint):
         trainer = tiny.language_model(save_strategy="steps", save_steps=3, **ACCUMULATING)

@@ -12,6 +12,7 @@ from batchlens.checks.tracker import Tracker, Verdict
 from batchlens.core.arrays import Array, Bools
 from batchlens.core.batch import Role
 from batchlens.core.batch.steps import (
+    Evidence,
     any_within,
     between,
     by_step,
@@ -337,7 +338,9 @@ def _other_end(
     _, end = extent(trained)
     # A newline may follow it.
     closing = trained & between(end - 2, end, rows.width)
-    others = specials.all - {specials.pad, specials.unknown, specials.start, rows.facts.pad_id}
+    others = specials.all - {specials.unknown, specials.start}
+    if rows.evidence is not Evidence.MASK or (trained > rows.real).any():  # it may be padding
+        others -= {specials.pad, rows.facts.pad_id}
     row = lacking.argmax()
     for token in others.intersection(values[row, closing[row]].tolist()):
         if (closing & (values == token)).any(1)[lacking].all():
