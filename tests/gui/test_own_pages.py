@@ -173,3 +173,32 @@ def test_a_larger_export_is_the_same_figure_and_sharper(application, tmp_path):
     assert np.abs(grey(small, 160) - grey(large, 160)).mean() < 1
     edges = [np.abs(np.diff(grey(one, 3840)[600:1800])).max() for one in (small, large)]
     assert edges[1] > 1.5 * edges[0]
+
+
+def test_presenting_a_new_page_closes_the_editor_and_keeps_the_figure(driver):
+    def figure_size():
+        figure = driver.window.classroom.stage.canvas.slide.panes[0].figure
+        return figure.deviceIndependentSize().toTuple()
+
+    player = driver.window.lessons
+    driver.open(SAMPLES / "cafe.txt", "attention")
+    driver.window.classroom.panel.editor.add_page()
+    driver.press(driver.window, Qt.Key.Key_F5)
+    assert (player.is_on_stage, player.is_editing) == (True, False)
+    presented = figure_size()
+    driver.press(driver.window, Qt.Key.Key_F5)
+    assert figure_size() == pytest.approx(presented, rel=0.1)
+
+
+def test_a_reloaded_file_is_drawn_again(driver, tmp_path):
+    (data := tmp_path / "tea.txt").write_text("hot tea\n")
+    driver.open(data, "batch")
+    driver.window.classroom.panel.editor.add_page()
+    driver.window.lessons.switch_stage()
+    driver.settle()
+    canvas = driver.window.classroom.stage.canvas
+    first = canvas.slide.panes[0].figure
+    data.write_text("hot tea\ncold milk please\n")
+    driver.window.files.reload()
+    driver.settle()
+    assert canvas.slide.panes[0].figure != first

@@ -15,6 +15,7 @@ from batchlens.cli import main
 from batchlens.core.batch.colours import token_colours
 from batchlens.core.recipe import Recipe
 from batchlens.gui import files
+from batchlens.gui.panels.banner import Banner
 from batchlens.gui.request import Request
 from batchlens.gui.stage.language import use_language
 from batchlens.readers.stored.lessons import find_lesson, read_lesson, save_lesson
@@ -307,3 +308,12 @@ def test_long_words_put_the_mistake_below_the_right_version(driver):
     driver.settle()
     right, wrong = corners()
     assert (right.left(), right.bottom() < wrong.top()) == (wrong.left(), True)
+
+
+def test_a_file_that_cannot_be_opened_leaves_the_page_up(driver, tmp_path):
+    stage, player = start(driver, "padding")
+    before = captions(stage)
+    player.use_file(tmp_path / "gone.txt")
+    driver.settle()
+    assert captions(stage) == before
+    assert "gone.txt" in stage.findChild(Banner).message.text()

@@ -136,6 +136,7 @@ class Menus(QObject):
         window, lessons = self._window, self._window.lessons
         # The audience is not meant to see the editor.
         if lessons.is_editing and not (lessons.is_on_stage or window.is_presenting):
+            lessons.set_editing(False)
             lessons.switch_stage()
         window.set_presenting(not window.is_presenting)
 

@@ -89,7 +89,10 @@ class LessonPlayer:
     @property
     def shows_page_data(self) -> bool:
         """The feed on show is of the page's file, though perhaps not yet of its settings."""
-        return self._opened == self._document.source
+        document = self._document
+        # If the user's file could not be opened, the sample is still there.
+        has_sample = not document.is_building and document.source == Path(self.page.source)
+        return has_sample or document.source == self._opened
 
     @property
     def is_mistake_due(self) -> bool:

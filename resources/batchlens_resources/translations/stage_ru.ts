@@ -289,7 +289,7 @@
     </message>
     <message>
         <source>loss</source>
-        <translation>потери · loss</translation>
+        <translation>потери</translation>
     </message>
     <message>
         <source>length</source>

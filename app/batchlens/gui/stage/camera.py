@@ -4,15 +4,23 @@ The view is drawn out of sight, at one size and from a document of its own. So t
 disturbed, and the window and a handout get the same figure.
 """
 
+import math
 from collections.abc import Generator, Iterator
 from concurrent.futures import Future
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QObject, QPoint, Qt, QTimer
-from PySide6.QtGui import QColor, QFont, QImage, QPen
-from PySide6.QtWidgets import QGraphicsView, QLineEdit, QPushButton, QScrollBar, QWidget
+from PySide6.QtCore import QObject, QPoint, QSize, Qt, QTimer
+from PySide6.QtGui import QColor, QImage, QPen
+from PySide6.QtWidgets import (
+    QApplication,
+    QGraphicsView,
+    QLineEdit,
+    QPushButton,
+    QScrollBar,
+    QWidget,
+)
 
 from batchlens.core.errors import InputError
 from batchlens.gui.event_loop import EventLoop
@@ -24,7 +32,7 @@ from batchlens.gui.widgets.grid_key import Overview
 from batchlens.state.document import Document
 from batchlens.teaching.lesson import Page
 
-# Alone and beside a mistake. They are smaller than a slide, which so enlarges the text.
+# Alone and beside a mistake, for type of _POINTS. The slide is larger, and so enlarges the text.
 _VIEW_SIZES = {1: (900, 400), 2: (540, 420)}
 _POINTS, _GAP = 9.5, 10
 # Pixels of a picture for each of its view. This is enough for a 4K screen.
@@ -84,7 +92,10 @@ class ViewCamera(QObject):
 
 
 def _shoot(document: Document, tabs: ViewTabs, page: Page, density: int) -> _Shooting:
-    _prepare(tabs, *_VIEW_SIZES[len(page.recipes)])
+    # A presentation has larger type. The view grows with it, and so keeps its layout.
+    growth = QApplication.font().pointSizeF() / _POINTS
+    _prepare(tabs, QSize(*_VIEW_SIZES[len(page.recipes)]) * growth)
+    density = math.ceil(density / growth)
     # A check reads the whole file, and only this view shows findings.
     document.set_checking(page.view == "compare")
     pictures = []
@@ -110,17 +121,15 @@ def _shoot(document: Document, tabs: ViewTabs, page: Page, density: int) -> _Sho
         for bar in view.findChildren(QScrollBar):
             bar.setVisible(bar.maximum() > 0)
         pictures.append(_cropped(view, density))
+        pictures[-1].setDevicePixelRatio(density * growth)
     return pictures
 
 
-def _prepare(tabs: ViewTabs, width: int, height: int) -> None:
-    font = QFont()
-    font.setPointSizeF(_POINTS)
-    tabs.setFont(font)
+def _prepare(tabs: ViewTabs, size: QSize) -> None:
     tabs.bar.hide()
     tabs.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
     tabs.setAttribute(Qt.WidgetAttribute.WA_QuitOnClose, False)
-    tabs.setFixedSize(width, height)
+    tabs.setFixedSize(size)
     tabs.show()
     tabs.redraw()
 
@@ -154,9 +163,7 @@ def _cropped(view: QWidget, density: int) -> QImage:
     pixels = np.frombuffer(sharp.constBits(), np.uint32).reshape(sharp.height(), -1)
     across = slice(max(columns[0] - 1, 0) * density, (columns[-1] + 2) * density)
     pixels = np.ascontiguousarray(pixels[kept.repeat(density), across])
-    picture = QImage(pixels.data, pixels.shape[1], pixels.shape[0], sharp.format()).copy()
-    picture.setDevicePixelRatio(density)
-    return picture
+    return QImage(pixels.data, pixels.shape[1], pixels.shape[0], sharp.format()).copy()
 
 
 def _painted(view: QWidget, density: int) -> QImage:

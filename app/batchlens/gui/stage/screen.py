@@ -66,8 +66,8 @@ class Stage(QWidget):
         for control in (self.back, self.next, *self._controls):
             # After a click, Space still turns the page.
             control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        player.replaced.connect(self._camera.close)
-        document.source_reread.connect(self._camera.close)
+        player.replaced.connect(self._forget_file)
+        document.source_reread.connect(self._forget_file)
         for signal in (document.feed_changed, document.problem_changed, document.fell_back):
             signal.connect(self.follow)
 
@@ -151,6 +151,10 @@ class Stage(QWidget):
         self._asked, self._figure = (), None
         self._document.jobs.cancel(_CHANNEL)
         self._camera.cancel()
+
+    def _forget_file(self) -> None:
+        self._forget_figure()
+        self._camera.close()
 
     def _show(self, figure: _Figure | InputError) -> None:
         player, source, self._figure = self._player, self._document.source, figure

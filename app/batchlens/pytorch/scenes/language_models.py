@@ -108,7 +108,7 @@ def _trained(v: Any) -> Illustration:
     tiles = [
         Tile(brief(token), "padding", "-100", is_marked=at >= first)
         if label == -100
-        else Tile(brief(token), "kept", "✓", is_marked=at < first)
+        else Tile(brief(token), "kept", tr("loss"), is_marked=at < first)
         for at, (token, label) in enumerate(zip(tokens, v.labels, strict=True))
     ]
     asked = len(v.question)
