@@ -37,6 +37,12 @@ def kept_as_a_page(driver, tmp_path):
     return inspected(driver)
 
 
+def look_alike(one, other):
+    """The edges of letters may be smoothed a little differently."""
+    first, second = (np.array(picture.constBits(), np.int16) for picture in (one, other))
+    return one.size() == other.size() and np.abs(first - second).max() < 64
+
+
 def controls_of(view, kind):
     settings = [one for editor in view.findChildren(Editor) for one in editor.findChildren(kind)]
     own = (one for one in view.findChildren(kind) if one not in settings)
@@ -140,7 +146,7 @@ def test_an_old_page_is_a_caption_and_a_cropped_figure(driver):
     right, wrong = stage.canvas.slide.panes
     assert (stage.isVisible(), driver.window.workspace.isVisible()) == (True, False)
     assert (right.caption[:18], wrong.mistake) == ("A mask of all ones", "Use a mask of ones")
-    assert right.figure != wrong.figure
+    assert not look_alike(right.figure, wrong.figure)
     # Four rows of a mask leave most of the view's height blank.
     assert wrong.figure.height() < 0.6 * wrong.figure.width()
     assert driver.document.recipe == driver.window.lessons.page.recipe
@@ -151,11 +157,11 @@ def test_what_is_changed_in_the_inspector_shows_on_the_stage(driver):
     first = stage.canvas.slide.panes[0].figure
     inspected(driver)
     inspected(driver)
-    assert stage.canvas.slide.panes[0].figure == first
+    assert look_alike(stage.canvas.slide.panes[0].figure, first)
     driver.press(inspected(driver).showing, Qt.Key.Key_End)
     driver.window.lessons.switch_stage()
     driver.settle()
-    assert stage.canvas.slide.panes[0].figure != first
+    assert not look_alike(stage.canvas.slide.panes[0].figure, first)
 
 
 def test_a_larger_export_is_the_same_figure_and_sharper(application, tmp_path):
@@ -201,4 +207,4 @@ def test_a_reloaded_file_is_drawn_again(driver, tmp_path):
     data.write_text("hot tea\ncold milk please\n")
     driver.window.files.reload()
     driver.settle()
-    assert canvas.slide.panes[0].figure != first
+    assert not look_alike(canvas.slide.panes[0].figure, first)

@@ -247,6 +247,7 @@ def test_tiles_glide_to_the_next_page_and_a_key_does_not_wait(driver):
     # "good", which left padding moves to the right.
     word = canvas.slide.panes[0].figure.parts[0].rows[1][1].token
     before = where_the_word_is()
+    canvas.motion.setDuration(3_600_000)
     player.go_to(2)
     driver.settle()
     canvas.motion.setCurrentTime(canvas.motion.duration() // 2)

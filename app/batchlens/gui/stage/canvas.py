@@ -60,7 +60,7 @@ class SlideCanvas(QWidget):
             if move := self._move:
                 share = self.motion.currentValue()
                 # The words change early, so that they can be read while the tiles still move.
-                fade = min(4 * self.motion.currentTime() / _MOVE_MS, 1)
+                fade = min(4 * self.motion.currentTime() / self.motion.duration(), 1)
                 if fade < 1:
                     painter.drawPixmap(0, 0, move.before)
                     painter.setOpacity(fade)

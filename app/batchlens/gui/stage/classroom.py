@@ -54,7 +54,6 @@ class Classroom(QWidget):
     def _follow(self) -> None:
         player = self._player
         use_language(player.lesson.language if player.lesson else player.language)
-        self._document.set_checking(not player.is_on_stage)
         if not player.is_active and "stage" not in vars(self):
             return
         if player.is_on_stage == self.stage.isHidden():
@@ -68,6 +67,7 @@ class Classroom(QWidget):
             (self.stage if is_on_stage else self._tabs.current or self.window()).setFocus()
         self.stage.follow()
         self._restore_controls()
+        self._document.set_checking(not player.is_on_stage)
 
     @property
     def _is_page_view(self) -> bool:

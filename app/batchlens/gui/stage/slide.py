@@ -205,7 +205,7 @@ def _side_by_side(panes: Sequence[Pane], box: QRectF) -> _PairLayout:
 
 def _stacked(panes: Sequence[Pane], box: QRectF) -> _PairLayout:
     half = box.height() / 2
-    return _pair_layout(panes, box.adjusted(0, 0, 0, -half - 4), box.width(), QPointF(0, half + 4))
+    return _pair_layout(panes, box.adjusted(0, 0, 0, -half - 8), box.width(), QPointF(0, half + 8))
 
 
 def _pair_layout(panes: Sequence[Pane], first: QRectF, span: float, shift: QPointF) -> _PairLayout:
