@@ -59,4 +59,4 @@ def test_the_report_of_a_run_leads_to_the_row_of_its_worst_spike(tmp_path):
             if call == 6:
                 ids[2, ::2] = 9
             model(ids, ids)
-    assert "--batch 7 --row 2." in str(batchlens.check(tmp_path))
+    assert "at iteration 6, batch 7, row 2." in str(batchlens.check(tmp_path))

@@ -176,3 +176,21 @@ def test_the_sides_of_a_stored_pair_are_texts():
         for prompt, answer in zip(prompts, answers, strict=True)
     ]
     assert alarms(items) == ["identical-pair"]
+
+
+def test_a_causal_text_that_is_named_as_a_decoders_is_read_beside_other_inputs():
+    ids, _, labels = causal().values()
+    batch = {"sizes": np.arange(15).reshape(5, 3) * 7, "tgt": ids, "labels": labels}
+    assert batchlens.check(batch, **CAUSAL).roles["tgt"] == "decoder-ids"
+
+
+def test_positions_that_all_rows_share_do_not_turn_the_axes():
+    batch = causal(side="left") | {"extra": np.arange(11)[None]}
+    assert batchlens.check(batch).checked == "1 batch (5 rows)"
+
+
+def test_like_rows_in_two_unnamed_texts_are_left_open():
+    one, other = texts(), [*texts()[:2], *texts(1)[2:]]
+    report = batchlens.check((*unlabelled(one).values(), *unlabelled(other).values()), **IDS)
+    assert report.passed
+    assert "identical-pair" in report.skipped_by_need()["task"]

@@ -218,8 +218,9 @@ class CheckedRows:
     def causal_labels(self) -> Labels | None:
         """The labels, where they are the inputs' own next tokens."""
         labels = self.labels
-        is_causal = labels is not None and labels.facts.is_causal and self.ids is not None
-        return labels if is_causal and labels and labels.tokens is not None else None
+        if labels is None or labels.tokens is None or self.ids is None:
+            return None
+        return labels if labels.facts.is_causal and labels.tokens.shape == self.ids.shape else None
 
     @cached_property
     def trained_tokens(self) -> Bools | None:

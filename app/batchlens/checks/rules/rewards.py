@@ -46,10 +46,10 @@ class IdenticalPairs(ShareTracker):
         if not texts or texts[0].is_built or texts[0].is_rollout:
             return
         if sides := _sides(texts):
-            chosen, rejected = sides
-            shared = _shared(*map(_at_the_front, sides))
-            same = shared > np.maximum(chosen.lengths, rejected.lengths)
+            chosen, same = sides[0], _are_same(*sides)
             self.count(chosen, Hit(chosen.name, same, _SAME_TOKENS), same, chosen.count)
+        elif len(texts) == 2 and texts[0].facts.task is None and texts[0].count == texts[1].count:
+            self.needs = Needs("task") if _are_same(*texts).any() else self.needs
         elif len(texts) == 1 and (pairs := _same_in_both_halves(rows := texts[0])) is not None:
             same = np.hstack([pairs, np.zeros_like(pairs)]).reshape(-1)
             self.count(rows, Hit(rows.name, same, _SAME_TOKENS), pairs, pairs.size)
@@ -65,6 +65,12 @@ def _sides(texts: Sequence[CheckedRows]) -> list[CheckedRows] | None:
     # KTO's second text is no rival of its first, and its labels are classes.
     is_pair = texts[0].facts.task == "preference" and not texts[0].whole.field(Role.CLASSES)
     return list(texts[-2:]) if is_pair and len(texts) > 1 else None
+
+
+def _are_same(one: CheckedRows, other: CheckedRows) -> Bools:
+    return _shared(_at_the_front(one), _at_the_front(other)) > np.maximum(
+        one.lengths, other.lengths
+    )
 
 
 def _at_the_front(rows: CheckedRows) -> Ints:

@@ -114,17 +114,12 @@ class CallLog:
         }
 
     def spikes_in_words(self) -> str:
-        """With the way to the worst one's text, for those without a window."""
+        """For a report, which may be all that one has without a window."""
         worst = self._spike(*self.spikes[0].tolist())
         loss = worst.get("not_finite") or f"{worst['loss']:.4g}"
-        words = (
-            f"The loss has {counted(len(self.spikes), 'spike')}; the worst is {loss} at iteration "
-            f"{worst['iteration']:,}."
-        )
-        if worst["batch"] is None:
-            return words
-        row = f" --row {worst['row']}" if "row" in worst else ""
-        return f"{words}\nTo see it, use batchlens read with --batch {worst['batch']}{row}."
+        named = ("iteration", "batch", "row") if worst["batch"] else ("iteration",)
+        place = ", ".join(f"{name} {worst[name]:,}" for name in named if name in worst)
+        return f"The loss has {counted(len(self.spikes), 'spike')}; the worst is {loss} at {place}."
 
     def _spike(self, iteration: int, rank: int) -> dict[str, Any]:
         call, index = self.call(iteration, rank), self.batch_of(iteration, rank)

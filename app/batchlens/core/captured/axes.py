@@ -40,7 +40,7 @@ def _by_sizes(values: Array, others: Sequence[Field]) -> bool | None:
         shape, role = other.values.shape, role_by_name(other.name)
         is_mask = len(shape) > 1 and is_switch(other.values)
         # 0, 1, 2 and so on may number the steps as well as the rows.
-        is_count = role is None and np.array_equal(other.values, np.arange(second))
+        is_count = role is None and np.array_equal(other.values.squeeze(), np.arange(second))
         telling = not (is_mask or is_count or role in (Role.OTHER, Role.BOUNDARIES, Role.POSITIONS))
         if "key" in words_of(other.name) and role is Role.MASK and len(shape) == 2:
             votes.add(shape == (second, first))  # always (batch, length) in torch
