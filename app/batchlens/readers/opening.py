@@ -14,8 +14,7 @@ from batchlens.core.lexicon import Subwords
 from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.settings.text import Tokenizing
 from batchlens.core.recipe.stages import Stages
-from batchlens.readers.downloads import names_to_download as names_to_download
-from batchlens.readers.downloads import refuse_downloads as refuse_downloads
+from batchlens.readers.downloads import refuse_downloads
 from batchlens.readers.file_changes import FileStamp, file_stamp, refusing_changes
 from batchlens.readers.formats.batch_files import BatchFiles, holds_batches
 from batchlens.readers.idle_options import refuse_idle_options as refuse_idle_options
