@@ -18,6 +18,7 @@ from batchlens.export.script.series_rows import (
     write_grid,
     write_outlook,
 )
+from batchlens.export.script.snippets import part_setting
 from batchlens.export.script.timeline import write_timeline
 
 _HOLDS = '''
@@ -39,18 +40,16 @@ def write_series_steps(draft: Draft, feed: SeriesFeed) -> None:
         if not feed.is_latest:
             draft.declare(f"STRIDE = {shape.stride}")
     if len(parts) > 1:
-        named = ", ".join(f"{number} is {name}" for number, name in enumerate(parts))
-        draft.declare(f"PART = {parts.index(feed.recipe.splitting.part)}  # {named}")
-    steps = (
-        write_timeline,
-        write_missing_codes,
-        write_grid,
-        write_parts,
-        write_outlook,
-        write_covariates,
-    )
-    for step in (*steps, write_scaler, _gaps, _fill):
-        step(draft, feed)
+        draft.declare(part_setting(parts, feed.recipe.splitting.part))
+    write_timeline(draft, feed)
+    write_missing_codes(draft, feed)
+    write_grid(draft, feed)
+    write_parts(draft, feed)
+    write_outlook(draft, feed)
+    write_covariates(draft, feed)
+    write_scaler(draft, feed)
+    _gaps(draft, feed)
+    _fill(draft, feed)
     (_windows if shape else _spans)(draft, feed)
     if feed.scales_each_series:
         draft.write("", "values = (values - offset[series]) / scale[series]")
@@ -174,17 +173,18 @@ def _windows(draft: Draft, feed: SeriesFeed) -> None:
 def _drops(draft: Draft, feed: SeriesFeed, span: str) -> list[str]:
     """For each reason, an expression for the windows that it drops."""
     windowing, timeline, pace = feed.recipe.windowing, feed.timeline, feed.timeline.pace
-    drops = []
+    breaks = []
     if windowing.gaps == "drop" and len(pace.gaps):
-        drops.append(f"holds(np.isin(np.arange(len(values)), gaps), 1, {span})")
+        breaks.append("gaps")
     if windowing.gaps == "drop" and len(pace.rate_changes):
         draft.write("", "# The first rows at a new rate.")
         draft.state(changes=pace.rate_changes)
-        drops.append(f"holds(np.isin(np.arange(len(values)), changes), 1, {span})")
+        breaks.append("changes")
     if windowing.repeats == "drop" and len(pace.repeats):
         draft.write("", "# The rows that repeat a time.")
         _rows_where(draft, timeline, "time[1:] == time[:-1]", repeats=pace.repeats)
-        drops.append(f"holds(np.isin(np.arange(len(values)), repeats), 1, {span})")
+        breaks.append("repeats")
+    drops = [f"holds(np.isin(np.arange(len(values)), {rows}), 1, {span})" for rows in breaks]
     for name, readings in feed.fields.items():
         if readings.unusable_rows:
             drops.append(f"holds({_lacking(feed, name)}, {', '.join(step_bounds(feed, name))})")

@@ -8,6 +8,7 @@ from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.series.fields import has_steps
 from batchlens.export.script.draft import Code
 from batchlens.export.script.literals import literal
+from batchlens.export.script.snippets import dataset_class
 
 _CONSTANTS = {"x": "FEATURES", "y": "TARGETS", "x_future": "KNOWN", "static": "STATIC"}
 
@@ -51,19 +52,9 @@ def dataset_code(feed: SeriesFeed) -> Code:
     name, items, item = (
         ("Windows", "starts", "start") if feed.items.shape else ("Series", "spans", "start, stop")
     )
-    return [
-        *code,
-        f"class {name}(Dataset):",
-        "    def __len__(self):",
-        f"        return len({items})",
-        "",
-        "    def __getitem__(self, index):",
-        f"        {item} = {items}[index]",
-        f"        return {{{', '.join(entries)}}}",
-        *_collate(feed, has_masks),
-        f"dataset = {name}()",
-        *_about(feed, picks),
-    ]
+    body = [f"{item} = {items}[index]", f"return {{{', '.join(entries)}}}"]
+    code += dataset_class(name, items, body)
+    return [*code, *_collate(feed, has_masks), *_about(feed, picks)]
 
 
 def _about(feed: SeriesFeed, picks: Mapping[str, str]) -> Code:

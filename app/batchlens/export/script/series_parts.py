@@ -7,7 +7,7 @@ from batchlens.core.series.feed import SeriesFeed
 from batchlens.export.script.draft import Code, Draft
 from batchlens.export.script.literals import literal
 from batchlens.export.script.series_rows import SERIES_OF_ROWS
-from batchlens.export.script.shares import cut_expressions
+from batchlens.export.script.snippets import cut_expressions
 
 _FIT = '''
 def mean_and_deviation(column):

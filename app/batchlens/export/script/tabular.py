@@ -6,7 +6,7 @@ from batchlens.export.script.literals import literal
 from batchlens.export.script.series import write_missing_codes
 from batchlens.export.script.series_parts import write_scaler
 from batchlens.export.script.series_rows import read_names
-from batchlens.export.script.shares import cut_expressions
+from batchlens.export.script.snippets import cut_expressions, dataset_class, part_setting
 from batchlens.export.script.timeline import write_timeline
 
 
@@ -18,8 +18,7 @@ def write_tabular_steps(draft: Draft, feed: TabularFeed) -> None:
     write_missing_codes(draft, feed)
     kept = []
     if len(parts) > 1:
-        named = ", ".join(f"{number} is {name}" for number, name in enumerate(parts))
-        draft.declare(f"PART = {parts.index(splitting.part)}  # {named}")
+        draft.declare(part_setting(parts, splitting.part))
         cuts = ", ".join(cut_expressions("len(values)", splitting.split))
         draft.write("", "# The part of each row.")
         draft.run(f'part = np.searchsorted([{cuts}], np.arange(len(values)), side="right")')
@@ -48,16 +47,7 @@ def _dataset(feed: TabularFeed) -> Code:
         tensors["labels"] = f"torch.tensor(values[:, -1], dtype=torch.{dtype})"
     item = ", ".join(f'"{name}": self.{name}[index]' for name in tensors)
     code = [
-        "class Rows(Dataset):",
-        "    def __init__(self, values):",
-        *(f"        self.{name} = {tensor}" for name, tensor in tensors.items()),
-        "",
-        "    def __len__(self):",
-        "        return len(self.x)",
-        "",
-        "    def __getitem__(self, index):",
-        f"        return {{{item}}}",
-        "dataset = Rows(values)",
+        *dataset_class("Rows", "self.x", [f"return {{{item}}}"], **tensors),
         f"x_columns = np.array(USED{features})",
     ]
     if feed.class_names:

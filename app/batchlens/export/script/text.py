@@ -1,4 +1,4 @@
-"""The text pipeline as code: tokens, parts, vocabulary, dataset and padding."""
+"""The text pipeline as code: classes, tokens, parts and vocabulary."""
 
 import itertools
 import json
@@ -7,14 +7,13 @@ from pathlib import Path
 from batchlens.core.errors import InputError
 from batchlens.core.text.classes import IGNORED_TARGET
 from batchlens.core.text.feed import TextFeed
-from batchlens.core.text.padding import RowFormat
 from batchlens.core.text.tokenizers import PATTERNS
 from batchlens.export.script.chats import write_answers, write_chats
 from batchlens.export.script.corpus import write_corpus
 from batchlens.export.script.draft import Code, Draft
-from batchlens.export.script.listed_dataset import listed_dataset
 from batchlens.export.script.literals import literal, path_literal
-from batchlens.export.script.shares import cut_expressions
+from batchlens.export.script.snippets import cut_expressions
+from batchlens.export.script.text_dataset import text_dataset
 from batchlens.readers.subwords import class_folder, tokenizer_files
 
 _WORDS = f'r"{PATTERNS["words"]}"'
@@ -45,11 +44,7 @@ def write_text_steps(draft: Draft, feed: TextFeed) -> None:
     if feed.subwords is None:
         draft.write("", *_vocabulary(draft, feed))
         draft.write("id_of = {token: number for number, token in enumerate(vocabulary)}")
-    if chats is None and feed.unpacked is feed:
-        draft.write(*(_blocks(feed) if is_stream else _examples(feed)), *_collate(feed))
-    else:
-        part = _in_part(feed, "examples", "PART")
-        draft.write(*listed_dataset(feed, _as_ids(feed, "row"), _framed(feed.unpacked.frame), part))
+    draft.write(*text_dataset(feed, _in_part(feed, "{}", "PART")))
 
 
 def _classes(feed: TextFeed) -> Code:
@@ -134,8 +129,7 @@ def _parts(feed: TextFeed) -> Code:
     cuts = cut_expressions(count, splitting.split) if splitting.split else _saved_cuts(feed)
     code = ["", f"edges = [0, {', '.join(cuts)}, {count}]"]
     if not _is_dealt(feed):
-        pairs = enumerate(itertools.pairwise(range(len(names) + 1)))
-        parts = (f"{literal(names[i])}: slice(edges[{a}], edges[{b}])" for i, (a, b) in pairs)
+        parts = (f"{literal(n)}: slice(edges[{i}], edges[{i + 1}])" for i, n in enumerate(names))
         return [*code, f"parts = {{{', '.join(parts)}}}"]
     return [
         *code,
@@ -200,101 +194,3 @@ def _vocabulary(draft: Draft, feed: TextFeed) -> Code:
             is_by_count = rules.vocabulary_order == "frequency"
             code.append(f"known = {known if is_by_count else f'sorted({known})'}")
     return [*code, "vocabulary = SPECIALS + known"]
-
-
-def _as_ids(feed: TextFeed, tokens: str) -> str:
-    unknown = feed.specials.unknown
-    each = "id_of[token]" if unknown is None else f"id_of.get(token, {unknown})"
-    return tokens if feed.subwords else f"[{each} for token in {tokens}]"
-
-
-def _framed(frame: RowFormat) -> str:
-    """The expression for `ids` with the added tokens, and cut."""
-    start, end = "START + " if frame.prefix else "", " + END" if frame.suffix else ""
-    row = f"{start}ids{end}"
-    if frame.rules.max_length is not None:
-        whole = f"({row})" if start or end else row
-        if frame.rules.cut_side == "left":
-            row = f"{whole}[-MAX_LENGTH:]"
-        elif frame.rules.keep_eos and end:
-            body = f"({start}ids)" if start else "ids"
-            row = f"{body}[: MAX_LENGTH - len(END)] + END"
-            row = row if frame.rules.max_length >= len(frame.suffix) else "END[-MAX_LENGTH:]"
-        else:
-            row = f"{whole}[:MAX_LENGTH]"
-    return row
-
-
-def _examples(feed: TextFeed) -> Code:
-    row, labelled = _framed(feed.frame), feed.classes is not None
-    fields = ["rows", "labels"] if labelled else ["rows"]
-    label = ', "labels": self.labels[index]' if labelled else ""
-    unknown = feed.specials.unknown
-    remark = "" if feed.subwords or unknown is None else f"  # {unknown} is <unk>"
-    return [
-        "class Examples(Dataset):",
-        f"    def __init__(self, {', '.join(fields)}):",
-        *(f"        self.{field} = {field}" for field in fields),
-        "",
-        "    def __len__(self):",
-        "        return len(self.rows)",
-        "",
-        "    def __getitem__(self, index):",
-        f"        ids = {_as_ids(feed, 'self.rows[index]')}{remark}",
-        *([f"        ids = {row}"] if row != "ids" else []),
-        f'        return {{"input_ids": torch.tensor(ids, dtype=torch.int64){label}}}',
-        f"dataset = Examples({', '.join(_in_part(feed, field, 'PART') for field in fields)})",
-    ]
-
-
-def _blocks(feed: TextFeed) -> Code:
-    return [
-        "class Blocks(Dataset):",
-        "    def __init__(self, tokens):",
-        f"        self.ids = torch.tensor({_as_ids(feed, 'tokens')})",
-        "        self.starts = range(0, len(tokens) - 1, BLOCK)",
-        "",
-        "    def __len__(self):",
-        "        return len(self.starts)",
-        "",
-        "    def __getitem__(self, index):",
-        "        start = self.starts[index]",
-        "        ids = self.ids[start : start + BLOCK + 1]",
-        "        # Each token's target is the next one.",
-        '        return {"input_ids": ids[:-1], "targets": ids[1:]}',
-        f"dataset = Blocks({_in_part(feed, 'stream', 'PART')})",
-    ]
-
-
-def _collate(feed: TextFeed) -> Code:
-    rules, is_stream = feed.frame.rules, feed.corpus.is_stream
-    padded = "pad_sequence(rows, batch_first=True, padding_value=value)"
-    code = ["def pad(rows, value):"]
-    if rules.pad_side == "left":
-        code.append("    rows = [row.flip(0) for row in rows]  # to pad on the left")
-    width = "padded.shape[1]"
-    extra = f"-{width} % {rules.pad_multiple}" if rules.pad_multiple > 1 else None
-    if rules.max_length is not None and rules.pad_to == "max-length":
-        limit = "BLOCK" if is_stream else "MAX_LENGTH"
-        rounding = f" + -{limit} % {rules.pad_multiple}" if rules.pad_multiple > 1 else ""
-        extra = f"{limit}{rounding} - {width}"
-    if extra:
-        code += [f"    padded = {padded}", f"    extra = {extra}"]
-        padded = "torch.nn.functional.pad(padded, (0, extra), value=value)"
-    code += [
-        f"    return {padded}.flip(1)" if rules.pad_side == "left" else f"    return {padded}",
-        "def collate(items):",
-        '    ids = [item["input_ids"] for item in items]',
-        "    return {",
-        '        "input_ids": pad(ids, PAD),',
-        "        # The mask comes from the lengths: a real token can have the id PAD.",
-        '        "attention_mask": pad([torch.ones_like(row) for row in ids], 0),',
-    ]
-    if is_stream:
-        code.append(f"        # The loss ignores a target of {IGNORED_TARGET}.")
-        code.append(
-            f'        "targets": pad([item["targets"] for item in items], {IGNORED_TARGET}),'
-        )
-    if feed.classes is not None:
-        code.append('        "labels": torch.tensor([item["labels"] for item in items]),')
-    return [*code, "    }"]

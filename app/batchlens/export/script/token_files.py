@@ -6,8 +6,9 @@ from batchlens.core.text.classes import IGNORED_TARGET
 from batchlens.core.text.feed import TextFeed
 from batchlens.core.text.id_feed import IdFeed
 from batchlens.export.script.draft import Code, Draft
-from batchlens.export.script.listed_dataset import BEST_FIT, WRAPPED
 from batchlens.export.script.literals import literal, path_literal
+from batchlens.export.script.snippets import dataset_class
+from batchlens.export.script.token_batches import collate_code, listed_dataset
 from batchlens.readers.formats.stored_tables import reader_of
 
 _BLOCKS = '''
@@ -28,19 +29,13 @@ class Blocks(Dataset):
             shard = np.memmap(path, dtype, "r", offset, (count,))
             pieces.append(shard[start - edges[number] : stop - edges[number]])
             start += len(pieces[-1])
-        ids = np.concatenate(pieces).astype(np.int64)
+        ids = torch.from_numpy(np.concatenate(pieces).astype(np.int64))
         # Each token's target is the next one.
         return {"input_ids": ids[:-1], "targets": ids[1:]}
 dataset = Blocks()'''
-_ROWS = """
-class Rows(Dataset):
-    def __len__(self):
-        return len(table)
-
-    def __getitem__(self, index):
-        row = table.row(index, named=True)
-        return {ITEM}
-dataset = Rows()"""
+_TENSOR = """
+def tensor(cells):
+    return torch.from_numpy(np.array(cells or [], np.int64))"""
 
 
 def write_id_steps(draft: Draft, feed: TextFeed, source: IdFeed) -> None:
@@ -49,11 +44,10 @@ def write_id_steps(draft: Draft, feed: TextFeed, source: IdFeed) -> None:
     if feed.frame.rules.max_length is not None:
         draft.declare(f"MAX_LENGTH = {feed.frame.rules.max_length}")
     draft.write(*(_blocks(source) if source.stored.shards else _rows(source)))
-    fillers = {name: field.filler for name, field in source.tokenized.fields.items()}
     if feed.unpacked is not feed:
-        draft.write(*_packing(feed, fillers))
-        fillers["position_ids"] = 0
-    draft.write(*_collate(feed, source, fillers))
+        lists = "{name: row.tolist() for name, row in dataset[i].items()}"
+        draft.write(f"examples = [{lists} for i in range(len(dataset))]", *listed_dataset(feed))
+    draft.write(*collate_code(feed))
 
 
 def _blocks(feed: IdFeed) -> Code:
@@ -81,7 +75,7 @@ def _rows(feed: IdFeed) -> Code:
     if rules.max_length is not None:
         cut = "[-MAX_LENGTH:]" if rules.cut_side == "left" else "[:MAX_LENGTH]"
     cuts = dict.fromkeys(["input_ids", *stored.fields], cut) | dict.fromkeys(stored.side_fields, "")
-    values = {name: f"(row[{literal(name)}] or []){cut}" for name, cut in cuts.items()}
+    values = {name: f"tensor(row[{literal(name)}]){cut}" for name, cut in cuts.items()}
     if stored.labels is not None:
         label = f"row[{literal(stored.labels[0])}]"
         values[stored.labels[0]] = f"{IGNORED_TARGET} if {label} is None else {label}"
@@ -105,50 +99,5 @@ def _rows(feed: IdFeed) -> Code:
         part = feed.recipe.splitting.part
         code.append(f"table = table[{examples[0]} : {examples[-1] + 1}]  # the {part} part")
     item = ", ".join(f"{literal(name)}: {value}" for name, value in values.items())
-    return [*code, _ROWS.replace("ITEM", item)]
-
-
-def _packing(feed: TextFeed, fillers: dict[str, int]) -> Code:
-    labels = [name for name, filler in fillers.items() if filler == IGNORED_TARGET]
-    return [
-        "examples = [dataset[index] for index in range(len(dataset))]",
-        WRAPPED if feed.recipe.padding.pack == "wrapped" else BEST_FIT,
-        "def joined(pack):",
-        "    for piece in pack:",
-        '        piece["position_ids"] = range(len(piece["input_ids"]))',
-        *(f"        piece[{literal(name)}][0] = {IGNORED_TARGET}" for name in labels),
-        "    return {name: [x for piece in pack for x in piece[name]] for name in pack[0]}",
-        "dataset = [joined(pack) for pack in packs]",
-    ]
-
-
-def _collate(feed: TextFeed, source: IdFeed, fillers: dict[str, int]) -> Code:
-    rules, stored = feed.frame.rules, source.stored
-    is_fixed = rules.max_length is not None and rules.pad_to == "max-length"
-    side = ", on_left=True" if rules.pad_side == "left" else ""
-    fields = {
-        "input_ids": f'pad(column["input_ids"], PAD, width{side})',
-        "attention_mask": f'pad([[1] * len(row) for row in column["input_ids"]], 0, width{side})',
-    }
-    for name, filler in fillers.items():
-        fields[name] = f"pad(column[{literal(name)}], {filler}, width{side})"
-    for name, own in stored.side_fields.items():
-        rows = f"column[{literal(name)}]"
-        fields[name] = f"pad({rows}, {own.field.filler}, max(map(len, {rows})))"
-    if stored.labels is not None:
-        fields[stored.labels[0]] = f"torch.tensor(column[{literal(stored.labels[0])}])"
-    return [
-        "def pad(rows, value, width, on_left=False):",
-        "    padded = np.full((len(rows), width), value, np.int64)",
-        "    for cells, row in zip(padded, rows):",
-        "        start = width - len(row) if on_left else 0",
-        "        cells[start : start + len(row)] = row",
-        "    return torch.from_numpy(padded)",
-        "def collate(items):",
-        "    column = {name: [item[name] for item in items] for name in items[0]}",
-        "    width = MAX_LENGTH" if is_fixed else '    width = max(map(len, column["input_ids"]))',
-        *([f"    width += -width % {rules.pad_multiple}"] if rules.pad_multiple > 1 else []),
-        "    return {",
-        *(f"        {literal(name)}: {value}," for name, value in fields.items()),
-        "    }",
-    ]
+    body = ["row = table.row(index, named=True)", f"return {{{item}}}"]
+    return [*code, _TENSOR, *dataset_class("Rows", "table", body)]
