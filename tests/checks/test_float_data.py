@@ -67,11 +67,12 @@ def test_target_among_the_earlier_steps():
         windows(walk(), horizon=7, gap=-6),
         windows(walk(), width=12, horizon=10, gap=-6),
         windows(np.full((30, 1), 4.5)),
+        windows(walk(240, 1) * np.tile([0] * 6 + [1] * 12 + [0] * 6, 10)[:, None], 24, 1, 24),
         windows(np.repeat([1.0, 2.0], [3, 30])[:, None]),
         windows(np.tile([1.0, 5.0, 2.0, 8.0], 10)[:, None]),
         windows(np.column_stack([walk()[:, 0], np.arange(120) % 7, np.ones(120)])),
     ],
-    ids=["moved one step", "decoder context", "flat", "one jump", "periodic", "calendar"],
+    ids=["moved one step", "decoder context", "flat", "nights", "one jump", "periodic", "calendar"],
 )
 def test_targets_that_only_look_copied(batch):
     assert alarms(batch, **FORECAST) == []

@@ -290,3 +290,10 @@ def test_an_input_that_counts_the_steps_of_its_window_hides_no_leak():
     for first, wanted in ((190, ["split-leak"]), (200, [])):
         train, held_out = rows_of(every, np.s_[:200]), rows_of(every, np.s_[first:])
         assert alarms(train, held_out=held_out) == wanted
+
+
+def test_training_rows_that_only_held_out_windows_hold_prove_no_scaler_leak():
+    series = walk(400, 1).round(1)
+    scaled = (series - series[:240].mean()) / series[:240].std()
+    train, held_out = (windows(part, 24, 1, stride=24) for part in (scaled[:240], scaled[216:]))
+    assert alarms(train, held_out=held_out) == []

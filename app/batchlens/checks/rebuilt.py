@@ -217,9 +217,12 @@ class Rebuilder:
             Coverage(inputs, ends, _after(ends, horizon) & (targets > 0))
             for inputs, ends, targets in pieces.counts
         )
-        is_periodic = pieces.loops.repeat(pieces.sizes)
         # Training may draw a window many times, but held-out windows repeat only if the data does.
-        is_periodic |= _repeats(training) and _repeats(held_out)
+        do_repeat = all(
+            2 * np.count_nonzero(part.ends > 1) > np.count_nonzero(part.ends)
+            for part in (training, held_out)
+        )
+        is_periodic = pieces.loops.repeat(pieces.sizes) | do_repeat
         return RebuiltSeries(
             pieces.values,
             columns,
@@ -236,10 +239,6 @@ class Rebuilder:
             1 if is_periodic.any() else chance,
             bool(is_periodic.any()),
         )
-
-
-def _repeats(part: Coverage) -> bool:
-    return bool(2 * np.count_nonzero(part.ends > 1) > np.count_nonzero(part.ends))
 
 
 def _drop_context(pieces: Pieces, thread: Thread) -> int:
@@ -284,7 +283,7 @@ def _continued_input(inputs: Array, targets: Array, guess: int) -> int:
         return guess if guess in same else same[0]
     values = np.unique(targets[~np.isnan(targets)][:_STEPS_COMPARED])
     held = np.array([np.isin(values, column).sum() for column in inputs.T])
-    return guess if held[guess] == held.max() else int(held.argmax())
+    return int(held.argmax()) if held.max() > 2 * held[guess] else guess
 
 
 def rebuilt_series(feed: CapturedFeed) -> RebuiltSeries | None:

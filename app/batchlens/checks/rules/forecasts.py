@@ -114,4 +114,6 @@ def _stands_out(series: Array, target: Array, step: int) -> int:
     """In how many windows the match is not just a flat stretch."""
     if series.shape[1] == 1:
         return len(np.unique(target)) - 1
+    if len(target) > 2 and (target == target[0]).all():  # as at midnight, with a stride of a day
+        return 0
     return int(np.count_nonzero(series[:, step - 1 if step else 1] != series[:, step]))

@@ -24,7 +24,7 @@ _ROUNDING, _EXACT, _FAR, _UNSCALED = 1e-6, 1e-4, 0.05, 0.9
 _RARE = 1e-3
 # With rows in no window, most columns must come this many times nearer with both parts.
 _NEARER = 8
-_SAMPLED = 4096
+_SAMPLED, _MANY_VALUES = 4096, 24
 _PICKS = np.fmin, np.fmax
 _ONE_PIECE = np.zeros(1, np.int64)
 _REACHES = "reaches exactly the end of a min-max scaler's range"
@@ -142,6 +142,8 @@ def _nearer(alone: Floats, together: Floats, counts: Array) -> Floats:
 def _fit_on_a_beginning(series: RebuiltSeries, column: int) -> _Fit:
     """The scaler may have seen the validation rows, and not the test rows after them."""
     values, is_training = series.values[:, [column]], series.training_rows
+    if len(np.unique(values)) < _MANY_VALUES:  # few values give the same sums by chance
+        return _Fit(None)
     later = np.flatnonzero(series.held_out.steps & ~is_training)
     pieces = np.searchsorted(series.edges, later, "right")
     # The pieces may follow each other in time, or be series that run side by side.
@@ -150,11 +152,11 @@ def _fit_on_a_beginning(series: RebuiltSeries, column: int) -> _Fit:
         steps = np.append(np.flatnonzero(is_training), order)
         firsts = np.append(0, np.arange(is_training.sum(), len(steps)))
         offs = Moments.of(values[steps], np.ones(len(steps)), firsts).running().off_standard()[:, 0]
-        if (
-            offs.min() < _EXACT
-            and len(offs) * _nearer(offs[0], offs.min(), firsts[1:2]) ** -2 < _RARE
-        ):
-            return _Fit(True, column, f"{_state(offs.min())} up to some step")
+        # The steps that held-out windows only look back at may be training rows.
+        is_past_the_split = np.logical_or.accumulate(series.scored[order])
+        off = offs[1:][is_past_the_split & np.isfinite(values[order, 0])].min(initial=np.inf)
+        if off < _EXACT and len(offs) * _nearer(offs[0], off, firsts[1:2]) ** -2 < _RARE:
+            return _Fit(True, column, f"{_state(off)} up to some step")
     return _Fit(None)
 
 
@@ -170,7 +172,9 @@ def _range_fits(series: RebuiltSeries, columns: Ints) -> Iterator[_Fit]:
     values, firsts, has_both = series.values[:, columns], series.edges[:-1], series.has_both_parts
     # The first held-out windows look back at training steps that no training window holds.
     is_seen = series.training_rows | series.held_out.targets | (series.held_out.ends > 0)
-    is_seen = is_seen[:, None] | (columns == series.lead)
+    # Where the parts join, it is known which steps those are.
+    is_placed = has_both.repeat(np.diff(series.edges)) | series.is_training_whole
+    is_seen = is_seen[:, None] | (is_placed[:, None] & (columns == series.lead))
     parts = [np.where(rows, values, np.nan) for rows in (series.training_rows[:, None], is_seen)]
     # (low and high, training and all, pieces, columns)
     ends = np.array([[pick.reduceat(part, firsts) for part in parts] for pick in _PICKS])
@@ -182,8 +186,8 @@ def _range_fits(series: RebuiltSeries, columns: Ints) -> Iterator[_Fit]:
     count = np.isfinite(sample).sum()
     # Where values have many digits, one end is enough: nothing else gives exactly that number.
     is_fine = 2 * len(np.unique(sample[np.abs(sample - sample.round(3)) > _ROUNDING])) > count
-    # Where they repeat, a training row that no window holds may have had the same value.
-    can_tell = series.is_training_whole or 4 * len(np.unique(sample)) > count
+    # Where they are few, a training row that no window holds may have had the same value.
+    can_tell = series.is_training_whole or len(np.unique(sample)) > _MANY_VALUES * len(columns)
     for (low, high), scope, where in scopes:
         is_inside = (low > -1 - _ROUNDING) & (high < 1 + _ROUNDING)
         offs = np.array([np.minimum(np.abs(low), np.abs(low + 1)), np.abs(high - 1)])
