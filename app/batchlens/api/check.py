@@ -115,13 +115,14 @@ def check(
 
 
 def _check_file(path: Path, limit: int | None, options: dict[str, Any]) -> Report:
-    from batchlens.readers.opening import open_feed, refuse_idle_options, with_options
+    from batchlens.readers.idle_options import refuse_idle_options
+    from batchlens.readers.opening import open_feed
 
     if limit is not None:
         raise InputError("limit= does nothing for a file, which is checked whole. Leave it out.")
     tokenizer = None if _is_path(options.get("tokenizer")) else options.pop("tokenizer", None)
     held_out = None if _is_path(options.get("held_out")) else options.pop("held_out", None)
-    feed = open_feed(path, with_options(Recipe(), options), _subwords(tokenizer))
+    feed = open_feed(path, Recipe().changed(**options), _subwords(tokenizer))
     refuse_idle_tokenizer(feed, tokenizer)
     refuse_idle_options(feed, options)
     if held_out is not None:
