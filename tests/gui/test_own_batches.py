@@ -44,6 +44,11 @@ def outcomes(view):
     return [each.text() for each in view.findChildren(QLabel) if each.isVisible()]
 
 
+def box_at(view, line, title):
+    titles = [column.title for column in view.table.columns]
+    return view.table.indexWidget(view.table.model().index(line, titles.index(title)))
+
+
 def test_reading_and_attention_work_on_a_corpus(driver, tmp_path):
     (tmp_path / "lines.txt").write_text("one <b>\none two three four\n")
     view = driver.open(tmp_path / "lines.txt", "reading")
@@ -96,15 +101,15 @@ def test_a_role_and_axes_can_be_corrected_and_the_correction_undone(driver, tmp_
         "(3, 6)",
         "-100 to 9",
     ]
-    driver.press(view.role_box(2), Key.Key_End)
+    driver.press(box_at(view, 2, "Role"), Key.Key_End)
     assert driver.document.batch.named("labels").role is Role.OTHER
     driver.document.undo()
     driver.settle()
-    assert view.role_box(2).currentText() == "labels"
-    driver.press(view.axes_box(0), Key.Key_Down)
+    assert box_at(view, 2, "Role").currentText() == "labels"
+    driver.press(box_at(view, 0, "Axes"), Key.Key_Down)
     assert driver.document.batch.named("input_ids").axes == (Axis.STEP, Axis.BATCH)
     driver.click(view.reset)
-    assert view.axes_box(0).currentText() == "batch, length"
+    assert box_at(view, 0, "Axes").currentText() == "batch, length"
 
 
 def test_a_second_take_is_compared_with_the_first(driver, tmp_path):

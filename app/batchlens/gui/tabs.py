@@ -216,7 +216,7 @@ class ViewTabs(QWidget):
             view.setFocus()
         if tab.name not in self._up_to_date:
             self._up_to_date.add(tab.name)
-            view.show_feed()
+            view.take_feed()
         page, self._page = self._page, None
         if page is not None:
             view.show_page(page)

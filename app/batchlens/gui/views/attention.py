@@ -32,7 +32,6 @@ from batchlens.gui.views.parts.row_view import RowView
 from batchlens.gui.widgets.basics import (
     Grown,
     code_font,
-    column,
     holder,
     label,
     narrow_choice,
@@ -117,13 +116,11 @@ class AttentionView(RowView):
         pictures = row(Grown(self.grid), Grown(self.measured_grid))
         legends = self.legend, self.measured_legend
         parts = self.controls, holder(pictures), *legends, self.code, self.explanation
-        self.setLayout(column(*parts, self.measured_explanation, margin=6))
-        self.setFocusProxy(self.grid)
+        self.lay_out(*parts, self.measured_explanation, focus=self.grid)
 
         self.attention: RowAttention | None = None
         self._found: RowAttention | None = None
         self._influence: RowInfluence | None = None
-        self._asked: tuple[Batch | None, int] | None = None
         self._drawn: tuple[Field, int] | None = None
         self._causal_was_chosen = self._has_fitted = False
         for switch in switches:
@@ -136,23 +133,25 @@ class AttentionView(RowView):
             grid.moved.connect(partial(self._follow, grid, other))
         self._is_following = False
 
+    @property
+    def _mask_form(self) -> MaskForm:
+        return MASK_FORMS[self.form.currentIndex()]
+
     def show_page(self, page: str) -> None:
         if page.isdecimal() and int(page) < len(MASK_FORMS):
             self.form.setCurrentIndex(int(page))
-            self._asked = None
+            self.redraw_selection()
 
     def show_feed(self) -> None:
-        self._asked = None
         self.code.setFont(code_font(self, 0.9))
 
     def show_selection(self) -> None:
         feed, batch = self.feed, self.document.batch
         inputs = input_field(batch) if batch else None
         shown_row = self.follow_row(0 if inputs is None else len(by_step(inputs)))
-        if (batch, shown_row) == self._asked:
+        if not self.turns_to(batch, shown_row):
             self._show_query()
             return
-        self._asked = (batch, shown_row)
         if batch is None or inputs is None:
             self.cancel_work()
             self._show_found(None, None)
@@ -168,7 +167,7 @@ class AttentionView(RowView):
         self.run(work, partial(self._show_found, (inputs, shown_row)), "Reading the masks")
 
     def copy_text(self) -> str | None:
-        return self._code() if self.attention else None
+        return self._mask_form.code_for(self.attention) if self.attention else None
 
     def _show_found(self, drawn: tuple[Field, int] | None, found: RowAttention | None) -> None:
         if found is not None and found.own is not None and not self._causal_was_chosen:
@@ -179,7 +178,7 @@ class AttentionView(RowView):
         self._draw(is_new=True)
 
     def _draw(self, *, is_new: bool = False) -> None:
-        found, form = self._found, MASK_FORMS[self.form.currentIndex()]
+        found, form = self._found, self._mask_form
         self.attention = found and replace(
             found,
             real=found.real if self.padding.isChecked() else None,
@@ -251,13 +250,8 @@ class AttentionView(RowView):
         return f"{self._token(query)[:12]}  {query}"
 
     def _show_code(self) -> None:
-        code = self._code() if self.attention else ""
-        lines = code.splitlines()
+        lines = (self.copy_text() or "").splitlines()
         self.code.setText("\n".join(lines if self.whole_code.isChecked() else lines[-2:]))
-
-    def _code(self) -> str:
-        assert self.attention is not None
-        return MASK_FORMS[self.form.currentIndex()].code_for(self.attention)
 
     def _cells(self, attention: RowAttention, form: MaskForm) -> Cells:
         palette = np.array([rgb(_colour(reason)) for reason in MaskReason], np.uint8)
@@ -291,14 +285,13 @@ class AttentionView(RowView):
         if self._drawn is not None:
             if grid is not self.grid:
                 self.grid.show_spot(spot)
-            keys_only = MASK_FORMS[self.form.currentIndex()].keys_only
-            step = spot.column if keys_only else spot.row
+            step = spot.column if self._mask_form.keys_only else spot.row
             self.document.select(row=self._drawn[1], step=step, field=self._drawn[0].name)
             self._show_query()
 
     def _show_query(self) -> None:
         attention, step, spot = self.attention, self.document.selection.step, self.grid.spot
-        keys_only = MASK_FORMS[self.form.currentIndex()].keys_only
+        keys_only = self._mask_form.keys_only
         self.measured_explanation.clear()
         if attention is None or step is None or step >= attention.length:
             self.grid.show_spot(None)

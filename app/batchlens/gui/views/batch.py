@@ -16,7 +16,6 @@ from batchlens.gui.field_cells import FieldPanel, field_panel, is_drawable
 from batchlens.gui.panels.batch_stepper import BatchStepper
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import (
-    column,
     holder,
     icon_button,
     menu_button,
@@ -67,33 +66,27 @@ class BatchView(View):
         self.stepper.line.insertWidget(0, self.first)
         self.stepper.line.addWidget(last)
         self.controls = holder(row(self.stepper, 1, self.showing, *tools))
-        self.setLayout(
-            column(self.controls, self.grid, row(self.legend, Overview(self.grid)), margin=6)
+        self.lay_out(
+            self.controls, self.grid, row(self.legend, Overview(self.grid)), focus=self.grid
         )
-        self.setFocusProxy(self.grid)
 
         self.panels: list[FieldPanel] = []
-        self._drawn: Batch | None = None
         self._marks: set[Mark] = set()
         self._page = ""
         # The fields that the user switched on or off.
         self._switched: dict[str, bool] = {}
-        self.showing.activated.connect(self._redraw)
+        self.showing.activated.connect(self.redraw_selection)
         self.fields_menu.aboutToShow.connect(self._list_fields)
         self.grid.chosen.connect(self._select)
 
     def show_page(self, page: str) -> None:
         if page != self._page:
             self._page, self._switched = page, {}
-            self.show_feed()
-
-    def show_feed(self) -> None:
-        self._drawn = None
 
     def show_selection(self) -> None:
         feed, batch, selection = self.feed, self.document.batch, self.document.selection
         shown = self._shown_fields(batch) if batch else []
-        if batch is None or batch is not self._drawn or shown != [p.field for p in self.panels]:
+        if self.turns_to(batch, shown, self._page):
             self._draw(feed, batch, shown)
         flags = self._flags()
         self.grid.show_marks(selection.token, flags)
@@ -121,12 +114,7 @@ class BatchView(View):
         panel = self.panels[index]
         return tensor_literal(panel.block(down, across), panel.field.dtype)
 
-    def _redraw(self) -> None:
-        self.show_feed()
-        self.show_selection()
-
     def _draw(self, feed: Feed, batch: Batch | None, fields: list[Field]) -> None:
-        self._drawn = batch
         showing = cast(Showing, self.showing.currentData())
         self.panels = (
             [field_panel(field, batch, feed, showing) for field in fields] if batch else []
@@ -196,7 +184,8 @@ class BatchView(View):
 
     def _reveal_trained(self, spot: Spot) -> None:
         """Rows that begin with one long prompt differ only from where they are trained."""
-        labels = read_labels(self._drawn, self.feed.facts) if self._drawn else None
+        batch = self.document.batch
+        labels = read_labels(batch, self.feed.facts) if batch else None
         if labels and not labels.of_decoder and not self.panels[spot.panel].is_time_first:
             for trained in labels.trained[spot.row :][:1]:
                 if trained.any():
@@ -219,8 +208,8 @@ class BatchView(View):
 
     def _legend(self, has_flags: bool) -> list[tuple[Swatch, str]]:
         cells = [panel.cells for panel in self.panels]
-        marks = self._marks
-        is_filled = self._drawn is not None and self._drawn.named("x_mask") is not None
+        marks, batch = self._marks, self.document.batch
+        is_filled = batch is not None and batch.named("x_mask") is not None
         entries: list[tuple[bool, Swatch, str]] = [
             (has_flags, "fault", "finding"),
             (any(each.holds_tokens for each in cells), "tokens", "token"),

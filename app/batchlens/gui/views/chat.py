@@ -17,7 +17,7 @@ from batchlens.gui.views.parts.chat_panes import ChatPanes, DrawnChat
 from batchlens.gui.views.parts.chat_runs import template_colours
 from batchlens.gui.views.parts.row_view import RowView
 from batchlens.gui.views.parts.template_editor import TemplateEditor
-from batchlens.gui.widgets.basics import Grown, column, holder, label, row, splitter
+from batchlens.gui.widgets.basics import Grown, holder, label, row, splitter
 from batchlens.gui.widgets.counter import Counter
 from batchlens.gui.widgets.grid_key import Legend, Swatch
 from batchlens.gui.widgets.passage_colours import parting_colour, trained_colour
@@ -45,16 +45,14 @@ class ChatView(RowView):
         self._totals = holder(row(Grown(self.roles), Grown(self.costs)))
         both = Grown(row(*map(Grown, self.sides)), 6)
         panes = Grown(splitter(Qt.Orientation.Vertical, both, Grown(self.editor, 4)))
-        self.setLayout(
-            column(self.controls, panes, self.status, self.legend, self._totals, margin=6)
+        self.lay_out(
+            self.controls, panes, self.status, self.legend, self._totals, focus=self.sides[0].tokens
         )
-        self.setFocusProxy(self.sides[0].tokens)
         for hidden in self.editor, self.sides[1], self.packed:
             hidden.hide()
         # All that the row holds, and those of them that are on show.
         self._pieces: Sequence[ChatPiece] = ()
         self._shown: Sequence[ChatPiece] = ()
-        self._asked: tuple[list[int], str | None] | None = None
         self._is_drawn = False
         self._parting = ""
         for number, side in enumerate(self.sides):
@@ -74,7 +72,7 @@ class ChatView(RowView):
         return self.editor.draft if self.edit_switch.isChecked() else None
 
     def show_feed(self) -> None:
-        chats, self._asked = self._chats, None
+        chats = self._chats
         self.editor.show_template(chats.template.source)
         self.run(lambda: (chats.role_counts(), chats.costs()), self._show_totals, "Counting")
 
@@ -96,8 +94,8 @@ class ChatView(RowView):
             self.packed.show_number(current, range(len(pieces)))
             self._shown = [pieces[current]]
         wanted = [piece.chat for piece in self._shown], self._draft
-        if wanted != self._asked:
-            self._asked, self._is_drawn = wanted, False
+        if self.turns_to(*wanted):
+            self._is_drawn = False
             self.run(
                 partial(_drawn, self.built_feed, self._chats, *wanted), self._draw, "Rendering"
             )

@@ -16,7 +16,7 @@ from batchlens.gui.field_cells import is_drawable
 from batchlens.gui.panels.batch_stepper import BatchStepper
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.compare_cells import Side, side_of
-from batchlens.gui.views.view import View
+from batchlens.gui.views.view import KindView
 from batchlens.gui.widgets.basics import (
     Grown,
     clear,
@@ -55,16 +55,16 @@ class _Pair:
     other_index: int
 
 
-class CompareView(View):
+class CompareView(KindView[CapturedFeed]):
     def __init__(self, document: Document) -> None:
-        super().__init__(document)
+        super().__init__(document, CapturedFeed)
         self.menu = QMenu(self)
         self.menu.addAction(
-            "A file…", lambda: self._ask(QFileDialog.getOpenFileName(self, "Compare with")[0])
+            "A file…", lambda: self.show_page(QFileDialog.getOpenFileName(self, "Compare with")[0])
         )
         self.menu.addAction(
             "A recording…",
-            lambda: self._ask(QFileDialog.getExistingDirectory(self, "Compare with")),
+            lambda: self.show_page(QFileDialog.getExistingDirectory(self, "Compare with")),
         )
         self.menu.addAction("Another of these batches", self._compare_with_itself)
         self.other_batch = Counter("its batch")
@@ -86,8 +86,7 @@ class CompareView(View):
         self.findings = label(wrap=True)
         self.legend, self.outcomes = Legend(), column(spacing=2)
         parts = self.controls, self.grid, self.legend, self.cell, self.findings, self.outcomes
-        self.setLayout(column(*parts, margin=6))
-        self.setFocusProxy(self.grid)
+        self.lay_out(*parts, focus=self.grid)
         document.report_changed.connect(self._show_findings)
 
         # A run that was recorded again is most likely to be compared with its last take.
@@ -97,37 +96,37 @@ class CompareView(View):
         self._other_report: Report | None = None
         # How far the other's batch is from this one's; None to pair them by their steps.
         self._offset: int | None = None
-        self._asked: Batch | None = None
         self._pair: _Pair | None = None
         self._field: str | None = None
         self.sides: list[Side] = []
 
     def compare_with(self, path: Path, offset: int | None = None) -> None:
         self._path, self._offset, self._other_is_before = path, offset, False
-        self.show_feed()
+        self.take_feed()
 
     def show_page(self, page: str) -> None:
-        self._ask(page)
+        """A page is the path of the other batches."""
+        if page:
+            self.compare_with(Path(page))
 
     def show_feed(self) -> None:
         self.cancel_work()
-        self._other = self._other_report = self._asked = self._pair = None
+        self._other = self._other_report = self._pair = None
         self.sides = []
         self.grid.show_cells([], _INVITATION)
         clear(self.outcomes)
         for widget in (self._choices, self.legend, self.cell, self.findings):
             widget.hide()
         if self._path is not None:
-            self.run(partial(_open_alike, self._path, self._feed), self._show_other, "Opening")
+            self.run(partial(_open_alike, self._path, self.feed), self._show_other, "Opening")
 
     def show_selection(self) -> None:
         batch, other, source = self.document.batch, self._other, self.document.source
-        if batch is None or other is None or batch is self._asked:
+        if batch is None or other is None or not self.turns_to(batch):
             return
         assert source is not None
         assert self._path is not None
-        self._asked = batch
-        feed, index, offset = self._feed, self.document.selection.batch, self._offset
+        feed, index, offset = self.feed, self.document.selection.batch, self._offset
         order = -1 if self._other_is_before else 1
         names = _name(source, feed), _name(self._path, other)
 
@@ -140,25 +139,17 @@ class CompareView(View):
 
         self.run(pair, self._show_pair, "Comparing")
 
-    @property
-    def _feed(self) -> CapturedFeed:
-        return self.feed_as(CapturedFeed)
-
-    def _ask(self, path: str) -> None:
-        if path:
-            self.compare_with(Path(path))
-
     def _compare_with_itself(self) -> None:
         if self.document.source is not None:
             self.compare_with(self.document.source, offset=1)
 
     def _pair_with(self, number: int) -> None:
-        self._offset, self._asked = number - 1 - self.document.selection.batch, None
-        self.show_selection()
+        self._offset = number - 1 - self.document.selection.batch
+        self.redraw_selection()
 
     def _swap(self) -> None:
-        self._other_is_before, self._asked = not self._other_is_before, None
-        self.show_selection()
+        self._other_is_before = not self._other_is_before
+        self.redraw_selection()
         self._show_findings()
 
     def _show_other(self, other: CapturedFeed) -> None:

@@ -10,16 +10,7 @@ from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.wording import counted
 from batchlens.gui.views.data_rows import DataRows, SeriesDataRows, TextRows
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import (
-    Grown,
-    button,
-    column,
-    holder,
-    label,
-    named,
-    row,
-    shrinkable,
-)
+from batchlens.gui.widgets.basics import Grown, button, holder, label, named, row, shrinkable
 from batchlens.gui.widgets.row_list import RowList
 from batchlens.state.document import Document
 
@@ -39,8 +30,7 @@ class DataView(View):
         self.show_button = button("Show in batch", self._show_elsewhere)
         self.controls = holder(row(self.line_box, self.show_button))
         footer = row(Grown(self.status), self.controls)
-        self.setLayout(column(self.table, footer, margin=6))
-        self.setFocusProxy(self.table)
+        self.lay_out(self.table, footer, focus=self.table)
         self.table.chosen.connect(self._choose)
         self.table.activated.connect(self._show_elsewhere)
         self.line_box.returnPressed.connect(self._go_to_typed_line)

@@ -12,7 +12,7 @@ from batchlens.core.text.feed import TextFeed
 from batchlens.core.text.id_feed import IdFeed
 from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
-from batchlens.gui.views.view import View
+from batchlens.gui.views.view import KindView
 from batchlens.gui.widgets.basics import (
     Grown,
     button,
@@ -103,9 +103,9 @@ class DocumentList:
             return str(error)
 
 
-class DocumentsView(View):
+class DocumentsView(KindView[TextFeed]):
     def __init__(self, document: Document) -> None:
-        super().__init__(document)
+        super().__init__(document, TextFeed)
         self.summary = label(bold=True, wrap=True)
         self.table = RowList("Documents")
         self.status = shrinkable(label())
@@ -114,22 +114,20 @@ class DocumentsView(View):
         self.controls = holder(row(self.show_button))
         listing = Grown(column(self.table, row(Grown(self.status), self.controls)), 13)
         parts = splitter(Qt.Orientation.Vertical, listing, Grown(self.chart, 7))
-        self.setLayout(column(self.summary, Grown(parts), margin=6))
-        self.setFocusProxy(self.table)
+        self.lay_out(self.summary, Grown(parts), focus=self.table)
         self.table.chosen.connect(self._choose)
         self.table.activated.connect(self._show_in_batch)
         self._listed: DocumentList | None = None
 
     def show_feed(self) -> None:
-        feed = self.feed_as(TextFeed).id_feed
+        feed = self.feed.id_feed
         assert feed is not None
         if self._listed is None:
             self.summary.setText("Finding the documents…")
         self.run(partial(DocumentList.of, feed), self._show, "Finding documents")
 
     def show_selection(self) -> None:
-        selection, batch = self.document.selection, self.document.batch
-        feed = self.feed_as(TextFeed)
+        feed, batch, selection = self.feed, self.document.batch, self.document.selection
         self.show_button.setEnabled(selection.row is not None)
         if not self._listed or batch is None or batch.items is None or selection.row is None:
             self.status.clear()
@@ -158,13 +156,12 @@ class DocumentsView(View):
 
     def _choose(self, chosen: int, _column: int) -> None:
         assert self._listed is not None
-        feed = self.feed_as(TextFeed)
-        if cell := feed.cell_at(int(self._listed.offsets[chosen])):
+        if cell := self.feed.cell_at(int(self._listed.offsets[chosen])):
             batch, in_batch, field, step = cell
             self.document.select(batch=batch, row=in_batch, field=field, step=step)
         else:
             self.document.select(row=None, step=None)
-            self.status.setText(f"It is in no batch of the {feed.recipe.splitting.part} part.")
+            self.status.setText(f"It is in no batch of the {self.feed.recipe.splitting.part} part.")
 
     def _show_in_batch(self) -> None:
         if self.document.selection.row is not None:

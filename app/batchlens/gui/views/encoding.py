@@ -13,8 +13,8 @@ from batchlens.core.text.padding import pad_batches
 from batchlens.core.wording import counted, percent, visible
 from batchlens.export.literal import tensor_literal
 from batchlens.gui.theme import theme
-from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import Grown, column, label, row, shrinkable
+from batchlens.gui.views.view import KindView
+from batchlens.gui.widgets.basics import Grown, label, row, shrinkable
 from batchlens.gui.widgets.cells import token_cells
 from batchlens.gui.widgets.chart import Chart, Marker
 from batchlens.gui.widgets.grid import CellGrid
@@ -69,9 +69,9 @@ class Sentence:
         return cls(tokens, own_ids, ids, mask, refusal)
 
 
-class EncodingView(View):
+class EncodingView(KindView[TextFeed]):
     def __init__(self, document: Document) -> None:
-        super().__init__(document)
+        super().__init__(document, TextFeed)
         self.sentence = QLineEdit(placeholderText="Type a sentence", clearButtonEnabled=True)
         self.sentence.setAccessibleName("Sentence to encode")
         self.tokens = shrinkable(label())
@@ -79,31 +79,25 @@ class EncodingView(View):
         self.decoded = shrinkable(label())
         self.cost = label(wrap=True)
         self.chart = Chart("Row lengths", "row length in steps, special tokens included", "rows")
-        layout = column(
+        self.lay_out(
             row(label("Try a sentence", bold=True), self.sentence),
             self.tokens,
             self.grid,
             self.decoded,
             row(label("Lengths", bold=True), Grown(self.cost)),
             Grown(self.chart),
-            margin=6,
+            focus=self.sentence,
         )
-        self.setLayout(layout)
-        self.setFocusProxy(self.sentence)
         self._encoded: Sentence | None = None
         self._is_typed = False
         self.sentence.textEdited.connect(self._encode_typed)
 
-    @property
-    def _feed(self) -> TextFeed:
-        return self.feed_as(TextFeed)
-
     def show_feed(self) -> None:
         self.grid.setFixedHeight(self.fontMetrics().height() * 5 + 8)
         if not self._is_typed:
-            self.sentence.setText(" ".join(self._feed.corpus.texts[0][:80].split()))
+            self.sentence.setText(" ".join(self.feed.corpus.texts[0][:80].split()))
         self._encode()
-        self.run(partial(Lengths.of, self._feed), self._plot, "Measuring the rows")
+        self.run(partial(Lengths.of, self.feed), self._plot, "Measuring the rows")
 
     def copy_text(self) -> str | None:
         return tensor_literal(self._encoded.ids[0], "int64") if self._encoded else None
@@ -114,11 +108,11 @@ class EncodingView(View):
 
     def _encode(self) -> None:
         self.run(
-            partial(Sentence.of, self._feed, self.sentence.text()), self._show_sentence, "Encoding"
+            partial(Sentence.of, self.feed, self.sentence.text()), self._show_sentence, "Encoding"
         )
 
     def _show_sentence(self, sentence: Sentence) -> None:
-        feed, self._encoded = self._feed, sentence
+        feed, self._encoded = self.feed, sentence
         real = sentence.mask.astype(bool)
         tokens = "Tokens:  " + "  |  ".join(map(visible, sentence.tokens[:200]))
         self.tokens.setText(sentence.refusal or tokens)
@@ -133,7 +127,7 @@ class EncodingView(View):
         )
 
     def _plot(self, lengths: Lengths) -> None:
-        limit, longest = self._feed.frame.rules.max_length, int(lengths.sizes[-1])
+        limit, longest = self.feed.frame.rules.max_length, int(lengths.sizes[-1])
         width = -(-longest // _MOST_BARS)
         heights = np.bincount((lengths.sizes - 1) // width, lengths.rows)
         lefts = np.arange(len(heights)) * width + 0.5
@@ -155,7 +149,7 @@ class EncodingView(View):
         return max(round(float(self.marker.value()) - 0.5), 1)
 
     def _tell_cost(self, lengths: Lengths, limit: int) -> None:
-        feed = self._feed
+        feed = self.feed
         is_uncut = feed.costs() and feed.unpacked.frame.rules.max_length is None
         sentences = feed.costs() if is_uncut else [lengths.cost_of(limit), *feed.costs()]
         self.cost.setText(" ".join([*sentences, "Drag the line to set Max length."]))

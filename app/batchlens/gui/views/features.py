@@ -12,17 +12,8 @@ from batchlens.core.series.tabular.feed import AS_SERIES, TabularFeed
 from batchlens.core.wording import visible
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.order_figures import CLASS_COLOURS
-from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import (
-    Grown,
-    button,
-    column,
-    holder,
-    label,
-    named,
-    row,
-    shrinkable,
-)
+from batchlens.gui.views.view import KindView
+from batchlens.gui.widgets.basics import Grown, button, holder, label, named, row, shrinkable
 from batchlens.gui.widgets.chart import Chart
 from batchlens.state.document import Document
 
@@ -32,9 +23,9 @@ _MOST_CLASSES = 12
 _SYMBOLS = ("o", "s", "t1", "d", "t", "p")
 
 
-class FeaturesView(View):
+class FeaturesView(KindView[TabularFeed]):
     def __init__(self, document: Document) -> None:
-        super().__init__(document)
+        super().__init__(document, TabularFeed)
         self.across, self.up = (named(QComboBox(), name) for name in ("Across", "Up"))
         self.as_series = button(AS_SERIES.label, lambda: document.change(**AS_SERIES.changes))
         self.summary = label(wrap=True)
@@ -44,20 +35,13 @@ class FeaturesView(View):
         self.controls = holder(
             row(label("Across"), self.across, label("Up"), self.up, 1, self.as_series)
         )
-        self.setLayout(
-            column(self.controls, self.summary, Grown(self.chart), self.status, margin=6)
-        )
-        self.setFocusProxy(self.across)
+        self.lay_out(self.controls, self.summary, Grown(self.chart), self.status, focus=self.across)
         for box in (self.across, self.up):
             box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
             box.activated.connect(self._redraw)
 
-    @property
-    def _feed(self) -> TabularFeed:
-        return self.feed_as(TabularFeed)
-
     def show_feed(self) -> None:
-        feed = self._feed
+        feed = self.feed
         names = [visible(one.name)[:40] for one in feed.used_columns]
         second = len(names) - 1 if feed.label and not feed.class_names else min(1, len(names) - 1)
         for box, usual in ((self.across, 0), (self.up, second)):
@@ -83,7 +67,7 @@ class FeaturesView(View):
             pen=[pens[chosen] for chosen in is_chosen.tolist()],
             brush=None,
         )
-        count = self._feed.item_count
+        count = self.feed.item_count
         drawn = (
             f"{_MOST_POINTS:,} of {count:,} examples are drawn. " if count > _MOST_POINTS else ""
         )
@@ -100,12 +84,12 @@ class FeaturesView(View):
 
     def _points(self, items: Ints) -> list[Floats]:
         """As the model gets them."""
-        feed = self._feed
+        feed = self.feed
         columns = [feed.used_columns[box.currentIndex()] for box in (self.across, self.up)]
         return [feed.model_values(one, feed.starts[items])[0] for one in columns]
 
     def _plot(self) -> None:
-        feed, look, count = self._feed, theme(), self._feed.item_count
+        feed, look, count = self.feed, theme(), self.feed.item_count
         items = np.linspace(0, count - 1, min(count, _MOST_POINTS)).astype(np.int64)
         classes = np.zeros(len(items), np.int64)
         if is_classed := 0 < len(feed.class_names) <= _MOST_CLASSES:

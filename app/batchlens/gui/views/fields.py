@@ -13,7 +13,7 @@ from batchlens.core.recipe.settings.facts import fact_text
 from batchlens.gui.field_cells import MOST_FIELDS
 from batchlens.gui.panels.batch_stepper import BatchStepper
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import button, column, holder, label, row
+from batchlens.gui.widgets.basics import button, holder, label, row
 from batchlens.gui.widgets.cells import number_text
 from batchlens.gui.widgets.row_list import RowList
 from batchlens.state.document import Document
@@ -57,27 +57,15 @@ class FieldsView(View):
         # With room for a combo box in a cell.
         self.table = RowList("Fields", pinned=False, row_padding=14)
         self.note = label(muted=True, wrap=True)
-        self.setLayout(column(self.controls, self.table, self.note, margin=6))
-        self.setFocusProxy(self.table)
-        self._asked: Batch | None = None
-
-    def show_feed(self) -> None:
-        self._asked = None
+        self.lay_out(self.controls, self.table, self.note, focus=self.table)
 
     def show_selection(self) -> None:
         batch = self.document.batch
         if batch is None:
             self.table.show_lines(_TITLES, [])
-        elif batch is not self._asked:
-            self._asked = batch
+        elif self.turns_to(batch):
             fields = batch.fields[:MOST_FIELDS]
             self.run(lambda: list(map(_values_text, fields)), partial(self._draw, batch), "Reading")
-
-    def role_box(self, line: int) -> QComboBox:
-        return self._box(line, _ROLE, "roles")
-
-    def axes_box(self, line: int) -> QComboBox:
-        return self._box(line, _AXES, "axes")
 
     def _draw(self, batch: Batch, ranges: list[str]) -> None:
         feed, fields = self.feed, batch.fields[:MOST_FIELDS]
@@ -89,10 +77,11 @@ class FieldsView(View):
         for line, field in enumerate(fields):
             layouts = [field.axes, *(a for a in _USUAL_AXES if len(a) == field.values.ndim)]
             axes = [", ".join(layout) for layout in dict.fromkeys(layouts)]
-            _fill(self.role_box(line), list(Role), field.role, field.name in corrections.roles)
-            _fill(self.axes_box(line), axes, axes[0], field.name in corrections.axes)
-            self.role_box(line).setAccessibleName(f"Role of {field.name}")
-            self.axes_box(line).setAccessibleName(f"Axes of {field.name}")
+            role_box, axes_box = self._box(line, _ROLE, "roles"), self._box(line, _AXES, "axes")
+            _fill(role_box, list(Role), field.role, field.name in corrections.roles)
+            _fill(axes_box, axes, axes[0], field.name in corrections.axes)
+            role_box.setAccessibleName(f"Role of {field.name}")
+            axes_box.setAccessibleName(f"Axes of {field.name}")
         self.table.resizeColumnToContents(_ROLE)
         self.table.resizeColumnToContents(_AXES)
         self.reset.setEnabled(bool(feed.recipe.facts.roles or feed.recipe.facts.axes))

@@ -7,8 +7,8 @@ from batchlens.core.batch import Batch, Field, Role
 from batchlens.core.batch.passage import holds_tokens, readable_fields
 from batchlens.core.captured.feed import CapturedFeed
 from batchlens.gui.field_cells import MOST_FIELDS, field_panel, is_drawable
-from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import Grown, column, holder, label, row, shrinkable
+from batchlens.gui.views.view import KindView
+from batchlens.gui.widgets.basics import Grown, holder, label, row, shrinkable
 from batchlens.gui.widgets.cells import number_text
 from batchlens.gui.widgets.counter import Counter
 from batchlens.gui.widgets.grid import CellGrid, Spot
@@ -22,9 +22,9 @@ _MOST_PANELS = 3
 _MOST_LINES = 6
 
 
-class ItemsView(View):
+class ItemsView(KindView[CapturedFeed]):
     def __init__(self, document: Document) -> None:
-        super().__init__(document)
+        super().__init__(document, CapturedFeed)
         self.counter = Counter("item")
         self.counter.chosen.connect(lambda index: document.select(batch=index))
         self.bound = shrinkable(label(muted=True))
@@ -34,20 +34,13 @@ class ItemsView(View):
         self.decoded = shrinkable(label())
         self.grid = CellGrid("The item's values")
         self.legend = Legend()
-        self.setFocusProxy(self.grid)
         self.grid.chosen.connect(self._select)
-        heading = row(self.call, 1, self.length)
-        self.setLayout(
-            column(
-                self.controls, heading, self.table, self.decoded, self.grid, self.legend, margin=6
-            )
-        )
-        self._asked: Batch | None = None
+        parts = row(self.call, 1, self.length), self.table, self.decoded, self.grid, self.legend
+        self.lay_out(self.controls, *parts, focus=self.grid)
         self._gridded: list[str] = []
 
     def show_feed(self) -> None:
-        feed = self._feed
-        sampling, self._asked = feed.sampling, None
+        feed, sampling = self.feed, self.feed.sampling
         total = (
             feed.batch_count
             if sampling.total is None and not sampling.is_partial
@@ -64,19 +57,14 @@ class ItemsView(View):
         self.bound.setText("" if is_whole else f"{taken} For others: show(dataset, items=[…])")
 
     def show_selection(self) -> None:
-        feed, batch, index = self._feed, self.document.batch, self.document.selection.batch
+        feed, batch, index = self.feed, self.document.batch, self.document.selection.batch
         self.counter.show_number(index, range(feed.batch_count))
-        if batch is not None and batch is not self._asked:
-            self._asked = batch
+        if batch is not None and self.turns_to(batch):
             # The document's batch has been given a batch axis, which the item does not have.
             self.run(lambda: feed.batches[index], partial(self._draw, batch, index), "Reading")
 
-    @property
-    def _feed(self) -> CapturedFeed:
-        return self.feed_as(CapturedFeed)
-
     def _draw(self, batch: Batch, index: int, item: Batch) -> None:
-        feed = self._feed
+        feed = self.feed
         number = feed.titles[index].removeprefix("item ") if feed.titles else f"{index:,}"
         self.counter.number.setPrefix("item " if number == f"{index:,}" else "choice ")
         self.call.setText(f"dataset[{number.replace(',', '_')}]")

@@ -27,12 +27,7 @@ from batchlens.gui.widgets.basics import (
 from batchlens.gui.widgets.paging import PageButtons, settings_button
 from batchlens.state.document import Document
 from batchlens.teaching.buffer_replay import BufferReplay
-from batchlens.teaching.order_study import (
-    MOST_BATCHES,
-    Study,
-    compare_orderings,
-    pipeline_stages,
-)
+from batchlens.teaching.order_study import MOST_BATCHES, Study, compare_orderings, pipeline_stages
 from batchlens.teaching.pipeline_calls import data_loader_call, tf_data_call
 
 _TITLES = {"compare": "Shuffling", "buffer": "Buffer", "prefetch": "Prefetch", "code": "Code"}
@@ -70,16 +65,14 @@ class OrderView(View):
         self.controls = holder(controls)
         self.caption = label(muted=True, wrap=True)
         self.caption.setTextFormat(Qt.TextFormat.RichText)
-        self.setLayout(
-            column(self.controls, self.pipeline, Grown(self._stack), self.caption, margin=6)
+        self.lay_out(
+            self.controls,
+            self.pipeline,
+            Grown(self._stack),
+            self.caption,
+            focus=self.pages.buttons["compare"],
         )
-        self.setFocusProxy(self.pages.buttons["compare"])
-        self.times.changed.connect(self.show_feed)
-        self.times.changed.connect(self.show_selection)
-        self._shown: str | None = None
-
-    def show_feed(self) -> None:
-        self._shown = None
+        self.times.changed.connect(self.redraw_selection)
 
     def show_page(self, page: str) -> None:
         is_sent_here = self.isAncestorOf(QApplication.focusWidget() or self) and not (
@@ -95,9 +88,8 @@ class OrderView(View):
 
     def show_selection(self) -> None:
         feed, page = self.built_feed, self.pages.page
-        if page == self._shown:
+        if not self.turns_to(page):
             return
-        self._shown = page
         self.cancel_work()
         widget, show = self._pages[page]
         self._stack.setCurrentWidget(widget)
@@ -116,7 +108,7 @@ class OrderView(View):
 
     def copy_text(self) -> str | None:
         chosen = [call for call in self.calls if call.hasFocus()] or self.calls
-        return "\n\n".join(c.toPlainText() for c in chosen) if self._shown == "code" else None
+        return "\n\n".join(c.toPlainText() for c in chosen) if self.pages.page == "code" else None
 
     def _show_comparison(self, feed: BuiltFeed) -> None:
         caption = "Across: place in the epoch. Up: place in the source."

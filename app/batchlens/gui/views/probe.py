@@ -7,7 +7,6 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from batchlens.core.batch import Batch
 from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
 from batchlens.gui.icons import icon
@@ -88,13 +87,11 @@ class ProbeView(View):
             pane.grid.chosen.connect(partial(self._select, index))
         self.errors.grid.chosen.connect(lambda spot: document.select(row=spot.row, step=None))
         grids = Grown(row(*(Grown(pane, 2) for pane in self.panes), Grown(self.errors)))
-        self.setLayout(
-            column(self.controls, self.shapes, self.notes, grids, self.caption, margin=6)
+        self.lay_out(
+            self.controls, self.shapes, self.notes, grids, self.caption, focus=self.panes[0].grid
         )
-        self.setFocusProxy(self.panes[0].grid)
 
         self.probe: Probe | None = None
-        self._probed: Batch | None = None
         self._drawn: object = None
         self._explain("Running the layer…")
         # The last result may bridge a short wait, but must not pass for the new one.
@@ -102,7 +99,7 @@ class ProbeView(View):
         self._patience.timeout.connect(lambda: self._explain("Running the layer…"))
 
     def show_feed(self) -> None:
-        self.probe = self._probed = None
+        self.probe = None
         # Both columns of errors must show whole: a clipped 6e-8 reads as 6.
         self.errors.setMinimumWidth(self.fontMetrics().horizontalAdvance("0") * 19)
 
@@ -111,8 +108,8 @@ class ProbeView(View):
 
     def show_selection(self) -> None:
         feed, batch = self.feed, self.document.batch
-        if batch is None or batch is not self._probed:
-            self.probe, self._probed = None, batch
+        if self.turns_to(batch) or batch is None:
+            self.probe = None
             work = partial(_probe, feed, self.document.selection.batch)
             self._patience.start()
             self.run(work, self._receive, "Running the layer")

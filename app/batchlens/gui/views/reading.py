@@ -17,15 +17,7 @@ from batchlens.gui.views.parts.find_bar import FindBar, arrow_buttons
 from batchlens.gui.views.parts.passage_pane import PassagePane
 from batchlens.gui.views.parts.row_plot import RowCurves, RowPlot, row_curves
 from batchlens.gui.views.parts.row_view import RowView
-from batchlens.gui.widgets.basics import (
-    Grown,
-    column,
-    holder,
-    label,
-    narrow_choice,
-    row,
-    shrinkable,
-)
+from batchlens.gui.widgets.basics import Grown, holder, label, narrow_choice, row, shrinkable
 from batchlens.gui.widgets.cells import Mark
 from batchlens.gui.widgets.grid_key import HeatScale, Legend, Swatch
 from batchlens.gui.widgets.passage_colours import loss_colours, parting_colour, trained_colour
@@ -60,8 +52,7 @@ class ReadingView(RowView):
         self.prediction = label(bold=True, wrap=True)
         self.legend = Legend()
         parts = self.controls, self.plot_title, Grown(self._stack), self.prediction, self.legend
-        self.setLayout(column(*parts, margin=6))
-        self.setFocusProxy(self.panes[0].text)
+        self.lay_out(*parts, focus=self.panes[0].text)
         self._asked: tuple[_Page, int] | None = None
         self._drawn: tuple[_Page, int] | None = None
         # The field and the row of each pane or of the plot, and the one that is selected.

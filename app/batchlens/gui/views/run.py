@@ -18,14 +18,7 @@ from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.epoch_numbers import epoch_numbers
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import (
-    Grown,
-    column,
-    label,
-    row,
-    shrinkable,
-    zoom_buttons,
-)
+from batchlens.gui.widgets.basics import Grown, label, row, shrinkable, zoom_buttons
 from batchlens.gui.widgets.figure import round_step
 from batchlens.gui.widgets.plot import SeriesPlot
 from batchlens.gui.widgets.plot_bands import Band
@@ -113,8 +106,7 @@ class RunView(View):
         self.controls = zoom_buttons(self._zoom, 2, "run", self.plot.show_all)
         top = row(Grown(self.summary), self.controls)
         below = row(Grown(self.readout), label("Click the plot to open a batch", muted=True))
-        self.setLayout(column(top, Grown(self.plot), below, self.spikes, margin=6))
-        self.setFocusProxy(self.plot)
+        self.lay_out(top, Grown(self.plot), below, self.spikes, focus=self.plot)
         self._run: _Run | None = None
         # The iteration and the rank that are marked. Their batch may not have been kept.
         self._place: tuple[int, int] | None = None

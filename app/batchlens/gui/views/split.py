@@ -13,8 +13,8 @@ from batchlens.core.series.curves import Curve
 from batchlens.core.stretches import Stretches, runs, spread
 from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
-from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import Grown, button, column, label, row, zoom_buttons
+from batchlens.gui.views.view import KindView
+from batchlens.gui.widgets.basics import Grown, button, label, row, zoom_buttons
 from batchlens.gui.widgets.plot import SeriesPlot
 from batchlens.gui.widgets.plot_bands import Band
 from batchlens.gui.widgets.plot_geometry import TimeAxis
@@ -80,20 +80,18 @@ def _caption(series: RebuiltSeries, feed: CapturedFeed) -> str:
     return " ".join(parts)
 
 
-class SplitView(View):
+class SplitView(KindView[CapturedFeed]):
     def __init__(self, document: Document) -> None:
-        super().__init__(document)
+        super().__init__(document, CapturedFeed)
         self.plot, self.caption = SeriesPlot(), label(wrap=True)
         self.next_button = button("Next overlap", self._zoom_to_next)
         zooms = self.plot.zoom, 2, "series", self.plot.show_all
         self.controls = zoom_buttons(*zooms, self.next_button)
         self._leaked, self._next = runs(np.zeros(0, bool)), 0
-        self.setLayout(column(row(Grown(self.caption), self.controls), Grown(self.plot), margin=6))
-        self.setFocusProxy(self.plot)
+        self.lay_out(row(Grown(self.caption), self.controls), Grown(self.plot), focus=self.plot)
 
     def show_feed(self) -> None:
-        work = partial(_picture_of, self.feed_as(CapturedFeed))
-        self.run(work, self._show, "Rebuilding the series")
+        self.run(partial(_picture_of, self.feed), self._show, "Rebuilding the series")
 
     def _show(self, picture: _SplitPicture | None) -> None:
         self.next_button.setVisible(bool(picture and len(picture.leaked)))

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
 from batchlens.core.feed import BuiltFeed, Feed, SomeFeed
+from batchlens.gui.widgets.basics import Item, column
 from batchlens.gui.widgets.control_values import read_controls, restore_controls
 from batchlens.state.document import Document
 
@@ -15,7 +16,7 @@ Result = TypeVar("Result")
 
 
 class View(QWidget):
-    """The tabs call `show_feed` and `show_selection`, and only on the view that is on top."""
+    """The tabs call `take_feed` and `show_selection`, and only on the view that is on top."""
 
     def __init__(self, document: Document) -> None:
         super().__init__()
@@ -23,6 +24,12 @@ class View(QWidget):
         # Buttons and the like, which a saved picture of the view leaves out.
         self.controls: QWidget | None = None
         self._channels: set[tuple[int, str]] = set()
+        self._subject: tuple[object, ...] | None = None
+
+    def lay_out(self, *parts: Item, focus: QWidget) -> None:
+        """From top to bottom. `focus` gets the keys when the view does."""
+        self.setLayout(column(*parts, margin=6))
+        self.setFocusProxy(focus)
 
     @property
     def feed(self) -> Feed:
@@ -30,21 +37,30 @@ class View(QWidget):
         assert self.document.feed is not None
         return self.document.feed
 
-    def feed_as(self, kind: type[SomeFeed]) -> SomeFeed:
-        """The feed, for a view that the tabs list for one kind of data."""
-        return self.feed.narrowed(kind)
-
     @property
     def built_feed(self) -> BuiltFeed:
         assert self.feed.built is not None
         return self.feed.built
+
+    def take_feed(self) -> None:
+        self._subject = None
+        self.show_feed()
+
+    def turns_to(self, *subject: object) -> bool:
+        """Whether this is not yet what the view shows or works on. From now on, it is."""
+        is_new, self._subject = subject != self._subject, subject
+        return is_new
+
+    def redraw_selection(self) -> None:
+        """For a control that changes how the same subject is shown."""
+        self._subject = None
+        self.show_selection()
 
     def show_feed(self) -> None:
         """Draw `document.feed`, which is of a kind that this view is listed for.
 
         Also called when the theme or the font has changed.
         """
-        raise NotImplementedError
 
     def show_selection(self) -> None:
         """Follow `document.selection`, `.batch` and `.place`. Also called after `show_feed`."""
@@ -105,6 +121,18 @@ class View(QWidget):
         attributes = [vars(part) for part in (self, *self.findChildren(QObject))]
         self.destroyed.connect(lambda: QTimer.singleShot(0, partial(_clear, attributes)))
         self.deleteLater()
+
+
+class KindView(View, Generic[SomeFeed]):
+    """A view that the tabs list for one kind of data."""
+
+    def __init__(self, document: Document, kind: type[SomeFeed]) -> None:
+        super().__init__(document)
+        self._kind = kind
+
+    @property
+    def feed(self) -> SomeFeed:
+        return super().feed.narrowed(self._kind)
 
 
 def _clear(attributes: list[dict[str, object]]) -> None:

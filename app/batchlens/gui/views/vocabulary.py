@@ -14,7 +14,7 @@ from batchlens.core.wording import counted, percent
 from batchlens.gui.occurrences import step_to_occurrence
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.vocabulary_table import COUNT, ID, Listing, list_tokens
-from batchlens.gui.views.view import View
+from batchlens.gui.views.view import KindView
 from batchlens.gui.widgets.basics import Grown, button, column, holder, label, named, row, splitter
 from batchlens.gui.widgets.chart import Chart, Marker
 from batchlens.gui.widgets.row_list import RowList
@@ -41,9 +41,9 @@ def coverage_of(feed: TextFeed) -> Coverage:
     return Coverage(shares, np.unique(sizes.clip(max=len(ranked))))
 
 
-class VocabularyView(View):
+class VocabularyView(KindView[TextFeed]):
     def __init__(self, document: Document) -> None:
-        super().__init__(document)
+        super().__init__(document, TextFeed)
         self.search = QLineEdit(placeholderText="Search tokens or ids", clearButtonEnabled=True)
         self.search.setAccessibleName("Search the vocabulary")
         self.which = named(QComboBox(), "Which tokens")
@@ -63,18 +63,13 @@ class VocabularyView(View):
         listing = column(self.controls, self.table, row(self.summary, 1, self.show_in_batch))
         coverage = column(label("Coverage", bold=True), self.coverage_text, self.chart)
         parts = splitter(Qt.Orientation.Horizontal, Grown(listing, 27), Grown(coverage, 23))
-        self.setLayout(column(parts, margin=6))
-        self.setFocusProxy(self.table)
+        self.lay_out(parts, focus=self.table)
 
         self.search.textChanged.connect(self._list)
         self.which.activated.connect(self._switch_listing)
         self.table.horizontalHeader().sortIndicatorChanged.connect(self._list)
         self.table.chosen.connect(self._choose)
         self.table.activated.connect(self._show_in_batch)
-
-    @property
-    def _feed(self) -> TextFeed:
-        return self.feed_as(TextFeed)
 
     def show_page(self, page: str) -> None:
         if (page == "lost") != bool(self.which.currentIndex()):
@@ -83,7 +78,7 @@ class VocabularyView(View):
 
     def show_feed(self) -> None:
         self._list()
-        self.run(partial(coverage_of, self._feed), self._plot, "Ranking the tokens")
+        self.run(partial(coverage_of, self.feed), self._plot, "Ranking the tokens")
 
     def show_selection(self) -> None:
         selection, batch = self.document.selection, self.document.batch
@@ -114,7 +109,7 @@ class VocabularyView(View):
         descending = header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
         asked = bool(self.which.currentIndex()), self.search.text(), header.sortIndicatorSection()
         self.run(
-            partial(list_tokens, self._feed, *asked, descending),
+            partial(list_tokens, self.feed, *asked, descending),
             self._show_listing,
             "Listing the tokens",
         )
@@ -152,11 +147,9 @@ class VocabularyView(View):
         ticks = [digit * 10**power for power in range(len(str(largest))) for digit in leading]
         self.chart.getAxis("bottom").setTicks([[(np.log10(k), _short(k)) for k in ticks]])
         self.chart.setRange(xRange=(0, max(np.log10(largest), 0.1)), yRange=(0, 100))
-        kept = min(self._feed.recipe.vocabulary.top_k or largest, largest)
-        is_own = (
-            self._feed.subwords is None and self._feed.recipe.vocabulary.vocabulary_from is None
-        )
-        can_lose = is_own and self._feed.specials.unknown is not None
+        kept = min(self.feed.recipe.vocabulary.top_k or largest, largest)
+        is_own = self.feed.subwords is None and self.feed.recipe.vocabulary.vocabulary_from is None
+        can_lose = is_own and self.feed.specials.unknown is not None
         self.marker = Marker(np.log10(kept), (0, np.log10(largest)), movable=can_lose)
         self.marker.sigDragged.connect(lambda: self._tell_coverage(self._marked_size()))
         self.marker.sigPositionChangeFinished.connect(self._apply_marker)

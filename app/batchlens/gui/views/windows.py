@@ -75,11 +75,10 @@ class WindowsView(View):
         self._empty = holder(column(self.explanation, row(self._remedies, 1), margin=6))
         panes = splitter(across, Grown(figures, 7), Grown(self._lists, 3))
         panes.setCollapsible(1, True)
-        self.setLayout(column(self.bar, Grown(panes), self._empty, self.ledger, margin=6))
-        self.setFocusProxy(self.plot)
+        self.lay_out(self.bar, Grown(panes), self._empty, self.ledger, focus=self.plot)
 
     def show_feed(self) -> None:
-        feed = self.feed_as(SeriesFeed)
+        feed = self.feed.narrowed(SeriesFeed)
         self._feed, self._followed, self.item = feed, None, 0
         self.stack.show_note("")
         self.bar.show_feed(feed)
