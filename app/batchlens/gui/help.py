@@ -26,7 +26,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from batchlens.gui.widgets.basics import column, holder, label, named, row, shrinkable
+from batchlens.gui.widgets.basics import column, holder, label, named, row
 from batchlens.version import __version__
 from batchlens_resources import MANUAL
 
@@ -85,7 +85,7 @@ class Manual(QDialog):
         self._match = 0
         self.search = named(QLineEdit(clearButtonEnabled=True), "Search the manual")
         self.search.setPlaceholderText("Search all pages (Ctrl+F)")
-        self.status = shrinkable(label(muted=True))
+        self.status = label(muted=True, shrinks=True)
         self.pages = named(QListWidget(), "Pages")
         self.pages.setSpacing(2)
         self.pages.addItems(list(self._pages.values()))

@@ -1,7 +1,7 @@
 """The open data: its settings above the selected cell, beside its views above its findings."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QScrollArea, QSplitter, QWidget
+from PySide6.QtWidgets import QSplitter, QWidget
 
 from batchlens.core.wording import printable
 from batchlens.gui.panels.findings_panel import FindingsPanel
@@ -9,7 +9,7 @@ from batchlens.gui.panels.form import SettingsForm
 from batchlens.gui.panels.recording_bar import RecordingBar
 from batchlens.gui.panels.selection_panel import SelectionPanel
 from batchlens.gui.tabs import ViewTabs
-from batchlens.gui.widgets.basics import Grown, column, holder, label, named, row
+from batchlens.gui.widgets.basics import Grown, column, holder, label, named, row, settings_pane
 from batchlens.state.document import Document
 
 # The reading settings are in the Source view, the probe's in the Probe view.
@@ -35,11 +35,7 @@ class Workspace(QSplitter):
         super().__init__()
         self._document = document
         self.form = SettingsForm(document, _SECTIONS, without=("roles", "axes"))
-        self.settings = named(QScrollArea(widgetResizable=True), "Settings")
-        self.settings.setFrameShape(QFrame.Shape.NoFrame)
-        self.settings.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.settings.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.settings.setWidget(holder(column(self.form, 1, margin=8)))
+        self.settings = named(settings_pane(column(self.form, 1, margin=8)), "Settings")
         self.name = label(bold=True)
         self.trail = label(muted=True)
         for each in self.name, self.trail:

@@ -5,7 +5,7 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtWidgets import QFrame, QLabel, QScrollArea, QWidget
+from PySide6.QtWidgets import QLabel, QWidget
 
 from batchlens.core.finding import Finding, Severity
 from batchlens.gui.option_names import with_labels
@@ -16,13 +16,12 @@ from batchlens.gui.widgets.basics import (
     clear,
     column,
     heading,
-    holder,
     icon_label,
     label,
     link_button,
     named,
     row,
-    shrinkable,
+    scrolling,
 )
 from batchlens.state.document import Document
 
@@ -97,11 +96,9 @@ class FindingsPanel(QWidget):
         self.rows: list[FindingRow] = []
         # Leaves out the advice and the account of what was checked, for a projector.
         self.is_brief = False
-        self.summary = shrinkable(label(muted=True))
+        self.summary = label(muted=True, shrinks=True)
         self._list = column()
-        self._scroll = named(QScrollArea(widgetResizable=True), "Findings")
-        self._scroll.setFrameShape(QFrame.Shape.NoFrame)
-        self._scroll.setWidget(holder(column(self._list, 1)))
+        self._scroll = named(scrolling(column(self._list, 1)), "Findings")
         self._scroll.setMinimumHeight(1)
         self.account: QLabel | None = None
         self.account_button = link_button(

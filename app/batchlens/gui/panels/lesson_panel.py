@@ -7,11 +7,12 @@ from PySide6.QtWidgets import QCheckBox, QFrame
 
 from batchlens.gui.panels.lesson_editor import LessonEditor
 from batchlens.gui.widgets.basics import (
+    Grown,
     column,
     icon_button,
     label,
     row,
-    shrinkable,
+    toggle_button,
     tool_button,
     without_mnemonic,
 )
@@ -32,24 +33,22 @@ class LessonPanel(QFrame):
         self._document, self._player, self.editor = document, player, editor
         # A scene's captions, with the numbers of the data in them.
         self._captions: Sequence[str] = ()
-        self._is_excerpt, self.note = False, shrinkable(label(muted=True))
-        self.title, self.counter = shrinkable(label(bold=True)), label(muted=True)
+        self._is_excerpt, self.note = False, label(muted=True, shrinks=True)
+        self.title, self.counter = label(bold=True, shrinks=True), label(muted=True)
         self.text = label(wrap=True)
         self.mistake = QCheckBox()
         self.own_file = tool_button("", "Use my own file, or the sample", swap_source)
         to_stage = tool_button("Stage (I)", "Show this page on the stage", player.switch_stage)
-        self.edit = tool_button(
+        self.edit = toggle_button(
             "Edit", "Edit this lesson", lambda: player.set_editing(self.edit.isChecked())
         )
-        self.edit.setCheckable(True)
         self.previous = icon_button(
             "chevron-left", "Previous page (Page Up)", lambda: player.turn(-1)
         )
         self.next = icon_button("chevron-right", "Next page (Page Down)", lambda: player.turn(1))
-        heading = row(self.title, self.mistake, to_stage, self.own_file, self.edit, self.previous)
-        for widget in (self.counter, self.next, icon_button("x", "Leave the lesson", leave)):
-            heading.addWidget(widget)
-        heading.setStretch(0, 1)
+        switches = self.mistake, to_stage, self.own_file, self.edit
+        close = icon_button("x", "Leave the lesson", leave)
+        heading = row(Grown(self.title), *switches, self.previous, self.counter, self.next, close)
         self.setLayout(column(heading, self.text, self.note, editor, margin=6))
         self._size_text()
         self.hide()

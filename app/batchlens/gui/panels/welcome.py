@@ -4,18 +4,21 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QFont, QIcon, QKeyEvent
-from PySide6.QtWidgets import (
-    QFrame,
-    QLabel,
-    QListWidget,
-    QPlainTextEdit,
-    QScrollArea,
-    QWidget,
-)
+from PySide6.QtGui import QFont, QIcon, QKeySequence, QShortcut
+from PySide6.QtWidgets import QFrame, QLabel, QListWidget, QPlainTextEdit, QScrollArea, QWidget
 
 from batchlens.gui.panels.language_box import LanguageBox
-from batchlens.gui.widgets.basics import Grown, button, column, heading, holder, label, named, row
+from batchlens.gui.widgets.basics import (
+    Grown,
+    bolded,
+    button,
+    column,
+    heading,
+    holder,
+    label,
+    named,
+    row,
+)
 from batchlens.gui.widgets.card import Card, CardGrid
 from batchlens.teaching.lesson import Lesson
 from batchlens.teaching.words import tr
@@ -92,17 +95,6 @@ class _RecentFiles(QListWidget):
         self._entries[self.currentRow()][1]()
 
 
-class _PasteBox(QPlainTextEdit):
-    entered = Signal()
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        is_enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
-        if is_enter and event.modifiers() & Qt.KeyboardModifier.ControlModifier:
-            self.entered.emit()
-        else:
-            super().keyPressEvent(event)
-
-
 class Welcome(QScrollArea):
     # The text in the box.
     pasted = Signal(str)
@@ -116,7 +108,7 @@ class Welcome(QScrollArea):
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         line = self.fontMetrics().height()
-        self.box = named(_PasteBox(tabChangesFocus=True), "Sentences or a tensor")
+        self.box = named(QPlainTextEdit(tabChangesFocus=True), "Sentences or a tensor")
         self.box.setProperty("isField", True)
         self.box.setPlaceholderText(
             "One sentence on each line, or a tensor as Python prints it:\n"
@@ -127,7 +119,9 @@ class Welcome(QScrollArea):
             "Show the batch", lambda: self.pasted.emit(self.box.toPlainText())
         )
         self.show_button.setProperty("isPrimary", True)
-        self.box.entered.connect(self.show_button.click)
+        for keys in "Ctrl+Return", "Ctrl+Enter":
+            enter = QShortcut(QKeySequence(keys), self.box, self.show_button.click)
+            enter.setContext(Qt.ShortcutContext.WidgetShortcut)
         self.open_button = button("Open a file…", choose_file)
         actions = row(
             self.show_button, self.open_button, label("or drop a file here", muted=True), 1
@@ -171,7 +165,6 @@ def _masthead() -> QWidget:
     logo, title, font = QLabel(), label("Batchlens"), QFont()
     logo.setPixmap(QIcon(str(ICONS / "batchlens.svg")).pixmap(52, 52))
     font.setPointSize(20)
-    font.setBold(True)
-    title.setFont(font)
+    title.setFont(bolded(font))
     pitch = label("See what your model is fed: tokens, masks, windows and batches.", muted=True)
     return holder(row(logo, column(title, pitch, spacing=0), 1, spacing=12))

@@ -36,7 +36,7 @@ from batchlens.gui.widgets.basics import (
     label,
     narrow_choice,
     row,
-    shrinkable,
+    toggle_button,
     tool_button,
 )
 from batchlens.gui.widgets.cells import Cells, Mark, kept_colour, number_text, rgb
@@ -100,14 +100,13 @@ class AttentionView(RowView):
             tool_button("Fit all", "Show the whole matrix (0)", lambda: self._zoom(0)),
             tool_button("Fit text", "Zoom to readable labels (1)", lambda: self._zoom(None)),
         )
-        self.whole_code = tool_button("Code", "Show how to build this mask", self._show_code)
-        self.whole_code.setCheckable(True)
+        self.whole_code = toggle_button("Code", "Show how to build this mask", self._show_code)
         self.controls = holder(
             row(self.stepper, self.rows, *switches, Grown(self.form), self.whole_code, *zooming)
         )
-        self.explanation = shrinkable(label(bold=True))
-        self.measured_explanation = shrinkable(label(bold=True))
-        self.code = shrinkable(label())
+        self.explanation = label(bold=True, shrinks=True)
+        self.measured_explanation = label(bold=True, shrinks=True)
+        self.code = label(shrinks=True)
         self.code.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.code.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.legend = Legend()

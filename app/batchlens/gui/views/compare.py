@@ -27,7 +27,6 @@ from batchlens.gui.widgets.basics import (
     menu_button,
     narrow_choice,
     row,
-    shrinkable,
     tool_button,
 )
 from batchlens.gui.widgets.counter import Counter
@@ -82,7 +81,7 @@ class CompareView(KindView[CapturedFeed]):
         self.controls = holder(row(BatchStepper(document), chooser, Grown(self._choices), 0))
         self.grid = CellGrid("Before and after")
         self.grid.chosen.connect(self._select)
-        self.cell = shrinkable(label(bold=True))
+        self.cell = label(bold=True, shrinks=True)
         self.findings = label(wrap=True)
         self.legend, self.outcomes = Legend(), column(spacing=2)
         parts = self.controls, self.grid, self.legend, self.cell, self.findings, self.outcomes

@@ -10,7 +10,7 @@ from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.wording import counted
 from batchlens.gui.views.data_rows import DataRows, SeriesDataRows, TextRows
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import Grown, button, holder, label, named, row, shrinkable
+from batchlens.gui.widgets.basics import Grown, button, holder, label, named, row
 from batchlens.gui.widgets.row_list import RowList
 from batchlens.state.document import Document
 
@@ -25,7 +25,7 @@ class DataView(View):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self.table = RowList("Source rows")
-        self.status = shrinkable(label())
+        self.status = label(shrinks=True)
         self.line_box = named(QLineEdit(placeholderText="Go to line"), "Go to line")
         self.show_button = button("Show in batch", self._show_elsewhere)
         self.controls = holder(row(self.line_box, self.show_button))

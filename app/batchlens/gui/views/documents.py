@@ -13,16 +13,7 @@ from batchlens.core.text.id_feed import IdFeed
 from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
 from batchlens.gui.views.view import KindView
-from batchlens.gui.widgets.basics import (
-    Grown,
-    button,
-    column,
-    holder,
-    label,
-    row,
-    shrinkable,
-    splitter,
-)
+from batchlens.gui.widgets.basics import Grown, button, column, holder, label, row, splitter
 from batchlens.gui.widgets.chart import Chart
 from batchlens.gui.widgets.row_list import ListColumn, RowList, Tinted
 from batchlens.state.document import Document
@@ -108,7 +99,7 @@ class DocumentsView(KindView[TextFeed]):
         super().__init__(document, TextFeed)
         self.summary = label(bold=True, wrap=True)
         self.table = RowList("Documents")
-        self.status = shrinkable(label())
+        self.status = label(shrinks=True)
         self.show_button = button("Show in batch", self._show_in_batch)
         self.chart = Chart("Document lengths", "length in tokens", "documents")
         self.controls = holder(row(self.show_button))

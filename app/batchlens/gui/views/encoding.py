@@ -14,7 +14,7 @@ from batchlens.core.wording import counted, percent, visible
 from batchlens.export.literal import tensor_literal
 from batchlens.gui.theme import theme
 from batchlens.gui.views.view import KindView
-from batchlens.gui.widgets.basics import Grown, label, row, shrinkable
+from batchlens.gui.widgets.basics import Grown, label, row
 from batchlens.gui.widgets.cells import token_cells
 from batchlens.gui.widgets.chart import Chart, Marker
 from batchlens.gui.widgets.grid import CellGrid
@@ -74,9 +74,9 @@ class EncodingView(KindView[TextFeed]):
         super().__init__(document, TextFeed)
         self.sentence = QLineEdit(placeholderText="Type a sentence", clearButtonEnabled=True)
         self.sentence.setAccessibleName("Sentence to encode")
-        self.tokens = shrinkable(label())
+        self.tokens = label(shrinks=True)
         self.grid = CellGrid("The sentence's ids")
-        self.decoded = shrinkable(label())
+        self.decoded = label(shrinks=True)
         self.cost = label(wrap=True)
         self.chart = Chart("Row lengths", "row length in steps, special tokens included", "rows")
         self.lay_out(

@@ -13,7 +13,7 @@ from batchlens.core.wording import visible
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.order_figures import CLASS_COLOURS
 from batchlens.gui.views.view import KindView
-from batchlens.gui.widgets.basics import Grown, button, holder, label, named, row, shrinkable
+from batchlens.gui.widgets.basics import Grown, button, holder, label, named, row
 from batchlens.gui.widgets.chart import Chart
 from batchlens.state.document import Document
 
@@ -29,7 +29,7 @@ class FeaturesView(KindView[TabularFeed]):
         self.across, self.up = (named(QComboBox(), name) for name in ("Across", "Up"))
         self.as_series = button(AS_SERIES.label, lambda: document.change(**AS_SERIES.changes))
         self.summary = label(wrap=True)
-        self.status = shrinkable(label(muted=True))
+        self.status = label(muted=True, shrinks=True)
         self.chart = Chart("The examples as points")
         self.rings = pg.ScatterPlotItem(brush=None)
         self.controls = holder(

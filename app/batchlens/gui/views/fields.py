@@ -102,8 +102,7 @@ class FieldsView(View):
         cell = self.table.model().index(line, index)
         box = self.table.indexWidget(cell)
         if not isinstance(box, QComboBox):
-            box = QComboBox()
-            box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+            box = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
             box.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
             box.textActivated.connect(partial(self._correct, setting, line))
             self.table.setIndexWidget(cell, box)

@@ -8,7 +8,7 @@ from batchlens.core.batch.passage import holds_tokens, readable_fields
 from batchlens.core.captured.feed import CapturedFeed
 from batchlens.gui.field_cells import MOST_FIELDS, field_panel, is_drawable
 from batchlens.gui.views.view import KindView
-from batchlens.gui.widgets.basics import Grown, holder, label, row, shrinkable
+from batchlens.gui.widgets.basics import Grown, holder, label, row
 from batchlens.gui.widgets.cells import number_text
 from batchlens.gui.widgets.counter import Counter
 from batchlens.gui.widgets.grid import CellGrid, Spot
@@ -27,11 +27,11 @@ class ItemsView(KindView[CapturedFeed]):
         super().__init__(document, CapturedFeed)
         self.counter = Counter("item")
         self.counter.chosen.connect(lambda index: document.select(batch=index))
-        self.bound = shrinkable(label(muted=True))
+        self.bound = label(muted=True, shrinks=True)
         self.controls = holder(row(self.counter, Grown(self.bound)))
         self.length, self.call = label(bold=True), label(bold=True)
         self.table = RowList("The item's fields", pinned=False)
-        self.decoded = shrinkable(label())
+        self.decoded = label(shrinks=True)
         self.grid = CellGrid("The item's values")
         self.legend = Legend()
         self.grid.chosen.connect(self._select)

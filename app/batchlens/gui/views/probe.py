@@ -15,7 +15,7 @@ from batchlens.gui.panels.form import SettingsForm
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts import probe_cells
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import Grown, column, holder, label, row, shrinkable
+from batchlens.gui.widgets.basics import Grown, column, holder, label, row
 from batchlens.gui.widgets.cells import Cells
 from batchlens.gui.widgets.grid import CellGrid, Spot
 from batchlens.gui.widgets.grid_key import Legend, scale_entries
@@ -46,7 +46,7 @@ class Pane(QWidget):
 
     def __init__(self, name: str) -> None:
         super().__init__()
-        self.title, self.sign, self.verdict = label(bold=True), label(), shrinkable(label())
+        self.title, self.sign, self.verdict = label(bold=True), label(), label(shrinks=True)
         self.grid, self.scale = CellGrid(name), Legend()
         self.grid.setMinimumSize(1, 1)
         heading = row(self.title, self.sign, Grown(self.verdict), spacing=4)

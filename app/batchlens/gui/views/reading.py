@@ -17,7 +17,7 @@ from batchlens.gui.views.parts.find_bar import FindBar, arrow_buttons
 from batchlens.gui.views.parts.passage_pane import PassagePane
 from batchlens.gui.views.parts.row_plot import RowCurves, RowPlot, row_curves
 from batchlens.gui.views.parts.row_view import RowView
-from batchlens.gui.widgets.basics import Grown, holder, label, narrow_choice, row, shrinkable
+from batchlens.gui.widgets.basics import Grown, entries_of, holder, label, narrow_choice, row
 from batchlens.gui.widgets.cells import Mark
 from batchlens.gui.widgets.grid_key import HeatScale, Legend, Swatch
 from batchlens.gui.widgets.passage_colours import loss_colours, parting_colour, trained_colour
@@ -46,7 +46,7 @@ class ReadingView(RowView):
         for number, pane in enumerate(self.panes):
             pane.text.chosen.connect(partial(self._select, number))
         self.plot: RowPlot | None = None
-        self.plot_title = shrinkable(label(muted=True))
+        self.plot_title = label(muted=True, shrinks=True)
         self._stack = QStackedWidget()
         self._stack.addWidget(holder(row(*map(Grown, self.panes))))
         self.prediction = label(bold=True, wrap=True)
@@ -130,7 +130,7 @@ class ReadingView(RowView):
         pages += [(field,) for field in fields if field not in texts]
         titles = [", ".join(field.name for field in page) for page in pages]
         title = self.fields.currentText()
-        if titles != [self.fields.itemText(index) for index in range(self.fields.count())]:
+        if titles != entries_of(self.fields):
             self.fields.clear()
             for each, page in zip(titles, pages, strict=True):
                 self.fields.addItem(each, page[0].name)

@@ -18,12 +18,12 @@ from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.epoch_numbers import epoch_numbers
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import Grown, label, row, shrinkable, zoom_buttons
+from batchlens.gui.widgets.basics import Grown, label, row, zoom_buttons
 from batchlens.gui.widgets.figure import round_step
 from batchlens.gui.widgets.plot import SeriesPlot
 from batchlens.gui.widgets.plot_bands import Band
 from batchlens.gui.widgets.plot_geometry import TimeAxis
-from batchlens.gui.widgets.plot_lanes import Lane, number_text
+from batchlens.gui.widgets.plot_lanes import Lane, rounded_text
 from batchlens.gui.widgets.row_list import ListColumn, RowList
 from batchlens.readers.batches import Lazy
 from batchlens.state.document import Document
@@ -73,7 +73,7 @@ def _prepare(feed: Feed, most_batches: int | None) -> _Run:
         if low < high or (number == "largest" and not curves and low == high):
             curves.append(Curve(name, values))
         elif low == high:
-            constants.append(words.format(number_text(float(low), 3)))
+            constants.append(words.format(rounded_text(float(low), 3)))
     curves = curves or [Curve("batch size", calls["rows"].copy())]
     is_watched = feed.call_log is not None
     # Batches count from 1, and iterations from 0.
@@ -99,7 +99,7 @@ def _overview(feed: Feed, most_batches: int | None) -> CallLog:
 class RunView(View):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        self.summary, self.readout = shrinkable(label(bold=True)), shrinkable(label(muted=True))
+        self.summary, self.readout = label(bold=True, shrinks=True), label(muted=True, shrinks=True)
         self.plot = SeriesPlot()
         self.spikes = RowList("Spikes, worst first", pinned=False)
         self.spikes.hide()
@@ -275,7 +275,7 @@ class RunView(View):
 def _numbers_in_words(run: _Run, call: Array) -> list[str]:
     """Those that change in this run."""
     phrases = [
-        words.format(number_text(float(call[number]) * factor, 3))
+        words.format(rounded_text(float(call[number]) * factor, 3))
         for number, (_, words, factor) in _NUMBERS.items()
         if not np.isnan(call[number])
     ]
@@ -291,7 +291,7 @@ def _spike_cells(run: _Run, iteration: int, rank: int) -> dict[str, str]:
         **({"Rank": str(rank)} if len(log.by_rank) > 1 else {}),
         **({"Row": f"{row:,}" if row >= 0 else ""} if run.has_rows else {}),
         "Update": f"{call['step']:,}",
-        "Loss": number_text(call["loss"]),
-        "Usual loss": number_text(call["loss"] - call["rise"]) if is_finite else "",
+        "Loss": rounded_text(call["loss"]),
+        "Usual loss": rounded_text(call["loss"] - call["rise"]) if is_finite else "",
         "Batch": ", ".join(about + _numbers_in_words(run, call)),
     }

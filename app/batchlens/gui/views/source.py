@@ -5,7 +5,6 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QFrame, QScrollArea
 
 from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.source_notes import SkippedLines, SourceNotes, UnreadableCells
@@ -20,9 +19,9 @@ from batchlens.gui.widgets.basics import (
     column,
     holder,
     label,
-    named,
+    narrow_choice,
     row,
-    shrinkable,
+    settings_pane,
     splitter,
 )
 from batchlens.gui.widgets.row_list import ListColumn, RowList, Tinted
@@ -49,21 +48,13 @@ class SourceView(View):
         self.form = SettingsForm(document, ("read_options",), headings=False)
         self.preview = RowList("First lines of the file")
         self.header_button = button("Use as header", self._use_as_header)
-        self.which = named(QComboBox(), "Which lines and cells to list")
-        self.which.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
+        self.which = narrow_choice("Which lines and cells to list", letters=0)
         self.left_out = RowList("Skipped lines and unreadable cells")
         self._entries: list[_Entry] = []
         self._starts = [0]
 
-        self._decisions = QScrollArea(widgetResizable=True)
-        self._decisions.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self._decisions.setFrameShape(QFrame.Shape.NoFrame)
-        self._decisions.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        reload = button("Reload", document.reload)
-        self._decisions.setWidget(holder(column(self.form, reload, 1)))
-        self.preview_title = shrinkable(label(muted=True))
+        self._decisions = settings_pane(column(self.form, button("Reload", document.reload), 1))
+        self.preview_title = label(muted=True, shrinks=True)
         title = row(self.preview_title, self.header_button)
         self._lower = holder(column(self.which, self.left_out))
         lower = Grown(self.codes, 2), Grown(self._lower, 2)

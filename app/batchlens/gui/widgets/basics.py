@@ -8,11 +8,13 @@ from PySide6.QtGui import QFont, QFontDatabase, QPainter, QPaintEvent, QPalette
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
+    QFrame,
     QHBoxLayout,
     QLabel,
     QLayout,
     QMenu,
     QPushButton,
+    QScrollArea,
     QSizePolicy,
     QSplitter,
     QToolButton,
@@ -23,6 +25,7 @@ from PySide6.QtWidgets import (
 from batchlens.gui.icons import icon
 
 Widget = TypeVar("Widget", bound=QWidget)
+Button = TypeVar("Button", bound=QToolButton)
 
 
 class Grown(NamedTuple):
@@ -57,28 +60,36 @@ class _Label(QLabel):
             painter.drawText(room, self.alignment(), text)
 
 
-def label(text: str = "", *, bold: bool = False, muted: bool = False, wrap: bool = False) -> QLabel:
+def label(
+    text: str = "",
+    *,
+    bold: bool = False,
+    muted: bool = False,
+    wrap: bool = False,
+    shrinks: bool = False,
+) -> QLabel:
+    """One that `shrinks` ends in … when long, and never widens the window."""
     widget = _Label()
     widget.setTextFormat(Qt.TextFormat.PlainText)
     widget.setText(text)
     widget.setWordWrap(wrap)
     if bold:
-        font = QFont()
-        font.setBold(True)
-        widget.setFont(font)
+        widget.setFont(bolded(QFont()))
     if muted:
         widget.setForegroundRole(QPalette.ColorRole.PlaceholderText)
+    if shrinks:
+        widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
     return widget
 
 
-def shrinkable(widget: QLabel) -> QLabel:
-    """A label that ends in … when long, and never widens the window."""
-    widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-    return widget
+def heading(text: str, shrinks: bool = False) -> QLabel:
+    return label(text.upper(), bold=True, muted=True, shrinks=shrinks)
 
 
-def heading(text: str) -> QLabel:
-    return label(text.upper(), bold=True, muted=True)
+def bolded(font: QFont) -> QFont:
+    bold = QFont(font)
+    bold.setBold(True)
+    return bold
 
 
 def code_font(beside: QWidget, scale: float = 1) -> QFont:
@@ -126,15 +137,20 @@ def tool_button(text: str, name: str, on_click: Callable[[], object]) -> QToolBu
     """A button that shows a short text, and has `name` for screen readers and as its tooltip."""
     widget = QToolButton()
     widget.setText(text)
-    _wire(widget, name, on_click)
-    return widget
+    return _wired(widget, name, on_click)
 
 
 def icon_button(icon_name: str, name: str, on_click: Callable[[], object]) -> IconButton:
     """Like `tool_button`, with one of the files in icons/lucide."""
     widget = IconButton(autoRaise=True)
     widget.show_icon(icon_name)
-    _wire(widget, name, on_click)
+    return _wired(widget, name, on_click)
+
+
+def toggle_button(text: str, name: str, on_click: Callable[[], object]) -> QToolButton:
+    """Like `tool_button`, and it stays down until the next click."""
+    widget = tool_button(text, name, on_click)
+    widget.setCheckable(True)
     return widget
 
 
@@ -180,10 +196,14 @@ def narrow_choice(name: str, letters: int = 4) -> QComboBox:
     return named(QComboBox(sizeAdjustPolicy=policy, minimumContentsLength=letters), name)
 
 
-def _wire(widget: QToolButton, name: str, on_click: Callable[[], object]) -> None:
-    widget.setAccessibleName(name)
+def entries_of(box: QComboBox) -> list[str]:
+    return [box.itemText(index) for index in range(box.count())]
+
+
+def _wired(widget: Button, name: str, on_click: Callable[[], object]) -> Button:
     widget.setToolTip(name)
     widget.clicked.connect(lambda: on_click())
+    return named(widget, name)
 
 
 def row(*items: Item, margin: int = 0, spacing: int = 6) -> QBoxLayout:
@@ -206,6 +226,21 @@ def holder(layout: QLayout) -> QWidget:
     widget = QWidget()
     widget.setLayout(layout)
     return widget
+
+
+def scrolling(layout: QLayout) -> QScrollArea:
+    area = QScrollArea(widgetResizable=True)
+    area.setFrameShape(QFrame.Shape.NoFrame)
+    area.setWidget(holder(layout))
+    return area
+
+
+def settings_pane(layout: QLayout) -> QScrollArea:
+    """It scrolls only up and down, and Tab goes straight to what it holds."""
+    area = scrolling(layout)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    return area
 
 
 def clear(layout: QLayout) -> None:

@@ -5,12 +5,12 @@ from functools import cache
 
 import numpy as np
 from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QFont, QKeyEvent, QPainter, QPaintEvent, QPen, QResizeEvent
+from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent, QPen, QResizeEvent
 from PySide6.QtWidgets import QAbstractButton, QGridLayout, QSizePolicy, QWidget
 
 from batchlens.core.batch.colours import heat_colours, token_colours
 from batchlens.gui.theme import Theme, theme
-from batchlens.gui.widgets.basics import clear
+from batchlens.gui.widgets.basics import bolded, clear
 from batchlens.gui.widgets.cells import Mark, kept_colour, mark_colour
 
 _MARGIN = 10
@@ -62,9 +62,7 @@ class Card(QAbstractButton):
                 words = inside.adjusted(0, 5 * line, 0, -line)
                 painter.setPen(QColor(look.muted))
                 painter.drawText(words.translated(0, line), _TEXT_FLAGS, self._note)
-                bold = QFont(self.font())
-                bold.setBold(True)
-                painter.setFont(bold)
+                painter.setFont(bolded(self.font()))
             else:
                 self._draw_sketch(painter, QRectF(inside.left(), inside.top(), 3 * line, 2 * line))
                 words = inside.adjusted(3 * line + _MARGIN, -_MARGIN, 0, _MARGIN)

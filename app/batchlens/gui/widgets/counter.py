@@ -1,6 +1,6 @@
 """Previous, a number to type, next."""
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QSpinBox, QWidget
 
 from batchlens.gui.widgets.basics import icon_button, named, row
@@ -22,8 +22,7 @@ class Counter(QWidget):
         self.setLayout(self.line)
 
     def show_number(self, number: int, numbers: range) -> None:
-        self.number.blockSignals(True)
-        self.number.setRange(numbers.start, max(numbers.stop - 1, numbers.start))
-        self.number.setValue(number)
-        self.number.blockSignals(False)
+        with QSignalBlocker(self.number):
+            self.number.setRange(numbers.start, max(numbers.stop - 1, numbers.start))
+            self.number.setValue(number)
         self.setEnabled(len(numbers) > 1)

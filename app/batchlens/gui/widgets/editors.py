@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 )
 
 from batchlens.core.recipe.settings.declaration import Setting
-from batchlens.gui.widgets.basics import row, without_mnemonic
+from batchlens.gui.widgets.basics import entries_of, row, without_mnemonic
 
 _TYPING_PAUSE_MS = 600
 # More letters than fit on a button; measuring thousands of names is slow.
@@ -109,7 +109,7 @@ class Choice(Editor):
         if self.declared.choices:
             entries |= {name: words for name, words in _PLAIN_WORDS.items() if name in entries}
         entries.setdefault(value, str(value))
-        if [self._box.itemText(i) for i in range(self._box.count())] != list(entries.values()):
+        if entries_of(self._box) != list(entries.values()):
             self._box.clear()
             for data, text in entries.items():
                 self._box.addItem(text, data)
@@ -171,7 +171,7 @@ class PathOrName(_Typed):
 
     def show_value(self, value: Any, automatic: str | None, choices: Sequence[str]) -> None:
         entries = [*choices, _BROWSE]
-        if [self._box.itemText(i) for i in range(self._box.count())] != entries:
+        if entries_of(self._box) != entries:
             self._box.clear()
             self._box.addItems(entries)
             self._box.setCurrentIndex(-1)

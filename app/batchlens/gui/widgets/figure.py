@@ -10,6 +10,7 @@ from batchlens.gui.theme import theme
 
 CENTRE = Qt.AlignmentFlag.AlignCenter
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _SMALLEST_TEXT = 0.72
 
 
@@ -52,6 +53,12 @@ def write(
     painter.setPen(QColor(ink or theme().text))
     painter.drawText(box, align | Qt.TextFlag.TextDontClip, text)
     painter.restore()
+
+
+def translucent(colour: QColor | str, alpha: float) -> QColor:
+    faint = QColor(colour)
+    faint.setAlphaF(alpha)
+    return faint
 
 
 def frame(painter: QPainter, box: QRectF, is_marked: bool = False) -> None:

@@ -30,6 +30,7 @@ from batchlens.gui.widgets.grid_painter import PanelPainter
 _ZOOM_STEP = 1.3
 _MOST_PIXELS = 2**31 - 1
 _Key = Qt.Key
+_ZOOM_KEYS = {_Key.Key_Plus: _ZOOM_STEP, _Key.Key_Equal: _ZOOM_STEP, _Key.Key_Minus: 1 / _ZOOM_STEP}
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,8 @@ class CellGrid(QAbstractScrollArea):
     # What is in view changed.
     moved = Signal()
 
-    def __init__(self, name: str = "Grid", parent: QWidget | None = None) -> None:
-        super().__init__(parent)
+    def __init__(self, name: str = "Grid") -> None:
+        super().__init__()
         self.setAccessibleName(name)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
@@ -317,16 +318,11 @@ class CellGrid(QAbstractScrollArea):
                 self._choose(spot, extends=True)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        zooms = {
-            _Key.Key_Plus: _ZOOM_STEP,
-            _Key.Key_Equal: _ZOOM_STEP,
-            _Key.Key_Minus: 1 / _ZOOM_STEP,
-        }
         key = _Key(event.key())
         if not self.panels:
             event.ignore()
-        elif key in zooms:
-            self.zoom_by(zooms[key])
+        elif key in _ZOOM_KEYS:
+            self.zoom_by(_ZOOM_KEYS[key])
         elif key in (_Key.Key_0, _Key.Key_1):
             self.set_zoom(0 if key == _Key.Key_0 else None)
         elif event.matches(QKeySequence.StandardKey.SelectAll):

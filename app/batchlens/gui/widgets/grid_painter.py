@@ -5,20 +5,12 @@ from functools import lru_cache
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import (
-    QBrush,
-    QColor,
-    QFont,
-    QFontMetricsF,
-    QImage,
-    QPaintEngine,
-    QPainter,
-    QPen,
-)
+from PySide6.QtGui import QBrush, QColor, QFont, QFontMetricsF, QImage, QPaintEngine, QPainter, QPen
 
 from batchlens.core.arrays import Bools, Ints
 from batchlens.core.batch.colours import Colours
 from batchlens.gui.theme import theme
+from batchlens.gui.widgets.basics import bolded
 from batchlens.gui.widgets.cells import LIGHT_INK, Mark
 from batchlens.gui.widgets.figure import round_step
 from batchlens.gui.widgets.grid_labels import LabelPainter
@@ -125,8 +117,7 @@ class PanelPainter:
         """`taken` is where the title before it ended, and the result is where this one does."""
         if not self._cells.title:
             return taken
-        bold = QFont(self._font)
-        bold.setBold(True)
+        bold = bolded(self._font)
         baseline = panel.area.top() - self._layout.header_height - QFontMetricsF(bold).descent() - 1
         length = QFontMetricsF(bold).horizontalAdvance(self._cells.title) + 16
         length += QFontMetricsF(self._font).horizontalAdvance(self._cells.subtitle)

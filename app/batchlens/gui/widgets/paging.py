@@ -1,11 +1,12 @@
 """Controls for a view that has pages, and settings of its own."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from PySide6.QtWidgets import QButtonGroup, QMenu, QToolButton, QWidget, QWidgetAction
 
 from batchlens.gui.panels.form import SettingsForm
-from batchlens.gui.widgets.basics import column, holder, menu_button, row, tool_button
+from batchlens.gui.widgets.basics import column, holder, menu_button, row, toggle_button
 from batchlens.state.document import Document
 
 
@@ -18,12 +19,8 @@ class PageButtons(QWidget):
         self.buttons: dict[str, QToolButton] = {}
         group = QButtonGroup(self)
         for page, title in pages.items():
-            button = self.buttons[page] = tool_button(
-                title,
-                f"{page.title()} page",
-                lambda page=page: document.view_requested.emit(f"{view}/{page}"),  # type: ignore[misc]
-            )
-            button.setCheckable(True)
+            ask = partial(document.view_requested.emit, f"{view}/{page}")
+            button = self.buttons[page] = toggle_button(title, f"{page.title()} page", ask)
             group.addButton(button)
         self.setLayout(row(*self.buttons.values(), spacing=2))
         self.turn_to("")

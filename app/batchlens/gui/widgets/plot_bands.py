@@ -9,8 +9,9 @@ from PySide6.QtGui import QBrush, QColor, QPainter, QPen
 
 from batchlens.core.stretches import Stretches
 from batchlens.gui.theme import theme
+from batchlens.gui.widgets.figure import translucent
 from batchlens.gui.widgets.plot_geometry import Viewport
-from batchlens.gui.widgets.plot_lanes import fill_spans, translucent
+from batchlens.gui.widgets.plot_lanes import fill_spans
 
 # Slivers need a stronger colour to be seen, but a crowd of them would hide the curves.
 _MOST_STRESSED_SPANS = 20

@@ -12,12 +12,11 @@ from PySide6.QtGui import QBrush, QColor, QPainter, QPen
 from batchlens.core.arrays import Array, Bools, Floats, Ints
 from batchlens.core.series.curves import Curve, StandIns
 from batchlens.gui.theme import theme
-from batchlens.gui.widgets.figure import write
+from batchlens.gui.widgets.figure import RIGHT, translucent, write
 from batchlens.gui.widgets.plot_geometry import Trace, Viewport
 
 # Smooth, thick lines are slow to draw, and so are kept for frames with few points.
 _MOST_SMOOTH_POINTS = 700
-_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +30,7 @@ class Lane:
     stand_ins: StandIns | None = None
 
 
-def translucent(colour: QColor, alpha: float) -> QColor:
-    faint = QColor(colour)
-    faint.setAlphaF(alpha)
-    return faint
-
-
-def number_text(value: float, digits: int = 4) -> str:
+def rounded_text(value: float, digits: int = 4) -> str:
     """Short, and without an exponent for the sizes that people read more easily in full."""
     return f"{value:,.0f}" if 10**digits <= abs(value) < 1e7 else f"{value:.{digits}g}"
 
@@ -51,7 +44,7 @@ def draw_lanes(
     smooth = viewport.shows_every_row and len(lanes) * len(traces[0].xs) <= _MOST_SMOOTH_POINTS
     for index, (lane, trace) in enumerate(zip(lanes, traces, strict=True)):
         box = QRectF(0, area.top() + index * height, area.width(), height)
-        painter.setPen(translucent(QColor(theme().text), 0.18))
+        painter.setPen(translucent(theme().text, 0.18))
         painter.drawLine(QPointF(-gutter, box.top()), box.topRight())
         _draw_name(painter, lane, trace, QRectF(4 - gutter, box.top(), gutter - 12, height))
         painter.save()
@@ -81,16 +74,16 @@ def _draw_name(painter: QPainter, lane: Lane, trace: Trace, room: QRectF) -> Non
         for value, top in zip(
             trace.range, (room.bottom() - 1.1 * line, room.top() + 0.1 * line), strict=True
         ):
-            painter.drawText(QRectF(room.x(), top, room.width(), line), _RIGHT, number_text(value))
+            painter.drawText(QRectF(room.x(), top, room.width(), line), RIGHT, rounded_text(value))
     elif trace.range and room.height() >= 1.7 * line:
         room = room.adjusted(0, spare := max(room.height() / 2 - line, 0), 0, -spare)
-        extent = " … ".join(dict.fromkeys(number_text(value, 3) for value in trace.range))
+        extent = " … ".join(dict.fromkeys(rounded_text(value, 3) for value in trace.range))
         _write_small(painter, room.adjusted(0, 0.9 * line, 0, 0), extent)
         room = room.adjusted(0, 0, 0, -0.85 * line)
     width = int(room.width()) - metrics.horizontalAdvance(lane.caption)
     name = metrics.elidedText(lane.curve.name, Qt.TextElideMode.ElideMiddle, width)
     painter.setPen(lane.colour)
-    painter.drawText(room, _RIGHT | Qt.TextFlag.TextSingleLine, name + lane.caption)
+    painter.drawText(room, RIGHT | Qt.TextFlag.TextSingleLine, name + lane.caption)
 
 
 def _write_small(painter: QPainter, room: QRectF, text: str) -> None:
@@ -98,7 +91,7 @@ def _write_small(painter: QPainter, room: QRectF, text: str) -> None:
     font = painter.font()
     font.setPointSizeF(0.8 * font.pointSizeF())
     painter.setFont(font)
-    write(painter, room, text, theme().muted, align=_RIGHT)
+    write(painter, room, text, theme().muted, align=RIGHT)
     painter.restore()
 
 

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QHeaderView, QTableView
 from batchlens.core.wording import is_right_to_left
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.basics import label
+from batchlens.gui.widgets.figure import translucent
 
 _PAD = 6
 _MEASURED = 30
@@ -204,8 +205,7 @@ class RowList(QTableView):
         painter.setFont(self.font())
         painter.fillRect(self.rect(), look.canvas)
         for row, colour in self.shades(rows).items():
-            shade = QColor(colour)
-            shade.setAlpha(44)
+            shade = translucent(colour, 0.173)
             painter.fillRect(0, self.cell_rect(row, 0).top(), width, self.row_height, shade)
         if self.current is not None and self.current in rows:
             top = self.cell_rect(self.current, 0).top()

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QTabBar, QWidget
 
@@ -62,10 +62,9 @@ class ViewBar(QWidget):
             (self.groups, list(dict.fromkeys(self.group_of.values())), group),
             (self.views, self._views_of(group), title),
         ):
-            tabs.blockSignals(True)
-            tabs.fill(titles)
-            tabs.setCurrentIndex(titles.index(current))
-            tabs.blockSignals(False)
+            with QSignalBlocker(tabs):
+                tabs.fill(titles)
+                tabs.setCurrentIndex(titles.index(current))
 
     def paintEvent(self, _event: QPaintEvent) -> None:
         with QPainter(self) as painter:

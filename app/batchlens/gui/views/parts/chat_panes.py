@@ -13,7 +13,7 @@ from batchlens.core.chat.shown import ShownChat
 from batchlens.core.feed import Feed
 from batchlens.core.wording import counted
 from batchlens.gui.views.parts.chat_runs import text_runs, turn_runs
-from batchlens.gui.widgets.basics import Grown, column, heading, holder, label, shrinkable
+from batchlens.gui.widgets.basics import Grown, column, heading, holder, label
 from batchlens.gui.widgets.marked_text import MarkedText
 from batchlens.gui.widgets.passage_text import PassageText
 
@@ -50,13 +50,13 @@ class ChatPanes(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.title = shrinkable(label(bold=True))
+        self.title = label(bold=True, shrinks=True)
         self.turns, self.text = MarkedText("Turns"), MarkedText("Rendered text")
         self.tokens = PassageText(largest_type=1.05)
         self._splitter = QSplitter(childrenCollapsible=False)
         panes = {"Turns": self.turns, "Rendered text": self.text, "Tokens": self.tokens}
         for name, pane in panes.items():
-            self._splitter.addWidget(holder(column(shrinkable(heading(name)), pane)))
+            self._splitter.addWidget(holder(column(heading(name, shrinks=True), pane)))
         self.setLayout(column(self.title, Grown(self._splitter)))
         self.drawn: DrawnChat | None = None
         self._is_stacked: bool | None = None

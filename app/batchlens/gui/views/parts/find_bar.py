@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QLineEdit, QToolButton, QWidget
 from batchlens.core.batch.passage import token_fields
 from batchlens.core.feed import Feed
 from batchlens.core.text.search import Match, find_next
-from batchlens.gui.widgets.basics import Grown, icon_button, label, named, row, shrinkable
+from batchlens.gui.widgets.basics import Grown, icon_button, label, named, row
 from batchlens.state.document import Document
 
 _CHANNEL = "find"
@@ -40,7 +40,7 @@ class FindBar(QWidget):
         self.match: Match | None = None
         self.query = named(QLineEdit(placeholderText="Find text or id (Ctrl+F)"), "Find")
         self.query.setMaximumWidth(260)
-        self.outcome = shrinkable(label(muted=True))
+        self.outcome = label(muted=True, shrinks=True)
         arrows = arrow_buttons("match", "Ctrl+G", self.search)
         self.setLayout(row(Grown(self.query), *arrows, Grown(self.outcome), spacing=3))
         self.query.textChanged.connect(lambda: self.forget())

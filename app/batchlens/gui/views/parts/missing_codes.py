@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from PySide6.QtWidgets import QWidget
 
 from batchlens.gui.theme import theme
-from batchlens.gui.widgets.basics import button, column, label, row, shrinkable
+from batchlens.gui.widgets.basics import button, column, label, row
 from batchlens.gui.widgets.row_list import RowList, Tinted
 from batchlens.state.document import Document
 
@@ -27,7 +27,7 @@ class MissingCodeList(QWidget):
         self._entries: list[_CodeInColumn] = []
         self.table = RowList("Missing codes")
         self.switch = button("", self._switch)
-        title = row(shrinkable(label('Codes for "no reading"', muted=True)), self.switch)
+        title = row(label('Codes for "no reading"', muted=True, shrinks=True), self.switch)
         self.setLayout(column(title, self.table))
         self.table.chosen.connect(self._label_switch)
         self.table.activated.connect(self._switch)

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QWidget
 
 from batchlens.core.batch.passage import Passage
 from batchlens.core.batch.passage_script import Script
-from batchlens.gui.widgets.basics import Grown, column, label, shrinkable
+from batchlens.gui.widgets.basics import Grown, column, label
 from batchlens.gui.widgets.passage_overview import PassageOverview
 from batchlens.gui.widgets.passage_text import PassageText
 
@@ -16,7 +16,7 @@ _FEWEST_FOR_OVERVIEW = 100
 class PassagePane(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.title = shrinkable(label(muted=True, wrap=True))
+        self.title = label(muted=True, wrap=True, shrinks=True)
         self.text = PassageText()
         self.overview = PassageOverview(self.text)
         self.setLayout(column(self.title, self.overview, Grown(self.text)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QTimer, Signal
+from PySide6.QtCore import QSignalBlocker, QTimer, Signal
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from batchlens.core.recipe.settings.text import is_jinja
@@ -40,11 +40,10 @@ class TemplateEditor(QWidget):
         if (plain := _as_edited(source)) != self._in_use:
             self._in_use = plain
             if self.draft is not None:
-                self.text.blockSignals(True)
-                self.text.setPlainText(source)
-                self.text.blockSignals(False)
+                with QSignalBlocker(self.text):
+                    self.text.setPlainText(source)
 
-    def show_outcome(self, failure: str = "") -> None:
+    def show_outcome(self, failure: str) -> None:
         draft = self.draft
         note = "" if draft is None else "Only the chat on show uses this template so far."
         self.status.setText(failure or note)

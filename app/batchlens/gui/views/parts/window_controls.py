@@ -13,7 +13,9 @@ from batchlens.gui.widgets.basics import (
     holder,
     icon_button,
     label,
+    named,
     row,
+    toggle_button,
     tool_button,
     zoom_buttons,
 )
@@ -30,19 +32,17 @@ class WindowControls(QWidget):
         super().__init__()
         self._player = QTimer(self, interval=_PLAY_MILLISECONDS)
         self._player.timeout.connect(self._play_one)
-        self.number = QSpinBox()
+        self.number = named(QSpinBox(), "Window number")
         self.number.setKeyboardTracking(False)
         self.number.setGroupSeparatorShown(True)
         self.number.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
-        self.number.setAccessibleName("Window number")
         self.number.valueChanged.connect(lambda number: self.item_asked.emit(number - 1))
         self.previous = icon_button("chevron-left", "Previous (Left)", self.number.stepDown)
         self.next = icon_button("chevron-right", "Next (Right)", self.number.stepUp)
         self.play = icon_button("play", "Play or pause (Space)", self.toggle_play)
         self.shapes = label(muted=True, wrap=True)
         self.fit = tool_button("Fit window", "Show the window and its neighbours", fit_window)
-        self.values = tool_button("Values", "List the exact values", toggle_values)
-        self.values.setCheckable(True)
+        self.values = toggle_button("Values", "List the exact values", toggle_values)
         zooms = zoom_buttons(plot.zoom, 2, "series", plot.show_all, self.fit, self.values)
         moves = self.previous, self.number, self.next, self.play
         self.buttons = holder(row(*moves, zooms, spacing=3))

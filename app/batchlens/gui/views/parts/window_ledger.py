@@ -1,12 +1,14 @@
 """The count of windows with its formula, and what became of the candidates."""
 
+from functools import partial
+
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QToolButton, QWidget
 
 from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.series.summary import count_formula, pauses_crossed
 from batchlens.core.series.windows import DropReason
-from batchlens.gui.widgets.basics import column, label, row, shrinkable, tool_button
+from batchlens.gui.widgets.basics import Grown, column, label, row, toggle_button
 
 
 class LedgerBar(QWidget):
@@ -15,16 +17,13 @@ class LedgerBar(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.reason: DropReason | None = None
-        self.formula = shrinkable(label())
+        self.formula = label(shrinks=True)
         self.kept = label(bold=True)
-        self.parts = shrinkable(label(muted=True))
+        self.parts = label(muted=True, shrinks=True)
         self.buttons = {reason: self._button(reason) for reason in DropReason}
         self.pauses = label(muted=True, wrap=True)
-        terms = row(self.kept, *self.buttons.values())
-        terms.addWidget(self.parts, 1)
-        layout = column(self.formula, terms, self.pauses)
-        layout.setSpacing(2)
-        self.setLayout(layout)
+        terms = row(self.kept, *self.buttons.values(), Grown(self.parts))
+        self.setLayout(column(self.formula, terms, self.pauses, spacing=2))
 
     def show_feed(self, feed: SeriesFeed) -> None:
         ledger, counts = feed.items.ledger, feed.items.counts
@@ -43,8 +42,8 @@ class LedgerBar(QWidget):
             button.setChecked(reason is self.reason)
 
     def _button(self, reason: DropReason) -> QToolButton:
-        button = tool_button("", f"Shade what was dropped: {reason}", lambda: self._choose(reason))
-        button.setCheckable(True)
+        name = f"Shade what was dropped: {reason}"
+        button = toggle_button("", name, partial(self._choose, reason))
         button.hide()
         return button
 

@@ -10,10 +10,10 @@ from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.series.time_split import TimeSplit
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.window_plot import split_bands
-from batchlens.gui.widgets.figure import write
+from batchlens.gui.widgets.figure import translucent, write
 from batchlens.gui.widgets.plot import SeriesPlot
 from batchlens.gui.widgets.plot_bands import Band
-from batchlens.gui.widgets.plot_lanes import fill_spans, translucent
+from batchlens.gui.widgets.plot_lanes import fill_spans
 
 _MOST_LINES = 6
 _RIGHT = Qt.AlignmentFlag.AlignRight

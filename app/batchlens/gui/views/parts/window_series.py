@@ -8,7 +8,7 @@ from batchlens.core.arrays import Array, Ints
 from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.stretches import NO_ROWS
 from batchlens.gui.theme import theme
-from batchlens.gui.widgets.basics import column, named, row, tool_button
+from batchlens.gui.widgets.basics import column, named, row, toggle_button
 from batchlens.gui.widgets.row_list import ListColumn, RowList, Tinted
 
 
@@ -24,10 +24,9 @@ class SeriesList(QWidget):
         self._listed: Ints = NO_ROWS
         self._group = 0
         self.search = named(QLineEdit(clearButtonEnabled=True), "Find a series")
-        self.worst_first = tool_button(
+        self.worst_first = toggle_button(
             "Most lost", "List the series that lose most first", self._list
         )
-        self.worst_first.setCheckable(True)
         self.table = RowList("Series", pinned=False, row_padding=3)
         self.search.textChanged.connect(self._list)
         self.search.returnPressed.connect(lambda: self._choose(0))

@@ -17,10 +17,10 @@ from batchlens.core.series.fields import has_steps
 from batchlens.core.series.scaling import Scaler
 from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
-from batchlens.gui.widgets.figure import CENTRE, write
+from batchlens.gui.widgets.figure import CENTRE, RIGHT, translucent, write
 from batchlens.gui.widgets.plot import SeriesPlot
 from batchlens.gui.widgets.plot_geometry import Viewport
-from batchlens.gui.widgets.plot_lanes import number_text, translucent
+from batchlens.gui.widgets.plot_lanes import rounded_text
 
 _MOST_WINDOWS = 7
 _STACKED = ("y", "x_future", "x")
@@ -29,7 +29,6 @@ _NARROWEST_CELL = 3
 _NUMBER_STYLES = ((4, 1.0), (4, 0.85), (3, 1.0), (3, 0.85), (2, 0.85))
 # In lines of text: the caption, the least and most for a row of cells, and a cell with a number.
 _CAPTION, _LOWEST, _HIGHEST, _READABLE = 1.3, 1.2, 2.2, 2.2
-_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 def field_colour(field: str) -> QColor:
@@ -42,7 +41,7 @@ def scaling_formula(feed: SeriesFeed, column: NumericColumn, group: int) -> str:
     if (scaler := feed.scalers.get(column.name, Scaler())) == Scaler():
         return ""
     offset, scale = scaler.of(np.array([group])).ravel().tolist()
-    return f"(v{'−' if offset >= 0 else '+'}{number_text(abs(offset))})/{number_text(scale)}"
+    return f"(v{'−' if offset >= 0 else '+'}{rounded_text(abs(offset))})/{rounded_text(scale)}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,7 +159,7 @@ class WindowStack(QWidget):
             for column in feed.fields[field].columns[:8] if field in feed.fields else ():
                 value = float(feed.model_values(column, start)[0][0])
                 word = f" ({column.categories[int(value)]})" if column.categories else ""
-                told.append(f"{column.name} = {number_text(value)}{word}")
+                told.append(f"{column.name} = {rounded_text(value)}{word}")
         column = self._column or self.columns[0]
         if formula := scaling_formula(feed, column, feed.timeline.group_of(start[0])):
             told.append(f"{column.name} as {formula}")
@@ -228,7 +227,7 @@ class WindowStack(QWidget):
             for index, column in enumerate(columns):
                 line = QRectF(-gutter, box.top() + index * height + 1, gutter - 8, height - 3)
                 name = column.name if column and len(feed.used_columns) > 1 else f"{item + 1:,}"
-                write(painter, line, name, look.text if column else look.muted, align=_RIGHT)
+                write(painter, line, name, look.text if column else look.muted, align=RIGHT)
                 pieces += self._pieces(viewport, item, column, line)
         painter.setClipRect(QRectF(-1, 0, viewport.width + 2, self.height()))
         rows = feed.rows_of(self._item)
@@ -244,7 +243,7 @@ class WindowStack(QWidget):
             values = {value for piece in alike for _, value in piece.cells} or {0}
             low, high = min(values), max(values)
             if low < high:
-                ranges.append((number_text(low, 4), number_text(high, 4)))
+                ranges.append((rounded_text(low, 4), rounded_text(high, 4)))
             # Irregular steps may lie closer than a cell is wide.
             room = min([cell, *(b[0] - a[0] for one in alike for a, b in pairwise(one.cells))])
             texts = self._fit_numbers(painter, values, room)
@@ -317,7 +316,7 @@ class WindowStack(QWidget):
             note = f"{count:,} dropped"
             room = QRectF(0, box.top(), min(left, viewport.width - self._line) - 6, box.height())
             if count and self.fontMetrics().horizontalAdvance(note) <= room.width():
-                painter.drawText(room, _RIGHT, note)
+                painter.drawText(room, RIGHT, note)
 
     def _fit_numbers(self, painter: QPainter, values: set[float], cell: float) -> dict[float, str]:
         """Choose a font, and give the values the digits that fit in every cell, if enough do."""
@@ -331,7 +330,7 @@ class WindowStack(QWidget):
             places, texts = max(digits - 1 - lead, 0), {}
             width = QFontMetrics(font).horizontalAdvance
             for value in values:
-                texts[value] = number_text(round(value, places) + 0.0, digits)
+                texts[value] = rounded_text(round(value, places) + 0.0, digits)
                 if width(texts[value]) > cell - 3:
                     break
             else:

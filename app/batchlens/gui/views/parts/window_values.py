@@ -10,7 +10,7 @@ from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.series.fields import has_steps
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.window_stack import field_colour, scaling_formula
-from batchlens.gui.widgets.plot_lanes import translucent
+from batchlens.gui.widgets.figure import translucent
 from batchlens.gui.widgets.row_list import ListColumn, RowList, Tinted
 
 _LONGEST_NAME = 18
