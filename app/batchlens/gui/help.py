@@ -27,6 +27,7 @@ from PySide6.QtWidgets import (
 )
 
 from batchlens.gui.widgets.basics import column, holder, label, named, row
+from batchlens.gui.widgets.keys import is_enter, with_shift
 from batchlens.version import __version__
 from batchlens_resources import MANUAL
 
@@ -101,9 +102,8 @@ class Manual(QDialog):
         self.pages.setCurrentRow(0)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_F3) and self._matches:
-            is_back = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
-            self._go_to(self._match + (-1 if is_back else 1))
+        if (is_enter(event) or event.key() == Qt.Key.Key_F3) and self._matches:
+            self._go_to(self._match + (-1 if with_shift(event) else 1))
         elif event.key() == Qt.Key.Key_Escape and self.search.text():
             self.search.clear()
         else:

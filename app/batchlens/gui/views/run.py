@@ -20,6 +20,7 @@ from batchlens.gui.views.parts.epoch_numbers import epoch_numbers
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import Grown, label, row, zoom_buttons
 from batchlens.gui.widgets.figure import round_step
+from batchlens.gui.widgets.keys import is_enter
 from batchlens.gui.widgets.plot import SeriesPlot
 from batchlens.gui.widgets.plot_bands import Band
 from batchlens.gui.widgets.plot_geometry import TimeAxis
@@ -126,7 +127,7 @@ class RunView(View):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Left, Qt.Key.Key_Right):
             self.document.step_batch(1 if event.key() == Qt.Key.Key_Right else -1)
-        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        elif is_enter(event):
             self._open()
         else:
             event.ignore()

@@ -24,6 +24,7 @@ from batchlens.gui.views.parts.window_stack import WindowStack
 from batchlens.gui.views.parts.window_values import ValuesTable
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import Grown, button, clear, column, holder, label, row, splitter
+from batchlens.gui.widgets.keys import move_of
 from batchlens.gui.widgets.plot import SeriesPlot
 from batchlens.gui.widgets.plot_bands import Band
 from batchlens.state.document import Document
@@ -129,16 +130,9 @@ class WindowsView(View):
             self.document.select_item(self.item, **cell)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        key, far = Qt.Key, self._feed.item_count
-        moves: dict[int, int] = {
-            key.Key_Left: -1,
-            key.Key_Right: 1,
-            key.Key_Home: -far,
-            key.Key_End: far,
-        }
-        if event.key() in moves:
-            self.go_to(self.item + moves[event.key()])
-        elif event.key() == key.Key_Space:
+        if across := move_of(event)[1]:
+            self.go_to(self.item + across)
+        elif event.key() == Qt.Key.Key_Space:
             self.bar.toggle_play()
         else:
             super().keyPressEvent(event)

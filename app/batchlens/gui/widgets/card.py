@@ -12,6 +12,7 @@ from batchlens.core.batch.colours import heat_colours, token_colours
 from batchlens.gui.theme import Theme, theme
 from batchlens.gui.widgets.basics import bolded, clear
 from batchlens.gui.widgets.cells import Mark, kept_colour, mark_colour
+from batchlens.gui.widgets.keys import is_enter
 
 _MARGIN = 10
 # In lines of text.
@@ -43,7 +44,7 @@ class Card(QAbstractButton):
         return QSize(12 * line, (7 if self._note else 2) * line + 2 * _MARGIN)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        if is_enter(event):
             self.click()
         else:
             super().keyPressEvent(event)

@@ -26,6 +26,7 @@ from batchlens.gui.widgets.basics import tool_button, zoom_buttons
 from batchlens.gui.widgets.cells import Cells
 from batchlens.gui.widgets.grid_layout import GridLayout, ScrolledPanel
 from batchlens.gui.widgets.grid_painter import PanelPainter
+from batchlens.gui.widgets.keys import move_of, with_control, with_shift
 
 _ZOOM_STEP = 1.3
 _MOST_PIXELS = 2**31 - 1
@@ -286,16 +287,11 @@ class CellGrid(QAbstractScrollArea):
         super().changeEvent(event)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+        if with_control(event):
             self.zoom_by(_ZOOM_STEP ** (event.angleDelta().y() / 120), event.position())
-        elif (
-            event.modifiers() & Qt.KeyboardModifier.ShiftModifier
-            or not self.verticalScrollBar().maximum()
-        ):
-            bar, turned = (
-                self.horizontalScrollBar(),
-                event.angleDelta().y() or event.angleDelta().x(),
-            )
+        elif with_shift(event) or not self.verticalScrollBar().maximum():
+            bar = self.horizontalScrollBar()
+            turned = event.angleDelta().y() or event.angleDelta().x()
             bar.setValue(bar.value() - round(turned / 40 * bar.singleStep()))
         else:
             super().wheelEvent(event)
@@ -305,10 +301,10 @@ class CellGrid(QAbstractScrollArea):
         for index, panel in enumerate(self.scrolled()):
             area = panel.area
             if area.top() <= point.y() < area.bottom() and point.x() < area.right():
-                extends = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
                 spot = _spot_at(index, panel, point)
-                on_header = point.x() < area.left()
-                self._choose(replace(spot, column=None, lane=None) if on_header else spot, extends)
+                if point.x() < area.left():  # on the row's header
+                    spot = replace(spot, column=None, lane=None)
+                self._choose(spot, with_shift(event))
                 return
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
@@ -327,27 +323,14 @@ class CellGrid(QAbstractScrollArea):
             self.set_zoom(0 if key == _Key.Key_0 else None)
         elif event.matches(QKeySequence.StandardKey.SelectAll):
             self._choose(Spot(self.spot.panel if self.spot else 0, None, None), extends=False)
-        elif spot := self._spot_after(
-            key, bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier)
-        ):
-            self._choose(spot, bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier))
+        elif any(move := move_of(event)):
+            self._choose(self._spot_after(move, with_control(event)), with_shift(event))
         else:
             event.ignore()
 
-    def _spot_after(self, key: Qt.Key, changes_panel: bool) -> Spot | None:
-        far = 2**62
-        moves = {
-            _Key.Key_Left: (0, -1),
-            _Key.Key_Right: (0, 1),
-            _Key.Key_Up: (-1, 0),
-            _Key.Key_Down: (1, 0),
-            _Key.Key_Home: (0, -far),
-            _Key.Key_End: (0, far),
-        }
-        if key not in moves:
-            return None
+    def _spot_after(self, move: tuple[int, int], changes_panel: bool) -> Spot:
         spot = self.spot or Spot(0, 0, 0)
-        down, across = moves[key] if self.spot else (0, 0)
+        down, across = move if self.spot else (0, 0)
         panel = (spot.panel + down * changes_panel) % len(self.panels)
         rows, lanes, columns = self.panels[panel].shape
         line = (spot.row or 0) * lanes + min(spot.lane or 0, lanes - 1) + down * (not changes_panel)

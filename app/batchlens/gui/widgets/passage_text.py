@@ -36,6 +36,7 @@ from batchlens.gui.widgets.cells import (
     token_look,
 )
 from batchlens.gui.widgets.grid_painter import draw_mark
+from batchlens.gui.widgets.keys import move_of
 from batchlens.gui.widgets.passage_colours import (
     loss_colours,
     parting_colour,
@@ -48,7 +49,6 @@ _MOST_CACHED_CHIPS = 5_000
 _TYPE_SIZES = ((60, 1.7), (250, 1.3), (math.inf, 1.05))
 _LONGEST_ROLE = 10
 _BETWEEN = "  "
-_Key = Qt.Key
 _IS_UNDERLINED = np.isin(list(Use), (Use.TRAINED, Use.TRAINED_PADDING))
 
 # A piece's text, its background and its ink.
@@ -101,7 +101,7 @@ class PassageText(QAbstractScrollArea):
         self._lines = [0]
         # By text and use.
         self._chips: dict[int, _Chip] = {}
-        self.verticalScrollBar().actionTriggered.connect(self._drop_anchor)
+        self.verticalScrollBar().actionTriggered.connect(lambda: setattr(self, "_anchor", None))
 
     def show_script(self, script: Script | None, pieces: int = 0) -> None:
         """The type is as large as for so many `pieces`, or else for the script's own."""
@@ -133,9 +133,6 @@ class PassageText(QAbstractScrollArea):
     def pieces_in_view(self) -> range:
         first, last = self._line_at(0), self._line_at(self.viewport().height())
         return range(self._lines[first], self._lines[last + 1])
-
-    def _drop_anchor(self) -> None:
-        self._anchor = None
 
     def _bring_into_view(self, step: int) -> None:
         if not 0 <= self.rect_of(step).top() <= self.viewport().height() - self._line_height:
@@ -285,12 +282,10 @@ class PassageText(QAbstractScrollArea):
             is_special = token_id in script.specials.all
             if use != Use.UNLABELLED:
                 look = _look(use, is_special, theme())
+            elif is_special:
+                look = token_look(token_id, script.specials)
             else:
-                look = (
-                    token_look(token_id, script.specials)
-                    if is_special
-                    else plain_token_look(*colour)
-                )
+                look = plain_token_look(*colour)
             chips[index] = self._chips[keys[index]] = (script.texts[text], *look)
         return chips
 
@@ -310,13 +305,10 @@ class PassageText(QAbstractScrollArea):
             self._outline(painter, lines, fault, theme().error)
         if self._match:
             self._outline(painter, lines, self._match, theme().accent)
-            if self._step == self._match.start:
-                return
-        if self._step is not None and not any(
-            f == range(self._step, self._step + 1) for f in self._faults
-        ):
-            painter.setPen(QPen(QColor(theme().accent), 3, j=Qt.PenJoinStyle.MiterJoin))
-            painter.drawRect(self.rect_of(self._step))
+        if self._step is not None and self._step not in self._match[:1]:
+            selected = range(self._step, self._step + 1)
+            if selected not in self._faults:
+                self._outline(painter, lines, selected, theme().accent)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         if self.script is not None:
@@ -339,26 +331,19 @@ class PassageText(QAbstractScrollArea):
             self.chosen.emit(self._step_at(self._line_at(point.y()), point.x()))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if self.script is None or (step := self._step_after(self.script, event.key())) is None:
-            event.ignore()
+        if self.script is not None and any(move := move_of(event)):
+            self.chosen.emit(self._step_after(self.script, *move))
         else:
-            self.chosen.emit(step)
+            event.ignore()
 
-    def _step_after(self, script: Script, key: int) -> int | None:
-        # The first key goes to where the reader is looking.
-        step = int(script.steps[self.pieces_in_view().start]) if self._step is None else self._step
-        piece, last = self._piece_of(step), len(script.text_of_piece) - 1
-        moves = self._step is not None
-        if key in (_Key.Key_Up, _Key.Key_Down):
-            line = (
-                bisect.bisect(self._lines, piece) - 1 + (1 if key == _Key.Key_Down else -1) * moves
-            )
+    def _step_after(self, script: Script, down: int, across: int) -> int:
+        step = self._step
+        if step is None:
+            # The first arrow goes to where the reader is looking.
+            step = int(script.steps[self.pieces_in_view().start])
+        piece, moves = self._piece_of(step), self._step is not None or abs(across) > 1
+        if down:
+            line = bisect.bisect(self._lines, piece) - 1 + down * moves
             x = self.rect_of(step).center().x()
             return self._step_at(min(max(line, 0), len(self._lines) - 2), x)
-        pieces: dict[int, int] = {
-            _Key.Key_Left: piece - moves,
-            _Key.Key_Right: piece + moves,
-            _Key.Key_Home: 0,
-            _Key.Key_End: last,
-        }
-        return int(script.steps[min(max(pieces[key], 0), last)]) if key in pieces else None
+        return int(script.steps[min(max(piece + across * moves, 0), len(script.text_of_piece) - 1)])

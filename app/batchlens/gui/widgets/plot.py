@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QGraphicsSceneWheelEvent, QScrollBar, QWidget
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.basics import named, row
 from batchlens.gui.widgets.chart import style_axis
+from batchlens.gui.widgets.keys import move_of
 from batchlens.gui.widgets.plot_bands import Band, draw_bands
 from batchlens.gui.widgets.plot_geometry import TimeAxis, Viewport
 from batchlens.gui.widgets.plot_lanes import Lane, draw_lanes
@@ -150,8 +151,8 @@ class SeriesPlot(QWidget):
             self.zoom(factor)
         elif event.text() == "0":
             self.show_all()
-        elif event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down):
-            self.scroll_lanes(1 if event.key() == Qt.Key.Key_Down else -1)
+        elif down := move_of(event)[0]:
+            self.scroll_lanes(down)
         else:
             event.ignore()
 

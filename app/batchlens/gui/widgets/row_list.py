@@ -13,6 +13,7 @@ from batchlens.core.wording import is_right_to_left
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.basics import label
 from batchlens.gui.widgets.figure import translucent
+from batchlens.gui.widgets.keys import is_enter, move_of
 
 _PAD = 6
 _MEASURED = 30
@@ -236,21 +237,18 @@ class RowList(QTableView):
             self.activated.emit(self.currentIndex())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        key, page = Qt.Key, max(len(self.rows_in_sight) - 1, 1)
-        moves: dict[int, tuple[int, int]] = {
-            key.Key_Up: (-1, 0),
-            key.Key_Down: (1, 0),
-            key.Key_Left: (0, -1),
-            key.Key_Right: (0, 1),
-            key.Key_PageUp: (-page, 0),
-            key.Key_PageDown: (page, 0),
-            key.Key_Home: (-self.count, 0),
-            key.Key_End: (self.count, 0),
+        page = max(len(self.rows_in_sight) - 1, 1)
+        # In a list, Home and End go up and down.
+        jumps: dict[int, tuple[int, int]] = {
+            Qt.Key.Key_PageUp: (-page, 0),
+            Qt.Key.Key_PageDown: (page, 0),
+            Qt.Key.Key_Home: (-self.count, 0),
+            Qt.Key.Key_End: (self.count, 0),
         }
-        if event.key() in (key.Key_Return, key.Key_Enter) and self.current is not None:
+        down, across = jumps.get(event.key()) or move_of(event)
+        if is_enter(event) and self.current is not None:
             self.activated.emit(self.currentIndex())
-        elif event.key() in moves and self.count:
-            down, across = moves[event.key()]
+        elif (down or across) and self.count:
             row = (self.rows_in_sight.start - 1 if self.current is None else self.current) + down
             column = min(max(self.current_column + across, 0), len(self.columns) - 1)
             self._choose(min(max(row, 0), self.count - 1), column)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QLineEdit, QToolButton, QWidget
 
@@ -11,6 +11,7 @@ from batchlens.core.batch.passage import token_fields
 from batchlens.core.feed import Feed
 from batchlens.core.text.search import Match, find_next
 from batchlens.gui.widgets.basics import Grown, icon_button, label, named, row
+from batchlens.gui.widgets.keys import is_enter, with_shift
 from batchlens.state.document import Document
 
 _CHANNEL = "find"
@@ -83,7 +84,7 @@ class FindBar(QWidget):
         self.changed.emit()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            self.search(bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier))
+        if is_enter(event):
+            self.search(with_shift(event))
         else:
             event.ignore()

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QSizePolicy
 from batchlens.core.wording import percent
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.figure import Figure, frame, write
+from batchlens.gui.widgets.keys import is_enter
 from batchlens.teaching.order_study import Stage, Study
 
 # Far apart in hue and in lightness; more classes than these share them.
@@ -137,7 +138,7 @@ class StudyCard(Figure):
         self.chosen.emit()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Return):
+        if is_enter(event) or event.key() == Qt.Key.Key_Space:
             self.chosen.emit()
         else:
             event.ignore()

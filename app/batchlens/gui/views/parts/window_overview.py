@@ -11,6 +11,7 @@ from batchlens.core.series.time_split import TimeSplit
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.window_plot import split_bands
 from batchlens.gui.widgets.figure import translucent, write
+from batchlens.gui.widgets.keys import move_of
 from batchlens.gui.widgets.plot import SeriesPlot
 from batchlens.gui.widgets.plot_bands import Band
 from batchlens.gui.widgets.plot_lanes import fill_spans
@@ -97,8 +98,8 @@ class FoldBars(QWidget):
         self._ask(int(event.position().y() / self.box_of(0).height()))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down):
-            self._ask(self._chosen + (1 if event.key() == Qt.Key.Key_Down else -1))
+        if down := move_of(event)[0]:
+            self._ask(self._chosen + down)
         else:
             event.ignore()
 
