@@ -8,7 +8,6 @@ from PySide6.QtCore import QMargins, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
-from batchlens.core.errors import InputError
 from batchlens.core.wording import printable
 from batchlens.gui.event_loop import EventLoop
 from batchlens.gui.files import Files
@@ -108,14 +107,10 @@ class MainWindow(QMainWindow):
 
     def copy(self) -> None:
         view = self.workspace.tabs.current
-        try:
-            text = view.copy_text() if view else None
-        except InputError as error:
-            self.document.refuse(error)
-            return
-        if text is not None:
-            QGuiApplication.clipboard().setText(text)
-            self.activity.tell("Copied")
+        with self.document.showing_refusals():
+            if view and (text := view.copy_text()) is not None:
+                QGuiApplication.clipboard().setText(text)
+                self.activity.tell("Copied")
 
     def copy_picture(self) -> None:
         if view := self._pictured():
@@ -164,10 +159,8 @@ class MainWindow(QMainWindow):
         self.files.open(SAMPLES / name, of_chats if "chat" in name else None)
 
     def _open_pasted(self, text: str) -> None:
-        try:
+        with self.document.showing_refusals():
             self.files.open(keep_pasted(text, self.preferences.pasted_folder))
-        except InputError as error:
-            self.document.refuse(error)
 
     def _start_lesson(self, lesson: Lesson) -> None:
         if self.files.may_discard():
@@ -223,15 +216,9 @@ class MainWindow(QMainWindow):
 
     def focusNextPrevChild(self, is_forward: bool) -> bool:
         space = self.workspace
-        panels = [
-            self.classroom.panel,
-            space.settings,
-            space.selection,
-            self.banner,
-            space.trail_bar,
-            space.tabs,
-        ]
-        panels += [space.findings, self.activity]
+        side = space.settings, space.selection
+        middle = self.banner, space.trail_bar, space.tabs, space.findings
+        panels = self.classroom.panel, *side, *middle, self.activity
         is_moved = space.isVisible() and move_focus(panels, is_forward)
         return is_moved or super().focusNextPrevChild(is_forward)
 

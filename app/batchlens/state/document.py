@@ -7,7 +7,8 @@ stays when it fails.
 
 import dataclasses
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
@@ -248,6 +249,14 @@ class Document:
 
     def refuse(self, error: InputError) -> None:
         self.set_problem(_problem(error, lambda remedy: self.change(**remedy.changes)))
+
+    @contextmanager
+    def showing_refusals(self) -> Iterator[None]:
+        """Bad input ends the block, and is shown as the problem."""
+        try:
+            yield
+        except InputError as error:
+            self.refuse(error)
 
     def set_problem(self, problem: Problem | None) -> None:
         if problem is not self.problem:

@@ -30,7 +30,7 @@ from batchlens.gui.widgets.basics import (
     tool_button,
 )
 from batchlens.gui.widgets.counter import Counter
-from batchlens.gui.widgets.grid import CellGrid, Spot
+from batchlens.gui.widgets.grid import CellGrid, Flag, Spot
 from batchlens.gui.widgets.grid_key import Legend, scale_entries
 from batchlens.readers.batches import open_batches
 from batchlens.readers.stored.recording import TAKE_NAME, previous_take
@@ -192,30 +192,28 @@ class CompareView(KindView[CapturedFeed]):
         self.fields.setCurrentIndex(names.index(self._field) if self._field in names else first)
         for widget in (self._choices, self.legend, self.cell):
             widget.show()
-        self._ask_sides()
+        self._ask_sides(pair)
 
     def _choose_field(self, index: int) -> None:
         assert self._pair is not None
         self._field = self._pair.changes[index].name
-        self._ask_sides()
+        self._ask_sides(self._pair)
 
-    def _ask_sides(self) -> None:
-        assert self._pair is not None
-        self.run(partial(_sides, self._pair, self.fields.currentIndex()), self._draw, "Drawing")
+    def _ask_sides(self, pair: _Pair) -> None:
+        work = partial(_sides, pair, self.fields.currentIndex())
+        self.run(work, partial(self._draw, pair), "Drawing")
 
-    def _draw(self, sides: list[Side]) -> None:
-        assert self._pair is not None
+    def _draw(self, pair: _Pair, sides: list[Side]) -> None:
         self.sides = sides
         self.grid.show_cells([side.cells for side in sides], "This field has no cells to draw.")
-        self.grid.show_marks(None, [flag for i, side in enumerate(sides) for flag in side.flags(i)])
+        flags = [Flag(i, *block) for i, side in enumerate(sides) for block in side.outlines]
+        self.grid.show_marks(None, flags)
         scales = scale_entries(
             [replace(side.cells, title=side.cells.title.partition(":")[0]) for side in sides]
         )
         self.legend.show_entries([("fault", "changed (the rest is faded)"), *scales])
         self.next_change.setEnabled(len(sides) == 2 and sides[1].cells.changed.any().item())
-        changed = [
-            f"{c.name}: {', '.join(c.differences)}" for c in self._pair.changes if c.differences
-        ]
+        changed = [f"{c.name}: {', '.join(c.differences)}" for c in pair.changes if c.differences]
         self.cell.setText(";  ".join(changed) or "These two batches are the same in every cell.")
 
     def _go_to_change(self) -> None:

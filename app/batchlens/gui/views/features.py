@@ -38,7 +38,7 @@ class FeaturesView(KindView[TabularFeed]):
         self.lay_out(self.controls, self.summary, Grown(self.chart), self.status, focus=self.across)
         for box in (self.across, self.up):
             box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-            box.activated.connect(self._redraw)
+            box.activated.connect(self.show_selection)
 
     def show_feed(self) -> None:
         feed = self.feed
@@ -54,9 +54,10 @@ class FeaturesView(KindView[TabularFeed]):
             dtype = "int64" if feed.class_names else "float32"
             shapes += f" and labels is {dtype} (batch,), from {feed.label!r}"
         self.summary.setText(f"{feed.how_recognised() or 'Each row is an example.'} {shapes}.")
-        self._plot()
 
     def show_selection(self) -> None:
+        if self.turns_to(self.across.currentIndex(), self.up.currentIndex()):
+            self._plot()
         batch, selection = self.document.batch, self.document.selection
         items = np.empty(0, np.int64) if batch is None or batch.items is None else batch.items
         is_chosen = (np.arange(len(items)) == selection.row)[:_MOST_POINTS]
@@ -77,10 +78,6 @@ class FeaturesView(KindView[TabularFeed]):
     @property
     def _size(self) -> float:
         return self.fontMetrics().height() * 0.55
-
-    def _redraw(self) -> None:
-        self._plot()
-        self.show_selection()
 
     def _points(self, items: Ints) -> list[Floats]:
         """As the model gets them."""

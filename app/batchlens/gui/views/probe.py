@@ -41,7 +41,7 @@ _RUNS = ("Alone", "No mask", "With mask")
 _OPTIONS = ("bidirectional", "probe_padding", "mask_from", "masking_value", "custom_layer")
 
 
-class Pane(QWidget):
+class TitledGrid(QWidget):
     """A grid under a title and a verdict."""
 
     def __init__(self, name: str) -> None:
@@ -79,8 +79,8 @@ class ProbeView(View):
         self.options = SettingsForm(document, ("probing",), headings=False, without=("layer",))
         more = settings_button("Options", self.options)
         self.controls = holder(row(self.pages, self.layer, more, 1, BatchStepper(document)))
-        self.panes = [Pane(name) for name in _RUNS]
-        self.errors = Pane("Error of each row, with no mask and with the mask")
+        self.panes = [TitledGrid(name) for name in _RUNS]
+        self.errors = TitledGrid("Error of each row, with no mask and with the mask")
         self.shapes, self.caption = label(wrap=True), label(muted=True, wrap=True)
         self.notes = label(bold=True, wrap=True)
         for index, pane in enumerate(self.panes):

@@ -53,22 +53,21 @@ class ReadingView(RowView):
         self.legend = Legend()
         parts = self.controls, self.plot_title, Grown(self._stack), self.prediction, self.legend
         self.lay_out(*parts, focus=self.panes[0].text)
-        self._asked: tuple[_Page, int] | None = None
-        self._drawn: tuple[_Page, int] | None = None
+        self._is_drawn = False
         # The field and the row of each pane or of the plot, and the one that is selected.
         self._shown: list[tuple[Field, int]] = []
         self._active = 0
         self._arrange([])
         self.fields.activated.connect(self._choose_page)
         self.finder.changed.connect(self.show_selection)
-        self.by_loss.toggled.connect(lambda: self._read_again())
+        self.by_loss.toggled.connect(self.redraw_selection)
 
     @property
     def text(self) -> PassageText:
         return self.panes[self._active].text
 
     def show_feed(self) -> None:
-        self._asked = self._drawn = self.finder.match = None
+        self._shown, self.finder.match = [], None
         self.finder.forget()
 
     def show_page(self, page: str) -> None:
@@ -80,20 +79,21 @@ class ReadingView(RowView):
         feed, batch = self.feed, self.document.batch
         page = self._follow_page(readable_fields(batch, feed.facts) if batch else [])
         shown_row = self.follow_row(min((len(by_step(field)) for field in page), default=0))
+        if not self.turns_to(page, shown_row) and page:
+            if self._is_drawn:
+                self._show_step()
+            return
+        self._is_drawn = False
         if batch is None or not page:
             self.cancel_work()
-            self._asked = self._drawn = None
+            self._shown = []
             self._arrange([])
             self.prediction.setText(_NOTHING)
-        elif (page, shown_row) != self._asked:
-            self._asked = (page, shown_row)
-            if holds_tokens(page[0]):
-                self._ask_texts(feed, batch, page, shown_row)
-            else:
-                work = partial(row_curves, batch, page[0], feed.facts, shown_row)
-                self.run(work, self._show_plot, "Reading")
-        elif self._drawn == self._asked:
-            self._show_step()
+        elif holds_tokens(page[0]):
+            self._ask_texts(feed, batch, page, shown_row)
+        else:
+            work = partial(row_curves, batch, page[0], feed.facts, shown_row)
+            self.run(work, partial(self._show_plot, page[0], shown_row), "Reading")
 
     def cancel_work(self) -> None:
         super().cancel_work()
@@ -120,10 +120,6 @@ class ReadingView(RowView):
         if starts:
             self._select(*(beyond or starts)[0])
 
-    def _read_again(self) -> None:
-        self._asked = None
-        self.show_selection()
-
     def _follow_page(self, fields: list[Field]) -> _Page:
         texts = tuple(filter(holds_tokens, fields))
         pages = [texts[first : first + _MOST_PANES] for first in range(0, len(texts), _MOST_PANES)]
@@ -146,7 +142,7 @@ class ReadingView(RowView):
         self.document.select(row=self.rows.number.value(), step=None, field=field)
 
     def _select(self, number: int, step: int) -> None:
-        if self._drawn is not None:
+        if self._shown:
             field, shown_row = self._shown[number]
             self.document.select(row=shown_row, step=step, field=field.name)
 
@@ -175,7 +171,7 @@ class ReadingView(RowView):
         self.run(read, self._show_texts, "Reading")
 
     def _show_texts(self, scripts: Sequence[Script]) -> None:
-        self._drawn = self._asked
+        self._is_drawn = True
         self._shown = [(script.passage.field, script.passage.row) for script in scripts]
         self._arrange([script.passage for script in scripts])
         longest = max(len(script.steps) for script in scripts)
@@ -183,10 +179,8 @@ class ReadingView(RowView):
             pane.show_script(script, longest, len(scripts) == 1)
         self._show_step()
 
-    def _show_plot(self, curves: RowCurves) -> None:
-        assert self._asked is not None
-        (field,), shown_row = self._drawn = self._asked
-        self._shown = [(field, shown_row)]
+    def _show_plot(self, field: Field, shown_row: int, curves: RowCurves) -> None:
+        self._is_drawn, self._shown = True, [(field, shown_row)]
         if self.plot is None:
             self.plot = RowPlot()
             self.plot.row_clicked.connect(partial(self._select, 0))

@@ -24,21 +24,21 @@ _PLOTTED_POINTS = 400
 
 
 @dataclass(frozen=True, eq=False)
-class Coverage:
+class CoverageCurves:
     """Per part, the share of its tokens that the K commonest training tokens cover, from K = 0."""
 
     shares: dict[str, Floats]
     plotted: Ints
 
 
-def coverage_of(feed: TextFeed) -> Coverage:
+def coverage_of(feed: TextFeed) -> CoverageCurves:
     ranked, always_kept = feed.census.by_frequency, list(feed.census.special_ids)
     shares: dict[str, Floats] = {
         part: np.cumsum(np.append(counts[always_kept].sum(), counts[ranked])) / max(counts.sum(), 1)
         for part, counts in feed.parts.counts.items()
     }
     sizes = np.geomspace(1, max(len(ranked), 1), _PLOTTED_POINTS).round().astype(int)
-    return Coverage(shares, np.unique(sizes.clip(max=len(ranked))))
+    return CoverageCurves(shares, np.unique(sizes.clip(max=len(ranked))))
 
 
 class VocabularyView(KindView[TextFeed]):
@@ -57,7 +57,6 @@ class VocabularyView(KindView[TextFeed]):
         self.chart = Chart("Coverage", "tokens kept (top K)", "% of the text covered")
         self.chart.setLogMode(x=True)
         self.coverage_text = label(wrap=True)
-        self._coverage: Coverage | None = None
 
         self.controls = holder(row(self.search, self.which))
         listing = column(self.controls, self.table, row(self.summary, 1, self.show_in_batch))
@@ -96,12 +95,10 @@ class VocabularyView(KindView[TextFeed]):
         return listing.tokens[int(listing.order[row])] if listing and row is not None else None
 
     def _switch_listing(self) -> None:
-        order = (
-            (COUNT, Qt.SortOrder.DescendingOrder)
-            if self.which.currentIndex()
-            else (ID, Qt.SortOrder.AscendingOrder)
-        )
-        self.table.horizontalHeader().setSortIndicator(*order)
+        by, order = ID, Qt.SortOrder.AscendingOrder
+        if self.which.currentIndex():
+            by, order = COUNT, Qt.SortOrder.DescendingOrder
+        self.table.horizontalHeader().setSortIndicator(by, order)
         self._list()
 
     def _list(self) -> None:
@@ -131,8 +128,8 @@ class VocabularyView(KindView[TextFeed]):
         if (token := self.document.selection.token) is not None:
             step_to_occurrence(self.document, token)
 
-    def _plot(self, coverage: Coverage) -> None:
-        self._coverage, look = coverage, theme()
+    def _plot(self, coverage: CoverageCurves) -> None:
+        look = theme()
         self.chart.clear()
         legend = self.chart.legend_at(offset=(-8, -8))
         colours = {"train": look.accent, "validation": look.good, "test": look.warning}
@@ -151,22 +148,20 @@ class VocabularyView(KindView[TextFeed]):
         is_own = self.feed.subwords is None and self.feed.recipe.vocabulary.vocabulary_from is None
         can_lose = is_own and self.feed.specials.unknown is not None
         self.marker = Marker(np.log10(kept), (0, np.log10(largest)), movable=can_lose)
-        self.marker.sigDragged.connect(lambda: self._tell_coverage(self._marked_size()))
-        self.marker.sigPositionChangeFinished.connect(self._apply_marker)
+        self.marker.sigDragged.connect(lambda: self._tell_coverage(coverage, self._marked_size()))
+        self.marker.sigPositionChangeFinished.connect(lambda: self._apply_marker(coverage))
         self.chart.addItem(self.marker)
-        self._tell_coverage(kept)
+        self._tell_coverage(coverage, kept)
 
     def _marked_size(self) -> int:
         return round(10 ** float(self.marker.value()))
 
-    def _apply_marker(self) -> None:
-        assert self._coverage is not None
+    def _apply_marker(self, coverage: CoverageCurves) -> None:
         size = self._marked_size()
-        self.document.change(top_k=None if size >= self._coverage.plotted[-1] else size)
+        self.document.change(top_k=None if size >= coverage.plotted[-1] else size)
 
-    def _tell_coverage(self, size: int) -> None:
-        assert self._coverage is not None
-        parts = self._coverage.shares
+    def _tell_coverage(self, coverage: CoverageCurves, size: int) -> None:
+        parts = coverage.shares
         covered = ", ".join(
             f"{percent(shares[min(size, len(shares) - 1)])} of "
             + (part if len(parts) > 1 else "the text")

@@ -18,7 +18,7 @@ from batchlens.gui.theme import theme
 from batchlens.gui.views.parts import window_plot
 from batchlens.gui.views.parts.window_controls import WindowControls
 from batchlens.gui.views.parts.window_ledger import LedgerBar
-from batchlens.gui.views.parts.window_overview import FoldBars, Overview
+from batchlens.gui.views.parts.window_overview import FoldBars, SeriesOverview
 from batchlens.gui.views.parts.window_series import SeriesList
 from batchlens.gui.views.parts.window_stack import WindowStack
 from batchlens.gui.views.parts.window_values import ValuesTable
@@ -54,7 +54,7 @@ class WindowsView(View):
         self.plot = SeriesPlot()
         self.bar = WindowControls(self.plot, self._fit_window, self._show_lists)
         self.stack, self.table, self.ledger = WindowStack(self.plot), ValuesTable(), LedgerBar()
-        self.overview = Overview(self.plot)
+        self.overview = SeriesOverview(self.plot)
         self.folds, self.series = FoldBars(self.overview), SeriesList()
         self.controls = self.bar.buttons
         self.bar.item_asked.connect(self.go_to)

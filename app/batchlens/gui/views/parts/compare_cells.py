@@ -12,7 +12,6 @@ from batchlens.core.feed import Feed
 from batchlens.gui.field_cells import FieldPanel, field_panel
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.cells import Cells, rgb
-from batchlens.gui.widgets.grid import Flag
 from batchlens.gui.widgets.grid_painter import runs
 
 _FADED_SHARE = 0.22
@@ -40,9 +39,6 @@ class Side:
     cells: ComparedCells
     # The rows and columns of each run of changed cells; none if there are too many.
     outlines: list[tuple[range, range]]
-
-    def flags(self, panel: int) -> list[Flag]:
-        return [Flag(panel, rows, columns) for rows, columns in self.outlines]
 
 
 def side_of(title: str, field: Field, changed: Bools | None, batch: Batch, feed: Feed) -> Side:

@@ -21,7 +21,7 @@ _RIGHT = Qt.AlignmentFlag.AlignRight
 _LINES_OF_OVERVIEW = 3.7
 
 
-class Overview(SeriesPlot):
+class SeriesOverview(SeriesPlot):
     """Its grip is what `plot` shows, and its zoom is that of `plot`."""
 
     def __init__(self, plot: SeriesPlot) -> None:
