@@ -11,7 +11,7 @@ from batchlens.core.series.curves import Curve
 from batchlens.core.stretches import Stretches
 from batchlens.gui.pictures import save_picture
 from batchlens.gui.theme import apply_theme, theme
-from batchlens.gui.widgets.basics import column, holder
+from batchlens.gui.widgets.layouts import column, holder
 from batchlens.gui.widgets.plot import SeriesPlot
 from batchlens.gui.widgets.plot_bands import Band
 from batchlens.gui.widgets.plot_geometry import TimeAxis

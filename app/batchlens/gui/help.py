@@ -26,8 +26,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from batchlens.gui.widgets.basics import column, holder, label, named, row
+from batchlens.gui.widgets.basics import label, named
 from batchlens.gui.widgets.keys import is_enter, with_shift
+from batchlens.gui.widgets.layouts import column, holder, row
 from batchlens.version import __version__
 from batchlens_resources import MANUAL
 

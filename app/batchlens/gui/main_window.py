@@ -20,7 +20,7 @@ from batchlens.gui.preferences import Preferences
 from batchlens.gui.request import Request
 from batchlens.gui.stage.classroom import Classroom
 from batchlens.gui.theme import apply_theme
-from batchlens.gui.widgets.basics import Grown, column
+from batchlens.gui.widgets.layouts import Grown, column
 from batchlens.gui.workspace import Workspace
 from batchlens.readers.pasted import keep_pasted
 from batchlens.readers.stored.lessons import bundled_lessons, find_lesson

@@ -12,7 +12,8 @@ from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.gui import help
 from batchlens.gui.main_window import MainWindow
 from batchlens.gui.panels.welcome import Entries
-from batchlens.gui.widgets.basics import named, tool_button, without_mnemonic
+from batchlens.gui.widgets.basics import named
+from batchlens.gui.widgets.buttons import tool_button, without_mnemonic
 from batchlens.teaching.lesson import LANGUAGES
 from batchlens.teaching.words import tr
 

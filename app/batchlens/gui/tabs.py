@@ -15,7 +15,8 @@ from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
 from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import column, named
+from batchlens.gui.widgets.basics import named
+from batchlens.gui.widgets.layouts import column
 from batchlens.gui.widgets.view_bar import ViewBar
 from batchlens.state.document import Document, Problem
 

@@ -9,7 +9,8 @@ from batchlens.gui.panels.form import SettingsForm
 from batchlens.gui.panels.recording_bar import RecordingBar
 from batchlens.gui.panels.selection_panel import SelectionPanel
 from batchlens.gui.tabs import ViewTabs
-from batchlens.gui.widgets.basics import Grown, column, holder, label, named, row, settings_pane
+from batchlens.gui.widgets.basics import label, named
+from batchlens.gui.widgets.layouts import Grown, column, holder, row, settings_pane
 from batchlens.state.document import Document
 
 # The reading settings are in the Source view, the probe's in the Probe view.

@@ -3,7 +3,9 @@
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
-from batchlens.gui.widgets.basics import label, named, row, tool_button
+from batchlens.gui.widgets.basics import label, named
+from batchlens.gui.widgets.buttons import tool_button
+from batchlens.gui.widgets.layouts import row
 from batchlens.state.document import Document
 
 # Work that ends sooner than this is never shown.

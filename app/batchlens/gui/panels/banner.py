@@ -7,7 +7,9 @@ from PySide6.QtWidgets import QPushButton, QWidget
 from batchlens.core.wording import printable
 from batchlens.gui.option_names import with_labels
 from batchlens.gui.theme import theme
-from batchlens.gui.widgets.basics import Grown, button, clear, icon_button, label, row
+from batchlens.gui.widgets.basics import label
+from batchlens.gui.widgets.buttons import button, icon_button
+from batchlens.gui.widgets.layouts import Grown, clear, row
 from batchlens.state.document import Document
 
 

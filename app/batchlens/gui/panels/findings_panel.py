@@ -10,19 +10,9 @@ from PySide6.QtWidgets import QLabel, QWidget
 from batchlens.core.finding import Finding, Severity
 from batchlens.gui.option_names import with_labels
 from batchlens.gui.theme import theme
-from batchlens.gui.widgets.basics import (
-    Grown,
-    button,
-    clear,
-    column,
-    heading,
-    icon_label,
-    label,
-    link_button,
-    named,
-    row,
-    scrolling,
-)
+from batchlens.gui.widgets.basics import heading, icon_label, label, named
+from batchlens.gui.widgets.buttons import button, link_button
+from batchlens.gui.widgets.layouts import Grown, clear, column, row, scrolling
 from batchlens.state.document import Document
 
 if TYPE_CHECKING:

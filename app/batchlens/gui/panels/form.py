@@ -9,8 +9,10 @@ from batchlens.core.errors import InputError
 from batchlens.core.feed import Feed
 from batchlens.core.recipe import SECTIONS, SETTINGS, Recipe
 from batchlens.core.recipe.settings.declaration import Setting
-from batchlens.gui.widgets.basics import heading, holder, label, link_button, row
+from batchlens.gui.widgets.basics import heading, label
+from batchlens.gui.widgets.buttons import link_button
 from batchlens.gui.widgets.editors import Editor, Switch, editor_type
+from batchlens.gui.widgets.layouts import holder, row
 from batchlens.state.document import Document
 
 

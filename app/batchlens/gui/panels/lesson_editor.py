@@ -5,18 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import (
-    QAbstractItemView,
-    QFileDialog,
-    QLineEdit,
-    QListWidget,
-    QWidget,
-)
+from PySide6.QtWidgets import QAbstractItemView, QFileDialog, QLineEdit, QListWidget, QWidget
 
 from batchlens.core.finding import Place
 from batchlens.core.recipe import SETTINGS
 from batchlens.gui.panels.form import SettingsForm
-from batchlens.gui.widgets.basics import button, column, holder, label, named, row
+from batchlens.gui.widgets.basics import label, named
+from batchlens.gui.widgets.buttons import button
+from batchlens.gui.widgets.layouts import column, holder, row
 from batchlens.gui.widgets.paging import settings_button
 from batchlens.state.document import Document, Problem
 from batchlens.state.lesson_player import LessonPlayer

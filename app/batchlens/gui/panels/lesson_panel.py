@@ -6,16 +6,9 @@ from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QCheckBox, QFrame
 
 from batchlens.gui.panels.lesson_editor import LessonEditor
-from batchlens.gui.widgets.basics import (
-    Grown,
-    column,
-    icon_button,
-    label,
-    row,
-    toggle_button,
-    tool_button,
-    without_mnemonic,
-)
+from batchlens.gui.widgets.basics import label
+from batchlens.gui.widgets.buttons import icon_button, toggle_button, tool_button, without_mnemonic
+from batchlens.gui.widgets.layouts import Grown, column, row
 from batchlens.state.document import Document
 from batchlens.state.lesson_player import LessonPlayer
 

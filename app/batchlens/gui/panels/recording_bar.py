@@ -3,7 +3,8 @@
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from batchlens.gui.widgets.basics import label, row
+from batchlens.gui.widgets.basics import label
+from batchlens.gui.widgets.layouts import row
 from batchlens.readers.stored.recording import recording_state
 from batchlens.state.document import Document
 

@@ -6,15 +6,9 @@ from PySide6.QtWidgets import QFrame, QTextBrowser, QWidget
 
 from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.gui.theme import theme
-from batchlens.gui.widgets.basics import (
-    column,
-    heading,
-    holder,
-    icon_button,
-    label,
-    named,
-    row,
-)
+from batchlens.gui.widgets.basics import heading, label, named
+from batchlens.gui.widgets.buttons import icon_button
+from batchlens.gui.widgets.layouts import column, holder, row
 from batchlens.state.document import Document
 
 

@@ -8,18 +8,10 @@ from PySide6.QtGui import QFont, QIcon, QKeySequence, QShortcut
 from PySide6.QtWidgets import QFrame, QLabel, QListWidget, QPlainTextEdit, QScrollArea, QWidget
 
 from batchlens.gui.panels.language_box import LanguageBox
-from batchlens.gui.widgets.basics import (
-    Grown,
-    bolded,
-    button,
-    column,
-    heading,
-    holder,
-    label,
-    named,
-    row,
-)
+from batchlens.gui.widgets.basics import bolded, heading, label, named
+from batchlens.gui.widgets.buttons import button
 from batchlens.gui.widgets.card import Card, CardGrid
+from batchlens.gui.widgets.layouts import Grown, column, holder, row
 from batchlens.teaching.lesson import Lesson
 from batchlens.teaching.words import tr
 from batchlens_resources import ICONS

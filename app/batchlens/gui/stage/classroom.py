@@ -11,7 +11,7 @@ from batchlens.gui.panels.lesson_editor import LessonEditor
 from batchlens.gui.panels.lesson_panel import LessonPanel
 from batchlens.gui.stage.language import use_language
 from batchlens.gui.tabs import ViewTabs
-from batchlens.gui.widgets.basics import column
+from batchlens.gui.widgets.layouts import column
 from batchlens.state.document import Document
 from batchlens.state.lesson_player import LessonPlayer
 

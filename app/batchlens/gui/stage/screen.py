@@ -19,7 +19,9 @@ from batchlens.gui.stage.canvas import SlideCanvas
 from batchlens.gui.stage.parts import font
 from batchlens.gui.stage.slide import Pane, Slide, perform_scene
 from batchlens.gui.theme import theme
-from batchlens.gui.widgets.basics import column, named, row, tool_button
+from batchlens.gui.widgets.basics import named
+from batchlens.gui.widgets.buttons import tool_button
+from batchlens.gui.widgets.layouts import column, row
 from batchlens.readers.stored.lesson_data import copy_of, is_scratch, scratch_file
 from batchlens.state.document import Document
 from batchlens.state.lesson_player import LessonPlayer

@@ -29,19 +29,12 @@ from batchlens.core.finding import Place
 from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.row_view import RowView
-from batchlens.gui.widgets.basics import (
-    Grown,
-    code_font,
-    holder,
-    label,
-    narrow_choice,
-    row,
-    toggle_button,
-    tool_button,
-)
+from batchlens.gui.widgets.basics import code_font, label, narrow_choice
+from batchlens.gui.widgets.buttons import toggle_button, tool_button
 from batchlens.gui.widgets.cells import Cells, Mark, kept_colour, number_text, rgb
 from batchlens.gui.widgets.grid import CellGrid, Spot
 from batchlens.gui.widgets.grid_key import Legend, Swatch
+from batchlens.gui.widgets.layouts import Grown, holder, row
 from batchlens.state.document import Document
 
 _NOTHING = "This batch has no sequence. If it should, correct the roles in the Fields view."

@@ -15,17 +15,12 @@ from batchlens.export.literal import tensor_literal
 from batchlens.gui.field_cells import FieldPanel, field_panel, is_drawable
 from batchlens.gui.panels.batch_stepper import BatchStepper
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import (
-    holder,
-    icon_button,
-    menu_button,
-    named,
-    row,
-    without_mnemonic,
-)
+from batchlens.gui.widgets.basics import named
+from batchlens.gui.widgets.buttons import icon_button, menu_button, without_mnemonic
 from batchlens.gui.widgets.cells import Mark, Showing
 from batchlens.gui.widgets.grid import CellGrid, Flag, Spot
 from batchlens.gui.widgets.grid_key import Legend, Overview, Swatch, scale_entries
+from batchlens.gui.widgets.layouts import holder, row
 from batchlens.state.document import Document
 
 _MOST_PANELS = 4

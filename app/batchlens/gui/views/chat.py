@@ -17,9 +17,10 @@ from batchlens.gui.views.parts.chat_panes import ChatPanes, DrawnChat
 from batchlens.gui.views.parts.chat_runs import template_colours
 from batchlens.gui.views.parts.row_view import RowView
 from batchlens.gui.views.parts.template_editor import TemplateEditor
-from batchlens.gui.widgets.basics import Grown, holder, label, row, splitter
+from batchlens.gui.widgets.basics import label
 from batchlens.gui.widgets.counter import Counter
 from batchlens.gui.widgets.grid_key import Legend, Swatch
+from batchlens.gui.widgets.layouts import Grown, holder, row, splitter
 from batchlens.gui.widgets.passage_colours import parting_colour, trained_colour
 from batchlens.gui.widgets.row_list import RowList
 from batchlens.state.document import Document

@@ -17,21 +17,12 @@ from batchlens.gui.panels.batch_stepper import BatchStepper
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.compare_cells import Side, side_of
 from batchlens.gui.views.view import KindView
-from batchlens.gui.widgets.basics import (
-    Grown,
-    clear,
-    column,
-    holder,
-    icon_label,
-    label,
-    menu_button,
-    narrow_choice,
-    row,
-    tool_button,
-)
+from batchlens.gui.widgets.basics import icon_label, label, narrow_choice
+from batchlens.gui.widgets.buttons import menu_button, tool_button
 from batchlens.gui.widgets.counter import Counter
 from batchlens.gui.widgets.grid import CellGrid, Flag, Spot
 from batchlens.gui.widgets.grid_key import Legend, scale_entries
+from batchlens.gui.widgets.layouts import Grown, clear, column, holder, row
 from batchlens.readers.batches import open_batches
 from batchlens.readers.stored.recording import TAKE_NAME, previous_take
 from batchlens.state.document import Document

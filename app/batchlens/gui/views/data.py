@@ -10,7 +10,9 @@ from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.wording import counted
 from batchlens.gui.views.data_rows import DataRows, SeriesDataRows, TextRows
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import Grown, button, holder, label, named, row
+from batchlens.gui.widgets.basics import label, named
+from batchlens.gui.widgets.buttons import button
+from batchlens.gui.widgets.layouts import Grown, holder, row
 from batchlens.gui.widgets.row_list import RowList
 from batchlens.state.document import Document
 

@@ -13,8 +13,10 @@ from batchlens.core.text.id_feed import IdFeed
 from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
 from batchlens.gui.views.view import KindView
-from batchlens.gui.widgets.basics import Grown, button, column, holder, label, row, splitter
+from batchlens.gui.widgets.basics import label
+from batchlens.gui.widgets.buttons import button
 from batchlens.gui.widgets.chart import Chart
+from batchlens.gui.widgets.layouts import Grown, column, holder, row, splitter
 from batchlens.gui.widgets.row_list import ListColumn, RowList, Tinted
 from batchlens.state.document import Document
 

@@ -14,10 +14,11 @@ from batchlens.core.wording import counted, percent, visible
 from batchlens.export.literal import tensor_literal
 from batchlens.gui.theme import theme
 from batchlens.gui.views.view import KindView
-from batchlens.gui.widgets.basics import Grown, label, row
+from batchlens.gui.widgets.basics import label
 from batchlens.gui.widgets.cells import token_cells
 from batchlens.gui.widgets.chart import Chart, Marker
 from batchlens.gui.widgets.grid import CellGrid
+from batchlens.gui.widgets.layouts import Grown, row
 from batchlens.state.document import Document
 
 _MOST_BARS = 80

@@ -13,8 +13,10 @@ from batchlens.core.wording import visible
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.order_figures import CLASS_COLOURS
 from batchlens.gui.views.view import KindView
-from batchlens.gui.widgets.basics import Grown, button, holder, label, named, row
+from batchlens.gui.widgets.basics import label, named
+from batchlens.gui.widgets.buttons import button
 from batchlens.gui.widgets.chart import Chart
+from batchlens.gui.widgets.layouts import Grown, holder, row
 from batchlens.state.document import Document
 
 _MOST_POINTS = 1500

@@ -13,8 +13,10 @@ from batchlens.core.recipe.settings.facts import fact_text
 from batchlens.gui.field_cells import MOST_FIELDS
 from batchlens.gui.panels.batch_stepper import BatchStepper
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import button, holder, label, row
+from batchlens.gui.widgets.basics import label
+from batchlens.gui.widgets.buttons import button
 from batchlens.gui.widgets.cells import number_text
+from batchlens.gui.widgets.layouts import holder, row
 from batchlens.gui.widgets.row_list import RowList
 from batchlens.state.document import Document
 

@@ -8,11 +8,12 @@ from batchlens.core.batch.passage import holds_tokens, readable_fields
 from batchlens.core.captured.feed import CapturedFeed
 from batchlens.gui.field_cells import MOST_FIELDS, field_panel, is_drawable
 from batchlens.gui.views.view import KindView
-from batchlens.gui.widgets.basics import Grown, holder, label, row
+from batchlens.gui.widgets.basics import label
 from batchlens.gui.widgets.cells import number_text
 from batchlens.gui.widgets.counter import Counter
 from batchlens.gui.widgets.grid import CellGrid, Spot
 from batchlens.gui.widgets.grid_key import Legend, scale_entries
+from batchlens.gui.widgets.layouts import Grown, holder, row
 from batchlens.gui.widgets.row_list import RowList
 from batchlens.state.document import Document
 

@@ -13,17 +13,9 @@ from batchlens.gui.views.parts.order_buffer import BufferFigure, BufferPlayer
 from batchlens.gui.views.parts.order_figures import CLASS_COLOURS, Pipeline, StudyCard
 from batchlens.gui.views.parts.order_prefetch import PrefetchControls, PrefetchFigure
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import (
-    Grown,
-    clear,
-    code_font,
-    column,
-    holder,
-    label,
-    named,
-    row,
-    tool_button,
-)
+from batchlens.gui.widgets.basics import code_font, label, named
+from batchlens.gui.widgets.buttons import tool_button
+from batchlens.gui.widgets.layouts import Grown, clear, column, holder, row
 from batchlens.gui.widgets.paging import PageButtons, settings_button
 from batchlens.state.document import Document
 from batchlens.teaching.buffer_replay import BufferReplay

@@ -15,10 +15,11 @@ from batchlens.gui.panels.form import SettingsForm
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts import probe_cells
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import Grown, column, holder, label, row
+from batchlens.gui.widgets.basics import label
 from batchlens.gui.widgets.cells import Cells
 from batchlens.gui.widgets.grid import CellGrid, Spot
 from batchlens.gui.widgets.grid_key import Legend, scale_entries
+from batchlens.gui.widgets.layouts import Grown, column, holder, row
 from batchlens.gui.widgets.paging import PageButtons, settings_button
 from batchlens.pytorch.probe import probe_feed
 from batchlens.state.document import Document

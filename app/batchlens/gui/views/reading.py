@@ -17,9 +17,10 @@ from batchlens.gui.views.parts.find_bar import FindBar, arrow_buttons
 from batchlens.gui.views.parts.passage_pane import PassagePane
 from batchlens.gui.views.parts.row_plot import RowCurves, RowPlot, row_curves
 from batchlens.gui.views.parts.row_view import RowView
-from batchlens.gui.widgets.basics import Grown, entries_of, holder, label, narrow_choice, row
+from batchlens.gui.widgets.basics import entries_of, label, narrow_choice
 from batchlens.gui.widgets.cells import Mark
 from batchlens.gui.widgets.grid_key import HeatScale, Legend, Swatch
+from batchlens.gui.widgets.layouts import Grown, holder, row
 from batchlens.gui.widgets.passage_colours import loss_colours, parting_colour, trained_colour
 from batchlens.gui.widgets.passage_text import PassageText
 from batchlens.state.document import Document

@@ -18,9 +18,11 @@ from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.epoch_numbers import epoch_numbers
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import Grown, label, row, zoom_buttons
+from batchlens.gui.widgets.basics import label
+from batchlens.gui.widgets.buttons import zoom_buttons
 from batchlens.gui.widgets.figure import round_step
 from batchlens.gui.widgets.keys import is_enter
+from batchlens.gui.widgets.layouts import Grown, row
 from batchlens.gui.widgets.plot import SeriesPlot
 from batchlens.gui.widgets.plot_bands import Band
 from batchlens.gui.widgets.plot_geometry import TimeAxis

@@ -13,17 +13,9 @@ from batchlens.gui.panels.form import SettingsForm
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.missing_codes import MissingCodeList
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import (
-    Grown,
-    button,
-    column,
-    holder,
-    label,
-    narrow_choice,
-    row,
-    settings_pane,
-    splitter,
-)
+from batchlens.gui.widgets.basics import label, narrow_choice
+from batchlens.gui.widgets.buttons import button
+from batchlens.gui.widgets.layouts import Grown, column, holder, row, settings_pane, splitter
 from batchlens.gui.widgets.row_list import ListColumn, RowList, Tinted
 from batchlens.state.document import Document
 

@@ -14,7 +14,9 @@ from batchlens.core.stretches import Stretches, runs, spread
 from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
 from batchlens.gui.views.view import KindView
-from batchlens.gui.widgets.basics import Grown, button, label, row, zoom_buttons
+from batchlens.gui.widgets.basics import label
+from batchlens.gui.widgets.buttons import button, zoom_buttons
+from batchlens.gui.widgets.layouts import Grown, row
 from batchlens.gui.widgets.plot import SeriesPlot
 from batchlens.gui.widgets.plot_bands import Band
 from batchlens.gui.widgets.plot_geometry import TimeAxis

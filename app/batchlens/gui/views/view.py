@@ -8,8 +8,8 @@ from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
 from batchlens.core.feed import BuiltFeed, Feed, SomeFeed
-from batchlens.gui.widgets.basics import Item, column
 from batchlens.gui.widgets.control_values import read_controls, restore_controls
+from batchlens.gui.widgets.layouts import Item, column
 from batchlens.state.document import Document
 
 Result = TypeVar("Result")

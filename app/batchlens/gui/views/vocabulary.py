@@ -15,8 +15,10 @@ from batchlens.gui.occurrences import step_to_occurrence
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.vocabulary_table import COUNT, ID, Listing, list_tokens
 from batchlens.gui.views.view import KindView
-from batchlens.gui.widgets.basics import Grown, button, column, holder, label, named, row, splitter
+from batchlens.gui.widgets.basics import label, named
+from batchlens.gui.widgets.buttons import button
 from batchlens.gui.widgets.chart import Chart, Marker
+from batchlens.gui.widgets.layouts import Grown, column, holder, row, splitter
 from batchlens.gui.widgets.row_list import RowList
 from batchlens.state.document import Document
 

@@ -23,8 +23,10 @@ from batchlens.gui.views.parts.window_series import SeriesList
 from batchlens.gui.views.parts.window_stack import WindowStack
 from batchlens.gui.views.parts.window_values import ValuesTable
 from batchlens.gui.views.view import View
-from batchlens.gui.widgets.basics import Grown, button, clear, column, holder, label, row, splitter
+from batchlens.gui.widgets.basics import label
+from batchlens.gui.widgets.buttons import button
 from batchlens.gui.widgets.keys import move_of
+from batchlens.gui.widgets.layouts import Grown, clear, column, holder, row, splitter
 from batchlens.gui.widgets.plot import SeriesPlot
 from batchlens.gui.widgets.plot_bands import Band
 from batchlens.state.document import Document

@@ -10,9 +10,10 @@ from PySide6.QtWidgets import QAbstractButton, QGridLayout, QSizePolicy, QWidget
 
 from batchlens.core.batch.colours import heat_colours, token_colours
 from batchlens.gui.theme import Theme, theme
-from batchlens.gui.widgets.basics import bolded, clear
+from batchlens.gui.widgets.basics import bolded
 from batchlens.gui.widgets.cells import Mark, kept_colour, mark_colour
 from batchlens.gui.widgets.keys import is_enter
+from batchlens.gui.widgets.layouts import clear
 
 _MARGIN = 10
 # In lines of text.

@@ -3,7 +3,9 @@
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QSpinBox, QWidget
 
-from batchlens.gui.widgets.basics import icon_button, named, row
+from batchlens.gui.widgets.basics import named
+from batchlens.gui.widgets.buttons import icon_button
+from batchlens.gui.widgets.layouts import row
 
 
 class Counter(QWidget):

@@ -20,7 +20,9 @@ from PySide6.QtWidgets import (
 )
 
 from batchlens.core.recipe.settings.declaration import Setting
-from batchlens.gui.widgets.basics import entries_of, row, without_mnemonic
+from batchlens.gui.widgets.basics import entries_of
+from batchlens.gui.widgets.buttons import without_mnemonic
+from batchlens.gui.widgets.layouts import row
 
 _TYPING_PAUSE_MS = 600
 # More letters than fit on a button; measuring thousands of names is slow.

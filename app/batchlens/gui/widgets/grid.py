@@ -22,7 +22,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QWidget
 
 from batchlens.gui.theme import theme
-from batchlens.gui.widgets.basics import tool_button, zoom_buttons
+from batchlens.gui.widgets.buttons import tool_button, zoom_buttons
 from batchlens.gui.widgets.cells import Cells
 from batchlens.gui.widgets.grid_layout import GridLayout, ScrolledPanel
 from batchlens.gui.widgets.grid_painter import PanelPainter

@@ -6,7 +6,8 @@ from functools import partial
 from PySide6.QtWidgets import QButtonGroup, QMenu, QToolButton, QWidget, QWidgetAction
 
 from batchlens.gui.panels.form import SettingsForm
-from batchlens.gui.widgets.basics import column, holder, menu_button, row, toggle_button
+from batchlens.gui.widgets.buttons import menu_button, toggle_button
+from batchlens.gui.widgets.layouts import column, holder, row
 from batchlens.state.document import Document
 
 

@@ -10,9 +10,10 @@ from PySide6.QtGui import QKeyEvent, QPaintEngine, QPainter, QPixmap, QWheelEven
 from PySide6.QtWidgets import QGraphicsSceneWheelEvent, QScrollBar, QWidget
 
 from batchlens.gui.theme import theme
-from batchlens.gui.widgets.basics import named, row
+from batchlens.gui.widgets.basics import named
 from batchlens.gui.widgets.chart import style_axis
 from batchlens.gui.widgets.keys import move_of
+from batchlens.gui.widgets.layouts import row
 from batchlens.gui.widgets.plot_bands import Band, draw_bands
 from batchlens.gui.widgets.plot_geometry import TimeAxis, Viewport
 from batchlens.gui.widgets.plot_lanes import Lane, draw_lanes

@@ -7,7 +7,8 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QTabBar, QWidget
 
 from batchlens.gui.theme import theme
-from batchlens.gui.widgets.basics import named, row
+from batchlens.gui.widgets.basics import named
+from batchlens.gui.widgets.layouts import row
 
 
 class _Tabs(QTabBar):

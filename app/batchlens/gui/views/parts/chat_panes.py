@@ -13,7 +13,8 @@ from batchlens.core.chat.shown import ShownChat
 from batchlens.core.feed import Feed
 from batchlens.core.wording import counted
 from batchlens.gui.views.parts.chat_runs import text_runs, turn_runs
-from batchlens.gui.widgets.basics import Grown, column, heading, holder, label
+from batchlens.gui.widgets.basics import heading, label
+from batchlens.gui.widgets.layouts import Grown, column, holder
 from batchlens.gui.widgets.marked_text import MarkedText
 from batchlens.gui.widgets.passage_text import PassageText
 

@@ -10,8 +10,10 @@ from PySide6.QtWidgets import QLineEdit, QToolButton, QWidget
 from batchlens.core.batch.passage import token_fields
 from batchlens.core.feed import Feed
 from batchlens.core.text.search import Match, find_next
-from batchlens.gui.widgets.basics import Grown, icon_button, label, named, row
+from batchlens.gui.widgets.basics import label, named
+from batchlens.gui.widgets.buttons import icon_button
 from batchlens.gui.widgets.keys import is_enter, with_shift
+from batchlens.gui.widgets.layouts import Grown, row
 from batchlens.state.document import Document
 
 _CHANNEL = "find"

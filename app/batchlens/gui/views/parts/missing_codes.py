@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from PySide6.QtWidgets import QWidget
 
 from batchlens.gui.theme import theme
-from batchlens.gui.widgets.basics import button, column, label, row
+from batchlens.gui.widgets.basics import label
+from batchlens.gui.widgets.buttons import button
+from batchlens.gui.widgets.layouts import column, row
 from batchlens.gui.widgets.row_list import RowList, Tinted
 from batchlens.state.document import Document
 

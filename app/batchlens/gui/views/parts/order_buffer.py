@@ -7,8 +7,10 @@ from PySide6.QtGui import QColor, QHideEvent, QPainter, QPen
 from PySide6.QtWidgets import QSlider, QWidget
 
 from batchlens.gui.theme import theme
-from batchlens.gui.widgets.basics import named, row, tool_button
+from batchlens.gui.widgets.basics import named
+from batchlens.gui.widgets.buttons import tool_button
 from batchlens.gui.widgets.figure import Figure, frame, write
+from batchlens.gui.widgets.layouts import row
 from batchlens.teaching.buffer_replay import MOST_SLOTS, BufferReplay
 
 _TICK_MS = 300

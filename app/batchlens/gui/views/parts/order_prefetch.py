@@ -7,9 +7,10 @@ from PySide6.QtWidgets import QSpinBox, QWidget
 from batchlens.core.lexicon import SpecialIds
 from batchlens.core.wording import counted
 from batchlens.gui.theme import theme
-from batchlens.gui.widgets.basics import named, row
+from batchlens.gui.widgets.basics import named
 from batchlens.gui.widgets.cells import token_look
 from batchlens.gui.widgets.figure import LEFT, Figure, frame, write
+from batchlens.gui.widgets.layouts import row
 from batchlens.teaching.prefetch import PrefetchSchedule, timeline
 
 _MOST_BATCHES = 8

@@ -5,7 +5,8 @@ from PySide6.QtWidgets import QWidget
 
 from batchlens.core.batch.passage import Passage
 from batchlens.core.batch.passage_script import Script
-from batchlens.gui.widgets.basics import Grown, column, label
+from batchlens.gui.widgets.basics import label
+from batchlens.gui.widgets.layouts import Grown, column
 from batchlens.gui.widgets.passage_overview import PassageOverview
 from batchlens.gui.widgets.passage_text import PassageText
 

@@ -7,7 +7,9 @@ from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from batchlens.core.recipe.settings.text import is_jinja
 from batchlens.gui.theme import theme
-from batchlens.gui.widgets.basics import button, code_font, column, heading, label, named, row
+from batchlens.gui.widgets.basics import code_font, heading, label, named
+from batchlens.gui.widgets.buttons import button
+from batchlens.gui.widgets.layouts import column, row
 
 _PAUSE_MS = 120
 

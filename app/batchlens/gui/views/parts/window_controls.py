@@ -8,17 +8,9 @@ from PySide6.QtWidgets import QSpinBox, QWidget
 
 from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.series.fields import has_steps
-from batchlens.gui.widgets.basics import (
-    Grown,
-    holder,
-    icon_button,
-    label,
-    named,
-    row,
-    toggle_button,
-    tool_button,
-    zoom_buttons,
-)
+from batchlens.gui.widgets.basics import label, named
+from batchlens.gui.widgets.buttons import icon_button, toggle_button, tool_button, zoom_buttons
+from batchlens.gui.widgets.layouts import Grown, holder, row
 from batchlens.gui.widgets.plot import SeriesPlot
 
 _PLAY_MILLISECONDS = 200

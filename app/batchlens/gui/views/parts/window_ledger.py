@@ -8,7 +8,9 @@ from PySide6.QtWidgets import QToolButton, QWidget
 from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.series.summary import count_formula, pauses_crossed
 from batchlens.core.series.windows import DropReason
-from batchlens.gui.widgets.basics import Grown, column, label, row, toggle_button
+from batchlens.gui.widgets.basics import label
+from batchlens.gui.widgets.buttons import toggle_button
+from batchlens.gui.widgets.layouts import Grown, column, row
 
 
 class LedgerBar(QWidget):

@@ -8,7 +8,9 @@ from batchlens.core.arrays import Array, Ints
 from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.stretches import NO_ROWS
 from batchlens.gui.theme import theme
-from batchlens.gui.widgets.basics import column, named, row, toggle_button
+from batchlens.gui.widgets.basics import named
+from batchlens.gui.widgets.buttons import toggle_button
+from batchlens.gui.widgets.layouts import column, row
 from batchlens.gui.widgets.row_list import ListColumn, RowList, Tinted
 
 
