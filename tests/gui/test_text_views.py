@@ -2,6 +2,7 @@ import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 
 from batchlens.gui.views.parts.vocabulary_table import COUNT, TOKEN
+from batchlens_resources import SAMPLES
 from tests.gui.plots import drag
 
 
@@ -81,3 +82,15 @@ def test_a_sentence_is_encoded_on_every_keystroke(driver, corpus):
     assert view.grid.panels[0].values.ravel().tolist() == [2, 8, 1, 3]
     driver.press(view.sentence, Qt.Key.Key_G)
     assert view.decoded.text() == "Decoded:  <sos> owls sing <eos>"
+
+
+def test_the_vocabulary_follows_the_side_of_a_pair_that_is_selected(driver):
+    tokenizer = str(SAMPLES / "chat-tokenizer")
+    view = driver.open(SAMPLES / "chat-pairs.jsonl", "vocabulary", tokenizer=tokenizer)
+    batch = driver.document.batch
+    chosen, rejected = (batch.named(f"{side}_input_ids") for side in ("chosen", "rejected"))
+    step = int((chosen.values[0] != rejected.values[0]).argmax())
+    for side in chosen, rejected:
+        driver.document.select(row=0, step=step, field=side.name)
+        driver.settle()
+        assert view.table.current == side.values[0, step]

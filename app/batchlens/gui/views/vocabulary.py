@@ -12,6 +12,7 @@ from batchlens.core.arrays import Floats, Ints
 from batchlens.core.text.feed import TextFeed
 from batchlens.core.wording import counted, percent
 from batchlens.gui.occurrences import step_to_occurrence
+from batchlens.gui.panels.selection_text import selected_token
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts.vocabulary_table import COUNT, ID, Listing, list_tokens
 from batchlens.gui.views.view import KindView
@@ -85,8 +86,8 @@ class VocabularyView(KindView[TextFeed]):
         selection, batch = self.document.selection, self.document.batch
         self.show_in_batch.setEnabled(selection.token is not None)
         token = selection.token
-        if token is None and batch and selection.row is not None and selection.step is not None:
-            token = int(batch.fields[0].values[selection.row, selection.step])
+        if token is None and batch:
+            token = selected_token(batch, selection, self.feed.facts)
         if token is not None and self._listing and not self.which.currentIndex():
             # In the vocabulary itself, an entry's number is its id.
             for listed in np.flatnonzero(self._listing.order == token).tolist():
