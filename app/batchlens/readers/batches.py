@@ -149,9 +149,8 @@ def read_stored(path: Path, first_rows: int | None = None) -> Stored:
 
 def _read_table(path: Path, first_rows: int | None) -> Stored:
     from batchlens.readers.formats.id_table import items_by_part
-    from batchlens.readers.formats.stored_tables import stored_table
 
-    table = stored_table(SourceFile(path, ReadOptions(first_rows=first_rows)))
+    table = SourceFile(path, ReadOptions(first_rows=first_rows)).stored_table
     if table is None or not table.holds_ids:
         raise InputError(
             f"{path.name} holds no batches. Give a recording, a table of token ids, or a "

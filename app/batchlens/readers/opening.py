@@ -17,6 +17,7 @@ from batchlens.core.recipe.stages import Stages
 from batchlens.readers.downloads import refuse_downloads
 from batchlens.readers.file_changes import FileStamp, file_stamp, refusing_changes
 from batchlens.readers.formats.batch_files import BatchFiles, holds_batches
+from batchlens.readers.formats.format import SourceFile
 from batchlens.readers.idle_options import refuse_idle_options as refuse_idle_options
 from batchlens.readers.paths import refuse_pipe
 from batchlens.readers.source import SourceReader
@@ -234,10 +235,7 @@ def _rows_to_preview(path: Path, recipe: Recipe) -> int | None:
     read_options = recipe.read_options
     cost = _SUBWORD_COST if recipe.tokenizing.is_subword else 1
     if path.is_dir() and not holds_batches(path):
-        from batchlens.readers.formats.format import SourceFile
-        from batchlens.readers.formats.stored_tables import stored_table
-
-        table = stored_table(SourceFile(path, read_options))
+        table = SourceFile(path, read_options).stored_table
         return _PREVIEW_TABLE_ROWS if table and table.size * cost >= _SLOW_BYTES else None
     # A shard opens at once, whatever its size.
     is_shard = path.suffix in (".bin", ".idx") or read_options.dtype

@@ -11,6 +11,7 @@ from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.runtime.progress import report_progress
 
 if TYPE_CHECKING:
+    from batchlens.readers.formats.stored_tables import StoredTable
     from batchlens.readers.text_file import TextFile
 
 Opened = TypeVar("Opened", covariant=True)
@@ -55,6 +56,12 @@ class SourceFile:
         from batchlens.readers.text_file import TextFile
 
         return TextFile(self.path, self.options)
+
+    @cached_property
+    def stored_table(self) -> "StoredTable | None":
+        from batchlens.readers.formats.stored_tables import find_stored_table
+
+        return find_stored_table(self)
 
 
 @dataclass(frozen=True)

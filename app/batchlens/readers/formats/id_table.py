@@ -17,7 +17,7 @@ from batchlens.core.text.stored_ids import StoredIds
 from batchlens.core.text.token_source import SideField, TokenField
 from batchlens.readers.formats.batch_files import BatchFiles
 from batchlens.readers.formats.format import Format, SourceFile
-from batchlens.readers.formats.stored_tables import StoredTable, is_int_list, stored_table
+from batchlens.readers.formats.stored_tables import StoredTable, is_int_list
 
 _IDS = "input_ids"
 _PREVIEW_ROWS, _PREVIEW_IDS = 30, 40
@@ -25,8 +25,7 @@ _INPUT_ROLES = (None, Role.IDS, Role.VALUES, Role.LENGTHS)
 
 
 def open_ids(file: SourceFile) -> StoredIds | BatchFiles | None:
-    # Naming a text column asks for the text, to be tokenized anew.
-    table = None if file.options.text_column else stored_table(file)
+    table = file.stored_table
     if table is None or not table.holds_ids:
         return None
     schema = table.schema
@@ -35,10 +34,10 @@ def open_ids(file: SourceFile) -> StoredIds | BatchFiles | None:
     lists = [name for name, dtype in schema.items() if is_int_list(dtype)]
     label = next((n for n in ("labels", "label") if n in schema and schema[n].is_integer()), None)
     rows, parts, count_in = table.read([*lists, *([label] if label else [])])
-    flat = {name: _flat(rows[name], table.name) for name in lists}
+    flat = {name: _flat(rows[name], table.path.name) for name in lists}
     ids, offsets = flat.pop(_IDS)
     if not len(ids):
-        raise InputError(f"{table.name} is empty: it holds no tokens.")
+        raise InputError(f"{table.path.name} is empty: it holds no tokens.")
     fields, sides = {}, {}
     for name, (values, own_offsets) in flat.items():
         role = role_by_name(name)
@@ -50,7 +49,9 @@ def open_ids(file: SourceFile) -> StoredIds | BatchFiles | None:
                 fields[name] = field
         elif role is Role.MASK:
             row = int(np.argmax(own_offsets != offsets))
-            raise InputError(f"In row {row:,} of {table.name}, {name} and {_IDS} differ in length.")
+            raise InputError(
+                f"In row {row:,} of {table.path.name}, {name} and {_IDS} differ in length."
+            )
         elif len(values):
             sides[name] = SideField(field, own_offsets)
     used = {_IDS, "attention_mask", label, *fields, *sides}
@@ -75,11 +76,11 @@ def items_by_part(table: StoredTable) -> dict[str, ItemRun]:
     names = [name for name, dtype in schema if is_int_list(dtype) or dtype.is_numeric()]
     rows, parts, _ = table.read(names)
     if rows.is_empty():
-        raise InputError(f"{table.name} is empty: it holds no tokens.")
+        raise InputError(f"{table.path.name} is empty: it holds no tokens.")
 
     def run_of(own: pl.DataFrame) -> ItemRun:
         columns: dict[str, tuple[Array, Ints | None]] = {
-            c.name: _flat(c, table.name) if c.dtype.is_nested() else (c.to_numpy(), None)
+            c.name: _flat(c, table.path.name) if c.dtype.is_nested() else (c.to_numpy(), None)
             for c in own
         }
         return ItemRun(len(own), columns)
@@ -98,4 +99,5 @@ def _flat(column: pl.Series, source: str) -> tuple[Ints, Ints]:
     return values.cast(pl.Int8 if values.dtype == pl.Boolean else values.dtype).to_numpy(), offsets
 
 
-FORMAT = Format(lambda file: file.path.exists(), open_ids)
+# Naming a text column asks for the text, to be tokenized anew.
+FORMAT = Format(lambda file: not file.options.text_column, open_ids)

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,10 @@ from batchlens.core.chat.records import LABEL_KEYS, example_of, unspelled
 from batchlens.core.runtime.progress import report_progress
 from batchlens.core.wording import counted
 from batchlens.readers.file_changes import refusing_changes
-from batchlens.readers.formats import json_records, parquet
+from batchlens.readers.formats import json_records
 from batchlens.readers.formats.format import SourceFile
 from batchlens.readers.formats.shards import by_part
-from batchlens.readers.formats.stored_tables import stored_table
+from batchlens.readers.formats.stored_tables import StoredTable, explaining_damage
 from batchlens.readers.tables.table import Hints, Table
 from batchlens.readers.text_file import (
     MEMORY_PER_BYTE,
@@ -42,21 +42,11 @@ class NestedRecords:
 
 
 def nested_records(file: SourceFile) -> NestedRecords | None:
-    is_parquet = file.path.is_file() and parquet.FORMAT.supports(file)
-    if (table := stored_table(file) if file.path.exists() else None) is not None:
+    if (table := file.stored_table) is not None:
         # Chats beside their ids were tokenized already.
-        if table.holds_ids:
-            return None
-        if not is_parquet:
-            rows, parts, _ = table.read()
-            whole = SourceFile(file.path, replace(file.options, first_rows=None))
-            records = _of_table(whole, table.format, rows.lazy())
-            return records and replace(records, parts=parts)
-    if not file.path.is_file():
-        return _of_folder(file) if file.path.is_dir() else None
-    if is_parquet:
-        with parquet.explaining_damage(file.path), file.path.open("rb") as stored:
-            return _of_table(file, "Parquet", pl.scan_parquet(stored))
+        return None if table.holds_ids else _of_table(table)
+    if file.path.is_dir():
+        return _of_folder(file)
     if json_records.may_be_json(file.path) and (found := json_records.json_values(file.text)):
         return NestedRecords(*found, file.text.preview, file.text.decisions)
     return None
@@ -76,7 +66,7 @@ def records_of_cells(table: Table, even_flat: bool) -> NestedRecords | None:
             rows = chunk.cells.cast(pl.String).iter_rows(named=True)
             yield from zip(chunk.lines.tolist(), map(_record_of, rows), strict=True)
 
-    return NestedRecords(table.format, records(), table.preview, table.decisions)
+    return NestedRecords(table.format, records(), table.preview, table.decisions, table.parts)
 
 
 def _record_of(row: Mapping[str, str | None]) -> dict[str, Any]:
@@ -127,7 +117,8 @@ def _values_in(path: Path, folder: SourceFile) -> Iterator[tuple[int, Any]]:
             yield from found[1]
 
 
-def _of_table(file: SourceFile, format: str, table: pl.LazyFrame) -> NestedRecords | None:
+def _of_table(stored: StoredTable) -> NestedRecords | None:
+    table, count, parts = stored.scan
     schema = table.collect_schema()
     kept = [name for name, dtype in schema.items() if dtype.is_nested() or dtype == pl.String]
     if not kept:
@@ -137,16 +128,15 @@ def _of_table(file: SourceFile, format: str, table: pl.LazyFrame) -> NestedRecor
         for i, (name, dtype) in enumerate(schema.items())
         if name in kept or dtype.is_integer() or dtype == pl.Boolean
     )
-    head = table.head(_PREVIEW_ROWS).collect().to_dicts()
+    with explaining_damage(stored.path):
+        head = table.head(_PREVIEW_ROWS).collect().to_dicts()
     preview = tuple(str(_as_json(row))[:PREVIEW_LETTERS] for row in head)
-    return NestedRecords(format, _rows(file, table), preview)
+    return NestedRecords(stored.format, _rows(stored.path, table, count), preview, parts=parts)
 
 
-def _rows(file: SourceFile, table: pl.LazyFrame) -> Iterator[tuple[int, Any]]:
-    name, done = file.path.name, 0
-    with parquet.explaining_damage(file.path):
-        count: int = table.select(pl.len()).collect().item()
-        count = min(count, file.options.first_rows or count)
+def _rows(path: Path, table: pl.LazyFrame, count: int) -> Iterator[tuple[int, Any]]:
+    name, done = path.name, 0
+    with explaining_damage(path):
         while done < count:
             report_progress(f"Reading {name}", done / count)
             # Few at first, since most tables hold no chats.

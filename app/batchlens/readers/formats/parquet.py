@@ -1,7 +1,6 @@
-"""Parquet. It has no lines, so a row's number stands in for its line."""
+"""Parquet and Arrow. They have no lines, so a row's number stands in for its line."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -10,10 +9,10 @@ import polars as pl
 from polars.datatypes import DataTypeClass
 
 from batchlens.core.errors import InputError
-from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.runtime.progress import report_progress
-from batchlens.readers.formats.format import Format
+from batchlens.readers.formats.format import Format, SourceFile
 from batchlens.readers.formats.json_records import as_text
+from batchlens.readers.formats.stored_tables import explaining_damage
 from batchlens.readers.tables.table import Chunk, Hints, Table, column_names, listed, row_texts
 from batchlens.readers.text_file import MEMORY_PER_BYTE, MEMORY_PER_ROW, PREVIEW_LINES, require_room
 
@@ -24,13 +23,10 @@ _CHUNK_ROWS = 100_000
 _CHUNK_BYTES = 2**25
 
 
-def open_parquet(path: Path, read_options: ReadOptions) -> Table:
-    # An open file, since Polars takes some names for patterns or addresses, and panics on others.
-    with explaining_damage(path), path.open("rb") as stored:
-        return table_of(path, "Parquet", pl.scan_parquet(stored), read_options)
-
-
-def table_of(path: Path, format: str, scan: pl.LazyFrame, read_options: ReadOptions) -> Table:
+def _open(file: SourceFile) -> Table | None:
+    if (stored := file.stored_table) is None:
+        return None
+    path, (scan, row_count, parts) = file.path, stored.scan
     with explaining_damage(path):
         schema = scan.collect_schema()
         leaves = [
@@ -40,8 +36,6 @@ def table_of(path: Path, format: str, scan: pl.LazyFrame, read_options: ReadOpti
         ]
         names = column_names([name for name, _ in leaves])
         scan = scan.select(leaf.alias(name) for name, (_, leaf) in zip(names, leaves, strict=True))
-        row_count: int = scan.select(pl.len()).collect().item()
-        row_count = min(row_count, read_options.first_rows or row_count)
         head = scan.head(PREVIEW_LINES).collect()
     binary = [column.name for column in head if not _is_readable(column)]
     head = _plain(head.drop(binary), path, 0)
@@ -51,8 +45,9 @@ def table_of(path: Path, format: str, scan: pl.LazyFrame, read_options: ReadOpti
     require_room(path.name, row_bytes * row_count * MEMORY_PER_BYTE, row_count)
     size = min(_CHUNK_ROWS, _CHUNK_CELLS // head.width, int(_CHUNK_BYTES / (row_bytes + 1)) + 1)
     chunks = partial(_chunks, path, scan.drop(binary).head(row_count), row_count, size)
-    label = f"{format}, without the binary data in {listed(binary)}" if binary else format
-    return Table(path.name, label, tuple(head.columns), chunks, tuple(row_texts(head)))
+    left_out = f", without the binary data in {listed(binary)}" if binary else ""
+    names, preview = tuple(head.columns), tuple(row_texts(head))
+    return Table(path.name, stored.format + left_out, names, chunks, preview, parts=parts)
 
 
 def _leaves(column: pl.Expr, name: str, dtype: PolarsDataType) -> Iterator[tuple[str, pl.Expr]]:
@@ -62,17 +57,6 @@ def _leaves(column: pl.Expr, name: str, dtype: PolarsDataType) -> Iterator[tuple
             yield from _leaves(column.struct[index], f"{name}.{field.name}", field.dtype)
     else:
         yield name, column
-
-
-@contextmanager
-def explaining_damage(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        cause = str(error).partition("\n")[0][:120]
-        raise InputError(
-            f"{path.name} is a damaged or cut Parquet file ({cause}). Copy or save it again."
-        ) from None
 
 
 def _chunks(path: Path, scan: pl.LazyFrame, row_count: int, size: int, _: Hints) -> Iterator[Chunk]:
@@ -137,7 +121,4 @@ def _plain_column(column: pl.Series) -> pl.Series:
     return column.cast(pl.String)
 
 
-FORMAT = Format(
-    lambda file: file.path.suffix.lower() == ".parquet" or file.starts_with(b"PAR1\x15"),
-    lambda file: open_parquet(file.path, file.options),
-)
+FORMAT = Format(lambda _: True, _open)

@@ -33,7 +33,7 @@ class TableRows(NamedTuple):
 
 @dataclass(frozen=True)
 class StoredTable:
-    name: str
+    path: Path
     format: str
     # The files of each part.
     files: Mapping[str, list[Path]]
@@ -42,7 +42,7 @@ class StoredTable:
     @cached_property
     def schema(self) -> pl.Schema:
         path = next(iter(self.files.values()))[0]
-        with _explaining_damage(path):
+        with explaining_damage(path):
             return _read(path, None, 1).schema
 
     @property
@@ -53,6 +53,17 @@ class StoredTable:
     def size(self) -> int:
         return sum(path.stat().st_size for own in self.files.values() for path in own)
 
+    @cached_property
+    def scan(self) -> tuple[pl.LazyFrame, int, dict[str, range]]:
+        """The rows, how many of them are wanted, and their parts."""
+        if self.format != "Parquet":
+            rows, parts, _ = self.read()
+            return rows.lazy(), len(rows), parts
+        with explaining_damage(self.path), self.path.open("rb") as stored:
+            unread = pl.scan_parquet(stored)
+            count: int = unread.select(pl.len()).collect().item()
+        return unread, min(count, self.first_rows or count), {}
+
     def read(self, columns: list[str] | None = None) -> TableRows:
         """`first_rows` counts in each part."""
         frames, sizes, held, done = {}, dict.fromkeys(self.files, 0), 0, 0
@@ -62,15 +73,14 @@ class StoredTable:
             wanted = self.first_rows and self.first_rows - sizes[part]
             if wanted == 0:
                 continue
-            report_progress(f"Reading {self.name}", done / max(total, 1))
-            with _explaining_damage(path):
+            report_progress(f"Reading {self.path.name}", done / max(total, 1))
+            with explaining_damage(path):
                 if wanted is None:
                     held = self._require_room(path, columns, held)
-                frame = _read(path, columns, wanted)
-                frames[path] = frame
-            sizes[part] += len(frame)
+                frames[path] = _read(path, columns, wanted)
+            sizes[part] += len(frames[path])
             done += path.stat().st_size
-        with _explaining_damage(Path(self.name)):
+        with explaining_damage(self.path):
             rows = pl.concat(frames.values(), how="diagonal_relaxed")
         parts = numbered_parts({part: size for part, size in sizes.items() if size})
         return TableRows(rows, parts, {path: len(frame) for path, frame in frames.items()})
@@ -83,24 +93,23 @@ class StoredTable:
             with path.open("rb") as stored:
                 count = pl.scan_parquet(stored).select(pl.len()).collect().item()
             size = int(row_bytes * count)
-        require_room(self.name, held * (_COPIES - 1) + size * _COPIES, count)
+        require_room(self.path.name, held * (_COPIES - 1) + size * _COPIES, count)
         return held + size
 
 
-def stored_table(file: SourceFile) -> StoredTable | None:
+def find_stored_table(file: SourceFile) -> StoredTable | None:
     path = file.path
-    if path.is_dir():
-        found = _saved_dataset(path) or _folder(file)
-    else:
-        start = _start_of(path)
-        is_stream = start.startswith(_ARROW_STREAM) and path.suffix.lower() != ".bin"
-        if start.startswith(_PARQUET + b"\x15"):
-            found = "Parquet", {"train": [path]}
-        elif is_stream or start.startswith(_ARROW_FILE + b"\0") or path.suffix.lower() == ".arrow":
-            found = "Arrow", {"train": [path]}
-        else:
-            found = None
-    return found and StoredTable(path.name, *found, file.options.first_rows)
+    found = (_saved_dataset(path) or _folder(file)) if path.is_dir() else _one_file(path)
+    return found and StoredTable(path, *found, file.options.first_rows)
+
+
+def _one_file(path: Path) -> tuple[str, dict[str, list[Path]]] | None:
+    start, suffix = _start_of(path), path.suffix.lower()
+    is_stream = start.startswith(_ARROW_STREAM) and suffix != ".bin"
+    if start.startswith(_PARQUET + b"\x15") or suffix == ".parquet":
+        return "Parquet", {"train": [path]}
+    is_arrow = is_stream or start.startswith(_ARROW_FILE + b"\0") or suffix == ".arrow"
+    return ("Arrow", {"train": [path]}) if is_arrow else None
 
 
 def is_int_list(dtype: pl.DataType | None) -> bool:
@@ -161,7 +170,7 @@ def _start_of(path: Path) -> bytes:
 def reader_of(path: Path) -> str:
     """The name of the Polars function that reads the file."""
     start = _start_of(path)
-    if start.startswith(_PARQUET):
+    if start.startswith(_PARQUET) or path.suffix.lower() == ".parquet":
         return "read_parquet"
     return "read_ipc" if start.startswith(_ARROW_FILE) else "read_ipc_stream"
 
@@ -174,12 +183,12 @@ def _read(path: Path, columns: list[str] | None, rows: int | None) -> pl.DataFra
 
 
 @contextmanager
-def _explaining_damage(path: Path) -> Iterator[None]:
+def explaining_damage(path: Path) -> Iterator[None]:
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         cause = str(error).partition("\n")[0][:120]
+        or_unlike = ", or its files have different columns" if path.is_dir() else ""
         raise InputError(
-            f"{path.name} is damaged or cut short, or its files have different columns ({cause}). "
-            "Copy or save it again."
+            f"{path.name} is damaged or cut short{or_unlike} ({cause}). Copy or save it again."
         ) from None

@@ -16,6 +16,7 @@ from batchlens.readers.tables.to_series import read_series
 def read_table(table: Table, options: ReadOptions) -> Corpus | Series | None:
     """None where the lines of a delimited file are better read as they are."""
     roles, options = Roles(table), replace(options, **table.implied)
+    options = replace(options, first_rows=None) if table.parts else options
     if _is_plain_text(roles, options):
         return None
     if table.sample.is_empty():

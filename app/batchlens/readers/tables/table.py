@@ -62,6 +62,8 @@ class Table:
     # In a folder of tables, the column that is added to name each row's file.
     file_column: str | None = None
     preview_file: str = ""
+    # As in `SourceNotes`. Each part comes cut to the `first_rows` that are wanted.
+    parts: Mapping[str, range] = field(default_factory=dict)
 
     @cached_property
     def first_rows(self) -> pl.DataFrame:

@@ -97,7 +97,7 @@ def read_corpus(roles: Roles, read_options: ReadOptions) -> Corpus:
         lines,
         labels=rows["label"] if label and not is_stream else None,
         is_stream=is_stream,
-        notes=replace(notes, unread_columns=unread),
+        notes=replace(notes, unread_columns=unread, parts=table.parts),
     )
 
 
