@@ -9,6 +9,7 @@ import zipfile
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 from batchlens.core.errors import InputError
@@ -169,3 +170,17 @@ def test_each_file_of_a_folder_keeps_its_decimal_mark(tmp_path, order):
     (tmp_path / f"{order[1]}.csv").write_text("day;load\n" + "".join(commas))
     series = read_source(tmp_path, Recipe().changed(date_order="day-first").read_options)
     assert sorted(series.columns["load"].tolist()) == [*values.values()]
+
+
+def test_one_parquet_file_does_not_hide_the_tables_beside_it(folder, tmp_path):
+    files = {f"{number}.csv": month(number) for number in range(1, 9)}
+    folder(files)
+    pl.read_csv(month(9).encode()).write_parquet(tmp_path / "logs" / "9.parquet")
+    assert len(folder(files)) == 180
+
+
+def test_one_array_does_not_hide_the_tables_beside_it(folder, tmp_path):
+    files = {f"{number}.csv": month(number) for number in range(1, 9)}
+    folder(files)
+    np.save(tmp_path / "logs" / "test_rows.npy", np.arange(30, 40))
+    assert list(folder(files).columns) == ["load"]

@@ -16,6 +16,7 @@ from batchlens.core.text import lazy_ints, stored_documents, stored_ids
 from batchlens.export.script import save_script
 from batchlens.export.tensors import part_arrays
 from batchlens.readers.opening import Opener, open_feed
+from batchlens.readers.source import read_source
 from tests.tiny_tokenizer import END, byte_pairs
 from tests.token_files import documents, stream, write_llmc, write_megatron, write_npy, write_raw
 
@@ -317,3 +318,16 @@ def test_the_later_parts_of_pairs_are_held_out(tmp_path):
     feed = open_feed(tmp_path, Recipe())
     assert (feed.batch_count, len(feed.held_out)) == (40, 10)
     assert "split-leak" in [finding.code for finding in check_feed(feed).findings]
+
+
+@pytest.mark.parametrize("letter", "[{")
+def test_a_raw_shard_may_begin_as_json_does(tmp_path, letter):
+    ids = [ord(letter), *range(1, 300)]
+    np.array(ids, "<u2").tofile(tmp_path / "train.bin")
+    assert read_source(tmp_path / "train.bin", Recipe().read_options).ids[:].tolist() == ids
+
+
+@pytest.mark.parametrize("write", ["write_parquet", "write_ipc"])
+def test_a_table_named_as_a_shard_is_a_table(tmp_path, write):
+    path = table(tmp_path / "train.bin", write=write)
+    assert real(opened(path)) == [token for row in CHATS["input_ids"] for token in row]

@@ -24,16 +24,13 @@ Content: TypeAlias = "Corpus | Chats | Series | StoredIds | BatchFiles"
 # Each is imported when its turn comes, so a file does not wait for the libraries of later ones.
 FORMATS = (
     "formats.batch_files:FORMAT",
-    "formats.megatron_shard:FORMAT",
-    "formats.llmc_shard:FORMAT",
-    "formats.npy_shard:FORMAT",
+    "formats.shard_stream:FILE",
     "formats.id_table:FORMAT",
     "chats:FORMAT",
-    "formats.shard_folder:FORMAT",
+    "formats.shard_stream:FOLDER",
     "formats.parquet:FORMAT",
     "formats.table_folder:FORMAT",
     "formats.prose:FOLDER",
-    "formats.raw_shard:FORMAT",
     "formats.workbook:FORMAT",
     "source:ARCHIVE",
     "formats.tsf:FORMAT",

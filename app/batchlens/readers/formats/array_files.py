@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -61,6 +62,16 @@ def read_arrays(path: Path) -> object:
     if not start.startswith((_ZIP_START, _NPY_START)):
         raise ValueError("it does not begin as NumPy's files do")
     return _read_numpy(path)
+
+
+def one_axis_of_ids(path: Path) -> "np.memmap[Any, Any] | None":
+    if path.suffix.lower() != ".npy":
+        return None
+    try:
+        array = np.lib.format.open_memmap(path, "r")
+    except Exception:  # the reader of batches says what is wrong with it
+        return None
+    return array if array.ndim == 1 and array.dtype.kind in "iu" else None
 
 
 def require_plausible(batch: Batch, path: Path) -> Batch:

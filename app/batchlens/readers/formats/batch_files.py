@@ -6,9 +6,8 @@ from pathlib import Path
 
 from batchlens.readers.compression import unpacked_name, unpacking
 from batchlens.readers.encoding import encoding_of
-from batchlens.readers.formats.array_files import ARRAY_SUFFIXES
+from batchlens.readers.formats.array_files import ARRAY_SUFFIXES, one_axis_of_ids
 from batchlens.readers.formats.format import Format, SourceFile
-from batchlens.readers.formats.npy_header import one_axis_of_ids
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson")
 _HEAD_BYTES = 2**20

@@ -1,7 +1,7 @@
 """What a format is: a cheap test, and a way to open what passes it."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -46,10 +46,14 @@ class SourceFile:
         }
 
     def unless_mostly_text(self, suffixes: tuple[str, ...]) -> dict[str, Path]:
-        """The `files` that end so. A corpus may keep a vectors.bin among its many texts."""
-        found = {name: path for name, path in self.files.items() if name.lower().endswith(suffixes)}
-        texts = sum(name.lower().endswith(".txt") for name in self.files)
-        return found if len(found) >= texts else {}
+        """The `files` that end so. A vectors.bin may lie among many texts or CSV files."""
+        found, texts, tables = (
+            {name: path for name, path in self.files.items() if name.lower().endswith(endings)}
+            for endings in (suffixes, ".txt", (".csv", ".tsv"))
+        )
+        if len(tables) > len(found) > 0 and size_of(tables.values()) > size_of(found.values()):
+            return {}
+        return found if len(found) >= len(texts) else {}
 
     @cached_property
     def text(self) -> "TextFile":
@@ -70,6 +74,10 @@ class Format(Generic[Opened]):
     supports: Callable[[SourceFile], bool]
     # None passes the file on to the next format, where a closer look shows it to be another.
     open: Callable[[SourceFile], Opened | None]
+
+
+def size_of(paths: Iterable[Path]) -> int:
+    return sum(path.stat().st_size for path in paths)
 
 
 def _files_below(folder: Path) -> Iterator[Path]:

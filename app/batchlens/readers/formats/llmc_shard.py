@@ -6,7 +6,7 @@ import numpy as np
 
 from batchlens.core.errors import InputError
 from batchlens.readers.formats.format import SourceFile
-from batchlens.readers.formats.shards import ShardFile, shard_format, whole_shard
+from batchlens.readers.formats.shards import ShardFile, whole_shard
 
 _HEADER_BYTES = 1024
 # By magic number and version: the dtype, and the token before each document (GPT-2, Llama 3).
@@ -31,6 +31,3 @@ def read_llmc(file: SourceFile) -> ShardFile | None:
     name, end = _KINDS[magic, version]
     shard = whole_shard(file.path, np.dtype(name), _HEADER_BYTES, count)
     return ShardFile(f"llm.c shard of {shard.dtype.name} ids", shard, usual_end=end)
-
-
-FORMAT = shard_format(read_llmc)

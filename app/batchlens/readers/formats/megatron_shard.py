@@ -10,7 +10,7 @@ from batchlens.core.arrays import Ints
 from batchlens.core.errors import InputError
 from batchlens.core.runtime.memory import require_memory
 from batchlens.readers.formats.format import SourceFile
-from batchlens.readers.formats.shards import ShardFile, shard_format, whole_shard
+from batchlens.readers.formats.shards import ShardFile, whole_shard
 
 _MAGIC = b"MMIDIDX\0\0"
 # After the magic: the version, the dtype's code, and the lengths of the arrays that follow. Those
@@ -61,6 +61,3 @@ def _document_offsets(index: Path, sequences: int, documents: int, count: int) -
 
 def _damaged(index: Path) -> InputError:
     return InputError(f"{index.name} is a damaged or cut Megatron index. Write or copy it again.")
-
-
-FORMAT = shard_format(read_megatron)

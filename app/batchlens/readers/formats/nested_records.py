@@ -14,7 +14,7 @@ from batchlens.core.wording import counted
 from batchlens.readers.file_changes import refusing_changes
 from batchlens.readers.formats import json_records
 from batchlens.readers.formats.format import SourceFile
-from batchlens.readers.formats.shards import by_part
+from batchlens.readers.formats.parts import by_part
 from batchlens.readers.formats.stored_tables import StoredTable, explaining_damage
 from batchlens.readers.tables.table import Hints, Table
 from batchlens.readers.text_file import (

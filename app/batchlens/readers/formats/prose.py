@@ -18,7 +18,7 @@ from batchlens.core.text.long_texts import each_text
 from batchlens.core.wording import counted
 from batchlens.readers.compression import unpacked_name
 from batchlens.readers.file_changes import refusing_changes
-from batchlens.readers.formats.format import Format, SourceFile
+from batchlens.readers.formats.format import Format, SourceFile, size_of
 from batchlens.readers.formats.tagged import (
     find_tagging,
     has_leading_labels,
@@ -84,8 +84,7 @@ def read_folder(source: SourceFile) -> Corpus:
     if not paths:
         raise InputError(f"The folder {folder.name} is empty of text files and tables.")
     if read_options.first_rows is None:
-        size = sum(path.stat().st_size for path in paths)
-        require_room(folder.name, size * MEMORY_PER_BYTE, len(paths))
+        require_room(folder.name, size_of(paths) * MEMORY_PER_BYTE, len(paths))
     files = [TextFile(path, read_options) for path in paths]
     with refusing_changes(*paths):
         taggings = {tagging_of(file, read_options) for file in files[:: len(files) // 5 + 1]}

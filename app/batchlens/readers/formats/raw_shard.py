@@ -7,7 +7,7 @@ import numpy as np
 from batchlens.core.errors import InputError
 from batchlens.core.text.stored_ids import Shard
 from batchlens.readers.formats.format import SourceFile
-from batchlens.readers.formats.shards import ShardFile, shard_format
+from batchlens.readers.formats.shards import ShardFile
 
 _SAMPLES, _SAMPLE_BYTES = 8, 2**15
 # How a checkpoint of torch begins: as a zip file, or as a pickle.
@@ -20,7 +20,8 @@ _LARGEST_UPPER_HALF = 15
 
 def read_raw(file: SourceFile) -> ShardFile | None:
     path, stated = file.path, file.options.dtype
-    if not stated and (path.suffix.lower() != ".bin" or file.options.encoding):
+    is_named_so = path.suffix.lower() == ".bin" and not file.options.encoding
+    if not (stated or is_named_so) or file.stored_table:
         return None
     size = path.stat().st_size
     with path.open("rb") as stored:
@@ -59,6 +60,3 @@ def _likeliest(sample: bytes, size: int) -> str:
         if is_wide and is_told and lower > upper * (_LARGEST_UPPER_HALF + 1):
             return name
     return "uint16"
-
-
-FORMAT = shard_format(read_raw)

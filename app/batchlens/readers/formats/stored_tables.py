@@ -15,7 +15,7 @@ from batchlens.core.errors import InputError
 from batchlens.core.runtime.progress import report_progress
 from batchlens.core.wording import counted
 from batchlens.readers.formats.format import SourceFile
-from batchlens.readers.formats.shards import by_part, numbered_parts, part_named
+from batchlens.readers.formats.parts import by_part, numbered_parts, part_named
 from batchlens.readers.text_file import require_room
 
 _PARQUET, _ARROW_FILE, _ARROW_STREAM = b"PAR1", b"ARROW1", b"\xff\xff\xff\xff"

@@ -14,7 +14,7 @@ from batchlens.core.wording import counted
 from batchlens.readers.compression import unpacked_name
 from batchlens.readers.file_changes import refusing_changes
 from batchlens.readers.formats import delimited, json_records, parquet, workbook
-from batchlens.readers.formats.format import Format, SourceFile
+from batchlens.readers.formats.format import Format, SourceFile, size_of
 from batchlens.readers.formats.prose import is_named_as_text
 from batchlens.readers.layout.column_kinds import Roles
 from batchlens.readers.layout.decimal_marks import evident_mark, with_marks_swapped
@@ -34,7 +34,7 @@ def _open(folder: SourceFile) -> Table | None:
         p for p in found if is_named_as_table(p.name) or unpacked_name(p.name).endswith(_SUFFIXES)
     ]
     texts = [path for path in found if is_named_as_text(path)]
-    if _size(texts) > _size(paths) and len(texts) > len(paths):
+    if size_of(texts) > size_of(paths) and len(texts) > len(paths):
         paths = texts if folder.options.wants_table else []
     if not paths:
         return None
@@ -55,10 +55,6 @@ def _open(folder: SourceFile) -> Table | None:
     )
 
 
-def _size(paths: list[Path]) -> int:
-    return sum(path.stat().st_size for path in paths)
-
-
 def _table(path: Path, options: ReadOptions) -> Table:
     file = SourceFile(path, options)
     with explaining_failures(path):
@@ -73,7 +69,7 @@ def _chunks(
     folder: SourceFile, named: dict[Path, str], first: Table, added: tuple[str, ...], hints: Hints
 ) -> Iterator[Chunk]:
     paths = [*named]
-    total, done = _size(paths) + 1, 0
+    total, done = size_of(paths) + 1, 0
     room, kept, rows = RoomWatch(folder.path.name, folder.options.first_rows is None), 0.0, 0
     mark = None if folder.options.decimal or not added else evident_mark(first)
     for path in paths:
