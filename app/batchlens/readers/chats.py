@@ -20,8 +20,9 @@ from batchlens.core.source_notes import SkippedLines, SourceNotes
 from batchlens.core.text.chats import ChatCollector, Chats
 from batchlens.readers.formats.format import Format, SourceFile
 from batchlens.readers.formats.nested_records import NestedRecords, nested_records, records_of_cells
+from batchlens.readers.paths import explaining_failures
 from batchlens.readers.tables.table import KEPT_TEXTS, Table
-from batchlens.readers.text_file import PREVIEW_LETTERS, TextFile, explaining_failures
+from batchlens.readers.text_file import PREVIEW_LETTERS, TextFile
 
 _SAMPLE = 100
 _LARGEST_CONFIG = 20_000_000

@@ -2,6 +2,11 @@
 
 import io
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from batchlens.core.errors import InputError
 
 # The first bytes of each kind.
 _KINDS = {
@@ -19,41 +24,26 @@ def unpacked_name(name: str) -> str:
     return name.rpartition(".")[0] if name.endswith(_SUFFIXES) else name
 
 
-def unpacking(stored: io.BufferedReader) -> io.BufferedReader:
-    """The file itself if it is not compressed. Damage raises `DamagedStreamError`."""
+@contextmanager
+def unpacking(stored: io.BufferedReader, name: str) -> Iterator[io.BufferedReader]:
+    """The file itself if it is not compressed."""
     start = stored.peek(10)
-    kind = next((name for magic, name in _KINDS.items() if start.startswith(magic)), None)
-    return stored if kind is None else io.BufferedReader(_Unpacked(kind, stored))
+    if (kind := next((_KINDS[magic] for magic in _KINDS if start.startswith(magic)), None)) is None:
+        yield stored
+        return
+    import bz2
+    import gzip
+    import lzma
+    import zlib
 
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
 
-class DamagedStreamError(OSError):
-    pass
-
-
-class _Unpacked(io.RawIOBase):
-    """Each module has errors of its own, with no base in common."""
-
-    def __init__(self, kind: str, stored: io.BufferedReader) -> None:
-        import bz2
-        import gzip
-        import lzma
-
-        if sys.version_info >= (3, 14):
-            from compression import zstd
-        else:
-            from backports import zstd
-
-        files = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open, "zstd": zstd.open}
-        self._kind = kind
-        self._file: io.BufferedIOBase = files[kind](stored)  # type: ignore[operator]
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: "memoryview") -> int:  # type: ignore[override]
-        try:
-            return self._file.readinto(buffer)
-        except MemoryError:
-            raise
-        except Exception as error:
-            raise DamagedStreamError(self._kind) from error
+    modules: dict[str, Any] = {"gzip": gzip, "bzip2": bz2, "xz": lzma, "zstd": zstd}
+    try:
+        with modules[kind].open(stored) as file:
+            yield file
+    except (EOFError, OSError, zlib.error, lzma.LZMAError, zstd.ZstdError):
+        raise InputError(f"{name} is a damaged or cut {kind} file. Copy it again.") from None

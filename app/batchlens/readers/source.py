@@ -10,7 +10,7 @@ from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.readers.file_changes import refusing_changes
 from batchlens.readers.formats.batch_files import BatchFiles
 from batchlens.readers.formats.format import Format, SourceFile
-from batchlens.readers.paths import refuse_pipe
+from batchlens.readers.paths import explaining_failures, refuse_pipe
 
 if TYPE_CHECKING:
     from batchlens.core.series.table import Series
@@ -51,8 +51,6 @@ def read_source(path: Path, read_options: ReadOptions, has_model: bool = False) 
     try:
         data = next(one for one in read if one is not None)
     except OSError as error:
-        from batchlens.readers.text_file import explaining_failures
-
         with explaining_failures(Path(error.filename or path)):
             raise
     if not isinstance(data, BatchFiles) and not data.notes.column_names:

@@ -3,7 +3,6 @@
 import codecs
 import io
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,10 +12,11 @@ import polars as pl
 
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.recipe.settings.read_options import ReadOptions
-from batchlens.core.runtime.memory import require_memory
 from batchlens.core.runtime.progress import report_progress
-from batchlens.readers.compression import DamagedStreamError, unpacking
+from batchlens.readers.compression import unpacking
 from batchlens.readers.encoding import encoding_of
+from batchlens.readers.paths import explaining_failures
+from batchlens.readers.room import MEMORY_PER_BYTE, MEMORY_PER_ROW, RoomWatch
 
 LONGEST_LINE = 256_000_000
 FIRST_BLOCK_BYTES = 2**20
@@ -25,14 +25,6 @@ PREVIEW_LINES = 200
 PREVIEW_LETTERS = 500
 _HEAD_LINES = 2000
 _RETURN_AND_FEED = int.from_bytes(b"\r\n", "little")
-# What the whole pipeline holds for each byte of text.
-MEMORY_PER_BYTE = 4
-# And for each line or row, however short.
-MEMORY_PER_ROW = 80
-# At least this share of it is in memory once a block is read, and no longer counts as free.
-_HELD_ON_READING = 0.25
-# Free memory is asked for again once the estimate has grown by so much.
-_SLACK = 1.05
 
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a zip archive. Unpack it first.",
@@ -77,50 +69,8 @@ def count_bytes(data: bytes, letter: str) -> int:
     return sum(int(np.count_nonzero(codes[at : at + piece] == ord(letter))) for at in starts)
 
 
-@contextmanager
-def explaining_failures(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except FileNotFoundError:
-        raise InputError(f"{path} does not exist. Check its name and its folder.") from None
-    except DamagedStreamError as kind:
-        raise InputError(f"{path.name} is a damaged or cut {kind} file. Copy it again.") from None
-    except OSError as error:
-        raise InputError(
-            f"{path} cannot be read: {error.strerror or error}. "
-            "Check its permissions, and that no other program has locked it."
-        ) from None
-
-
-def require_room(name: str, needed: float, rows: float) -> None:
-    """Refuse `rows` that need more bytes than are free, and offer fewer."""
-    offered = 10 ** max(0, int(np.log10(max(1, rows * min(0.1, 8e8 / max(needed, 1))))))
-    require_memory(
-        int(needed),
-        f"Reading {name}",
-        f"Open its first rows with --first-rows {offered}.",
-        [Remedy(f"Open the first {offered:,} rows", {"first_rows": offered})],
-    )
-
-
-@dataclass
-class RoomWatch:
-    """Refuses a source as soon as its start shows that the whole will not fit in memory."""
-
-    name: str
-    reads_all: bool
-    _fitting: float = 0
-
-    def require(self, kept: float, rows: int, share_done: float) -> None:
-        """The `rows` so far will take `kept` bytes."""
-        scale = 1 / share_done if self.reads_all and share_done else 1
-        if kept * scale > self._fitting:
-            require_room(self.name, kept * (scale - _HELD_ON_READING), rows * scale)
-            self._fitting = kept * scale * _SLACK
-
-
-def _read_to_line_end(file: io.BufferedIOBase, size: int) -> bytes:
-    if not file.seekable():
+def _read_to_line_end(file: io.BufferedReader, size: int, is_compressed: bool) -> bytes:
+    if is_compressed:
         return file.read(size) + file.readline(FIRST_BLOCK_BYTES)
     # Looking ahead for the line's end spares a copy of the block.
     start = file.tell()
@@ -134,16 +84,16 @@ def _without_returns(data: bytes) -> bytes:
     # Dropping one byte is several times faster than replacing two.
     dropped = data.replace(b"\r", b"")
     pairs = (np.frombuffer(data, "<u2", (len(data) - odd) // 2, odd) for odd in (0, 1))
-    if sum(np.count_nonzero(some == _RETURN_AND_FEED) for some in pairs) == len(data) - len(
-        dropped
-    ):
+    before_feeds = sum(np.count_nonzero(some == _RETURN_AND_FEED) for some in pairs)
+    if before_feeds == len(data) - len(dropped):
         return dropped
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
 class TextFile:
-    def __init__(self, path: Path, read_options: ReadOptions) -> None:
-        self.path = path
+    def __init__(self, path: Path, read_options: ReadOptions, content: bytes | None = None) -> None:
+        """`content` is read in place of the file."""
+        self.path, self.content = path, content
         # Unless it is given, None until the file has been opened.
         self.encoding = read_options.encoding
         self.reads_all = read_options.first_rows is None
@@ -253,15 +203,19 @@ class TextFile:
             [Remedy("Read as cp1252", {"encoding": "cp1252"})] if may_be_older else [],
         )
 
-    def stored(self) -> io.BufferedReader:
-        return self.path.open("rb")
+    def _stored(self) -> io.BufferedReader:
+        if self.content is None:
+            return self.path.open("rb")
+        return io.BufferedReader(io.BytesIO(self.content))
 
     def _raw(self, joined: int) -> Iterator[tuple[bytes, float]]:
-        with explaining_failures(self.path), self.stored() as stored:
-            size = stored.seek(0, io.SEEK_END)
-            stored.seek(0)
-            file = unpacking(stored)
-            data = _read_to_line_end(file, FIRST_BLOCK_BYTES)
+        with (
+            explaining_failures(self.path),
+            self._stored() as stored,
+            unpacking(stored, self.path.name) as file,
+        ):
+            size = self.path.stat().st_size if self.content is None else len(self.content)
+            data = _read_to_line_end(file, FIRST_BLOCK_BYTES, file is not stored)
             for magic, advice in _OTHER_FORMATS.items():
                 if data.startswith(magic):
                     raise InputError(f"{self.path.name} is not plain text: it is {advice}")
@@ -270,4 +224,4 @@ class TextFile:
                 if share < 1:
                     report_progress(f"Reading {self.path.name}", share)
                 yield data, share
-                data = _read_to_line_end(file, joined * BLOCK_BYTES)
+                data = _read_to_line_end(file, joined * BLOCK_BYTES, file is not stored)

@@ -46,16 +46,15 @@ def _holds_json_batches(path: Path) -> bool:
     if not unpacked_name(path.name).endswith(_SUFFIXES):
         return False
     try:
-        with path.open("rb") as stored:
-            start = unpacking(stored).read(_HEAD_BYTES)
+        with path.open("rb") as stored, unpacking(stored, path.name) as file:
+            start = file.read(_HEAD_BYTES)
     except Exception:  # the reader that gets the file next says what is wrong with it
         return False
     head = start.decode(encoding_of(start), "ignore")
     if _TOKEN_FIELD.search(head) or _TENSOR_FIELD.search(head):
         return True
-    return bool(_BARE_ARRAY.match(head) or _ARRAY_FIELD.search(head)) and not _TEXT_VALUE.search(
-        head
-    )
+    has_arrays = bool(_BARE_ARRAY.match(head) or _ARRAY_FIELD.search(head))
+    return has_arrays and not _TEXT_VALUE.search(head)
 
 
 def _supports(file: SourceFile) -> bool:

@@ -63,7 +63,7 @@ def open_delimited(file: TextFile, options: ReadOptions) -> Table | None:
     options = replace(options, **implied)
     declared = declared_header(file) if options.header_line is None else None
     if options.separator != "none" and is_wrapped(file):
-        file = UnwrappedFile(file, options)
+        file = UnwrappedFile(file.path, options, file.content)
     lines = file.head
     if declared:
         options = replace(options, header_line=min(declared.first_data_line, len(lines)))

@@ -106,8 +106,7 @@ def _utf8(path: Path) -> bytes:
     require_memory(size, path.name, advice)
     # It hands over its bytes without a copy.
     whole = io.BytesIO()
-    with path.open("rb") as stored:
-        file = unpacking(stored)
+    with path.open("rb") as stored, unpacking(stored, path.name) as file:
         while chunk := file.read(_CHUNK_BYTES):
             report_progress(f"Reading {path.name}")
             if whole.tell() > size:

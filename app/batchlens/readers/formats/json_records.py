@@ -19,6 +19,7 @@ from batchlens.core.text.long_texts import each_text
 from batchlens.readers.compression import unpacked_name
 from batchlens.readers.formats.format import Format
 from batchlens.readers.formats.prose import has_words
+from batchlens.readers.room import MEMORY_PER_ROW
 from batchlens.readers.tables.table import (
     KEPT_TEXTS,
     MOST_COLUMNS,
@@ -27,7 +28,7 @@ from batchlens.readers.tables.table import (
     Table,
     column_names,
 )
-from batchlens.readers.text_file import MEMORY_PER_ROW, PREVIEW_LETTERS, TextBlock, TextFile
+from batchlens.readers.text_file import PREVIEW_LETTERS, TextBlock, TextFile
 
 Record = dict[str, str | None]
 

@@ -16,13 +16,10 @@ from batchlens.readers.formats import json_records
 from batchlens.readers.formats.format import SourceFile
 from batchlens.readers.formats.parts import by_part
 from batchlens.readers.formats.stored_tables import StoredTable, explaining_damage
+from batchlens.readers.paths import explaining_failures
+from batchlens.readers.room import MEMORY_PER_BYTE, require_room
 from batchlens.readers.tables.table import Hints, Table
-from batchlens.readers.text_file import (
-    MEMORY_PER_BYTE,
-    PREVIEW_LETTERS,
-    explaining_failures,
-    require_room,
-)
+from batchlens.readers.text_file import PREVIEW_LETTERS
 
 _PREVIEW_ROWS = 50
 _FIRST_ROWS, _ROWS_AT_ONCE = 200, 20_000

@@ -13,8 +13,9 @@ from batchlens.core.runtime.progress import report_progress
 from batchlens.readers.formats.format import Format, SourceFile
 from batchlens.readers.formats.json_records import as_text
 from batchlens.readers.formats.stored_tables import explaining_damage
+from batchlens.readers.room import MEMORY_PER_BYTE, MEMORY_PER_ROW, require_room
 from batchlens.readers.tables.table import Chunk, Hints, Table, column_names, listed, row_texts
-from batchlens.readers.text_file import MEMORY_PER_BYTE, MEMORY_PER_ROW, PREVIEW_LINES, require_room
+from batchlens.readers.text_file import PREVIEW_LINES
 
 PolarsDataType = pl.DataType | DataTypeClass
 

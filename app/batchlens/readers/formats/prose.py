@@ -25,14 +25,8 @@ from batchlens.readers.formats.tagged import (
     split_labels,
     tokens_of,
 )
-from batchlens.readers.text_file import (
-    FIRST_BLOCK_BYTES,
-    MEMORY_PER_BYTE,
-    PREVIEW_LETTERS,
-    TextBlock,
-    TextFile,
-    require_room,
-)
+from batchlens.readers.room import MEMORY_PER_BYTE, require_room
+from batchlens.readers.text_file import FIRST_BLOCK_BYTES, PREVIEW_LETTERS, TextBlock, TextFile
 
 LABELLED_LINES = "text with a label in front of each line"
 _TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".rst", ".tokens", ".raw", ".conll", ".conllu")

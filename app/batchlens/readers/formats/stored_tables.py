@@ -16,7 +16,7 @@ from batchlens.core.runtime.progress import report_progress
 from batchlens.core.wording import counted
 from batchlens.readers.formats.format import SourceFile
 from batchlens.readers.formats.parts import by_part, numbered_parts, part_named
-from batchlens.readers.text_file import require_room
+from batchlens.readers.room import require_room
 
 _PARQUET, _ARROW_FILE, _ARROW_STREAM = b"PAR1", b"ARROW1", b"\xff\xff\xff\xff"
 _SUFFIXES = (".arrow", ".parquet", ".feather")

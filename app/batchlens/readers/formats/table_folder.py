@@ -19,8 +19,9 @@ from batchlens.readers.formats.prose import is_named_as_text
 from batchlens.readers.layout.column_kinds import Roles
 from batchlens.readers.layout.decimal_marks import evident_mark, with_marks_swapped
 from batchlens.readers.layout.separators import is_named_as_table
+from batchlens.readers.paths import explaining_failures
+from batchlens.readers.room import MEMORY_PER_BYTE, RoomWatch
 from batchlens.readers.tables.table import Chunk, Hints, Table, column_names, listed
-from batchlens.readers.text_file import MEMORY_PER_BYTE, RoomWatch, explaining_failures
 
 _FORMATS = (workbook.FORMAT, parquet.FORMAT, json_records.FORMAT, delimited.FORMAT)
 _SUFFIXES = (*workbook.SUFFIXES, ".parquet", ".jsonl", ".ndjson")

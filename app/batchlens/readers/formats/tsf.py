@@ -18,8 +18,9 @@ import polars as pl
 from batchlens.core.errors import InputError
 from batchlens.readers.compression import unpacked_name
 from batchlens.readers.formats.format import Format, SourceFile
+from batchlens.readers.room import RoomWatch
 from batchlens.readers.tables.table import Chunk, Hints, Table, column_names
-from batchlens.readers.text_file import RoomWatch, TextFile, count_bytes
+from batchlens.readers.text_file import TextFile, count_bytes
 
 # Each frequency's step, as Polars writes it. "10_minutes" is ten steps of "minutes".
 _STEPS = {

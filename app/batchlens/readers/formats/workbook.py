@@ -1,7 +1,6 @@
 """Excel and OpenDocument workbooks. A sheet is read as the CSV file that it would be saved as."""
 
 import contextlib
-import io
 import json
 import os
 import subprocess
@@ -15,7 +14,6 @@ from pathlib import Path
 import polars as pl
 
 from batchlens.core.errors import InputError, Remedy
-from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.runtime.memory import require_memory
 from batchlens.core.runtime.progress import report_progress
 from batchlens.readers.formats.delimited import open_delimited
@@ -57,7 +55,7 @@ def _open(file: SourceFile) -> Table:
     others = [each for each in sheets if each != sheet]
     # The rules for CSV then judge only the layout.
     options = replace(file.options, encoding="utf-8", separator=",")
-    table = open_delimited(_SheetText(file.path, options, text), options) if text else None
+    table = open_delimited(TextFile(file.path, options, text), options) if text else None
     if table is None:
         raise InputError(
             f"The sheet {sheet!r} of {name} holds no table. Choose another with --sheet.",
@@ -120,15 +118,6 @@ def _watch(process: "subprocess.Popen[bytes]", what: str) -> None:
         with contextlib.suppress(psutil.Error, subprocess.TimeoutExpired):
             require_memory(psutil.Process(process.pid).memory_info().rss, what, _ADVICE)
             process.wait(_SECONDS_BETWEEN_LOOKS)
-
-
-class _SheetText(TextFile):
-    def __init__(self, path: Path, options: ReadOptions, content: bytes) -> None:
-        super().__init__(path, options)
-        self._content = content
-
-    def stored(self) -> io.BufferedReader:
-        return io.BufferedReader(io.BytesIO(self._content))
 
 
 FORMAT = Format(_is_workbook, _open)

@@ -1,12 +1,10 @@
 """A table that a spreadsheet opened without splitting it, and saved with each line in quotes."""
 
-import io
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.readers.layout.split import Holds, Split, holds
 from batchlens.readers.text_file import TextBlock, TextFile
 
@@ -34,13 +32,6 @@ def _unwrapped(text: str) -> str:
 
 
 class UnwrappedFile(TextFile):
-    def __init__(self, wrapped: TextFile, options: ReadOptions) -> None:
-        super().__init__(wrapped.path, options)
-        self._wrapped = wrapped
-
-    def stored(self) -> io.BufferedReader:
-        return self._wrapped.stored()
-
     @cached_property
     def head(self) -> list[str]:
         return list(map(_unwrapped, super().head))

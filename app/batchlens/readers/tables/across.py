@@ -19,11 +19,11 @@ from batchlens.readers.layout.across_names import NUMBERED_DATE, step_number, ti
 from batchlens.readers.layout.column_kinds import Roles
 from batchlens.readers.layout.date_labels import are_labels
 from batchlens.readers.layout.scoring import question
+from batchlens.readers.room import require_room
 from batchlens.readers.tables.series_rows import GrowingColumns, SeriesCollector
 from batchlens.readers.tables.table import KEPT_TEXTS, Table, table_notes
 from batchlens.readers.tables.time_formats import is_clock, looks_like_date, month_number
 from batchlens.readers.tables.times import NO_TIME, TimeColumn, TimeReader
-from batchlens.readers.text_file import require_room
 
 TIME, VALUE = "time", "value"
 _MOST_NAMING_COLUMNS = 16
