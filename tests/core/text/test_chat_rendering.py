@@ -79,6 +79,24 @@ def test_together_as_one_by_one(expression, tmp_path, monkeypatch):
         assert (skeleton is not None) == (expression in UNDERSTOOD)
 
 
+def test_the_outer_spaces_of_an_answer_are_its_own(tmp_path):
+    """As with DeepSeek, the question's turn ends in the header, and a second answer has none."""
+    template = ChatTemplate(
+        "{% for m in messages %}{% if m.role == 'user' %}<|user|>{{ m.content }}<|assistant|>"
+        "{% else %}{{ m.content }}<|end|>{% endif %}{% endfor %}"
+    )
+    messages = [*turns("Why? ", "\nSo."), {"role": "assistant", "content": " Thus. "}]
+    for count in (1, 8):
+        path = written(tmp_path, [{"messages": messages}] * count)
+        rendered = chat_rendering.render_chats(read_source(path, ReadOptions(), True), template)
+        found_turns, answers = (
+            [rendered.texts[0][start:stop] for _, start, stop, _ in spans.filter(chat=0).rows()]
+            for spans in (rendered.turns, rendered.answers)
+        )
+        assert answers == ["\nSo.<|end|>", " Thus. <|end|>"]
+        assert found_turns == ["<|user|>Why? <|assistant|>", *answers]
+
+
 UNDERSTOOD_OF_CALLS = [
     "f.name ~ f.arguments | tojson ~ call.id",
     "f.arguments if f.arguments is string else f.arguments | tojson",

@@ -86,9 +86,13 @@ def reference(tokenizer, record):
         return None
 
 
-def rows_of(path, records, tokenizer, **options):
+def opened_chats(path, records, tokenizer, **options):
     path.write_text("".join(json.dumps(record) + "\n" for record in records))
-    arrays = part_arrays(open_feed(path, Recipe().changed(**options), load_subwords(tokenizer)))
+    return open_feed(path, Recipe().changed(**options), load_subwords(tokenizer))
+
+
+def rows_of(path, records, tokenizer, **options):
+    arrays = part_arrays(opened_chats(path, records, tokenizer, **options))
     real = arrays.pop("attention_mask").astype(bool)
     return [{k: v[row][real[row]] for k, v in arrays.items()} for row in range(len(real))]
 
@@ -106,6 +110,22 @@ def test_ids_and_labels(tokenizer, tmp_path):
         for message in record["messages"] if record["messages"] in PLAIN else ():
             is_answer = message["role"] == "assistant" and message["content"] in whole
             assert (message["content"] in learned) == is_answer
+
+
+def test_together_as_one_by_one(tokenizer, tmp_path):
+    """One chat of a shape is rendered by itself, and eight together."""
+    *asking, result, _ = RECORDS[-1]["messages"]
+    after_tool = [*asking, {**result, "content": " Snow\n"}, turns("", " It snows. ")[1]]
+    for record in {"messages": AWKWARD[0]}, {**RECORDS[-1], "messages": after_tool}:
+        if want := reference(tokenizer, record):
+            alone, together = (
+                opened_chats(tmp_path / f"{n}.jsonl", [record] * n, tokenizer) for n in (1, 8)
+            )
+            one, other = (part_arrays(feed) for feed in (alone, together))
+            assert one["input_ids"][0].tolist() == want["input_ids"]
+            assert all((one[name] == other[name]).all() for name in one)
+            first_turns = together.chat_tokens.rendered.turns.filter(chat=0)
+            assert alone.chat_tokens.rendered.turns.equals(first_turns)
 
 
 def test_a_healthy_chat_has_its_end_trained(tokenizer, request):

@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Flag, auto
+from functools import partial
 from typing import Any, NamedTuple
 
 from batchlens.core.chat import ANSWER_ROLES, DATA_VARIABLES, Chat, Message, shared_length
@@ -98,25 +99,13 @@ class ChatLayout:
 
 def lay_out(template: ChatTemplate, given: Chat) -> ChatLayout:
     chat, text = _rendered(template, given)
-    texts: list[tuple[str, int]] = []
-
-    def marked(content: str, message: int) -> str:
-        # Inside the outer spaces, which the template may trim.
-        core, number = content.strip(), len(texts)
-        texts.append((core, message))
-        return content.replace(core, f"{_OPEN}{number}{_STOP}{core}{_CLOSE}{number}{_STOP}", 1)
-
-    marks = _marks(template, chat.with_texts(marked, names=True), text)
-    if marks is None:
-        # The marks changed what the template does, so the texts are looked for.
-        marks = _searched(texts, text)
-    found = [_span(marks, number, *each, text) for number, each in enumerate(texts)]
-    incomplete = {message for (_, message), span in zip(texts, found, strict=True) if not span}
+    found = _written(template, chat, text)
+    incomplete = {message for message, span in found if not span}
     if any(
         name not in template.source_for(chat) for name in chat.variables.keys() & DATA_VARIABLES
     ):
         incomplete.add(ADDED_TURN)
-    written = sorted(span for span in found if span)
+    written = sorted(span for _, span in found if span)
     turns, answers, ends = _turns(chat, text, written, learn_markers(template))
     if template.has_generation_block(chat):
         answers = _generated(_marks(template, chat, text) or {}, turns, answers)
@@ -163,6 +152,29 @@ def _rendered(template: ChatTemplate, chat: Chat) -> tuple[Chat, str]:
 
 # A mark's kind and number, to its places in the text.
 _Marks = dict[tuple[str, str], list[int]]
+
+
+def _written(template: ChatTemplate, chat: Chat, text: str) -> list[tuple[int, Span | None]]:
+    """The message of each of the chat's texts, and its place if the template wrote it.
+
+    A text's outer spaces are part of it, unless the template trims or tests them.
+    """
+    texts: list[tuple[str, int]] = []
+
+    def marked(content: str, message: int, with_spaces: bool) -> str:
+        core, number = content if with_spaces else content.strip(), len(texts)
+        texts.append((core, message))
+        return content.replace(core, f"{_OPEN}{number}{_STOP}{core}{_CLOSE}{number}{_STOP}", 1)
+
+    marks = _marks(template, chat.with_texts(partial(marked, with_spaces=True), names=True), text)
+    if marks is None and any(core != core.strip() for core, _ in texts):
+        texts.clear()
+        inside = chat.with_texts(partial(marked, with_spaces=False), names=True)
+        marks = _marks(template, inside, text)
+    if marks is None:
+        # The marks changed what the template does, so the texts are looked for.
+        marks = _searched(texts, text)
+    return [(each[1], _span(marks, number, *each, text)) for number, each in enumerate(texts)]
 
 
 def _marks(template: ChatTemplate, marked: Chat, text: str) -> _Marks | None:
