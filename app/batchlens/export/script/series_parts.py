@@ -56,7 +56,8 @@ def write_parts(draft: Draft, feed: SeriesFeed) -> None:
         rule += [
             "# The gap before a held-out part lies in none.",
             "for cut in np.setdiff1d(np.flatnonzero(np.diff(part) > 0) + 1, edges):",
-            f"    part[max(cut - {splitting.split_gap}, edges[edges < cut][-1]) : cut] = -1",
+            "    first = edges[edges.searchsorted(cut) - 1]",
+            f"    part[max(cut - {splitting.split_gap}, first) : cut] = -1",
         ]
     draft.derive(rule, part=part)
 
