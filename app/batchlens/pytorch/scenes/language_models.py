@@ -102,6 +102,22 @@ def _turns(material: Material, numbers: given.Numbers) -> given.Variables:
     }
 
 
+@scenes.add(
+    _turns,
+    """
+    + labels = [-100] * len(question + header) + answer
+    - labels = question + header + answer
+    """,
+    name="trained-answers",
+)
+@scenes.add(
+    _turns,
+    """
+    + labels = [-100] * len(question + header) + answer
+    - labels = [-100] * len(question + header) + answer[:-1] + [-100]
+    """,
+    name="trained-end",
+)
 def _trained(v: Any) -> Illustration:
     tokens = v.question + v.header + v.answer
     first = len(tokens) - len(v.answer)
@@ -118,28 +134,6 @@ def _trained(v: Any) -> Illustration:
         is_flowing=True,
     )
     return illustration(rows, trained=len(tokens) - v.labels.count(-100), tokens=len(tokens))
-
-
-@scenes.add(
-    _turns,
-    """
-    + labels = [-100] * len(question + header) + answer
-    - labels = question + header + answer
-    """,
-)
-def trained_answers(v: Any) -> Illustration:
-    return _trained(v)
-
-
-@scenes.add(
-    _turns,
-    """
-    + labels = [-100] * len(question + header) + answer
-    - labels = [-100] * len(question + header) + answer[:-1] + [-100]
-    """,
-)
-def trained_end(v: Any) -> Illustration:
-    return _trained(v)
 
 
 @scenes.add(
@@ -161,7 +155,33 @@ def _documents(material: Material, numbers: given.Numbers) -> given.Variables:
     return variables | {"documents": [[(one, index) for one in row[1:]] for index, row in rows]}
 
 
-def _packs(v: Any, packs: list[list[tuple[int, int]]], width: int) -> Illustration:
+@scenes.add(
+    _documents,
+    "width = $max_length\npacks = [document[:width] for document in documents]",
+    name="one-to-a-row",
+)
+@scenes.add(
+    _documents,
+    """
+    width = $max_length
+    stream = [token for document in documents for token in document]
+    packs = [stream[start : start + width] for start in range(0, len(stream), width)]
+    """,
+    name="wrapped-packs",
+)
+@scenes.add(
+    _documents,
+    """
+    width, packs = $max_length, []
+    for document in sorted(documents, key=len, reverse=True):
+        fitting = [pack for pack in packs if len(pack) + len(document) <= width]
+        if fitting: max(fitting, key=len).extend(document)
+        else: packs.append(document[:width])
+    """,
+    name="best-fit",
+)
+def _packs(v: Any) -> Illustration:
+    packs, width = v.packs, v.width
     rows = [
         first_of(
             [Tile(brief(v.names[one]), token=4 + index) for one, index in pack]
@@ -178,37 +198,6 @@ def _packs(v: Any, packs: list[list[tuple[int, int]]], width: int) -> Illustrati
         padding=percent(1 - sum(map(len, packs)) / (len(packs) * width)),
         cuts=len(cuts),
     )
-
-
-@scenes.add(_documents, "width = $max_length\npacks = [document[:width] for document in documents]")
-def one_to_a_row(v: Any) -> Illustration:
-    return _packs(v, v.packs, v.width)
-
-
-@scenes.add(
-    _documents,
-    """
-    width = $max_length
-    stream = [token for document in documents for token in document]
-    packs = [stream[start : start + width] for start in range(0, len(stream), width)]
-    """,
-)
-def wrapped_packs(v: Any) -> Illustration:
-    return _packs(v, v.packs, v.width)
-
-
-@scenes.add(
-    _documents,
-    """
-    width, packs = $max_length, []
-    for document in sorted(documents, key=len, reverse=True):
-        fitting = [pack for pack in packs if len(pack) + len(document) <= width]
-        if fitting: max(fitting, key=len).extend(document)
-        else: packs.append(document[:width])
-    """,
-)
-def best_fit(v: Any) -> Illustration:
-    return _packs(v, v.packs, v.width)
 
 
 def _one_pack(material: Material, numbers: given.Numbers) -> given.Variables:

@@ -53,19 +53,6 @@ def _narrow_row(material: Material, numbers: given.Numbers) -> given.Variables:
     return variables | {name: variables[name][:width] for name in ("row", "real")}
 
 
-def _drift(v: Any) -> Illustration:
-    """How far each state is from the one that the row has without padding."""
-    drift = (torch.stack(v.states) - _states_alone(v)).norm(dim=1).tolist()
-    padded = (~v.real).nonzero().flatten().tolist()
-    title = " ".join(brief(v.names[one]) for one in v.row)
-    bands = {"<pad>": (padded[0], padded[-1])}
-    # Where the padding has just ended, or else where the row does.
-    quoted = int(v.real.int().argmax()) if v.real[-1] else len(drift) - 1
-    curves, text = {tr("distance from the state without padding"): drift}, f"{drift[quoted]:.2f}"
-    plot = LinePlot(title, tr("step"), curves, (0, 1.2), bands, {quoted: text})
-    return illustration(plot, first=text, last=text)
-
-
 def _states_alone(v: Any) -> Any:
     states = [torch.zeros(4)]
     for vector in v.embedding(v.row[v.real]):
@@ -82,20 +69,25 @@ _RECURRENCE = """
     """
 
 
-@scenes.add(_one_row, _RECURRENCE)
-def drift(v: Any) -> Illustration:
-    return _drift(v)
-
-
 def _padded_on_the_left(material: Material, numbers: given.Numbers) -> given.Variables:
     variables = _one_row(material, numbers)
     padding = int((~variables["real"]).sum())
     return variables | {name: variables[name].roll(padding) for name in ("row", "real")}
 
 
-@scenes.add(_padded_on_the_left, _RECURRENCE)
-def drift_on_the_left(v: Any) -> Illustration:
-    return _drift(v)
+@scenes.add(_one_row, _RECURRENCE, name="drift")
+@scenes.add(_padded_on_the_left, _RECURRENCE, name="drift-on-the-left")
+def _drift(v: Any) -> Illustration:
+    """How far each state is from the one that the row has without padding."""
+    drift = (torch.stack(v.states) - _states_alone(v)).norm(dim=1).tolist()
+    padded = (~v.real).nonzero().flatten().tolist()
+    title = " ".join(brief(v.names[one]) for one in v.row)
+    bands = {"<pad>": (padded[0], padded[-1])}
+    # Where the padding has just ended, or else where the row does.
+    quoted = int(v.real.int().argmax()) if v.real[-1] else len(drift) - 1
+    curves, text = {tr("distance from the state without padding"): drift}, f"{drift[quoted]:.2f}"
+    plot = LinePlot(title, tr("step"), curves, (0, 1.2), bands, {quoted: text})
+    return illustration(plot, first=text, last=text)
 
 
 def _under_the_row(v: Any, title: str, values: Any, row_names: list[str]) -> TileTable:
@@ -120,14 +112,6 @@ def gradients(v: Any) -> Illustration:
     return illustration(rows, share=percent(sizes[~v.real].sum() / sizes.sum()))
 
 
-def _attention_weights(v: Any) -> Illustration:
-    weights = v.weights[v.real]
-    names = [brief(v.names[one]) for one in v.row[v.real]]
-    share = percent(weights[:, ~v.real].sum().item() / len(weights))
-    rows = _under_the_row(v, tr("weights"), weights, names)
-    return illustration(rows, share=share, remark=tr("here True means keep"))
-
-
 @scenes.add(
     _narrow_row,
     """
@@ -135,11 +119,8 @@ def _attention_weights(v: Any) -> Illustration:
     + _, weights = attention(x, x, x, key_padding_mask=~real)
     - _, weights = attention(x, x, x)
     """,
+    name="attention",
 )
-def attention(v: Any) -> Illustration:
-    return _attention_weights(v)
-
-
 @scenes.add(
     _narrow_row,
     """
@@ -148,9 +129,14 @@ def attention(v: Any) -> Illustration:
     - _, weights = attention(x, x, x, key_padding_mask=real)
     """,
     "Keras: MultiHeadAttention(1, 4)(x, x, value_mask=real) — $remark",
+    name="mask-polarity",
 )
-def mask_polarity(v: Any) -> Illustration:
-    return _attention_weights(v)
+def _attention_weights(v: Any) -> Illustration:
+    weights = v.weights[v.real]
+    names = [brief(v.names[one]) for one in v.row[v.real]]
+    share = percent(weights[:, ~v.real].sum().item() / len(weights))
+    rows = _under_the_row(v, tr("weights"), weights, names)
+    return illustration(rows, share=share, remark=tr("here True means keep"))
 
 
 @scenes.add(

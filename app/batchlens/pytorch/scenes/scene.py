@@ -97,11 +97,14 @@ class Scene:
 
 
 class SceneList(list[Scene]):
-    def add(self, given: Given | None, code: str, elsewhere: str = "") -> Callable[[Draw], Draw]:
-        """Decorates the function that draws the scene, and names the scene after it."""
+    def add(
+        self, given: Given | None, code: str, elsewhere: str = "", name: str = ""
+    ) -> Callable[[Draw], Draw]:
+        """Decorates the function that draws the scene. Scenes that share one each need a `name`."""
 
         def register(draw: Draw) -> Draw:
-            self.append(Scene(draw.__name__.replace("_", "-"), given, code, draw, elsewhere))
+            own_name = name or draw.__name__.replace("_", "-")
+            self.append(Scene(own_name, given, code, draw, elsewhere))
             return draw
 
         return register

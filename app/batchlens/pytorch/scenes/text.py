@@ -41,30 +41,24 @@ def word_order(v: Any) -> Illustration:
     return illustration(rows, words=len(v.first))
 
 
+@scenes.add(
+    given.two_orders,
+    "vectors = embedding(ids)\noutput = vectors.mean(dim=1)",
+    "Keras: GlobalAveragePooling1D()(vectors)",
+    name="mean-of-words",
+)
+@scenes.add(
+    given.two_orders,
+    "states, _ = lstm(embedding(ids))\noutput = states[:, -1]",
+    "Keras: LSTM(4)(embedding(ids))",
+    name="lstm-of-words",
+)
 def _sentences_and_outputs(v: Any) -> Illustration:
     return illustration(
         token_table(tr("ids"), v.names, v.ids),
         heat_table(tr("output"), v.output),
         difference=f"{(v.output[0] - v.output[1]).abs().max().item():.2f}",
     )
-
-
-@scenes.add(
-    given.two_orders,
-    "vectors = embedding(ids)\noutput = vectors.mean(dim=1)",
-    "Keras: GlobalAveragePooling1D()(vectors)",
-)
-def mean_of_words(v: Any) -> Illustration:
-    return _sentences_and_outputs(v)
-
-
-@scenes.add(
-    given.two_orders,
-    "states, _ = lstm(embedding(ids))\noutput = states[:, -1]",
-    "Keras: LSTM(4)(embedding(ids))",
-)
-def lstm_of_words(v: Any) -> Illustration:
-    return _sentences_and_outputs(v)
 
 
 @scenes.add(
@@ -302,27 +296,6 @@ def subwords(v: Any) -> Illustration:
     )
 
 
-def _padded(v: Any) -> Illustration:
-    return illustration(
-        token_table(shaped(tr("ids"), v.ids), v.names, v.ids),
-        lengths=", ".join(str(len(row)) for row in v.rows),
-        padding=v.ids.numel() - sum(map(len, v.rows)),
-        shape=shape(v.ids),
-    )
-
-
-@scenes.add(
-    given.ragged_sentences,
-    """
-    width = max(len(row) for row in rows)
-    ids = torch.tensor([row + [PAD] * (width - len(row)) for row in rows])
-    """,
-    'Keras: pad_sequences(rows, padding="post")',
-)
-def pad_right(v: Any) -> Illustration:
-    return _padded(v)
-
-
 @scenes.add(
     given.narrow_sentences,
     """
@@ -339,12 +312,27 @@ def stack_rows(v: Any) -> Illustration:
     given.ragged_sentences,
     """
     width = max(len(row) for row in rows)
+    ids = torch.tensor([row + [PAD] * (width - len(row)) for row in rows])
+    """,
+    'Keras: pad_sequences(rows, padding="post")',
+    name="pad-right",
+)
+@scenes.add(
+    given.ragged_sentences,
+    """
+    width = max(len(row) for row in rows)
     ids = torch.tensor([[PAD] * (width - len(row)) + row for row in rows])
     """,
     "Keras: pad_sequences(rows)",
+    name="pad-left",
 )
-def pad_left(v: Any) -> Illustration:
-    return _padded(v)
+def _padded(v: Any) -> Illustration:
+    return illustration(
+        token_table(shaped(tr("ids"), v.ids), v.names, v.ids),
+        lengths=", ".join(str(len(row)) for row in v.rows),
+        padding=v.ids.numel() - sum(map(len, v.rows)),
+        shape=shape(v.ids),
+    )
 
 
 @scenes.add(
