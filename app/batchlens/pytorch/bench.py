@@ -106,11 +106,9 @@ class Bench:
     def _sizes(self, row: SampleRow) -> Iterator[tuple[bool, int]]:
         fewest = self.setup.fewest_rows
         yield True, fewest
+        whole_steps = max(by_step(row.inputs).shape[1:])
         for copies in sorted({fewest, 2, max(row.batch.size, fewest)}):
-            for can_crop, steps in (
-                (True, self.steps),
-                (False, max(by_step(row.inputs).shape[1:])),
-            ):
+            for can_crop, steps in (True, self.steps), (False, whole_steps):
                 is_affordable = copies * steps * self._size <= _MOST_WORK
                 if (can_crop, copies) != (True, fewest) and is_affordable:
                     yield can_crop, copies

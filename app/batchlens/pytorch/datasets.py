@@ -88,14 +88,12 @@ class EpochSampler(Sampler[list[int]]):
 class FeedLoader(DataLoader[Tensors]):
     def __iter__(self) -> Iterator[Tensors]:  # type: ignore[override]
         sampler, dataset = self.batch_sampler, self.dataset
-        is_ours = isinstance(sampler, EpochSampler) and isinstance(dataset, _BatchedDataset)
-        if self.num_workers or self.pin_memory or self.collate_fn is not _unchanged or not is_ours:
-            return super().__iter__()
-        # In one process the usual machinery costs more per batch than building the batch does.
-        assert isinstance(sampler, EpochSampler)
-        assert isinstance(dataset, FeedDataset)
-        epoch = sampler.next_epoch()
-        return map(_tensors, dataset.feed.arrays_of_batches(epoch.order, epoch.edges))
+        is_plain = not (self.num_workers or self.pin_memory) and self.collate_fn is _unchanged
+        if is_plain and isinstance(sampler, EpochSampler) and isinstance(dataset, _BatchedDataset):
+            # In one process the usual machinery costs more per batch than building the batch does.
+            epoch = sampler.next_epoch()
+            return map(_tensors, dataset.feed.arrays_of_batches(epoch.order, epoch.edges))
+        return super().__iter__()
 
 
 def feed_loader(feed: BuiltFeed, **options: Any) -> FeedLoader:

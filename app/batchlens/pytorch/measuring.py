@@ -14,7 +14,7 @@ from batchlens.integrations.setup import Setup
 from batchlens.pytorch import experiments
 from batchlens.pytorch.bench import Bench, sample_rows
 from batchlens.pytorch.crops import Crop, SampleRow
-from batchlens.pytorch.experiments import MEASURED
+from batchlens.pytorch.experiments import MEASURED, trained_steps
 from batchlens.pytorch.model_calls import ModelCaller, ModelCallError, described
 from batchlens.pytorch.token_losses import token_losses, tokenizer
 
@@ -130,29 +130,17 @@ def _table_of_positions(bench: Bench, sliced: int | None) -> int | None:
         crop = bench.text_crop(bench.fullest_row)
         with contextlib.suppress(ModelCallError):
             bench.caller.call(replace(crop, stop=crop.stop - 1).batch())
-    return (
-        sliced if bench.caller.observer and bench.caller.observer.sliced_table == sliced else None
-    )
+    observer = bench.caller.observer
+    return sliced if observer and observer.sliced_table == sliced else None
 
 
 def _pictures(bench: Bench) -> Iterator[bool]:
     """One call at a time, by turns, so that a short time gives some of each."""
-    turns = [_losses_of_rows(bench), _single_steps(bench), _gradients_of_rows(bench)]
+    losses = (token_losses(bench, bench.reading_crop(row)) is not None for row in bench.rows)
+    gradients = (trained_steps(bench, bench.text_crop(row)) is not None for row in bench.rows)
+    # Each ends at the first row that has no such picture.
+    turns = [losses, _single_steps(bench), gradients]
     while turns := [turn for turn in turns if next(turn, False)]:
-        yield True
-
-
-def _losses_of_rows(bench: Bench) -> Iterator[bool]:
-    for row in bench.rows:
-        if token_losses(bench, bench.reading_crop(row)) is None:
-            return
-        yield True
-
-
-def _gradients_of_rows(bench: Bench) -> Iterator[bool]:
-    for row in bench.rows:
-        if experiments.trained_steps(bench, bench.text_crop(row)) is None:
-            return
         yield True
 
 

@@ -75,18 +75,16 @@ class ModelCaller:
         self.device = next((p.device for p in self.parameters), torch.device("cpu"))
         self._storages: dict[int, Tensor] = {}
         self._overwritten: list[tuple[Tensor, Tensor]] = []
+        devices = [None] if self.device.type == "cpu" else [None, self.device]
         # Each way to call it, with the device that the batch is moved to first, if any.
         self.ways: list[tuple[Call, torch.device | None]] = [
-            (call, device) for call in setup.calls for device in self._devices()
+            (call, device) for call in setup.calls for device in devices
         ] or [(partial(_plain_call, model), self.device)]
         self.way = self.ways[0]
         # Of the latest call, also if it failed.
         self.observer: Observer | None = None
         # What the calls so far have shown of the model's tables and loss.
         self.seen_facts: dict[str, Any] = {}
-
-    def _devices(self) -> list[torch.device | None]:
-        return [None] if self.device.type == "cpu" else [None, self.device]
 
     @contextlib.contextmanager
     def guarded(self) -> Iterator[None]:
@@ -182,13 +180,9 @@ class ModelCaller:
         """The first copy's (steps, features), if the output has these steps or all but the last."""
         copies, width = shape
         virtual = self._setup.virtual_steps
+        leading = [(1, 0, 2), (0, 1, 2)] if is_time_first else [(0, 1, 2), (1, 0, 2)]
         for steps, skipped in ((width + virtual, virtual), (width, 0), (width - 1, 0)):
-            layouts = (
-                [(1, 0, 2), (0, 1, 2), (0, 2, 1)]
-                if is_time_first
-                else [(0, 1, 2), (1, 0, 2), (0, 2, 1)]
-            )
-            for layout in layouts if output.ndim == 3 else ():
+            for layout in [*leading, (0, 2, 1)] if output.ndim == 3 else ():
                 if output.permute(layout).shape[:2] == (copies, steps):
                     return output.permute(layout)[0, skipped:]
             if output.ndim == 2 and len(output) == copies * steps and steps > 1:
@@ -264,9 +258,8 @@ def _same_random_numbers(device: torch.device) -> Iterator[Callable[[], bool]]:
     ]
     if device.type not in ("cpu", "meta"):
         own = torch.get_device_module(device.type)
-        generators += [
-            (partial(own.get_rng_state, device), partial(own.set_rng_state, device=device))
-        ]
+        get, put = own.get_rng_state, own.set_rng_state
+        generators.append((partial(get, device), partial(put, device=device)))
     saved = [(get, put, get()) for get, put in generators]
     try:
         yield lambda: any(_bytes_of(get()) != _bytes_of(state) for get, _, state in saved)

@@ -8,6 +8,7 @@ import logging
 import operator
 import weakref
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from typing import Any
 
 import torch
@@ -38,17 +39,11 @@ class _Hook:
         return functools.partial, _DO_NOTHING
 
 
-def tap_forward(model: torch.nn.Module, before: Before, after: After | None = None) -> Undo:
-    handles = [model.register_forward_pre_hook(_Hook(model, before), with_kwargs=True)]
-    if after:
-        hook = _Hook(model, lambda _arguments, output: after(output))
-        handles.append(model.register_forward_hook(hook, always_call=True))
-
-    def undo() -> None:
-        for handle in handles:
-            handle.remove()
-
-    return undo
+def tap_forward(model: torch.nn.Module, before: Before, after: After) -> Undo:
+    hooks, ending = ExitStack(), _Hook(model, lambda _arguments, output: after(output))
+    hooks.enter_context(model.register_forward_pre_hook(_Hook(model, before), with_kwargs=True))
+    hooks.enter_context(model.register_forward_hook(ending, always_call=True))
+    return hooks.close
 
 
 class _TappedMethod:
@@ -110,7 +105,8 @@ def after_backward(output: object, then: Callable[[], object]) -> None:
     """Calls `then` for each tensor of `output` that a gradient reaches."""
     if isinstance(output, torch.Tensor) and output.grad_fn is not None:
         output.grad_fn.register_prehook(lambda _gradients: (then(), None)[1])
-    for part in _parts_of(output):
+    parts = output if isinstance(output, tuple | list) else (named_parts(output) or {}).values()
+    for part in parts:
         after_backward(part, then)
 
 
@@ -123,12 +119,6 @@ def loss_in(output: Any) -> Any:
         if isinstance(part, torch.Tensor) and part.ndim == 0 and part.requires_grad:
             return part
     return None
-
-
-def _parts_of(output: object) -> list[object]:
-    if isinstance(output, tuple | list):
-        return list(output)
-    return list((named_parts(output) or {}).values())
 
 
 def computes_gradients() -> bool:
