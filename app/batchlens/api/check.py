@@ -14,7 +14,6 @@ from batchlens.api.borrowed_tokenizer import BorrowedTokenizer
 from batchlens.api.collation import collation_findings
 from batchlens.api.frames import saved_if_frame
 from batchlens.api.keywords import (
-    as_options,
     naming_keywords,
     recipe_of_facts,
     refuse_idle_tokenizer,
@@ -70,7 +69,7 @@ def check(
 
         check_frame = partial(check, limit=limit, model=model, call=call)
         return check_preparation(source, prepare, facts, check_frame)
-    source, facts = saved_if_frame(source), as_options(facts)
+    source = saved_if_frame(source)
     setup = setup_of(source, model, call)
     if _is_path(source):
         return _check_file(Path(source), limit, facts)

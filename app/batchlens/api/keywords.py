@@ -21,16 +21,6 @@ _WITH_VALUE = OPTION + rf"(?:[ =]({_NUMBER}(?:(?:,| \1=){_NUMBER})*)(?![\w-])| (
 _VALUES_OF_FREE_TEXT = {"none", *BUILT_IN_TOKENIZERS, *SEPARATORS}
 
 
-def as_options(keywords: Mapping[str, object]) -> dict[str, object]:
-    """In Python, `roles=["y=labels"]` may also be written `roles={"y": "labels"}`."""
-    return {
-        name: [f"{field}={one}" for field, one in value.items()]
-        if name in ("roles", "axes") and isinstance(value, Mapping)
-        else value
-        for name, value in keywords.items()
-    }
-
-
 def recipe_of_facts(facts: Mapping[str, object]) -> Recipe:
     """Finished batches take no option that would build them."""
     recipe = Recipe().changed(**facts)

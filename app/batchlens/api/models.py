@@ -1,6 +1,6 @@
 """A trainer or a model among the arguments of `check` and `show`."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -25,6 +25,10 @@ class ModelStudy:
     def __init__(self, setup: Setup, origin: object, facts: dict[str, Any]) -> None:
         self._setup, self._origin, self._given = setup, origin, facts
         self._stated = {name: value for name, value in facts.items() if name not in _DATA}
+        # `roles={"y": "labels"}` is reported as the other way to write it, `roles=["y=labels"]`.
+        for name, value in self._stated.items():
+            if isinstance(value, Mapping):
+                self._stated[name] = [f"{field}={one}" for field, one in value.items()]
         self._template: object = None
 
     def source(self) -> Source:

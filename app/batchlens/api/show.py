@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from batchlens.api.frames import is_frame, save_frame
-from batchlens.api.keywords import as_options, naming_keywords, recipe_of_facts
+from batchlens.api.keywords import naming_keywords, recipe_of_facts
 from batchlens.api.looks import Budget, Look
 from batchlens.api.models import ModelStudy
 from batchlens.api.takes import DISK_BUDGET, context_of, save_held_out, save_sample
@@ -62,7 +62,7 @@ def show(
                 f"{idle[0]}= is for a loader or a dataset, and does nothing for a file or a frame."
             )
     setup = setup_of(source, model, call)
-    study = ModelStudy(setup, source, as_options(facts)) if setup else None
+    study = ModelStudy(setup, source, facts) if setup else None
     temporary = Path(tempfile.mkdtemp(prefix="batchlens-"))
     try:
         if is_frame(source):
@@ -71,7 +71,7 @@ def show(
             path = Path(source).expanduser().absolute()
             if not path.exists():
                 raise InputError(f"There is no file or folder {path}.")
-            options, taken = _options(as_options(facts), temporary), path.name
+            options, taken = _options(facts, temporary), path.name
         else:
             # The window's title shows the folder's name.
             path, options = temporary / type(source).__name__, []

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from batchlens.api.keywords import as_options, recipe_of_facts
+from batchlens.api.keywords import recipe_of_facts
 from batchlens.api.looks import Budget, read_held_out
 from batchlens.core.batch import Batch
 from batchlens.core.captured.sources import Sampling
@@ -110,7 +110,7 @@ class TakeContext:
 
 def context_of(given: Mapping[str, object]) -> TakeContext:
     """Checks the facts now, so that a mistake in them shows at the call that made it."""
-    facts = as_options(given)
+    facts = dict(given)
     tokenizer, held_out = facts.pop("tokenizer", None), facts.pop("held_out", None)
     stated = recipe_of_facts(facts).options()
     if tokenizer is None:
