@@ -28,42 +28,27 @@ class Kind(StrEnum):
 class About:
     label: str
     help: str
-    kinds: tuple[Kind, ...]
-    unset: str
-    minimum: float | None
-    maximum: float | None
-    is_path: bool
-    shown_if: Callable[[Any], bool] | None
-    is_rare: bool
-    is_telling: bool
+    # Narrows the section's kinds.
+    kinds: tuple[Kind, ...] = ()
+    # What the form shows for None or ().
+    unset: str = "auto"
+    minimum: float | None = None
+    maximum: float | None = None
+    is_path: bool = False
+    # Takes the section, and says whether the form has a use for the setting.
+    shown_if: Callable[[Any], bool] | None = None
+    # The form folds it away until it is set.
+    is_rare: bool = False
+    # Giving it says what kind of data this is, so a recipe remembers it even at its default.
+    is_telling: bool = False
 
 
-def setting(
-    default: Value,
-    label: str,
-    help: str,
-    *,
-    kinds: tuple[Kind, ...] = (),
-    unset: str = "auto",
-    minimum: float | None = None,
-    maximum: float | None = None,
-    is_path: bool = False,
-    shown_if: Callable[[Any], bool] | None = None,
-    is_rare: bool = False,
-    is_telling: bool = False,
-) -> Value:
-    """Declare a field of a section. Its annotation gives the type.
+def setting(default: Value, label: str, help: str, **about: Any) -> Value:
+    """Declare a field of a section, with the keywords of `About`. Its annotation gives the type.
 
     The types are bool, int, float, str, a `Literal` of choices, `X | None` and `tuple[X, ...]`.
-    `kinds` narrows the section's kinds, `unset` is what the form shows for None or (), and
-    `shown_if` takes the section and says whether the form has a use for the setting.
-    The form folds away one that `is_rare` until it is set. Giving one that `is_telling` says what
-    kind of data this is, so a recipe remembers it even at its default.
     """
-    about = About(
-        label, help, kinds, unset, minimum, maximum, is_path, shown_if, is_rare, is_telling
-    )
-    return dataclasses.field(default=default, metadata={"about": about})
+    return dataclasses.field(default=default, metadata={"about": About(label, help, **about)})
 
 
 @dataclass(frozen=True)
