@@ -35,11 +35,8 @@ from batchlens.core.stretches import Stretches
 def build_series_feed(series: Series, recipe: Recipe, stages: Stages) -> SeriesFeed:
     columns, windowing, splitting = recipe.columns, recipe.windowing, recipe.splitting
     prepared = prepare(series, recipe, stages)
-    history, timeline, outlook = (
-        prepared.history.timeline,
-        prepared.final.timeline,
-        prepared.outlook,
-    )
+    history, timeline = prepared.history.timeline, prepared.final.timeline
+    outlook = prepared.outlook
     horizon = None if windowing.whole_series else windowing.horizon
     chosen = columns_by_field(prepared.final.table, prepared.left_out, prepared.use, horizon)
     fields = stages.run(readings_by_field, timeline, chosen, columns.fill, columns.fill_limit)

@@ -22,9 +22,7 @@ from batchlens.core.series.categories import word_columns
 from batchlens.core.series.columns import NumericColumn, NumericColumns
 from batchlens.core.series.copying import Copier
 from batchlens.core.series.fields import has_steps
-from batchlens.core.series.items import (
-    Items,
-)
+from batchlens.core.series.items import Items
 from batchlens.core.series.preparation import Preparation
 from batchlens.core.series.scaled_values import ScaledValues
 from batchlens.core.series.scaling import Scaler
@@ -215,11 +213,8 @@ class SeriesFeed(BuiltFeed):
         for name, values in self._copier.copy(items).items():
             axes = self.axes_of(name)[: values.ndim]
             names = self.readings_of(name).names if Axis.FEATURE in axes else ()
-            role = (
-                Role.CLASSES
-                if name == "labels" and self.class_names
-                else _ROLES.get(name, Role.OTHER)
-            )
+            is_classes = name == "labels" and self.class_names
+            role = Role.CLASSES if is_classes else _ROLES.get(name, Role.OTHER)
             fields.append(Field(name, values, role, axes, feature_names=names))
         return Batch(tuple(fields), items)
 
@@ -268,15 +263,12 @@ class SeriesFeed(BuiltFeed):
             )
         scalers = [self.scalers.get(name, Scaler()) for name in self.named_fields[field].names]
         if not self.scales_each_series:
-            return np.array([one.offset for one in scalers]), np.array(
-                [one.scale for one in scalers]
-            )
-        timeline = self.timeline
-        groups = (
-            timeline.groups_of(self.starts[self.epoch.order])
-            if series is None
-            else timeline.groups_named(series)
-        )
+            offset = np.array([one.offset for one in scalers])
+            return offset, np.array([one.scale for one in scalers])
+        if series is None:
+            groups = self.timeline.groups_of(self.starts[self.epoch.order])
+        else:
+            groups = self.timeline.groups_named(series)
         offset, scale = np.stack([scaler.of(groups) for scaler in scalers], axis=-1)
         return offset, scale
 
@@ -344,25 +336,17 @@ class SeriesFeed(BuiltFeed):
         return [*read, rows, counted(self.item_count, part + one, part + many)]
 
     def resolved(self) -> Mapping[str, str]:
-        names = {
-            "features": self.inputs.names,
-            "target": self.targets.names if "y" in self.named_fields else ("none",),
-        }
-        window = {"window": str(self.items.shape.window)} if self.items.shape else {}
-        codes = {"missing": ", ".join(map(code_text, self.table.columns_by_code)) or "none"}
         return {
             **self.notes.decisions,
-            **window,
-            **codes,
-            **{k: ", ".join(v) for k, v in names.items()},
+            **({"window": str(self.items.shape.window)} if self.items.shape else {}),
+            "missing": ", ".join(map(code_text, self.table.columns_by_code)) or "none",
+            "features": ", ".join(self.inputs.names),
+            "target": ", ".join(self.targets.names) if "y" in self.named_fields else "none",
         }
 
     def unused_settings(self) -> frozenset[str]:
-        pace, windowing, splitting = (
-            self.timeline.pace,
-            self.recipe.windowing,
-            self.recipe.splitting,
-        )
+        pace, windowing = self.timeline.pace, self.recipe.windowing
+        splitting = self.recipe.splitting
         is_alone, by_series = self.timeline.group_count == 1, splitting.split_by == "series"
         # How to treat gaps or repeats may be said of a file that turns out to have none.
         unused = {
@@ -386,9 +370,8 @@ class SeriesFeed(BuiltFeed):
             "group_by_length": not windowing.whole_series,
             **dict.fromkeys(("window", "horizon", "stride"), windowing.whole_series),
         }
-        return self.notes.unused_settings() - {"label_column"} | {
-            name for name in unused if unused[name]
-        }
+        idle = {name for name, is_unused in unused.items() if is_unused}
+        return self.notes.unused_settings() - {"label_column"} | idle
 
     @cached_property
     def _may_hold_classes(self) -> bool:

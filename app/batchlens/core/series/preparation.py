@@ -51,8 +51,7 @@ def prepare(source: Series, recipe: Recipe, stages: Stages) -> Preparation:
     series = stages.run(pivoted, source, columns.pivot)
     timeline = stages.run(put_in_order, series)
     timeline = stages.run(with_longest_pause, timeline, windowing.longest_pause)
-    if windowing.repeats in ("first", "last"):
-        timeline = stages.run(without_repeats, timeline, windowing.repeats)
+    timeline = stages.run(without_repeats, timeline, windowing.repeats)
     table = stages.run(without_codes, stages.run(survey, series), columns.missing)
     left_out = stages.run(left_out_by_default, table, timeline)
 

@@ -76,7 +76,7 @@ def _for_json(number: float | None) -> float | None:
     return number if number is not None and math.isfinite(number) else None
 
 
-def count_formula(timeline: Timeline, items: Items, is_latest: bool = False) -> str:
+def count_formula(timeline: Timeline, items: Items, is_latest: bool) -> str:
     """How the number of candidates comes about."""
     shape, total = items.shape, items.ledger.candidates
     if shape is None:
@@ -124,11 +124,8 @@ def explain_empty_series(timeline: Timeline, items: Items, group: int) -> str:
         for why in ledger.dropped
     }
     why = ", ".join(f"{reason}: {count:,}" for reason, count in lost.items() if count)
-    why = (
-        f"All are dropped ({why})."
-        if why
-        else f"It is too short: {counted(int(np.ptp(ends)), 'row')}."
-    )
+    rows = counted(int(np.ptp(ends)), "row")
+    why = f"All are dropped ({why})." if why else f"It is too short: {rows}."
     return f"{timeline.group_name(group)!r} gives no {items.noun[0]}. {why}"
 
 
@@ -169,10 +166,8 @@ def _way_out(reason: DropReason, fields: Mapping[str, ScaledValues]) -> tuple[st
             "Otherwise use --repeats first, last, sum, mean or allow."
         ), [ALLOW_REPEATS]
     if reason is DropReason.MIXED:
-        return (
-            "Use a smaller --window. For a value that changes, use --target with --horizon 0.",
-            [],
-        )
+        advice = "Use a smaller --window. For a value that changes, use --target with --horizon 0."
+        return advice, []
     if reason in (DropReason.SPLIT, DropReason.UNUSED):
         return "Use a smaller --window or --horizon, or another split.", []
     inputs = fields["x"]

@@ -114,9 +114,8 @@ def _by_time(timeline: Timeline, splitting: Splitting) -> Iterator[TimeSplit]:
         ranks = np.array([[(cut - edges[:-1]).sum() for cut in cuts]])
     elif splitting.split:
         lengths, which = np.unique(counts, return_inverse=True)
-        ranks = np.array([_cut_ranks(n, splitting.split) for n in lengths.tolist()], np.int64)[
-            which
-        ]
+        by_length = [_cut_ranks(length, splitting.split) for length in lengths.tolist()]
+        ranks = np.array(by_length, np.int64)[which]
     else:
         ranks = (counts - folds * (counts // (folds + 1)))[:, None]
     names = part_names(ranks.shape[1] + 1)

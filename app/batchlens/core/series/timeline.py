@@ -144,9 +144,8 @@ class Timeline:
         """In the order of the series; one empty name where the table holds only one."""
         if self.series.groups is None:
             return np.array([""])
-        return np.array(self.series.group_names)[
-            self.series.groups[self.file_rows(self.edges[:-1])]
-        ]
+        groups = self.series.groups[self.file_rows(self.edges[:-1])]
+        return np.array(self.series.group_names)[groups]
 
     def groups_named(self, names: Array) -> Ints:
         known, order = self.group_names, self.group_names.argsort()
