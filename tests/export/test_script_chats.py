@@ -84,3 +84,10 @@ def test_data_that_came_with_its_parts(record_of, options, part, tmp_path):
         records = [record_of(f"We open the {name} room at {hour}.") for hour in range(count)]
         pl.DataFrame(records).write_parquet(folder / f"{name}.parquet")
     compare(folder, tmp_path, part=part, **options)
+
+
+@pytest.mark.parametrize("split_seed", [None, 1])
+def test_good_and_bad_answers_keep_their_labels_in_a_part(split_seed, tmp_path):
+    records = [{"instruction": "Open?", "output": f"At {n}.", "label": n < 8} for n in range(12)]
+    options = {"split": "0.5,0.5", "part": "test", "split_seed": split_seed}
+    compare(written(tmp_path, records), tmp_path, tokenizer=TOKENIZER, **options)

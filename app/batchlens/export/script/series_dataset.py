@@ -11,6 +11,10 @@ from batchlens.export.script.literals import literal
 from batchlens.export.script.snippets import dataset_class
 
 _CONSTANTS = {"x": "FEATURES", "y": "TARGETS", "x_future": "KNOWN", "static": "STATIC"}
+_TIME_FIRST = '''
+def collate(items):
+    """Time first: (steps, batch, columns)."""
+    return {{name: torch.stack([item[name] for item in items], {axis}) for name in items[0]}}'''
 
 
 def step_bounds(feed: SeriesFeed, field: str) -> tuple[str, str]:
@@ -33,9 +37,8 @@ def dataset_code(feed: SeriesFeed) -> Code:
     for field, readings in feed.named_fields.items():
         columns = "" if list(readings.names) == used else _CONSTANTS[field]
         if columns:
-            code.append(
-                f"{columns} = [USED.index(name) for name in {literal(list(readings.names))}]"
-            )
+            names = literal(list(readings.names))
+            code.append(f"{columns} = [USED.index(name) for name in {names}]")
         picks[field] = columns
         if field not in feed.fields:
             continue
@@ -49,11 +52,10 @@ def dataset_code(feed: SeriesFeed) -> Code:
     if "labels" in feed.fields:
         label = f"values[start, {used.index(feed.fields['labels'].names[0])}]"
         entries.append(f'"labels": {label}{".long()" if feed.class_names else ""}')
-    name, items, item = (
-        ("Windows", "starts", "start") if feed.items.shape else ("Series", "spans", "start, stop")
-    )
+    is_windows = feed.items.shape is not None
+    items, item = ("starts", "start") if is_windows else ("spans", "start, stop")
     body = [f"{item} = {items}[index]", f"return {{{', '.join(entries)}}}"]
-    code += dataset_class(name, items, body)
+    code += dataset_class("Windows" if is_windows else "Series", items, body)
     return [*code, *_collate(feed, has_masks), *_about(feed, picks)]
 
 
@@ -68,21 +70,18 @@ def _about(feed: SeriesFeed, picks: Mapping[str, str]) -> Code:
         "series_id": f"{names}[own]",
     }
     for field, columns in picks.items():
-        entries[f"{field}_columns"] = (
-            f"np.array({literal(list(feed.named_fields[field].names)) if columns else 'USED'})"
-        )
+        own_names = literal(list(feed.named_fields[field].names)) if columns else "USED"
+        entries[f"{field}_columns"] = f"np.array({own_names})"
     if feed.class_names:
         entries["class_names"] = f"np.array({literal(list(feed.class_names))})"
     if feed.is_latest and "y" in picks:
-        ahead = "last[:, None]" + (
-            " + 1 + np.arange(HORIZON)" if feed.recipe.windowing.horizon else ""
-        )
+        steps = " + 1 + np.arange(HORIZON)" if feed.recipe.windowing.horizon else ""
+        ahead = f"last[:, None]{steps}"
         is_counted = timeline.clock is None
         entries["target_time"] = f"{ahead} - edges[own, None]" if is_counted else f"time[{ahead}]"
+    of_series = "[own]" if feed.scales_each_series else ""
     for field, columns in picks.items() if feed.scalers else ():
-        index = ("[own]" if feed.scales_each_series else "") + (
-            f"[..., {columns}]" if columns else ""
-        )
+        index = f"{of_series}[..., {columns}]" if columns else of_series
         entries |= {f"{field}_{name}": f"{name}{index}" for name in ("offset", "scale")}
     return [
         "def about(indices):",
@@ -98,18 +97,12 @@ def _about(feed: SeriesFeed, picks: Mapping[str, str]) -> Code:
 def _collate(feed: SeriesFeed, has_masks: bool) -> Code:
     time_first = feed.recipe.windowing.time_first
     if feed.items.shape:
+        if not time_first:
+            return []
         axis = "1" if all(map(has_steps, feed.fields)) else "int(items[0][name].ndim > 1)"
-        stacked = (
-            f"{{name: torch.stack([item[name] for item in items], {axis}) for name in items[0]}}"
-        )
-        docstring = '    """Time first: (steps, batch, columns)."""'
-        return ["def collate(items):", docstring, f"    return {stacked}"] if time_first else []
-
-    once = [
-        name
-        for name in feed.gather(np.array([0])).arrays()
-        if name.startswith(("static", "labels"))
-    ]
+        return [_TIME_FIRST.format(axis=axis)]
+    names = feed.gather(np.array([0])).arrays()
+    once = [name for name in names if name.startswith(("static", "labels"))]
 
     def padded(name: str, each: str) -> str:
         rows = f"[{each} for item in items]"

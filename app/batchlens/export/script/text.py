@@ -36,10 +36,8 @@ def write_text_steps(draft: Draft, feed: TextFeed) -> None:
     draft.write(*_classes(feed), "", *_tokens(feed))
     if chats is not None:
         write_answers(draft, feed, chats.tokens)
-        if chats.tokens.rendered.chats.are_pairs:
-            draft.write(
-                "sides, rows = rows, [rows[i] + rows[i + 1] for i in range(0, len(rows), 2)]"
-            )
+    if chats is not None and chats.tokens.rendered.chats.are_pairs:
+        draft.write("sides, rows = rows, [rows[i] + rows[i + 1] for i in range(0, len(rows), 2)]")
     draft.write(*_parts(feed))
     if feed.subwords is None:
         draft.write("", *_vocabulary(draft, feed))

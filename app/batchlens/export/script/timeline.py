@@ -27,9 +27,8 @@ def write_timeline(draft: Draft, feed: SeriesFeed) -> None:
     """Gives `values` and `edges`, with `time` if there is one and `names` for several series."""
     timeline, used = feed.prepared.as_read.timeline, read_names(feed)
     series = timeline.series
-    columns: dict[str, Array | pl.Series] = {}
     read = [timeline.in_order(feed.table.columns[name].as_read) for name in used]
-    columns |= zip(used, read, strict=True)
+    columns: dict[str, Array | pl.Series] = dict(zip(used, read, strict=True))
     times = series.steps if series.time is None else series.time
     added = _AddedColumns(
         time="" if times is None else _free_name("time", feed),
@@ -68,10 +67,8 @@ def _free_name(name: str, feed: SeriesFeed) -> str:
 
 def _reading(feed: SeriesFeed, layout: Layout, added: _AddedColumns) -> Code:
     source, series = feed.prepared.source, feed.prepared.as_read.timeline.series
-    used = read_names(feed)
-    words = [
-        name for name in used if name not in series.columns and feed.table.columns[name].categories
-    ]
+    used, columns = read_names(feed), feed.table.columns
+    words = [name for name in used if name not in series.columns and columns[name].categories]
     timing = layout.time.all_columns if layout.time else tuple(filter(None, [layout.step_column]))
     pivot = feed.recipe.columns.pivot
     spread = [name for name in source.columns if name not in series.columns and name != pivot]
@@ -84,16 +81,14 @@ def _reading(feed: SeriesFeed, layout: Layout, added: _AddedColumns) -> Code:
         return []
     if timing:
         code += _time(layout.time) if layout.time else [f"time = {_number(timing[0])}"]
-        code.append(
-            f"table = table.with_columns({added.time}=time).drop_nulls({literal(added.time)})"
-        )
+        dated = f"table.with_columns({added.time}=time)"
+        code.append(f"table = {dated}.drop_nulls({literal(added.time)})")
     if feed.recipe.read_options.first_rows:
         code.append(f"table = table.head({len(source)})")
     if pivot:
         index = literal(list(dict.fromkeys([added.time, *layout.series_columns, *in_file])))
-        code.append(
-            f"table = table.pivot({literal(pivot)}, index={index}, values={literal(spread)})"
-        )
+        options = f"index={index}, values={literal(spread)}"
+        code.append(f"table = table.pivot({literal(pivot)}, {options})")
     if added.series:
         name = f'pl.concat_str({literal(list(layout.series_columns))}, separator=" / ")'
         code.append(f'table = table.with_columns({added.series}={name}.fill_null("(blank)"))')
@@ -105,12 +100,10 @@ def _reading(feed: SeriesFeed, layout: Layout, added: _AddedColumns) -> Code:
     if len(words) < len(used):
         code.append(f"table = table.with_columns({cells}.cast(pl.Float64, strict=False))")
     for name in used:
-        if categories := feed.table.columns[name].categories:
+        if categories := columns[name].categories:
             number = 'rank("dense") - 1.0'
             if categories in BOOLEANS:
-                pairs = zip(
-                    words_of(series, name), feed.table.columns[name].as_read.tolist(), strict=True
-                )
+                pairs = zip(words_of(series, name), columns[name].as_read.tolist(), strict=True)
                 codes = {word: number for word, number in pairs if number >= 0}
                 number = f"cast(pl.String).replace_strict({literal(codes)}, default=None)"
             code.append(f"table = table.with_columns(pl.col({literal(name)}).{number})")

@@ -81,12 +81,9 @@ def _rows(feed: IdFeed) -> Code:
         values[stored.labels[0]] = f"{IGNORED_TARGET} if {label} is None else {label}"
     code = [f"COLUMNS = {literal([*values])}", "tables = ["]
     for file, count in zip(stored.files, stored.rows_in_files, strict=False):
-        read = (
-            f"pl.{reader_of(Path(file))}({path_literal(Path(file))}.read_bytes(), columns=COLUMNS)"
-        )
-        code.append(
-            f"    {read}.head({count})," if feed.recipe.read_options.first_rows else f"    {read},"
-        )
+        content = f"{path_literal(Path(file))}.read_bytes()"
+        head = f".head({count})" if feed.recipe.read_options.first_rows else ""
+        code.append(f"    pl.{reader_of(Path(file))}({content}, columns=COLUMNS){head},")
     code += ["]", 'table = pl.concat(tables, how="diagonal_relaxed")']
     if feed.parts.stretches is None:
         sizes = [len(rows.starts) for rows in feed.parts.rows.values()]
