@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from batchlens.core.series.timeline import put_in_order
+from batchlens.core.series.row_order import put_in_order
 from batchlens.core.source_notes import SourceNotes
 from batchlens.core.table_layout import Layout, TimeLayout
 from tests.series_tables import everything, feed_of, hours, table

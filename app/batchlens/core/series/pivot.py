@@ -11,8 +11,8 @@ from batchlens.core.runtime.memory import require_memory
 from batchlens.core.runtime.progress import report_progress
 from batchlens.core.series.categories import word_columns, words_of
 from batchlens.core.series.columns import ROW_COUNTER, folded, left_out_by_default, survey
+from batchlens.core.series.row_order import put_in_order
 from batchlens.core.series.table import Series
-from batchlens.core.series.timeline import put_in_order
 
 MOST_QUANTITIES = 10_000
 _UNDO = [Remedy("Do not pivot", {"pivot": None})]

@@ -21,8 +21,8 @@ from batchlens.core.series.grid import merge_repeats, resample
 from batchlens.core.series.latest import Outlook, look_ahead
 from batchlens.core.series.pivot import pivoted
 from batchlens.core.series.readings import Readings
+from batchlens.core.series.row_order import put_in_order, with_longest_pause, without_repeats
 from batchlens.core.series.table import Series
-from batchlens.core.series.timeline import put_in_order, with_longest_pause, without_repeats
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,8 +11,8 @@ from batchlens.core.recipe import SETTINGS, Recipe
 from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.recipe.stages import Stages
 from batchlens.core.series.columns import left_out_by_default, survey
+from batchlens.core.series.row_order import put_in_order
 from batchlens.core.series.table import Series
-from batchlens.core.series.timeline import put_in_order
 
 # What a table of independent rows can be told, of all that is for series.
 _FOR_ROWS_TOO = {"decimal", "units", "features", "categories", "missing", "fill", "scale"}
