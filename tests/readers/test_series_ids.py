@@ -32,3 +32,10 @@ def test_spellings_with_readings_at_the_same_times_are_two_series(read):
 def test_the_case_of_a_code_tells_series_apart(read, codes):
     series = read(log(lambda day: [codes[day // 10], "Well"]))
     assert series.group_names == (codes[0], "Well", codes[1])
+
+
+@pytest.mark.parametrize("days", range(2, 9))
+def test_more_series_than_the_rows_that_are_judged(read, monkeypatch, days):
+    monkeypatch.setattr("batchlens.readers.layout.grouping._JUDGED_ROWS", 50)
+    rows = (f"2026-03-{day + 1:02},s{n},{n + day}.5\n" for n in range(60) for day in range(days))
+    assert len(read("date,id,level\n" + "".join(rows)).group_names) == 60

@@ -41,7 +41,7 @@ class Dialect:
 
     separator: str
     # Either way, a quote that encloses no whole cell is a letter.
-    quoting: Literal["none", "standard"]
+    quoted: bool
     names: tuple[str, ...]
     # From 1; 0 if no line names the columns.
     header_line: int

@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, islice, repeat
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from batchlens.core.text.chats import ChatCollector, Chats
 from batchlens.readers.formats.format import Format, SourceFile
 from batchlens.readers.formats.nested_records import NestedRecords, nested_records, records_of_cells
 from batchlens.readers.paths import explaining_failures
-from batchlens.readers.tables.table import KEPT_TEXTS, Table
+from batchlens.readers.tables.table import LineTally, Table
 from batchlens.readers.text_file import PREVIEW_LETTERS, TextFile
 
 _SAMPLE = 100
@@ -55,10 +55,10 @@ def _read_chats(stored: NestedRecords | None, file: SourceFile) -> Chats | None:
     ):
         return None
     sides = Counter(len(example.chats) for example in examples).most_common(1)[0][0]
-    reading = _Reading(sides, file.options)
-    reading.take(chain(sample, stored.records))
+    reader = _ChatReader(sides, file.options)
+    reader.take(chain(sample, stored.records))
     # Read as a table, a file that mixes chats with other texts loses neither.
-    return None if reading.has_other_prose and not file.has_model else reading.finish(stored)
+    return None if reader.has_other_prose and not file.has_model else reader.finish(stored)
 
 
 def template_source(value: str | None) -> str | None:
@@ -82,12 +82,12 @@ def template_source(value: str | None) -> str | None:
     return text
 
 
-class _Reading:
+class _ChatReader:
     def __init__(self, sides: int, options: ReadOptions) -> None:
         self._sides, self._limit = sides, options.first_rows
         self._keeps_labels = options.label_column is None
         self._collector = ChatCollector()
-        self._skipped: dict[str, list[tuple[int, str]]] = defaultdict(list)
+        self._skipped = LineTally()
         self._used: dict[str, None] = {}
         self._keys: dict[str, bool] = {}
         self.has_other_prose = False
@@ -118,25 +118,15 @@ class _Reading:
 
     def _skip(self, record: Any, line: int, example: Example | None) -> None:
         if isinstance(record, SkippedLines):
-            texts = chain(record.texts, repeat(""))
-            self._skipped[record.reason] += zip(record.lines.tolist(), texts, strict=False)
+            self._skipped.add(record.reason, record.lines, record.texts)
             return
         reason = "no chat in it" if isinstance(record, dict | list) else "not a JSON record"
         if example is not None:
             reason = "not a pair" if self._sides == 2 else "a pair among single chats"
         self.has_other_prose |= isinstance(record, dict) and _has_prose(record)
-        entries = self._skipped[reason]
-        entries.append((line, str(record)[:PREVIEW_LETTERS] if len(entries) < KEPT_TEXTS else ""))
+        self._skipped.add(reason, np.array([line]), [str(record)[:PREVIEW_LETTERS]])
 
     def finish(self, stored: NestedRecords) -> Chats:
-        skipped = tuple(
-            SkippedLines(
-                reason,
-                np.array([line for line, _ in entries]),
-                tuple(text for _, text in entries[:KEPT_TEXTS]),
-            )
-            for reason, entries in self._skipped.items()
-        )
         kind = "preference pairs" if self._sides == 2 else "chats"
         labels = [key for key in self._used if key in LABEL_KEYS and self._keeps_labels]
         decisions = {
@@ -149,7 +139,7 @@ class _Reading:
             stored.preview,
             decisions,
             tuple(self._keys),
-            skipped,
+            tuple(SkippedLines(*entry) for entry in self._skipped.entries(np.inf)),
             parts=stored.parts,
             unread_columns=tuple(key for key, is_lost in self._keys.items() if is_lost),
         )

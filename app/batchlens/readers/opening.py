@@ -18,7 +18,6 @@ from batchlens.readers.downloads import refuse_downloads
 from batchlens.readers.file_changes import FileStamp, file_stamp, refusing_changes
 from batchlens.readers.formats.batch_files import BatchFiles, holds_batches
 from batchlens.readers.formats.format import SourceFile
-from batchlens.readers.idle_options import refuse_idle_options as refuse_idle_options
 from batchlens.readers.paths import refuse_pipe
 from batchlens.readers.source import SourceReader
 from batchlens.readers.stored.documents import document_format
@@ -47,10 +46,6 @@ def source_and_recipe(path: Path, options: Mapping[str, object]) -> tuple[Path, 
     if "tokenizer" not in options:
         refuse_downloads(path.name, [recipe])
     return source, recipe.changed(**options)
-
-
-def with_options(recipe: Recipe, options: Mapping[str, object]) -> Recipe:
-    return recipe.changed(**options)
 
 
 def open_feed(path: Path, recipe: Recipe, subwords: Subwords | None = None) -> Feed:

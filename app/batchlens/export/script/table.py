@@ -20,7 +20,7 @@ def table_code(notes: SourceNotes, used: Sequence[str]) -> Code:
     options: dict[str, object] = {}
     if grid.separator != ",":
         options["separator"] = grid.separator or "\x1f"
-    if grid.quoting == "none":
+    if not grid.quoted:
         options["quote_char"] = None
     if (encoding := notes.decisions.get("encoding", "utf-8")) not in ("utf-8", "ascii"):
         options["encoding"] = encoding

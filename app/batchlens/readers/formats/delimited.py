@@ -81,7 +81,7 @@ def open_delimited(file: TextFile, options: ReadOptions) -> Table | None:
     header = declared or find_header(split, options.header_line, file.path.name)
     grid = Dialect(
         split.separator,
-        "standard" if split.quoted else "none",
+        split.quoted,
         column_names(header.cells),
         header.line,
         header.first_data_line,
@@ -123,12 +123,12 @@ def _long_head(file: TextFile) -> list[str]:
 
 def _with_quoting_of_all(split: Split, lines: list[str], file: TextFile, rows: int | None) -> Split:
     """One line far down can show that the quotes of every line are part of the text."""
-    blocks = _whole_records(file.blocks(0), Dialect("", "standard", (), 0, split.first_line))
+    blocks = _whole_records(file.blocks(0), Dialect("", True, (), 0, split.first_line))
     read = takewhile(lambda block: block.first_line <= (rows or np.inf) + len(lines), blocks)
     quoted = not quotes_are_letters((block.data.decode() for block in read), split.separator)
-    return (
-        split if quoted == split.quoted else Split(lines, split.separator, quoted, split.first_line)
-    )
+    if quoted == split.quoted:
+        return split
+    return Split(lines, split.separator, quoted, split.first_line)
 
 
 def _blocks_at_once(grid: Dialect) -> int:
@@ -169,11 +169,10 @@ def _chunks(
 
 
 def _lines_above(head: list[str], grid: Dialect) -> list[SkippedLines]:
+    first = grid.header_line or grid.first_data_line
     groups = {
-        "above the table": range(1, grid.header_line or grid.first_data_line),
-        "between the header and the data": range(
-            (grid.header_line or grid.first_data_line) + 1, grid.first_data_line
-        ),
+        "above the table": range(1, first),
+        "between the header and the data": range(first + 1, grid.first_data_line),
     }
     return [
         SkippedLines(
@@ -195,7 +194,7 @@ def _whole_records(blocks: Iterator[TextBlock], grid: Dialect) -> Iterator[TextB
             line += len(above)
         if carried:
             data, line = carried + data, line - carried.count(b"\n")
-        cut = len(data) if grid.quoting == "none" or block.share_done == 1 else _last_even_end(data)
+        cut = len(data) if not grid.quoted or block.share_done == 1 else _last_even_end(data)
         data, carried = data[:cut], data[cut:]
         if data and line >= grid.first_data_line:
             yield block if data is block.data else TextBlock(data, line, block.share_done)
@@ -229,7 +228,7 @@ def _split_fast(
         parts = cells.replace("", None).str.split_exact(_NO_SEPARATOR, len(names) - 1)
         query = block.lines().to_frame().lazy().select(parts.struct.rename_fields(names))
         return query.collect(engine="streaming").to_series().struct.unnest(), lines
-    quoted = grid.quoting != "none" and b'"' in block.data
+    quoted = grid.quoted and b'"' in block.data
     if quoted and not is_well_quoted(block.data, grid.separator):
         return None
     if quoted and floats and count_bytes(block.data, '"') % 2:
@@ -265,9 +264,7 @@ def _split_slowly(block: TextBlock, grid: Dialect, spill: str | None) -> tuple[p
     rows: list[list[str | None]] = []
     lines = []
     text = block.data.decode()
-    for line, cells in split_records(
-        text, grid.separator, grid.quoting != "none", block.first_line
-    ):
+    for line, cells in split_records(text, grid.separator, grid.quoted, block.first_line):
         if at is not None and any(cells[width:]):
             after = at + len(cells) - width + 1
             cells[at:after] = [joint.join(cells[at:after])]
@@ -297,16 +294,12 @@ def _without_ragged(chunk: Chunk, block: TextBlock, grid: Dialect) -> Chunk:
     if not ragged:
         return chunk
     texts = block.lines().str.head(PREVIEW_LETTERS)
-    skipped = [
-        SkippedLines(
-            reason, lines, tuple(texts.gather(lines[:KEPT_TEXTS] - block.first_line).to_list())
-        )
-        for reason, lines in ((reason, chunk.lines[rows]) for reason, rows in ragged.items())
-    ]
+    skipped = [*chunk.skipped]
+    for reason, rows in ragged.items():
+        shown = texts.gather(chunk.lines[rows][:KEPT_TEXTS] - block.first_line)
+        skipped.append(SkippedLines(reason, chunk.lines[rows], tuple(shown)))
     kept = ~np.logical_or.reduce(list(ragged.values()))
-    return Chunk(
-        cells.filter(kept), chunk.lines[kept], chunk.share_done, [*chunk.skipped, *skipped]
-    )
+    return Chunk(cells.filter(kept), chunk.lines[kept], chunk.share_done, skipped)
 
 
 def _is_cut_short(block: TextBlock, grid: Dialect, lines: Ints) -> bool:
@@ -314,9 +307,8 @@ def _is_cut_short(block: TextBlock, grid: Dialect, lines: Ints) -> bool:
     last_line = block.first_line + block.line_count - 1
     if block.data.endswith(b"\n") or list(lines[-2:]) != [last_line - 1, last_line]:
         return False
-    quoted = grid.quoting != "none"
     before, last = (
-        next(split_records(line.decode() + "\n", grid.separator, quoted))[1]
+        next(split_records(line.decode() + "\n", grid.separator, grid.quoted))[1]
         for line in block.data.rsplit(b"\n", 2)[-2:]
     )
     return any(last) and len(last) < min(len(before) - (not before[-1]), len(grid.names))

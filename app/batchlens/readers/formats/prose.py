@@ -39,73 +39,61 @@ def has_words(texts: pl.Series) -> Bools:
     return found.fill_null(False).to_numpy()
 
 
-def read_prose(file: TextFile, read_options: ReadOptions, tagging: Tagging | None = None) -> Corpus:
-    corpus, _ = _read([file], read_options, file.path.name, tagging)
-    starts = each_text(corpus.texts.head(100), lambda texts: texts.str.head(PREVIEW_LETTERS))
-    if corpus.notes.decisions["examples"] != "line" or not has_leading_labels(starts):
+def read_prose(file: TextFile, options: ReadOptions) -> Corpus:
+    corpus, _ = _read([file], options, file.path.name, None)
+    if options.examples:
         return corpus
-    return corpus if read_options.examples else _with_labels_apart(corpus, read_options)
+    starts = each_text(corpus.texts.head(100), lambda texts: texts.str.head(PREVIEW_LETTERS))
+    return _with_labels_apart(corpus, options) if has_leading_labels(starts) else corpus
 
 
-def tagging_of(file: TextFile, read_options: ReadOptions) -> Tagging | None:
-    if read_options.examples not in (None, "sentence", "stream"):
+def _read_tagged(file: SourceFile) -> Corpus | None:
+    tagging = _tagging_of(file.text, file.options)
+    return _read([file.text], file.options, file.path.name, tagging)[0] if tagging else None
+
+
+def _tagging_of(file: TextFile, options: ReadOptions) -> Tagging | None:
+    if options.examples not in (None, "sentence", "stream"):
         return None
-    return find_tagging(file.head, is_certain=read_options.examples == "sentence")
+    return find_tagging(file.head, is_certain=options.examples == "sentence")
 
 
-def _with_labels_apart(corpus: Corpus, read_options: ReadOptions) -> Corpus:
+def _with_labels_apart(corpus: Corpus, options: ReadOptions) -> Corpus:
     texts, labels = split_labels(corpus.texts)
     kept = has_words(texts)
     empty = [] if kept.all() else [SkippedLines("no text", corpus.lines[~kept])]
-    notes = replace(
-        corpus.notes,
-        format=LABELLED_LINES,
-        decisions={
-            **corpus.notes.decisions,
-            "label_column": read_options.label_column or "__label__",
-        },
-        skipped=(*corpus.notes.skipped, *empty),
-    )
-    kept_labels = None if read_options.label_column == "none" else labels.filter(kept)
+    decisions = {**corpus.notes.decisions, "label_column": options.label_column or "__label__"}
+    skipped = (*corpus.notes.skipped, *empty)
+    notes = replace(corpus.notes, format=LABELLED_LINES, decisions=decisions, skipped=skipped)
+    kept_labels = None if options.label_column == "none" else labels.filter(kept)
     return Corpus(texts.filter(kept), corpus.lines[kept], kept_labels, notes=notes)
 
 
 def read_folder(source: SourceFile) -> Corpus:
     """Subfolders name the classes, as in reviews/good/1.txt and reviews/bad/1.txt."""
-    folder, read_options, found = source.path, source.options, source.entries
+    folder, options, found = source.path, source.options, source.entries
     named = {name: path for name, path in source.files.items() if is_named_as_text(path)}
     paths = [*named.values()]
     if not paths:
         raise InputError(f"The folder {folder.name} is empty of text files and tables.")
-    if read_options.first_rows is None:
+    if options.first_rows is None:
         require_room(folder.name, size_of(paths) * MEMORY_PER_BYTE, len(paths))
-    files = [TextFile(path, read_options) for path in paths]
+    files = [TextFile(path, options) for path in paths]
     with refusing_changes(*paths):
-        taggings = {tagging_of(file, read_options) for file in files[:: len(files) // 5 + 1]}
-        tagging = (
-            taggings.pop() if len(taggings) == 1 or read_options.examples == "sentence" else None
-        )
-        corpus, file_of = _read(files, read_options, folder.name, tagging)
+        taggings = {_tagging_of(file, options) for file in files[:: len(files) // 5 + 1]}
+        tagging = taggings.pop() if len(taggings) == 1 or options.examples == "sentence" else None
+        corpus, file_of = _read(files, options, folder.name, tagging)
     names = pl.Series([*named])
     classes = names.str.extract(r"^(?:.*/)?([^/]+)/[^/]+$")
     labelled = classes.null_count() == 0 and classes.n_unique() > 1 and not corpus.is_stream
     left_out = f", {len(found) - len(paths):,} others left out" if len(found) > len(paths) else ""
     decisions = {name: v for name, v in corpus.notes.decisions.items() if name != "separator"}
     if labelled:
-        decisions["label_column"] = read_options.label_column or "subfolder"
-    notes = replace(
-        corpus.notes,
-        format=f"folder of {counted(len(paths), 'text file')}{left_out}",
-        decisions=decisions,
-    )
-    return replace(
-        corpus,
-        files=names.gather(file_of),
-        labels=classes.gather(file_of)
-        if labelled and read_options.label_column != "none"
-        else None,
-        notes=notes,
-    )
+        decisions["label_column"] = options.label_column or "subfolder"
+    format = f"folder of {counted(len(paths), 'text file')}{left_out}"
+    notes = replace(corpus.notes, format=format, decisions=decisions)
+    labels = classes.gather(file_of) if labelled and options.label_column != "none" else None
+    return replace(corpus, files=names.gather(file_of), labels=labels, notes=notes)
 
 
 def is_named_as_text(path: Path) -> bool:
@@ -113,11 +101,11 @@ def is_named_as_text(path: Path) -> bool:
 
 
 def _read(
-    files: Sequence[TextFile], read_options: ReadOptions, name: str, tagging: Tagging | None
+    files: Sequence[TextFile], options: ReadOptions, name: str, tagging: Tagging | None
 ) -> tuple[Corpus, Ints]:
     """The corpus, and the index of each example's file."""
-    unit = read_options.examples or ("sentence" if tagging else "line")
-    lines, filled, file_starts, ends_open = _all_lines(files, read_options.first_rows, tagging)
+    unit = options.examples or ("sentence" if tagging else "line")
+    lines, filled, file_starts, ends_open = _all_lines(files, options.first_rows, tagging)
     if not filled.any():
         raise InputError(f"{name} is empty: it holds no text. Choose another file.")
     blank = np.flatnonzero(~filled)
@@ -236,8 +224,5 @@ def _joined(lines: pl.Series, starts: Ints, stops: Ints, joint: str = "\n") -> p
 
 
 FOLDER = Format(lambda file: file.path.is_dir(), read_folder)
-TAGGED = Format(
-    lambda file: not file.options.wants_table and bool(tagging_of(file.text, file.options)),
-    lambda file: read_prose(file.text, file.options, tagging_of(file.text, file.options)),
-)
+TAGGED = Format(lambda file: not file.options.wants_table, _read_tagged)
 FORMAT = Format(lambda _: True, lambda file: read_prose(file.text, file.options))

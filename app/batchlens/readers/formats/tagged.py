@@ -86,7 +86,7 @@ def _tagging(mark: str, place: int, quoted: bool) -> Tagging:
 
 
 def has_leading_labels(texts: pl.Series) -> bool:
-    return bool(texts.head(100).str.contains(LEADING_LABELS).to_numpy().mean() > 0.9)
+    return bool(texts.str.contains(LEADING_LABELS).to_numpy().mean() > 0.9)
 
 
 def split_labels(texts: pl.Series) -> tuple[pl.Series, pl.Series]:

@@ -51,9 +51,9 @@ class Roles:
         return found
 
     @cached_property
-    def numeric(self) -> tuple[str, ...]:
+    def numeric(self) -> frozenset[str]:
         """Columns that are empty so far count too: their numbers may come later."""
-        return tuple(
+        return frozenset(
             name
             for name, cells in self.cells.items()
             if are_numbers(cells) and not (names.names_text(name) and _has_words(name, cells))
@@ -64,19 +64,15 @@ class Roles:
         return [
             name
             for name, cells in self.cells.items()
-            if name not in self._numeric_set
+            if name not in self.numeric
             and 2 * sum(map(looks_like_date, cells[:9])) > len(cells[:9])
         ]
-
-    @cached_property
-    def _numeric_set(self) -> frozenset[str]:
-        return frozenset(self.numeric)
 
     @cached_property
     def wordiness(self) -> dict[str, float]:
         """Words per row in each column of words; two characters of Chinese count as one word."""
         found = {}
-        others = self._numeric_set.union(self.dates)
+        others = self.numeric.union(self.dates)
         for name, cells in self.cells.items():
             if name not in others and not re.match(CREDIT, "".join(cells[:1])):
                 column = self.table.sample[name].head(300).str.head(1000)
@@ -188,9 +184,9 @@ class Roles:
         counts = rows[others].select(pl.all().n_unique()).row(0) if others else ()
         # A file sorted by class shows only one in its first rows.
         fitting = [
-            (count == 1, name not in self._numeric_set and self._has_digits(name), index, name)
+            (count == 1, name not in self.numeric and self._has_digits(name), index, name)
             for index, (name, count) in enumerate(zip(others, counts, strict=True))
             if count <= min(_MOST_CLASSES, max(len(rows) * 0.7, min(len(rows) - 1, 5)))
-            and (name in self._numeric_set or self.wordiness.get(name, np.inf) < 4)
+            and (name in self.numeric or self.wordiness.get(name, np.inf) < 4)
         ]
         return min(fitting)[-1] if fitting else None

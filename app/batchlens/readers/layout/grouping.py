@@ -1,7 +1,7 @@
 """Which columns tell one series from another: above all, those under which times stop repeating."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import combinations, islice
 
 import numpy as np
@@ -39,7 +39,7 @@ def find_series_columns(
             clues[name,]["read_in_turn"] = 1
     if times is not None and not _is_strictly_monotonic(times):
         columns = _candidates(columns, numbers)
-        for key, found in _ending_repeats(columns, times, set(columns) - set(labels)):
+        for key, found in _ending_repeats(columns, times, set(columns) - set(labels)).items():
             clues[key] |= found
         for name, codes in columns.items():
             if _starts_again(codes, times, name == first_column):
@@ -117,7 +117,7 @@ def _is_strictly_monotonic(times: Array) -> bool:
 
 def _ending_repeats(
     columns: Mapping[str, pl.Series], times: Array, numeric: set[str]
-) -> Iterator[tuple[Key, dict[str, float]]]:
+) -> dict[Key, dict[str, float]]:
     """The keys of fewest columns under which most repeated times are no repeats."""
     rows = pl.DataFrame({**columns, _TIME: times})
     if len(rows) > _JUDGED_ROWS:
@@ -128,9 +128,9 @@ def _ending_repeats(
     repeats = len(rows) - len(per_time)
     # Where only a few times repeat, as when the clocks go back, any column would end that.
     candidates = [n for n in columns if repeats >= 0.1 * len(rows) or names.names_series(n)]
-    is_found = False
     for size in range(1, 4 if repeats else 0):
-        for key in () if is_found else combinations(candidates, size):
+        found = {}
+        for key in combinations(candidates, size):
             report_progress("Telling the series apart")
             groups = rows.n_unique(key)
             # A count such as sales can end the repeats too, but takes many more values.
@@ -138,15 +138,17 @@ def _ending_repeats(
             if groups > min(limit, len(times) / 2):
                 continue
             if (left := (len(rows) - rows.n_unique([*key, _TIME])) / repeats) <= 1 / 3:
-                is_found = True
-                codes = rows.select(key).hash_rows().to_numpy()
-                yield (
-                    key,
-                    {
-                        "ends_repeats": 1,
-                        "repeats_left": left + 0.5 * (left > 0),
-                        "surplus_series": min(4, np.log2(groups / per_time.max())),
-                        # Each series in one run of rows, or all of them in the same order again.
-                        "regular": max(np.mean(codes[n:] == codes[:-n]) for n in (1, groups)) > 0.7,
-                    },
-                )
+                found[key] = {
+                    "ends_repeats": 1,
+                    "repeats_left": left + 0.5 * (left > 0),
+                    "surplus_series": min(4, np.log2(groups / per_time.max())),
+                    "regular": _is_regular(rows.select(key).hash_rows().to_numpy(), groups),
+                }
+        if found:
+            return found
+    return {}
+
+
+def _is_regular(codes: Array, groups: int) -> bool:
+    """Each series in one run of rows, or all of them in the same order again."""
+    return any(np.mean(codes[n:] == codes[:-n]) > 0.7 for n in (1, groups) if n < len(codes))

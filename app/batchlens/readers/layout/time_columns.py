@@ -17,11 +17,11 @@ from batchlens.readers.layout.time_parts import (
     distinct,
     evenness,
     is_ordered,
-    numbers_in,
     parts_of,
     seconds_by,
 )
 from batchlens.readers.tables.clock_times import is_clock_column
+from batchlens.readers.tables.numbers import numbers_in
 from batchlens.readers.tables.table import listed
 
 Chain = tuple[Part, ...]

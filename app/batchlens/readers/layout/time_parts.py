@@ -12,7 +12,7 @@ from batchlens.core.arrays import Floats
 from batchlens.core.table_layout import DateOrder, Rewrite, TimeLayout
 from batchlens.readers.layout import names
 from batchlens.readers.layout.date_labels import are_labels
-from batchlens.readers.tables.numbers import are_missing
+from batchlens.readers.tables.numbers import are_missing, numbers_in
 from batchlens.readers.tables.time_formats import is_clock, month_number
 from batchlens.readers.tables.times import NO_TIME, TimeReader
 
@@ -102,11 +102,6 @@ def evenness(values: Floats) -> float:
 
 def distinct(values: Floats) -> Floats:
     return np.unique(values[~np.isnan(values)])
-
-
-def numbers_in(cells: pl.Series) -> Floats:
-    values = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).to_numpy()
-    return np.where(np.abs(values) < 1e20, values, np.nan)
 
 
 def seconds_by(layout: TimeLayout, sample: pl.DataFrame, share: float) -> Floats | None:

@@ -32,27 +32,19 @@ _BYTES_TO_SORT_A_NUMBER = 50
 _SPELLINGS = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d"}
 
 
-def find_across(roles: Roles, read_options: ReadOptions) -> list[str] | None:
+def find_across(roles: Roles, options: ReadOptions) -> list[str] | None:
     """The columns that are times; None where time runs down the table, as is usual."""
-    table, is_asked = roles.table, read_options.series_in == "rows"
-    is_given = (
-        read_options.series_in or read_options.time_column or read_options.header_line is not None
-    )
+    table, is_asked = roles.table, options.series_in == "rows"
+    is_given = options.series_in or options.time_column or options.header_line is not None
     if is_given and not is_asked:
         return None
-    numeric = set(roles.numeric) - set(
-        table.columns_named(read_options.series_column, "--series-column")
-    )
+    keys = table.columns_named(options.series_column, "--series-column")
+    numeric = roles.numeric.difference(keys)
     places = time_places(table.names)
     if not places or 2 * sum(table.names[place] in numeric for place in places) < len(places):
-        places = _longest_run(table, numeric) if is_asked else []
-    if not places and is_asked:
-        raise InputError(
-            f"--series-in rows: {table.file_name} has no columns of numbers side by side. "
-            "Check --separator and --header-line."
-        )
-    if not places:
-        return None
+        if not is_asked:
+            return None
+        places = _longest_run(table, numeric)
     timed = [table.names[place] for place in places]
     beside = _beside(table, timed)
     down = [name for name in beside if _holds_times(roles, name)]
@@ -107,36 +99,40 @@ def _holds_full_times(roles: Roles, name: str) -> bool:
     return looks_like_date(cell) and len(re.findall(r"\w+", cell)) > 2
 
 
-def _longest_run(table: Table, numeric: set[str]) -> list[int]:
+def _longest_run(table: Table, numeric: frozenset[str]) -> list[int]:
     places = [place for place, name in enumerate(table.names) if name in numeric]
     longest = max(np.split(places, np.flatnonzero(np.diff(places) > 1) + 1), key=len)
-    return list(map(int, longest)) if len(longest) > 1 else []
+    if len(longest) < 2:
+        raise InputError(
+            f"--series-in rows: {table.file_name} has no columns of numbers side by side. "
+            "Check --separator and --header-line."
+        )
+    return list(map(int, longest))
 
 
 def _holds_times(roles: Roles, name: str) -> bool:
     cells = roles.cells[name][:12]
     if name in roles.numeric:
         is_yearly = bool(cells) and all(re.fullmatch(r"(1[7-9]|20)\d\d", cell) for cell in cells)
-        is_named = names.names_time(name) or names.names_step(name)
-        return is_named or (is_yearly and not names.names_identifier(name))
+        return names.names_step(name) or (is_yearly and not names.names_identifier(name))
     dated = sum(bool(is_clock(c) or month_number(c) or looks_like_date(c)) for c in cells)
     return 2 * dated > len(cells)
 
 
-def read_across(roles: Roles, read_options: ReadOptions, timed: list[str]) -> Series:
+def read_across(roles: Roles, options: ReadOptions, timed: list[str]) -> Series:
     table = roles.table
-    keys = table.columns_named(read_options.series_column, "--series-column")
+    keys = table.columns_named(options.series_column, "--series-column")
     beside = _beside(table, timed)
-    naming = list(keys) if read_options.series_column else beside[:_MOST_NAMING_COLUMNS]
-    rows = SeriesCollector(roles, timed, naming, None, replace(read_options, series_in="rows"))
+    naming = list(keys) if options.series_column else beside[:_MOST_NAMING_COLUMNS]
+    rows = SeriesCollector(roles, timed, naming, None, replace(options, series_in="rows"))
     numbers, extents = GrowingColumns(1), []
     for some, share_done in rows.numbers():
         held, extent = _without_padding(some.T)
         numbers.append(held[None], share_done)
         extents.append(extent)
     lines, labels = rows.lines_and_words()
-    lines = lines[: read_options.first_rows]
-    last_line = lines[-1] if len(lines) == read_options.first_rows else np.inf
+    lines = lines[: options.first_rows]
+    last_line = lines[-1] if len(lines) == options.first_rows else np.inf
     firsts, counts = np.hstack(extents)[:, : len(lines)]
     if not counts.any():
         raise InputError(f"{table.file_name} has no numbers below its times. Choose another file.")
@@ -146,8 +142,8 @@ def read_across(roles: Roles, read_options: ReadOptions, timed: list[str]) -> Se
     cells = pl.DataFrame(
         {name: column[: len(lines)].filter(counts > 0) for name, column in labels.items()}
     )
-    keys = keys if read_options.series_column else _telling_columns(cells, roles.numeric)
-    reader, times = _header_times(table, timed, read_options)
+    keys = keys if options.series_column else _telling_columns(cells, roles.numeric)
+    reader, times = _header_times(table, timed, options)
     first_step = step_number(timed[0])
     steps = np.arange(len(timed), dtype=float) + (1 if first_step is None else first_step)
     firsts, edges = firsts[counts > 0], np.append(0, counts[counts > 0].cumsum())
@@ -197,21 +193,21 @@ def _without_padding(rows: Floats) -> tuple[Floats, Ints]:
 
 
 def _header_times(
-    table: Table, timed: list[str], read_options: ReadOptions
+    table: Table, timed: list[str], options: ReadOptions
 ) -> tuple[TimeReader | None, Ints]:
     """No reader where the names are steps, or labels such as days without a year."""
     cells, layout = pl.DataFrame({TIME: timed}), TimeLayout((TIME,))
     if numbered := re.match(NUMBERED_DATE, timed[0]):
         spelling = TimeFormat(_SPELLINGS[len(numbered[1])], ((NUMBERED_DATE, "${1}"),))
         layout = TimeLayout((TIME,), (spelling,))
-    column = TimeColumn(layout, read_options, cells)
+    column = TimeColumn(layout, options, cells)
     if not column.read(cells).all():
         return None, np.zeros(0, np.int64)
     reader, times, _ = column.settled(table.file_name)
     return None if NO_TIME in times or are_labels(timed, times) else reader, times
 
 
-def _telling_columns(cells: pl.DataFrame, numeric: tuple[str, ...]) -> tuple[str, ...]:
+def _telling_columns(cells: pl.DataFrame, numeric: frozenset[str]) -> tuple[str, ...]:
     """One column that names every row or else as few as will do, and words before numbers."""
     ranked = sorted(cells.columns, key=lambda name: name in numeric)
     for name in ranked:

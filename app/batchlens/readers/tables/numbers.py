@@ -79,6 +79,14 @@ def are_missing(cells: pl.Series) -> pl.Series:
     return cells.str.strip_chars().str.contains(f"(?i)^(?:{MISSING})$").fill_null(True)
 
 
+def numbers_in(cells: pl.Series) -> Floats:
+    """For parts of a time, which have no units or thousands marks. NaN for any other cell."""
+    if cells.dtype == pl.String:
+        cells = cells.str.strip_chars().str.replace(",", ".", literal=True)
+    values = cells.cast(pl.Float64, strict=False).to_numpy()
+    return np.where(np.abs(values) < 1e20, values, np.nan)
+
+
 def unit_of(cells: list[str]) -> str:
     """The unit after nearly every number. "300 K" all the way down is kelvin, not thousands."""
     if all(cell[-1:].isdecimal() for cell in cells):

@@ -1,7 +1,7 @@
 """What every format of table becomes: named columns, read a chunk of rows at a time."""
 
 import difflib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -151,6 +151,7 @@ class LineTally:
 
     # The file of the lines that are added now, in a folder of tables.
     file: str = ""
+    counts: Counter[str] = field(default_factory=Counter)
     _files: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     _lines: dict[str, list[Ints]] = field(default_factory=lambda: defaultdict(list))
     _texts: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
@@ -164,9 +165,10 @@ class LineTally:
     ) -> None:
         if len(lines):
             # Texts line up with the first lines, so they end at the first line that has none.
-            if len(self._texts[key]) == self.lines(key):
+            if len(self._texts[key]) == self.counts[key]:
                 self._texts[key].extend(texts[: KEPT_TEXTS - len(self._texts[key])])
             self._lines[key].append(lines)
+            self.counts[key] += len(lines)
             if self.file:
                 self._files[key] += files or [self.file] * len(lines)
 
@@ -174,9 +176,6 @@ class LineTally:
         self.file = chunk.file
         for entry in chunk.skipped:
             self.add(entry.reason, entry.lines, entry.texts)
-
-    def lines(self, key: str) -> int:
-        return sum(map(len, self._lines.get(key, ())))
 
     def entries(self, last_line: float) -> Iterator[tuple[str, Ints, tuple[str, ...], list[str]]]:
         for key, parts in self._lines.items():

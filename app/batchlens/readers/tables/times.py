@@ -1,6 +1,7 @@
 """Reading a time column, and settling day against month from the whole of it."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import get_args
 
 import numpy as np
@@ -11,6 +12,7 @@ from batchlens.core.errors import InputError, Remedy
 from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.table_layout import DateOrder, TimeFormat, TimeLayout
 from batchlens.readers.layout.scoring import question
+from batchlens.readers.tables.numbers import numbers_in
 from batchlens.readers.tables.swapped_dates import half_converted
 from batchlens.readers.tables.time_formats import format_of, precision
 from batchlens.readers.tables.weeks import NUMBERINGS, week_starts
@@ -37,7 +39,7 @@ class TimeReader:
         first = cells[self.layout.columns[0]]
         offsets = None
         if self.layout.unix_unit:
-            micros = (_numbers(first) - self.layout.unix_zero) * self.layout.unix_unit
+            micros = (numbers_in(first) - self.layout.unix_zero) * self.layout.unix_unit
             times = _whole(micros.round(-6) if self.layout.unix_zero else micros)
         elif self.layout.weeks:
             starts = week_starts(time_texts(cells, self.layout), self.layout.weeks)
@@ -48,7 +50,7 @@ class TimeReader:
         else:
             times, offsets = self._read_texts(time_texts(cells, self.layout))
         for name, seconds in self.layout.added:
-            added = _whole(_numbers(cells[name]) * seconds * 1e6)
+            added = _whole(numbers_in(cells[name]) * seconds * 1e6)
             times = np.where((times == NO_TIME) | (added == NO_TIME), NO_TIME, times + added)
         outside = (times < _EARLIEST) | (times > _LATEST)
         return np.where(outside, NO_TIME, times) if outside.any() else times, offsets
@@ -129,12 +131,6 @@ def _stored_times(column: pl.Series) -> tuple[Ints, Ints | None]:
     return column.dt.epoch("us").fill_null(NO_TIME).to_numpy(), offsets
 
 
-def _numbers(column: pl.Series) -> Floats:
-    if column.dtype == pl.String:
-        column = column.str.strip_chars().str.replace(",", ".", literal=True)
-    return column.cast(pl.Float64, strict=False).to_numpy().clip(-1e20, 1e20)
-
-
 def _whole(values: Floats) -> Ints:
     return np.where(np.abs(values) < _LATEST, np.rint(values), NO_TIME).astype(np.int64)
 
@@ -145,6 +141,10 @@ class _Candidate:
     parts: list[tuple[Ints, Ints | None]] = field(default_factory=list)
     # Rows that another order reads and this one cannot.
     misses: int = 0
+
+    @cached_property
+    def times(self) -> Ints:
+        return np.concatenate([times for times, _ in self.parts])
 
 
 class TimeColumn:
@@ -180,12 +180,11 @@ class TimeColumn:
     def settled(self, file_name: str) -> tuple[TimeReader, Ints, Ints | None]:
         """The chosen reader, and its times and offsets. NO_TIME remains where it alone failed."""
         chosen = self._candidates[0] if len(self._candidates) == 1 else self._choose(file_name)
-        offsets = None
+        times, offsets = chosen.times, None
         if any(part is not None for _, part in chosen.parts):
             offsets = np.concatenate(
                 [np.zeros(len(t), np.int16) if part is None else part for t, part in chosen.parts]
             )
-        times = _all_times(chosen)
         if offsets is None and (mended := half_converted(chosen.reader.layout, times)):
             chosen.reader.layout, times = mended
         return chosen.reader, times, offsets
@@ -203,14 +202,14 @@ class TimeColumn:
             raise self._question(file_name, "some dates fit only one order and some only the other")
         if len(best) > 1:
             self._candidates = best
-            spacing = [_uneven_steps(_all_times(candidate)) for candidate in best]
+            spacing = [_uneven_steps(candidate.times) for candidate in best]
             fewest, steps = min(spacing)
             if fewest <= 0.4 * steps and steps > 1:
                 best = [c for c, (uneven, _) in zip(best, spacing, strict=True) if uneven == fewest]
         # Few write 26/03/13 for 13 March, so that order stays only if it gives the finest steps.
         finest = min(best, key=_span)
         usual = [c for c in best if c.reader.order != "year-first" or c is finest]
-        if not all(np.array_equal(_all_times(usual[0]), _all_times(c)) for c in usual[1:]):
+        if not all(np.array_equal(usual[0].times, c.times) for c in usual[1:]):
             raise self._question(file_name, "neither the dates nor their spacing tell which")
         return usual[0]
 
@@ -229,18 +228,13 @@ class TimeColumn:
         return question(f"{doubt} first, and {why}.", remedies)
 
 
-def _all_times(candidate: _Candidate) -> Ints:
-    return np.concatenate([times for times, _ in candidate.parts])
-
-
 def _span(candidate: _Candidate) -> int:
-    times = _all_times(candidate)
-    return int(np.ptp(times[times != NO_TIME]))
+    return int(np.ptp(candidate.times[candidate.times != NO_TIME]))
 
 
 def _skipped_weeks(candidate: _Candidate) -> int:
-    times = _all_times(candidate)
-    return int(np.count_nonzero(np.diff(np.unique(times[times != NO_TIME])) > 1.5 * _WEEK))
+    starts = np.unique(candidate.times[candidate.times != NO_TIME])
+    return int(np.count_nonzero(np.diff(starts) > 1.5 * _WEEK))
 
 
 def _uneven_steps(times: Ints) -> tuple[int, int]:

@@ -1,11 +1,12 @@
 """A table with a column of text, read as a corpus."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from batchlens.core.arrays import Ints
+from batchlens.core.arrays import Bools, Ints
 from batchlens.core.errors import InputError
 from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.runtime.threads import one_ahead
@@ -26,63 +27,53 @@ from batchlens.readers.tables.table import (
 from batchlens.readers.tables.totals import totals_at_foot
 
 
-def read_corpus(roles: Roles, read_options: ReadOptions) -> Corpus:
+def read_corpus(roles: Roles, options: ReadOptions) -> Corpus:
     table = roles.table
-    columns = table.columns_named(read_options.text_column, "--text-column") or roles.text_columns
+    columns = table.columns_named(options.text_column, "--text-column") or roles.text_columns
     if not columns:
         raise InputError(
             f"{table.file_name} has no column of words among {listed(table.names)}. "
             "Name one with --text-column, or read it with --kind series."
         )
     numbering = roles.sentence_and_token
-    sentence = numbering[0] if columns == numbering[1:] and not read_options.text_column else None
+    sentence = numbering[0] if columns == numbering[1:] and not options.text_column else None
     # A tag belongs to one token, not to its sentence.
     label = None if sentence else roles.label_column(columns)
-    if read_options.label_column:
-        label = next(iter(table.columns_named([read_options.label_column], "--label-column")), None)
+    if options.label_column:
+        label = next(iter(table.columns_named([options.label_column], "--label-column")), None)
     wanted = {}
     if label:
         wanted["label"] = pl.col(label).cast(pl.String).str.strip_chars().replace("", None)
     if sentence:
         wanted["sentence"] = pl.col(sentence).cast(pl.String).replace("", None)
-    has_header = table.grid is not None and table.grid.header_line > 0 and len(table.names) > 1
 
     skipped, parts, line_parts = LineTally(), [], []
     for chunk in one_ahead(table.chunks(Hints(spill=columns[-1]))):
         skipped.add_skipped(chunk)
-        while not read_options.text_column and (more := _under_other_names(table, chunk, columns)):
+        while not options.text_column and (more := _under_other_names(table, chunk, columns)):
             columns += more
         rows = chunk.cells.select(text=_joined(columns), **wanted)
-        # A table pasted from a web page can end with the fence of its code block.
-        kept = has_words(rows["text"]) & rows["text"].ne_missing("```").to_numpy()
-        empty = row_texts(chunk.cells.filter(~kept).head(KEPT_TEXTS))
-        skipped.add("no text", chunk.lines[~kept], empty)
-        if has_header:
-            is_header = pl.all_horizontal(pl.col(n).eq_missing(n) for n in table.names[-2:])
-            again = chunk.cells.select(is_header).to_series().to_numpy()
-            skipped.add("repeated header", chunk.lines[again], row_texts(chunk.cells.filter(again)))
-            kept = kept & ~again
-        if (
-            chunk.share_done == 1
-            and (totals := kept & totals_at_foot(chunk.cells, columns[0])).any()
-        ):
-            skipped.add("totals", chunk.lines[totals], row_texts(chunk.cells.filter(totals)))
-            kept = kept & ~totals
+        kept = np.ones(len(rows), bool)
+        for reason, found in _stray_rows(table, chunk, rows["text"], columns[0]):
+            if (stray := found & kept).any():
+                shown = row_texts(chunk.cells.filter(stray).head(KEPT_TEXTS))
+                skipped.add(reason, chunk.lines[stray], shown)
+                kept &= ~stray
         parts.append(rows.filter(kept))
         line_parts.append(chunk.lines[kept])
-        if sum(map(len, line_parts)) >= (read_options.first_rows or np.inf):
+        if sum(map(len, line_parts)) >= (options.first_rows or np.inf):
             break
     if not sum(map(len, line_parts)):
         raise InputError(
             f"The column {listed(columns)} of {table.file_name} is empty. "
             "Choose another with --text-column."
         )
-    rows = pl.concat(parts)[: read_options.first_rows]
-    lines = np.concatenate(line_parts)[: read_options.first_rows]
-    last_line = lines[-1] if len(lines) == read_options.first_rows else np.inf
+    rows = pl.concat(parts)[: options.first_rows]
+    lines = np.concatenate(line_parts)[: options.first_rows]
+    last_line = lines[-1] if len(lines) == options.first_rows else np.inf
     if sentence:
         rows, lines = _by_sentence(rows, lines)
-    is_stream = read_options.examples == "stream"
+    is_stream = options.examples == "stream"
     decisions = {
         "examples": "stream" if is_stream else "sentence" if sentence else "row",
         "text_column": ", ".join(columns),
@@ -99,6 +90,18 @@ def read_corpus(roles: Roles, read_options: ReadOptions) -> Corpus:
         is_stream=is_stream,
         notes=replace(notes, unread_columns=unread, parts=table.parts),
     )
+
+
+def _stray_rows(
+    table: Table, chunk: Chunk, texts: pl.Series, text_column: str
+) -> Iterator[tuple[str, Bools]]:
+    # A table pasted from a web page can end with the fence of its code block.
+    yield "no text", ~has_words(texts) | texts.eq_missing("```").to_numpy()
+    if table.grid and table.grid.header_line and len(table.names) > 1:
+        is_header = pl.all_horizontal(pl.col(name).eq_missing(name) for name in table.names[-2:])
+        yield "repeated header", chunk.cells.select(is_header).to_series().to_numpy()
+    if chunk.share_done == 1:
+        yield "totals", totals_at_foot(chunk.cells, text_column)
 
 
 def _joined(columns: tuple[str, ...]) -> pl.Expr:

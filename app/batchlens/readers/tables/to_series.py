@@ -90,12 +90,12 @@ def read_series(roles: Roles, options: ReadOptions) -> Series:
     table = roles.table
     time = find_time(roles, options.time_column)
     keys = table.columns_named(options.series_column, "--series-column")
-    rows, columns = _read_rows(roles, options, time, keys, set(roles.numeric))
+    rows, columns = _read_rows(roles, options, time, keys, roles.numeric)
     late = _numbers_after_all(columns.labels, {*rows.styles, *keys, *columns.spare})
     label = table.columns_named(filter(None, [options.label_column]), "--label-column")
     worded = {name for name in label if _has_worded_classes(name, columns, rows)}
     if late or worded:
-        rows, columns = _read_rows(roles, options, time, keys, {*roles.numeric, *late} - worded)
+        rows, columns = _read_rows(roles, options, time, keys, roles.numeric.union(late) - worded)
     layout = Layout()
     decisions, conversions = rows.account()
     if rows.time:
@@ -155,7 +155,7 @@ def _read_rows(
     options: ReadOptions,
     time: TimeLayout | str | None,
     keys: tuple[str, ...],
-    numbers: set[str],
+    numbers: frozenset[str],
 ) -> tuple[SeriesCollector, _Columns]:
     table = roles.table
     taken = {*keys, *(time.all_columns if isinstance(time, TimeLayout) else ())}
@@ -201,7 +201,7 @@ def _numbers_after_all(labels: dict[str, pl.Series], settled: set[str]) -> list[
 
 def _has_worded_classes(name: str, columns: _Columns, rows: SeriesCollector) -> bool:
     """In 0, 1, 2 and "idle" the word is a class. Among many different numbers it is a fault."""
-    if name not in columns.numbers or not (words := rows.unreadable.lines(name)):
+    if name not in columns.numbers or not (words := rows.unreadable.counts[name]):
         return False
     return len(np.unique(columns.numbers[name])) <= words
 
