@@ -116,7 +116,7 @@ def open_batches(path: Path, recipe: Recipe, subwords: Lexicon | None = None) ->
         recipe,
         subwords,
         None if others is None else others.with_batch_axis(),
-        held_out_sampling=None if others is None else others.sampling,
+        held_out_sampling=Sampling() if others is None else others.sampling,
         sampling=stored.sampling,
         passes=stored.passes,
         ranks=stored.ranks,
