@@ -1,14 +1,13 @@
 """Opening and saving, with the questions that go with them."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from batchlens.core.errors import InputError
 from batchlens.core.recipe import Recipe
 from batchlens.export.files import FORMATS, export_file
 from batchlens.gui.dialogs import ask_where, confirm, may_discard
@@ -59,18 +58,17 @@ class Files(QObject):
         """Data, a recipe or a lesson."""
         if not self.may_discard():
             return
-        self._options = options = options or {}
-        try:
-            if is_lesson(path):
-                if self.start_lesson(read_lesson(path, self._lessons.language)):
-                    self._preferences.remember(path.absolute())
-                return
-            source, stored = read_recipe(path) if is_recipe(path) else (path, Recipe())
-            recipe = stored.changed(**options)
-        except InputError as error:
-            self._document.refuse(error)
-            return
-        if not self._may_download(path.name, [recipe], options.get("tokenizer")):
+        self._options = options or {}
+        with self._document.showing_refusals():
+            if not is_lesson(path):
+                source, stored = read_recipe(path) if is_recipe(path) else (path, Recipe())
+                self._open_data(path, source, stored.changed(**self._options))
+            elif self.start_lesson(read_lesson(path, self._lessons.language)):
+                self._preferences.remember(path.absolute())
+
+    def _open_data(self, path: Path, source: Path, recipe: Recipe) -> None:
+        """`path` is the source itself, or the recipe file that names it."""
+        if not self._may_download(path.name, [recipe], self._options.get("tokenizer")):
             return
         saved_as = None if source == path else path.absolute()
         if saved_as and not os.path.exists(source):  # noqa: PTH110 (Path raises on a long name)
@@ -136,17 +134,9 @@ class Files(QObject):
         lesson, formats = self._lessons.lesson_as_shown, {LESSON_SUFFIX: "Lesson"}
         path = None if asks_where else self._lessons.saved_as
         path = path or ask_where(self._window, "Save lesson", formats, lesson.name, self._folder())
-        if path is None:
-            return False
-        try:
-            # A lesson may take the place of a lesson, its own above all.
-            with sparing(() if document_format(path) == "lesson" else self._inputs()):
-                save_lesson(path, lesson)
-        except InputError as error:
-            self._document.refuse(error)
+        if path is None or not self._write(path, "lesson", partial(save_lesson, path, lesson)):
             return False
         self._lessons.mark_saved(lesson, path)
-        self._note_saved(path)
         return True
 
     def save_recipe(self, asks_where: bool = False) -> bool:
@@ -155,16 +145,12 @@ class Files(QObject):
         path = path or self._ask_where("Save recipe", {RECIPE_SUFFIX: "Recipe"})
         if path is None or document.source is None:
             return False
-        try:
-            # A recipe may take the place of a recipe, its own above all.
-            with sparing(() if document_format(path) == "recipe" else self._inputs()):
-                save_recipe(path, document.source, document.recipe)
-        except InputError as error:
-            document.refuse(error)
+        if not self._write(
+            path, "recipe", partial(save_recipe, path, document.source, document.recipe)
+        ):
             return False
         history.saved, history.saved_as = document.recipe, path
         document.recipe_changed.emit()
-        self._note_saved(path)
         return True
 
     def export(self, *suffixes: str) -> None:
@@ -208,12 +194,8 @@ class Files(QObject):
 
     def save_picture(self, widget: QWidget) -> None:
         if path := self._ask_where("Save picture", {".png": "PNG picture", ".svg": "SVG drawing"}):
-            try:
-                with sparing(self._inputs()):
-                    save_picture(widget, path)
-            except InputError as error:
-                self._document.refuse(error)
-            else:
+            with self._document.showing_refusals(), sparing(self._inputs()):
+                save_picture(widget, path)
                 self.told.emit(f"Saved {path}")
 
     def may_leave(self) -> bool:
@@ -227,16 +209,14 @@ class Files(QObject):
     def may_discard(self) -> bool:
         """Ask before unsaved work is lost."""
         if self._lessons.has_unsaved_work:
-            what, save = "lesson", self.save_lesson
-        elif (
+            return may_discard(self._window, "lesson", self.save_lesson)
+        if (
             self._document.feed
             and self._document.history.is_unsaved
             and not self._lessons.is_active
         ):
-            what, save = "settings as a recipe", self.save_recipe
-        else:
-            return True
-        return may_discard(self._window, what, save)
+            return may_discard(self._window, "settings as a recipe", self.save_recipe)
+        return True
 
     def _export_lesson(self, lesson: Lesson, path: Path) -> None:
         self._document.jobs.run(
@@ -257,10 +237,8 @@ class Files(QObject):
         feed = self._document.feed
         if feed and self._options and not self._document.is_provisional:
             options, self._options = self._options, {}
-            try:
+            with self._document.showing_refusals():
                 refuse_idle_options(feed, options)
-            except InputError as error:
-                self._document.refuse(error)
 
     def _inputs(self) -> list[Path]:
         lesson = self._lessons.lesson
@@ -275,9 +253,15 @@ class Files(QObject):
             # The recipe on disk still points to the old place.
             self._document.history.saved = None
 
-    def _note_saved(self, path: Path) -> None:
-        self._preferences.remember(path)
-        self.told.emit(f"Saved {path}")
+    def _write(self, path: Path, format: str, save: Callable[[], object]) -> bool:
+        """A file may take the place of one of its own format, even of the one that is open."""
+        with self._document.showing_refusals():
+            with sparing(() if document_format(path) == format else self._inputs()):
+                save()
+            self._preferences.remember(path)
+            self.told.emit(f"Saved {path}")
+            return True
+        return False
 
     def _note_source(self) -> None:
         source = self._document.source

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QMenu, QToolButton
+from PySide6.QtWidgets import QMenu
 
 from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.settings.declaration import Kind
@@ -13,7 +13,7 @@ from batchlens.gui import help
 from batchlens.gui.main_window import MainWindow
 from batchlens.gui.panels.welcome import Entries
 from batchlens.gui.widgets.basics import named
-from batchlens.gui.widgets.buttons import tool_button, without_mnemonic
+from batchlens.gui.widgets.buttons import menu_button, tool_button, without_mnemonic
 from batchlens.teaching.lesson import LANGUAGES
 from batchlens.teaching.words import tr
 
@@ -26,8 +26,7 @@ class Menus(QObject):
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
         self._window = window
-        self._conditions: dict[QAction, Callable[[], bool]] = {}
-        self._checks: dict[QAction, Callable[[], bool]] = {}
+        self._updates: list[Callable[[], None]] = []
         self._panel_switches: list[QAction] = []
         bar, whole = window.menuBar(), QMenu(window)
         for title, fill in (
@@ -54,13 +53,8 @@ class Menus(QObject):
         self._add(menu, "Re&load", files.reload, "Ctrl+R", self._is_open)
         menu.addSeparator()
         self._add(menu, "&Save", files.save, _Key.Save, self._is_open)
-        self._add(
-            menu,
-            "Save Recipe &As…",
-            partial(files.save_recipe, True),
-            "Ctrl+Shift+S",
-            self._is_open,
-        )
+        save_as = partial(files.save_recipe, asks_where=True)
+        self._add(menu, "Save Recipe &As…", save_as, "Ctrl+Shift+S", self._is_open)
         menu.addSeparator()
         for text, suffixes, kinds, key in (
             ("Export &Tensors…", (".npz", ".pt"), _BUILT, "Ctrl+E"),
@@ -114,24 +108,17 @@ class Menus(QObject):
             ("Selected &Cell Panel", workspace.selection, "Ctrl+2"),
             ("&Findings Panel", workspace.findings, "Ctrl+3"),
         ):
-            self._panel_switches.append(
-                self._add_switch(menu, text, partial(workspace.toggle, panel), panel.isVisible, key)
-            )
+            toggle = partial(workspace.toggle, panel)
+            self._panel_switches.append(self._add(menu, text, toggle, key, is_on=panel.isVisible))
         self._add(menu, "&Reset Layout", workspace.reset_layout)
         menu.addSeparator()
         themes, group = menu.addMenu("&Theme"), QActionGroup(self)
         for text, choice in (("&System", None), ("&Light", "light"), ("&Dark", "dark")):
             is_chosen = partial(lambda choice: window.theme_choice == choice, choice)
-            group.addAction(
-                self._add_switch(themes, text, partial(window.set_theme, choice), is_chosen)
-            )
-        self._add_switch(
-            menu,
-            "&Presentation",
-            self._switch_presenting,
-            lambda: window.is_presenting,
-            "F5",
-        )
+            choose = partial(window.set_theme, choice)
+            group.addAction(self._add(themes, text, choose, is_on=is_chosen))
+        present = self._switch_presenting
+        self._add(menu, "&Presentation", present, "F5", is_on=lambda: window.is_presenting)
 
     def _switch_presenting(self) -> None:
         window, lessons = self._window, self._window.lessons
@@ -150,7 +137,7 @@ class Menus(QObject):
         for code, name in LANGUAGES.items():
             is_chosen = partial(lambda code: lessons.language == code, code)
             choose = partial(lessons.translate, code)
-            group.addAction(self._add_switch(languages, name, choose, is_chosen))
+            group.addAction(self._add(languages, name, choose, is_on=is_chosen))
         self._add(menu, "", partial(window.turn_page, 1), "PgDown", is_open)
         self._add(menu, "", partial(window.turn_page, -1), "PgUp", is_open)
         self._add(menu, "", lessons.switch_stage, "I", is_on)
@@ -192,9 +179,7 @@ class Menus(QObject):
         """What a lecturer needs within reach of the mouse while the menu bar is hidden."""
         window = self._window
         settings, cell, _ = self._panel_switches
-        menu = named(QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup), "Menu")
-        menu.setText("Men&u ")
-        menu.setMenu(whole)
+        menu = named(menu_button("Men&u", whole), "Menu")
         for button in (
             tool_button("Settings", "Show or hide the settings (Ctrl+1)", settings.trigger),
             tool_button("Cell", "Show or hide the selected cell (Ctrl+2)", cell.trigger),
@@ -210,7 +195,9 @@ class Menus(QObject):
         act: Callable[[], object],
         key: _Shortcut = "",
         when: Callable[[], bool] | None = None,
+        is_on: Callable[[], bool] | None = None,
     ) -> QAction:
+        """`when` says whether it is enabled, and `is_on` whether it is ticked."""
         action = menu.addAction(text)
         # Or macOS would guess from the text, and move "Settings Panel" into Preferences.
         action.setMenuRole(QAction.MenuRole.NoRole)
@@ -219,20 +206,10 @@ class Menus(QObject):
         # The window holds it too, so that its key works while the menu bar is hidden.
         self._window.addAction(action)
         if when:
-            self._conditions[action] = when
-        return action
-
-    def _add_switch(
-        self,
-        menu: QMenu,
-        text: str,
-        act: Callable[[], object],
-        is_on: Callable[[], bool],
-        key: str = "",
-    ) -> QAction:
-        action = self._add(menu, text, act, key)
-        action.setCheckable(True)
-        self._checks[action] = is_on
+            self._updates.append(lambda: action.setEnabled(when()))
+        if is_on:
+            action.setCheckable(True)
+            self._updates.append(lambda: action.setChecked(is_on()))
         return action
 
     def _is_open(self, kinds: tuple[Kind, ...] = tuple(Kind)) -> bool:
@@ -240,10 +217,8 @@ class Menus(QObject):
         return feed is not None and feed.kind in kinds
 
     def _refresh(self) -> None:
-        for action, when in self._conditions.items():
-            action.setEnabled(when())
-        for action, is_on in self._checks.items():
-            action.setChecked(is_on())
+        for update in self._updates:
+            update()
 
 
 def _listing(menu: QMenu, entries: Callable[[], Entries]) -> None:

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from batchlens.core.errors import InputError
 from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.readers.stored.lesson_data import is_scratch
@@ -143,11 +142,8 @@ class LessonPlayer:
         """For the lessons to come, and for this one if its file has that language."""
         self.language, lesson = language, self.lesson
         if lesson and lesson.path and language in lesson.languages and not self.is_edited:
-            try:
+            with self._document.showing_refusals():
                 translated = read_lesson(lesson.path, language)
-            except InputError as error:
-                self._document.refuse(error)
-            else:
                 self.lesson = self._saved = replace(translated, name=lesson.name)
                 self.replaced.emit()
                 self.go_to(min(self.index, len(self.pages) - 1))

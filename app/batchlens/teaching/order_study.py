@@ -19,7 +19,7 @@ _MOST_CLASSES = 16
 
 
 @dataclass(frozen=True)
-class Stage:
+class PipelineStage:
     name: str
     count: str
     element: str
@@ -48,7 +48,7 @@ class Study:
     padding_share: float
 
 
-def pipeline_stages(feed: BuiltFeed, ahead: int) -> list[Stage]:
+def pipeline_stages(feed: BuiltFeed, ahead: int) -> list[PipelineStage]:
     """Source, map, shuffle, batch and prefetch, with what comes out of each."""
     ordering, is_text = feed.recipe.ordering, feed.kind is Kind.TEXT
     one = feed.gather(feed.epoch.items(0)[:1])
@@ -68,18 +68,18 @@ def pipeline_stages(feed: BuiltFeed, ahead: int) -> list[Stage]:
     items, batches = counted(feed.item_count, "example"), _batch_count(feed.epoch)
     late = ordering.shuffles and ordering.shuffle_stage == "batches"
     how = "all" if ordering.shuffle else f"{ordering.shuffle_buffer:,}"
-    shuffle = Stage(
+    shuffle = PipelineStage(
         f"shuffle({how})" if ordering.shuffles else "no shuffle",
         batches if late else items,
         batch if late else element,
         ordering.shuffles,
     )
-    middle = [shuffle, Stage(f"batch({ordering.batch_size:,})", batches, batch)]
+    middle = [shuffle, PipelineStage(f"batch({ordering.batch_size:,})", batches, batch)]
     return [
-        Stage("source", feed.trail()[0], "text" if is_text else "a table"),
-        Stage("map", items, element),
+        PipelineStage("source", feed.trail()[0], "text" if is_text else "a table"),
+        PipelineStage("map", items, element),
         *middle[:: -1 if late else 1],
-        Stage(f"prefetch({ahead})" if ahead else "no prefetch", batches, batch, ahead > 0),
+        PipelineStage(f"prefetch({ahead})" if ahead else "no prefetch", batches, batch, ahead > 0),
     ]
 
 

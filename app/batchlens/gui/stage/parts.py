@@ -22,12 +22,11 @@ from PySide6.QtGui import (
 
 from batchlens.core.batch.colours import token_colours
 from batchlens.gui.theme import theme
-from batchlens.gui.widgets.cells import Mark, kept_colour, mark_colour
+from batchlens.gui.widgets.cells import DARK_INK, LIGHT_INK, Mark, kept_colour, mark_colour
+from batchlens.gui.widgets.figure import CENTRE, LEFT, RIGHT
 from batchlens.teaching.figures import AxesBlock, LinePlot, Part, Printout, Tile, TileTable
 
 _Align = Qt.AlignmentFlag
-LEFT, RIGHT = _Align.AlignLeft | _Align.AlignVCenter, _Align.AlignRight | _Align.AlignVCenter
-CENTRE = _Align.AlignCenter
 WRAPPED = int(_Align.AlignLeft | _Align.AlignTop) | int(Qt.TextFlag.TextWordWrap)
 _TEXT, _ROW, _TITLE, _GAP, _LARGEST = 22, 40, 34, 26, 2.2
 
@@ -198,7 +197,7 @@ def _paint_tile(painter: QPainter, box: QRectF, tile: Tile, is_wrong: bool) -> N
             # A dark outline alone is lost on a dark tile, and a light one on a light tile.
             painter.setPen(QPen(QColor(look.canvas if look.is_dark else "#ffc682"), 3))
             painter.drawRoundedRect(box.adjusted(2, 2, -2, -2), 4, 4)
-    ink = "#12151f" if paper.lightness() > 135 else "#ffffff"
+    ink = DARK_INK if paper.lightness() > 135 else LIGHT_INK
     ink = look.muted if tile.tone == "padding" else ink
     if tile.under:
         write(painter, box.adjusted(0, 30, 0, 0), tile.under, font(19, is_bold=True), ink, CENTRE)

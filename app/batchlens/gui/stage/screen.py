@@ -21,7 +21,7 @@ from batchlens.gui.stage.slide import Pane, Slide, perform_scene
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.basics import named
 from batchlens.gui.widgets.buttons import tool_button
-from batchlens.gui.widgets.layouts import column, row
+from batchlens.gui.widgets.layouts import Grown, column, row
 from batchlens.readers.stored.lesson_data import copy_of, is_scratch, scratch_file
 from batchlens.state.document import Document
 from batchlens.state.lesson_player import LessonPlayer
@@ -60,10 +60,7 @@ class Stage(QWidget):
         self.language = LanguageBox(player.translate)
         self._controls = (self.inspect, self.sentences, self.own_file, self.language, self.leave)
         buttons = row(self.back, self.next, 1, *self._controls, margin=4)
-        layout = column(Banner(document), self.canvas, buttons)
-        layout.setSpacing(0)
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
+        self.setLayout(column(Banner(document), Grown(self.canvas), buttons, spacing=0))
         named(self, "Stage")
         for control in (self.back, self.next, *self._controls):
             # After a click, Space still turns the page.
@@ -74,11 +71,8 @@ class Stage(QWidget):
             signal.connect(self.follow)
 
     def use_sentences(self, text: str) -> None:
-        try:
+        with self._document.showing_refusals():
             path = scratch_file("sentences.txt", text) if text.strip() else None
-        except InputError as error:
-            self._document.refuse(error)
-        else:
             self._typed = text
             self._player.use_file(path)
 

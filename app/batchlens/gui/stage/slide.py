@@ -10,17 +10,9 @@ from PySide6.QtGui import QColor, QFont, QImage, QPainter
 from batchlens.core.recipe import Recipe
 from batchlens.core.wording import printable
 from batchlens.gui.stage import parts
-from batchlens.gui.stage.parts import (
-    RIGHT,
-    WRAPPED,
-    Drawing,
-    PlacedTile,
-    font,
-    height_of,
-    width_of,
-    write,
-)
+from batchlens.gui.stage.parts import WRAPPED, Drawing, PlacedTile, font, height_of, width_of, write
 from batchlens.gui.theme import theme
+from batchlens.gui.widgets.figure import RIGHT
 from batchlens.teaching.captions import filled
 from batchlens.teaching.figures import Illustration, Performance
 from batchlens.teaching.lesson import Lesson

@@ -206,7 +206,7 @@ class RowList(QTableView):
         painter.setFont(self.font())
         painter.fillRect(self.rect(), look.canvas)
         for row, colour in self.shades(rows).items():
-            shade = translucent(colour, 0.173)
+            shade = translucent(colour, 44 / 255)
             painter.fillRect(0, self.cell_rect(row, 0).top(), width, self.row_height, shade)
         if self.current is not None and self.current in rows:
             top = self.cell_rect(self.current, 0).top()

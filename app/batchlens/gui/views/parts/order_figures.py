@@ -12,7 +12,7 @@ from batchlens.core.wording import percent
 from batchlens.gui.theme import theme
 from batchlens.gui.widgets.figure import Figure, frame, write
 from batchlens.gui.widgets.keys import is_enter
-from batchlens.teaching.order_study import Stage, Study
+from batchlens.teaching.order_study import PipelineStage, Study
 
 # Far apart in hue and in lightness; more classes than these share them.
 CLASS_COLOURS = ("#f0a030", "#2f6fc4", "#58c29a", "#b04a8f", "#e4dc5a", "#7a5230", "#9cc9f0")
@@ -22,9 +22,9 @@ class Pipeline(Figure):
     def __init__(self) -> None:
         super().__init__("Pipeline")
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.stages: Sequence[Stage] = ()
+        self.stages: Sequence[PipelineStage] = ()
 
-    def show_stages(self, stages: Sequence[Stage]) -> None:
+    def show_stages(self, stages: Sequence[PipelineStage]) -> None:
         self.stages = stages
         self.setAccessibleDescription(
             "; ".join(f"{s.name}: {s.count}, {s.element}" for s in stages)
