@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QAbstractItemView, QFileDialog, QLineEdit, QListWi
 from batchlens.core.finding import Place
 from batchlens.core.recipe import SETTINGS
 from batchlens.gui.panels.form import SettingsForm
+from batchlens.gui.panels.paging import settings_button
 from batchlens.gui.widgets.basics import label, named
 from batchlens.gui.widgets.buttons import button
 from batchlens.gui.widgets.layouts import column, holder, row
-from batchlens.gui.widgets.paging import settings_button
 from batchlens.state.document import Document, Problem
 from batchlens.state.lesson_player import LessonPlayer
 from batchlens.teaching.lesson import Lesson, Mistake, Page

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QLineEdit
 
 from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.wording import counted
-from batchlens.gui.views.data_rows import DataRows, SeriesDataRows, TextRows
+from batchlens.gui.views.parts.data_rows import DataRows, SeriesDataRows, TextRows
 from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import label, named
 from batchlens.gui.widgets.buttons import button

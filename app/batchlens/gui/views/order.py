@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QPlainTextEdit, QStackedWidget
 
 from batchlens.core.feed import BuiltFeed
 from batchlens.gui.panels.form import SettingsForm
+from batchlens.gui.panels.paging import PageButtons, settings_button
 from batchlens.gui.views.parts.order_buffer import BufferFigure, BufferPlayer
 from batchlens.gui.views.parts.order_figures import CLASS_COLOURS, Pipeline, StudyCard
 from batchlens.gui.views.parts.order_prefetch import PrefetchControls, PrefetchFigure
@@ -16,7 +17,6 @@ from batchlens.gui.views.view import View
 from batchlens.gui.widgets.basics import code_font, label, named
 from batchlens.gui.widgets.buttons import tool_button
 from batchlens.gui.widgets.layouts import Grown, clear, column, holder, row
-from batchlens.gui.widgets.paging import PageButtons, settings_button
 from batchlens.state.document import Document
 from batchlens.teaching.buffer_replay import BufferReplay
 from batchlens.teaching.order_study import MOST_BATCHES, Study, compare_orderings, pipeline_stages

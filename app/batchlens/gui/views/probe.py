@@ -12,6 +12,7 @@ from batchlens.core.feed import Feed
 from batchlens.gui.icons import icon
 from batchlens.gui.panels.batch_stepper import BatchStepper
 from batchlens.gui.panels.form import SettingsForm
+from batchlens.gui.panels.paging import PageButtons, settings_button
 from batchlens.gui.theme import theme
 from batchlens.gui.views.parts import probe_cells
 from batchlens.gui.views.view import View
@@ -20,7 +21,6 @@ from batchlens.gui.widgets.cells import Cells
 from batchlens.gui.widgets.grid import CellGrid, Spot
 from batchlens.gui.widgets.grid_key import Legend, scale_entries
 from batchlens.gui.widgets.layouts import Grown, column, holder, row
-from batchlens.gui.widgets.paging import PageButtons, settings_button
 from batchlens.pytorch.probe import probe_feed
 from batchlens.state.document import Document
 from batchlens.teaching.probe_result import TOLERANCE, Probe, ProbeRun
