@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QSlider
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLabel, QLineEdit, QSlider
 
 from batchlens.cli import main
+from batchlens.gui.stage import camera
 from batchlens.gui.widgets.editors import Editor
 from batchlens.gui.widgets.grid import CellGrid
 from batchlens.readers.stored.lessons import read_lesson, save_lesson
@@ -208,3 +209,21 @@ def test_a_reloaded_file_is_drawn_again(driver, tmp_path):
     driver.window.files.reload()
     driver.settle()
     assert not look_alike(canvas.slide.panes[0].figure, first)
+
+
+@pytest.mark.parametrize(
+    ("name", "hint"),
+    [("attention", "Choose a cell"), ("encoding", "Drag the line"), ("run", "Click the plot")],
+)
+def test_a_figure_does_not_ask_to_be_clicked(driver, tmp_path, monkeypatch, name, hint):
+    def words_of(view):
+        return " ".join(one.text() for one in view.findChildren(QLabel))
+
+    pictured, crop = [], camera._cropped
+    monkeypatch.setattr(
+        camera, "_cropped", lambda view, *rest: pictured.append(words_of(view)) or crop(view, *rest)
+    )
+    driver.open(SAMPLES / "reviews.txt", name)
+    assert hint in words_of(kept_as_a_page(driver, tmp_path))
+    assert pictured
+    assert hint not in " ".join(pictured)

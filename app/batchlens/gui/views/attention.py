@@ -287,9 +287,8 @@ class AttentionView(RowView):
         self.measured_explanation.clear()
         if attention is None or step is None or step >= attention.length:
             self.grid.show_spot(None)
-            self.explanation.setText(
-                "Choose a cell to see why it is allowed or not." if attention else ""
-            )
+            hint = self.hint("Choose a cell to see why it is allowed or not.")
+            self.explanation.setText(hint if attention else "")
         elif keys_only:
             self.grid.show_spot(Spot(0, 0, step))
             self.explanation.setText(

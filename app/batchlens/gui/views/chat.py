@@ -145,7 +145,7 @@ class ChatView(RowView):
             panes.show_token(token if number == side else None)
         drawn = self.sides[side].drawn
         about = "" if token is None or drawn is None else _about(drawn, token, self.built_feed)
-        hint = "Choose a word or a token to see it in all three places."
+        hint = self.hint("Choose a word or a token to see it in all three places.")
         self.status.setText("   ".join(filter(None, [self._parting, about])) or hint)
 
     def _choose(self, side: int, token: int) -> None:

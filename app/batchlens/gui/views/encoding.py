@@ -153,4 +153,4 @@ class EncodingView(KindView[TextFeed]):
         feed = self.feed
         is_uncut = feed.costs() and feed.unpacked.frame.rules.max_length is None
         sentences = feed.costs() if is_uncut else [lengths.cost_of(limit), *feed.costs()]
-        self.cost.setText(" ".join([*sentences, "Drag the line to set Max length."]))
+        self.cost.setText(" ".join(sentences) + self.hint(" Drag the line to set Max length."))

@@ -218,12 +218,18 @@ class ReadingView(RowView):
                 pane.text.show_step(own_step, self._faults(number), self._match(number))
             if any(pane.text.hasFocus() for pane in self.panes):
                 self.text.setFocus()
-            passage = self.text.script.passage
-            sentences = _prediction(passage, step, self.feed), _loss(passage, step)
-            self.prediction.setText(" ".join(filter(None, sentences)))
+            self.prediction.setText(self._about(self.text.script.passage, step))
         elif self.plot is not None:
             self.plot.show_step(step, self._faults(0))
             self.prediction.clear()
+
+    def _about(self, passage: Passage, step: int | None) -> str:
+        if step is not None:
+            return _prediction(passage, step, self.feed) + _loss(passage, step)
+        has_labels = passage.targets is not None and passage.predicts is not None
+        return (
+            self.hint("Choose a token to see what it is trained to predict.") if has_labels else ""
+        )
 
     def _index_of(self, name: str | None, in_row: int | None) -> int:
         """Of the field on show that has this name, or else that this mask or label goes with."""
@@ -271,20 +277,17 @@ def _legend(passages: Sequence[Passage]) -> list[tuple[Swatch, str]]:
     return entries
 
 
-def _loss(passage: Passage, step: int | None) -> str:
-    if step is None or passage.losses is None or np.isnan(loss := passage.losses[step]):
+def _loss(passage: Passage, step: int) -> str:
+    if passage.losses is None or np.isnan(loss := passage.losses[step]):
         return ""
-    return f"The loss of this token is {loss:.2f} (probability {np.exp(-loss):.2g})."
+    return f" The loss of this token is {loss:.2f} (probability {np.exp(-loss):.2g})."
 
 
-def _prediction(passage: Passage, step: int | None, feed: Feed) -> str:
+def _prediction(passage: Passage, step: int, feed: Feed) -> str:
     def quoted(token_id: int) -> str:
         is_named = feed.lexicon is not None and feed.lexicon.token(token_id) is not None
         return f"“{token_text(token_id, feed.lexicon)}”" if is_named else f"id {token_id}"
 
-    has_labels = passage.targets is not None and passage.predicts is not None
-    if step is None:
-        return "Choose a token to see what it is trained to predict." if has_labels else ""
     here = f"Step {step:,}, {quoted(int(passage.ids[step]))},"
     if passage.field.role is Role.LABELS:
         here = f"The decoder's step {step:,}"

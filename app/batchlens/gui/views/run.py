@@ -108,7 +108,8 @@ class RunView(View):
         self.spikes.hide()
         self.controls = zoom_buttons(self._zoom, 2, "run", self.plot.show_all)
         top = row(Grown(self.summary), self.controls)
-        below = row(Grown(self.readout), label("Click the plot to open a batch", muted=True))
+        self._hint = label(muted=True)
+        below = row(Grown(self.readout), self._hint)
         self.lay_out(top, Grown(self.plot), below, self.spikes, focus=self.plot)
         self._run: _Run | None = None
         # The iteration and the rank that are marked. Their batch may not have been kept.
@@ -120,6 +121,7 @@ class RunView(View):
         self.spikes.activated.connect(self._open)
 
     def show_feed(self) -> None:
+        self._hint.setText(self.hint("Click the plot to open a batch"))
         self._read(self.feed, None if self.feed.call_log else _FIRST_BATCHES)
 
     def show_selection(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Generic, TypeVar
 
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtWidgets import QWidget
 
 from batchlens.core.feed import BuiltFeed, Feed, SomeFeed
@@ -82,6 +82,10 @@ class View(QWidget):
         if controls:
             self.set_control_values(controls)
             restore_controls(self, controls)
+
+    def hint(self, text: str) -> str:
+        """Nobody can click a view that is drawn only for a picture."""
+        return "" if self.window().testAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen) else text
 
     def copy_text(self) -> str | None:
         """What Edit > Copy puts on the clipboard."""

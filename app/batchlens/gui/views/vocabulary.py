@@ -170,7 +170,7 @@ class VocabularyView(KindView[TextFeed]):
             + (part if len(parts) > 1 else "the text")
             for part, shares in parts.items()
         )
-        hint = " Drag the line to set Max size." if self.marker.movable else ""
+        hint = self.hint(" Drag the line to set Max size.") if self.marker.movable else ""
         self.coverage_text.setText(f"Top {counted(size, 'token')}: {covered}.{hint}")
 
 
