@@ -44,6 +44,12 @@ def test_the_padding_that_is_stated_is_that_of_the_batches(pack):
         assert packed.describe()["packing"][key] == pytest.approx(1 - np.concatenate(masks).mean())
 
 
+@pytest.mark.parametrize("pack", ["none", "best-fit"])
+def test_a_token_that_gave_way_to_the_end_token_is_in_no_step(letters, pack):
+    feed = letters(pack=pack, max_length=3, keep_eos=True)
+    assert [feed.cell_of(0, index)[3] for index in range(3)] == [0, 1, None]
+
+
 def test_classes_cannot_be_packed():
     with pytest.raises(InputError, match="--label-column none"):
         opened(SAMPLES / "sorted-reviews.csv", pack="wrapped")

@@ -241,16 +241,23 @@ class TextFeed(BuiltFeed):
         return self.frame.filled_with(field.filler)
 
     def stretches(self, item: int, width: int) -> Sequence[tuple[int, range, int]]:
-        """Each example in a row of examples: which of its tokens are there, and from which step.
+        """Each example in a row: which of its tokens are there, and from which step.
 
-        The tokens that are added to it count from below 0, and on past its own.
+        The tokens that are added to it count from below 0, and on past its own. A block of a
+        stream counts on from the example in which it begins.
         """
         kept, rules = int(self.item_lengths[item]), self.frame.rules
-        first = (int(self.steps_cut[item]) if rules.cut_side == "left" else 0) - len(
-            self.frame.prefix
-        )
+        if self.rows.examples is None:
+            example, first = self.tokenized.token_at(int(self.rows.starts[item]))
+        else:
+            lost_in_front = int(self.steps_cut[item]) if rules.cut_side == "left" else 0
+            example, first = int(self.rows.examples[item]), lost_in_front - len(self.frame.prefix)
         step = max(width - kept, 0) if rules.pad_side == "left" else 0
-        return [(self.source_of(item, None, width)[0], range(first, first + kept), step)]
+        return [(example, range(first, first + kept), step)]
+
+    def field_cut(self, item: int) -> str:
+        """The field of ids in which an item loses the most."""
+        return "input_ids"
 
     def examples_in(self, item: int) -> Ints:
         """The examples of which an item holds any part."""
@@ -267,28 +274,29 @@ class TextFeed(BuiltFeed):
         width = int(self.widths(kept, np.array([0, len(kept)]))[0])
         return *located, *self.step_of(item, width, example, index)
 
-    def field_cut(self, item: int) -> str:
-        """The field of ids in which an item loses the most."""
-        return "input_ids"
-
     def cell_at(self, position: int) -> tuple[int, int, str, int | None] | None:
         """The same for a place among all the tokens."""
-        example = self.tokenized.example_at(position)
-        return self.cell_of(example, position - int(self.tokenized.offsets[example]))
+        return self.cell_of(*self.tokenized.token_at(position))
 
     def step_of(self, item: int, width: int, example: int, index: int) -> tuple[str, int | None]:
-        index += int(self.tokenized.offsets[example] - self.rows.starts[item])
-        return "input_ids", self.frame.step_of(int(self.rows.lengths[item]), width, index)
+        offsets = self.tokenized.offsets
+        if index in self.surviving(example):
+            for other, indices, first_step in self.stretches(item, width):
+                counted_on = index + int(offsets[example] - offsets[other])
+                if counted_on in indices and (other == example or self.tokenized.is_stream):
+                    return "input_ids", first_step + counted_on - indices.start
+        return "input_ids", None
 
     def source_of(self, item: int, step: int | None, width: int) -> tuple[int, int | None]:
         """The example behind a cell, and which of its tokens the cell holds, if any."""
-        start, length = int(self.rows.starts[item]), int(self.rows.lengths[item])
-        index = None if step is None else self.frame.token_at(length, width, step)
-        if self.rows.examples is not None:
-            return int(self.rows.examples[item]), index
-        offsets, position = self.tokenized.offsets, start + (index or 0)
-        example = self.tokenized.example_at(position)
-        return example, None if index is None else position - int(offsets[example])
+        stretches = self.stretches(item, width)
+        begun = [each for each in stretches if step is not None and each[2] <= step]
+        example, indices, first_step = (begun or stretches[:1])[-1]
+        if step is None or (index := indices.start + step - first_step) not in indices:
+            return example, None
+        if self.tokenized.is_stream:
+            return self.tokenized.token_at(int(self.tokenized.offsets[example]) + index)
+        return example, index if index in self.surviving(example) else None
 
     def origin(
         self, batch: Batch, row: int, step: int | None = None, field: str | None = None

@@ -112,13 +112,6 @@ class PackedFeed(TextFeed):
         found = np.column_stack([examples, firsts, firsts + packs.lengths[pieces], steps]).tolist()
         return [(example, range(first, stop), step) for example, first, stop, step in found]
 
-    def source_of(self, item: int, step: int | None, width: int) -> tuple[int, int | None]:
-        stretches = self.stretches(item, width)
-        begun = [each for each in stretches if step is not None and each[2] <= step]
-        example, indices, first_step = (begun or stretches[:1])[-1]
-        index = None if step is None else indices.start + step - first_step
-        return example, index if index in indices and index in self.surviving(example) else None
-
     def surviving(self, example: int) -> range:
         return self.unpacked.surviving(example)
 
@@ -131,10 +124,6 @@ class PackedFeed(TextFeed):
             return None
         piece = pieces[np.count_nonzero(self._first_indices(pieces[1:]) <= index)]
         return int(np.searchsorted(packs.edges, piece, side="right")) - 1
-
-    def step_of(self, item: int, width: int, example: int, index: int) -> tuple[str, int | None]:
-        _, indices, step = next(one for one in self.stretches(item, width) if one[0] == example)
-        return "input_ids", step + index - indices.start if index in indices else None
 
     def costs(self) -> list[str]:
         cost = self._cost()

@@ -65,23 +65,6 @@ class RowFormat:
             return range(min(max(length + after - limit, 0), length), length)
         return range(min(length, limit - before - (after if self.rules.keep_eos else 0)))
 
-    def token_at(self, length: int, width: int, step: int) -> int | None:
-        """Which of a row's own tokens is at `step`; None on padding and added tokens."""
-        index = step - self._step_of_first_token(length, width)
-        return index if index in self.surviving_tokens(length) else None
-
-    def step_of(self, length: int, width: int, index: int) -> int | None:
-        """Where one of a row's own tokens lands; None if it is cut."""
-        step = index + self._step_of_first_token(length, width)
-        return step if index in self.surviving_tokens(length) else None
-
-    def _step_of_first_token(self, length: int, width: int) -> int:
-        lengths = np.array([length])
-        full, kept = int(self.full_lengths(lengths)[0]), int(self.kept_lengths(lengths)[0])
-        padding_in_front = width - kept if self.rules.pad_side == "left" else 0
-        lost_in_front = full - kept if self.rules.cut_side == "left" else 0
-        return padding_in_front + len(self.prefix) - lost_in_front
-
 
 def pad_batches(
     codes: Ints,

@@ -89,6 +89,11 @@ class TokenSource:
         """The example that holds `codes[position]`."""
         return int(np.searchsorted(self.offsets, position, side="right")) - 1
 
+    def token_at(self, position: int) -> tuple[int, int]:
+        """That example, and which of its tokens it is."""
+        example = self.example_at(position)
+        return example, position - int(self.offsets[example])
+
     def count(self, codes: Ints) -> Ints:
         counts = np.zeros(len(self.tokens), np.int64)
         for start in range(0, len(codes), _COUNTED_AT_ONCE):
