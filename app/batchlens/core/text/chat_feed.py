@@ -65,8 +65,9 @@ class ChatFeed(TextFeed):
     chat_tokens: ChatTokens
     has_template: bool
 
-    def chats_in(self, feed: TextFeed) -> ChatInspection:
-        return ChatInspection(feed, self, self.chat_tokens, self.has_template)
+    @cached_property
+    def chats(self) -> ChatInspection:
+        return ChatInspection(self, self, self.chat_tokens, self.has_template)
 
     @property
     def facts(self) -> Facts:
@@ -82,7 +83,7 @@ class ChatFeed(TextFeed):
         return replace(frame, prefix=prefix, suffix=self.frame.suffix)
 
     def describe(self) -> dict[str, Any]:
-        return {**super().describe(), "chat": self.chats_in(self).describe()}
+        return {**super().describe(), "chat": self.chats.describe()}
 
     def trail(self) -> list[str]:
         first, *rest = super().trail()
@@ -115,8 +116,9 @@ class PairFeed(ChatFeed):
         cut: Ints = self.sides.steps_cut.reshape(-1, 2).sum(axis=1)
         return cut
 
-    def chats_in(self, feed: TextFeed) -> ChatInspection:
-        return ChatInspection(feed, self.sides, self.chat_tokens, self.has_template)
+    @cached_property
+    def chats(self) -> ChatInspection:
+        return ChatInspection(self, self.sides, self.chat_tokens, self.has_template)
 
     def origin(
         self, batch: Batch, row: int, step: int | None = None, field: str | None = None
@@ -157,8 +159,8 @@ def build_chat_feed(
     chats: Chats,
     recipe: Recipe,
     stages: Stages,
-    given: Vocabulary | Subwords | None = None,
-    source: str | None = None,
+    given: Vocabulary | Subwords | None,
+    source: str | None,
 ) -> TextFeed:
     """`source` is the Jinja of a template that takes the place of the tokenizer's."""
     subwords = None if isinstance(given, Vocabulary) else given

@@ -150,12 +150,8 @@ class TextFeed(BuiltFeed):
     def cut_count(self) -> int:
         return int(np.count_nonzero(self.steps_cut))
 
-    @cached_property
+    @property
     def chats(self) -> "ChatInspection | None":
-        return self.chats_in(self)
-
-    def chats_in(self, feed: "TextFeed") -> "ChatInspection | None":
-        """This feed's chats, in the rows of a feed that is built on it."""
         return None
 
     @property
@@ -301,11 +297,14 @@ class TextFeed(BuiltFeed):
     def origin(
         self, batch: Batch, row: int, step: int | None = None, field: str | None = None
     ) -> Origin | None:
-        corpus = self.tokenized.corpus
-        if corpus is None or batch.items is None:
+        if batch.items is None:
             return None
-        width = batch.fields[0].values.shape[1]
-        example, index = self.source_of(int(batch.items[row]), step, width)
+        item, width = int(batch.items[row]), batch.fields[0].values.shape[1]
+        return self.unpacked.origin_of(item, *self.source_of(item, step, width))
+
+    def origin_of(self, item: int, example: int, index: int | None) -> Origin | None:
+        if (corpus := self.tokenized.corpus) is None:
+            return None
         return Origin(
             example,
             int(corpus.lines[example]),

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from batchlens.core.arrays import Ints
-from batchlens.core.batch import Batch, Role
+from batchlens.core.batch import Role
 from batchlens.core.batch.origin import Origin
 from batchlens.core.lexicon import SpecialIds, Subwords
 from batchlens.core.recipe import Recipe
@@ -86,17 +86,11 @@ class IdFeed(TextFeed):
                 return replace(facts, task="causal-lm", model_shifts=shifts)
         return facts
 
-    def origin(
-        self, batch: Batch, row: int, step: int | None = None, field: str | None = None
-    ) -> Origin | None:
-        if batch.items is None:
-            return None
-        width = batch.fields[0].values.shape[1]
-        example, index = self.source_of(int(batch.items[row]), step, width)
+    def origin_of(self, item: int, example: int, index: int | None) -> Origin:
         if not self.stored.shards:
             return Origin(example, example + 1)
         if index is None:
-            index = int(self.rows.starts[int(batch.items[row])] - self.stored.offsets[example])
+            index = int(self.rows.starts[item] - self.stored.offsets[example])
         return Origin(example, 0, f"{self.stored.files[example]}, token {index:,}")
 
     def unchecked(self) -> list[str]:

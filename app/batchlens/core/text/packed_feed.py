@@ -52,8 +52,9 @@ class PackedFeed(TextFeed):
     def model_facts(self) -> Facts | None:
         return self.unpacked.model_facts
 
-    def chats_in(self, feed: TextFeed) -> "ChatInspection | None":
-        return self.unpacked.chats_in(feed)
+    @cached_property
+    def chats(self) -> "ChatInspection | None":
+        return self.unpacked.chats and replace(self.unpacked.chats, feed=self)
 
     def padded(self, items: Ints, edges: Ints) -> list[dict[str, Array]]:
         packs, source = self.packs, self.tokenized
