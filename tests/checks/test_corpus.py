@@ -1,12 +1,12 @@
 from batchlens.checks.run import check_feed
 from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.stages import Stages
-from batchlens.core.text.corpus import Corpus
 from batchlens.core.text.feed import build_text_feed
+from tests.corpora import corpus_of
 
 
 def findings(lines, **settings):
-    feed = build_text_feed(Corpus.of(lines), Recipe().changed(**settings), Stages())
+    feed = build_text_feed(corpus_of(lines), Recipe().changed(**settings), Stages())
     return {finding.code: finding for finding in check_feed(feed).findings}
 
 

@@ -9,7 +9,7 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from batchlens.core.batch.attention import MASK_FORMS, MaskReason, RowAttention, row_attention
 from batchlens.core.captured.intake import to_batch
-from batchlens.core.captured.roles import with_roles
+from batchlens.core.captured.roles import guess_roles
 from batchlens.core.recipe.settings.facts import Facts
 
 LENGTH, HEADS = 7, 2
@@ -23,7 +23,7 @@ PACKED = {
 
 
 def attention_of(batch, row=0):
-    found = row_attention(with_roles(to_batch(batch), Facts()), Facts(), row)
+    found = row_attention(guess_roles(to_batch(batch), Facts())[0], Facts(), row)
     return replace(found, causal=found.own is None)
 
 

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from batchlens.core.order.shuffles import buffer_shuffle
 from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.stages import Stages
-from batchlens.core.text.corpus import Corpus
 from batchlens.core.text.feed import build_text_feed
 from batchlens.teaching import plain
+from tests.corpora import corpus_of
 from tests.series_tables import everything, feed_of, table
 
 lines = st.text("abBé字я7_,.'  \t\u00a0", min_size=1, max_size=20).filter(str.strip)
@@ -18,7 +18,7 @@ tokenizers = st.sampled_from(["whitespace", "words", "characters"])
 
 
 def text_feed(texts, **settings):
-    return build_text_feed(Corpus.of(texts), Recipe().changed(**settings), Stages())
+    return build_text_feed(corpus_of(texts), Recipe().changed(**settings), Stages())
 
 
 @given(corpora, tokenizers, st.none() | st.integers(1, 12))

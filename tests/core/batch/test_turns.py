@@ -44,7 +44,7 @@ def test_padding_lies_in_no_turn():
     found = read_turns(ids, subwords)
     assert found.turn[-3:].tolist() == [0, NO_TURN, NO_TURN]
     assert found.part[[0, -4, -3]].tolist() == [TurnPart.HEADER, TurnPart.CONTENT, TurnPart.END]
-    assert found.of_role("assistant").sum() == len(ids) - 2
+    assert (found.roles, (found.turn == 0).sum()) == (["assistant"], len(ids) - 2)
 
 
 def test_an_answer_with_no_header_of_its_own():

@@ -16,6 +16,7 @@ from batchlens.core.recipe.stages import Stages
 from batchlens.core.text.corpus import Corpus
 from batchlens.core.text.feed import build_text_feed
 from batchlens.core.text.occurrences import Cell, next_occurrence
+from tests.corpora import corpus_of
 
 SPECIALS = ["<pad>", "<unk>", "<sos>", "<eos>"]
 words = st.sampled_from(["a", "B", "cc", "é", "字", "z", "<pad>", "<unk>"])
@@ -37,7 +38,7 @@ paddings = st.fixed_dictionaries(
 
 
 def feed_of(lines, **settings):
-    corpus = lines if isinstance(lines, Corpus) else Corpus.of(lines)
+    corpus = lines if isinstance(lines, Corpus) else corpus_of(lines)
     return build_text_feed(corpus, Recipe().changed(**settings), Stages())
 
 
@@ -116,7 +117,7 @@ def test_the_vocabulary_sees_only_the_training_part(seed):
 
 
 def test_a_stream_is_cut_into_blocks_with_next_token_targets():
-    stream = dataclasses.replace(Corpus.of(["a b c\n", "\n", "d e f\n"]), is_stream=True)
+    stream = dataclasses.replace(corpus_of(["a b c\n", "\n", "d e f\n"]), is_stream=True)
     arrays = feed_of(stream, max_length=3).batch(0).arrays()
     assert arrays["input_ids"].tolist() == [[4, 5, 6], [7, 8, 0]]
     assert arrays["targets"].tolist() == [[5, 6, 7], [8, 9, -100]]
@@ -128,12 +129,12 @@ def test_a_stream_is_cut_into_blocks_with_next_token_targets():
     ("labels", "numbers"), [(["pos", "neg", None], [1, 0, -100]), (["10", "2", "0"], [10, 2, 0])]
 )
 def test_class_labels(labels, numbers):
-    corpus = dataclasses.replace(Corpus.of(["a", "b", "c"]), labels=pl.Series(labels))
+    corpus = dataclasses.replace(corpus_of(["a", "b", "c"]), labels=pl.Series(labels))
     assert feed_of(corpus).batch(0).named("labels").values.tolist() == numbers
 
 
 def test_a_new_vocabulary_size_does_not_split_the_text_again():
-    corpus, stages = Corpus.of(["a b", "b c"]), Stages()
+    corpus, stages = corpus_of(["a b", "b c"]), Stages()
     first = build_text_feed(corpus, Recipe(), stages)
     second = build_text_feed(corpus, Recipe().changed(top_k=1), stages)
     assert second.tokenized is first.tokenized

@@ -12,17 +12,17 @@ from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.settings.text import Tokenizing
 from batchlens.core.recipe.stages import Stages
 from batchlens.core.text import distinct, subword_ids, tokenizers
-from batchlens.core.text.corpus import Corpus
 from batchlens.core.text.feed import build_text_feed
 from batchlens.core.text.tokenizers import token_spans, tokenize
 from batchlens.readers.subwords import load_subwords
+from tests.corpora import corpus_of
 
 SPACES = "".join(letter for letter in map(chr, range(sys.maxunicode)) if letter.isspace())
 texts = st.lists(st.text("abBÉя字_1.,!😀    " + SPACES).filter(str.strip), min_size=1)
 
 
 def split(lines, **settings):
-    done = tokenize(Corpus.of(lines), Tokenizing(**settings))
+    done = tokenize(corpus_of(lines), Tokenizing(**settings))
     tokens = done.tokens.to_list()
     assert len(set(tokens)) == len(tokens)
     return [[tokens[code] for code in row] for row in np.split(done.codes, done.offsets[1:-1])]
@@ -97,7 +97,7 @@ def test_a_long_line_gets_the_ids_that_the_library_gives_it_whole(kind, monkeypa
     tokenizer = trained(kind, lines)
     subwords = load_subwords(tokenizer)
     with mock.patch.object(subwords, "encode", wraps=subwords.encode) as encode:
-        source = tokenize(Corpus.of(lines), Tokenizing(), subwords)
+        source = tokenize(corpus_of(lines), Tokenizing(), subwords)
     rows = [row.tolist() for row in np.split(source.codes, source.offsets[1:-1])]
     assert rows == [tokenizer.encode(line).ids for line in lines]
     assert max(len(text) for call in encode.call_args_list for text in call.args[0]) < 4000
@@ -111,7 +111,7 @@ def test_cutting_a_long_line_leaves_its_final_sigmas_right():
 @pytest.mark.parametrize("name", ["whitespace", "words", "characters"])
 def test_the_text_around_a_token_of_a_long_line_is_short(name):
     lines = ["one more", " ".join(f"é{number}, 字" for number in range(60))]
-    feed = build_text_feed(Corpus.of(lines), Recipe().changed(tokenizer=name), Stages())
+    feed = build_text_feed(corpus_of(lines), Recipe().changed(tokenizer=name), Stages())
     for index, token in enumerate(split(lines, tokenizer=name)[1]):
         text, first, spans = feed.text_around(1, index)
         assert text[slice(*spans[index - first])] == token

@@ -145,7 +145,8 @@ def test_turns_are_found_in_the_ids(tokenizer):
     ids = next(row for row in rows if "Second" in tokenizer.decode(row))
     found = read_turns(ids, load_subwords(tokenizer))
     for role, own, other in ("assistant", "First 0", "More 0"), ("user", "More 0", "Second 0"):
-        text = tokenizer.decode(ids[found.of_role(role) & (found.part == TurnPart.CONTENT)])
+        of_role = np.isin(found.turn, np.flatnonzero(np.array(found.roles) == role))
+        text = tokenizer.decode(ids[of_role & (found.part == TurnPart.CONTENT)])
         assert own in text
         assert other not in text
 

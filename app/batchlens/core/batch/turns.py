@@ -8,7 +8,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from batchlens.core.arrays import Array, Bools, Ints
+from batchlens.core.arrays import Array, Ints
 from batchlens.core.chat.markers import MARKER, TurnMarkers, any_of, learn_markers
 from batchlens.core.chat.template import ChatTemplate
 from batchlens.core.errors import InputError
@@ -34,10 +34,6 @@ class Turns:
     part: Array
     # For each turn: system, user, assistant, tool, or any other name that its header spells.
     roles: Sequence[str]
-
-    def of_role(self, role: str) -> Bools:
-        """Which tokens lie in a turn of this role."""
-        return np.array([each == role for each in self.roles] + [False])[self.turn]
 
 
 def markers_of(lexicon: Lexicon | None, template: ChatTemplate | None = None) -> TurnMarkers | None:

@@ -43,13 +43,11 @@ class Proposal(NamedTuple):
     text: int
 
 
-def with_roles(batch: Batch, facts: Facts) -> Batch:
-    """The batch with every field's role, axes and text: as corrected in `facts`, or guessed."""
-    return guess_roles(batch, facts)[0]
-
-
 def guess_roles(batch: Batch, facts: Facts) -> tuple[Batch, dict[str, Role]]:
-    """Also the fields whose values fit a role that was left empty, each with that role."""
+    """The batch with every field's role, axes and text: as corrected in `facts`, or guessed.
+
+    Also the fields whose values fit a role that was left empty, each with that role.
+    """
     corrections = corrections_of(facts)
     numeric = {field.name: field for field in batch.fields if field.values.dtype.kind in "biuf"}
     inputs = _inputs(numeric, facts)

@@ -21,8 +21,6 @@ class TurnMarkers:
     headers: Mapping[str, tuple[str, ...]]
     # The text on each side of the role, where a header spells out whatever role it is given.
     around_role: tuple[str, str] | None
-    # What `add_generation_prompt` adds.
-    generation_prompt: str
     # What ends a turn, such as "<|im_end|>", and those of them that end an answer.
     ends: tuple[str, ...]
     answer_ends: tuple[str, ...]
@@ -57,13 +55,13 @@ def learn_markers(template: ChatTemplate) -> TurnMarkers:
     before, role, after = "".join(headers["user"]).partition("user")
     if role and before and after and f"{before}system{after}" in "".join(instructed):
         headers["system"] = (f"{before}system{after}",)
-        return TurnMarkers(headers, (before, after), prompt, ends, answer_ends)
+        return TurnMarkers(headers, (before, after), ends, answer_ends)
     if instructed and instructed != asked[:1]:
         header = instructed[0].removeprefix(dict(template.tokens).get("bos_token", "")).lstrip()
         # Some templates go on with a system prompt of their own.
         marked = re.match(rf"(?:(?:{MARKER.pattern})\n*)+(?!\w+:)", header)
         headers["system"] = _distinct(marked[0] if marked else header)
-    return TurnMarkers(headers, None, prompt, ends, answer_ends)
+    return TurnMarkers(headers, None, ends, answer_ends)
 
 
 def _answer_ends(template: ChatTemplate, chat: list[str], question_end: str) -> tuple[str, ...]:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
 import polars as pl
 
 from batchlens.core.arrays import Ints
@@ -24,10 +23,6 @@ class Corpus:
     # The texts are pieces of one stream, line ends included, to be cut into blocks.
     is_stream: bool = False
     notes: SourceNotes = field(default_factory=SourceNotes)
-
-    @classmethod
-    def of(cls, texts: list[str]) -> "Corpus":
-        return cls(pl.Series(texts, dtype=pl.String), np.arange(1, len(texts) + 1))
 
     def __len__(self) -> int:
         return len(self.texts)

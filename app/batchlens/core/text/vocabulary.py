@@ -84,7 +84,7 @@ class TokenCounts:
     """How often each code occurs in the training part, which is all that a vocabulary may see."""
 
     parts: TextParts
-    reserved: Reserved = tuple(numbered(SPECIAL_TOKENS).items())
+    reserved: Reserved
 
     @property
     def counts(self) -> Ints:
