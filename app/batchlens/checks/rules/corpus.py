@@ -155,9 +155,8 @@ def unsegmented_text(feed: TextFeed) -> Finding | None:
 
 
 def _padded_share(feed: TextFeed, frame: RowFormat, epoch: Epoch) -> float:
-    kept = feed.item_lengths[epoch.order]
-    cells = frame.widths(kept, epoch.edges) @ np.diff(epoch.edges)
-    return float(1 - kept.sum() / max(cells, 1))
+    cells = frame.cell_count(feed.item_lengths, epoch)
+    return float(1 - feed.item_lengths[epoch.order].sum() / max(cells, 1))
 
 
 def _place(feed: TextFeed, item: int, steps: tuple[int, int] | None) -> Place:

@@ -64,10 +64,9 @@ class ChatInspection:
         turn_starts = np.searchsorted(stops, [turn.start for turn in layout.turns], side="right")
         turns = np.searchsorted(turn_starts, np.arange(len(own)), side="right").clip(1) - 1
 
-        def framed(values: Any, before: object, after: object) -> Any:
-            return np.concatenate(
-                [np.full(len(frame.prefix), before), values, np.full(len(frame.suffix), after)]
-            )
+        def framed(values: Any, before: int, after: int) -> Any:
+            added = len(frame.prefix), len(frame.suffix)
+            return np.pad(values, added, constant_values=(before, after))
 
         ids = np.array([*frame.prefix, *own, *frame.suffix], np.int64)
         kept = int(frame.kept_lengths(np.array([len(own)]))[0])
@@ -86,17 +85,11 @@ class ChatInspection:
     @cached_property
     def _kept(self) -> tuple[Bools, Ints, Ints]:
         """For each chat: whether it is in the part, and which of the codes truncation leaves."""
-        feed, offsets = self.singles, self.tokens.source.offsets
-        frame, rows = feed.frame, feed.rows
-        is_in = np.zeros(len(offsets) - 1, np.bool_)
-        is_in[rows.examples] = True
-        starts, stops = offsets[:-1].copy(), offsets[1:].copy()
-        if frame.rules.cut_side == "left":
-            starts[is_in] += (feed.steps_cut - len(frame.prefix)).clip(0, rows.lengths)
-        else:
-            added = 0 if frame.rules.keep_eos else len(frame.suffix)
-            stops[is_in] -= (feed.steps_cut - added).clip(0, rows.lengths)
-        return is_in, starts, stops
+        source = self.tokens.source
+        is_in = np.zeros(len(source.lengths), np.bool_)
+        is_in[self.singles.rows.examples] = True
+        firsts, stops = self.singles.frame.surviving(source.lengths)
+        return is_in, source.offsets[:-1] + firsts, source.offsets[:-1] + stops
 
     def role_counts(self) -> Sequence[RoleCount]:
         return self._role_counts

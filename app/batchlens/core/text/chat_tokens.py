@@ -1,6 +1,5 @@
 """Rendered chats as tokens: which of them each turn and each answer holds."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,11 +10,11 @@ import polars as pl
 from batchlens.core.arrays import Bools, Ints
 from batchlens.core.lexicon import Subwords
 from batchlens.core.recipe.settings.text import Tokenizing, TrainOn
-from batchlens.core.runtime.progress import allow_cancel, report_progress
+from batchlens.core.runtime.progress import allow_cancel
 from batchlens.core.stretches import Stretches
 from batchlens.core.text.chat_rendering import RenderedChats
 from batchlens.core.text.corpus import Corpus
-from batchlens.core.text.distinct import offsets_of
+from batchlens.core.text.distinct import offsets_of, runs_of
 from batchlens.core.text.token_source import TokenSource
 from batchlens.core.text.tokenizers import PATTERNS, token_spans, tokenize
 
@@ -69,9 +68,7 @@ def tokenize_chats(
     letters = _TokenLetters(source, rendered.texts, tokenizing, subwords)
     turns: list[Ints] = []
     answers: list[Ints] = []
-    cuts = np.searchsorted(source.offsets, np.arange(0, len(source.codes), _TOKENS_AT_ONCE))
-    for first, stop in itertools.pairwise(sorted({0, *cuts.tolist(), len(chats)})):
-        report_progress("Finding the answers", first / len(chats))
+    for first, stop in runs_of(source.offsets, _TOKENS_AT_ONCE, "Finding the answers"):
         edges = letters.edges(first, stop)
         for spans, found in ((rendered.turns, turns), (rendered.answers, answers)):
             low, high = spans["chat"].to_numpy().searchsorted([first, stop]).tolist()
@@ -94,9 +91,7 @@ class _TokenLetters:
     ) -> None:
         self._source, self._texts = source, texts
         self._tokenizing, self._subwords = tokenizing, subwords
-        self.before: Ints = np.append(
-            0, np.cumsum(texts.str.len_chars().to_numpy(), dtype=np.int64)
-        )
+        self.before: Ints = offsets_of([texts.str.len_chars().to_numpy()])
         # A letter counts for the token that holds its first byte.
         spelled = source.tokens.str.replace_all("<0x[89AB][0-9A-F]>", "")
         sizes = spelled.str.replace_all("<0x[0-9A-F]{2}>", "?").str.len_chars()

@@ -22,16 +22,16 @@ def offsets_of(lengths: Sequence[Ints]) -> Ints:
     return np.cumsum(np.concatenate([np.zeros(1, np.int64), *lengths]), dtype=np.int64)
 
 
-def _runs(offsets: Ints, size: int) -> Iterator[tuple[int, int]]:
+def runs_of(offsets: Ints, size: int, activity: str = "Tokenizing") -> Iterator[tuple[int, int]]:
     """Consecutive runs of examples that each hold about `size` of what `offsets` counts."""
     starts = np.searchsorted(offsets[:-1], np.arange(0, offsets[-1], size)).tolist()
     for start, stop in itertools.pairwise(sorted({0, *starts, len(offsets) - 1})):
-        report_progress("Tokenizing", start / len(offsets))
+        report_progress(activity, start / len(offsets))
         yield start, stop
 
 
 def text_chunks(texts: pl.Series, size: int) -> Iterator[pl.Series]:
-    for start, stop in _runs(offsets_of([byte_lengths(texts)]), size):
+    for start, stop in runs_of(offsets_of([byte_lengths(texts)]), size):
         yield texts[start:stop]
 
 
@@ -60,7 +60,7 @@ def substituted(pieces: TokenSource, parts: TokenSource) -> TokenSource:
     offsets = np.zeros_like(pieces.offsets)
     # In text without spaces, one piece gives thousands of tokens.
     pieces_at_once = CHUNK_TOKENS * len(pieces.codes) // max(len(codes), len(pieces.codes)) + 1
-    for start, stop in _runs(pieces.offsets, pieces_at_once):
+    for start, stop in runs_of(pieces.offsets, pieces_at_once):
         edges = pieces.offsets[start : stop + 1]
         run = pieces.codes[edges[0] : edges[-1]]
         repeats = sizes.take(run)

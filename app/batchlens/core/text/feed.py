@@ -131,10 +131,7 @@ class TextFeed(BuiltFeed):
 
     @cached_property
     def cell_count(self) -> int:
-        edges = self.epoch.edges
-        if not self.batch_count:
-            return 0
-        return int(self.frame.widths(self.kept_lengths[self.epoch.order], edges) @ np.diff(edges))
+        return self.frame.cell_count(self.kept_lengths, self.epoch) if self.batch_count else 0
 
     @cached_property
     def full_lengths(self) -> Ints:
@@ -317,8 +314,9 @@ class TextFeed(BuiltFeed):
 
     def surviving(self, example: int) -> range:
         """Which of an example's tokens are left after truncation."""
-        count = int(self.tokenized.lengths[example])
-        return range(count) if self.tokenized.is_stream else self.frame.surviving_tokens(count)
+        length = self.tokenized.lengths[example : example + 1]
+        first, stop = ([0], length) if self.tokenized.is_stream else self.frame.surviving(length)
+        return range(first[0], stop[0])
 
     def _source_text(self, example: int, index: int | None) -> SourceText:
         text, first, spans = self.text_around(example, index or 0)

@@ -141,11 +141,11 @@ class PackedFeed(TextFeed):
         ordering, packs = self.recipe.ordering, self.packs
         lengths = self.frame.kept_lengths(self.unpacked.full_lengths)
         plain = plan_epoch(len(lengths), lengths, ordering)
-        cells = self.frame.widths(lengths[plain.order], plain.edges) @ np.diff(plain.edges)
+        cells = self.frame.cell_count(lengths, plain)
         return {
             "rows": self.item_count,
             "padding": _empty_share(self.item_lengths[self.epoch.order], self.cell_count),
-            "padding_unpacked": _empty_share(lengths[plain.order], int(cells)),
+            "padding_unpacked": _empty_share(lengths[plain.order], cells),
             "examples_split": len(np.unique(packs.examples[packs.skips > 0])),
             "tokens_cut": int(self.steps_cut.sum()),
         }

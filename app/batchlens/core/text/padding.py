@@ -14,6 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from batchlens.core.arrays import Ints
+from batchlens.core.order.epoch import Epoch
 from batchlens.core.recipe.settings.text import Padding
 from batchlens.core.runtime.memory import require_memory
 from batchlens.core.runtime.progress import report_progress
@@ -55,15 +56,17 @@ class RowFormat:
             widths = np.maximum.reduceat(kept, edges[:-1])
         return widths + -widths % rules.pad_multiple
 
-    def surviving_tokens(self, length: int) -> range:
-        """Which of a row's own tokens are left after cutting."""
-        limit = self.rules.max_length
-        before, after = len(self.prefix), len(self.suffix)
-        if limit is None or before + length + after <= limit:
-            return range(length)
+    def cell_count(self, kept: Ints, epoch: Epoch) -> int:
+        """The steps of all the batches, padding included."""
+        return int(self.widths(kept[epoch.order], epoch.edges) @ np.diff(epoch.edges))
+
+    def surviving(self, lengths: Ints) -> tuple[Ints, Ints]:
+        """Of each row's own tokens, the first that cutting leaves, and the one after the last."""
+        cut = self.full_lengths(lengths) - self.kept_lengths(lengths)
         if self.rules.cut_side == "left":
-            return range(min(max(length + after - limit, 0), length), length)
-        return range(min(length, limit - before - (after if self.rules.keep_eos else 0)))
+            return (cut - len(self.prefix)).clip(0, lengths), lengths
+        lost_suffix = 0 if self.rules.keep_eos else len(self.suffix)
+        return np.zeros_like(lengths), lengths - (cut - lost_suffix).clip(0, lengths)
 
 
 def pad_batches(
