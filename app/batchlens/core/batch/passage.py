@@ -233,13 +233,13 @@ def read_passage(batch: Batch, field: Field, facts: Facts, row: int) -> Passage:
         uses = np.where(real, Use.UNLABELLED, Use.PADDING)
         return Passage(field, ids[row], uses, begins, None, None, True)
     targets, predicts = (array[row] for array in labels.predictions())
-    learned = labels.trained[row] if field is labels.field else _learned(labels, predicts)
+    # The tokens that some position must predict; for tags and masked-LM, those positions.
+    distance = labels.shift + (labels.offset or 0)
+    learned = labels.trained[row] if field is labels.field else moved(predicts[None], -distance)[0]
     uses = _uses(real, learned)
     are_tokens = _are_another_text(labels) or labels.offset is not None
     are_tokens |= facts.task in ("masked-lm", "causal-lm")
-    is_shifted = (
-        are_tokens and field is not labels.field and labels.shift + (labels.offset or 0) > 0
-    )
+    is_shifted = are_tokens and field is not labels.field and distance > 0
     return Passage(field, ids[row], uses, begins, targets, predicts, are_tokens, is_shifted)
 
 
@@ -254,9 +254,3 @@ def _uses(real: Bools, learned: Bools) -> Array:
 def _are_another_text(labels: Labels) -> bool:
     """They are the decoder's, or do not line up with the inputs."""
     return labels.of_decoder or labels.real is None
-
-
-def _learned(labels: Labels, predicts: Bools) -> Bools:
-    """The tokens that some position must predict; for tags and masked-LM, those positions."""
-    distance = labels.shift + (labels.offset or 0)
-    return np.asarray(moved(predicts[None], -distance)[0])

@@ -86,14 +86,10 @@ class CapturedFeed(Feed):
         return self._lexicon
 
     @cached_property
-    def _specials(self) -> SpecialIds:
+    def specials(self) -> SpecialIds:
         own, facts = super().specials, self.facts
         stated = {i for i in (facts.pad_id, facts.bos_id, *facts.eos_id) if i is not None}
         return SpecialIds(facts.pad_id, own.unknown, facts.bos_id, facts.eos_id, own.all | stated)
-
-    @property
-    def specials(self) -> SpecialIds:
-        return self._specials
 
     def resolved(self) -> Mapping[str, str]:
         return {

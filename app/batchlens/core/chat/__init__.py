@@ -65,14 +65,13 @@ class Chat:
     def unknown_roles(self) -> list[str]:
         return [message["role"] for message in self.messages if message["role"] not in KNOWN_ROLES]
 
+    def answers(self) -> list[int]:
+        return [n for n, message in enumerate(self.messages) if message["role"] in ANSWER_ROLES]
+
     def trained_messages(self) -> list[int]:
         """The answers that may be trained. OpenAI's files exclude one with a weight of 0."""
-        return [
-            number
-            for number, message in enumerate(self.messages)
-            if message["role"] in ANSWER_ROLES and number >= self.prompt_length
-            if message.get("weight") != 0
-        ]
+        own = (number for number in self.answers() if number >= self.prompt_length)
+        return [number for number in own if self.messages[number].get("weight") != 0]
 
 
 class HollowDict(dict[str, None]):

@@ -68,9 +68,7 @@ class ChatLayout:
 
     def trained_answers(self) -> list[tuple[Span, bool]]:
         """The answers that may be trained, each with whether it is the last."""
-        wanted = self.chat.trained_messages()
-        is_answer = [message["role"] in ANSWER_ROLES for message in self.chat.messages]
-        excluded = set(itertools.compress(itertools.count(), is_answer)).difference(wanted)
+        excluded = set(self.chat.answers()).difference(self.chat.trained_messages())
         spans = [span for span in self.answers if span.message not in excluded]
         return [(span, span.message == spans[-1].message) for span in spans]
 
@@ -258,8 +256,7 @@ def _turns(
 def _cores(chat: Chat, written: Sequence[Span]) -> list[Span]:
     """From each turn's first text to its last. An answer with no text has the place -1."""
     cores = []
-    silent = {n for n, message in enumerate(chat.messages) if message["role"] in ANSWER_ROLES}
-    silent -= {span.message for span in written}
+    silent = set(chat.answers()) - {span.message for span in written}
     for message, group in itertools.groupby(written, lambda span: span.message):
         spans = list(group)
         earlier = sorted(number for number in silent if number < message)

@@ -39,30 +39,24 @@ class DocumentFinder:
 
     @cached_property
     def documents(self) -> StoredDocuments:
-        return _find(self.stored, self.specials)
-
-
-def _find(stored: StoredIds, specials: SpecialIds) -> StoredDocuments:
-    marks = tuple(dict.fromkeys(i for i in (*specials.end, specials.start) if i is not None))
-    if not stored.shards:
-        return StoredDocuments(stored.offsets, marks)
-    if stored.read_documents is not None:
-        return _indexed(stored, stored.read_documents(), marks)
-    usual = stored.usual_end
-    # Others write this format with a smaller or a larger vocabulary of their own.
-    if not marks and usual is not None and 0.9 * usual < stored.census.largest < 1.01 * usual:
-        marks = (usual,)
-    if not marks:
-        return StoredDocuments(None)
-    ends, starts = _edges(stored.ids, specials.end or marks, specials.start)
-    # An edge lies after its end token, and before its start token.
-    held = np.diff(
-        np.searchsorted(ends, stored.offsets, "right") + np.searchsorted(starts, stored.offsets)
-    )
-    offsets = (
-        merged([stored.offsets[:1], ends, starts, stored.offsets[-1:]]) if held.any() else None
-    )
-    return StoredDocuments(offsets, marks, None, tuple(np.flatnonzero(held == 0).tolist()))
+        stored, specials = self.stored, self.specials
+        marks = tuple(dict.fromkeys(i for i in (*specials.end, specials.start) if i is not None))
+        if not stored.shards:
+            return StoredDocuments(stored.offsets, marks)
+        if stored.read_documents is not None:
+            return _indexed(stored, stored.read_documents(), marks)
+        usual = stored.usual_end
+        # Others write this format with a smaller or a larger vocabulary of their own.
+        if not marks and usual is not None and 0.9 * usual < stored.census.largest < 1.01 * usual:
+            marks = (usual,)
+        if not marks:
+            return StoredDocuments(None)
+        ends, starts = _edges(stored.ids, specials.end or marks, specials.start)
+        # An edge lies after its end token, and before its start token.
+        edges = stored.offsets
+        held = np.diff(np.searchsorted(ends, edges, "right") + np.searchsorted(starts, edges))
+        offsets = merged([edges[:1], ends, starts, edges[-1:]]) if held.any() else None
+        return StoredDocuments(offsets, marks, None, tuple(np.flatnonzero(held == 0).tolist()))
 
 
 def merged(edges: Sequence[Ints]) -> Ints:
