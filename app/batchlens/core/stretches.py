@@ -102,10 +102,11 @@ def runs(flags: Bools) -> Stretches:
     return Stretches(firsts, stops)
 
 
-def merged(rows: Ints, others: Ints) -> Ints:
-    """`np.union1d`, but in linear time for rows that ascend."""
-    both = np.sort(np.append(rows, others), kind="stable")
-    return both[np.diff(both, prepend=-1) > 0]
+def merged(*rows: Ints) -> Ints:
+    """As `np.union1d`, but in linear time for rows that ascend."""
+    joined = np.concatenate(rows)
+    joined.sort(kind="stable")
+    return joined.compress(np.diff(joined, prepend=-1) > 0)
 
 
 def spread(firsts: Ints, counts: Ints, stride: int = 1) -> Ints:

@@ -87,14 +87,14 @@ def _tf_batch(feed: BuiltFeed) -> list[str]:
         return [f".batch({size}, {drop})"]
     remarks = []
     if feed.kind is Kind.TEXT:
-        frame = feed.narrowed(TextFeed).frame
-        rules = frame.rules
+        framing = feed.narrowed(TextFeed).framing
+        rules = framing.rules
         if rules.max_length is not None and rules.pad_to == "max-length":
-            width = frame.widths(lengths[:1], np.array([0, 1]))[0]
+            width = framing.widths(lengths[:1], np.array([0, 1]))[0]
             remarks = [f"# encode pads to {width} steps"]
             if not ordering.group_by_length:
                 return [*remarks, f".batch({size}, {drop})"]
-        elif rules.pad_side == "left" or rules.pad_multiple > 1 or frame.pad_id:
+        elif rules.pad_side == "left" or rules.pad_multiple > 1 or framing.pad_id:
             remarks = ["# pads with 0, on the right, to the longest"]
     if not ordering.group_by_length:
         return [*remarks, f".padded_batch({size}, {drop})"]

@@ -13,7 +13,7 @@ from batchlens.core.order.epoch import Epoch, plan_epoch
 from batchlens.core.recipe.settings.declaration import Kind
 from batchlens.core.text.corpus import UNSPACED_SCRIPTS
 from batchlens.core.text.feed import TextFeed
-from batchlens.core.text.padding import RowFormat
+from batchlens.core.text.padding import Framing
 from batchlens.core.wording import counted, percent, visible
 
 _HARMFUL_LOSS = 0.1
@@ -52,7 +52,8 @@ def special_token_in_text(feed: TextFeed) -> Finding | None:
     if feed.subwords is not None:
         return None
     # A literal <unk> is how corpora such as the Penn Treebank mark rare words.
-    literal = {code: i for code, i in feed.census.special_ids.items() if i != feed.specials.unknown}
+    special_ids = feed.token_counts.special_ids
+    literal = {code: i for code, i in special_ids.items() if i != feed.specials.unknown}
     if not literal:
         return None
     marked = np.zeros(len(feed.id_of_code), bool)
@@ -78,10 +79,10 @@ def truncation(feed: TextFeed) -> Finding | None:
         return None
     full, cut = feed.full_lengths, feed.steps_cut
     cut_items = np.flatnonzero(cut)
-    rules = feed.frame.rules
+    rules = feed.framing.rules
     share = cut.sum() / full.sum()
     loses_end = (
-        bool(feed.unpacked.frame.suffix) and rules.cut_side == "right" and not rules.keep_eos
+        bool(feed.unpacked.framing.suffix) and rules.cut_side == "right" and not rules.keep_eos
     )
     last = rules.max_length or 1
     steps = (last - 1, last) if rules.cut_side == "right" else (0, 1)
@@ -102,16 +103,16 @@ def truncation(feed: TextFeed) -> Finding | None:
 def padding_waste(feed: TextFeed) -> Finding | None:
     if feed.tokenized.is_stream and feed.has_stored_ids:
         return None
-    share = _padded_share(feed, feed.frame, feed.epoch) if feed.batch_count else 0
+    share = _padded_share(feed, feed.framing, feed.epoch) if feed.batch_count else 0
     if share < _WASTEFUL_PADDING:
         return None
     changes: dict[str, object] = {"group_by_length": True}
-    if feed.frame.rules.max_length is not None:
+    if feed.framing.rules.max_length is not None:
         changes["pad_to"] = "longest"
     better = feed.recipe.changed(**changes)
-    frame = replace(feed.frame, rules=replace(feed.frame.rules, pad_to="longest"))
+    framing = replace(feed.framing, rules=replace(feed.framing.rules, pad_to="longest"))
     epoch = plan_epoch(feed.item_count, feed.item_lengths, better.ordering)
-    grouped = _padded_share(feed, frame, epoch)
+    grouped = _padded_share(feed, framing, epoch)
     helps = grouped < share - 0.02
     shortest = int(feed.epoch.items(0)[feed.item_lengths[feed.epoch.items(0)].argmin()])
     return Finding(
@@ -154,8 +155,8 @@ def unsegmented_text(feed: TextFeed) -> Finding | None:
     )
 
 
-def _padded_share(feed: TextFeed, frame: RowFormat, epoch: Epoch) -> float:
-    cells = frame.cell_count(feed.item_lengths, epoch)
+def _padded_share(feed: TextFeed, framing: Framing, epoch: Epoch) -> float:
+    cells = framing.cell_count(feed.item_lengths, epoch)
     return float(1 - feed.item_lengths[epoch.order].sum() / max(cells, 1))
 
 

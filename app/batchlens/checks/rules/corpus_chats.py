@@ -96,7 +96,7 @@ def answers_cut(feed: TextFeed) -> Finding | None:
     if feed.chats is None or not feed.cut_count:
         return None
     chat, lengths, left = feed.chats.answers()
-    rules = feed.unpacked.frame.rules
+    rules = feed.unpacked.framing.rules
     # Cut on the left, an answer keeps its end for as long as it keeps anything.
     is_cut = left == 0 if rules.cut_side == "left" else left < lengths
     if is_cut.sum() <= HARMFUL_CUTS * len(chat):
@@ -150,7 +150,7 @@ def ends_without_a_template(feed: TextFeed) -> Finding | None:
     if not (ends := [*map(pl.escape_regex, tokens)]):
         return None
     end = rf"(?:{'|'.join(ends)})\s*$"
-    if feed.unpacked.frame.suffix:
+    if feed.unpacked.framing.suffix:
         found, rule, what = chats.matching(end), BROKEN_TURNS, "the answer ends twice"
         fix = "The text has its own end token: use --no-eos, or take it out."
     else:
@@ -215,7 +215,7 @@ def _places(inspection: ChatInspection, chats: Ints, is_cut: bool = False) -> tu
     for chat in chats[:MOST_PLACES].tolist():
         example = chat // 2 if read.are_pairs else chat
         kept, offsets = inspection.singles.surviving(chat), inspection.tokens.source.offsets
-        is_right = is_cut and inspection.singles.frame.rules.cut_side == "right"
+        is_right = is_cut and inspection.singles.framing.rules.cut_side == "right"
         index = max(kept.stop - 1, 0) if is_right else kept.start
         index += int(offsets[chat] - feed.tokenized.offsets[example])
         batch, row, field, step = feed.cell_of(example, index) or (None, None, None, None)

@@ -41,12 +41,12 @@ def id_outside_the_table(feed: TextFeed) -> Finding | None:
     if (source := feed.id_feed) is None:
         return None
     stored, size = source.stored, source.vocabulary_size or MOST_IDS
-    census = stored.census
-    if census.smallest >= 0 and census.largest < size:
+    id_counts = stored.id_counts
+    if id_counts.smallest >= 0 and id_counts.largest < size:
         return None
-    count = len(stored.ids) - int(census.counts[:size].sum())
+    count = len(stored.ids) - int(id_counts.counts[:size].sum())
     table = f"the table of {size:,} ids" if source.vocabulary_size else "any tokenizer's table"
-    worst = census.largest if census.largest >= size else census.smallest
+    worst = id_counts.largest if id_counts.largest >= size else id_counts.smallest
     fix = "Name the tokenizer that made the file, or give the model's --vocab-size."
     remedy = None
     if misread := misread_dtype(feed):

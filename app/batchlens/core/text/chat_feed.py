@@ -25,7 +25,7 @@ from batchlens.core.text.chats import PAIR_SIDES, Chats
 from batchlens.core.text.classes import IGNORED_TARGET
 from batchlens.core.text.corpus import Corpus
 from batchlens.core.text.feed import TextFeed, build_text_feed
-from batchlens.core.text.padding import RowFormat
+from batchlens.core.text.padding import Framing
 from batchlens.core.text.rows import RowSpans
 from batchlens.core.text.token_source import TokenField, TokenSource
 from batchlens.core.text.vocabulary import Vocabulary, specials_alone
@@ -77,10 +77,10 @@ class ChatFeed(TextFeed):
     def model_facts(self) -> Facts:
         return self.facts
 
-    def frame_of(self, field: TokenField) -> RowFormat:
-        frame = super().frame_of(field)
-        prefix = self.frame.prefix if self.recipe.chatting.train_on == "all" else frame.prefix
-        return replace(frame, prefix=prefix, suffix=self.frame.suffix)
+    def framing_of(self, field: TokenField) -> Framing:
+        framing = super().framing_of(field)
+        prefix = self.framing.prefix if self.recipe.chatting.train_on == "all" else framing.prefix
+        return replace(framing, prefix=prefix, suffix=self.framing.suffix)
 
     def describe(self) -> dict[str, Any]:
         return {**super().describe(), "chat": self.chats.describe()}
@@ -221,7 +221,7 @@ def _with_sides(pairs: ChatFeed) -> PairFeed:
         pairs,
         tokenized=replace(source, fields=pairs.tokenized.fields),
         parts=replace(pairs.parts, rows={part: rows}),
-        kept_lengths=pairs.frame.kept_lengths(rows.lengths),
+        kept_lengths=pairs.framing.kept_lengths(rows.lengths),
     )
     longer = sides.kept_lengths.reshape(-1, 2).max(axis=1)
     epoch = plan_epoch(len(longer), longer, pairs.recipe.ordering)

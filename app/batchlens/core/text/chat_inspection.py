@@ -41,18 +41,18 @@ class ChatInspection:
                 (f"{side}_input_ids", self.singles.stretches(2 * item + number, width)[0])
                 for number, side in enumerate(PAIR_SIDES)
             ]
-        added = len(self.singles.frame.prefix)
+        added = len(self.singles.framing.prefix)
         return [
             ChatPiece(chat, field, range(own.start + added, own.stop + added), step)
             for field, (chat, own, step) in found
         ]
 
     def shown(self, chat: int, template: str | None = None) -> ShownChat:
-        feed, chats, frame = self.singles, self.tokens.rendered.chats, self.singles.frame
+        feed, chats, framing = self.singles, self.tokens.rendered.chats, self.singles.framing
         used = self.template
         if template is not None:
             used = replace(used, source=template, source_for_tools=None)
-            frame = replace(frame, prefix=(), suffix=())
+            framing = replace(framing, prefix=(), suffix=())
         layout, train_on = lay_out(used, chats.chat(chat)), feed.recipe.chatting.train_on
         own = feed.encode(layout.text)[1]
         spans = token_spans(layout.text, feed.recipe.tokenizing, feed.subwords)
@@ -65,12 +65,12 @@ class ChatInspection:
         turns = np.searchsorted(turn_starts, np.arange(len(own)), side="right").clip(1) - 1
 
         def framed(values: Any, before: int, after: int) -> Any:
-            added = len(frame.prefix), len(frame.suffix)
+            added = len(framing.prefix), len(framing.suffix)
             return np.pad(values, added, constant_values=(before, after))
 
-        ids = np.array([*frame.prefix, *own, *frame.suffix], np.int64)
-        kept = int(frame.kept_lengths(np.array([len(own)]))[0])
-        first = len(ids) - kept if frame.rules.cut_side == "left" else 0
+        ids = np.array([*framing.prefix, *own, *framing.suffix], np.int64)
+        kept = int(framing.kept_lengths(np.array([len(own)]))[0])
+        first = len(ids) - kept if framing.rules.cut_side == "left" else 0
         return ShownChat(
             layout,
             int(chats.lines[chat]),
@@ -88,7 +88,7 @@ class ChatInspection:
         source = self.tokens.source
         is_in = np.zeros(len(source.lengths), np.bool_)
         is_in[self.singles.rows.examples] = True
-        firsts, stops = self.singles.frame.surviving(source.lengths)
+        firsts, stops = self.singles.framing.surviving(source.lengths)
         return is_in, source.offsets[:-1] + firsts, source.offsets[:-1] + stops
 
     def role_counts(self) -> Sequence[RoleCount]:
@@ -159,7 +159,7 @@ class ChatInspection:
         counts, sentences = self._counts, []
         if lost := counts["tokens_cut"]:
             sentences.append(
-                f"Truncation at {self.singles.frame.rules.max_length:,} cuts "
+                f"Truncation at {self.singles.framing.rules.max_length:,} cuts "
                 f"{counts['answers_cut']:,} of {counted(counts['answers'], 'answer')} and loses "
                 f"{counted(lost, 'token')} ({percent(lost / self.singles.full_lengths.sum())})."
             )

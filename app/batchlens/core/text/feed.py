@@ -28,7 +28,7 @@ from batchlens.core.source_notes import SourceNotes
 from batchlens.core.text.classes import Classes, number_classes
 from batchlens.core.text.corpus import Corpus
 from batchlens.core.text.long_texts import each_text
-from batchlens.core.text.padding import RowFormat, pad_batches
+from batchlens.core.text.padding import Framing, pad_batches
 from batchlens.core.text.rows import RowSpans, TextParts, split_examples, split_stream
 from batchlens.core.text.token_source import TokenField, TokenSource
 from batchlens.core.text.tokenizers import split_texts, token_spans, tokenize
@@ -55,10 +55,10 @@ class TextFeed(BuiltFeed):
     recipe: Recipe
     tokenized: TokenSource
     parts: TextParts
-    census: TokenCounts
+    token_counts: TokenCounts
     vocabulary: Vocabulary | Subwords
     id_of_code: Ints
-    frame: RowFormat
+    framing: Framing
     kept_lengths: Ints
     classes: Classes | None
     epoch: Epoch
@@ -108,14 +108,14 @@ class TextFeed(BuiltFeed):
         """Which codes fall to the unknown id. A literal <unk> in the text has lost nothing."""
         lost: Bools = self.id_of_code == self.specials.unknown
         if self.subwords is None:
-            lost[list(self.census.special_ids)] = False
+            lost[list(self.token_counts.special_ids)] = False
         return lost
 
     @cached_property
     def counts_by_id(self) -> Ints:
         """How often each id occurs in the training part's text."""
         size = len(self.tokens_by_id)
-        return np.bincount(self.id_of_code, self.census.counts, size).astype(np.int64)
+        return np.bincount(self.id_of_code, self.token_counts.counts, size).astype(np.int64)
 
     @property
     def notes(self) -> SourceNotes:
@@ -131,12 +131,12 @@ class TextFeed(BuiltFeed):
 
     @cached_property
     def cell_count(self) -> int:
-        return self.frame.cell_count(self.kept_lengths, self.epoch) if self.batch_count else 0
+        return self.framing.cell_count(self.kept_lengths, self.epoch) if self.batch_count else 0
 
     @cached_property
     def full_lengths(self) -> Ints:
         """The steps of each sequence before truncation."""
-        return self.frame.full_lengths(self.rows.lengths)
+        return self.framing.full_lengths(self.rows.lengths)
 
     @cached_property
     def steps_cut(self) -> Ints:
@@ -198,7 +198,7 @@ class TextFeed(BuiltFeed):
     def arrays_of_batches(self, items: Ints, edges: Ints) -> Iterator[dict[str, Array]]:
         if not len(items):
             return
-        cells = np.cumsum(self.frame.widths(self.item_lengths[items], edges) * np.diff(edges))
+        cells = np.cumsum(self.framing.widths(self.item_lengths[items], edges) * np.diff(edges))
         cuts = np.flatnonzero(np.diff(cells // _CELLS_AT_ONCE)) + 1
         for first, last in itertools.pairwise([0, *cuts.tolist(), len(edges) - 1]):
             run = edges[first : last + 1]
@@ -208,11 +208,11 @@ class TextFeed(BuiltFeed):
         source, rows = self.tokenized, (self.rows.starts[items], self.rows.lengths[items], edges)
         batches: list[dict[str, Array]] = [
             {"input_ids": ids, "attention_mask": mask}
-            for ids, mask in pad_batches(source.codes, self.id_of_code, *rows, self.frame)
+            for ids, mask in pad_batches(source.codes, self.id_of_code, *rows, self.framing)
         ]
         for name, field in source.fields.items():
             lookup = self.id_of_code if field.holds_codes else None
-            padded = pad_batches(field.values, lookup, *rows, self.frame_of(field))
+            padded = pad_batches(field.values, lookup, *rows, self.framing_of(field))
             for batch, (values, _) in zip(batches, padded, strict=True):
                 batch[name] = values
         if self.rows.examples is None:
@@ -220,8 +220,8 @@ class TextFeed(BuiltFeed):
         examples = self.rows.examples[items]
         for name, side in source.side_fields.items():
             starts, stops = side.offsets[examples], side.offsets[examples + 1]
-            frame = RowFormat((), (), side.field.filler, Padding())
-            padded = pad_batches(side.field.values, None, starts, stops - starts, edges, frame)
+            framing = Framing((), (), side.field.filler, Padding())
+            padded = pad_batches(side.field.values, None, starts, stops - starts, edges, framing)
             for batch, (values, _) in zip(batches, padded, strict=True):
                 batch[name] = values
         if labelled := ("labels", self.classes.of_example) if self.classes else source.labels:
@@ -230,8 +230,8 @@ class TextFeed(BuiltFeed):
                 batch[name] = labels[start:stop]
         return batches
 
-    def frame_of(self, field: TokenField) -> RowFormat:
-        return self.frame.filled_with(field.filler)
+    def framing_of(self, field: TokenField) -> Framing:
+        return self.framing.filled_with(field.filler)
 
     def stretches(self, item: int, width: int) -> Sequence[tuple[int, range, int]]:
         """Each example in a row: which of its tokens are there, and from which step.
@@ -239,12 +239,12 @@ class TextFeed(BuiltFeed):
         The tokens that are added to it count from below 0, and on past its own. A block of a
         stream counts on from the example in which it begins.
         """
-        kept, rules = int(self.item_lengths[item]), self.frame.rules
+        kept, rules = int(self.item_lengths[item]), self.framing.rules
         if self.rows.examples is None:
             example, first = self.tokenized.token_at(int(self.rows.starts[item]))
         else:
             lost_in_front = int(self.steps_cut[item]) if rules.cut_side == "left" else 0
-            example, first = int(self.rows.examples[item]), lost_in_front - len(self.frame.prefix)
+            example, first = int(self.rows.examples[item]), lost_in_front - len(self.framing.prefix)
         step = max(width - kept, 0) if rules.pad_side == "left" else 0
         return [(example, range(first, first + kept), step)]
 
@@ -310,12 +310,12 @@ class TextFeed(BuiltFeed):
         )
 
     def widths(self, lengths: Ints, edges: Ints) -> Ints:
-        return self.frame.widths(lengths, edges)
+        return self.framing.widths(lengths, edges)
 
     def surviving(self, example: int) -> range:
         """Which of an example's tokens are left after truncation."""
         length = self.tokenized.lengths[example : example + 1]
-        first, stop = ([0], length) if self.tokenized.is_stream else self.frame.surviving(length)
+        first, stop = ([0], length) if self.tokenized.is_stream else self.framing.surviving(length)
         return range(first[0], stop[0])
 
     def _source_text(self, example: int, index: int | None) -> SourceText:
@@ -386,7 +386,8 @@ class TextFeed(BuiltFeed):
         ]
 
     def resolved(self) -> Mapping[str, str]:
-        block = {"max_length": str(self.frame.rules.max_length)} if self.tokenized.is_stream else {}
+        length = self.framing.rules.max_length
+        block = {"max_length": str(length)} if self.tokenized.is_stream else {}
         return {**self.notes.decisions, "tokenizer": "whitespace", **block}
 
     def choices(self) -> Mapping[str, Sequence[str]]:
@@ -406,7 +407,7 @@ class TextFeed(BuiltFeed):
             # Turning off a token that is not there is harmless.
             "sos": not subwords and self.specials.start is None and rules.sos,
             "eos": not subwords and not self.specials.end and rules.eos,
-            "keep_eos": not self.frame.suffix or rules.cut_side == "left",
+            "keep_eos": not self.framing.suffix or rules.cut_side == "left",
             "split split_seed": self.notes.parts,
             "sos eos cut_side split_seed group_by_length pack": is_stream,
             "chat_template train_on": True,
@@ -446,15 +447,15 @@ def build_text_feed(
     report_progress("Building the vocabulary")
     rules = recipe.vocabulary
     reserved = (given if isinstance(given, Vocabulary) else specials_alone(rules)).reserved
-    census = stages.run(TokenCounts, parts, reserved)
+    token_counts = stages.run(TokenCounts, parts, reserved)
     vocabulary: Vocabulary | Subwords
     if given is None:
         vocabulary, id_of_code = stages.run(
-            build_vocabulary, census, rules, joiner(recipe.tokenizing)
+            build_vocabulary, token_counts, rules, joiner(recipe.tokenizing)
         )
     else:
         vocabulary, id_of_code = given, stages.run(_ids_in, given, source)
-    frame = _frame(recipe, vocabulary, source.is_stream)
+    framing = _framing(recipe, vocabulary, source.is_stream)
     corpus = None if source.is_stream else source.corpus
     classes = None if corpus is None else stages.run(number_classes, corpus)
     require_memory(
@@ -462,12 +463,12 @@ def build_text_feed(
         f"An epoch of {len(lengths):,} rows",
         "Set a higher --max-length or --batch-size, or open less of the data.",
     )
-    kept = lengths if source.is_stream else stages.run(RowFormat.kept_lengths, frame, lengths)
+    kept = lengths if source.is_stream else stages.run(Framing.kept_lengths, framing, lengths)
     epoch = stages.run(
         plan_epoch, len(kept), kept if recipe.ordering.group_by_length else None, recipe.ordering
     )
     return TextFeed(
-        recipe, source, parts, census, vocabulary, id_of_code, frame, kept, classes, epoch
+        recipe, source, parts, token_counts, vocabulary, id_of_code, framing, kept, classes, epoch
     )
 
 
@@ -486,7 +487,7 @@ def _ids_in(given: Vocabulary | Subwords, source: TokenSource) -> Ints:
     return np.arange(len(source.tokens))
 
 
-def _frame(recipe: Recipe, vocabulary: Vocabulary | Subwords, is_stream: bool) -> RowFormat:
+def _framing(recipe: Recipe, vocabulary: Vocabulary | Subwords, is_stream: bool) -> Framing:
     rules, specials = recipe.padding, vocabulary.specials
     prefix: tuple[int, ...] = () if specials.start is None else (specials.start,)
     suffix = specials.end[:1]
@@ -494,7 +495,7 @@ def _frame(recipe: Recipe, vocabulary: Vocabulary | Subwords, is_stream: bool) -
         prefix, suffix = vocabulary.prefix, vocabulary.suffix or suffix
     pad = pad_id_of(specials)
     if is_stream:
-        return RowFormat(
+        return Framing(
             (), (), pad, dataclasses.replace(rules, max_length=rules.max_length or DEFAULT_BLOCK)
         )
-    return RowFormat(prefix if rules.sos else (), suffix if rules.eos else (), pad, rules)
+    return Framing(prefix if rules.sos else (), suffix if rules.eos else (), pad, rules)

@@ -64,11 +64,11 @@ class IdFeed(TextFeed):
     @property
     def tokens_by_id(self) -> pl.Series:
         tokens = self.tokenized.tokens
-        return tokens if self.has_tokenizer else tokens[: len(self.stored.census.counts)]
+        return tokens if self.has_tokenizer else tokens[: len(self.stored.id_counts.counts)]
 
     @cached_property
     def counts_by_id(self) -> Ints:
-        return self.census.counts[: len(self.tokens_by_id)]
+        return self.token_counts.counts[: len(self.tokens_by_id)]
 
     @property
     def model_facts(self) -> Facts | None:
@@ -140,11 +140,11 @@ class IdFeed(TextFeed):
         return int(full * (rows - 1) + (short if is_alone else full))
 
     def describe(self) -> dict[str, Any]:
-        census, offsets = self.stored.census, self.documents.offsets
+        id_counts, offsets = self.stored.id_counts, self.documents.offsets
         described = super().describe() | {
-            "distinct_tokens": int(np.count_nonzero(census.counts)),
+            "distinct_tokens": int(np.count_nonzero(id_counts.counts)),
             "vocabulary_size": self.vocabulary_size,
-            "largest_id": census.largest,
+            "largest_id": id_counts.largest,
             "documents": None if offsets is None else len(offsets) - 1,
         }
         if offsets is not None:
@@ -192,7 +192,7 @@ def build_id_feed(
         recipe=recipe,
         # Each id stands for itself, even one that the table lacks.
         id_of_code=lazy_ints(len(source.tokens), positions),
-        frame=replace(text.frame, pad_id=pad_id_of(specials)),
+        framing=replace(text.framing, pad_id=pad_id_of(specials)),
         stored=stored,
         finder=stages.run(DocumentFinder, stored, specials),
     )
@@ -221,7 +221,7 @@ def _source(stored: StoredIds, vocabulary: Subwords) -> StoredSource:
 
 def _table_size(stored: StoredIds) -> int:
     if not stored.shards:
-        return max(len(stored.census.counts), 1)
+        return max(len(stored.id_counts.counts), 1)
     return min(max(256**shard.dtype.itemsize for shard in stored.shards), _USUAL_IDS)
 
 

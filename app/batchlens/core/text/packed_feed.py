@@ -16,7 +16,7 @@ from batchlens.core.recipe.stages import Stages
 from batchlens.core.stretches import spread
 from batchlens.core.text.feed import TextFeed
 from batchlens.core.text.packing import Packs, pack_best_fit, pack_wrapped
-from batchlens.core.text.padding import RowFormat, pad_batches
+from batchlens.core.text.padding import Framing, pad_batches
 from batchlens.core.wording import counted, percent
 
 if TYPE_CHECKING:
@@ -60,11 +60,11 @@ class PackedFeed(TextFeed):
         packs, source = self.packs, self.tokenized
         pieces = spread(packs.edges[items], packs.edges[items + 1] - packs.edges[items])
         positions = spread(np.zeros_like(pieces), packs.lengths[pieces])
-        ids = self._steps(source.codes, self.id_of_code, self.unpacked.frame, pieces)
-        flat = {"input_ids": (ids, self.frame.pad_id)}
+        ids = self._steps(source.codes, self.id_of_code, self.unpacked.framing, pieces)
+        flat = {"input_ids": (ids, self.framing.pad_id)}
         for name, field in source.fields.items():
             lookup = self.id_of_code if field.holds_codes else None
-            values = self._steps(field.values, lookup, self.unpacked.frame_of(field), pieces)
+            values = self._steps(field.values, lookup, self.unpacked.framing_of(field), pieces)
             if field.role is Role.LABELS:
                 # Or the end of one example would learn to predict the start of another.
                 values[positions == 0] = field.filler
@@ -74,39 +74,39 @@ class PackedFeed(TextFeed):
         rows = np.cumsum(lengths) - lengths, lengths, edges
         batches: list[dict[str, Array]] = [{} for _ in edges[1:]]
         for name, (values, filler) in flat.items():
-            padded = pad_batches(values, None, *rows, self.frame.filled_with(filler))
+            padded = pad_batches(values, None, *rows, self.framing.filled_with(filler))
             for batch, (array, mask) in zip(batches, padded, strict=True):
                 batch[name] = array
                 batch.setdefault("attention_mask", mask)
         return batches
 
-    def _steps(self, values: Ints, lookup: Ints | None, frame: RowFormat, pieces: Ints) -> Ints:
-        """The pieces end to end, with the tokens that `frame` adds to their examples."""
+    def _steps(self, values: Ints, lookup: Ints | None, framing: Framing, pieces: Ints) -> Ints:
+        """The pieces end to end, with the tokens that `framing` adds to their examples."""
         examples, counts = self.packs.examples[pieces], self.packs.lengths[pieces]
         starts, lengths = self.rows.starts[examples], self.rows.lengths[examples]
         indices = spread(self._first_indices(pieces), counts)
         taken = values.take(starts.repeat(counts) + indices, mode="clip")
         steps: Ints = (taken if lookup is None else lookup.take(taken)).astype(np.int64)
-        if frame.rules.keep_eos and frame.rules.cut_side == "right":
+        if framing.rules.keep_eos and framing.rules.cut_side == "right":
             lengths = lengths - self.unpacked.steps_cut[examples]
-        past_end = indices - lengths.repeat(counts)
-        for added, offsets in (frame.prefix, indices + len(frame.prefix)), (frame.suffix, past_end):
+        from_start, past_end = indices + len(framing.prefix), indices - lengths.repeat(counts)
+        for added, offsets in (framing.prefix, from_start), (framing.suffix, past_end):
             for offset, token_id in enumerate(added):
                 steps[offsets == offset] = token_id
         return steps
 
     def _first_indices(self, pieces: Ints) -> Ints:
         """Which of its example's own tokens each piece begins with; below 0 for an added one."""
-        frame, first = self.unpacked.frame, self.packs.skips[pieces]
-        if frame.rules.cut_side == "left":
+        framing, first = self.unpacked.framing, self.packs.skips[pieces]
+        if framing.rules.cut_side == "left":
             first = first + self.unpacked.steps_cut[self.packs.examples[pieces]]
-        return first - len(frame.prefix)
+        return first - len(framing.prefix)
 
     def stretches(self, item: int, width: int) -> Sequence[tuple[int, range, int]]:
         packs = self.packs
         pieces = np.arange(*packs.edges[item : item + 2])
         steps = packs.steps_before[pieces] - packs.steps_before[pieces[0]]
-        if self.frame.rules.pad_side == "left":
+        if self.framing.rules.pad_side == "left":
             steps += max(width - self.item_lengths[item], 0)
         assert self.rows.examples is not None
         examples, firsts = self.rows.examples[packs.examples[pieces]], self._first_indices(pieces)
@@ -139,9 +139,9 @@ class PackedFeed(TextFeed):
 
     def _cost(self) -> dict[str, float]:
         ordering, packs = self.recipe.ordering, self.packs
-        lengths = self.frame.kept_lengths(self.unpacked.full_lengths)
+        lengths = self.framing.kept_lengths(self.unpacked.full_lengths)
         plain = plan_epoch(len(lengths), lengths, ordering)
-        cells = self.frame.cell_count(lengths, plain)
+        cells = self.framing.cell_count(lengths, plain)
         return {
             "rows": self.item_count,
             "padding": _empty_share(self.item_lengths[self.epoch.order], self.cell_count),
@@ -158,7 +158,7 @@ class PackedFeed(TextFeed):
         return [*self.unpacked.trail()[:-1], rows, super().trail()[-1]]
 
     def resolved(self) -> Mapping[str, str]:
-        return {**self.unpacked.resolved(), "max_length": str(self.frame.rules.max_length)}
+        return {**self.unpacked.resolved(), "max_length": str(self.framing.rules.max_length)}
 
     def unused_settings(self) -> frozenset[str]:
         return self.unpacked.unused_settings()
@@ -176,21 +176,21 @@ def pack_feed(feed: TextFeed, stages: Stages) -> TextFeed:
             [Remedy("Do not pack", {"pack": "none"})],
         )
     width, is_wrapped = rules.max_length or DEFAULT_PACKED_LENGTH, rules.pack == "wrapped"
-    cutting = replace(feed.frame, rules=replace(rules, max_length=None if is_wrapped else width))
+    cutting = replace(feed.framing, rules=replace(rules, max_length=None if is_wrapped else width))
     kept = stages.run(_kept_lengths, cutting, feed.rows.lengths)
     packs = stages.run(pack_wrapped if is_wrapped else pack_best_fit, kept, width)
     return feed.extended(
         PackedFeed,
-        frame=RowFormat((), (), feed.frame.pad_id, replace(rules, max_length=width)),
+        framing=Framing((), (), feed.framing.pad_id, replace(rules, max_length=width)),
         kept_lengths=packs.row_lengths,
         epoch=plan_epoch(len(packs.row_lengths), packs.row_lengths, ordering),
-        examples=replace(feed, frame=cutting, kept_lengths=kept),
+        examples=replace(feed, framing=cutting, kept_lengths=kept),
         packs=packs,
     )
 
 
-def _kept_lengths(frame: RowFormat, lengths: Ints) -> Ints:
-    return frame.kept_lengths(lengths)
+def _kept_lengths(framing: Framing, lengths: Ints) -> Ints:
+    return framing.kept_lengths(lengths)
 
 
 def _empty_share(lengths: Ints, cells: int) -> float:

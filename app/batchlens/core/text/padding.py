@@ -25,7 +25,7 @@ _TOKENS_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
-class RowFormat:
+class Framing:
     """The ids that go around a row's own tokens, and the rules for padding and cutting."""
 
     prefix: tuple[int, ...]
@@ -33,10 +33,10 @@ class RowFormat:
     pad_id: int
     rules: Padding
 
-    def filled_with(self, filler: int) -> "RowFormat":
+    def filled_with(self, filler: int) -> "Framing":
         """For a field beside the ids, which has no value of its own on the added tokens."""
         prefix, suffix = (filler,) * len(self.prefix), (filler,) * len(self.suffix)
-        return RowFormat(prefix, suffix, filler, self.rules)
+        return Framing(prefix, suffix, filler, self.rules)
 
     def full_lengths(self, lengths: Ints) -> Ints:
         return lengths + (len(self.prefix) + len(self.suffix))
@@ -75,15 +75,15 @@ def pad_batches(
     starts: Ints,
     lengths: Ints,
     edges: Ints,
-    frame: RowFormat,
+    framing: Framing,
 ) -> list[tuple[Ints, Ints]]:
     """The ids and mask of each batch. Row i is codes[starts[i]:starts[i] + lengths[i]].
 
     All the batches are filled in one flat buffer, so many small ones cost no more than one big.
     """
-    rules = frame.rules
-    full, kept = frame.full_lengths(lengths), frame.kept_lengths(lengths)
-    sizes, widths = np.diff(edges), frame.widths(kept, edges)
+    rules = framing.rules
+    full, kept = framing.full_lengths(lengths), framing.kept_lengths(lengths)
+    sizes, widths = np.diff(edges), framing.widths(kept, edges)
     row_widths = np.repeat(widths, sizes)
     cell_count = int(row_widths.sum())
     require_memory(
@@ -95,19 +95,19 @@ def pad_batches(
     lost_in_front = full - kept if rules.cut_side == "left" else np.zeros_like(kept)
 
     ids = (
-        np.full(cell_count, frame.pad_id, np.int64)
-        if frame.pad_id
+        np.full(cell_count, framing.pad_id, np.int64)
+        if framing.pad_id
         else np.zeros(cell_count, np.int64)
     )
     mask = np.zeros(cell_count, np.int64)
     # The cells of the added tokens pick up a neighbour's here, and are put right below.
-    for cells, sources in _copies(first_cell, starts - len(frame.prefix) + lost_in_front, kept):
+    for cells, sources in _copies(first_cell, starts - len(framing.prefix) + lost_in_front, kept):
         taken = codes.take(sources, mode="clip")
         ids[cells] = taken if id_of_code is None else id_of_code.take(taken)
         mask[cells] = 1
 
-    suffix_at = (kept if rules.keep_eos else full - lost_in_front) - len(frame.suffix)
-    for added, first_step in ((frame.prefix, -lost_in_front), (frame.suffix, suffix_at)):
+    suffix_at = (kept if rules.keep_eos else full - lost_in_front) - len(framing.suffix)
+    for added, first_step in ((framing.prefix, -lost_in_front), (framing.suffix, suffix_at)):
         for offset, token_id in enumerate(added):
             steps = first_step + offset
             ids[(first_cell + steps)[(steps >= 0) & (steps < kept)]] = token_id

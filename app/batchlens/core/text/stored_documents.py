@@ -10,6 +10,7 @@ from batchlens.core.arrays import Bools, Ints
 from batchlens.core.lexicon import SpecialIds
 from batchlens.core.runtime.memory import require_memory
 from batchlens.core.runtime.progress import report_progress
+from batchlens.core.stretches import merged
 from batchlens.core.text.stored_ids import SCANNED_AT_ONCE, StoredIds
 
 _BYTES_PER_DOCUMENT = 48
@@ -45,9 +46,9 @@ class DocumentFinder:
             return StoredDocuments(stored.offsets, marks)
         if stored.read_documents is not None:
             return _indexed(stored, stored.read_documents(), marks)
-        usual = stored.usual_end
+        usual = None if marks else stored.usual_end
         # Others write this format with a smaller or a larger vocabulary of their own.
-        if not marks and usual is not None and 0.9 * usual < stored.census.largest < 1.01 * usual:
+        if usual is not None and 0.9 * usual < stored.id_counts.largest < 1.01 * usual:
             marks = (usual,)
         if not marks:
             return StoredDocuments(None)
@@ -55,15 +56,8 @@ class DocumentFinder:
         # An edge lies after its end token, and before its start token.
         edges = stored.offsets
         held = np.diff(np.searchsorted(ends, edges, "right") + np.searchsorted(starts, edges))
-        offsets = merged([edges[:1], ends, starts, edges[-1:]]) if held.any() else None
+        offsets = merged(edges[:1], ends, starts, edges[-1:]) if held.any() else None
         return StoredDocuments(offsets, marks, None, tuple(np.flatnonzero(held == 0).tolist()))
-
-
-def merged(edges: Sequence[Ints]) -> Ints:
-    """The distinct ones in order. On sorted runs this is many times quicker than `np.unique`."""
-    joined: Ints = np.concatenate(edges)
-    joined.sort(kind="stable")
-    return joined.compress(np.append(True, joined[1:] != joined[:-1]))
 
 
 def _edges(ids: Ints, ends: Sequence[int], start: int | None) -> tuple[Ints, Ints]:
@@ -97,5 +91,5 @@ def _mark_among(edge_ids: Ints, stored: StoredIds) -> tuple[int, ...]:
     """A full stop also ends most documents, but it is commoner inside them."""
     ids, counts = np.unique(edge_ids, return_counts=True)
     commonest, count = int(ids[counts.argmax()]), int(counts.max())
-    everywhere = int(stored.census.counts[commonest : commonest + 1].sum())
+    everywhere = int(stored.id_counts.counts[commonest : commonest + 1].sum())
     return (commonest,) if count > _MOST_DOCUMENTS * max(len(edge_ids), everywhere) else ()

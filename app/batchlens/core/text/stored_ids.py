@@ -52,7 +52,7 @@ class StoredIds:
     likelier_dtype: str | None = None
 
     @cached_property
-    def census(self) -> "IdCounts":
+    def id_counts(self) -> "IdCounts":
         return count_ids(self.ids)
 
 
@@ -87,7 +87,7 @@ class StoredSource(TokenSource):
     stored: StoredIds
 
     def count(self, codes: Ints) -> Ints:
-        counts = (self.stored.census if codes is self.codes else count_ids(codes)).counts
+        counts = (self.stored.id_counts if codes is self.codes else count_ids(codes)).counts
         size = len(self.tokens)
         return np.pad(counts[:size], (0, max(size - len(counts), 0)))
 

@@ -134,21 +134,21 @@ def specials_alone(rules: VocabularyRules) -> Vocabulary:
 
 
 def build_vocabulary(
-    census: TokenCounts, rules: VocabularyRules, joiner: str
+    token_counts: TokenCounts, rules: VocabularyRules, joiner: str
 ) -> tuple[Vocabulary, Ints]:
     """The vocabulary, and the id of each of the corpus's codes."""
-    wanted = census.counts >= rules.min_count
+    wanted = token_counts.counts >= rules.min_count
     if rules.top_k is not None:
-        wanted[census.by_frequency[rules.top_k :]] = False
-    order = census.ordered(rules.vocabulary_order)
+        wanted[token_counts.by_frequency[rules.top_k :]] = False
+    order = token_counts.ordered(rules.vocabulary_order)
     kept = order[wanted[order]]
 
-    source, id_of_special = census.parts.source, numbered(rules.special_names)
+    source, id_of_special = token_counts.parts.source, numbered(rules.special_names)
     id_of_code = np.full(len(wanted), id_of_special.get("unk", _NO_ID), np.int64)
     id_of_code[kept] = np.arange(len(kept)) + len(id_of_special)
-    id_of_code[list(census.special_ids)] = list(census.special_ids.values())
+    id_of_code[list(token_counts.special_ids)] = list(token_counts.special_ids.values())
     if (lost := id_of_code == _NO_ID).any():
-        is_thinned = census.counts[lost].any()
+        is_thinned = token_counts.counts[lost].any()
         cause = "--top-k and --min-count leave out" if is_thinned else "the training part lacks"
         raise InputError(
             f"{_without_ids(source.tokens.filter(lost))} "

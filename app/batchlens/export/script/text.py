@@ -21,12 +21,12 @@ _WORDS = f'r"{PATTERNS["words"]}"'
 
 def write_text_steps(draft: Draft, feed: TextFeed) -> None:
     """The steps up to `dataset` and `collate`."""
-    frame, is_stream, chats = feed.frame, feed.corpus.is_stream, feed.chats
-    added = {"START": feed.unpacked.frame.prefix, "END": feed.unpacked.frame.suffix}
-    draft.declare(f"PAD = {frame.pad_id}")
+    framing, is_stream, chats = feed.framing, feed.corpus.is_stream, feed.chats
+    added = {"START": feed.unpacked.framing.prefix, "END": feed.unpacked.framing.suffix}
+    draft.declare(f"PAD = {framing.pad_id}")
     draft.declare(*(f"{name} = {list(ids)}" for name, ids in added.items() if ids))
-    if frame.rules.max_length is not None:
-        draft.declare(f"{'BLOCK' if is_stream else 'MAX_LENGTH'} = {frame.rules.max_length}")
+    if framing.rules.max_length is not None:
+        draft.declare(f"{'BLOCK' if is_stream else 'MAX_LENGTH'} = {framing.rules.max_length}")
     if len(feed.parts.rows) > 1:
         draft.declare(f"PART = {literal(feed.recipe.splitting.part)}")
     if chats is None:
@@ -173,7 +173,7 @@ def _vocabulary(draft: Draft, feed: TextFeed) -> Code:
     counted = f"token for row in {_in_part(feed, 'rows', literal('train'))} for token in row"
     if feed.corpus.is_stream:
         counted = _in_part(feed, "stream", literal("train"))
-    specials = [token for token, _ in feed.census.reserved]
+    specials = [token for token, _ in feed.token_counts.reserved]
     code += [f"SPECIALS = {literal(specials)}", f"counts = Counter({counted})"]
     in_order = "known = [token for token in counts if token {}]  # as first seen"
     is_first_seen = rules.vocabulary_order == "first-seen"

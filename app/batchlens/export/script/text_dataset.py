@@ -3,7 +3,7 @@
 from batchlens.core.text.chats import PAIR_SIDES
 from batchlens.core.text.classes import IGNORED_TARGET
 from batchlens.core.text.feed import TextFeed
-from batchlens.core.text.padding import RowFormat
+from batchlens.core.text.padding import Framing
 from batchlens.export.script.draft import Code
 from batchlens.export.script.snippets import dataset_class
 from batchlens.export.script.token_batches import collate_code, listed_dataset
@@ -47,18 +47,18 @@ def _as_ids(feed: TextFeed, tokens: str) -> str:
     return tokens if feed.subwords else f"[{each} for token in {tokens}]"
 
 
-def _framed(frame: RowFormat) -> str:
+def _framed(framing: Framing) -> str:
     """The expression for `ids` with the added tokens, and cut."""
-    start, end = "START + " if frame.prefix else "", " + END" if frame.suffix else ""
+    start, end = "START + " if framing.prefix else "", " + END" if framing.suffix else ""
     row = f"{start}ids{end}"
-    if frame.rules.max_length is not None:
+    if framing.rules.max_length is not None:
         whole = f"({row})" if start or end else row
-        if frame.rules.cut_side == "left":
+        if framing.rules.cut_side == "left":
             row = f"{whole}[-MAX_LENGTH:]"
-        elif frame.rules.keep_eos and end:
+        elif framing.rules.keep_eos and end:
             body = f"({start}ids)" if start else "ids"
             row = f"{body}[: MAX_LENGTH - len(END)] + END"
-            row = row if frame.rules.max_length >= len(frame.suffix) else "END[-MAX_LENGTH:]"
+            row = row if framing.rules.max_length >= len(framing.suffix) else "END[-MAX_LENGTH:]"
         else:
             row = f"{whole}[:MAX_LENGTH]"
     return row
@@ -68,7 +68,7 @@ def _examples(feed: TextFeed, in_part: str) -> Code:
     unknown, given = feed.specials.unknown, {"rows": in_part.format("rows")}
     remark = "" if feed.subwords or unknown is None else f"  # {unknown} is <unk>"
     item = [f"ids = {_as_ids(feed, 'self.rows[index]')}{remark}"]
-    if (framed := _framed(feed.frame)) != "ids":
+    if (framed := _framed(feed.framing)) != "ids":
         item.append(f"ids = {framed}")
     label = ""
     if feed.classes is not None:
@@ -80,7 +80,7 @@ def _examples(feed: TextFeed, in_part: str) -> Code:
 def _listed(feed: TextFeed, in_part: str) -> Code:
     """Chats and packed rows are made in advance."""
     chats = feed.chats.tokens.rendered.chats if feed.chats else None
-    framed, sides = _framed(feed.unpacked.frame), [""]
+    framed, sides = _framed(feed.unpacked.framing), [""]
     code = ["def framed(ids):", f"    return {framed}"] if framed != "ids" else []
     if chats is None:
         ids = f"framed({_as_ids(feed, 'row')})" if code else _as_ids(feed, "row")
@@ -105,7 +105,7 @@ def _listed(feed: TextFeed, in_part: str) -> Code:
 
 
 def _labelled(feed: TextFeed, is_framed: bool) -> Code:
-    frame = feed.unpacked.frame
+    framing = feed.unpacked.framing
     code = [
         "def labelled(row, trained):",
         f"    ids = {_as_ids(feed, 'row')}",
@@ -114,12 +114,13 @@ def _labelled(feed: TextFeed, is_framed: bool) -> Code:
     ]
     if is_framed:
         code.append("    ids, labels = framed(ids), framed(labels)")
-    if frame.prefix and feed.recipe.chatting.train_on != "all":
+    if framing.prefix and feed.recipe.chatting.train_on != "all":
         kept = "len(START)"
-        if frame.rules.max_length is not None and frame.rules.cut_side == "left":
-            kept = f"len(ids) - len(row){' - len(END)' if frame.suffix else ''}"
-        elif frame.rules.max_length is not None:
-            room = "len(ids) - len(END)" if frame.rules.keep_eos and frame.suffix else "len(ids)"
+        if framing.rules.max_length is not None and framing.rules.cut_side == "left":
+            kept = f"len(ids) - len(row){' - len(END)' if framing.suffix else ''}"
+        elif framing.rules.max_length is not None:
+            keeps_end = framing.rules.keep_eos and framing.suffix
+            room = "len(ids) - len(END)" if keeps_end else "len(ids)"
             kept = f"min({kept}, {room})"
         code += [f"    for step in range({kept}):", f"        labels[step] = {IGNORED_TARGET}"]
     return [*code, '    return {"input_ids": ids, "labels": labels}']

@@ -58,7 +58,7 @@ def _packing(feed: TextFeed) -> Code:
 
 def collate_code(feed: TextFeed, limit: str = "MAX_LENGTH", sides: Sequence[str] = ("",)) -> Code:
     """`limit` names the max length. The fields of a pair's two texts begin with their `sides`."""
-    rules, source = feed.frame.rules, feed.tokenized
+    rules, source = feed.framing.rules, feed.tokenized
     code = [f"{side}ids = {_column(f'{side}input_ids')}" for side in sides]
     is_fixed = rules.max_length is not None and rules.pad_to == "max-length"
     has_width = is_fixed or rules.pad_multiple > 1 or len(sides) > 1

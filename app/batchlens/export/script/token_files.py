@@ -40,9 +40,9 @@ def tensor(cells):
 
 def write_id_steps(draft: Draft, feed: TextFeed, source: IdFeed) -> None:
     """The steps up to `dataset` and `collate`. `feed` is `source`, or else packs its rows."""
-    draft.declare(f"PAD = {feed.frame.pad_id}")
-    if feed.frame.rules.max_length is not None:
-        draft.declare(f"MAX_LENGTH = {feed.frame.rules.max_length}")
+    draft.declare(f"PAD = {feed.framing.pad_id}")
+    if feed.framing.rules.max_length is not None:
+        draft.declare(f"MAX_LENGTH = {feed.framing.rules.max_length}")
     draft.write(*(_blocks(source) if source.stored.shards else _rows(source)))
     if feed.unpacked is not feed:
         lists = "{name: row.tolist() for name, row in dataset[i].items()}"
@@ -69,7 +69,7 @@ def _blocks(feed: IdFeed) -> Code:
 
 
 def _rows(feed: IdFeed) -> Code:
-    stored, rules, examples = feed.stored, feed.frame.rules, feed.rows.examples
+    stored, rules, examples = feed.stored, feed.framing.rules, feed.rows.examples
     assert examples is not None
     cut = ""
     if rules.max_length is not None:

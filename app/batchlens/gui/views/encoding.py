@@ -66,7 +66,7 @@ class Sentence:
         # The extra id keeps an empty sentence from being an empty array to take from.
         lookup = np.array([*own_ids, 0])
         whole = np.array([0]), np.array([len(own_ids)]), np.array([0, 1])
-        ((ids, mask),) = pad_batches(np.arange(len(lookup)), lookup, *whole, feed.frame)
+        ((ids, mask),) = pad_batches(np.arange(len(lookup)), lookup, *whole, feed.framing)
         return cls(tokens, own_ids, ids, mask, refusal)
 
 
@@ -117,8 +117,8 @@ class EncodingView(KindView[TextFeed]):
         real = sentence.mask.astype(bool)
         tokens = "Tokens:  " + "  |  ".join(map(visible, sentence.tokens[:200]))
         self.tokens.setText(sentence.refusal or tokens)
-        cut = feed.frame.full_lengths(np.array([len(sentence.tokens)])) - real.sum()
-        details = {"real": real[:, None], "cut": cut, "cut_side": feed.frame.rules.cut_side}
+        cut = feed.framing.full_lengths(np.array([len(sentence.tokens)])) - real.sum()
+        details = {"real": real[:, None], "cut": cut, "cut_side": feed.framing.rules.cut_side}
         cells = token_cells(
             sentence.ids, feed.lexicon, feed.specials, row_label=lambda _: "ids", **details
         )
@@ -128,7 +128,7 @@ class EncodingView(KindView[TextFeed]):
         )
 
     def _plot(self, lengths: Lengths) -> None:
-        limit, longest = self.feed.frame.rules.max_length, int(lengths.sizes[-1])
+        limit, longest = self.feed.framing.rules.max_length, int(lengths.sizes[-1])
         width = -(-longest // _MOST_BARS)
         heights = np.bincount((lengths.sizes - 1) // width, lengths.rows)
         lefts = np.arange(len(heights)) * width + 0.5
@@ -151,6 +151,6 @@ class EncodingView(KindView[TextFeed]):
 
     def _tell_cost(self, lengths: Lengths, limit: int) -> None:
         feed = self.feed
-        is_uncut = feed.costs() and feed.unpacked.frame.rules.max_length is None
+        is_uncut = feed.costs() and feed.unpacked.framing.rules.max_length is None
         sentences = feed.costs() if is_uncut else [lengths.cost_of(limit), *feed.costs()]
         self.cost.setText(" ".join(sentences) + self.hint(" Drag the line to set Max length."))

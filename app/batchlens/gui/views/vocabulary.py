@@ -35,7 +35,7 @@ class CoverageCurves:
 
 
 def coverage_of(feed: TextFeed) -> CoverageCurves:
-    ranked, always_kept = feed.census.by_frequency, list(feed.census.special_ids)
+    ranked, always_kept = feed.token_counts.by_frequency, list(feed.token_counts.special_ids)
     shares: dict[str, Floats] = {
         part: np.cumsum(np.append(counts[always_kept].sum(), counts[ranked])) / max(counts.sum(), 1)
         for part, counts in feed.parts.counts.items()

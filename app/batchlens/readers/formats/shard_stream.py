@@ -10,8 +10,8 @@ from batchlens.core.arrays import Ints
 from batchlens.core.errors import InputError
 from batchlens.core.runtime.progress import report_progress
 from batchlens.core.source_notes import SourceNotes
+from batchlens.core.stretches import merged
 from batchlens.core.text.lazy_ints import lazy_ints
-from batchlens.core.text.stored_documents import merged
 from batchlens.core.text.stored_ids import Shard, StoredIds
 from batchlens.core.wording import counted
 from batchlens.readers.file_changes import file_stamp
@@ -95,7 +95,7 @@ def _as_stream(
 
 
 def _documents(readers: Sequence[Callable[[], Ints]], edges: Ints) -> Ints:
-    return merged([read() + start for read, start in zip(readers, edges, strict=False)])
+    return merged(*(read() + start for read, start in zip(readers, edges, strict=False)))
 
 
 class _MappedShards:

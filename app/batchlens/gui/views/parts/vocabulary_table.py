@@ -93,11 +93,11 @@ def _added_counts(feed: TextFeed, size: int) -> Ints:
     """By id, in the training part. Only the part on show has batches, and so padding."""
     rows, counts = feed.unpacked, Counter[int]()
     sides = len(feed.batch(0).texts()) if feed.batch_count else 1
-    for token_id in (*rows.frame.prefix, *rows.frame.suffix):
+    for token_id in (*rows.framing.prefix, *rows.framing.suffix):
         counts[token_id] += len(rows.parts.rows["train"].starts) * sides
     is_countable = feed.recipe.splitting.part == "train" and not feed.has_stored_ids
     if is_countable and (by_length := feed.rows_by_length) is not None:
-        counts[feed.frame.pad_id] += feed.cell_count - int(by_length @ np.arange(len(by_length)))
+        counts[feed.framing.pad_id] += feed.cell_count - int(by_length @ np.arange(len(by_length)))
     added = np.zeros(size, np.int64)
     for token_id, count in counts.items():
         added[token_id : token_id + 1] = count
