@@ -1,7 +1,7 @@
 from batchlens.checks.run import check_feed
 from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.stages import Stages
-from batchlens.core.text.feed import build_text_feed
+from batchlens.core.text.building import build_text_feed
 from tests.corpora import corpus_of
 
 

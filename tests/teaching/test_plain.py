@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from batchlens.core.order.shuffles import buffer_shuffle
 from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.stages import Stages
-from batchlens.core.text.feed import build_text_feed
+from batchlens.core.text.building import build_text_feed
 from batchlens.teaching import plain
 from tests.corpora import corpus_of
 from tests.series_tables import everything, feed_of, table

@@ -214,8 +214,8 @@ def _build_text(
     stages: Stages,
     given: "Vocabulary | Subwords | None" = None,
 ) -> "TextFeed":
+    from batchlens.core.text.building import build_text_feed
     from batchlens.core.text.corpus import Corpus
-    from batchlens.core.text.feed import build_text_feed
 
     if isinstance(data, Corpus):
         return build_text_feed(data, recipe, stages, given)

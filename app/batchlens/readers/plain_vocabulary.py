@@ -9,7 +9,7 @@ import polars as pl
 
 from batchlens.core.errors import InputError
 from batchlens.core.recipe.settings.text import Tokenizing
-from batchlens.core.text.feed import joiner
+from batchlens.core.text.tokenizers import joiner
 from batchlens.core.text.vocabulary import Vocabulary
 
 _MOST_UNUSED_IDS = 1_000_000

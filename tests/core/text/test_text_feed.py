@@ -13,8 +13,8 @@ from torch.nn.utils.rnn import pad_sequence
 from batchlens.core.errors import InputError
 from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.stages import Stages
+from batchlens.core.text.building import build_text_feed
 from batchlens.core.text.corpus import Corpus
-from batchlens.core.text.feed import build_text_feed
 from batchlens.core.text.occurrences import Cell, next_occurrence
 from tests.corpora import corpus_of
 

@@ -7,8 +7,8 @@ import pytest
 from batchlens.core.batch import Role
 from batchlens.core.recipe import SETTINGS, Recipe
 from batchlens.core.recipe.stages import Stages
+from batchlens.core.text.building import build_text_feed
 from batchlens.core.text.corpus import Corpus
-from batchlens.core.text.feed import build_text_feed
 from batchlens.core.text.token_source import TokenField, TokenSource
 from batchlens.core.text.vocabulary import SPECIAL_TOKENS, Vocabulary
 

@@ -12,7 +12,7 @@ from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.settings.text import Tokenizing
 from batchlens.core.recipe.stages import Stages
 from batchlens.core.text import distinct, subword_ids, tokenizers
-from batchlens.core.text.feed import build_text_feed
+from batchlens.core.text.building import build_text_feed
 from batchlens.core.text.tokenizers import token_spans, tokenize
 from batchlens.readers.subwords import load_subwords
 from tests.corpora import corpus_of

@@ -35,7 +35,7 @@ BYSTANDER = LEAD + NAME
 # Looking at no more fields than this beside each one keeps guessing linear.
 MOST_TEXTS = 16
 # Breaks a tie between two roles at one level.
-_EDGE = 0.25
+EDGE = 0.25
 # Class labels do not rise and fall with this many different lengths.
 _MANY_LENGTHS = 4
 # The greatest ids of two texts in one vocabulary differ by less than this factor.
@@ -97,8 +97,8 @@ def counts_steps(values: Array) -> bool:
     """Whether each row only stays, rises by one or starts again, as positions and segments do."""
     if values.ndim != 2 or values.dtype.kind not in "iu" or values.shape[1] < 3:
         return False
-    rises = np.diff(values.astype(np.int64))
-    follows = (rises == 0) | (rises == 1) | ((rises < 0) & np.isin(values[:, 1:], (0, 1, 2)))
+    changes = np.diff(values.astype(np.int64))
+    follows = (changes == 0) | (changes == 1) | ((changes < 0) & np.isin(values[:, 1:], (0, 1, 2)))
     return bool(follows.all() and (values[:, 0] <= 2).all())
 
 
@@ -119,7 +119,7 @@ def _is_whole(values: Array) -> bool:
     return bool((values == np.round(values)).all())
 
 
-def _holds_ignored(values: Array, facts: Facts) -> bool:
+def holds_ignored(values: Array, facts: Facts) -> bool:
     """An ignore id of 0 or more is the pad id, which the inputs hold too."""
     return (
         facts.ignore_id < 0 and values.dtype.kind == "i" and bool((values == facts.ignore_id).any())
@@ -187,7 +187,7 @@ def _loss_mask(pair: Pairing) -> float:
         return _other_mask(pair)
     # A second mask that hides just the padding, or one that hides the text.
     if _step_mask(pair) == PROVED:
-        return NO if pair.marks_padding else BYSTANDER + _EDGE
+        return NO if pair.marks_padding else BYSTANDER + EDGE
     return HINT if len(pair.texts_alike()) > 1 else POSSIBLE  # the ids and their labels
 
 
@@ -200,17 +200,17 @@ def _labels(pair: Pairing) -> float:
     ):
         return NO
     if pair.steps is not None and not pair.is_switch and copies(pair.steps, pair.inputs):
-        return EVIDENT + _EDGE
-    if _holds_ignored(values, pair.facts):
+        return EVIDENT + EDGE
+    if holds_ignored(values, pair.facts):
         return EVIDENT
     if pair.is_switch or (values.ndim == 1 and pair.steps is None):
-        return HINT + _EDGE if pair.steps is not None and _is_speckled(pair.steps) else POSSIBLE
+        return HINT + EDGE if pair.steps is not None and _is_speckled(pair.steps) else POSSIBLE
     if counts_steps(values):
         return POSSIBLE
     is_wanted = task in ("seq2seq", "ctc") or (
         pair.is_unnamed and task in ("causal-lm", "masked-lm", "tagging")
     )
-    return LIKELY + _EDGE if is_wanted else HINT
+    return LIKELY + EDGE if is_wanted else HINT
 
 
 def _is_speckled(switch: Array) -> bool:
@@ -224,13 +224,13 @@ def _decoder_ids(pair: Pairing) -> float:
     if is_input_ids(pair.field.name) and pair.main.role is Role.IDS and pair.values.ndim:
         return POSSIBLE
     is_tokens = pair.is_integer and pair.values.ndim and not pair.is_switch
-    if not is_tokens or _holds_ignored(pair.values, pair.facts):
+    if not is_tokens or holds_ignored(pair.values, pair.facts):
         return NO
     # It alone has labels, which run one step ahead of it.
     labels = [f.values for f in islice(pair.fields.values(), MOST_TEXTS)]
-    labels = [values for values in labels if _holds_ignored(values, pair.facts)]
+    labels = [values for values in labels if holds_ignored(values, pair.facts)]
     is_followed = len(labels) == 1 and copies(labels[0], pair.values, offsets=(1,))
-    return LIKELY + _EDGE if is_followed and not copies(labels[0], pair.inputs) else POSSIBLE
+    return LIKELY + EDGE if is_followed and not copies(labels[0], pair.inputs) else POSSIBLE
 
 
 def _classes(pair: Pairing) -> float:
@@ -238,7 +238,7 @@ def _classes(pair: Pairing) -> float:
     if not values.ndim or task == "forecast" or pair.field.ragged_lengths is not None:
         return NO
     if pair.is_float:
-        return _targets(pair) + _EDGE if task == "classification" and _is_whole(values) else NO
+        return _targets(pair) + EDGE if task == "classification" and _is_whole(values) else NO
     if pair.is_per_row:
         return LIKELY if len(np.unique(values)) < values.size else HINT
     is_one_hot = pair.is_switch and (pair.steps is None or (values.sum(-1) == 1).all())
@@ -289,7 +289,7 @@ def _boundaries(pair: Pairing) -> float:
         return NO
     # One value for each row or step, or rows with no 0 in front, are boundaries only if they rise.
     is_other = values.size == pair.inputs.size or (pair.is_per_row and pair.rows > 1)
-    if (is_other or (values.ndim > 1 and values[..., :1].all())) and not _rises(values):
+    if (is_other or (values.ndim > 1 and values[..., :1].all())) and not rises(values):
         return NO
     if values.ndim > 1 or len(values) in (0, 1, pair.rows) or pair.main.role is not Role.IDS:
         return POSSIBLE
@@ -298,7 +298,7 @@ def _boundaries(pair: Pairing) -> float:
     return EVIDENT if pair.main.values.ndim == 2 and 2 * int(values[-1]) >= pair.width else HINT
 
 
-def _rises(values: Array) -> bool:
+def rises(values: Array) -> bool:
     return values.size > 1 and bool((values[..., 1:] > values[..., :-1]).all())
 
 
@@ -331,13 +331,13 @@ def _as_lengths(pair: Pairing, seen: Ints) -> float:
     # One class label may equal its row's length by chance.
     is_mostly_right = agree.mean() > 0.6 or (agree | ((values > width) & (seen == width))).all()
     if on_a_padded_row and is_mostly_right and not is_uniform(values[agree]):
-        return LIKELY + _EDGE
+        return LIKELY + EDGE
     # Off by the special tokens, sorted without their rows, or taken after padding. A field with
     # a name of its own may rather count words.
     is_off = is_uniform(values - seen) and abs(values[0] - seen[0]) <= 2 and values.min() > 0
     has_slipped = vary and (is_off or np.array_equal(np.sort(values), np.sort(seen)))
     if has_slipped or ((values == width).all() and width > 2):
-        return LIKELY + _EDGE if pair.is_unnamed else LEAD
+        return LIKELY + EDGE if pair.is_unnamed else LEAD
     return LEAD if on_a_padded_row and is_mostly_right else POSSIBLE
 
 
@@ -366,92 +366,21 @@ ROLE_TABLE = (
     RoleEntry(Role.ATTENTION, _attention, {Role.MASK: NAME}),
     RoleEntry(Role.LABELS, _labels, {Role.LABELS: NAME}),
     RoleEntry(Role.CLASSES, _classes, {Role.LABELS: NAME}),
-    RoleEntry(Role.TARGETS, _targets, {Role.LABELS: NAME, Role.DECODER_IDS: NAME - _EDGE}),
+    RoleEntry(Role.TARGETS, _targets, {Role.LABELS: NAME, Role.DECODER_IDS: NAME - EDGE}),
     RoleEntry(Role.IDS, _second_text, {Role.IDS: NAME, Role.VALUES: 1}),
-    RoleEntry(Role.VALUES, _second_values, {Role.VALUES: NAME, Role.IDS: NAME - _EDGE}),
+    RoleEntry(Role.VALUES, _second_values, {Role.VALUES: NAME, Role.IDS: NAME - EDGE}),
     RoleEntry(Role.POSITIONS, _positions, {Role.POSITIONS: NAME}),
     RoleEntry(Role.SEGMENTS, _segments, {Role.SEGMENTS: NAME}),
     RoleEntry(Role.BOUNDARIES, _boundaries, {Role.BOUNDARIES: NAME}),
     RoleEntry(Role.LENGTHS, _lengths, {Role.LENGTHS: NAME}),
-    RoleEntry(Role.LOSS_MASK, _loss_mask, {Role.LOSS_MASK: PROVED + _EDGE}),
+    RoleEntry(Role.LOSS_MASK, _loss_mask, {Role.LOSS_MASK: PROVED + EDGE}),
     RoleEntry(Role.DECODER_MASK, _other_mask, {Role.DECODER_MASK: BYSTANDER + HINT}),
-    RoleEntry(Role.DECODER_IDS, _decoder_ids, {Role.DECODER_IDS: EVIDENT + 2 * _EDGE}),
+    RoleEntry(Role.DECODER_IDS, _decoder_ids, {Role.DECODER_IDS: EVIDENT + 2 * EDGE}),
 )
 
 
 def other_score(pair: Pairing) -> float:
     """What a role must beat. A tuple holds little but what the model needs."""
     if pair.named is None:
-        return HINT - _EDGE if pair.is_unnamed else LEAD
+        return HINT - EDGE if pair.is_unnamed else LEAD
     return BYSTANDER if pair.named is Role.OTHER else LIKELY + HINT
-
-
-def input_score(field: Field, leading: Sequence[Field], facts: Facts) -> float:
-    """How well it fits as the input that the others describe. Above 0, it can be that."""
-    values, named = field.values, role_by_name(field.name)
-    if not values.ndim or values.dtype.kind == "b":
-        return NO
-    is_of_inputs = named in (Role.IDS, Role.VALUES, None)
-    widths = [other.values.shape[1] for other in leading if other.values.ndim == 2]
-    is_over_steps = is_square(values) and (named is Role.MASK or values.shape[-1] in widths)
-    is_mask_shaped = values.ndim == 2 or is_over_steps
-    if (is_mask_shaped and values.size > 1 and is_switch(values)) or counts_steps(values):
-        return HINT + (named is not None) * _EDGE if is_of_inputs else NO
-    if values.ndim == 1 and widths and _rises(values) and not values[0]:
-        return HINT  # boundaries, or the numbers of the rows
-    is_sequence = values.ndim > 1 and values.size > len(values)
-    score = EVIDENT + HINT if is_sequence else 1
-    if _holds_ignored(values, facts):
-        if any(_is_source_of(values, other) for other in leading):
-            return NO
-        score -= LIKELY
-    if not is_of_inputs:
-        return score - LIKELY
-    if is_input_ids(field.name):
-        return score + NAME + 1
-    for_values = LIKELY if is_sequence else HINT
-    return score + {Role.IDS: NAME - _EDGE, Role.VALUES: for_values, None: 0}[named]
-
-
-def _is_source_of(labels: Array, other: Field) -> bool:
-    tokens = other.values
-    is_text = tokens.ndim == 2 and tokens.dtype.kind == "i" and not is_switch(tokens)
-    is_its = role_by_name(other.name) is Role.LABELS or copies(labels, tokens)
-    return is_text and is_its and bool((tokens >= 0).all())
-
-
-def input_role(field: Field, leading: Sequence[Field], facts: Facts) -> Role:
-    """Whether the inputs are token ids or measurements."""
-    values, named = field.values, role_by_name(field.name)
-    is_float = values.dtype.kind == "f"
-    is_language = facts.is_causal or facts.task in ("masked-lm", "generation")
-    of_tokens = is_language or facts.vocab_size is not None or facts.pad_id is not None
-    if facts.task == "forecast" or (is_float and (values.ndim > 2 or facts.task == "ctc")):
-        return Role.VALUES
-    if named is Role.IDS and not (is_float and facts.mask_value is not None):
-        return Role.IDS
-    if not is_float:
-        is_signed = ((values < 0) & (values != facts.ignore_id)).any()
-        is_measured = (facts.mask_value is not None or is_signed) and not of_tokens
-        return Role.VALUES if is_measured or (values.ndim > 2 and not is_language) else Role.IDS
-    if words_of(field.name) & {"value", "values", "feature", "features", "embeds", "embeddings"}:
-        return Role.VALUES
-    wholes = [other.values for other in leading if other.values.dtype.kind in "iu"]
-    texts = [whole for whole in wholes if whole.ndim == 2 and not is_switch(whole)]
-    # A waveform swings below zero, and the vocabulary is then that of its transcript.
-    owns_vocabulary = (values >= 0).all() or (facts.vocab_size is not None and not texts)
-    is_ids = is_language or (of_tokens and owns_vocabulary)
-    return Role.IDS if is_ids or any(_is_rescaled(values, text) for text in texts) else Role.VALUES
-
-
-def _is_rescaled(values: Array, labels: Array) -> bool:
-    """Whether the floats are the labels on another scale, as they stand or one step behind."""
-    if values.shape != labels.shape:
-        return False
-    for floats, ids in ((values, labels), (values[:, 1:], labels[:, :-1])):
-        kept = (ids >= 0) & np.isfinite(floats)
-        floats, ids = floats[kept], ids[kept]
-        can_tell = min(len(np.unique(floats)), len(np.unique(ids))) > 3
-        if can_tell and np.corrcoef(floats, ids)[0, 1] > 0.99999:
-            return True
-    return False

@@ -10,6 +10,7 @@ from batchlens.core.batch.masks import is_square, is_switch, marks_padding
 from batchlens.core.batch.steps import by_step, filler_of, input_field, is_uniform, step_field
 from batchlens.core.captured.axes import companion_axes, filled, input_axes
 from batchlens.core.captured.corrections import corrections_of
+from batchlens.core.captured.main_input import input_role, input_score
 from batchlens.core.captured.role_table import (
     EVIDENT,
     HINT,
@@ -19,8 +20,6 @@ from batchlens.core.captured.role_table import (
     PROVED,
     ROLE_TABLE,
     Pairing,
-    input_role,
-    input_score,
     other_score,
 )
 from batchlens.core.recipe.settings.facts import Facts

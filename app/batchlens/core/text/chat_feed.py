@@ -18,13 +18,14 @@ from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.settings.facts import Facts
 from batchlens.core.recipe.settings.text import TrainOn
 from batchlens.core.recipe.stages import Stages
+from batchlens.core.text.building import build_text_feed
 from batchlens.core.text.chat_inspection import ChatInspection
 from batchlens.core.text.chat_rendering import render_chats
 from batchlens.core.text.chat_tokens import ChatTokens, tokenize_chats
 from batchlens.core.text.chats import PAIR_SIDES, Chats
 from batchlens.core.text.classes import IGNORED_TARGET
 from batchlens.core.text.corpus import Corpus
-from batchlens.core.text.feed import TextFeed, build_text_feed
+from batchlens.core.text.feed import TextFeed
 from batchlens.core.text.padding import Framing
 from batchlens.core.text.rows import RowSpans
 from batchlens.core.text.token_source import TokenField, TokenSource

@@ -1,4 +1,4 @@
-"""The text pipeline: a token source, parts, vocabulary, order, padded batches."""
+"""A feed of text: its padded batches, and the token behind each of their cells."""
 
 import dataclasses
 import itertools
@@ -13,26 +13,22 @@ import polars as pl
 from batchlens.core.arrays import Array, Bools, Ints
 from batchlens.core.batch import Axis, Batch, Field, Role
 from batchlens.core.batch.origin import Origin, SourceText
-from batchlens.core.errors import InputError, Remedy
+from batchlens.core.errors import InputError
 from batchlens.core.feed import BuiltFeed
-from batchlens.core.lexicon import SpecialIds, Subwords
-from batchlens.core.order.epoch import Epoch, plan_epoch
-from batchlens.core.order.splits import require_part
+from batchlens.core.lexicon import Subwords
+from batchlens.core.order.epoch import Epoch
 from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.settings.declaration import Kind
-from batchlens.core.recipe.settings.text import BUILT_IN_TOKENIZERS, SPECIALS, Padding, Tokenizing
-from batchlens.core.recipe.stages import Stages
-from batchlens.core.runtime.memory import require_memory
-from batchlens.core.runtime.progress import report_progress
+from batchlens.core.recipe.settings.text import BUILT_IN_TOKENIZERS, SPECIALS, Padding
 from batchlens.core.source_notes import SourceNotes
-from batchlens.core.text.classes import Classes, number_classes
+from batchlens.core.text.classes import Classes
 from batchlens.core.text.corpus import Corpus
 from batchlens.core.text.long_texts import each_text
 from batchlens.core.text.padding import Framing, pad_batches
-from batchlens.core.text.rows import RowSpans, TextParts, split_examples, split_stream
+from batchlens.core.text.rows import RowSpans, TextParts
 from batchlens.core.text.token_source import TokenField, TokenSource
-from batchlens.core.text.tokenizers import split_texts, token_spans, tokenize
-from batchlens.core.text.vocabulary import TokenCounts, Vocabulary, build_vocabulary, specials_alone
+from batchlens.core.text.tokenizers import split_texts, token_spans
+from batchlens.core.text.vocabulary import TokenCounts, Vocabulary
 from batchlens.core.wording import counted
 
 if TYPE_CHECKING:
@@ -41,10 +37,8 @@ if TYPE_CHECKING:
 
 Extension = TypeVar("Extension", bound="TextFeed")
 
-DEFAULT_BLOCK = 64
 _STEPS = (Axis.BATCH, Axis.STEP)
 _ROLES = {"input_ids": Role.IDS, "attention_mask": Role.MASK, "position_ids": Role.POSITIONS}
-_BYTES_PER_BATCH = 16
 # Padding this many cells at once spreads NumPy's cost per call and still fits the cache.
 _CELLS_AT_ONCE = 40_000
 
@@ -414,88 +408,3 @@ class TextFeed(BuiltFeed):
         }
         names = (name for group, is_unused in unused.items() if is_unused for name in group.split())
         return self.notes.unused_settings().union(names)
-
-
-def build_text_feed(
-    data: Corpus | TokenSource,
-    recipe: Recipe,
-    stages: Stages,
-    given: Vocabulary | Subwords | None = None,
-) -> TextFeed:
-    """`given` takes the place of a vocabulary built from the training part."""
-    splitting = recipe.splitting
-    subwords = None if isinstance(given, Vocabulary) else given
-    source = (
-        stages.run(tokenize, data, recipe.tokenizing, subwords)
-        if isinstance(data, Corpus)
-        else data
-    )
-    if source.is_stream:
-        block = recipe.padding.max_length or DEFAULT_BLOCK
-        parts = stages.run(split_stream, source, splitting.split, block)
-    else:
-        parts = stages.run(split_examples, source, splitting.split, splitting.split_seed)
-    require_part(splitting.part, tuple(parts.rows))
-    lengths = parts.rows[splitting.part].lengths
-    if not len(lengths) or not len(source.codes):
-        whole = Remedy("Use all for training", {"split": (), "part": "train"})
-        raise InputError(
-            f"The {splitting.part} part is empty: the data has only "
-            f"{counted(len(source.lengths), 'example')} and {counted(len(source.codes), 'token')}.",
-            [whole] if splitting.split else [],
-        )
-    report_progress("Building the vocabulary")
-    rules = recipe.vocabulary
-    reserved = (given if isinstance(given, Vocabulary) else specials_alone(rules)).reserved
-    token_counts = stages.run(TokenCounts, parts, reserved)
-    vocabulary: Vocabulary | Subwords
-    if given is None:
-        vocabulary, id_of_code = stages.run(
-            build_vocabulary, token_counts, rules, joiner(recipe.tokenizing)
-        )
-    else:
-        vocabulary, id_of_code = given, stages.run(_ids_in, given, source)
-    framing = _framing(recipe, vocabulary, source.is_stream)
-    corpus = None if source.is_stream else source.corpus
-    classes = None if corpus is None else stages.run(number_classes, corpus)
-    require_memory(
-        len(lengths) // recipe.ordering.batch_size * _BYTES_PER_BATCH,
-        f"An epoch of {len(lengths):,} rows",
-        "Set a higher --max-length or --batch-size, or open less of the data.",
-    )
-    kept = lengths if source.is_stream else stages.run(Framing.kept_lengths, framing, lengths)
-    epoch = stages.run(
-        plan_epoch, len(kept), kept if recipe.ordering.group_by_length else None, recipe.ordering
-    )
-    return TextFeed(
-        recipe, source, parts, token_counts, vocabulary, id_of_code, framing, kept, classes, epoch
-    )
-
-
-def joiner(tokenizing: Tokenizing) -> str:
-    return "" if tokenizing.tokenizer == "characters" else " "
-
-
-def pad_id_of(specials: SpecialIds) -> int:
-    """GPT-2 and its kin have no pad token; their users pad with the end token."""
-    return next(i for i in (specials.pad, *specials.end, 0) if i is not None)
-
-
-def _ids_in(given: Vocabulary | Subwords, source: TokenSource) -> Ints:
-    if isinstance(given, Vocabulary):
-        return given.encode(source.tokens)
-    return np.arange(len(source.tokens))
-
-
-def _framing(recipe: Recipe, vocabulary: Vocabulary | Subwords, is_stream: bool) -> Framing:
-    rules, specials = recipe.padding, vocabulary.specials
-    prefix: tuple[int, ...] = () if specials.start is None else (specials.start,)
-    suffix = specials.end[:1]
-    if not isinstance(vocabulary, Vocabulary):
-        prefix, suffix = vocabulary.prefix, vocabulary.suffix or suffix
-    pad = pad_id_of(specials)
-    if is_stream:
-        return Framing(
-            (), (), pad, dataclasses.replace(rules, max_length=rules.max_length or DEFAULT_BLOCK)
-        )
-    return Framing(prefix if rules.sos else (), suffix if rules.eos else (), pad, rules)

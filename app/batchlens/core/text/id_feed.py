@@ -15,8 +15,9 @@ from batchlens.core.lexicon import SpecialIds, Subwords
 from batchlens.core.recipe import Recipe
 from batchlens.core.recipe.settings.facts import Facts
 from batchlens.core.recipe.stages import Stages
+from batchlens.core.text.building import build_text_feed, pad_id_of
 from batchlens.core.text.classes import IGNORED_TARGET
-from batchlens.core.text.feed import TextFeed, build_text_feed, pad_id_of
+from batchlens.core.text.feed import TextFeed
 from batchlens.core.text.lazy_ints import lazy_ints, positions
 from batchlens.core.text.stored_documents import DocumentFinder, StoredDocuments
 from batchlens.core.text.stored_ids import NumberedIds, StoredIds, StoredSource

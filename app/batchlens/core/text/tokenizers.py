@@ -99,6 +99,10 @@ def _are_tokens(texts: pl.Series, tokenizing: Tokenizing) -> bool:
     return is_by_spaces and not texts.str.contains(f"^$|[{_SPACE}]").any()
 
 
+def joiner(tokenizing: Tokenizing) -> str:
+    return "" if tokenizing.tokenizer == "characters" else " "
+
+
 def token_spans(
     text: str, tokenizing: Tokenizing, subwords: Subwords | None
 ) -> list[tuple[int, int]]:

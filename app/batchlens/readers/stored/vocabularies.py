@@ -8,7 +8,7 @@ import polars as pl
 
 from batchlens.core.errors import InputError
 from batchlens.core.recipe.settings.text import BUILT_IN_TOKENIZERS, SPECIALS, Tokenizing
-from batchlens.core.text.feed import joiner
+from batchlens.core.text.tokenizers import joiner
 from batchlens.core.text.vocabulary import SPECIAL_TOKENS, Vocabulary, numbered
 from batchlens.readers.stored.documents import damaged, read_document, save_document
 
