@@ -81,7 +81,7 @@ def _called(prepare: Prepare, frame: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class _Rows:
+class _FrameRows:
     """A frame's rows, as Batchlens reads them."""
 
     feed: SeriesFeed
@@ -90,7 +90,7 @@ class _Rows:
     times: Ints
 
     @classmethod
-    def of(cls, frame: Any, recipe: Recipe) -> "_Rows":
+    def of(cls, frame: Any, recipe: Recipe) -> "_FrameRows":
         options = {
             name: value
             for name, value in recipe.options().items()
@@ -114,7 +114,7 @@ class _Rows:
 class _Experiment:
     def __init__(self, frame: Any, prepare: Prepare, recipe: Recipe) -> None:
         self._prepare, self._recipe = prepare, recipe
-        rows = _Rows.of(frame, recipe)
+        rows = _FrameRows.of(frame, recipe)
         feed, moments = rows.feed, np.unique(rows.times)
         self._last = len(moments) - 1
         trained = rows.times[feed.items.split.rows_of("train").flags(len(rows.times))]
@@ -139,7 +139,7 @@ class _Experiment:
         """It may have sorted its rows or dropped some, which its own time column then tells."""
         if has_clock:
             try:
-                rows = _Rows.of(self._base, Recipe(self._recipe.read_options))
+                rows = _FrameRows.of(self._base, Recipe(self._recipe.read_options))
             except InputError:
                 rows = None
             if rows and rows.feed.timeline.clock is not None and np.isin(rows.times, moments).all():

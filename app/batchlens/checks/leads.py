@@ -24,7 +24,7 @@ _FEWEST_CHANGES = 6
 _AT_ONCE, _MOST_FITS = 256, 64
 
 
-class Readings(Protocol):
+class IndexedByRows(Protocol):
     def __getitem__(self, rows: Ints, /) -> Array: ...
 
 
@@ -36,7 +36,11 @@ class Lead(NamedTuple):
 
 
 def find_leads(
-    target: Array, edges: Ints, features: Sequence[Readings], known: int = 0, most: int = REACHES[0]
+    target: Array,
+    edges: Ints,
+    features: Sequence[IndexedByRows],
+    known: int = 0,
+    most: int = REACHES[0],
 ) -> list[Lead]:
     """Series i has the rows from edges[i] to edges[i + 1]. Offsets up to `known` are allowed."""
     leads = list(_Fitter(target, edges, features, known, most).leads())
@@ -48,7 +52,7 @@ def find_leads(
 
 class _Fitter:
     def __init__(
-        self, target: Array, edges: Ints, features: Sequence[Readings], known: int, most: int
+        self, target: Array, edges: Ints, features: Sequence[IndexedByRows], known: int, most: int
     ) -> None:
         self._target, self._features, self._known = target, features, known
         self._reaches = [reach for reach in REACHES if reach <= most]

@@ -75,8 +75,8 @@ def _account_html(report: "Report") -> str:
         gap = " " if before in ("", "Read", title) else "<br>"
         heading = "" if title == before else f"<b>{escape(title)}:</b> "
         text, before = f"{text}{gap}{heading}{escape(with_labels(line))}.", title
-    notes = escape(with_labels(" ".join(report.notes)))
-    return f'<span style="color:{theme().muted}">{text.strip()} {notes}</span>'
+    lines = filter(None, [text.strip(), escape(with_labels(" ".join(report.notes)))])
+    return f'<span style="color:{theme().muted}">{"<br>".join(lines)}</span>'
 
 
 class FindingsPanel(QWidget):
