@@ -30,13 +30,16 @@ for turn, example in enumerate(sorted(examples, key=lambda e: -len(e["input_ids"
         packs.append(pack)
     pack.append(example)
     insort(rooms, (room - len(example["input_ids"]), turn, pack))"""
-_TENSORS = "dataset = [{name: torch.LongTensor(one[name]) for name in one} for one in examples]"
+TENSOR = """
+def tensor(values):
+    return torch.from_numpy(np.array(values, np.int64))"""
 
 
 def listed_dataset(feed: TextFeed) -> Code:
     """`dataset` from `examples`, each a dict of lists. They are packed if the feed's are."""
+    dataset = "dataset = [{name: tensor(one[name]) for name in one} for one in examples]"
     packing = _packing(feed) if feed.unpacked is not feed else []
-    return [*packing, _TENSORS]
+    return [*packing, TENSOR, dataset]
 
 
 def _packing(feed: TextFeed) -> Code:

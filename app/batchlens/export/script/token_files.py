@@ -8,7 +8,7 @@ from batchlens.core.text.id_feed import IdFeed
 from batchlens.export.script.draft import Code, Draft
 from batchlens.export.script.literals import literal, path_literal
 from batchlens.export.script.snippets import dataset_class
-from batchlens.export.script.token_batches import collate_code, listed_dataset
+from batchlens.export.script.token_batches import TENSOR, collate_code, listed_dataset
 from batchlens.readers.formats.stored_tables import reader_of
 
 _BLOCKS = '''
@@ -33,9 +33,6 @@ class Blocks(Dataset):
         # Each token's target is the next one.
         return {"input_ids": ids[:-1], "targets": ids[1:]}
 dataset = Blocks()'''
-_TENSOR = """
-def tensor(cells):
-    return torch.from_numpy(np.array(cells or [], np.int64))"""
 
 
 def write_id_steps(draft: Draft, feed: TextFeed, source: IdFeed) -> None:
@@ -43,11 +40,8 @@ def write_id_steps(draft: Draft, feed: TextFeed, source: IdFeed) -> None:
     draft.declare(f"PAD = {feed.framing.pad_id}")
     if feed.framing.rules.max_length is not None:
         draft.declare(f"MAX_LENGTH = {feed.framing.rules.max_length}")
-    draft.write(*(_blocks(source) if source.stored.shards else _rows(source)))
-    if feed.unpacked is not feed:
-        lists = "{name: row.tolist() for name, row in dataset[i].items()}"
-        draft.write(f"examples = [{lists} for i in range(len(dataset))]", *listed_dataset(feed))
-    draft.write(*collate_code(feed))
+    dataset = _blocks(source) if source.stored.shards else _rows(source, feed)
+    draft.write(*dataset, *collate_code(feed))
 
 
 def _blocks(feed: IdFeed) -> Code:
@@ -68,18 +62,32 @@ def _blocks(feed: IdFeed) -> Code:
     ]
 
 
-def _rows(feed: IdFeed) -> Code:
-    stored, rules, examples = feed.stored, feed.framing.rules, feed.rows.examples
-    assert examples is not None
+def _rows(source: IdFeed, feed: TextFeed) -> Code:
+    stored, rules = source.stored, source.framing.rules
     cut = ""
     if rules.max_length is not None:
         cut = "[-MAX_LENGTH:]" if rules.cut_side == "left" else "[:MAX_LENGTH]"
     cuts = dict.fromkeys(["input_ids", *stored.fields], cut) | dict.fromkeys(stored.side_fields, "")
-    values = {name: f"tensor(row[{literal(name)}]){cut}" for name, cut in cuts.items()}
+    lists = {name: f"(row[{literal(name)}] or []){cut}" for name, cut in cuts.items()}
+    if feed is not source:
+        examples = f"examples = [{_dict_code(lists)} for row in table.iter_rows(named=True)]"
+        return [*_table(source, [*lists]), examples, *listed_dataset(feed)]
+    values = {name: f"tensor({cells})" for name, cells in lists.items()}
     if stored.labels is not None:
         label = f"row[{literal(stored.labels[0])}]"
         values[stored.labels[0]] = f"{IGNORED_TARGET} if {label} is None else {label}"
-    code = [f"COLUMNS = {literal([*values])}", "tables = ["]
+    item = ["row = table.row(index, named=True)", f"return {_dict_code(values)}"]
+    return [*_table(source, [*values]), TENSOR, *dataset_class("Rows", "table", item)]
+
+
+def _dict_code(values: dict[str, str]) -> str:
+    return "{" + ", ".join(f"{literal(name)}: {value}" for name, value in values.items()) + "}"
+
+
+def _table(feed: IdFeed, columns: list[str]) -> Code:
+    stored, examples = feed.stored, feed.rows.examples
+    assert examples is not None
+    code = [f"COLUMNS = {literal(columns)}", "tables = ["]
     for file, count in zip(stored.files, stored.rows_in_files, strict=False):
         content = f"{path_literal(Path(file))}.read_bytes()"
         head = f".head({count})" if feed.recipe.read_options.first_rows else ""
@@ -95,6 +103,4 @@ def _rows(feed: IdFeed) -> Code:
     elif len(feed.parts.rows) > 1:
         part = feed.recipe.splitting.part
         code.append(f"table = table[{examples[0]} : {examples[-1] + 1}]  # the {part} part")
-    item = ", ".join(f"{literal(name)}: {value}" for name, value in values.items())
-    body = ["row = table.row(index, named=True)", f"return {{{item}}}"]
-    return [*code, _TENSOR, *dataset_class("Rows", "table", body)]
+    return code
