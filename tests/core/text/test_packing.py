@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 
 from batchlens.core.errors import InputError
@@ -48,6 +49,12 @@ def test_the_padding_that_is_stated_is_that_of_the_batches(pack):
 def test_a_token_that_gave_way_to_the_end_token_is_in_no_step(letters, pack):
     feed = letters(pack=pack, max_length=3, keep_eos=True)
     assert [feed.cell_of(0, index)[3] for index in range(3)] == [0, 1, None]
+
+
+def test_packed_ids_know_their_row_of_the_table(tmp_path):
+    pl.DataFrame({"input_ids": [[5, 6], [7, 8, 9]]}).write_parquet(path := tmp_path / "a.parquet")
+    feed = opened(path, pack="wrapped", max_length=5)
+    assert [feed.origin(feed.batch(0), 0, step).line for step in range(5)] == [1, 1, 2, 2, 2]
 
 
 def test_classes_cannot_be_packed():

@@ -33,7 +33,7 @@ def input_score(field: Field, leading: Sequence[Field], facts: Facts) -> float:
     is_over_steps = is_square(values) and (named is Role.MASK or values.shape[-1] in widths)
     is_mask_shaped = values.ndim == 2 or is_over_steps
     if (is_mask_shaped and values.size > 1 and is_switch(values)) or counts_steps(values):
-        return HINT + (named is not None) * EDGE if is_of_inputs else NO
+        return (HINT if named is None else HINT + EDGE) if is_of_inputs else NO
     if values.ndim == 1 and widths and rises(values) and not values[0]:
         return HINT  # boundaries, or the numbers of the rows
     is_sequence = values.ndim > 1 and values.size > len(values)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from batchlens.core.arrays import Ints
-from batchlens.core.batch import Batch
 from batchlens.core.batch.passage import real_steps_of, token_fields
 from batchlens.core.batch.steps import by_step
 from batchlens.core.feed import Feed
@@ -37,26 +36,25 @@ class Match:
 
 def find_next(feed: Feed, query: str, after: Match, backwards: bool = False) -> Match | None:
     """The nearest match beyond `after`, going round at the end. A number is an id and a text."""
-    finder, count = _Finder(query, feed.lexicon), feed.batch_count
+    sought, count = _Sought(query, feed.lexicon), feed.batch_count
     direction = -1 if backwards else 1
     # The batch that holds `after` is searched twice: first beyond it, and last up to it.
-    for turn in range(count + 1 if count and finder.can_match else 0):
+    for turn in range(count + 1 if count and sought.can_match else 0):
         number = (after.batch + turn * direction) % count
         report_progress("Searching", turn / count)
-        for match in _matches(feed, feed.batch(number), number, finder, direction):
+        for match in _matches(feed, number, sought, direction):
             here, there = ((each.row, each.text, each.start) for each in (match, after))
             if turn or (here < there if backwards else here > there):
                 return match
     return None
 
 
-def _matches(
-    feed: Feed, batch: Batch, number: int, finder: "_Finder", direction: int
-) -> Iterator[Match]:
+def _matches(feed: Feed, number: int, sought: "_Sought", direction: int) -> Iterator[Match]:
+    batch = feed.batch(number)
     fields = [(field, by_step(field)) for field in token_fields(batch, feed.facts)]
     for row in range(max((len(ids) for _, ids in fields), default=0))[::direction]:
         for text, (field, ids) in list(enumerate(fields))[::direction]:
-            if row < len(ids) and (spans := finder.spans(ids[row])):
+            if row < len(ids) and (spans := sought.spans(ids[row])):
                 real = real_steps_of(field, batch, feed.facts)[row]
                 for start, stop in spans[::direction]:
                     # A run of padding is one place.
@@ -74,7 +72,7 @@ class _Spellings(dict[int, bytes]):
         return spelling
 
 
-class _Finder:
+class _Sought:
     def __init__(self, query: str, lexicon: Lexicon | None) -> None:
         query, self._lexicon = query.strip(), lexicon
         number = _ID.fullmatch(query)
