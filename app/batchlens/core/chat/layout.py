@@ -164,8 +164,11 @@ def _written(template: ChatTemplate, chat: Chat, text: str) -> list[tuple[int, S
         texts.append((core, message))
         return content.replace(core, f"{_OPEN}{number}{_STOP}{core}{_CLOSE}{number}{_STOP}", 1)
 
-    marks = _marks(template, chat.with_texts(partial(marked, with_spaces=True), names=True), text)
-    if marks is None and any(core != core.strip() for core, _ in texts):
+    outside = chat.with_texts(partial(marked, with_spaces=True), names=True)
+    spaced = [core for core, _ in texts if core != core.strip()]
+    are_trimmed = spaced and not any(core in text for core in spaced)
+    marks = None if are_trimmed else _marks(template, outside, text)
+    if marks is None and spaced:
         texts.clear()
         inside = chat.with_texts(partial(marked, with_spaces=False), names=True)
         marks = _marks(template, inside, text)
