@@ -230,3 +230,8 @@ def test_lines_in_runs_are_the_lines_one_by_one(tmp_path, monkeypatch, seed):
         return [(f.name, f.dtype, f.values.tolist()) for f in item.fields]
 
     assert [*map(plain, items)] == [*map(plain, feed.batches)]
+
+
+def test_ids_written_as_text_are_no_series(tmp_path):
+    (tmp_path / "data.jsonl").write_text('{"input_ids": ["12", "345", "678"]}\n' * 3)
+    assert holds_batches(tmp_path / "data.jsonl")

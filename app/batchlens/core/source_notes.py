@@ -34,20 +34,6 @@ class UnreadableCells:
 
 
 @dataclass(frozen=True)
-class Tagging:
-    """A token and its tags on each line. Python and Polars read the patterns alike."""
-
-    # Its group is the line's token.
-    token: str
-    # What ends a sentence.
-    blank: str
-    # Comments and the like, which hold no token.
-    aside: str
-    # A token can stand in quotes, as in a CSV file.
-    quoted: bool
-
-
-@dataclass(frozen=True)
 class TimeAcross:
     """A series in each row of a table."""
 
@@ -80,7 +66,8 @@ class SourceNotes:
     # None for plain text.
     layout: Layout | None = None
     across: TimeAcross | None = None
-    tagging: Tagging | None = None
+    # It has a token and its tags on each line.
+    is_tagged: bool = False
     # The lines of each part, where the data was saved with its splits.
     parts: Mapping[str, range] = field(default_factory=dict)
 

@@ -71,7 +71,7 @@ def template_source(value: str | None) -> str | None:
     with explaining_failures(path):
         if path.stat().st_size > _LARGEST_CONFIG:
             raise InputError(f"{path.name} is too large for a chat template.")
-        text = b"".join(block.data for block in TextFile(path, ReadOptions()).blocks()).decode()
+        text = TextFile(path, ReadOptions()).whole()
     with suppress(ValueError, TypeError, RecursionError):
         text = ChatFormat.of(dict(json.loads(text))).templates.get("default", "")
     if not is_jinja(text):

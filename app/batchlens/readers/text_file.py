@@ -123,6 +123,9 @@ class TextFile:
     def decisions(self) -> dict[str, str]:
         return {"encoding": codecs.lookup(self.encoding or "utf-8").name}
 
+    def whole(self) -> str:
+        return "".join(block.data.decode() for block in self.blocks())
+
     def blocks(self, kept_per_line: int | None = None, joined: int = 1) -> Iterator[TextBlock]:
         """The bytes kept of a line, if the reader knows them, decide whether the file fits.
 

@@ -88,7 +88,7 @@ class SourceView(View):
                     "text",
                     lambda rows: notes.preview[rows.start : rows.stop],
                     # Prose is cut at the edge, where right-to-left lines begin.
-                    stretch=longest + 8 if notes.layout or notes.tagging else 10,
+                    stretch=longest + 8 if notes.layout or notes.is_tagged else 10,
                 ),
             ],
             len(notes.preview),
@@ -193,12 +193,12 @@ def _marks(notes: SourceNotes) -> dict[int, Tinted]:
     """What sets a row of a table's preview apart. In prose, a blank line speaks for itself."""
     look = theme()
     marks: dict[int, Tinted] = {}
-    for entry in _entries_of(notes) if notes.layout or notes.tagging else ():
+    for entry in _entries_of(notes) if notes.layout or notes.is_tagged else ():
         mark = Tinted("unreadable cell", look.error)
         if isinstance(entry, SkippedLines):
             mark = Tinted("skipped", look.warning)
         # In a folder of tagged text, later lines are of other files than the preview.
-        count = len(entry.texts if notes.tagging else notes.preview)
+        count = len(entry.texts if notes.is_tagged else notes.preview)
         marks |= dict.fromkeys((notes.previewed(entry)[:count] - 1).tolist(), mark)
     if notes.layout and notes.layout.grid and notes.layout.grid.header_line:
         marks[notes.layout.grid.header_line - 1] = Tinted("header", look.accent)

@@ -4,18 +4,18 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from batchlens.readers.compression import unpacked_name, unpacking
+from batchlens.readers.compression import unpacking
 from batchlens.readers.encoding import encoding_of
 from batchlens.readers.formats.array_files import ARRAY_SUFFIXES, one_axis_of_ids
-from batchlens.readers.formats.format import Format, SourceFile
+from batchlens.readers.formats.format import Format, SourceFile, is_named_json
 
-_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _HEAD_BYTES = 2**20
 
 _NUMBER = r"(?:-?\d|true|false|NaN|-?Infinity)"
 _NESTED_NUMBERS = rf"\[\s*\[[\s\[\],]{{0,200}}{_NUMBER}"
 _TOKEN_FIELD = re.compile(
-    rf'"(?:\w{{0,40}}(?:input|token|chosen)_ids|input_ids_\w{{1,9}}|attention_mask)"\s*:\s*\[[\s\[]{{0,200}}{_NUMBER}'
+    r'"(?:\w{0,40}(?:input|token|chosen)_ids|input_ids_\w{1,9}|attention_mask)"'
+    rf'\s*:\s*\[[\s\[]{{0,200}}(?:{_NUMBER}|"-?\d+")'
 )
 _ARRAY_FIELD = re.compile(rf'"\s*:\s*{_NESTED_NUMBERS}')
 _TENSOR_FIELD = re.compile(rf'"(?:x|X|inputs?|ids|src|mask|past_values)"\s*:\s*{_NESTED_NUMBERS}')
@@ -43,7 +43,7 @@ def _holds_json_batches(path: Path) -> bool:
 
     Records of text with their spans or embeddings are a corpus, and flat columns are a series.
     """
-    if not unpacked_name(path.name).endswith(_SUFFIXES):
+    if not is_named_json(path):
         return False
     try:
         with path.open("rb") as stored, unpacking(stored, path.name) as file:

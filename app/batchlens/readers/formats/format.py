@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.runtime.progress import report_progress
+from batchlens.readers.compression import unpacked_name
 
 if TYPE_CHECKING:
     from batchlens.readers.formats.stored_tables import StoredTable
@@ -74,6 +75,10 @@ class Format(Generic[Opened]):
     supports: Callable[[SourceFile], bool]
     # None passes the file on to the next format, where a closer look shows it to be another.
     open: Callable[[SourceFile], Opened | None]
+
+
+def is_named_json(path: Path) -> bool:
+    return unpacked_name(path.name).endswith((".json", ".jsonl", ".ndjson"))
 
 
 def size_of(paths: Iterable[Path]) -> int:

@@ -21,7 +21,7 @@ from batchlens.readers.formats.stored_tables import StoredTable, is_int_list
 
 _IDS = "input_ids"
 _PREVIEW_ROWS, _PREVIEW_IDS = 30, 40
-_INPUT_ROLES = (None, Role.IDS, Role.VALUES, Role.LENGTHS)
+_INPUT_ROLES = (Role.IDS, Role.VALUES, Role.LENGTHS)
 
 
 def open_ids(file: SourceFile) -> StoredIds | BatchFiles | None:

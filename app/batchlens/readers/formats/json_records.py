@@ -16,8 +16,7 @@ from batchlens.core.runtime.progress import allow_cancel, report_progress
 from batchlens.core.runtime.threads import mapped_ahead
 from batchlens.core.source_notes import SkippedLines
 from batchlens.core.text.long_texts import each_text
-from batchlens.readers.compression import unpacked_name
-from batchlens.readers.formats.format import Format
+from batchlens.readers.formats.format import Format, is_named_json
 from batchlens.readers.formats.prose import has_words
 from batchlens.readers.room import MEMORY_PER_ROW
 from batchlens.readers.tables.table import (
@@ -59,16 +58,13 @@ def open_json(file: TextFile, limit: int | None = None) -> Table | None:
     records = [v for v in values if isinstance(v, dict) or (named_so and isinstance(v, str))]
     is_chat = len(records) == 1 and '"role"' in lines[0]
     is_array = objects or (opening and lines[0].lstrip().startswith("["))
-    if (
-        2 * len(records) >= len(values)
-        and not is_array
-        and (len(values) > 1 or not opening or is_chat)
-    ):
+    is_one_list = len(values) == 1 and opening and not is_chat
+    if 2 * len(records) >= len(values) and not (is_array or is_one_list):
         is_table = len(records) == 1 and _holds_columns(records[0])
         keys, is_flat = ([], False) if is_table else _survey(file, limit)
         label, chunks = "JSON Lines", partial(_line_chunks, file, keys, is_flat)
     elif opening and (named_so or objects or re.match(r'\s*\[\s*\{\s*"', opening.string)):
-        text = "".join(block.data.decode() for block in file.blocks())
+        text = file.whole()
         keys = _keys(flattened(value) for _, value, _ in islice(_array_items(text, file), limit))
         label, chunks = "JSON", partial(_array_chunks, text, file, keys)
     elif named_so:
@@ -89,7 +85,7 @@ def may_be_json(path: Path) -> bool:
         return is_named_json(path) or stored.read(100).lstrip(b"\xef\xbb\xbf \r\n")[:1] in b"[{"
 
 
-def json_values(file: TextFile) -> tuple[str, Iterator[tuple[int, Any]]] | None:
+def json_values(file: TextFile) -> tuple[str, Iterator[tuple[int, Any]]]:
     """The format's name, and each value with its line. A line that is not JSON comes as text."""
     lines = [line for line in file.head if line.strip()]
     first = _parsed(lines[0]) if len(lines) > 1 else None
@@ -109,7 +105,7 @@ def json_values(file: TextFile) -> tuple[str, Iterator[tuple[int, Any]]] | None:
 
 def _array_values(file: TextFile) -> Iterator[tuple[int, Any]]:
     """What follows the array comes last, as `SkippedLines`."""
-    text, end = "".join(block.data.decode() for block in file.blocks()), 0
+    text, end = file.whole(), 0
     for line, value, following in _array_items(text, file):
         end = following
         yield line, value
@@ -122,10 +118,6 @@ def _line_values(file: TextFile) -> Iterator[tuple[int, Any]]:
             if text and not text.isspace():
                 value = _parsed(text)
                 yield line, text if value is None else value
-
-
-def is_named_json(path: Path) -> bool:
-    return unpacked_name(path.name).endswith((".json", ".jsonl", ".ndjson"))
 
 
 def _survey(file: TextFile, limit: int | None) -> tuple[list[str], bool]:

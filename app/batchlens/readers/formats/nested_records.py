@@ -13,7 +13,7 @@ from batchlens.core.runtime.progress import report_progress
 from batchlens.core.wording import counted
 from batchlens.readers.file_changes import refusing_changes
 from batchlens.readers.formats import json_records
-from batchlens.readers.formats.format import SourceFile
+from batchlens.readers.formats.format import SourceFile, is_named_json
 from batchlens.readers.formats.parts import by_part
 from batchlens.readers.formats.stored_tables import StoredTable, explaining_damage
 from batchlens.readers.paths import explaining_failures
@@ -44,8 +44,10 @@ def nested_records(file: SourceFile) -> NestedRecords | None:
         return None if table.holds_ids else _of_table(table)
     if file.path.is_dir():
         return _of_folder(file)
-    if json_records.may_be_json(file.path) and (found := json_records.json_values(file.text)):
-        return NestedRecords(*found, file.text.preview, file.text.decisions)
+    if json_records.may_be_json(file.path):
+        return NestedRecords(
+            *json_records.json_values(file.text), file.text.preview, file.text.decisions
+        )
     return None
 
 
@@ -80,7 +82,7 @@ def _record_of(row: Mapping[str, str | None]) -> dict[str, Any]:
 def _of_folder(folder: SourceFile) -> NestedRecords | None:
     """None unless it is mostly JSON. The lines count on from one file to the next."""
     sizes = {path: path.stat().st_size for path in folder.files.values()}
-    named = {n: p for n, p in folder.files.items() if sizes[p] and json_records.is_named_json(p)}
+    named = {n: p for n, p in folder.files.items() if sizes[p] and is_named_json(p)}
     paths = named.values()
     if 2 * sum(map(sizes.__getitem__, paths)) <= sum(sizes.values()):
         return None
@@ -110,8 +112,7 @@ def _of_folder(folder: SourceFile) -> NestedRecords | None:
 
 def _values_in(path: Path, folder: SourceFile) -> Iterator[tuple[int, Any]]:
     with explaining_failures(path), refusing_changes(path):
-        if found := json_records.json_values(SourceFile(path, folder.options).text):
-            yield from found[1]
+        yield from json_records.json_values(SourceFile(path, folder.options).text)[1]
 
 
 def _of_table(stored: StoredTable) -> NestedRecords | None:

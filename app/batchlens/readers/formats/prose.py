@@ -12,23 +12,19 @@ from batchlens.core.errors import InputError
 from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.runtime.progress import report_progress
 from batchlens.core.runtime.threads import one_ahead
-from batchlens.core.source_notes import SkippedLines, SourceNotes, Tagging
+from batchlens.core.source_notes import SkippedLines, SourceNotes
 from batchlens.core.text.corpus import Corpus
 from batchlens.core.text.long_texts import each_text
 from batchlens.core.wording import counted
 from batchlens.readers.compression import unpacked_name
 from batchlens.readers.file_changes import refusing_changes
 from batchlens.readers.formats.format import Format, SourceFile, size_of
-from batchlens.readers.formats.tagged import (
-    find_tagging,
-    has_leading_labels,
-    split_labels,
-    tokens_of,
-)
+from batchlens.readers.formats.tagged import Tagging, find_tagging, tokens_of
 from batchlens.readers.room import MEMORY_PER_BYTE, require_room
 from batchlens.readers.text_file import FIRST_BLOCK_BYTES, PREVIEW_LETTERS, TextBlock, TextFile
 
-LABELLED_LINES = "text with a label in front of each line"
+# As fastText wants them.
+_LEADING_LABELS = r"^(?:__label__\S+[ \t]+(?:, )?)+"
 _TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".rst", ".tokens", ".raw", ".conll", ".conllu")
 _JOINED_AT_ONCE = 500_000
 
@@ -44,7 +40,8 @@ def read_prose(file: TextFile, options: ReadOptions) -> Corpus:
     if options.examples:
         return corpus
     starts = each_text(corpus.texts.head(100), lambda texts: texts.str.head(PREVIEW_LETTERS))
-    return _with_labels_apart(corpus, options) if has_leading_labels(starts) else corpus
+    is_labelled = starts.str.contains(_LEADING_LABELS).to_numpy().mean() > 0.9
+    return _with_labels_apart(corpus, options) if is_labelled else corpus
 
 
 def _read_tagged(file: SourceFile) -> Corpus | None:
@@ -59,12 +56,14 @@ def _tagging_of(file: TextFile, options: ReadOptions) -> Tagging | None:
 
 
 def _with_labels_apart(corpus: Corpus, options: ReadOptions) -> Corpus:
-    texts, labels = split_labels(corpus.texts)
+    written = corpus.texts.str.extract(_LEADING_LABELS, 0).str.extract_all(r"__label__\S+")
+    labels = written.list.join(", ").str.replace_all("__label__", "", literal=True)
+    texts = corpus.texts.str.replace(_LEADING_LABELS, "")
     kept = has_words(texts)
     empty = [] if kept.all() else [SkippedLines("no text", corpus.lines[~kept])]
     decisions = {**corpus.notes.decisions, "label_column": options.label_column or "__label__"}
-    skipped = (*corpus.notes.skipped, *empty)
-    notes = replace(corpus.notes, format=LABELLED_LINES, decisions=decisions, skipped=skipped)
+    format, skipped = "text with a label in front of each line", (*corpus.notes.skipped, *empty)
+    notes = replace(corpus.notes, format=format, decisions=decisions, skipped=skipped)
     kept_labels = None if options.label_column == "none" else labels.filter(kept)
     return Corpus(texts.filter(kept), corpus.lines[kept], kept_labels, notes=notes)
 
@@ -143,7 +142,7 @@ def _read(
             for reason, indices, held in (("blank", blank, ()), ("no token", aside, shown))
             if len(indices)
         ),
-        tagging=tagging,
+        is_tagged=tagging is not None,
     )
     numbers, file_of = locate(starts)
     return Corpus(texts, numbers, is_stream=unit == "stream", notes=notes), file_of

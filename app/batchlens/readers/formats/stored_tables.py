@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 import polars as pl
 
@@ -23,12 +22,8 @@ _SUFFIXES = (".arrow", ".parquet", ".feather")
 # The columns as they are read, and as flat arrays.
 _COPIES = 2
 
-
-class TableRows(NamedTuple):
-    rows: pl.DataFrame
-    # The rows of each part, from 1.
-    parts: dict[str, range]
-    count_in: dict[Path, int]
+# The rows; those of each part, from 1; and how many each file gave.
+TableRows = tuple[pl.DataFrame, dict[str, range], dict[Path, int]]
 
 
 @dataclass(frozen=True)
@@ -83,7 +78,7 @@ class StoredTable:
         with explaining_damage(self.path):
             rows = pl.concat(frames.values(), how="diagonal_relaxed")
         parts = numbered_parts({part: size for part, size in sizes.items() if size})
-        return TableRows(rows, parts, {path: len(frame) for path, frame in frames.items()})
+        return rows, parts, {path: len(frame) for path, frame in frames.items()}
 
     def _require_room(self, path: Path, columns: list[str] | None, held: int) -> int:
         size, head = path.stat().st_size, _read(path, columns, 100)

@@ -1,21 +1,16 @@
-"""Text with its answers written into it: CoNLL's columns of tags, and fastText's labels."""
+"""Text with a token and its tags on each line, as CoNLL writes it."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import polars as pl
 
-from batchlens.core.source_notes import Tagging
 from batchlens.core.table_layout import SPACES
 from batchlens.readers.tables.records import is_well_quoted, split_records
 from batchlens.readers.tables.time_formats import looks_like_date
-
-LEADING_LABELS = r"^(?:__label__\S+[ \t]+(?:, )?)+"
-LABEL = r"__label__(\S+)"
-IN_QUOTES = r'^"(.*)"$'
 
 _MARKS = ("\t", SPACES, ",", ";")
 # A "#" can be a token too, and between spaces only what follows it tells.
@@ -32,6 +27,20 @@ _FEWEST_SENTENCES = 3
 _LONGEST_LINE = 20_000
 
 _Sentence = list[list[str]]
+
+
+@dataclass(frozen=True)
+class Tagging:
+    """A token and its tags on each line. Python and Polars read the patterns alike."""
+
+    # Its group is the line's token.
+    token: str
+    # What ends a sentence.
+    blank: str
+    # Comments and the like, which hold no token.
+    aside: str
+    # A token can stand in quotes, as in a CSV file.
+    quoted: bool
 
 
 def find_tagging(head: Sequence[str], is_certain: bool = False) -> Tagging | None:
@@ -51,7 +60,7 @@ def tokens_of(lines: pl.Series, tagging: Tagging) -> pl.Series:
     line = pl.first()
     token = line.str.extract(tagging.token)
     if tagging.quoted:
-        token = token.str.replace(IN_QUOTES, "${1}").str.replace_all('""', '"', literal=True)
+        token = token.str.replace(r'^"(.*)"$', "${1}").str.replace_all('""', '"', literal=True)
     blank = pl.when(line.str.contains(tagging.blank)).then(pl.lit(""))
     found = blank.when(~line.str.contains(tagging.aside)).then(token)
     return lines.to_frame().lazy().select(found).collect(engine="streaming").to_series()
@@ -83,17 +92,6 @@ def _tagging(mark: str, place: int, quoted: bool) -> Tagging:
     token = f"^(?:(?:{cell}){mark}){{{place}}} *({cell}[^{mark} ])"
     blank = rf'^(?:[\s{mark}]|"")*$' if quoted else rf"^[\s{mark}]*$"
     return Tagging(token, blank, f"{aside}|^[^{mark}]*[{mark} ]*$|^#(?: |{mark}http)", quoted)
-
-
-def has_leading_labels(texts: pl.Series) -> bool:
-    return bool(texts.str.contains(LEADING_LABELS).to_numpy().mean() > 0.9)
-
-
-def split_labels(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """The texts without their labels, and the labels."""
-    written = texts.str.extract(LEADING_LABELS, 0).str.extract_all(LABEL)
-    labels = written.list.join(", ").str.replace_all("__label__", "", literal=True)
-    return texts.str.replace(LEADING_LABELS, ""), labels
 
 
 def _sentences(head: Sequence[str], mark: str, tagging: Tagging) -> list[_Sentence]:

@@ -82,7 +82,7 @@ def _proposals(split: Split, above: list[Row]) -> Iterator[Candidate[Row]]:
     if start is None:
         yield Candidate(split.body[0], {"possible": _names_words(split)})
         return
-    if names_times(split, rows[start]) or _names_by_number(split, start):
+    if names_times(split, rows[start]) or (start == 0 and _names_by_number(split)):
         yield Candidate(rows[start], {"names_steps": 1})
     # Above two columns, an equal row is more likely "Station,Oslo" than their names.
     is_stacked = split.width > 2 or (above and above[-1].filled_width == 1 < split.width)
@@ -96,7 +96,7 @@ def _proposals(split: Split, above: list[Row]) -> Iterator[Candidate[Row]]:
             "unit_cells": sum(bool(_UNIT_CELL.fullmatch(cell)) for cell in named) / width,
             "value_cells": row.values / width,
             "names_time": any(map(names.names_time, row.cells[:3])) / width,
-            "like_data": (_is_first_data(split, row) or _has_value(split, row)) / width,
+            "like_data": _is_like_data(split, row) / width,
         }
         yield Candidate(row, clues)
     for comment in [row for row in split.comments if row.line < rows[start].line][:-4:-1]:
@@ -144,15 +144,16 @@ def _fitted(split: Split, cells: list[str], header: Row, file_name: str) -> Head
     below = [row for row in split.rows if row.line > header.line]
     widths = Counter(row.filled_width for row in split.body if row.line > header.line)
     usual = max(widths, key=widths.__getitem__, default=0)
-    if usual > len(cells) and not any(map(names.names_text, cells)):
-        cells = _with_missing_name(split, cells, usual, header, file_name)
     is_text = any(map(names.names_text, cells))
+    if usual > len(cells) and not is_text:
+        cells = _with_missing_name(split, cells, usual, header, file_name)
     # Between the header and the data there can be units, but a row with a value is data.
-    first = next(
-        (row for row in below if is_text or _is_first_data(split, row) or _has_value(split, row)),
-        None,
-    )
-    return Header(cells, header.line, first.line if first else header.line + 1)
+    data = (row.line for row in below if is_text or _is_like_data(split, row))
+    return Header(cells, header.line, next(data, header.line + 1))
+
+
+def _is_like_data(split: Split, row: Row) -> bool:
+    return _is_first_data(split, row) or _has_value(split, row)
 
 
 def _has_value(split: Split, row: Row) -> bool:
@@ -208,11 +209,11 @@ def _names_words(split: Split) -> bool:
     return not repeated and (is_terse or any(map(names.names_label, first.cells)))
 
 
-def _names_by_number(split: Split, start: int) -> bool:
+def _names_by_number(split: Split) -> bool:
     """The header 0,1,2 that pandas writes for columns without names."""
-    first, *below = split.rows[start : start + 6]
+    first, *below = split.rows[:6]
     cells = first.cells[1:] if not first.cells[0] else first.cells
-    if start or len(first.cells) < 2 or cells != [str(n) for n in range(len(cells))]:
+    if len(first.cells) < 2 or cells != [str(n) for n in range(len(cells))]:
         return False
     return not first.cells[0] or not any(row.cells[0].isdecimal() for row in below)
 
@@ -286,9 +287,8 @@ def _completed(split: Split, header: Row, above: list[Row]) -> list[str]:
         if split.columns[index : index + 1] == [Holds.TIME] and not names.names_time(name):
             cells[index] = next((cell for _, cell in beside if names.names_time(cell)), name)
         if not cells[index]:
-            cells[index] = next(
-                (cell for row, cell in beside if cell and row.line > header.line), ""
-            )
+            lower = (cell for row, cell in beside if cell and row.line > header.line)
+            cells[index] = next(lower, "")
         elif counts[name] > 1:
             parts = {header.line: name} | {row.line: _spanning(row, index) for row, _ in beside}
             cells[index] = " ".join(parts[line] for line in sorted(parts))

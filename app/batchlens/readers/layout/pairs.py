@@ -35,9 +35,8 @@ def find_pair(sample: pl.DataFrame, wordiness: Mapping[str, float]) -> tuple[str
         is_longest = more == max(wordiness.values(), default=0)
         is_named_so = names.names_pair(a, b)
         is_varied = is_varied or (is_named_so and fewer >= _WORDS_OF_A_SENTENCE)
-        if not (fewer and is_varied and is_longest) or _mostly(
-            [first == second for first, second in both]
-        ):
+        is_copy = _mostly([first == second for first, second in both])
+        if is_copy or not (fewer and is_varied and is_longest):
             continue
         is_text = names.mentions_text(a) or names.mentions_text(b)
         has_role = is_text or any(names.names_label(n) or names.names_token(n) for n in (a, b))

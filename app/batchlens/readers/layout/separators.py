@@ -84,9 +84,8 @@ def _proposal(split: Split) -> Candidate[Split]:
 
 def _given(option: str) -> str:
     separator = SEPARATORS.get(option.lower(), "\t" if option == r"\t" else option)
-    if separator not in SEPARATORS.values() and not re.fullmatch(
-        r"[^\w\n\r\"\x80-\U0010ffff]", option
-    ):
+    is_mark = re.fullmatch(r"[^\w\n\r\"\x80-\U0010ffff]", option)
+    if separator not in SEPARATORS.values() and not is_mark:
         raise InputError(
             f"--separator must be one punctuation mark or one of {', '.join(SEPARATORS)}; "
             f"not {option!r:.40}."
@@ -143,9 +142,8 @@ def _is_table(split: Split, lines: list[str], named_so: bool) -> bool:
             return True
     if covers and split.value_share >= 0.5 and Holds.NUMBER in split.columns:
         return named_so or split.evenness >= 0.7
-    if named_so and (
-        split.evenness >= 0.6 if split.separator == "\t" else split.evenness >= 0.8 and values
-    ):
+    is_fair = split.evenness >= 0.6 if split.separator == "\t" else split.evenness >= 0.8 and values
+    if named_so and is_fair:
         return True
     # In prose a space follows the mark; between cells it does not.
     mark = re.escape(split.separator)

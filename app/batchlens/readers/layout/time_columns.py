@@ -106,9 +106,7 @@ class _Finder:
     def calendars(self) -> Iterator[Candidate[Chain]]:
         starts = (part for unit in _STARTS for part in self._parts.get(unit, ()))
         for chain in (chain for part in starts for chain in self._chains((part,))):
-            if self._chosen and len(chain) < len(self._chosen):
-                continue
-            if self._is_whole(chain):
+            if len(chain) >= len(self._chosen) and self._is_whole(chain):
                 columns = tuple(part.column for part in chain)
                 answer = Remedy(f"Time in {', '.join(columns)}", {"time_column": columns})
                 yield Candidate(chain, self._clues(chain), answer)

@@ -136,9 +136,9 @@ def parts_of(cells: pl.Series, is_dated: bool, is_chosen: bool) -> Iterator[Part
         months = [month_number(cell or "") for cell in cells.to_list()]
         yield from _counts(cells, some, np.array(months, float), "month")
     elif some and (marked := re.fullmatch(r"([MQW])\d\d?|\d+([年년月월日일])", some[0])):
-        unit = {"Q": "quarter", "W": "week"}.get(marked[1], "month" if marked[1] else "")
+        unit = {"M": "month", "Q": "quarter", "W": "week"}.get(marked[1])
         values = numbers_in(cells.str.strip_chars(marked[1] or marked[2]))
-        yield from _counts(cells, some, values, unit or None)
+        yield from _counts(cells, some, values, unit)
 
 
 def _counts(
@@ -176,9 +176,6 @@ def _dates(
     name, sample = cells.name, cells.to_frame()
     is_named = is_chosen or names.names_time(name) or names.names_date(name)
 
-    def read(layout: TimeLayout, share: float = 0.85) -> Floats | None:
-        return seconds_by(layout, sample, share)
-
     def part(layout: TimeLayout, seconds: Floats, **clues: float) -> Part:
         is_whole_days = not layout.unix_unit and not (distinct(seconds) % DAY).any()
         unit = "date" if is_whole_days else "time"
@@ -191,7 +188,8 @@ def _dates(
             layout = TimeLayout((name,), rewrites=whole + rewrites)
             # 2026.03 and 2026.04 could be readings, and so could a 120315 that never changes.
             is_sure = some[0].isdecimal() and not rewrites
-            if (seconds := read(layout)) is not None and (is_sure or len(distinct(seconds)) > 2):
+            seconds = seconds_by(layout, sample, 0.85)
+            if seconds is not None and (is_sure or len(distinct(seconds)) > 2):
                 is_long = is_sure and len(some[0]) > 7
                 yield part(
                     layout,
@@ -203,7 +201,7 @@ def _dates(
                 )
                 return
     if is_dated:
-        seconds = read(layout := TimeLayout((name,)), 0.5)
+        seconds = seconds_by(layout := TimeLayout((name,)), sample, 0.5)
         written = cells.drop_nulls().to_list()
         if seconds is not None and not are_labels(written, seconds[~np.isnan(seconds)] * 1e6):
             yield part(layout, seconds, spelled_as_date=1, named=0.15 * is_named)

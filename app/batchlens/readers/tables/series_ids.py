@@ -15,9 +15,7 @@ def filled_down(cells: pl.Series, times: Array | None) -> pl.Series:
         return cells
     named = cells.is_not_null().arg_true().to_numpy()[1:]
     rises = np.count_nonzero(times[1:] > times[:-1]) > len(times) / 2
-    starts_again = (
-        (times[named] <= times[named - 1]) if rises else (times[named] >= times[named - 1])
-    )
+    starts_again = (np.less_equal if rises else np.greater_equal)(times[named], times[named - 1])
     return cells.forward_fill() if len(named) and starts_again.mean() > 0.5 else cells
 
 

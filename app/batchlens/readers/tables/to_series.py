@@ -80,9 +80,7 @@ class _Columns:
     def drop_untimed(self, untimed: Bools, rows: SeriesCollector) -> None:
         if untimed.any():
             files = self.labels.get(rows.table.file_column or "", pl.Series([""] * len(untimed)))
-            rows.skipped.add(
-                NO_TIME_REASON, self.lines[untimed], (), files.filter(untimed).to_list()
-            )
+            rows.skipped.add(NO_TIME_REASON, self.lines[untimed], (), [*files.filter(untimed)])
             self.keep(~untimed)
 
 
@@ -218,9 +216,7 @@ def _take_groups(
     times = columns.steps if columns.times is None else columns.times
     labels = columns.labels = {n: filled_down(cells, times) for n, cells in columns.labels.items()}
     if keys is None:
-        words = {
-            name: cells for name, cells in labels.items() if name not in (time, *columns.spare)
-        }
+        words = {name: labels[name] for name in labels if name not in (time, *columns.spare)}
         numbers = {name: values for name, values in columns.numbers.items() if name != time}
         keys = find_series_columns(words, numbers, times, table.names[0], table.file_name)
         if times is None and table.file_column in labels:
