@@ -16,7 +16,7 @@ from batchlens.readers.file_changes import refusing_changes
 from batchlens.readers.formats import delimited, json_records, parquet, workbook
 from batchlens.readers.formats.format import Format, SourceFile, size_of
 from batchlens.readers.formats.prose import is_named_as_text
-from batchlens.readers.layout.column_kinds import Roles
+from batchlens.readers.layout.column_kinds import ColumnKinds
 from batchlens.readers.layout.decimal_marks import evident_mark, with_marks_swapped
 from batchlens.readers.layout.separators import is_named_as_table
 from batchlens.readers.paths import explaining_failures
@@ -41,7 +41,7 @@ def _open(folder: SourceFile) -> Table | None:
         return None
     first = _table(paths[0], folder.options)
     # The file may be all that tells one series from another.
-    is_text = folder.options.wants_text or Roles(first).is_text
+    is_text = folder.options.wants_text or ColumnKinds(first).is_text
     names = first.names if is_text else column_names([*first.names, "file"])
     left_out = f", {len(found) - len(paths):,} others left out" if len(found) > len(paths) else ""
     return first.as_first_of(
@@ -105,7 +105,7 @@ def _bytes_kept(cells: pl.DataFrame, hints: Hints) -> float:
 
 
 def _separator(table: Table) -> str | None:
-    return table.grid.separator if table.grid else None
+    return table.dialect.separator if table.dialect else None
 
 
 def _own_names(table: Table, first: Table) -> dict[str, str]:

@@ -32,7 +32,7 @@ def _has_words(name: str, cells: list[str]) -> bool:
 
 
 @dataclass(frozen=True)
-class Roles:
+class ColumnKinds:
     table: Table
 
     @cached_property

@@ -51,7 +51,7 @@ def table_mark(table: Table, cells: pl.DataFrame) -> Decimal | None:
     if (mark := _commonest(cells.head(100))) or either.is_empty():
         return mark or _commonest(cells)
     example: str = either[0]
-    separator = table.grid.separator if table.grid else None
+    separator = table.dialect.separator if table.dialect else None
     # Whole numbers among "1.234" hint at thousands, as in 987 and 1.012.
     mixed = any(
         column.str.contains(_EITHER).any() and column.str.contains(r"^\D*[1-9]\d{0,2}\D*$").any()
@@ -70,12 +70,12 @@ def table_mark(table: Table, cells: pl.DataFrame) -> Decimal | None:
 
 def evident_mark(table: Table) -> Decimal | None:
     """From the first numbers of a delimited file, or else from its separator."""
-    if table.grid is None:
+    if table.dialect is None:
         return None
     numbers = table.sample.select(pl.when(pl.all().str.contains(_NUMBER)).then(pl.all()))
     if not stacked(numbers).str.contains_any([".", ","]).any():
         return None
-    return _commonest(numbers) or _MARK_BESIDE.get(table.grid.separator)
+    return _commonest(numbers) or _MARK_BESIDE.get(table.dialect.separator)
 
 
 def with_marks_swapped(cells: pl.DataFrame) -> pl.DataFrame:

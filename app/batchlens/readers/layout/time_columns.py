@@ -8,7 +8,7 @@ from batchlens.core.arrays import Floats
 from batchlens.core.errors import InputError, Remedy
 from batchlens.core.table_layout import TimeLayout
 from batchlens.readers.layout import names
-from batchlens.readers.layout.column_kinds import Roles
+from batchlens.readers.layout.column_kinds import ColumnKinds
 from batchlens.readers.layout.scoring import Candidate, choose
 from batchlens.readers.layout.time_parts import (
     DAY,
@@ -49,24 +49,24 @@ _NEAR = 3
 _MOST_OF_A_UNIT = 3
 
 
-def find_time(roles: Roles, wanted: Sequence[str]) -> TimeLayout | str | None:
+def find_time(kinds: ColumnKinds, wanted: Sequence[str]) -> TimeLayout | str | None:
     """Calendar time, or the name of a column of steps or of clock times, or neither."""
-    table = roles.table
+    table = kinds.table
     chosen = table.columns_named(wanted, "--time-column")
     if wanted and not chosen:
         return None
-    finder = _Finder(roles, chosen)
+    finder = _Finder(kinds, chosen)
     doubt = f"In {table.file_name}, the time can be read in more than one way."
     if chain := choose(finder.calendars(), doubt, lambda c: np.diff(_sum(c)).round().tobytes()):
         return _layout(chain)
     if not chosen:
         return choose(finder.steps())
     first = table.sample[chosen[0]]
-    if len(chosen) == 1 and (is_clock_column(first) or chosen[0] in roles.numeric):
+    if len(chosen) == 1 and (is_clock_column(first) or chosen[0] in kinds.numeric):
         return chosen[0]
     if seconds_by(TimeLayout(chosen), table.sample, 0.5) is not None:
         return TimeLayout(chosen)
-    example = " ".join(next(iter(roles.cells[name]), "") for name in chosen)
+    example = " ".join(next(iter(kinds.cells[name]), "") for name in chosen)
     raise InputError(
         f"--time-column: {listed(chosen)} holds {example!r:.60}, which is neither a date "
         "with its year nor a number. Choose another column, or 'none' for file order."
@@ -91,16 +91,16 @@ def _layout(chain: Chain) -> TimeLayout:
 
 
 class _Finder:
-    def __init__(self, roles: Roles, chosen: tuple[str, ...]) -> None:
-        self._sample, self._chosen, self._dates = roles.table.sample, chosen, roles.dates
-        every = roles.table.names
+    def __init__(self, kinds: ColumnKinds, chosen: tuple[str, ...]) -> None:
+        self._sample, self._chosen, self._dates = kinds.table.sample, chosen, kinds.dates
+        every = kinds.table.names
         self._places = {name: place for place, name in enumerate(chosen or every)}
-        telling = [*roles.dates, *filter(names.names_step, every)]
+        telling = [*kinds.dates, *filter(names.names_step, every)]
         some = {*every[:_AT_EACH_END], *every[-_AT_EACH_END:], *telling[:_AT_EACH_END]}
         self._names = chosen or sorted(some, key=self._places.__getitem__)
         self._parts: dict[str, list[Part]] = {}
         for name in self._names:
-            for part in parts_of(self._sample[name], name in roles.dates, bool(chosen)):
+            for part in parts_of(self._sample[name], name in kinds.dates, bool(chosen)):
                 self._parts.setdefault(part.unit, []).append(part)
 
     def calendars(self) -> Iterator[Candidate[Chain]]:

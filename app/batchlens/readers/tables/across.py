@@ -16,7 +16,7 @@ from batchlens.core.stretches import Stretches
 from batchlens.core.table_layout import Layout, TimeFormat, TimeLayout
 from batchlens.readers.layout import names
 from batchlens.readers.layout.across_names import NUMBERED_DATE, step_number, time_places
-from batchlens.readers.layout.column_kinds import Roles
+from batchlens.readers.layout.column_kinds import ColumnKinds
 from batchlens.readers.layout.date_labels import are_labels
 from batchlens.readers.layout.scoring import question
 from batchlens.readers.room import require_room
@@ -32,14 +32,14 @@ _BYTES_TO_SORT_A_NUMBER = 50
 _SPELLINGS = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d"}
 
 
-def find_across(roles: Roles, options: ReadOptions) -> list[str] | None:
+def find_across(kinds: ColumnKinds, options: ReadOptions) -> list[str] | None:
     """The columns that are times; None where time runs down the table, as is usual."""
-    table, is_asked = roles.table, options.series_in == "rows"
+    table, is_asked = kinds.table, options.series_in == "rows"
     is_given = options.series_in or options.time_column or options.header_line is not None
     if is_given and not is_asked:
         return None
     keys = table.columns_named(options.series_column, "--series-column")
-    numeric = roles.numeric.difference(keys)
+    numeric = kinds.numeric.difference(keys)
     places = time_places(table.names)
     if not places or 2 * sum(table.names[place] in numeric for place in places) < len(places):
         if not is_asked:
@@ -47,8 +47,8 @@ def find_across(roles: Roles, options: ReadOptions) -> list[str] | None:
         places = _longest_run(table, numeric)
     timed = [table.names[place] for place in places]
     beside = _beside(table, timed)
-    down = [name for name in beside if _holds_times(roles, name)]
-    if not is_asked and _are_features(roles, timed, beside, down):
+    down = [name for name in beside if _holds_times(kinds, name)]
+    if not is_asked and _are_features(kinds, timed, beside, down):
         return None
     if not is_asked and down and table.names.index(down[0]) < places[0]:
         raise question(
@@ -70,17 +70,17 @@ def _beside(table: Table, timed: list[str]) -> list[str]:
     return [name for name in table.names if name not in times]
 
 
-def _are_features(roles: Roles, timed: list[str], beside: list[str], down: list[str]) -> bool:
+def _are_features(kinds: ColumnKinds, timed: list[str], beside: list[str], down: list[str]) -> bool:
     """Whether columns that are named like times are features of each row after all."""
-    if _is_one_hot([roles.cells[name] for name in timed]):
+    if _is_one_hot([kinds.cells[name] for name in timed]):
         return True
     if step_number(timed[0]) is None:
         # Beside full times, 1950 and 2000 are wavelengths or prices.
         is_numbered = re.match(NUMBERED_DATE, timed[0]) is not None
-        return is_numbered and any(_holds_full_times(roles, name) for name in down)
-    names_rows = any(name not in roles.numeric or names.names_identifier(name) for name in beside)
+        return is_numbered and any(_holds_full_times(kinds, name) for name in down)
+    names_rows = any(name not in kinds.numeric or names.names_identifier(name) for name in beside)
     is_daily = timed[0][0] in "dD" and len(timed) > _MOST_NUMBERED_FEATURES
-    is_prose = any(map(names.names_text, beside)) and roles.is_text
+    is_prose = any(map(names.names_text, beside)) and kinds.is_text
     # With a time in each row, the hours of a day or the months of a year are its features.
     return bool(down) or is_prose or not (names_rows or is_daily)
 
@@ -91,10 +91,10 @@ def _is_one_hot(columns: list[list[str]]) -> bool:
     return sum(cell[0] == "1" for cells in columns for cell in cells) <= max(map(len, columns))
 
 
-def _holds_full_times(roles: Roles, name: str) -> bool:
+def _holds_full_times(kinds: ColumnKinds, name: str) -> bool:
     """Not months, years or times of day, which the header's years would complete."""
-    cell = next(iter(roles.cells[name]), "")
-    if name in roles.numeric:
+    cell = next(iter(kinds.cells[name]), "")
+    if name in kinds.numeric:
         return names.names_whole_time(name)
     return looks_like_date(cell) and len(re.findall(r"\w+", cell)) > 2
 
@@ -110,21 +110,21 @@ def _longest_run(table: Table, numeric: frozenset[str]) -> list[int]:
     return list(map(int, longest))
 
 
-def _holds_times(roles: Roles, name: str) -> bool:
-    cells = roles.cells[name][:12]
-    if name in roles.numeric:
+def _holds_times(kinds: ColumnKinds, name: str) -> bool:
+    cells = kinds.cells[name][:12]
+    if name in kinds.numeric:
         is_yearly = bool(cells) and all(re.fullmatch(r"(1[7-9]|20)\d\d", cell) for cell in cells)
         return names.names_step(name) or (is_yearly and not names.names_identifier(name))
     dated = sum(bool(is_clock(c) or month_number(c) or looks_like_date(c)) for c in cells)
     return 2 * dated > len(cells)
 
 
-def read_across(roles: Roles, options: ReadOptions, timed: list[str]) -> Series:
-    table = roles.table
+def read_across(kinds: ColumnKinds, options: ReadOptions, timed: list[str]) -> Series:
+    table = kinds.table
     keys = table.columns_named(options.series_column, "--series-column")
     beside = _beside(table, timed)
     naming = list(keys) if options.series_column else beside[:_MOST_NAMING_COLUMNS]
-    rows = SeriesCollector(roles, timed, naming, None, replace(options, series_in="rows"))
+    rows = SeriesCollector(kinds, timed, naming, None, replace(options, series_in="rows"))
     numbers, extents = GrowingColumns(1), []
     for some, share_done in rows.numbers():
         held, extent = _without_padding(some.T)
@@ -142,7 +142,7 @@ def read_across(roles: Roles, options: ReadOptions, timed: list[str]) -> Series:
     cells = pl.DataFrame(
         {name: column[: len(lines)].filter(counts > 0) for name, column in labels.items()}
     )
-    keys = keys if options.series_column else _telling_columns(cells, roles.numeric)
+    keys = keys if options.series_column else _telling_columns(cells, kinds.numeric)
     reader, times = _header_times(table, timed, options)
     first_step = step_number(timed[0])
     steps = np.arange(len(timed), dtype=float) + (1 if first_step is None else first_step)

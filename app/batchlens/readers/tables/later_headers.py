@@ -10,12 +10,12 @@ from batchlens.readers.tables.table import listed
 
 
 class ColumnOrder:
-    def __init__(self, grid: Dialect, file_name: str) -> None:
-        self._first, self._file_name = grid.names, file_name
+    def __init__(self, dialect: Dialect, file_name: str) -> None:
+        self._first, self._file_name = dialect.names, file_name
         # As the latest header has them.
-        self.names = grid.names
-        worded = [name for name in grid.names if not looks_like_number(name)]
-        self._by_folded = {name.casefold(): name for name in worded if grid.header_line}
+        self.names = dialect.names
+        worded = [name for name in dialect.names if not looks_like_number(name)]
+        self._by_folded = {name.casefold(): name for name in worded if dialect.header_line}
         spellings = {*self._by_folded, *worded, *map(str.upper, worded), *map(str.title, worded)}
         self._spellings = pl.Series(list(spellings), dtype=pl.String).implode()
 

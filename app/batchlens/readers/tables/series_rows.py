@@ -13,10 +13,8 @@ from batchlens.core.runtime.memory import free_memory
 from batchlens.core.runtime.progress import allow_cancel, report_progress
 from batchlens.core.runtime.threads import one_ahead
 from batchlens.core.table_layout import NumberStyle
-from batchlens.readers.formats.delimited import TOO_LONG
-from batchlens.readers.layout.column_kinds import Roles
+from batchlens.readers.layout.column_kinds import ColumnKinds
 from batchlens.readers.layout.decimal_marks import commonest_mark, proven_marks, table_mark
-from batchlens.readers.layout.split import COMMENT
 from batchlens.readers.tables.numbers import (
     MULTIPLIED,
     UNREADABLE,
@@ -25,37 +23,13 @@ from batchlens.readers.tables.numbers import (
     stacked,
     unit_of,
 )
-from batchlens.readers.tables.table import (
-    KEPT_TEXTS,
-    Chunk,
-    Hints,
-    LineTally,
-    Table,
-    listed,
-    row_texts,
-)
+from batchlens.readers.tables.stray_rows import NO_TIME_REASON, StrayRows
+from batchlens.readers.tables.table import KEPT_TEXTS, Chunk, Hints, LineTally, Table, listed
 from batchlens.readers.tables.times import TimeColumn
-from batchlens.readers.tables.totals import TOTALS
 
-NO_TIME_REASON = "no readable time"
 MULTIPLIER = "multiplier"
 _COLUMNS_AT_ONCE = 64
 _BYTES_PER_NUMBER = 11
-# For each reason to skip rows: how many are trifling, as notes below a small table are; the advice.
-_TOO_MANY = {
-    TOO_LONG: (
-        5,
-        "If numbers hold commas, save the file with quotes or with semicolons; "
-        "otherwise check --separator and --header-line.",
-        [],
-    ),
-    NO_TIME_REASON: (
-        30,
-        "Check --time-column and --date-order, or keep the rows in the file's order "
-        "with --time-column none.",
-        [Remedy("Keep the file's order", {"time_column": ("none",)})],
-    ),
-}
 
 _style = cache(NumberStyle)
 
@@ -89,15 +63,16 @@ class GrowingColumns:
 class SeriesCollector:
     def __init__(
         self,
-        roles: Roles,
+        kinds: ColumnKinds,
         numeric: list[str],
         worded: list[str],
         time: TimeColumn | None,
         options: ReadOptions,
     ) -> None:
-        self.table = roles.table
+        self.table = kinds.table
         self.time = time
-        self.skipped, self.unreadable = LineTally(), LineTally()
+        self._strays = StrayRows(self.table, numeric)
+        self.skipped, self.unreadable = self._strays.skipped, LineTally()
         self.count = 0
         self._options = options
         report_progress("Looking at the numbers")
@@ -105,7 +80,7 @@ class SeriesCollector:
         self.decimal = options.decimal or commonest_mark(self._marks)
         allow_cancel()
         given = _given_units(self.table, options, numeric)
-        self._units = {n: given[n] if n in given else unit_of(roles.cells[n]) for n in numeric}
+        self._units = {n: given[n] if n in given else unit_of(kinds.cells[n]) for n in numeric}
         # For each column with a unit or a multiplier: which, and an example of what that did.
         self._converted = {
             name: (unit, f"{unit} is a unit, and is left off")
@@ -115,8 +90,6 @@ class SeriesCollector:
         self._categories = {name: pl.Categorical(pl.Categories.random()) for name in worded}
         self._lines: list[Ints] = []
         self._labels: list[pl.DataFrame] = []
-        # Rows of words only are readings that failed, unless the table ends with them.
-        self._wordy_tail: list[tuple[Ints, pl.Series]] = []
 
     @property
     def styles(self) -> dict[str, NumberStyle]:
@@ -139,12 +112,9 @@ class SeriesCollector:
 
     def lines_and_words(self) -> tuple[Ints, dict[str, pl.Series]]:
         """Once the `numbers` are read. Rows of these past the last line were notes after all."""
-        self._refuse_heavy_losses()
+        self._strays.refuse_heavy_losses(self.count)
         report_progress("Putting the columns together")
-        count = self.count
-        for lines, texts in self._wordy_tail:
-            self.skipped.add("below the table", lines, texts)
-            count -= len(lines)
+        count = self.count - self._strays.skip_notes_below()
         if not count:
             raise no_numbers(self.table)
         return np.concatenate(self._lines)[:count], pl.concat(self._labels)[:count].to_dict()
@@ -156,26 +126,15 @@ class SeriesCollector:
         decisions = {"decimal": self.decimal or "point", **({"units": units} if units else {})}
         return decisions, tuple(f"{name}: {told}" for name, (_, told) in found.items())
 
-    def _refuse_heavy_losses(self) -> None:
-        """Skipping a few rows is tidying. Skipping many would hide that the layout is wrong."""
-        for reason, lines, texts, _ in self.skipped.entries(np.inf):
-            if reason in _TOO_MANY and len(lines) > max(_TOO_MANY[reason][0], 0.2 * self.count):
-                _, advice, remedies = _TOO_MANY[reason]
-                raise InputError(
-                    f"{len(lines):,} rows of {self.table.file_name} have {reason}, such as line "
-                    f"{lines[0]:,}: {texts[0]!r:.80}. {advice}",
-                    remedies,
-                )
-
     def _plain_columns(self) -> dict[str, str]:
         """The columns that Polars can parse as it splits, each with its word for "missing"."""
-        grid, sample = self.table.grid, self.table.sample
-        if grid is None or sample.width == 1:
+        dialect, sample = self.table.dialect, self.table.sample
+        if dialect is None or sample.width == 1:
             return {}
         self._settle_decimal(self.table.first_rows)
         allow_cancel()
         styles = self.styles
-        if (self.decimal or ("point" if grid.separator == "," else None)) != "point":
+        if (self.decimal or ("point" if dialect.separator == "," else None)) != "point":
             return {}
         usual = _style("point", "")
         names = [n for n in styles if styles[n] == usual and n not in self._categories]
@@ -195,7 +154,7 @@ class SeriesCollector:
         if self.time:
             timed = self.time.read(cells)
             if not timed.all():
-                self._skip(cells.filter(~timed), lines[~timed], NO_TIME_REASON)
+                self._strays.skip(cells.filter(~timed), lines[~timed], NO_TIME_REASON)
                 cells, lines = cells.filter(timed), lines[timed]
         if not len(cells):
             return None
@@ -205,9 +164,9 @@ class SeriesCollector:
         marked = np.flatnonzero(marks != 0)
         is_unreadable = marks.ravel()[marked] == UNREADABLE
         columns, rows = np.divmod(marked[is_unreadable], len(cells))
-        kept = (
-            np.ones(len(cells), bool) if self.time else self._data_rows(cells, lines, values, rows)
-        )
+        kept = np.ones(len(cells), bool)
+        if not self.time:
+            kept = self._strays.data_rows(cells, lines, values, rows)
         allow_cancel()
         self._note_unreadable(cells, lines, columns[kept[rows]], rows[kept[rows]])
         if not is_unreadable.all():
@@ -241,57 +200,6 @@ class SeriesCollector:
                 row = int(multiplied[column].argmax())
                 told = f"{cells[name][row].strip()} was read as {values[column, row]:,.15g}"
                 self._converted[name] = (MULTIPLIER, told)
-
-    def _skip(self, cells: pl.DataFrame, lines: Ints, otherwise: str | None) -> Bools:
-        """Note each row that is no data under its reason, and return which those are."""
-        texts = row_texts(cells).str.strip_prefix("\ufeff")
-        names = self.table.names
-        is_header = pl.any_horizontal(
-            pl.col(name).cast(pl.String).str.strip_chars() == name for name in names[-50:]
-        )
-        text = pl.lit(texts)
-        # In a single column, "" is how a missing value is told from a blank line.
-        is_blank = (text == "") & (pl.first().cast(pl.String).ne_missing("") | (len(names) > 1))
-        reasons = cells.select(
-            pl.when(is_blank)
-            .then(pl.lit("blank"))
-            .when(text.str.contains(f"^(?:{COMMENT})"))
-            .then(pl.lit("comment"))
-            .when(is_header)
-            .then(pl.lit("repeated header"))
-            .when(text.str.contains(TOTALS))
-            .then(pl.lit("totals"))
-            .otherwise(pl.lit(otherwise, pl.String))
-        ).to_series()
-        for reason in reasons.drop_nulls().unique(maintain_order=True):
-            chosen = reasons.eq_missing(reason).to_numpy()
-            self.skipped.add(reason, lines[chosen], texts.filter(chosen))
-        return reasons.is_not_null().to_numpy()
-
-    def _data_rows(self, cells: pl.DataFrame, lines: Ints, values: Floats, failed: Ints) -> Bools:
-        """Without a time to go by, a row is data unless it shows itself to be something else."""
-        numberless = np.asarray(np.isnan(values).all(axis=0))
-        doubtful = numberless.copy()
-        doubtful[failed] = True
-        first = cells.to_series()
-        if first.name not in self._units and first.dtype == pl.String:
-            doubtful |= first.str.contains(TOTALS).fill_null(False).to_numpy()
-        kept = np.ones(len(cells), bool)
-        if doubtful.any():
-            kept[doubtful] = ~self._skip(cells.filter(doubtful), lines[doubtful], None)
-        wordy = np.zeros(len(cells), bool)
-        wordy[failed] = True
-        if first.name not in self._units and cells.width > 1:
-            notes = first.cast(pl.String).filter(numberless).str.contains(r"\S \S+ \S|:\s")
-            wordy[numberless] |= notes.fill_null(False).to_numpy()
-        data = np.flatnonzero(kept & ~(wordy & numberless))
-        tail = kept.copy()
-        if len(data):
-            self._wordy_tail.clear()
-            tail[: data[-1] + 1] = False
-        if tail.any():
-            self._wordy_tail.append((lines[tail], row_texts(cells.filter(tail))))
-        return kept
 
 
 def _given_units(table: Table, options: ReadOptions, numeric: list[str]) -> dict[str, str]:

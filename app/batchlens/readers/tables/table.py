@@ -55,7 +55,7 @@ class Table:
     preview: tuple[str, ...]
     # Called after reading, when the encoding is known.
     decisions: Callable[[], Mapping[str, str]] = dict
-    grid: Dialect | None = None
+    dialect: Dialect | None = None
     # The read options that the file itself implies.
     implied: Mapping[str, Any] = field(default_factory=dict)
     sheets: tuple[str, ...] = ()
@@ -195,7 +195,7 @@ def table_notes(
         {"kind": "text" if layout.text_columns else "series", **table.decisions(), **decisions},
         table.names,
         tuple(SkippedLines(*entry) for entry in skipped.entries(last_line)),
-        layout=replace(layout, grid=table.grid),
+        layout=replace(layout, grid=table.dialect),
         sheets=table.sheets,
         file_column=table.file_column,
         preview_file=table.preview_file,

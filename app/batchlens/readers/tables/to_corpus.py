@@ -13,7 +13,7 @@ from batchlens.core.runtime.threads import one_ahead
 from batchlens.core.table_layout import Layout
 from batchlens.core.text.corpus import Corpus
 from batchlens.readers.formats.prose import has_words
-from batchlens.readers.layout.column_kinds import Roles
+from batchlens.readers.layout.column_kinds import ColumnKinds
 from batchlens.readers.tables.table import (
     KEPT_TEXTS,
     Chunk,
@@ -27,18 +27,18 @@ from batchlens.readers.tables.table import (
 from batchlens.readers.tables.totals import totals_at_foot
 
 
-def read_corpus(roles: Roles, options: ReadOptions) -> Corpus:
-    table = roles.table
-    columns = table.columns_named(options.text_column, "--text-column") or roles.text_columns
+def read_corpus(kinds: ColumnKinds, options: ReadOptions) -> Corpus:
+    table = kinds.table
+    columns = table.columns_named(options.text_column, "--text-column") or kinds.text_columns
     if not columns:
         raise InputError(
             f"{table.file_name} has no column of words among {listed(table.names)}. "
             "Name one with --text-column, or read it with --kind series."
         )
-    numbering = roles.sentence_and_token
+    numbering = kinds.sentence_and_token
     sentence = numbering[0] if columns == numbering[1:] and not options.text_column else None
     # A tag belongs to one token, not to its sentence.
-    label = None if sentence else roles.label_column(columns)
+    label = None if sentence else kinds.label_column(columns)
     if options.label_column:
         label = next(iter(table.columns_named([options.label_column], "--label-column")), None)
     wanted = {}
@@ -79,7 +79,7 @@ def read_corpus(roles: Roles, options: ReadOptions) -> Corpus:
         "text_column": ", ".join(columns),
         "label_column": label or "none",
     }
-    unread = tuple(name for name in roles.prose if name not in (*columns, label))
+    unread = tuple(name for name in kinds.prose if name not in (*columns, label))
     decisions |= {"unread_columns": ", ".join(unread)} if unread else {}
     layout = Layout(text_columns=columns, label_column=label)
     notes = table_notes(table, layout, decisions, skipped, last_line)
@@ -97,7 +97,7 @@ def _stray_rows(
 ) -> Iterator[tuple[str, Bools]]:
     # A table pasted from a web page can end with the fence of its code block.
     yield "no text", ~has_words(texts) | texts.eq_missing("```").to_numpy()
-    if table.grid and table.grid.header_line and len(table.names) > 1:
+    if table.dialect and table.dialect.header_line and len(table.names) > 1:
         is_header = pl.all_horizontal(pl.col(name).eq_missing(name) for name in table.names[-2:])
         yield "repeated header", chunk.cells.select(is_header).to_series().to_numpy()
     if chunk.share_done == 1:
@@ -121,8 +121,8 @@ def _under_other_names(table: Table, chunk: Chunk, columns: tuple[str, ...]) -> 
     if not own or not any(map(len, usual)):
         return ()
     alone = replace(chunk, cells=rest.select(own))
-    roles = Roles(replace(table, names=tuple(own), chunks=lambda _: iter([alone])))
-    return roles.text_columns if roles.is_text else ()
+    kinds = ColumnKinds(replace(table, names=tuple(own), chunks=lambda _: iter([alone])))
+    return kinds.text_columns if kinds.is_text else ()
 
 
 def _by_sentence(rows: pl.DataFrame, lines: Ints) -> tuple[pl.DataFrame, Ints]:

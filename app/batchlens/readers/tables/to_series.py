@@ -15,17 +15,13 @@ from batchlens.core.series.table import Series
 from batchlens.core.source_notes import UnreadableCells
 from batchlens.core.table_layout import Layout, TimeLayout
 from batchlens.readers.layout import names
-from batchlens.readers.layout.column_kinds import Roles, are_numbers
+from batchlens.readers.layout.column_kinds import ColumnKinds, are_numbers
 from batchlens.readers.layout.grouping import find_series_columns
 from batchlens.readers.layout.time_columns import find_time
 from batchlens.readers.tables.clock_times import clock_seconds
 from batchlens.readers.tables.series_ids import filled_down, number_groups
-from batchlens.readers.tables.series_rows import (
-    NO_TIME_REASON,
-    GrowingColumns,
-    SeriesCollector,
-    no_numbers,
-)
+from batchlens.readers.tables.series_rows import GrowingColumns, SeriesCollector, no_numbers
+from batchlens.readers.tables.stray_rows import NO_TIME_REASON
 from batchlens.readers.tables.table import Table, table_notes
 from batchlens.readers.tables.times import NO_TIME, TimeColumn
 
@@ -84,16 +80,16 @@ class _Columns:
             self.keep(~untimed)
 
 
-def read_series(roles: Roles, options: ReadOptions) -> Series:
-    table = roles.table
-    time = find_time(roles, options.time_column)
+def read_series(kinds: ColumnKinds, options: ReadOptions) -> Series:
+    table = kinds.table
+    time = find_time(kinds, options.time_column)
     keys = table.columns_named(options.series_column, "--series-column")
-    rows, columns = _read_rows(roles, options, time, keys, roles.numeric)
+    rows, columns = _read_rows(kinds, options, time, keys, kinds.numeric)
     late = _numbers_after_all(columns.labels, {*rows.styles, *keys, *columns.spare})
     label = table.columns_named(filter(None, [options.label_column]), "--label-column")
     worded = {name for name in label if _has_worded_classes(name, columns, rows)}
     if late or worded:
-        rows, columns = _read_rows(roles, options, time, keys, roles.numeric.union(late) - worded)
+        rows, columns = _read_rows(kinds, options, time, keys, kinds.numeric.union(late) - worded)
     layout = Layout()
     decisions, conversions = rows.account()
     if rows.time:
@@ -149,13 +145,13 @@ def read_series(roles: Roles, options: ReadOptions) -> Series:
 
 
 def _read_rows(
-    roles: Roles,
+    kinds: ColumnKinds,
     options: ReadOptions,
     time: TimeLayout | str | None,
     keys: tuple[str, ...],
     numbers: frozenset[str],
 ) -> tuple[SeriesCollector, _Columns]:
-    table = roles.table
+    table = kinds.table
     taken = {*keys, *(time.all_columns if isinstance(time, TimeLayout) else ())}
     asked = options.words if isinstance(options, _WithWords) else ()
     free = [name for name in table.names if name not in taken and name not in asked]
@@ -167,7 +163,7 @@ def _read_rows(
     worded.sort(key=lambda name: (name not in firsts, not names.names_series(name)))
     clock = TimeColumn(time, options, table.first_rows) if isinstance(time, TimeLayout) else None
     usual, spare = worded[:_WORD_COLUMNS_UNASKED], (*worded[_WORD_COLUMNS_UNASKED:], *asked)
-    rows = SeriesCollector(roles, numeric, [*keys, *usual, *asked], clock, options)
+    rows = SeriesCollector(kinds, numeric, [*keys, *usual, *asked], clock, options)
     read = GrowingColumns(len(numeric))
     for some, share_done in rows.numbers():
         read.append(some, share_done)
