@@ -11,6 +11,7 @@ from batchlens.core.errors import InputError
 from batchlens.core.recipe import Recipe
 from batchlens.export.tensors import part_arrays
 from batchlens.readers.opening import Opener
+from batchlens.readers.source import read_source
 from batchlens.readers.stored.recipes import save_recipe
 from tests.chats import CALL, CHATML, TOKENIZER, decoded, opened, turns, written
 
@@ -274,3 +275,20 @@ def test_content_that_is_no_text_is_written_without_a_template(tmp_path, content
     path = written(tmp_path, [{"messages": [*PLAIN, {"role": "tool", "content": content}]}] * 9)
     written_as = json.dumps(content).strip("[]")
     assert opened(path, chat_template="none").corpus.texts[0].endswith(f"\ntool: {written_as}")
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.parquet"])
+def test_a_turn_without_content_leaves_the_file_one_of_chats(tmp_path, name):
+    silent = [{"role": "user"}, {"role": "assistant", "content": "We open at nine."}]
+    records = [{"messages": chat} for chat in (PLAIN, silent, PLAIN)]
+    if name.endswith(".parquet"):
+        pl.DataFrame(records).write_parquet(tmp_path / name)
+    else:
+        (tmp_path / name).write_text("\n".join(map(json.dumps, records)))
+    notes = read_source(tmp_path / name, Recipe().read_options).notes
+    assert (notes.format.endswith(", chats"), notes.skipped) == (True, ())
+
+
+def test_a_list_of_bare_roles_is_no_chat(read):
+    record = {"text": "Ada runs the shop.", "rights": [{"role": "user"}, {"role": "admin"}]}
+    assert read(f"{json.dumps(record)}\n" * 3, "a.jsonl").texts[0] == record["text"]

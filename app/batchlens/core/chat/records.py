@@ -172,10 +172,10 @@ def _messages(value: Any) -> list[Message]:
         first, *rest = _SPELLED_TURN.split(value)
         pairs = zip(rest[::2], rest[1::2], strict=True)
         return [] if first else [{"role": _ROLES[r.lower()], "content": text} for r, text in pairs]
-    messages = [_message(unspelled(item)) for item in (value if type(value) is list else [value])]
-    found = [message for message in messages if message]
+    items = [*map(unspelled, value if type(value) is list else [value])]
+    found = [message for message in map(_message, items) if message]
     is_chat = any(message["role"].lower() in _ROLES for message in found)
-    return found if is_chat and len(found) == len(messages) else []
+    return found if is_chat and len(found) == len(items) and max(map(len, items)) > 1 else []
 
 
 def _message(item: Any) -> Message | None:
@@ -184,7 +184,9 @@ def _message(item: Any) -> Message | None:
     message = {key: value for key, value in item.items() if value is not None}
     speaker = next((key for key in _SPEAKER_KEYS if isinstance(message.get(key), str)), None)
     said = next((key for key in _CONTENT_KEYS if key in message), None)
-    if speaker is None or (said is None and item.keys().isdisjoint(_SILENT_KEYS)):
+    # A table or a writer that drops nulls leaves only the speaker of a silent turn.
+    is_silent = len(item) == 1 or not item.keys().isdisjoint(_SILENT_KEYS)
+    if speaker is None or (said is None and not is_silent):
         return None
     if speaker == "role" and said in ("content", None):
         return message

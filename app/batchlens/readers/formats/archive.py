@@ -1,10 +1,8 @@
 """A zip archive, read as the one file or the folder that it holds."""
 
-import lzma
 import shutil
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,15 +13,6 @@ from batchlens.core.runtime.progress import report_progress
 from batchlens.readers.formats.format import SourceFile
 
 MOST_MEMBERS = 500_000
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    lzma.LZMAError,
-    OSError,
-    EOFError,
-    RuntimeError,
-    ValueError,
-)
 _UNPACK = "Unpack it yourself, and open the file that you need."
 
 
@@ -36,7 +25,7 @@ def unpacked(file: SourceFile) -> Iterator[Path]:
                 paths = _unpack(archive, folder)
         except InputError:
             raise
-        except _DAMAGE as error:
+        except Exception as error:  # each way to compress a member has errors of its own
             raise InputError(
                 f"{file.path.name} is a zip archive that cannot be read ({error!s:.100}). {_UNPACK}"
             ) from None

@@ -65,7 +65,7 @@ def open_json(file: TextFile, limit: int | None = None) -> Table | None:
         label, chunks = "JSON Lines", partial(_line_chunks, file, keys, is_flat)
     elif opening and (named_so or objects or re.match(r'\s*\[\s*\{\s*"', opening.string)):
         text = file.whole()
-        keys = _keys(flattened(value) for _, value, _ in islice(_array_items(text, file), limit))
+        keys = _keys(_flattened(value) for _, value, _ in islice(_array_items(text, file), limit))
         label, chunks = "JSON", partial(_array_chunks, text, file, keys)
     elif named_so:
         keys = []
@@ -128,7 +128,7 @@ def _survey(file: TextFile, limit: int | None) -> tuple[list[str], bool]:
     letters = sum(len(text) for line in file.head for text in re.findall(r':\s*"[^"]*"', line))
     blocks = file.blocks(max(MEMORY_PER_ROW, letters // len(file.head)))
     for block, values in mapped_ahead(_one_of_each_shape, blocks):
-        keys |= dict.fromkeys(_keys(map(flattened, values)))
+        keys |= dict.fromkeys(_keys(map(_flattened, values)))
         is_flat = is_flat and not any(map(_is_nested, values))
         count += int(has_words(block.lines()).sum()) if limit else 0
         if len(keys) > MOST_COLUMNS or (limit and count > 2 * limit):
@@ -159,14 +159,14 @@ def _holds_columns(record: Any) -> bool:
     return len(values) > 1 and all(isinstance(value, dict | list) for value in values)
 
 
-def flattened(value: Any, prefix: str = "") -> Record:
+def _flattened(value: Any, prefix: str = "") -> Record:
     """One string for each field; {"a": {"b": 1}} has the field "a.b"."""
     if not isinstance(value, dict):
         return {"text": as_text(value)}
     record: Record = {}
     for key, inner in value.items():
         if isinstance(inner, dict) and prefix.count(".") < _DEEPEST:
-            record |= flattened(inner, f"{prefix}{key}.")
+            record |= _flattened(inner, f"{prefix}{key}.")
         else:
             record[prefix + key] = inner if type(inner) is str else as_text(inner)
     return record
@@ -194,7 +194,7 @@ def _may_be_prose(value: Any) -> bool:
     return isinstance(value, list | dict) or (isinstance(value, str) and " " in value)
 
 
-def frame_of(records: Sequence[Record], keys: Sequence[str]) -> pl.DataFrame:
+def _frame_of(records: Sequence[Record], keys: Sequence[str]) -> pl.DataFrame:
     def column(key: str) -> pl.Series:
         cells = [record.get(key) for record in records]
         try:
@@ -203,9 +203,7 @@ def frame_of(records: Sequence[Record], keys: Sequence[str]) -> pl.DataFrame:
             # JSON can spell half of a surrogate pair, which is no character.
             return pl.Series([cell and _encodable(cell) for cell in cells], dtype=pl.String)
 
-    return pl.DataFrame(
-        dict(zip(column_names([*map(_encodable, keys)]), map(column, keys), strict=True))
-    )
+    return pl.DataFrame(dict(zip(column_names(keys), map(column, keys), strict=True)))
 
 
 def _encodable(text: str) -> str:
@@ -239,8 +237,8 @@ def _line_chunks(file: TextFile, keys: list[str], is_flat: bool, hints: Hints) -
             valid = np.array([isinstance(value, dict | str) for value in values], bool)
             broken = texts.filter(~valid).head(KEPT_TEXTS).str.head(PREVIEW_LETTERS)
             skipped.append(SkippedLines("not a JSON record", lines[~valid], tuple(broken)))
-            records = [flattened(value) for value in values if isinstance(value, dict | str)]
-            cells, lines = frame_of(records, keys), lines[valid]
+            records = [_flattened(value) for value in values if isinstance(value, dict | str)]
+            cells, lines = _frame_of(records, keys), lines[valid]
         yield Chunk(cells, lines, block.share_done, skipped)
 
 
@@ -278,10 +276,10 @@ def _array_chunks(text: str, file: TextFile, keys: list[str], _: Hints) -> Itera
     items = _array_items(text, file)
     while some := list(islice(items, _ARRAY_CHUNK)):
         lines, values, ends = zip(*some, strict=True)
-        records = [*map(flattened, values)]
+        records = [*map(_flattened, values)]
         report_progress(f"Reading {file.path.name}", ends[-1] / len(text))
         skipped = _after_the_array(text, ends[-1]) if text.startswith("]", ends[-1]) else []
-        yield Chunk(frame_of(records, keys), np.array(lines), ends[-1] / len(text), skipped)
+        yield Chunk(_frame_of(records, keys), np.array(lines), ends[-1] / len(text), skipped)
 
 
 def _after_the_array(text: str, end: int) -> list[SkippedLines]:

@@ -42,17 +42,15 @@ def _open(folder: SourceFile) -> Table | None:
     first = _table(paths[0], folder.options)
     # The file may be all that tells one series from another.
     is_text = folder.options.wants_text or ColumnKinds(first).is_text
-    names = first.names if is_text else column_names([*first.names, "file"])
+    added = () if is_text else column_names([*first.names, "file"])[-1:]
     left_out = f", {len(found) - len(paths):,} others left out" if len(found) > len(paths) else ""
     return first.as_first_of(
         file_name=folder.path.name,
         format=f"folder of {counted(len(paths), 'table')}{left_out}",
-        names=names,
-        file_column=None if names == first.names else names[-1],
+        names=first.names + added,
+        file_column=added[0] if added else None,
         preview_file=found[paths[0]],
-        chunks=partial(
-            _chunks, folder, {p: found[p] for p in paths}, first, names[len(first.names) :]
-        ),
+        chunks=partial(_chunks, folder, {p: found[p] for p in paths}, first, added),
     )
 
 

@@ -37,12 +37,9 @@ def _open(source: SourceFile) -> Table:
     attributes = [line[1:3] for line in header if line[:1] == ["@attribute"] and len(line) > 2]
     if len(header) == len(words) or not attributes:
         raise InputError(f"{file.path.name} lacks the @attribute or @data lines of a .tsf file.")
-    *names, time, step, value = column_names(
-        [name for name, _ in attributes] + ["time", "step", "value"]
-    )
-    start = next(
-        (n for n, (_, kind) in zip(names, attributes, strict=True) if kind == "date"), None
-    )
+    declared, types = zip(*attributes, strict=True)
+    *names, time, step, value = column_names([*declared, "time", "step", "value"])
+    start = names[types.index("date")] if "date" in types else None
     frequency = next((line[-1] for line in header if line[:1] == ["@frequency"]), None)
     keys = [name for name in names if name != start]
     clock = pl.col(step)

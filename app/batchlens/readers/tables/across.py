@@ -22,14 +22,13 @@ from batchlens.readers.layout.scoring import question
 from batchlens.readers.room import require_room
 from batchlens.readers.tables.series_rows import GrowingColumns, SeriesCollector
 from batchlens.readers.tables.table import KEPT_TEXTS, Table, table_notes
-from batchlens.readers.tables.time_formats import is_clock, looks_like_date, month_number
+from batchlens.readers.tables.time_formats import COMPACT, is_clock, looks_like_date, month_number
 from batchlens.readers.tables.times import NO_TIME, TimeColumn, TimeReader
 
 TIME, VALUE = "time", "value"
 _MOST_NAMING_COLUMNS = 16
 _MOST_NUMBERED_FEATURES = 40
 _BYTES_TO_SORT_A_NUMBER = 50
-_SPELLINGS = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d"}
 
 
 def find_across(kinds: ColumnKinds, options: ReadOptions) -> list[str] | None:
@@ -134,19 +133,18 @@ def read_across(kinds: ColumnKinds, options: ReadOptions, timed: list[str]) -> S
     lines = lines[: options.first_rows]
     last_line = lines[-1] if len(lines) == options.first_rows else np.inf
     firsts, counts = np.hstack(extents)[:, : len(lines)]
-    if not counts.any():
+    filled = counts > 0
+    if not filled.any():
         raise InputError(f"{table.file_name} has no numbers below its times. Choose another file.")
-    empty = lines[counts == 0]
+    empty = lines[~filled]
     shown = [table.preview[line - 1] for line in empty[empty <= len(table.preview)]]
     rows.skipped.add("no values", empty, shown)
-    cells = pl.DataFrame(
-        {name: column[: len(lines)].filter(counts > 0) for name, column in labels.items()}
-    )
+    cells = pl.DataFrame({name: labels[name][: len(lines)].filter(filled) for name in labels})
     keys = keys if options.series_column else _telling_columns(cells, kinds.numeric)
     reader, times = _header_times(table, timed, options)
     first_step = step_number(timed[0])
     steps = np.arange(len(timed), dtype=float) + (1 if first_step is None else first_step)
-    firsts, edges = firsts[counts > 0], np.append(0, counts[counts > 0].cumsum())
+    firsts, edges = firsts[filled], np.append(0, counts[filled].cumsum())
     if reader and (np.diff(times) <= 0).any():
         require_room(table.file_name, edges[-1] * _BYTES_TO_SORT_A_NUMBER, len(lines))
 
@@ -167,11 +165,11 @@ def read_across(kinds: ColumnKinds, options: ReadOptions, timed: list[str]) -> S
     across = TimeAcross(tuple(name for name in beside if name not in keys))
     return Series(
         {VALUE: numbers.values[0, : edges[-1]]},
-        SharedColumn.by_series(lines[counts > 0], edges),
+        SharedColumn.by_series(lines[filled], edges),
         time=SharedColumn(times.view("datetime64[us]"), firsts, edges) if reader else None,
         steps=None if reader else SharedColumn(steps, firsts, edges),
         groups=SharedColumn.by_series(np.arange(len(firsts), dtype=np.int32), edges),
-        group_names=_series_names(cells[list(keys)], lines[counts > 0]),
+        group_names=_series_names(cells[list(keys)], lines[filled]),
         notes=replace(
             notes, across=across, unreadable=_unreadable(rows, lines[-1]), conversions=conversions
         ),
@@ -198,7 +196,7 @@ def _header_times(
     """No reader where the names are steps, or labels such as days without a year."""
     cells, layout = pl.DataFrame({TIME: timed}), TimeLayout((TIME,))
     if numbered := re.match(NUMBERED_DATE, timed[0]):
-        spelling = TimeFormat(_SPELLINGS[len(numbered[1])], ((NUMBERED_DATE, "${1}"),))
+        spelling = TimeFormat(COMPACT[len(numbered[1])], ((NUMBERED_DATE, "${1}"),))
         layout = TimeLayout((TIME,), (spelling,))
     column = TimeColumn(layout, options, cells)
     if not column.read(cells).all():

@@ -70,7 +70,7 @@ _ZONE = re.compile(
     r" ?(?P<name>Z|[A-Z]{3,4})? ?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
     r"(?: [A-Z]{3,4}| ?\([A-Za-z ]+\)|\[[\w/]+\])?"
 )
-_COMPACT = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+COMPACT = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 # 13032026: no month is 19 or 20, so this cannot be a year, a month and a day.
 _YEAR_LAST = re.compile(r"\d{4}(?:19|20)\d\d")
 _ORDERS = {"day-first": "dmY", "month-first": "mdY", "year-first": "Ymd"}
@@ -200,7 +200,7 @@ def _field_codes(fields: list[str], order: DateOrder | None, marks: set[str]) ->
     if len(fields) == 1 and _YEAR_LAST.fullmatch(fields[0]) and marks <= {" ", _SLOT}:
         return ["".join(f"%{role}" for role in _ORDERS[order])] if order else None
     if len(fields) == 1:
-        code = _COMPACT.get(len(fields[0])) if shape != "b" else None
+        code = COMPACT.get(len(fields[0])) if shape != "b" else None
         return [code] if code and marks <= {"t", " ", "_", "年", _SLOT} else None
     roles = {
         **{"Ynn": "Ymd", "Ybn": "YBd", "nbY": "dBY", "bnY": "BdY", "nbn": "dBy", "bnn": "Bdy"},
