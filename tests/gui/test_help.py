@@ -3,8 +3,9 @@ import re
 import pytest
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QTextDocument
+from PySide6.QtWidgets import QTextBrowser, QWidget
 
-from batchlens.gui.help import Manual
+from batchlens.gui.help import Manual, show_shortcuts
 from batchlens_resources import MANUAL
 
 Key, Modifier = Qt.Key, Qt.KeyboardModifier
@@ -70,3 +71,13 @@ def test_a_picture_fits_the_page(manual):
     kind = QTextDocument.ResourceType.ImageResource.value
     picture = manual.text.document().resource(kind, QUrl("pictures/chat.png"))
     assert 500 < picture.deviceIndependentSize().width() < manual.text.viewport().width()
+
+
+def test_the_shortcuts_have_the_keys_of_the_menus_and_of_the_views(qtbot):
+    window = QWidget()
+    qtbot.addWidget(window)
+    window.addAction("&Open").setShortcut("F2")
+    show_shortcuts(window)
+    lines = window.findChild(QTextBrowser).toPlainText().splitlines()
+    assert lines[lines.index("F2") + 1] == "Open"
+    assert {"Left, Right", "Space", "Alt+M", "F4, Shift+F4"} <= set(lines)

@@ -43,6 +43,9 @@ _VIEW_KEYS = {
     "0, 1": "Fit all of a grid; fit its text",
     "F4, Shift+F4": "Reading: go to the next or the previous trained span",
     "Ctrl+G, Shift+Ctrl+G": "Reading: go to the next or the previous match",
+    "Left, Right": "Windows: move the window. Run and the stage: go back or on",
+    "Space": "Windows: play or pause. The stage: go to the next page",
+    "Alt+M": "A lesson's inspector: switch the page's mistake on or off",
 }
 
 
