@@ -65,3 +65,12 @@ def test_a_causal_model_given_the_answer_as_labels(width):
     batch["labels"] = padded(texts(1, LENGTHS[::-1]), IGNORE, width=width)
     assert alarms(batch, **CAUSAL) == ["labels-misaligned"]
     assert alarms(batch, **IDS, task="seq2seq") == []
+
+
+@pytest.mark.parametrize("has_an_end", [False, True])
+def test_rows_that_are_all_cut_leave_the_end_token_open(has_an_end):
+    ids = np.random.default_rng(0).integers(5, 90, (8, 12))
+    ids[3, 7] = 2 if has_an_end else 5
+    report = batchlens.check({"input_ids": ids, "labels": ids}, task="causal-lm", eos_id=2)
+    assert report.passed
+    assert ("eos-missing" in {one.code for one in report.skipped}) is not has_an_end

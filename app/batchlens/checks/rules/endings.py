@@ -254,7 +254,8 @@ class Endings(_OfTrainedText):
             fix = "Raise the maximum length, and append the end token to each answer."
             statement = f"Every answer fills its row: the labels lack {lack} in {often}"
             return cut.verdict(statement, unit, fix=fix)
-        return None
+        is_open = self._is_causal and not self._full_with_end
+        return Needs("a row that was not cut") if is_open else None
 
     def _lacking(self, hit: Hit, with_end: int, full_rows: int) -> Verdict:
         missing, unit = self.tally, self.run.unit
