@@ -235,7 +235,9 @@ def token_cells(
 def _characters(ids: Array, label: Callable[[int], tuple[str, ...]]) -> float | Array:
     """Each column is as wide as its longest word. In a large batch, all fit the usual words."""
     is_small = 0 < ids.size <= _MEASURED_CELLS
-    distinct, places = np.unique(ids if is_small else _sample(ids, 500), return_inverse=True)
+    measured = ids if is_small else _sample(ids, 500)
+    distinct = np.unique(measured)
+    places = distinct.searchsorted(measured)
     width_of = letter_widths(QFont())
     widths = [max(sum(map(width_of, text)) for text in label(i)) for i in distinct.tolist()]
     digits = (np.array(widths)[places] / width_of("0")).clip(2, _WIDEST_COLUMN)
