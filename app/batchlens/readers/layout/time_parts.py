@@ -12,6 +12,7 @@ from batchlens.core.arrays import Floats
 from batchlens.core.table_layout import DateOrder, Rewrite, TimeLayout
 from batchlens.readers.layout import names
 from batchlens.readers.layout.date_labels import are_labels
+from batchlens.readers.tables.centuries import FULL_YEAR
 from batchlens.readers.tables.numbers import are_missing, numbers_in
 from batchlens.readers.tables.time_formats import is_clock, month_number
 from batchlens.readers.tables.times import NO_TIME, TimeReader
@@ -33,14 +34,13 @@ class Unit(NamedTuple):
     rewrites: tuple[Rewrite, ...] = ()
 
 
-_CENTURY = ((r"^(4[5-9]|[5-9]\d) ", "19${1} "), (r"^(\d) ", "0${1} "), (r"^(\d\d) ", "20${1} "))
 _ORDINAL = ((r"^(\d+) (\d+)", "${1}-00${2}"), (r"^(\d+)-0*(\d{3})\b", "${1}-${2}"))
 # A spreadsheet that marks thousands marks them in 2,026 too.
 _MARKED_YEAR = (r"^([12])\W(\d{3})", "${1}${2}")
 _PADDED = (r" (\d+)$", " 00000${1}")
 UNITS = {
     "year": Unit(372 * DAY, 1000, 2500, 0, "year"),
-    "short year": Unit(372 * DAY, 0, 99, 0, "year", _CENTURY),
+    "short year": Unit(372 * DAY, 0, 99, 0, "year", FULL_YEAR),
     "quarter": Unit(93 * DAY, 1, 4, 4, "quarter", ((r" \D?0?(\d)\D*$", "Q${1}"),)),
     "month": Unit(31 * DAY, 1, 12, 12, "month"),
     "week": Unit(7 * DAY, 0, 54, 52, "week", ((r" \D?(\d+)\D?$", "-W${1}"),)),

@@ -12,6 +12,7 @@ from batchlens.core.errors import InputError, Remedy
 from batchlens.core.recipe.settings.read_options import ReadOptions
 from batchlens.core.table_layout import DateOrder, TimeFormat, TimeLayout
 from batchlens.readers.layout.scoring import question
+from batchlens.readers.tables.centuries import FIRST_YEAR_TOO_LATE, FULL_YEAR, in_one_run
 from batchlens.readers.tables.numbers import numbers_in
 from batchlens.readers.tables.swapped_dates import half_converted
 from batchlens.readers.tables.time_formats import format_of, precision
@@ -20,8 +21,6 @@ from batchlens.readers.tables.weeks import NUMBERINGS, week_starts
 NO_TIME = np.iinfo(np.int64).min
 _MOST_FORMATS = 100
 _EARLIEST, _LATEST = np.array(["1000", "9999"], "datetime64[us]").astype(np.int64)
-# A year of two digits is read as one from 1945 to 2044.
-_FIRST_YEAR_TOO_LATE = 2045
 _MINUTE = 60_000_000
 _WEEK = 7 * 1440 * _MINUTE
 
@@ -114,7 +113,7 @@ def _strptime(texts: pl.Series, spelling: TimeFormat) -> Ints:
         text = text.str.replace_all(pattern, replacement)
     time = text.str.to_datetime(spelling.pattern, time_unit="us", strict=False, cache=False)
     if "%y" in spelling.pattern:
-        too_late = time.dt.year() >= _FIRST_YEAR_TOO_LATE
+        too_late = time.dt.year() >= FIRST_YEAR_TOO_LATE
         time = pl.when(too_late).then(time.dt.offset_by("-100y")).otherwise(time)
     query = texts.to_frame().lazy().select(time.to_physical().fill_null(NO_TIME))
     try:
@@ -144,7 +143,11 @@ class _Candidate:
 
     @cached_property
     def times(self) -> Ints:
-        return np.concatenate([times for times, _ in self.parts])
+        times, layout = np.concatenate([times for times, _ in self.parts]), self.reader.layout
+        spellings = {"%y" in spelling.pattern for spelling in layout.formats}
+        if spellings == {True} or FULL_YEAR[0] in layout.rewrites:
+            times[times != NO_TIME] = in_one_run(times[times != NO_TIME])
+        return times
 
 
 class TimeColumn:
