@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from batchlens.checks.run import check_feed
@@ -112,6 +113,22 @@ def test_irregular_time_is_a_note_that_names_the_longest_pause():
     finding = only_finding(table(hours(steps.cumsum().tolist())))
     assert (finding.code, finding.severity) == ("irregular-time", "note")
     assert "lines 61 and 62" in finding.message
+
+
+def test_excused_pauses_are_a_note_whose_remedy_makes_them_gaps():
+    series = table(pd.bdate_range("2024-01-01", periods=30).delete(7))
+    (note,) = series_findings(feed_of(series, window=2, horizon=0))
+    assert (note.code, note.severity) == ("excused-pause", "note")
+    assert "5 weekends in 5 windows, 1 holiday in 1 window" in note.message
+    assert "from 2024-01-09 to 2024-01-11 (lines 8 and 9)" in note.message
+    strict = feed_of(series, window=2, horizon=0, **note.remedy.changes)
+    assert strict.describe()["windows"]["dropped"] == {"time gap": 1}
+
+
+def test_sums_that_were_left_out_are_a_note():
+    finding = only_finding(table(hours(range(18, 498))), resample="1d", aggregate="sum", window=2)
+    assert (finding.code, finding.severity) == ("partial-period", "note")
+    assert all(words in finding.message for words in ("2025-06-02 and 2025-06-22", "24 rows"))
 
 
 def test_a_part_without_windows_is_found_from_another_part():

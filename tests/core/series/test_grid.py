@@ -96,8 +96,9 @@ def test_daylight_saving_makes_and_merges_no_step(day, step):
     feed = feed_of(table(times.tz_localize(None), v=readings), resample=step, aggregate="sum")
     wanted = readings.resample(step, closed="right", label="right").sum().tz_localize(None)
     got = rows_as_frame(feed).droplevel(0)["v"]
-    assert (got.index.tolist(), got.tolist()) == (wanted.index.tolist(), wanted.tolist())
-    assert not feed.items.ledger.dropped
+    assert got.index.tolist() == wanted.index.tolist()
+    np.testing.assert_array_equal(got, [np.nan, *wanted.iloc[1:-1], np.nan])
+    assert not len(feed.timeline.pace.breaks) + len(feed.timeline.pace.repeats)
 
 
 def test_steps_that_are_plain_numbers():

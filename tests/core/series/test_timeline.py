@@ -101,6 +101,19 @@ def test_weekends_and_holidays_are_no_gaps_but_a_lost_fortnight_is(weekmask):
     assert breaks(wall(days.delete(range(70, 80)))) == ([70], [])
 
 
+@pytest.mark.parametrize(
+    ("lengths", "gaps"),
+    [([3], 1), ([2], 1), ([1, 1, 1, 3], 1), ([3, 3], 2), ([1, 2, 4], 1)]
+    + [(usual, 0) for usual in ([1], [1, 2], [3, 1, 2], [3, 3, 3])],
+)
+@pytest.mark.parametrize("is_daily", [True, False])
+def test_a_holiday_is_as_long_as_the_data_shows_holidays_to_be(lengths, gaps, is_daily):
+    lost = [21 + 40 * turn + day for turn, days in enumerate(lengths) for day in range(days)]
+    days = pd.bdate_range("2024-01-01", periods=200).delete(lost)
+    pace = put_in_order(table(wall(days if is_daily else sessions(days, "30min")))).pace
+    assert (len(pace.gaps), len(pace.excused.get("holiday", ()))) == (gaps, len(lengths) - gaps)
+
+
 def test_a_weekend_lost_from_daily_data_is_a_gap():
     assert breaks(wall(pd.date_range("2024-01-01", periods=30).delete([12, 13]))) == ([12], [])
 

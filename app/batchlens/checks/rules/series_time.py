@@ -10,10 +10,11 @@ from batchlens.core.arrays import Ints
 from batchlens.core.errors import Remedy
 from batchlens.core.finding import Finding, Severity
 from batchlens.core.recipe.settings.declaration import Kind
+from batchlens.core.recipe.settings.series import PAUSES
 from batchlens.core.series.feed import SeriesFeed
 from batchlens.core.series.gaps import LONG_STEP
 from batchlens.core.series.rates import sorted_sample, steps_within
-from batchlens.core.series.summary import ALLOW_GAPS, ALLOW_REPEATS
+from batchlens.core.series.summary import ALLOW_GAPS, ALLOW_REPEATS, pauses_crossed
 from batchlens.core.series.windows import DropReason
 from batchlens.core.wording import counted
 
@@ -45,6 +46,49 @@ def time_gaps(feed: SeriesFeed) -> Iterator[Finding]:
         else "Windows with --gaps drop never cross a gap.",
         places(timeline, rows, rows_before=1),
         ALLOW_GAPS if drops else None,
+    )
+
+
+@feed_rule(Kind.SERIES, "excused-pause")
+def excused_pauses(feed: SeriesFeed) -> Iterator[Finding]:
+    timeline, across = feed.timeline, feed.items.across_pauses
+    if timeline.clock is None or feed.recipe.windowing.gaps != "drop" or not any(across.values()):
+        return
+    kind = max(filter(across.__getitem__, across), key=PAUSES.index)
+    rows, shorter = timeline.pace.excused[kind], PAUSES[PAUSES.index(kind) - 1]
+    rows = rows[np.argsort(timeline.clock[rows - 1] - timeline.clock[rows], kind="stable")]
+    longest = int(rows[0])
+    yield Finding(
+        "excused-pause",
+        Severity.NOTE,
+        f"{pauses_crossed(timeline, feed.items)}. The longest {kind} is from "
+        f"{timeline.row_label(longest - 1)} to {timeline.row_label(longest)} "
+        f"({both_lines(timeline, longest)}).",
+        "The model takes the rows before and after a closing time for neighbours.",
+        f"If these are lost readings, use --longest-pause {shorter}.",
+        places(timeline, rows, rows_before=1),
+        Remedy(f"Count {kind}s as gaps", {"longest_pause": shorter}),
+    )
+
+
+@feed_rule(Kind.SERIES, "partial-period")
+def partial_periods(feed: SeriesFeed) -> Iterator[Finding]:
+    history, steps = feed.prepared.history, feed.partial_steps
+    if not len(steps):
+        return
+    timeline, counts = history.timeline, history.partial.row_counts[steps]
+    ends = dict.fromkeys(timeline.row_label(int(step)) for step in (steps[0], steps[-1]))
+    # The latest windows add rows after each series.
+    added = (feed.timeline.edges - timeline.edges)[timeline.groups_of(steps)]
+    yield Finding(
+        "partial-period",
+        Severity.NOTE,
+        f"The readings cover only a part of {counted(len(steps), 'step')} at the ends of a series"
+        f"{', such as' if len(steps) > len(ends) else ':'} {' and '.join(ends)}. A sum there "
+        f"counts as missing, which leaves out readings of {counted(int(counts.sum()), 'row')}.",
+        "It would be too low, and the model would take it for a whole one.",
+        "To use those readings, add the rest of the period to the file, or use a shorter step.",
+        places(feed.timeline, steps + added),
     )
 
 

@@ -315,10 +315,18 @@ class SeriesFeed(BuiltFeed):
     def _is_remade(self) -> bool:
         return self.prepared.history.timeline.series is not self.prepared.source
 
+    @property
+    def partial_steps(self) -> Ints:
+        """The rows of `prepared.history` where a sum that the model would get was left out."""
+        return self.prepared.history.partial.steps_of(column.name for column in self.used_columns)
+
     def _changes_described(self) -> dict[str, Any]:
         told: dict[str, Any] = {}
         if self._is_remade:
             told["rows_as_read"] = len(self.prepared.source)
+        if len(steps := self.partial_steps):
+            rows = int(self.prepared.history.partial.row_counts[steps].sum())
+            told["partly_covered"] = {"steps": len(steps), "rows": rows}
         if len(self.folds) > 1:
             told |= {"folds": len(self.folds), "fold": self.folds.index(self.split) + 1}
         if self.is_latest:

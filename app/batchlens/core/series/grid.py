@@ -1,11 +1,12 @@
 """One row for each time: repeated times merged, or all readings put on a regular grid.
 
 Below a day, a step holds the readings after the step before and up to its own time. A day, week,
-month or year holds the readings of the period that it names. Nothing is interpolated.
+month or year holds the readings of the period that it names. Nothing is interpolated, and a sum
+that a series' end cuts short is missing.
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,9 +17,10 @@ from batchlens.core.runtime.memory import require_memory
 from batchlens.core.runtime.threads import two_at_once
 from batchlens.core.series.clock import DAY, HOUR, MINUTE, SECOND, WEEK
 from batchlens.core.series.columns import NumericColumn
-from batchlens.core.series.readings import Readings
+from batchlens.core.series.coverage import Coverage
+from batchlens.core.series.readings import PartialSums, Readings
 from batchlens.core.series.timeline import Timeline
-from batchlens.core.stretches import spread
+from batchlens.core.stretches import NO_ROWS, merged, spread
 
 _MICROSECONDS = {
     "ms|milliseconds?": 1000,
@@ -46,24 +48,26 @@ class Grid:
     in_months: bool = False
     # Its steps are days or longer, by the clock on the wall.
     has_periods: bool = False
+    has_calendar: bool = True
 
-    def steps(self, timeline: Timeline, moves: Ints | None) -> Ints:
-        """The step that each row belongs to, once `moves` are taken off the clock."""
-        assert timeline.clock is not None
-        if not timeline.has_calendar:
-            steps = np.ceil(timeline.clock / self.size - ROUNDING)
+    def clock_of(self, timeline: Timeline, moves: Ints | None) -> Array:
+        """Each row's time as the grid counts it, once `moves` are taken off the clock."""
+        if moves is not None:
+            return timeline.wall_time(np.arange(len(timeline))) - moves
+        if self.has_periods and timeline.series.utc_offsets is not None:
+            return timeline.wall_time(np.arange(len(timeline)))
+        return np.asarray(timeline.clock)
+
+    def steps(self, clock: Array) -> Ints:
+        """The step that each time belongs to."""
+        if not self.has_calendar:
+            steps = np.ceil(clock / self.size - ROUNDING)
             return np.asarray(steps.clip(-(2**61), 2**61), np.int64)
         if not self.has_periods:
-            clock = timeline.clock
-            if moves is not None:
-                clock = timeline.wall_time(np.arange(len(timeline))) - moves
             return np.asarray(-((self.origin - clock) // int(self.size)))
-        wall = np.asarray(timeline.clock)
-        if timeline.series.utc_offsets is not None:
-            wall = timeline.wall_time(np.arange(len(timeline)))
         if self.in_months:
-            wall = wall.view("datetime64[us]").astype("datetime64[M]").view(np.int64)
-        return np.asarray((wall - self.origin) // int(self.size))
+            clock = clock.view("datetime64[us]").astype("datetime64[M]").view(np.int64)
+        return np.asarray((clock - self.origin) // int(self.size))
 
     def times(self, steps: Ints) -> Array:
         times = steps * self.size + self.origin
@@ -87,7 +91,7 @@ def grid_of(timeline: Timeline, text: str) -> Grid:
     )
     if not timeline.has_calendar:
         if count and (not unit or (size and timeline.counts_seconds)):
-            return Grid(size / SECOND or count)
+            return Grid(size / SECOND or count, has_calendar=False)
         wanted = "a number on the scale of the time column, such as 0.5 or 10"
     elif 0 < months < 12_000 and months % 1 == 0:
         return Grid(int(months), in_months=True, has_periods=True)
@@ -123,7 +127,8 @@ def resample(
     timeline = readings.timeline
     grid = grid_of(timeline, step)
     moves = _daylight_saving(timeline, grid)
-    steps, firsts = grid.steps(timeline, moves), timeline.edges[:-1]
+    clock = grid.clock_of(timeline, moves)
+    steps, firsts = grid.steps(clock), timeline.edges[:-1]
     low, high = np.minimum.reduceat(steps, firsts), np.maximum.reduceat(steps, firsts)
     counts = (high.max() if common_end else high) - low + 1
     total = int(min(counts.sum(dtype=float), _MOST_ROWS))
@@ -140,10 +145,38 @@ def resample(
     sources, times = np.maximum.accumulate(sources), grid.times(on_grid)
     times = times if moves is None else times + moves[sources]
     values = _aggregated(readings, places, total, how, latest)
-    for name, column in readings.table.columns.items():
-        if column.missing and aggregate_of(column, how, latest) == "sum":
-            values[name][on_grid > _last_known_step(timeline, column, steps)] = np.nan
-    return readings.with_new_rows(sources, edges, times, values, on_the_wall=grid.has_periods)
+    summed = [c for c in readings.table.columns.values() if aggregate_of(c, how, latest) == "sum"]
+    coverage = Coverage(timeline, clock, grid.steps)
+    partial = _partly_covered(coverage, summed, places, edges if common_end else None)
+    for column in summed:
+        values[column.name][partial.steps.get(column.name, NO_ROWS)] = np.nan
+        if column.missing:
+            values[column.name][on_grid > _last_known_step(timeline, column, steps)] = np.nan
+    gridded = readings.with_new_rows(sources, edges, times, values, on_the_wall=grid.has_periods)
+    return replace(gridded, partial=partial)
+
+
+def _partly_covered(
+    coverage: Coverage, summed: list[NumericColumn], places: Ints, common_edges: Ints | None
+) -> PartialSums:
+    """`common_edges` are those of the grid, if all its series run on to the file's last time."""
+    if not summed:
+        return PartialSums()
+    timeline, times = coverage.timeline, coverage.times
+    firsts, lasts = coverage.cut_short(np.ones(len(places), np.bool_))
+    of_rows = merged(places[firsts], places[lasts])
+    if common_edges is not None:
+        is_open = (times[lasts] == times.max()).any()
+        of_rows = merged(places[firsts], common_edges[1:] - 1 if is_open else NO_ROWS)
+    steps = dict.fromkeys((column.name for column in summed), of_rows)
+    for column in summed:
+        # Its readings may begin after the rows do, or end before them.
+        if column.missing:
+            own = np.concatenate(coverage.cut_short(~np.isnan(timeline.in_order(column[:]))))
+            steps[column.name] = merged(of_rows, places[np.setdiff1d(own, lasts)])
+    size = 0 if common_edges is None else int(common_edges[-1])
+    steps = {name: own for name, own in steps.items() if len(own)}
+    return PartialSums(steps, np.bincount(places, minlength=size)) if steps else PartialSums()
 
 
 def _last_known_step(timeline: Timeline, column: NumericColumn, steps: Ints) -> float:

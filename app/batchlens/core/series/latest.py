@@ -29,12 +29,18 @@ class Outlook:
     origins: Ints
 
 
-def look_ahead(history: Readings, observed: tuple[str, ...], horizon: int) -> Outlook:
-    """A series ends with its last reading in the `observed` columns. Later rows are plans."""
+def look_ahead(
+    history: Readings, observed: tuple[str, ...], horizon: int, inputs: tuple[str, ...] = ()
+) -> Outlook:
+    """A series ends with its last reading in the `observed` columns. Later rows are plans.
+
+    So is a step that is not over yet, for those columns or for the `inputs`.
+    """
     timeline, edges = history.timeline, history.timeline.edges
     is_empty = np.full(len(timeline.series), bool(observed))
     for name in observed:
         is_empty &= np.isnan(history.table.columns[name][:])
+    is_empty[history.partial.steps_of((*observed, *inputs))] = True
     read = np.append(-1, np.flatnonzero(~timeline.in_order(is_empty)))
     origins = read[read.searchsorted(edges[1:]) - 1]
     origins = np.where(origins < edges[:-1], edges[1:] - 1, origins)

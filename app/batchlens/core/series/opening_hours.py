@@ -11,6 +11,8 @@ from batchlens.core.series.clock import DAY, HOUR, WEEK
 NIGHT, WEEKEND, HOLIDAY = range(1, len(PAUSES))
 # More working days than this in a row are lost data, not a holiday.
 LONGEST_HOLIDAY = 4
+# Pauses of one length are usual once there are this many.
+_HABIT = 3
 # No calendar has more holidays than these few and this share of its working days.
 _FEW_HOLIDAYS, _HOLIDAY_SHARE = 8, 0.1
 # A close is part of the timetable when it comes on this share of the days or weeks.
@@ -55,7 +57,7 @@ def closing_kinds(pauses: Pauses) -> Ints:
     holidays = days_missed[days_missed <= LONGEST_HOLIDAY].sum()
     most = _FEW_HOLIDAYS * len(pauses.openings) + _HOLIDAY_SHARE * pauses.duration / DAY
     has_holidays = not is_open.all() and holidays <= most
-    only_days_off = days_missed <= (LONGEST_HOLIDAY if has_holidays else 0)
+    only_days_off = days_missed <= (_longest_holiday(last_day, days_missed) if has_holidays else 0)
     kinds = np.where(last_day > first_day + 1, WEEKEND, NIGHT)
     kinds[days_missed > 0] = HOLIDAY
     if pauses.step > 0.75 * DAY:
@@ -71,6 +73,16 @@ def closing_kinds(pauses: Pauses) -> Ints:
     over_a_weekend = np.busday_count(first_day, last_day, weekmask="Sat") == 1
     weekly = over_a_weekend & (pauses.after - pauses.before > DAY) & _keeps_timetable(pauses, WEEK)
     return np.where(only_days_off & (closes | weekly), kinds, 0)
+
+
+def _longest_holiday(last_days: Array, days_missed: Ints) -> int:
+    """In working days: one more than the data's other holidays, or as many as keep coming back."""
+    longest = 1
+    for days in range(2, LONGEST_HOLIDAY + 1):
+        is_next = longest == days - 1 and (days_missed == longest).any()
+        if is_next or len(np.unique(last_days[days_missed == days])) >= _HABIT:
+            longest = days
+    return longest
 
 
 def open_steps(pauses: Pauses) -> Ints:

@@ -10,6 +10,7 @@ from batchlens.core.recipe.stages import Stages
 from batchlens.core.series.categories import with_categories
 from batchlens.core.series.columns import (
     ROW_COUNTER,
+    NumericColumn,
     left_out_by_default,
     named_columns,
     survey,
@@ -82,14 +83,21 @@ def prepare(source: Series, recipe: Recipe, stages: Stages) -> Preparation:
         fields = columns_by_field(dated.table, left_out, use, windowing.horizon)
         leading = fields["y" if windowing.horizon else "x"]
         observed = tuple(column.name for column in leading if column.name not in use.calendar)
-        outlook = stages.run(look_ahead, history, observed, windowing.horizon)
+        inputs = tuple(column.name for column in fields["x"])
+        outlook = stages.run(look_ahead, history, observed, windowing.horizon, inputs)
         final = outlook.readings
     final = stages.run(_with_covariates, final, columns.calendar, columns.static)
     return Preparation(source, as_read, merged, history, outlook, final, use, levels, left_out)
 
 
 def _left_out_of(readings: Readings) -> dict[str, str]:
-    reasons = left_out_by_default(readings.table, readings.timeline)
+    # A sum that was left out had readings, and does not make its column emptier.
+    as_full = {}
+    for name, steps in readings.partial.steps.items():
+        values = readings.table.columns[name][:].copy()
+        values[steps] = 0
+        as_full[name] = NumericColumn.of(name, values)
+    reasons = left_out_by_default(readings.with_columns(as_full).table, readings.timeline)
     return {name: why for name, why in reasons.items() if why != ROW_COUNTER}
 
 

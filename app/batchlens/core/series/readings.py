@@ -1,7 +1,7 @@
 """Rows in time order with their columns: what each step of preparation takes and gives."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -11,12 +11,27 @@ from batchlens.core.series.columns import NumericColumn, NumericColumns
 from batchlens.core.series.table import Series
 from batchlens.core.series.timeline import Timeline
 from batchlens.core.series.zones import offsets_at
+from batchlens.core.stretches import NO_ROWS
+
+
+@dataclass(frozen=True, eq=False)
+class PartialSums:
+    """Sums that were left out, since the readings cover only a part of their step."""
+
+    # By column, the rows of the grid.
+    steps: Mapping[str, Ints] = field(default_factory=dict)
+    # For each row of the grid, how many rows went into it.
+    row_counts: Ints = field(default_factory=lambda: NO_ROWS)
+
+    def steps_of(self, names: Iterable[str]) -> Ints:
+        return np.unique(np.concatenate([NO_ROWS, *(self.steps.get(n, NO_ROWS) for n in names)]))
 
 
 @dataclass(frozen=True, eq=False)
 class Readings:
     timeline: Timeline
     table: NumericColumns
+    partial: PartialSums = field(default_factory=PartialSums)
 
     def with_columns(self, columns: Mapping[str, NumericColumn]) -> "Readings":
         if not columns:

@@ -6,11 +6,11 @@ from batchlens.core.arrays import Array, Floats
 from batchlens.core.recipe.settings.series import Aggregate
 from batchlens.core.series.clock import DAY, HOUR, MINUTE, SECOND
 from batchlens.core.series.feed import SeriesFeed
-from batchlens.core.series.grid import ROUNDING, aggregate_of, grid_of
+from batchlens.core.series.grid import ROUNDING, Grid, aggregate_of, grid_of
 from batchlens.core.series.readings import Readings
 from batchlens.core.series.timeline import Timeline
 from batchlens.core.series.zones import zones_of
-from batchlens.export.script.draft import Code, Draft, holds
+from batchlens.export.script.draft import Draft, holds
 from batchlens.export.script.literals import literal
 
 _UNITS = {"D": DAY, "h": HOUR, "m": MINUTE, "s": SECOND, "us": 1}
@@ -86,40 +86,66 @@ def write_grid(draft: Draft, feed: SeriesFeed) -> None:
         ]
         draft.derive(rule, **_rows_of(prepared.merged, feed))
     if windowing.resample is not None:
-        steps, times = _grid_code(feed, windowing.resample)
-        high = "steps.max()" if windowing.common_end else "steps[edges[1:] - 1]"
-        rule = [
-            "# A regular grid. No step holds a reading that is later than it.",
-            *steps,
-            f"firsts, series = steps[edges[:-1]], {SERIES_OF_ROWS}",
-            f"edges = np.append(0, np.cumsum({high} - firsts + 1))",
-            "places = steps - firsts[series] + edges[series]",
-            f"values = merged(places, edges[-1], {_methods(feed, windowing.aggregate)})",
-            "steps = np.arange(edges[-1]) + np.repeat(firsts - edges[:-1], np.diff(edges))",
-            f"time = {times}",
-        ]
         draft.write("")
-        draft.derive(rule, **_rows_of(prepared.history, feed))
+        _write_resampling(draft, feed, grid_of(prepared.merged.timeline, windowing.resample))
 
 
-def _grid_code(feed: SeriesFeed, step: str) -> tuple[Code, str]:
-    """The code for each row's step, and the expression for each step's time."""
-    timeline = feed.prepared.merged.timeline
-    grid = grid_of(timeline, step)
-    if not timeline.has_calendar:
-        steps = f"steps = np.ceil(time / STEP - {ROUNDING}).astype(int)"
-        return [f"STEP = {grid.size!r}", steps], "steps * STEP"
-    if grid.in_months:
-        steps = 'steps = time.astype("datetime64[M]").astype(int) // MONTHS'
-        times = '(steps * MONTHS).astype("datetime64[M]").astype(time.dtype)'
-        return [f"MONTHS = {grid.size}", steps], times
-    origin = literal(str(np.datetime_as_string(np.datetime64(grid.origin, "us"), "auto")))
-    code = [
-        f'ORIGIN, STEP = np.datetime64({origin}, "us"), {timedelta_code(int(grid.size))}',
-        "steps = "
-        + ("(time - ORIGIN) // STEP" if grid.has_periods else "-((ORIGIN - time) // STEP)"),
+def _write_resampling(draft: Draft, feed: SeriesFeed, grid: Grid) -> None:
+    history, windowing = feed.prepared.history, feed.recipe.windowing
+    constants, step_of, times = _grid_code(grid)
+    high = "steps.max()" if windowing.common_end else "steps[edges[1:] - 1]"
+    head = [
+        "# A regular grid. No step holds a reading that is later than it.",
+        constants,
+        f"def step_of(time):\n    return {step_of}",
+        "steps = step_of(time)",
     ]
-    return code, "ORIGIN + steps * STEP"
+    rule = [
+        f"firsts, series = steps[edges[:-1]], {SERIES_OF_ROWS}",
+        f"edges = np.append(0, np.cumsum({high} - firsts + 1))",
+        "places = steps - firsts[series] + edges[series]",
+        f"values = merged(places, edges[-1], {_methods(feed, windowing.aggregate)})",
+        "steps = np.arange(edges[-1]) + np.repeat(firsts - edges[:-1], np.diff(edges))",
+        f"time = {times}",
+    ]
+    wanted, names = _rows_of(history, feed), read_names(feed)
+    why = "# A sum over a step that the readings cover only in part is missing."
+    summed = [place for place, name in enumerate(names) if name in history.partial.steps]
+    if summed and (interval := feed.prepared.merged.timeline.pace.step):
+        last = "time.max()" if windowing.common_end else "time[edges[1:] - 1]"
+        ends = [
+            f"INTERVAL = {timedelta_code(round(interval)) if grid.has_calendar else interval}",
+            "begins_late = step_of(time[edges[:-1]] - INTERVAL) == steps[edges[:-1]]",
+            f"ends_early = step_of({last} + INTERVAL) == {high}",
+        ]
+        blanking = [
+            "partial = np.append(edges[:-1][begins_late], edges[1:][ends_early] - 1)",
+            f"values[np.ix_(partial, {summed})] = np.nan",
+        ]
+        if draft.attempt([*head, *ends, *rule, why, *blanking], lambda got: holds(got, wanted)):
+            return
+    if summed:
+        cells = [(step, place) for place in summed for step in history.partial.steps[names[place]]]
+        draft.state(partial=np.array(cells))
+        rule += [why, "values[tuple(partial.T)] = np.nan"]
+    draft.derive([*head, *rule], **wanted)
+
+
+def _grid_code(grid: Grid) -> tuple[str, str, str]:
+    """The constants, and the expressions for the step of a time and for the time of a step."""
+    if not grid.has_calendar:
+        step_of = f"np.ceil(time / STEP - {ROUNDING}).astype(int)"
+        return f"STEP = {grid.size!r}", step_of, "steps * STEP"
+    if grid.in_months:
+        step_of = 'time.astype("datetime64[M]").astype(int) // MONTHS'
+        times = '(steps * MONTHS).astype("datetime64[M]").astype(time.dtype)'
+        return f"MONTHS = {grid.size}", step_of, times
+    origin = literal(str(np.datetime_as_string(np.datetime64(grid.origin, "us"), "auto")))
+    return (
+        f'ORIGIN, STEP = np.datetime64({origin}, "us"), {timedelta_code(int(grid.size))}',
+        "(time - ORIGIN) // STEP" if grid.has_periods else "-((ORIGIN - time) // STEP)",
+        "ORIGIN + steps * STEP",
+    )
 
 
 def write_outlook(draft: Draft, feed: SeriesFeed) -> None:
