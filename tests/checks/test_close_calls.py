@@ -210,3 +210,20 @@ def test_a_min_max_scaler_that_leaks_in_a_later_column():
     for fitted, codes in ((series, ["scaler-leak"]), (series[:40], [])):
         scaled = (series - fitted.min(0)) / np.ptp(fitted, axis=0)
         assert split_alarms(windows(scaled)) == codes
+
+
+def test_a_target_at_night_equals_the_other_steps_of_the_night():
+    random, hours = np.random.default_rng(0), np.arange(241)[:, None]
+    sun = np.maximum(np.sin(hours * np.pi / 12), 0).round(3)
+    panel = [standardised(sun * random.random((241, 1))) for _ in range(4)]
+    report = batchlens.check([windows(one, 24, 1, stride=24) for one in panel], task="forecast")
+    assert "target-in-input" in {skipped.code for skipped in report.skipped}
+
+
+def test_a_copied_target_of_a_slow_seller_takes_more_windows_to_prove():
+    sales = np.random.default_rng(0).poisson(0.2, (400, 1)).astype(np.float32)
+    copied = windows(sales, 24, gap=-1)
+    assert "target-in-input" in alarms(copied, task="forecast")
+    for first in range(0, 360, 8):
+        few = rows_of(copied, np.s_[first : first + 6])
+        assert "target-in-input" not in alarms(few, task="forecast")

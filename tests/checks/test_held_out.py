@@ -258,6 +258,59 @@ def test_one_end_of_the_range_in_the_held_out_rows_is_enough():
     assert scaler_outcome(*split_by_time(scaled[:1600], 1400)) == ["scaler-leak"]
 
 
+def min_max(fit, values):
+    return (values - fit.min(0)) / np.ptp(fit, axis=0)
+
+
+@pytest.mark.parametrize("features", [1, 3])
+def test_a_min_max_scaler_that_saw_the_validation_rows_but_not_the_test_rows(features):
+    series = rising(0, features)
+    for fitted, wanted in ((1700, ["scaler-leak"]), (1400, "passed")):
+        assert scaler_outcome(*split_by_time(min_max(series[:fitted], series), 1400)) == wanted
+
+
+def test_columns_that_reach_both_ends_do_not_clear_one_that_does_not():
+    series = np.random.default_rng(0).normal(size=(600, 3))
+    series[:2], series[590, 2] = [[-9], [9]], 20
+    assert scaler_outcome(*split_by_time(min_max(series, series)[:500], 400)) == "skipped"
+
+
+def test_series_that_reach_both_ends_do_not_clear_one_that_does_not():
+    panel = np.random.default_rng(0).normal(size=(3, 600, 1))
+    panel[:, :2], panel[2, 590] = [[-9], [9]], 20
+    for fitted, wanted in ((600, "skipped"), (400, "passed")):
+        parts = [split_by_time(min_max(one[:fitted], one)[:500], 400) for one in panel]
+        assert scaler_outcome(*map(list, zip(*parts, strict=True))) == wanted
+
+
+def test_counts_that_share_a_scaler_reach_its_end_by_chance():
+    counts = np.random.default_rng(0).integers(9, size=(300, 3))
+    counts[10, 0] = counts[250] = 11
+    assert scaler_outcome(*split_by_time(counts / 11, 200)) == "skipped"
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_levels_that_last_across_the_split_prove_no_leak(seed):
+    random = np.random.default_rng(seed)
+    panel = (random.normal(size=(4, 200, 1)) * (random.random((4, 200, 1)) < 0.1)).cumsum(1)
+    parts = [
+        [windows(part, 3, 1, stride=3) for part in np.split(min_max(one[:120], one), [120])]
+        for one in panel
+    ]
+    train, held_out = map(list, zip(*parts, strict=True))
+    assert {"split-leak", "scaler-leak"}.isdisjoint(alarms(train, held_out=held_out))
+
+
+def test_some_series_of_a_panel_whose_period_is_the_stride():
+    panel = [walk(85), *(np.tile(walk(12, seed=seed), (8, 1))[:85] for seed in (1, 2, 3))]
+    train, held_out = (
+        [windows(one[rows], 12, 1, stride=12)["x"] for one in panel]
+        for rows in (np.s_[:61], np.s_[60:])
+    )
+    report = batchlens.check(train, held_out=held_out)
+    assert "split-leak" in {skipped.code for skipped in report.skipped}
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_healthy_splits_of_every_kind_raise_no_alarm(seed):
     random = np.random.default_rng(seed)

@@ -9,7 +9,8 @@ from batchlens.core.arrays import Ints
 
 ROWS_BEYOND_CHANCE = 16
 _NEARLY_ALL = 0.8
-_ODDS_AGAINST_CHANCE = 1000
+# What chance gives less often than this is no coincidence.
+RARE = 1e-3
 
 
 def copies_of_each(counts: Ints) -> int:
@@ -30,7 +31,7 @@ def is_beyond_chance(hits: int, tries: int, chance: float) -> bool:
     # Neighbouring windows match or miss together, so a mere excess is not enough.
     if hits <= min(3 * expected + 3 * math.sqrt(expected), tries * (chance + 0.6)):
         return False
-    return tries * surprise(hits / tries, chance) >= math.log(_ODDS_AGAINST_CHANCE)
+    return tries * surprise(hits / tries, chance) >= -math.log(RARE)
 
 
 def surprise(seen: float, chance: float) -> float:

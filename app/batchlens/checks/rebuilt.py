@@ -170,7 +170,8 @@ class Rebuilder:
         self._pieces.append(pieces)
         self._waiting += _bytes_of(pieces)
         self._seen += _bytes_of(pieces)
-        if self._waiting > max(_WAITING_BYTES, self._kept):
+        # Each compaction handles the kept steps again, so it waits for several times as many.
+        if self._waiting > max(_WAITING_BYTES, min(4 * self._kept, _MOST_BYTES)):
             self._compact()
 
     def _compact(self) -> None:
@@ -218,11 +219,10 @@ class Rebuilder:
             for inputs, ends, targets in pieces.counts
         )
         # Training may draw a window many times, but held-out windows repeat only if the data does.
-        do_repeat = all(
-            2 * np.count_nonzero(part.ends > 1) > np.count_nonzero(part.ends)
-            for part in (training, held_out)
-        )
-        is_periodic = pieces.loops.repeat(pieces.sizes) | do_repeat
+        ends = np.array([training.ends, held_out.ends])
+        surplus = np.add.reduceat(2 * (ends > 1) - (ends > 0), pieces.firsts, axis=1)
+        do_repeat = (surplus > 0).all(0) | (surplus.sum(1) > 0).all()
+        is_periodic = (pieces.loops | do_repeat).repeat(pieces.sizes)
         return RebuiltSeries(
             pieces.values,
             columns,

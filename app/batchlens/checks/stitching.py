@@ -126,13 +126,16 @@ def stitched(pieces: Pieces, most: int, least: int, *, by_targets: bool = False)
         allow_cancel()
         if links := _links(pieces, overlap):
             pieces = _merged(pieces, *links)
-            if (is_new := pieces.counts.any(1).all(0) & np.isnan(pieces.evidence)).any():
+            is_shared = pieces.counts.any(1).all(0)
+            if (is_new := is_shared & np.isnan(pieces.evidence)).any():
                 # A step that repeats the one before it says little.
                 changes = np.append(True, pieces.keys[1:] != pieces.keys[:-1])
-                in_a_run = overlap * changes[pieces.keys_left > 0].mean()
+                rate = changes[pieces.keys_left > 0].mean()
                 tells = changes & (by_targets | pieces.counts[:, 0].all(0))
-                surprise = -math.log(pieces.chance_of_a_match(overlap))
-                pieces.evidence[is_new] = tells[is_new] * surprise / in_a_run
+                worth = tells * -math.log(pieces.chance_of_a_match(overlap)) / (overlap * rate)
+                # So does the first shared step, if a value may just last from part to part.
+                limit = np.where(np.roll(is_shared, 1), np.inf, -np.log1p(-rate))
+                pieces.evidence[is_new] = np.minimum(worth, limit)[is_new]
         overlap = 3 * overlap // 4
     return pieces
 

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from batchlens.checks.chance import RARE
 from batchlens.checks.registry import ERROR, NOTE, Rule
 from batchlens.checks.rows import CheckedRows, Hit, Needs, called
-from batchlens.checks.tally import FaultTally
+from batchlens.checks.rules.row_leaks import BY_CHANCE
 from batchlens.checks.tracker import Tracker, Verdict
 from batchlens.checks.windows import MOST_TARGETS, repeats_of, windows_of
 from batchlens.core.arrays import Array, Ints
@@ -16,7 +17,6 @@ from batchlens.core.wording import counted
 
 # An overlap this long is context for a decoder, not a slip of an index.
 _DELIBERATE_OVERLAP = 4
-_CONVINCING_WINDOWS = 20
 _IF_CONTEXT = (
     "Nothing, if the repeated steps start a decoder, as with Informer's label_len, and the loss "
     "leaves them out. Otherwise start the target one step after the window."
@@ -34,9 +34,8 @@ class TargetInInput(Tracker):
     def start(self) -> None:
         self._candidates: Ints | None = None
         self._shapes: tuple[tuple[int, ...], ...] = ()
-        self._tally = FaultTally()
-        self._telling = 0
-        self._skipped: Needs | None = None
+        # How many targets also equal each other step of their window, and the target before.
+        self._rivals: Ints | int = 0
 
     def add(self, rows: CheckedRows) -> None:
         if self._candidates is not None and not len(self._candidates):
@@ -44,7 +43,7 @@ class TargetInInput(Tracker):
         x, y = windows_of(rows) or (None, None)
         if x is None or y is None or rows.facts.task != "forecast":
             if y is not None and rows.facts.task is None:
-                self._skipped = Needs("task")
+                self.needs = Needs("task")
             return
         y = _rounded(y, rows.input.dtype if rows.input else "")
         self._shapes = self._shapes or (x.shape[1:], y.shape[1:])
@@ -54,10 +53,13 @@ class TargetInInput(Tracker):
         slips = [c for c in self._candidates.tolist() if self._is_slip(x, y, *c[1:])]
         if not slips:
             return
-        telling = [_stands_out(x[:, :, feature], y[:, 0, c], step) for c, step, feature in slips]
-        best = int(np.argmax(telling))
-        self._telling += telling[best]
-        _, step, feature = slips[best]
+        steps = {(target, feature): step for target, step, feature in slips}
+        # The match that is least often just a flat stretch.
+        target, feature = min(steps, key=lambda c: (x[:, :, c[1]] == y[:, :1, c[0]]).sum())
+        step, first = steps[target, feature], y[:, 0, target]
+        rivals = (x[:, :, feature] == first[:, None]).sum(0)
+        rivals[step] = np.count_nonzero(first[1:] == first[:-1])
+        self._rivals += rivals
         cells = np.zeros((rows.count, rows.width), bool)
         cells[:, step] = True
         which = "the last step" if step == rows.width - 1 else f"step {step}"
@@ -66,7 +68,7 @@ class TargetInInput(Tracker):
         hit = Hit(rows.name, cells, what)
         if rows.width - step < y.shape[1] and _has_time_marks(rows, y.shape[1]):
             hit = replace(hit, severity=NOTE, fix=_IF_CONTEXT)
-        self._tally.add(rows, hit)
+        self.tally.add(rows, hit)
 
     def _is_slip(self, x: Array, y: Array, step: int, feature: int) -> bool:
         assert self._candidates is not None
@@ -86,11 +88,13 @@ class TargetInInput(Tracker):
         return not is_periodic and targets >= min(y.shape[2], MOST_TARGETS)
 
     def conclude(self) -> Verdict:
-        tally = self._tally
+        tally = self.tally
         if tally.hit is None or self._candidates is None or not len(self._candidates):
-            return self._skipped
-        if self._telling < max(2, min(tally.rows / 2, _CONVINCING_WINDOWS)):
-            return None
+            return self.needs
+        # Any step of any input could have matched, each as often as the best of the others does.
+        chance = np.max(self._rivals) / tally.rows
+        if tally.rows < 2 or np.prod(self._shapes[0]) * chance**tally.rows > RARE:
+            return BY_CHANCE
         often = f"{tally.rows:,} of {counted(tally.rows, 'window')}"
         return tally.verdict(f"{tally.hit.what} in {often}", self.run.unit)
 
@@ -108,12 +112,3 @@ def _has_time_marks(rows: CheckedRows, target_steps: int) -> bool:
     marks = rows.fields(Role.OTHER, Role.COVARIATES, Role.KNOWN)
     steps = [field.values.shape[1] for field in marks if field.values.ndim == 3]
     return steps == [rows.width, target_steps]
-
-
-def _stands_out(series: Array, target: Array, step: int) -> int:
-    """In how many windows the match is not just a flat stretch."""
-    if series.shape[1] == 1:
-        return len(np.unique(target)) - 1
-    if len(target) > 2 and (target == target[0]).all():  # as at midnight, with a stride of a day
-        return 0
-    return int(np.count_nonzero(series[:, step - 1 if step else 1] != series[:, step]))

@@ -5,13 +5,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from batchlens.checks.chance import RARE
 from batchlens.checks.moments import INEXACT, Moments
 from batchlens.checks.rebuilt import RebuiltSeries
 from batchlens.checks.registry import WARNING, Rule, feed_rule
 from batchlens.checks.rows import CheckedRows, Needs, called
+from batchlens.checks.rules.row_leaks import BY_CHANCE
 from batchlens.checks.tally import Diagnosis
 from batchlens.checks.tracker import Tracker, Verdict
-from batchlens.core.arrays import Array, Floats, Ints
+from batchlens.core.arrays import Array, Bools, Floats, Ints
 from batchlens.core.batch import Role
 from batchlens.core.finding import Finding, Place
 from batchlens.core.recipe.settings.declaration import Kind
@@ -21,10 +23,9 @@ if TYPE_CHECKING:
 
 # Distances from what a scaler makes. A part of the scaled rows is seldom beyond the last.
 _ROUNDING, _EXACT, _FAR, _UNSCALED = 1e-6, 1e-4, 0.05, 0.9
-_RARE = 1e-3
 # With rows in no window, most columns must come this many times nearer with both parts.
 _NEARER = 8
-_SAMPLED, _MANY_VALUES = 4096, 24
+_SAMPLED, _MANY_VALUES, _SUSPECTS, _SELDOM = 4096, 24, 8, 0.01
 _PICKS = np.fmin, np.fmax
 _ONE_PIECE = np.zeros(1, np.int64)
 _REACHES = "reaches exactly the end of a min-max scaler's range"
@@ -69,6 +70,8 @@ class ScalerLeak(Tracker):
             return Needs(rebuilder.lacks or "a shorter series")
         if (series := rebuilder.series) is None:
             return None
+        if np.isnan(series.values[:, series.lead]).all():  # its windows were joined by chance
+            return BY_CHANCE
         # Small counts and flags can hit 0 and 1 with no scaler.
         columns = np.flatnonzero((series.values[:, : series.input_columns] % 1 > 0).any(0))
         fits = [*_standard_fits(series, columns), *_range_fits(series, columns)]
@@ -117,18 +120,19 @@ def _standard_fits(series: RebuiltSeries, columns: Ints) -> Iterator[_Fit]:
         best = int((nearer * (1 + (scope is not None and is_lead))).argmax())
         typical = np.median(nearer[is_scaled])
         # By chance, a column comes r times nearer in its mean and deviation once in r squared.
-        stands_out = nearer[best] ** -2 * is_scaled.sum() < _RARE
+        stands_out = nearer[best] ** -2 * is_scaled.sum() < RARE
         is_doubted = typical < 1 and not (scope is not None and is_lead[best])
         if typical > _NEARER or (stands_out and not is_doubted):
             state = _state(np.median(together[:, best])) + where
             yield _Fit(True, None if scope is None else int(scope[best]), state)
-        elif np.median(alone[:, is_scaled]) < max(
-            INEXACT, min(_FAR, np.median(together[:, is_scaled]) / 3)
-        ):
+        elif np.median(alone[:, is_scaled]) < _EXACT:
             yield _Fit(False)
         elif scope is not None and (is_scaled[is_lead].any() or np.median(nearest) < _UNSCALED / 2):
-            column = int(scope[nearest.argmin()])
-            yield _Fit(None) if where else _fit_on_a_beginning(series, column)
+            if not where:
+                yield _fit_on_a_beginning(series, int(scope[nearest.argmin()]))
+            # Clearing, too, takes evidence against chance.
+            is_near = typical < min(1 / _NEARER, RARE ** (0.5 / is_scaled.sum()))
+            yield _Fit(False if is_near and np.median(alone[:, is_scaled]) < _FAR else None)
 
 
 def _nearer(alone: Floats, together: Floats, counts: Array) -> Floats:
@@ -155,60 +159,124 @@ def _fit_on_a_beginning(series: RebuiltSeries, column: int) -> _Fit:
         # The steps that held-out windows only look back at may be training rows.
         is_past_the_split = np.logical_or.accumulate(series.scored[order])
         off = offs[1:][is_past_the_split & np.isfinite(values[order, 0])].min(initial=np.inf)
-        if off < _EXACT and len(offs) * _nearer(offs[0], off, firsts[1:2]) ** -2 < _RARE:
+        # Where most steps come near, as in plain noise, one of them comes very near by chance.
+        usual = np.minimum(offs[0], np.median(offs))
+        if off < _EXACT and len(offs) * _nearer(usual, off, firsts[1:2]) ** -2 < RARE:
             return _Fit(True, column, f"{_state(off)} up to some step")
     return _Fit(None)
 
 
 def _range_fits(series: RebuiltSeries, columns: Ints) -> Iterator[_Fit]:
-    """Only a held-out value at an end of the range shows that a min-max scaler saw it."""
-    # Calendar columns reach the ends by design, and most seldom change.
-    steps = np.abs(np.diff(series.values[:, columns], axis=0))
-    is_lively = 2 * (steps > 0).sum(0) > (steps >= 0).sum(0)
-    is_main = np.array([series.columns[c].role is Role.VALUES for c in columns], bool)
-    columns = columns[(is_lively & is_main) | (columns == series.lead)]
+    """For a min-max scaler of each column, one that all share, and one of each series."""
+    columns = columns[[series.columns[c].role is Role.VALUES or c == series.lead for c in columns]]
     if not len(columns):
         return
-    values, firsts, has_both = series.values[:, columns], series.edges[:-1], series.has_both_parts
-    # The first held-out windows look back at training steps that no training window holds.
-    is_seen = series.training_rows | series.held_out.targets | (series.held_out.ends > 0)
-    # Where the parts join, it is known which steps those are.
-    is_placed = has_both.repeat(np.diff(series.edges)) | series.is_training_whole
-    is_seen = is_seen[:, None] | (is_placed[:, None] & (columns == series.lead))
-    parts = [np.where(rows, values, np.nan) for rows in (series.training_rows[:, None], is_seen)]
-    # (low and high, training and all, pieces, columns)
-    ends = np.array([[pick.reduceat(part, firsts) for part in parts] for pick in _PICKS])
-    of_columns = _extremes(ends, 2)
-    scopes = [(of_columns, columns, ""), (_extremes(of_columns, 3), None, "")]
-    if has_both.sum() > 1:
-        scopes.append((ends[:, :, has_both], columns, _IN_EACH))
-    sample = values[:: len(values) // _SAMPLED + 1]
-    count = np.isfinite(sample).sum()
-    # Where values have many digits, one end is enough: nothing else gives exactly that number.
-    is_fine = 2 * len(np.unique(sample[np.abs(sample - sample.round(3)) > _ROUNDING])) > count
-    # Where they are few, a training row that no window holds may have had the same value.
-    can_tell = series.is_training_whole or len(np.unique(sample)) > _MANY_VALUES * len(columns)
-    for (low, high), scope, where in scopes:
+    ranges, has_both = _Ranges(series, columns), series.has_both_parts
+    ends, holds = ranges.ends, ranges.holds
+    yield from ranges.fits(*_pooled(ends, holds, (-2,)), columns)
+    yield from ranges.fits(*_pooled(ends, holds, (-2, -1)), None)
+    own = np.flatnonzero(has_both if has_both.sum() > 1 else ~np.isnan(ends[0, 0]).all(1))
+    if len(own) > 1:
+        yield from ranges.fits(ends[:, :, own], holds[:, own], columns, own)
+
+
+class _Ranges:
+    """Only a held-out value at an end of the range shows that a min-max scaler saw it."""
+
+    def __init__(self, series: RebuiltSeries, columns: Ints) -> None:
+        values, firsts = series.values[:, columns], series.edges[:-1]
+        self._is_lead, self._is_whole = columns == series.lead, series.is_training_whole
+        self._pieces = np.arange(len(firsts)).repeat(np.diff(series.edges))
+        # Calendar columns reach the ends by design, and most seldom change.
+        self._is_judged = _mostly_changes(values, 1) | self._is_lead
+        self._is_clock = ~_mostly_changes(values, 2)
+        # The first held-out windows look back at training steps that no training window holds.
+        # Where the parts join, it is known which steps those are.
+        is_placed = np.outer(series.has_both_parts[self._pieces] | self._is_whole, self._is_lead)
+        self._training = np.where(series.training_rows[:, None], values, np.nan)
+        self._seen = np.where(is_placed | series.scored[:, None], values, self._training)
+        # (low and high, training and all, pieces, columns)
+        parts = self._training, self._seen
+        self.ends = np.array([[pick.reduceat(part, firsts) for part in parts] for pick in _PICKS])
+        lowest = np.where(np.fmin.reduce(self._training) < -INEXACT, -1, 0)
+        certain = np.where(series.scored[:, None], values, self._training)
+        self.holds = _ends_held(certain, lowest, firsts, self._pieces)
+        # Only where the parts join is it known that the last training rows are there too.
+        self._is_complete = self._is_whole and series.has_both_parts.all()
+        sample = values[:: len(values) // _SAMPLED + 1, self._is_judged]
+        distinct = np.unique(sample)
+        long_numbers = np.count_nonzero(np.abs(distinct - distinct.round(3)) > _ROUNDING)
+        self._has_digits = 2 * long_numbers > len(distinct)
+        # Where they also seldom repeat, one end is enough: nothing else gives exactly that number.
+        self._enough = np.any if 2 * long_numbers > np.isfinite(sample).sum() else np.all
+        # Where they are few or last long, a training row in no window may have had the same.
+        brief = np.count_nonzero(~np.isin(distinct, values[1:][values[1:] == values[:-1]]))
+        self._can_tell = self._is_whole or brief > _MANY_VALUES * sample.shape[1]
+
+    def fits(
+        self, ends: Array, holders: Array, columns: Ints | None, pieces: Ints | None = None
+    ) -> Iterator[_Fit]:
+        """Of a scaler for each of these columns and pieces. None stands for all as one."""
+        (low, high), is_shared = ends, columns is None
         is_inside = (low > -1 - _ROUNDING) & (high < 1 + _ROUNDING)
         offs = np.array([np.minimum(np.abs(low), np.abs(low + 1)), np.abs(high - 1)])
         alone, together = offs[:, 0] < INEXACT, offs[:, 1] < _ROUNDING
-        is_scaled = is_inside[1] & (together.any(0) if is_fine else together.all(0))
-        gains = (is_scaled & (together & ~alone).any(0) & (high[0] > low[0])).any(0)
-        is_lead = scope is not None and scope == series.lead
-        gains &= (is_scaled.all(0) & is_lead) | (2 * is_scaled.sum() > is_scaled.size)
-        if gains.any():
-            column = None if scope is None else int(scope[(gains * (1 + is_lead)).argmax()])
-            yield _Fit(can_tell or None, column, f"{_REACHES}{where}")
-        elif 2 * alone.all(0).sum() > alone[0].size:
-            yield _Fit(False)
-        elif is_inside[0].all():
-            yield _Fit(None)
+        is_scaled, is_open = is_inside[1] & self._enough(together, 0), is_inside[0] & ~alone.all(0)
+        is_lead = np.zeros(1, bool) if is_shared else self._is_lead
+        may_leak = is_open & (high[0] > low[0]) & (is_shared or self._is_judged)
+        gains = may_leak & is_scaled & (together & ~alone).any(0)
+        gains &= (is_scaled.all(0) & is_lead) | (is_scaled.mean() > 0.5)
+        # Rows that the scaler did not see may go beyond the end, as a test part after validation.
+        crosses = may_leak & holders.all(0) & self._has_digits & (is_shared or ~self._is_clock)
+        suspects = sorted(np.argwhere(gains | crosses).tolist(), key=lambda c: not is_lead[c[1]])
+        for piece, at in suspects[:_SUSPECTS] if self._can_tell else ():
+            cells = np.ones(self._seen.shape, bool)
+            if columns is not None:
+                cells &= columns == columns[at]
+            if pieces is not None:
+                cells &= self._pieces[:, None] == pieces[piece]
+            if self._is_no_repeat(cells, is_extreme=gains[piece, at]):
+                state = _REACHES if pieces is None else _REACHES + _IN_EACH
+                yield _Fit(True, None if columns is None else int(columns[at]), state)
+        looks_scaled = is_inside[0].all(0)
+        if gains.any() or (looks_scaled & is_lead).any() or looks_scaled.mean() > 0.5:
+            # A scaler leaves one value at each end, so more of them speak of several scalers.
+            is_unsure = self._enough(holders > 1, 0).any() or (is_shared and not self._is_whole)
+            yield _Fit(None if is_open.any() or is_unsure else False)
+
+    def _is_no_repeat(self, cells: Bools, *, is_extreme: bool) -> bool:
+        """A scaler that other cells share, or a row in no window, may have set the end."""
+        later = self._seen[cells & np.isnan(self._training)]
+        # The other held-out values show how often one repeats a training value.
+        inner, counts = np.unique(
+            later[np.abs(later - later.round()) > _ROUNDING], return_counts=True
+        )
+        repeats = np.isin(inner, rivals := self._training[~cells])
+        if not (is_extreme or self._is_complete):
+            repeats |= np.isin(inner, self._training) | (counts > 1)
+        share = repeats.mean() if len(inner) else np.isfinite(rivals).any()
+        return bool(share < (0.5 if is_extreme else _SELDOM))
 
 
-def _extremes(ends: Array, axis: int) -> Array:
-    """The lowest of the lows and the highest of the highs."""
+def _ends_held(values: Array, lowest: Array, firsts: Ints, pieces: Ints) -> Bools:
+    """(low and high, pieces, columns): whether a value is there before any goes beyond."""
+    is_beyond = (values < lowest - _ROUNDING) | (values > 1 + _ROUNDING)
+    before = is_beyond.cumsum(0, np.int32) - is_beyond
+    is_early = before == before[firsts][pieces]
+    are_there = [is_early & (np.abs(values - end) < _ROUNDING) for end in (lowest, 1)]
+    return np.logical_or.reduceat(are_there, firsts, axis=1)
+
+
+def _mostly_changes(values: Array, order: int) -> Bools:
+    changes = np.abs(np.diff(values, order, axis=0))
+    return np.asarray(2 * (changes > _ROUNDING).sum(0) > (changes >= 0).sum(0))
+
+
+def _pooled(ends: Array, holds: Bools, axes: tuple[int, ...]) -> tuple[Array, Array]:
+    """The lowest of the lows, the highest of the highs, and how many hold each end."""
     pairs = zip(_PICKS, ends, strict=True)
-    return np.array([pick.reduce(end, axis - 1, keepdims=True) for pick, end in pairs])
+    extremes = [pick.reduce(end, axes, keepdims=True) for pick, end in pairs]
+    return np.array(extremes), holds.sum(axes, keepdims=True)
 
 
 @feed_rule(Kind.SERIES, _SCALER_LEAK.code)
@@ -222,7 +290,7 @@ def scaled_before_the_split(feed: "SeriesFeed") -> Finding | None:
         Moments.of(values, weights, _ONE_PIECE).off_standard()[0, 0]
         for weights in (split.rows_of("train").flags(len(values)), np.ones(len(values), bool))
     )
-    if _nearer(alone, together, np.array(len(values))) ** -2 > _RARE:
+    if _nearer(alone, together, np.array(len(values))) ** -2 > RARE:
         return None
     return _SCALER_LEAK.finding(
         f"{column.name!r} {_state(together)} over the whole file, but not over the training "
