@@ -151,7 +151,9 @@ def _fit_on_a_beginning(series: RebuiltSeries, column: int) -> _Fit:
     later = np.flatnonzero(series.held_out.steps & ~is_training)
     pieces = np.searchsorted(series.edges, later, "right")
     # The pieces may follow each other in time, or be series that run side by side.
-    side_by_side = np.argsort(np.arange(len(later)) - np.searchsorted(pieces, pieces), stable=True)
+    side_by_side = np.argsort(
+        np.arange(len(later)) - np.searchsorted(pieces, pieces), kind="stable"
+    )
     for order in (later, later[side_by_side]):
         steps = np.append(np.flatnonzero(is_training), order)
         firsts = np.append(0, np.arange(is_training.sum(), len(steps)))
