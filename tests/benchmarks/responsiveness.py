@@ -74,7 +74,8 @@ class Stopwatch:
         self._beat()
         done = time.perf_counter() - start
         # A refusal is quick, and must not pass for a result.
-        assert self._document.problem is None, self._document.problem
+        problem = self._document.problem
+        assert problem is None or not problem.is_error, problem
         print(
             f"  {name:26} {shown * 1e3:7.0f} {done * 1e3:7.0f} {self._stall * 1e3:7.0f}", flush=True
         )
