@@ -70,16 +70,21 @@ def frames(move, canvas):
 
 def grid_frame(_bench):
     """A batch of 256 x 4,096 ids scrolls by a row and three columns, against a lazy table model."""
-    return grid_race(lambda number: (number, 3 * number))
+    return grid_races(lambda number: (number, 3 * number))
 
 
 def grid_jump(_bench):
     """Every frame shows cells that were not on screen before."""
-    return grid_race(lambda number: (37 * number % 200, 61 * number))
+    return grid_races(lambda number: (37 * number % 200, 61 * number))
 
 
-def grid_race(corner_of):
-    ids = np.random.default_rng(3).integers(4, 50_000, (256, 4096))
+def grid_races(corner_of):
+    for size in (50_000, 256):
+        yield {"input": f"{size:,} ids", **grid_race(corner_of, size)}
+
+
+def grid_race(corner_of, vocabulary_size):
+    ids = np.random.default_rng(3).integers(4, vocabulary_size, (256, 4096))
     grid = shown(CellGrid())
     grid.show_cells([token_cells(ids, None, SpecialIds())])
     panel = grid.scrolled()[0]
@@ -112,8 +117,13 @@ def grid_race(corner_of):
 
 
 def reading_frame(_bench):
-    """A row of 4,000 coloured tokens scrolls from its top to its end in 60 frames."""
-    ids = np.random.default_rng(5).integers(4, 50_000, (1, 4000))
+    """A row of coloured tokens scrolls from its top to its end in 60 frames."""
+    for length in (4000, 32_000):
+        yield {"input": f"{length:,} tokens", **reading_race(length)}
+
+
+def reading_race(length):
+    ids = np.random.default_rng(5).integers(4, 50_000, (1, length))
     batch = Batch((Field("input_ids", ids, Role.IDS, (Axis.BATCH, Axis.STEP)),))
     text, peer = shown(PassageText()), shown(QPlainTextEdit(readOnly=True))
     text.show_script(script_of(read_row(batch, 0, Facts(), None)[0], None, SpecialIds()))
@@ -136,10 +146,14 @@ def reading_frame(_bench):
 
 
 def plot_frame(bench):
-    """Seven curves of five million points pan, with 80% of them in view."""
-    count = bench.sized(5_000_000)
+    """Long curves pan, with 80% of them in view."""
+    for lanes, count in ((7, 5_000_000), (3, 1_000_000)):
+        yield {"input": f"{lanes} x {count:,}", **plot_race(lanes, bench.sized(count))}
+
+
+def plot_race(lanes, count):
     random = np.random.default_rng(4)
-    curves = [random.normal(size=count).cumsum() for _ in range(7)]
+    curves = [random.normal(size=count).cumsum() for _ in range(lanes)]
     plot = shown(SeriesPlot())
     plot.show_lanes(
         TimeAxis(0, count), [Lane(Curve("", values), QColor("blue")) for values in curves]

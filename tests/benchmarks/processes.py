@@ -2,9 +2,11 @@
 
 import json
 import math
+import shutil
 from pathlib import Path
 
 import inputs
+from batchlens_resources import SAMPLES
 from measuring import python, race
 
 PEERS = Path(__file__).with_name("peers.py")
@@ -36,18 +38,21 @@ def against_importing_torch(*words):
 
 
 def start_window(bench):
-    row, shape = against_importing_torch(PEERS, "first_picture", inputs.corpus(bench, 200))
-    assert json.loads(shape)[0] == 32
-    return row
+    for path in (inputs.corpus(bench, 200), SAMPLES / "reviews.txt"):
+        own = shutil.copy(path, bench.folder / "start.txt")
+        row, shape = against_importing_torch(PEERS, "first_picture", own)
+        assert json.loads(shape)[0] == 32
+        yield {"input": path.name, **row}
 
 
 def start_render(bench):
-    path, picture = inputs.corpus(bench, 200), bench.folder / "tokens.png"
-    row, _ = against_importing_torch(
-        "-m", "batchlens", "render", path, "--view", "tokens", "-o", picture
-    )
-    assert picture.stat().st_size > 20_000
-    return row
+    picture = bench.folder / "view.png"
+    for path, view in ((inputs.corpus(bench, 200), "tokens"), (SAMPLES / "sensors.csv", "windows")):
+        row, _ = against_importing_torch(
+            "-m", "batchlens", "render", path, "--view", view, "-o", picture
+        )
+        assert picture.stat().st_size > 20_000
+        yield {"input": path.name, **row}
 
 
 JOBS = [start_window, start_render]

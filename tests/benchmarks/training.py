@@ -59,6 +59,11 @@ def _count_of(make_batches, size):
 
 def check(bench):
     require("transformers")
+    for kind, lines_per_row, batch_size in (("long rows", 8, 16), ("short rows", 1, 64)):
+        yield {"input": kind, **_checking_against(bench, lines_per_row, batch_size)}
+
+
+def _checking_against(bench, lines_per_row, batch_size):
     import tokenizers
     import transformers
 
@@ -67,10 +72,10 @@ def check(bench):
     collator = transformers.DataCollatorForLanguageModeling(tokenizer, mlm=False)
     lines = encoded_rows(inputs.corpus(bench, bench.sized(64_000)))
     rows = [
-        [2, *itertools.chain(*(line[1:-1] for line in lines[i : i + 8])), 3]
-        for i in range(0, len(lines), 8)
+        [2, *itertools.chain(*(line[1:-1] for line in lines[i : i + lines_per_row])), 3]
+        for i in range(0, len(lines), lines_per_row)
     ]
-    loader = DataLoader([{"input_ids": ids} for ids in rows], 16, collate_fn=collator)
+    loader = DataLoader([{"input_ids": ids} for ids in rows], batch_size, collate_fn=collator)
     batches = list(loader)
     row, report, built = race(
         lambda: batchlens.check(batches, pad_id=0, bos_id=2, eos_id=3, task="causal-lm"),
