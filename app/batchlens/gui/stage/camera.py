@@ -26,7 +26,7 @@ from batchlens.core.errors import InputError
 from batchlens.gui.event_loop import EventLoop
 from batchlens.gui.tabs import ViewTabs
 from batchlens.gui.theme import theme
-from batchlens.gui.views.view import View
+from batchlens.gui.views.view import RESTORING_ROUNDS, View
 from batchlens.gui.widgets.editors import Editor
 from batchlens.gui.widgets.grid_key import Overview
 from batchlens.state.document import Document
@@ -112,8 +112,7 @@ def _shoot(document: Document, tabs: ViewTabs, page: Page, density: int) -> _Sho
             raise InputError(document.problem.message)
         view = tabs.current
         assert view is not None
-        # Twice, since a search may bring the rows that are then scrolled to.
-        for _ in range(2):
+        for _ in range(RESTORING_ROUNDS):
             _hide_controls(view)
             yield
             view.restore(page.controls)

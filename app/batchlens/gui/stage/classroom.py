@@ -11,15 +11,13 @@ from batchlens.gui.panels.lesson_editor import LessonEditor
 from batchlens.gui.panels.lesson_panel import LessonPanel
 from batchlens.gui.stage.language import use_language
 from batchlens.gui.tabs import ViewTabs
+from batchlens.gui.views.view import RESTORING_ROUNDS
 from batchlens.gui.widgets.layouts import column
 from batchlens.state.document import Document
 from batchlens.state.lesson_player import LessonPlayer
 
 if TYPE_CHECKING:
     from batchlens.gui.stage.screen import Stage
-
-# A search may bring the rows that are then scrolled to.
-_RESTORING_ROUNDS = 2
 
 
 class Classroom(QWidget):
@@ -77,7 +75,7 @@ class Classroom(QWidget):
         return self._tabs.current.kept_controls() if self._tabs.current else {}
 
     def _ask_for_controls(self) -> None:
-        self._rounds_due = _RESTORING_ROUNDS
+        self._rounds_due = RESTORING_ROUNDS
 
     def _restore_controls(self) -> None:
         """Only once the view is on show and complete, since a zoom needs its size and its data."""

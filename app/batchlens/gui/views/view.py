@@ -14,6 +14,9 @@ from batchlens.state.document import Document
 
 Result = TypeVar("Result")
 
+# How often to call `View.restore`: a search may bring the rows that are then scrolled to.
+RESTORING_ROUNDS = 2
+
 
 class View(QWidget):
     """The tabs call `take_feed` and `show_selection`, and only on the view that is on top."""
